@@ -1,0 +1,174 @@
+//! Markdown documents: reading them as people write them, and patching them.
+
+pub mod label;
+mod outline;
+pub mod patch;
+pub mod questions;
+pub mod render;
+
+pub use outline::Section;
+
+use crate::text::position::Lines;
+use crate::text::{self, Span, quote};
+use outline::Outline;
+use std::cell::{OnceCell, RefCell};
+
+/// A text and what has been worked out about it. Nothing is parsed until it is asked for.
+pub struct Doc {
+    text: String,
+    outline: OnceCell<Outline>,
+    lines: OnceCell<Lines>,
+    digest: OnceCell<String>,
+    quotes: RefCell<quote::Index>,
+}
+
+/// A line without its ending.
+pub struct Line<'d> {
+    pub text: &'d str,
+    pub span: Span,
+}
+
+/// A top-level list item.
+pub struct ListItem {
+    /// From after the marker to the end of the item, nested lists included.
+    pub span: Span,
+    /// The part before any nested list.
+    pub own: Span,
+}
+
+impl Doc {
+    pub fn new(text: impl Into<String>) -> Self {
+        Self {
+            text: text.into(),
+            outline: OnceCell::new(),
+            lines: OnceCell::new(),
+            digest: OnceCell::new(),
+            quotes: RefCell::default(),
+        }
+    }
+
+    /// The next version of this document. It takes over the places of known quotes.
+    pub fn revised(&self, text: String) -> Self {
+        let mut quotes = self.quotes.take();
+        quotes.follow(&self.text, &text);
+        Self { quotes: RefCell::new(quotes), ..Self::new(text) }
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn index(&self) -> &Lines {
+        self.lines.get_or_init(|| Lines::new(&self.text))
+    }
+
+    /// A digest that ignores how the file was saved.
+    pub fn digest(&self) -> &str {
+        self.digest.get_or_init(|| text::digest(self.text.trim_start_matches('\u{feff}').trim_end().lines()))
+    }
+
+    pub fn find_quote(&self, quote: &str) -> Vec<Span> {
+        self.quotes.borrow_mut().find(&self.text, quote)
+    }
+
+    /// Whether the quote stood here until an edit took it away.
+    pub fn lost_quote(&self, quote: &str) -> bool {
+        self.quotes.borrow().lost(quote)
+    }
+
+    fn outline(&self) -> &Outline {
+        self.outline.get_or_init(|| Outline::new(&self.text))
+    }
+
+    pub fn sections(&self) -> impl Iterator<Item = Section<'_>> {
+        (0..self.outline().headings.len()).map(|index| Section::new(self, index))
+    }
+
+    /// The first section with this title, at the highest level that has one.
+    pub fn section(&self, title: &str) -> Option<Section<'_>> {
+        let wanted = text::key(title);
+        self.sections().filter(|section| section.key() == wanted).min_by_key(Section::level)
+    }
+
+    /// What a section says, or nothing if it is missing.
+    pub fn section_prose(&self, title: &str) -> String {
+        self.section(title).map(|section| section.prose()).unwrap_or_default()
+    }
+
+    /// The opening of a fence or comment that swallows the rest of the document, and the mark that would close it.
+    pub fn unclosed(&self) -> Option<(Span, &str)> {
+        self.outline().unclosed.as_ref().map(|(span, closer)| (span.clone(), closer.as_str()))
+    }
+
+    /// The text of a span without comments, with LF line ends, trimmed.
+    pub fn prose(&self, span: Span) -> String {
+        let mut prose = String::with_capacity(span.len());
+        let mut at = span.start;
+        for comment in overlapping(&self.outline().comments, &span) {
+            prose.push_str(&self.text[at..comment.start.max(at)]);
+            at = comment.end.min(span.end);
+        }
+        prose.push_str(&self.text[at..span.end]);
+        if prose.contains('\r') {
+            prose = prose.replace("\r\n", "\n");
+        }
+        prose.truncate(prose.trim_end().len());
+        prose.drain(..prose.len() - prose.trim_start().len());
+        prose
+    }
+
+    /// The lines of a span that can carry structure: those outside fences and comments.
+    pub fn lines(&self, span: Span) -> impl Iterator<Item = Line<'_>> {
+        let outline = self.outline();
+        let mut at = span.start;
+        self.text[span].split_inclusive('\n').filter_map(move |raw| {
+            let start = at;
+            at += raw.len();
+            let text = raw.trim_end();
+            let first = start + text.len() - text.trim_start().len();
+            let covered = |spans: &[Span]| !overlapping(spans, &(first..first + 1)).is_empty();
+            (!covered(&outline.fences) && !covered(&outline.comments))
+                .then_some(Line { text, span: start..start + text.len() })
+        })
+    }
+
+    /// The top-level list items of a span, with their wrapped lines.
+    pub fn items(&self, span: Span) -> Vec<ListItem> {
+        let mut items: Vec<ListItem> = Vec::new();
+        let (mut open, mut gap, mut nested, mut margin) = (false, false, false, usize::MAX);
+        for line in self.lines(span) {
+            let content = line.text.trim_start();
+            let indent: usize =
+                line.text[..line.text.len() - content.len()].chars().map(|c| if c == '\t' { 4 } else { 1 }).sum();
+            let marked = label::after_marker(content);
+            match (marked, items.last_mut()) {
+                _ if content.is_empty() => {}
+                (Some(rest), _) if !open || indent <= margin.saturating_add(1) => {
+                    let span = line.span.end - rest.len()..line.span.end;
+                    items.push(ListItem { own: span.clone(), span });
+                    (open, nested, margin) = (true, false, indent);
+                }
+                (_, Some(item)) if open && !content.starts_with(['>', '#']) && (!gap || indent > margin) => {
+                    nested |= marked.is_some();
+                    item.span.end = line.span.end;
+                    if !nested {
+                        item.own.end = line.span.end;
+                    }
+                }
+                _ => open = false,
+            }
+            gap = content.is_empty();
+        }
+        items
+    }
+
+    /// The words of a span on one line.
+    pub fn words(&self, span: Span) -> String {
+        text::one_line(&self.prose(span))
+    }
+}
+
+fn overlapping<'s>(sorted: &'s [Span], span: &Span) -> &'s [Span] {
+    let rest = &sorted[sorted.partition_point(|other| other.end <= span.start)..];
+    &rest[..rest.partition_point(|other| other.start < span.end)]
+}
