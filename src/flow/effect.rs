@@ -1,0 +1,90 @@
+//! Things that the daemon does itself. Their results are facts.
+
+use super::{Commit, Cx, Flow, Need, Permit, Work};
+use crate::proof::{Observation, TestRef};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::collections::BTreeMap;
+
+#[derive(Clone, Debug)]
+pub enum Effect {
+    /// Gives a [`Preflight`].
+    Preflight,
+    /// Runs a command that the gate showed. Gives a [`Ran`].
+    Command { permit: Permit, command: String },
+    /// Runs a behaviour's test as it was run before. Gives an [`Observation`].
+    Retest { permit: Permit, like: Observation },
+    /// Gives the run's [`Changes`], with the digests of these tests.
+    Survey { tests: Vec<TestRef> },
+    /// Gives the run's diff as text, or the work tree's against `base`.
+    Diff { base: Option<String> },
+    /// Takes back the run's changes. Gives the files.
+    Undo,
+    /// Commits the run's changes. Gives the commit's id.
+    Commit { message: String },
+    /// Hands over to the `on_close` command of the user's settings. Gives what went wrong, if anything.
+    OnClose { handoff: String, file: String },
+}
+
+impl Effect {
+    pub fn permit(&self) -> Option<&Permit> {
+        match self {
+            Self::Command { permit, .. } | Self::Retest { permit, .. } => Some(permit),
+            _ => None,
+        }
+    }
+
+    /// Whether doing it twice could do harm. The intent is then journalled first.
+    pub fn is_unrepeatable(&self) -> bool {
+        matches!(self, Self::OnClose { .. })
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Preflight {
+    pub warnings: Vec<String>,
+    pub sandboxed: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Ran {
+    pub command: String,
+    /// None after a time-out or a signal.
+    pub exit: Option<i32>,
+    pub output: String,
+    /// The tests that the whole output names as failed.
+    pub failures: Vec<String>,
+    /// It passed, or there are no tests to fail yet.
+    pub green: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Changes {
+    /// The files that the run has changed, each with a digest of what it left there.
+    pub files: BTreeMap<String, String>,
+    /// The digest of each test that was asked for, if it exists.
+    pub tests: Vec<Option<String>>,
+}
+
+impl Cx<'_> {
+    pub fn effect<T: DeserializeOwned + 'static>(&mut self, path: &str, label: &str, effect: Effect) -> Flow<T> {
+        self.effect_then(path, label, effect, |_: T, _| Commit::default())
+    }
+
+    /// An effect whose result writes something.
+    pub fn effect_then<T: DeserializeOwned>(
+        &mut self,
+        path: &str,
+        label: &str,
+        effect: Effect,
+        then: impl FnOnce(T, &str) -> Commit + 'static,
+    ) -> Flow<T> {
+        if let Some(result) = self.fact(path) {
+            return Ok(result);
+        }
+        let finish =
+            |value: &Value, now: &str| T::deserialize(value).map(|result| then(result, now)).unwrap_or_default();
+        self.need(Need::new(path, label, String::new(), Work::Effect(effect), Box::new(finish)))
+    }
+}

@@ -1,0 +1,217 @@
+//! The combinators that workflows are written in.
+//!
+//! A workflow is a plain function that is run again from the top over one [`Snapshot`]. Each call
+//! looks up its result; a missing one registers a [`Need`] or an offer and halts. Evaluating starts nothing.
+
+mod approval;
+mod ask;
+mod branch;
+mod effect;
+mod journal;
+mod progress;
+mod step;
+mod verify;
+
+pub use approval::{Brief, Commands, Grant, Permit};
+pub use ask::{Interview, Next, Question};
+pub use branch::{Outcome, cycle};
+pub use effect::{Changes, Effect, Preflight, Ran};
+pub use journal::{Commit, Fact, Journal, Pending, Record, Reveal, Stop, Usage};
+pub use step::{Agent, Check, Need, Reads, Role, SCHEMA_OBJECTION, Step, Tier, Work, Writer};
+pub use verify::{Progress, Report, Verified};
+
+use crate::doc::Doc;
+use crate::view::{Code, Item, Kind, Mark, MarkKind, Offer, Place, View};
+use serde::de::DeserializeOwned;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+/// The function cannot go on until a need is met or the user decides.
+#[derive(Debug)]
+pub struct Halt;
+
+pub type Flow<T> = Result<T, Halt>;
+
+/// A method, as the engine knows it.
+pub struct Workflow {
+    pub name: &'static str,
+    /// The folders that hold its documents.
+    pub folders: &'static [&'static str],
+    pub roles: &'static [&'static Role],
+    /// The name of the run that a file belongs to, if it is one of this workflow's.
+    pub recognise: fn(file: &str, text: &str) -> Option<String>,
+    /// Creates a run's first document.
+    pub begin: fn(name: &str, request: &serde_json::Value, now: &str) -> Result<Commit, String>,
+    pub run: fn(&mut Cx) -> Flow<()>,
+}
+
+/// The documents of a snapshot, with their pending patches applied.
+pub trait Files {
+    fn get(&self, file: &str) -> Option<Rc<Doc>>;
+    /// How the unsaved copies of a file in two editors differ, if they do.
+    fn dispute(&self, file: &str) -> Option<String>;
+}
+
+/// What the repository says about itself. It describes, and never authorises.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Project {
+    /// `AGENTS.md` and its like, by file name.
+    pub instructions: Vec<(String, String)>,
+    /// Prompt overrides by `workflow.role`: the file and its text.
+    pub prompts: BTreeMap<String, (String, String)>,
+    pub commands: Commands,
+    /// The usual test command for this kind of project, where none is set.
+    pub usual_test: Option<String>,
+    pub has_wiki: bool,
+    /// Why `socratic.toml` cannot be used.
+    pub fault: Option<String>,
+}
+
+/// What the engine is doing for a run.
+#[derive(Clone, Debug, Default)]
+pub struct Live {
+    pub armed: bool,
+    /// The label of each running step, by path.
+    pub running: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Snapshot<'s> {
+    pub name: &'s str,
+    pub files: &'s dyn Files,
+    pub journal: &'s Journal,
+    pub project: &'s Project,
+    pub live: &'s Live,
+}
+
+pub struct Evaluation {
+    pub view: View,
+    pub needs: Vec<Need>,
+}
+
+pub fn evaluate(workflow: &Workflow, snapshot: Snapshot) -> Evaluation {
+    let mut cx = Cx {
+        name: snapshot.name,
+        project: snapshot.project,
+        snapshot,
+        view: View::default(),
+        needs: Vec::new(),
+        stale: Vec::new(),
+    };
+    cx.view.finished = (workflow.run)(&mut cx).is_ok();
+    cx.show_progress();
+    Evaluation { view: cx.view, needs: cx.needs }
+}
+
+/// What a workflow function works with.
+pub struct Cx<'s> {
+    pub name: &'s str,
+    pub project: &'s Project,
+    pub view: View,
+    snapshot: Snapshot<'s>,
+    needs: Vec<Need>,
+    /// Results whose inputs have changed: the place, the path and the digest of the new inputs.
+    stale: Vec<(Place, String, String)>,
+}
+
+impl<'s> Cx<'s> {
+    pub fn doc(&self, file: &str) -> Option<Rc<Doc>> {
+        self.snapshot.files.get(file)
+    }
+
+    /// One of the run's own documents, in which its offers stand.
+    pub fn own(&mut self, file: &str) -> Option<Rc<Doc>> {
+        self.view.files.push(file.to_owned());
+        self.doc(file)
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.snapshot.journal.facts.contains_key(path)
+    }
+
+    pub fn fact<T: DeserializeOwned>(&self, path: &str) -> Option<T> {
+        T::deserialize(&self.snapshot.journal.facts.get(path)?.value).ok()
+    }
+
+    /// The facts below a path, oldest first.
+    pub fn facts_under<T: DeserializeOwned>(&self, path: &str) -> Vec<T> {
+        self.snapshot.journal.under(path).into_iter().filter_map(|fact| T::deserialize(&fact.value).ok()).collect()
+    }
+
+    /// Whether steps are running or about to.
+    pub fn is_busy(&self) -> bool {
+        self.snapshot.live.armed || !self.snapshot.live.running.is_empty()
+    }
+
+    pub fn is_running(&self, path: &str) -> bool {
+        self.snapshot.live.running.contains_key(path)
+    }
+
+    pub fn home(&self) -> Place {
+        self.view.home.clone()
+    }
+
+    pub fn show(&mut self, item: Item) {
+        self.view.items.push(item);
+    }
+
+    pub fn offer(&mut self, offer: Offer) {
+        self.view.offers.push(offer);
+    }
+
+    pub fn mark(&mut self, place: Place, kind: MarkKind) {
+        self.view.marks.push(Mark { place, kind });
+    }
+
+    /// Shows why the run stands here, and halts.
+    pub fn stop<T>(&mut self, code: Code, place: Place, message: impl Into<String>) -> Flow<T> {
+        self.show(Item::new(code, place, message));
+        Err(Halt)
+    }
+
+    /// Waits for one of the offers that have been made.
+    pub fn gate<T>(&mut self, place: Place, message: impl Into<String>) -> Flow<T> {
+        self.stop(Code::Gate, place, message)
+    }
+
+    /// Halts until the user has acknowledged a warning.
+    pub fn acknowledge(&mut self, path: &str, place: Place, warning: &str) -> Flow<()> {
+        if self.has(path) {
+            return Ok(());
+        }
+        self.offer(
+            Offer::fixed(Kind::Proceed, "Proceed anyway", Commit::go().fact(path, true))
+                .subject(path)
+                .about([warning])
+                .lens(place.clone()),
+        );
+        self.gate(place, warning)
+    }
+
+    /// Lets a loop go round again only within its bound. The user can grant as many rounds more.
+    pub fn bounded(&mut self, path: &str, used: usize, bound: usize, what: &str) -> Flow<()> {
+        let allowed = self.fact(path).unwrap_or(bound);
+        if used < allowed {
+            return Ok(());
+        }
+        let more = Commit::go().fact(path, used + bound);
+        self.offer(
+            Offer::fixed(Kind::Resume, format!("Resume, for up to {bound} more {what}"), more)
+                .subject(path)
+                .about([used.to_string()]),
+        );
+        self.stop(Code::Paused, self.home(), format!("Stopped after {used} {what}. Resume allows {bound} more."))
+    }
+
+    /// What the user has asked for under `path`. While nothing runs, they can take it back.
+    pub fn request<T: DeserializeOwned>(&mut self, path: &str, what: &str) -> Option<T> {
+        let request = self.fact(path)?;
+        if !self.is_busy() {
+            self.offer(
+                Offer::fixed(Kind::Keep, format!("Keep as is: drop the {what}"), Commit::default().forget(path))
+                    .subject(path),
+            );
+        }
+        Some(request)
+    }
+}

@@ -1,0 +1,132 @@
+//! What every run shows and offers, whatever its workflow: steps that run, wait, failed or went stale.
+
+use super::{Commit, Cx, Grant, Reveal, Stop};
+use crate::text;
+use crate::view::{Code, Input, Item, Kind, Offer};
+
+fn with_budget(commit: Commit, budget: Option<u64>) -> Commit {
+    match budget {
+        Some(budget) => commit.fact("budget", budget),
+        None => commit,
+    }
+}
+
+impl Cx<'_> {
+    pub(super) fn show_progress(&mut self) {
+        let (live, journal) = (self.snapshot.live, self.snapshot.journal);
+        let mut waiting = Vec::new();
+        let mut stopped = Vec::new();
+        for need in self.needs.iter().filter(|need| !live.running.contains_key(&need.path)) {
+            match journal.stops.get(&need.path) {
+                Some(stop) => stopped.push((need.path.clone(), need.label.clone(), stop)),
+                None => waiting.push(need.label.clone()),
+            }
+        }
+        let mut running: Vec<String> = live.running.values().cloned().collect();
+        if live.armed {
+            running.extend(waiting.drain(..).map(|label| format!("{label} (waiting its turn)")));
+        }
+        if !running.is_empty() {
+            self.show(Item::new(Code::Running, self.home(), format!("{}…", running.join("; "))));
+            self.offer(Offer::fixed(Kind::Cancel, "Cancel", Commit::default().cancelling("")));
+        }
+        if !waiting.is_empty() {
+            self.show(Item::new(
+                Code::Paused,
+                self.home(),
+                format!("Paused before: {}. Resume to go on.", waiting.join("; ")),
+            ));
+        }
+        let mut budget = None;
+        let mut resumable = !waiting.is_empty();
+        for (path, label, stop) in &stopped {
+            match stop {
+                Stop::Failed(cause) => {
+                    self.show(Item::new(Code::Failed, self.home(), format!("{label} failed. {cause}")));
+                    let retry = Commit::go().lift(path);
+                    let retry = move |input: &Input| Ok(with_budget(retry.clone(), input.flags.budget));
+                    self.offer(Offer::new(Kind::Retry, format!("Retry: {label}"), retry).subject(path));
+                }
+                Stop::Held(reason) => {
+                    self.show(Item::new(Code::Paused, self.home(), format!("{label} is paused. {reason}")))
+                }
+                Stop::Budget { spent, allowance } if budget.is_none() => {
+                    budget = Some(spent + allowance);
+                    let message = format!(
+                        "The run has used {spent} tokens and reached its budget. Resume allows {allowance} more."
+                    );
+                    self.show(Item::new(Code::Paused, self.home(), message));
+                }
+                Stop::Budget { .. } => {}
+                Stop::Denied { grant, command } => self.ask_for(path, grant, command),
+            }
+            resumable |= matches!(stop, Stop::Held(_) | Stop::Budget { .. }) || stopped.len() > 1;
+        }
+        if resumable {
+            let resume = move |input: &Input| Ok(with_budget(Commit::go().lift(""), input.flags.budget.or(budget)));
+            self.offer(Offer::new(Kind::Resume, "Resume", resume).lens(self.home()));
+        }
+        self.show_stale();
+        if !self.view.finished {
+            self.offer(Offer::fixed(Kind::Log, "Show log", Commit::revealing(Reveal::Log)));
+        }
+    }
+
+    fn ask_for(&mut self, path: &str, grant: &Grant, command: &str) {
+        let shown = text::headline(command, 400);
+        let mut choices = vec![(format!("Allow and retry: {grant}, for this run"), grant.clone())];
+        let message = match grant {
+            Grant::Command(_) => {
+                choices[0].0 = "Allow and retry: this command".to_owned();
+                let prefix = command
+                    .split_whitespace()
+                    .take(2)
+                    .take_while(|word| word.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c)));
+                let prefix = prefix.collect::<Vec<_>>().join(" ");
+                if !prefix.is_empty() {
+                    choices.push((format!("Allow and retry: every `{prefix} …`, for this run"), Grant::Prefix(prefix)));
+                }
+                // The user must see all of a command that nothing confines.
+                format!(
+                    "There is no working sandbox here, so this would run with all your rights: {}",
+                    text::visible(command)
+                )
+            }
+            _ => format!("A command needs a grant that this run does not have ({grant}): {shown}"),
+        };
+        let refuse = Commit::go().lift(path).refuse(grant);
+        self.offer(Offer::fixed(Kind::Deny, "Refuse, and go on without it", refuse).subject(path).about([command]));
+        for (index, (title, grant)) in choices.into_iter().enumerate() {
+            let allow = Commit::go().lift(path).allow(&grant);
+            self.offer(
+                Offer::fixed(Kind::Allow, title, allow)
+                    .subject(format!("{path}#{index}"))
+                    .about([command, &grant.to_string()]),
+            );
+        }
+        self.show(Item::new(Code::Gate, self.home(), message));
+    }
+
+    fn show_stale(&mut self) {
+        let stale = std::mem::take(&mut self.stale);
+        if stale.is_empty() || self.view.finished {
+            return;
+        }
+        let mut keep = Commit::default();
+        for (_, path, digest) in &stale {
+            keep = keep.result(path, self.snapshot.journal.facts[path].value.clone(), digest.clone());
+        }
+        let mut offer = Offer::fixed(Kind::Keep, "Keep as is", keep)
+            .subject("stale")
+            .about(stale.iter().map(|(.., digest)| digest));
+        for (place, ..) in stale {
+            self.show(Item::new(
+                Code::Stale,
+                place.clone(),
+                "What this was written from has changed since. Keep it as is, or redo it.",
+            ));
+            offer = offer.at(place);
+        }
+        self.offer(offer);
+    }
+}

@@ -1,0 +1,341 @@
+//! One agent step: its role, its inputs and its typed result.
+
+use super::{Commit, Cx, Effect, Flow, Halt, Permit};
+use crate::text;
+use crate::view::{Code, Kind, Offer, Place};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::sync::Arc;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Tier {
+    Fast,
+    Standard,
+    Judgment,
+}
+
+/// What a role may look at besides its inputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reads {
+    Nothing,
+    /// The repository, through the read tools, and its instruction files.
+    Code,
+}
+
+#[derive(Debug)]
+pub struct Role {
+    pub workflow: &'static str,
+    pub name: &'static str,
+    pub tier: Tier,
+    pub reads: Reads,
+    pub prompt: &'static str,
+}
+
+impl Role {
+    /// As the settings name it.
+    pub fn id(&self) -> String {
+        format!("{}.{}", self.workflow, self.name)
+    }
+}
+
+/// Declares a role whose prompt is `prompts/<workflow>/<name>.md`.
+#[macro_export]
+macro_rules! role {
+    ($workflow:literal, $name:literal, $tier:ident, $reads:ident) => {
+        $crate::flow::Role {
+            workflow: $workflow,
+            name: $name,
+            tier: $crate::flow::Tier::$tier,
+            reads: $crate::flow::Reads::$reads,
+            prompt: include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/prompts/", $workflow, "/", $name, ".md")),
+        }
+    };
+}
+
+/// What a result is checked against before it is accepted.
+pub struct Check<'c> {
+    /// Reads a file of the repository.
+    pub read: &'c dyn Fn(&str) -> Option<String>,
+    /// The role has been asked once already, so doubts are to be recorded and not sent back.
+    pub asked_before: bool,
+    /// How many of the step's messages the role has read.
+    pub heard: usize,
+}
+
+pub const SCHEMA_OBJECTION: &str = "The arguments do not fit the schema";
+const HINT: &str = "surroundings";
+
+type Checker = Arc<dyn Fn(Value, &Check) -> Result<Value, String> + Send + Sync>;
+type Finish = Box<dyn FnOnce(&Value, &str) -> Commit>;
+
+/// What turns a role into a writer.
+#[derive(Clone)]
+pub struct Writer {
+    pub permit: Permit,
+    /// Steps that name the same conversation continue it.
+    pub conversation: String,
+    /// The behaviours that it has to prove, and the path below which each observation is recorded.
+    pub behaviors: Vec<String>,
+    pub proof: String,
+}
+
+/// A step as the agents run it. It sees nothing but what stands here.
+#[derive(Clone)]
+pub struct Agent {
+    pub role: &'static Role,
+    pub tier: Tier,
+    /// The role's own prompt, or the repository's override that the user has accepted.
+    pub prompt: String,
+    pub instructions: Vec<(String, String)>,
+    /// The most stable first, so that providers can cache them.
+    pub inputs: Vec<(&'static str, String)>,
+    /// Later words, each with an id. A conversation hears each once, also in mid-step.
+    pub messages: Vec<(String, String)>,
+    pub schema: fn() -> Value,
+    pub check: Checker,
+    pub writer: Option<Writer>,
+}
+
+#[derive(Clone)]
+pub enum Work {
+    Agent(Box<Agent>),
+    Effect(Effect),
+    /// Nothing to wait for: the value is recorded as soon as the run is armed.
+    Known(Value),
+}
+
+impl Work {
+    /// Whether it changes the user's work tree, which has one writer at a time.
+    pub fn writes_in_tree(&self) -> bool {
+        self.permit().is_some() || matches!(self, Self::Effect(Effect::Undo | Effect::Commit { .. }))
+    }
+
+    pub fn permit(&self) -> Option<&Permit> {
+        match self {
+            Self::Agent(agent) => agent.writer.as_ref().map(|writer| &writer.permit),
+            Self::Effect(effect) => effect.permit(),
+            Self::Known(_) => None,
+        }
+    }
+}
+
+/// A result that a workflow is waiting for.
+pub struct Need {
+    pub path: String,
+    /// What is being done, such as "Reading the code".
+    pub label: String,
+    pub digest: String,
+    pub work: Work,
+    finish: Finish,
+}
+
+impl Need {
+    pub(super) fn new(path: &str, label: &str, digest: String, work: Work, finish: Finish) -> Self {
+        Self { path: path.to_owned(), label: label.to_owned(), digest, work, finish }
+    }
+
+    /// The result together with what it writes.
+    pub fn finish(self, value: Value, now: &str) -> Commit {
+        let mut commit = (self.finish)(&value, now);
+        if !commit.forget.iter().any(|above| super::Journal::within(&self.path, above)) {
+            commit = commit.result(&self.path, value, self.digest);
+        }
+        commit
+    }
+}
+
+/// Builds an agent step whose result is a `T`.
+pub struct Step<T> {
+    agent: Agent,
+    label: String,
+    finish: Finish,
+    result: std::marker::PhantomData<T>,
+}
+
+fn schema_of<T: JsonSchema>() -> Value {
+    let settings = schemars::generate::SchemaSettings::draft07().with(|settings| {
+        settings.inline_subschemas = true;
+        settings.meta_schema = None;
+    });
+    let mut schema = settings.into_generator().into_root_schema_for::<T>();
+    schema.remove("title");
+    schema.to_value()
+}
+
+impl<T: JsonSchema + DeserializeOwned + Serialize + 'static> Step<T> {
+    pub fn new(role: &'static Role, label: impl Into<String>) -> Self {
+        let (prompt, instructions, inputs, messages) = Default::default();
+        let check = Arc::new(|value, _: &Check| Ok(value));
+        let agent = Agent {
+            role,
+            tier: role.tier,
+            prompt,
+            instructions,
+            inputs,
+            messages,
+            schema: schema_of::<T>,
+            check,
+            writer: None,
+        };
+        Self {
+            agent,
+            label: label.into(),
+            finish: Box::new(|_, _| Commit::default()),
+            result: std::marker::PhantomData,
+        }
+        .check(|_, _| Ok(()))
+    }
+
+    /// An empty input is left out.
+    pub fn input(mut self, name: &'static str, text: impl Into<String>) -> Self {
+        self.agent.inputs.extend(Some((name, text.into())).filter(|(_, text)| !text.is_empty()));
+        self
+    }
+
+    /// A fact about the surroundings. A result does not go stale when it changes.
+    pub fn hint(self, hint: &str) -> Self {
+        self.input(HINT, hint)
+    }
+
+    pub fn messages(mut self, messages: Vec<(String, String)>) -> Self {
+        self.agent.messages = messages;
+        self
+    }
+
+    pub fn tier(mut self, tier: Tier) -> Self {
+        self.agent.tier = tier;
+        self
+    }
+
+    pub fn writer(mut self, writer: Writer) -> Self {
+        self.agent.writer = Some(writer);
+        self
+    }
+
+    /// Sends a result back with an objection, or notes on it what was found.
+    pub fn check(mut self, check: impl Fn(&mut T, &Check) -> Result<(), String> + Send + Sync + 'static) -> Self {
+        self.agent.check = Arc::new(move |value, against| {
+            let mut result = T::deserialize(value).map_err(|error| format!("{SCHEMA_OBJECTION}: {error}."))?;
+            check(&mut result, against)?;
+            serde_json::to_value(result).map_err(|error| error.to_string())
+        });
+        self
+    }
+
+    /// What the result writes, given the time. It is journalled together with the result.
+    pub fn writes(mut self, render: impl FnOnce(T, &str) -> Commit + 'static) -> Self {
+        self.finish =
+            Box::new(|value, now| T::deserialize(value).map(|result| render(result, now)).unwrap_or_default());
+        self
+    }
+
+    fn digest(&self) -> String {
+        // Rewrapping a paragraph changes no input.
+        text::digest(self.agent.inputs.iter().filter(|(name, _)| *name != HINT).map(|(_, input)| text::one_line(input)))
+    }
+}
+
+impl Cx<'_> {
+    /// A step whose result is a fact of the journal.
+    pub fn agent<T: JsonSchema + DeserializeOwned + Serialize + 'static>(
+        &mut self,
+        path: &str,
+        step: impl FnOnce() -> Step<T>,
+    ) -> Flow<T> {
+        match self.fact(path) {
+            Some(result) => Ok(result),
+            None => self.start(path, step()),
+        }
+    }
+
+    /// A step whose result is content: it is done when its section is `written`, by whomever.
+    pub fn fill<T: JsonSchema + DeserializeOwned + Serialize + 'static>(
+        &mut self,
+        path: &str,
+        written: Option<Place>,
+        step: impl FnOnce() -> Step<T>,
+    ) -> Flow<()> {
+        let Some(place) = written else { return self.start(path, step()) };
+        if let Some(fact) = self.snapshot.journal.facts.get(path) {
+            let digest = step().digest();
+            if fact.digest != digest {
+                self.stale.push((place, path.to_owned(), digest));
+            }
+        }
+        Ok(())
+    }
+
+    /// Needs a step now. A result that was paid for with the same inputs is written again at no cost.
+    pub fn start<T: JsonSchema + DeserializeOwned + Serialize + 'static, U>(
+        &mut self,
+        path: &str,
+        step: Step<T>,
+    ) -> Flow<U> {
+        let digest = step.digest();
+        let work = match self.snapshot.journal.facts.get(path).filter(|fact| fact.digest == digest) {
+            Some(fact) => Work::Known(fact.value.clone()),
+            None => Work::Agent(Box::new(self.equip(step.agent)?)),
+        };
+        self.need(Need::new(path, &step.label, digest, work, step.finish))
+    }
+
+    /// Commits something that follows from other facts, once.
+    pub fn record(&mut self, path: &str, label: &str, commit: impl FnOnce(&str) -> Commit + 'static) -> Flow<()> {
+        if self.has(path) {
+            return Ok(());
+        }
+        self.need(Need::new(path, label, String::new(), Work::Known(Value::Bool(true)), Box::new(|_, now| commit(now))))
+    }
+
+    pub(super) fn need<T>(&mut self, need: Need) -> Flow<T> {
+        self.needs.push(need);
+        Err(Halt)
+    }
+
+    pub(super) fn usable_project(&mut self) -> Flow<()> {
+        self.project.fault.as_ref().map_or(Ok(()), |fault| self.stop(Code::Format, self.home(), fault))
+    }
+
+    /// Gives a step its prompt and the repository's instructions. A writer gets the approved copies.
+    fn equip(&mut self, mut agent: Agent) -> Flow<Agent> {
+        self.usable_project()?;
+        let id = agent.role.id();
+        let (instructions, prompt) = match &agent.writer {
+            Some(writer) => {
+                (writer.permit.brief().instructions.clone(), writer.permit.brief().prompts.get(&id).cloned())
+            }
+            None => (self.project.instructions.clone(), self.accepted_override(&id)?),
+        };
+        agent.prompt = prompt.unwrap_or_else(|| agent.role.prompt.to_owned());
+        if agent.role.reads == Reads::Code {
+            agent.instructions = instructions;
+        }
+        Ok(agent)
+    }
+
+    fn accepted_override(&mut self, role: &str) -> Flow<Option<String>> {
+        let prompts = &self.project.prompts;
+        let Some((_, prompt)) = prompts.get(role) else { return Ok(None) };
+        let digest = text::digest(prompts.values().flat_map(|(file, text)| [file, text]));
+        if self.fact::<String>("prompts").is_some_and(|accepted| accepted == digest) {
+            return Ok(Some(prompt.clone()));
+        }
+        let accept = Commit::go().fact("prompts", &digest);
+        self.offer(
+            Offer::fixed(Kind::Proceed, "Proceed anyway, with this repository's prompts", accept)
+                .subject("prompts")
+                .about([digest]),
+        );
+        let files: Vec<&str> = prompts.values().map(|(file, _)| file.as_str()).collect();
+        self.gate(
+            self.home(),
+            format!(
+                "This repository replaces built-in prompts with {}. Read them before you proceed.",
+                files.join(", ")
+            ),
+        )
+    }
+}

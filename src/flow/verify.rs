@@ -1,0 +1,264 @@
+//! A writer's report, and the daemon's own check of it: the commands before and after, and the proof.
+
+use super::{Changes, Check, Cx, Effect, Flow, Permit, Ran, Step};
+use crate::doc::render;
+use crate::proof::drift::{self, Standing};
+use crate::proof::{self, Fault, Observation, Proof, Seen, TestRef, Verdict};
+use crate::text::{self, count};
+use crate::view::{Code, Kind, Offer};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Progress {
+    Done,
+    DoneWithConcerns,
+    NeedsContext,
+    Blocked,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Report {
+    pub status: Progress,
+    /// One or two sentences on all that now works, earlier rounds included.
+    #[serde(default)]
+    pub built: String,
+    /// For NEEDS_CONTEXT or BLOCKED: what you found, what you need decided, and what you recommend.
+    #[serde(default, deserialize_with = "or_empty")]
+    pub question: String,
+    #[serde(default)]
+    pub concerns: Vec<String>,
+    /// Choices that the plan left to you and that a later reader should know of.
+    #[serde(default)]
+    pub decisions: Vec<String>,
+    #[serde(default)]
+    pub debt: Vec<String>,
+    /// What whoever deploys or operates this must do differently.
+    #[serde(default)]
+    pub runbook: Vec<String>,
+    /// How many of the step's messages the writer had read.
+    #[serde(default)]
+    #[schemars(skip)]
+    pub heard: usize,
+}
+
+fn or_empty<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    Ok(Option::deserialize(deserializer)?.unwrap_or_default())
+}
+
+impl Report {
+    pub fn claims_done(&self) -> bool {
+        matches!(self.status, Progress::Done | Progress::DoneWithConcerns)
+    }
+
+    fn check(&mut self, check: &Check) -> Result<(), String> {
+        self.heard = check.heard;
+        if self.status == Progress::DoneWithConcerns && self.concerns.is_empty() {
+            return Err("DONE_WITH_CONCERNS needs at least one entry in `concerns`.".to_owned());
+        }
+        match (self.claims_done(), self.built.trim().is_empty(), self.question.trim().is_empty()) {
+            (true, true, _) => Err("Say in `built` what now works.".to_owned()),
+            (false, _, true) => Err("Say in `question` what you need.".to_owned()),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Step<Report> {
+    /// Tells a writer what it has to prove and how it will be checked.
+    pub fn briefed(self, permit: &Permit, behaviors: &[String], before: &[Ran]) -> Self {
+        let standing = |ran: &Ran| match (ran.green, ran.failures.is_empty()) {
+            (true, _) => format!("`{}` passes now.", ran.command),
+            (false, true) => format!("`{}` fails already, which the developer has accepted.", ran.command),
+            (false, false) => format!(
+                "`{}` fails already on these, which are not yours to fix: {}",
+                ran.command,
+                text::clip(&ran.failures.join(", "), 2000)
+            ),
+        };
+        let mut lines: Vec<String> = before.iter().map(standing).collect();
+        let grants: Vec<String> = permit.brief().commands.grants.iter().map(ToString::to_string).collect();
+        lines.push(format!("Grants: {}.", if grants.is_empty() { "none".to_owned() } else { grants.join(", ") }));
+        self.input("behaviors_to_prove", render::numbered(behaviors, 1))
+            .input("checks", lines.join("\n"))
+            .check(Report::check)
+    }
+}
+
+/// What the daemon saw after a writer said that it was done.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Verified {
+    /// Each command, before and after.
+    pub commands: Vec<(Ran, Ran)>,
+    pub proofs: Vec<Proof>,
+    pub changes: Changes,
+}
+
+impl Verified {
+    /// Why the work is not done, if it is not.
+    pub fn fault(&self, reference: &Changes) -> Option<Fault> {
+        if self.changes.files == reference.files {
+            let detail = "Make the change, or report BLOCKED and say why none is needed.".to_owned();
+            return Some(Fault { summary: "No file has changed.".to_owned(), detail });
+        }
+        self.commands.iter().find_map(|(before, after)| {
+            let Standing::Worse(tests) = drift::standing(before, after) else { return None };
+            let which =
+                if tests.is_empty() { String::new() } else { format!(": {}", text::headline(&tests.join(", "), 300)) };
+            Some(Fault {
+                summary: format!("`{}` has new failures{which}.", after.command),
+                detail: after.output.clone(),
+            })
+        })
+    }
+
+    /// What the commands leave uncertain.
+    pub fn doubts(&self) -> Vec<String> {
+        let unclear =
+            self.commands.iter().filter(|(before, after)| drift::standing(before, after) == Standing::Unclear);
+        unclear
+            .map(|(_, after)| {
+                format!("`{}` failed before and fails now, and its output does not say which tests.", after.command)
+            })
+            .collect()
+    }
+
+    pub fn tests_summary(&self) -> &'static str {
+        let standings: Vec<Standing> =
+            self.commands.iter().map(|(before, after)| drift::standing(before, after)).collect();
+        match standings.iter().find(|standing| **standing != Standing::Green) {
+            _ if standings.is_empty() => "no test command was run",
+            None => "the tests pass",
+            Some(Standing::KnownFailures) => "only the known failures remain",
+            Some(_) => "the tests still fail",
+        }
+    }
+
+    /// The record for a document: every command with its output.
+    pub fn render(&self) -> String {
+        let output = |text: &str| render::fence("text", &text::clip(text.trim(), 700));
+        let outcome = |ran: &Ran| {
+            if ran.green {
+                "passed".to_owned()
+            } else {
+                format!("failed ({} named)", count(ran.failures.len(), "failure"))
+            }
+        };
+        let mut parts: Vec<String> = self
+            .commands
+            .iter()
+            .map(|(before, after)| {
+                format!("{} {} before and {} after.", render::code(&after.command), outcome(before), outcome(after))
+            })
+            .collect();
+        for (proof, number) in self.proofs.iter().zip(1..) {
+            parts.push(format!(
+                "**Behaviour {number}:** {} ({})",
+                render::inline(&proof.behavior),
+                render::inline(&proof.verdict.describe())
+            ));
+            for run in &proof.runs {
+                let seen = match run.seen {
+                    Seen::Passed => "passed",
+                    Seen::NotRun => "did not run the test",
+                    _ => "failed",
+                };
+                parts.push(format!("{} {seen}:\n{}", render::code(&run.command), output(&run.output)));
+            }
+        }
+        parts.join("\n\n")
+    }
+}
+
+impl Cx<'_> {
+    /// Runs the approved commands one after another.
+    fn run_checks(&mut self, path: &str, permit: &Permit, when: &str) -> Flow<Vec<Ran>> {
+        let run = |command: &String| {
+            let effect = Effect::Command { permit: permit.clone(), command: command.clone() };
+            self.effect(
+                &format!("{path}/{}", &text::digest([command])[..8]),
+                &format!("Running `{}` {when}", text::headline(command, 60)),
+                effect,
+            )
+        };
+        permit.brief().commands.verifying().map(run).collect()
+    }
+
+    /// Runs the setup command, and the checks as they stand before any change. The user must accept a red suite.
+    pub fn baseline(&mut self, path: &str, permit: &Permit) -> Flow<Vec<Ran>> {
+        let again = |title: &str| Offer::fixed(Kind::Retry, title, super::Commit::go().forget(path)).subject(path);
+        if let Some(command) = &permit.brief().commands.setup {
+            let effect = Effect::Command { permit: permit.clone(), command: command.clone() };
+            let ran: Ran = self.effect(
+                &format!("{path}/setup-{}", &text::digest([command])[..8]),
+                "Running the setup command",
+                effect,
+            )?;
+            if ran.exit != Some(0) {
+                self.offer(again("Retry the setup command"));
+                return self.stop(
+                    Code::Failed,
+                    self.home(),
+                    format!(
+                        "The setup command `{command}` failed. Mend the cause or the command, then retry.\n{}",
+                        text::clip(&ran.output, 800)
+                    ),
+                );
+            }
+        }
+        let before = self.run_checks(path, permit, "before any change")?;
+        for ran in before.iter().filter(|ran| !ran.green) {
+            let which = if ran.failures.is_empty() {
+                text::clip(ran.output.trim(), 600).into_owned()
+            } else {
+                text::headline(&ran.failures.join(", "), 600)
+            };
+            let warning = format!(
+                "`{}` fails before any change. Proceed to accept these as known failures, or mend them and retry.\n{which}",
+                ran.command
+            );
+            self.acknowledge(&format!("{path}/known-{}", &text::digest([&ran.command])[..8]), self.home(), &warning)
+                .inspect_err(|_| self.offer(again("Retry the tests")))?;
+        }
+        Ok(before)
+    }
+
+    /// Runs the checks again, and judges each behaviour by the observations below `proof`.
+    pub fn verify(
+        &mut self,
+        path: &str,
+        permit: &Permit,
+        before: &[Ran],
+        behaviors: &[String],
+        proof: &str,
+    ) -> Flow<Verified> {
+        let path = format!("{path}/verify");
+        let after = self.run_checks(&path, permit, "after the change")?;
+        let mut observations: Vec<Observation> = self.facts_under(proof);
+        let latest =
+            |behavior: &String| observations.iter().rfind(|run| run.behavior == *behavior).map(|run| run.test.clone());
+        let tests: Vec<TestRef> = behaviors
+            .iter()
+            .map(|behavior| latest(behavior).unwrap_or(TestRef { file: String::new(), name: String::new() }))
+            .collect();
+        let changes: Changes =
+            self.effect(&format!("{path}/changes"), "Looking at what changed", Effect::Survey { tests })?;
+        let mut proofs = Vec::new();
+        for (index, behavior) in behaviors.iter().enumerate() {
+            let now = changes.tests.get(index).and_then(Option::as_deref);
+            let mut judged = proof::judge(behavior, &observations, now);
+            if let (Verdict::NeverPassed, Some(last)) = (&judged.verdict, judged.runs.last()) {
+                let effect = Effect::Retest { permit: permit.clone(), like: last.clone() };
+                observations.push(self.effect(
+                    &format!("{path}/retest-{index}"),
+                    &format!("Running {}", last.test.name),
+                    effect,
+                )?);
+                judged = proof::judge(behavior, &observations, now);
+            }
+            proofs.push(judged);
+        }
+        Ok(Verified { commands: before.iter().cloned().zip(after).collect(), proofs, changes })
+    }
+}

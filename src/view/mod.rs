@@ -1,0 +1,136 @@
+//! What a run shows and offers, as data. Editors and the command line present the same view.
+
+pub mod finding;
+mod offer;
+
+pub use offer::{Flags, Input, Kind, Offer, Prompt};
+
+use crate::text::Span;
+use serde::{Deserialize, Serialize};
+
+/// A span in a file that is named relative to the run's folder.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Place {
+    pub file: String,
+    pub span: Span,
+}
+
+impl Place {
+    pub fn new(file: &str, span: Span) -> Self {
+        Self { file: file.to_owned(), span }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Code {
+    Question,
+    Gate,
+    Finding,
+    Unverified,
+    Stale,
+    Drift,
+    Running,
+    Paused,
+    Failed,
+    Format,
+}
+
+impl Code {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Question => "question",
+            Self::Gate => "gate",
+            Self::Finding => "finding",
+            Self::Unverified => "unverified",
+            Self::Stale => "stale",
+            Self::Drift => "drift",
+            Self::Running => "running",
+            Self::Paused => "paused",
+            Self::Failed => "failed",
+            Self::Format => "format",
+        }
+    }
+
+    /// Whether the run stands still until the user deals with this.
+    pub fn blocks(self) -> bool {
+        matches!(self, Self::Question | Self::Gate | Self::Paused | Self::Failed | Self::Format)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+    Information,
+}
+
+/// A diagnostic.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Item {
+    pub code: Code,
+    pub severity: Severity,
+    pub place: Place,
+    pub message: String,
+    /// How commands refer to a question or a finding.
+    pub number: Option<usize>,
+    /// The entry that this comes from, where that stands elsewhere.
+    pub entry: Option<Place>,
+}
+
+impl Item {
+    pub fn new(code: Code, place: Place, message: impl Into<String>) -> Self {
+        let severity = match code {
+            Code::Failed | Code::Format => Severity::Error,
+            Code::Unverified | Code::Running | Code::Paused => Severity::Information,
+            _ => Severity::Warning,
+        };
+        Self { code, severity, place, message: message.into(), number: None, entry: None }
+    }
+
+    pub fn numbered(self, number: usize) -> Self {
+        Self { number: Some(number), ..self }
+    }
+
+    pub fn minor(self) -> Self {
+        Self { severity: Severity::Information, ..self }
+    }
+}
+
+/// A convenience on top of the diagnostics: what richer editors show at a place.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mark {
+    pub place: Place,
+    pub kind: MarkKind,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum MarkKind {
+    /// A few words at the end of the line.
+    Hint(String),
+    Hover(String),
+    /// Leads to the first line of `file` that holds `word`.
+    Link {
+        file: String,
+        word: String,
+    },
+}
+
+#[derive(Default)]
+pub struct View {
+    pub status: String,
+    /// The run has ended, and waits for nothing.
+    pub finished: bool,
+    /// The run's own documents, the main one first.
+    pub files: Vec<String>,
+    /// Where the state of the run is shown: the Status line.
+    pub home: Place,
+    pub items: Vec<Item>,
+    pub offers: Vec<Offer>,
+    pub marks: Vec<Mark>,
+    /// What a terminal prints for the user to read at this point.
+    pub reading: Vec<Place>,
+    /// The newest review or revision at the pending gate.
+    pub latest: Option<Place>,
+}

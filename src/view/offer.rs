@@ -1,0 +1,162 @@
+//! A decision that the user can take, with its consequence.
+
+use super::Place;
+use crate::flow::Commit;
+use crate::text;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    Proceed,
+    Answer,
+    AnswerAll,
+    Accept,
+    AcceptAll,
+    Approve,
+    Revise,
+    Note,
+    Critic,
+    AcceptFinding,
+    RebutFinding,
+    DismissFinding,
+    Confirm,
+    Allow,
+    Deny,
+    Close,
+    Resume,
+    Retry,
+    Redo,
+    Keep,
+    Cancel,
+    Say,
+    Undo,
+    Abandon,
+    Fix,
+    Log,
+    Diff,
+    Brief,
+}
+
+impl Kind {
+    /// Whether taking it can let something write. Such an action never stands first in a menu.
+    pub fn may_write(self) -> bool {
+        matches!(
+            self,
+            Self::Confirm
+                | Self::Allow
+                | Self::Resume
+                | Self::Retry
+                | Self::Proceed
+                | Self::Undo
+                | Self::Revise
+                | Self::Deny
+        )
+    }
+
+    pub fn only_shows(self) -> bool {
+        matches!(self, Self::Log | Self::Diff | Self::Brief)
+    }
+}
+
+/// Asks a client that has an input box for free text.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Prompt {
+    pub prompt: String,
+    /// The action does something sensible without text too.
+    pub optional: bool,
+}
+
+/// What the command line can add to a decision.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Flags {
+    pub budget: Option<u64>,
+    pub network: bool,
+    pub commit: bool,
+    pub base: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Input {
+    pub text: String,
+    pub flags: Flags,
+    /// The selection, in an editor.
+    pub at: Option<Place>,
+    /// The time in UTC, in ISO 8601.
+    pub now: String,
+}
+
+impl Input {
+    pub fn date(&self) -> &str {
+        self.now.split('T').next().unwrap_or("")
+    }
+}
+
+type Consequence = Box<dyn Fn(&Input) -> Result<Commit, String>>;
+
+pub struct Offer {
+    pub kind: Kind,
+    /// Tells offers of one kind apart: a question's or option's number, a phase, a step.
+    pub subject: String,
+    pub title: String,
+    /// Of what the offer was made for. A decision that carries another is refused.
+    pub digest: String,
+    /// Where the cursor must be. With none, the offer stands anywhere in the run's files.
+    pub places: Vec<Place>,
+    /// Where a code lens shows it.
+    pub lens: Option<Place>,
+    pub prompt: Option<Prompt>,
+    consequence: Consequence,
+}
+
+impl Offer {
+    pub fn new(
+        kind: Kind,
+        title: impl Into<String>,
+        consequence: impl Fn(&Input) -> Result<Commit, String> + 'static,
+    ) -> Self {
+        let (subject, digest, places) = Default::default();
+        Self {
+            kind,
+            subject,
+            title: title.into(),
+            digest,
+            places,
+            lens: None,
+            prompt: None,
+            consequence: Box::new(consequence),
+        }
+    }
+
+    /// An offer whose consequence is known already.
+    pub fn fixed(kind: Kind, title: impl Into<String>, commit: Commit) -> Self {
+        Self::new(kind, title, move |_| Ok(commit.clone()))
+    }
+
+    pub fn subject(self, subject: impl ToString) -> Self {
+        Self { subject: subject.to_string(), ..self }
+    }
+
+    pub fn about<S: AsRef<[u8]>>(self, parts: impl IntoIterator<Item = S>) -> Self {
+        Self { digest: text::digest(parts), ..self }
+    }
+
+    pub fn at(mut self, place: Place) -> Self {
+        self.places.push(place);
+        self
+    }
+
+    pub fn lens(self, place: Place) -> Self {
+        Self { lens: Some(place), ..self }
+    }
+
+    pub fn asks(self, prompt: impl Into<String>, optional: bool) -> Self {
+        Self { prompt: Some(Prompt { prompt: prompt.into(), optional }), ..self }
+    }
+
+    /// What taking the offer does, or why it cannot be taken.
+    pub fn take(&self, input: &Input) -> Result<Commit, String> {
+        (self.consequence)(input)
+    }
+}
