@@ -1,0 +1,317 @@
+//! The critic at each gate, and what the developer does with its findings. It never blocks.
+
+use super::plan::PLAN;
+use super::review::{self, Point, Response, Review, Target};
+use super::roles::{self, Critique, Objection};
+use super::session::{CONFIRMED, CONTEXT, Session, Status, TICKET};
+use super::{closing, planning};
+use crate::doc::patch::Patch;
+use crate::doc::questions::Topic;
+use crate::doc::render;
+use crate::flow::{Check, Commit, Cx, Effect, Flow, Reveal, Step};
+use crate::proof::quotation::Grounds;
+use crate::text;
+use crate::view::finding::{Evidence, Finding, Source};
+use crate::view::{Code, Input, Item, Kind, Offer, Place};
+use std::collections::BTreeMap;
+
+const EVIDENCE: &str = "evidence";
+const TAKEN: &str = "taken";
+
+/// An accepted finding or an open note, waiting for the next request for changes.
+#[derive(Clone)]
+pub struct Queued {
+    pub key: String,
+    pub text: String,
+    pub passage: String,
+}
+
+/// Notes that these have been sent.
+pub fn take(commit: Commit, queued: &[Queued]) -> Commit {
+    queued.iter().fold(commit, |commit, queued| commit.fact(&format!("{TAKEN}/{}", queued.key), true))
+}
+
+/// The reviews so far belong to a gate that has been passed.
+pub fn retire(commit: Commit) -> Commit {
+    commit.forget(EVIDENCE).forget("critic")
+}
+
+fn sources(session: &Session, target: Target) -> [Source; 2] {
+    let spans =
+        || target.subject().iter().filter_map(|title| session.plan.section(title)).map(|section| section.span());
+    let subject = spans().map(|span| span.start).min().unwrap_or(0)..spans().map(|span| span.end).max().unwrap_or(0);
+    let skipped = session.plan.sections().filter(review::is_record).map(|section| section.span()).collect();
+    [
+        Source { file: session.plan_file.clone(), doc: session.plan.clone(), subject, skipped },
+        Source::whole(&session.file, session.doc.clone()),
+    ]
+}
+
+/// Shows the open findings of a gate, runs the critic if it was asked for, and returns what is queued.
+pub fn show(cx: &mut Cx, session: &Session, target: Target) -> Vec<Queued> {
+    let mut reviews = review::parse(&session.plan);
+    reviews.retain(|review| review.target == Some(target));
+    let _ = run_if_asked(cx, session, target, &reviews);
+    let documents = sources(session, target);
+    let heading = session
+        .plan
+        .section(target.subject()[0])
+        .map_or(cx.home(), |section| Place::new(&session.plan_file, section.line()));
+    let mut queued = Vec::new();
+    let mut number = 0;
+    for review in &reviews {
+        let id = text::digest([review.marker]);
+        let evidence: Option<BTreeMap<String, Evidence>> = cx.fact(&format!("{EVIDENCE}/{id}"));
+        // Gate 2 can come back after it was passed. What was said before then stays closed.
+        if target == Target::Plan && session.status > Status::Plan && evidence.is_none() && !review.is_revision {
+            continue;
+        }
+        for (index, point) in review.points.iter().enumerate() {
+            number += 1;
+            let key = format!("{id}-{index}");
+            let waits = point.response == Some(Response::Accepted) || (review.is_revision && point.response.is_none());
+            if (point.response.is_some() && !waits) || (waits && cx.has(&format!("{TAKEN}/{key}"))) {
+                continue;
+            }
+            let mut message = format!(
+                "{}: {}",
+                if review.is_revision { "Your note is still open" } else { point.section },
+                point.claim
+            );
+            if waits {
+                queued.push(Queued {
+                    key,
+                    text: point.claim.clone(),
+                    passage: point.quotes.first().cloned().unwrap_or_default(),
+                });
+                message += "\nIt goes with your next request for changes.";
+            } else if !review.answer.is_empty() {
+                message += &format!("\nYour response to this review: {}", text::headline(&review.answer, 300));
+            }
+            let known = point.quotes.first().and_then(|quote| evidence.as_ref()?.get(&text::key(quote)).copied());
+            let finding = Finding {
+                number,
+                message,
+                entry: Place::new(&session.plan_file, point.span.clone()),
+                quotes: &point.quotes,
+                evidence: if review.is_revision { Evidence::Present } else { known.unwrap_or_default() },
+                heading: heading.clone(),
+                minor: waits,
+            };
+            let items = place(cx, &finding, point, &documents);
+            offer_responses(cx, session, review, index, &finding, &items);
+            cx.view.items.extend(items);
+        }
+    }
+    if let Some(latest) = reviews.last() {
+        cx.view.latest = Some(Place::new(&session.plan_file, latest.span.clone()));
+    }
+    queued
+}
+
+fn place(cx: &Cx, finding: &Finding, point: &Point, documents: &[Source]) -> Vec<Item> {
+    let Some(path) = &point.path else { return finding.items(documents) };
+    match cx.doc(path) {
+        Some(doc) => finding.items(&[Source::whole(path, doc)]),
+        None if finding.evidence != Evidence::None => finding.items(&[]),
+        None => vec![
+            Item::new(
+                Code::Unverified,
+                finding.entry.clone(),
+                format!("Unverified, since there is no file {path}. {}", finding.message),
+            )
+            .numbered(finding.number),
+        ],
+    }
+}
+
+fn offer_responses(cx: &mut Cx, session: &Session, review: &Review, index: usize, finding: &Finding, items: &[Item]) {
+    let point = &review.points[index];
+    let mut places: Vec<Place> = items.iter().map(|item| item.place.clone()).chain([finding.entry.clone()]).collect();
+    places.extend(point.reply.iter().map(|reply| Place::new(&session.plan_file, reply.span.clone())));
+    let raw = |span: &text::Span| session.plan.text()[span.clone()].to_owned();
+    let reply = point.reply.as_ref().map(|reply| (reply.text.clone(), raw(&reply.span)));
+    let typed = reply.as_ref().is_some_and(|(text, _)| !text.is_empty());
+    let target = std::rc::Rc::new((
+        session.plan_file.clone(),
+        review.marker.to_owned(),
+        point.claim.clone(),
+        raw(&point.span),
+        reply,
+    ));
+    let digest = text::digest([review.marker, &point.claim]);
+    let headline = text::headline(&point.claim, 50);
+    let responses = [
+        (Kind::AcceptFinding, "Accept", Response::Accepted),
+        (Kind::RebutFinding, "Rebut", Response::Rebutted),
+        (Kind::DismissFinding, "Dismiss", Response::Dismissed),
+    ];
+    for (kind, verb, response) in responses.into_iter().skip(if finding.minor { 2 } else { 0 }) {
+        let target = target.clone();
+        let respond = move |input: &Input| {
+            let (file, marker, claim, entry, reply) = &*target;
+            let record = |words: &str| Commit::default().patch(file, Review::respond(marker, index, response, words));
+            Ok(match reply {
+                _ if response != Response::Rebutted => record(&text::headline(claim, 80)),
+                _ if !input.text.is_empty() => record(&input.text),
+                Some((words, passage)) if !words.is_empty() => {
+                    record(words).patch(file, Patch::Remove { passage: passage.clone() })
+                }
+                _ => Commit::revealing(Reveal::Line {
+                    file: file.clone(),
+                    after: entry.clone(),
+                    marker: "> reply:".to_owned(),
+                })
+                .patch(
+                    file,
+                    Patch::After { anchor: entry.clone(), key: "> reply:".to_owned(), body: "> reply: ".to_owned() },
+                )
+                .notice("Type your rebuttal after `> reply:`, then choose Rebut finding again."),
+            })
+        };
+        let mut offer =
+            Offer::new(kind, format!("{verb} finding {}: {headline}", finding.number), respond).subject(finding.number);
+        (offer.digest, offer.places) = (digest.clone(), places.clone());
+        cx.offer(if kind == Kind::RebutFinding && !typed {
+            offer.asks("Why is this finding wrong?", false)
+        } else {
+            offer
+        });
+    }
+}
+
+pub fn offer(cx: &mut Cx, session: &Session, target: Target, gate: &Place) {
+    let path = format!("critic/{}", target.word());
+    if cx.has(&path) {
+        return;
+    }
+    let reviews = session.plan.sections().filter(review::is_record).count();
+    let ask = move |input: &Input| Ok(Commit::go().fact(&path, &input.flags.base));
+    cx.offer(
+        Offer::new(Kind::Critic, format!("Run critic on the {}", target.noun()), ask)
+            .about([target.word(), &reviews.to_string()])
+            .lens(gate.clone()),
+    );
+}
+
+fn assignment(target: Target) -> &'static str {
+    match target {
+        Target::Options => include_str!("../../../prompts/socratic/critic.option-choice.md"),
+        Target::Plan => include_str!("../../../prompts/socratic/critic.plan.md"),
+        Target::Diff => include_str!("../../../prompts/socratic/critic.diff.md"),
+    }
+}
+
+fn run_if_asked(cx: &mut Cx, session: &Session, target: Target, earlier: &[Review]) -> Flow<()> {
+    let path = format!("critic/{}", target.word());
+    let Some(base) = cx.request::<Option<String>>(&path, "request for the critic") else { return Ok(()) };
+    let diff: String = if target == Target::Diff {
+        cx.effect(&format!("{path}/diff"), "Taking the diff", Effect::Diff { base: base.clone() })?
+    } else {
+        String::new()
+    };
+    let subject = target
+        .subject()
+        .iter()
+        .map(|title| format!("## {title}\n{}", session.plan.section_prose(title)))
+        .collect::<Vec<_>>()
+        .join("\n\n");
+    let headlines = earlier
+        .iter()
+        .filter(|review| !review.is_revision)
+        .flat_map(|review| &review.points)
+        .map(|point| format!("- {}", text::headline(&point.claim, 100)));
+    let mut documents = vec![session.doc.text().to_owned()];
+    documents.extend(
+        session
+            .plan
+            .sections()
+            .filter(|section| section.level() == 2 && !review::is_record(section))
+            .map(|section| session.plan.text()[section.span()].to_owned()),
+    );
+    let grounds = Grounds { documents, diff: diff.clone() };
+    let (plan_file, asked) = (session.plan_file.clone(), path.clone());
+    let step = Step::new(&roles::CRITIC, format!("Reviewing the {}", target.noun()))
+        .input("ticket", session.prose(TICKET))
+        .input(
+            "answers",
+            session.transcript(&[Topic::Product, Topic::Clarification, Topic::Engineering, Topic::Implementation]),
+        )
+        .input("codebase_context", session.prose(CONTEXT))
+        .input(
+            "chosen_option",
+            if target == Target::Options { String::new() } else { planning::chosen_option(session) },
+        )
+        .input(if target.subject() == [PLAN] { "plan" } else { "options" }, subject)
+        .input(
+            "confirmation_and_amendments",
+            if target == Target::Diff { session.prose(CONFIRMED) } else { String::new() },
+        )
+        .input("implementer_report", if target == Target::Diff { closing::handoff(session) } else { String::new() })
+        .input("diff", if target == Target::Diff && diff.is_empty() { "The diff is empty.".to_owned() } else { diff })
+        .input("already_flagged", headlines.collect::<Vec<_>>().join("\n"))
+        .input("assignment", assignment(target))
+        .check(move |critique: &mut Critique, check| verify(critique, target, &grounds, check))
+        .writes(move |critique, now| {
+            let base = if target == Target::Diff {
+                format!("base: {}\n", render::inline(base.as_deref().unwrap_or("working tree")))
+            } else {
+                String::new()
+            };
+            let evidence: BTreeMap<String, Evidence> =
+                critique.findings.iter().map(|finding| (text::key(&finding.quote), finding.evidence)).collect();
+            Commit::default()
+                .forget(&asked)
+                .fact(&format!("{EVIDENCE}/{}", text::digest([format!("timestamp: {now}")])), evidence)
+                .patch(
+                    &plan_file,
+                    review::append(
+                        review::HEADING,
+                        target,
+                        now,
+                        &format!("{base}\n{}", render_review(&critique, target)),
+                    ),
+                )
+                .notice(format!("The critic has {}.", text::count(critique.findings.len(), "finding")))
+        });
+    cx.start(&format!("{path}/review"), step)
+}
+
+fn verify(critique: &mut Critique, target: Target, grounds: &Grounds, check: &Check) -> Result<(), String> {
+    let (sections, _) = target.sections();
+    let mut missing = Vec::new();
+    for Objection { section, quote, path, evidence, .. } in &mut critique.findings {
+        let wanted = text::key(section);
+        let listed = sections.iter().copied().find(|listed| !wanted.is_empty() && text::key(listed).contains(&wanted));
+        *section = listed.or(text::nearest(section, sections.iter().copied())).unwrap_or_default().to_owned();
+        *evidence = grounds.verify(quote, path, check).unwrap_or_else(|fault| {
+            missing.push(fault);
+            Evidence::None
+        });
+    }
+    Grounds::object(missing, check)
+}
+
+fn render_review(critique: &Critique, target: Target) -> String {
+    let (sections, closing) = target.sections();
+    let mut parts = Vec::new();
+    for section in sections {
+        let bullets: Vec<String> = critique
+            .findings
+            .iter()
+            .filter(|finding| finding.section == *section)
+            .map(|finding| review::bullet(&finding.claim, &finding.quote, finding.path.as_deref()))
+            .collect();
+        if !bullets.is_empty() {
+            parts.push(format!("### {section}\n{}", bullets.join("\n")));
+        }
+    }
+    parts.extend(
+        critique
+            .strongest
+            .iter()
+            .filter(|text| !text.trim().is_empty())
+            .map(|text| format!("### {closing}\n{}", render::block(text))),
+    );
+    if parts.is_empty() { "No falsification found.".to_owned() } else { parts.join("\n\n") }
+}

@@ -1,0 +1,324 @@
+//! The options and gate 1; the full plan and gate 2.
+
+use super::plan::{self, BEHAVIORS, DEFERRED, OPTIONS, PLAN, RECOMMENDATION};
+use super::review::Target;
+use super::roles::{self, Ideation, Planned};
+use super::session::{CHOICE, CONFIRMED, CONTEXT, Session, Status, TICKET};
+use super::{build, critique, revision};
+use crate::doc::patch::Patch;
+use crate::doc::questions::Topic;
+use crate::doc::{Doc, label, render};
+use crate::flow::{Brief, Check, Commands, Commit, Cx, Flow, Grant, Permit, Preflight, Role, Step};
+use crate::text::{self, count};
+use crate::view::{Code, Input, Item, Kind, MarkKind, Offer, Place};
+use std::collections::BTreeMap;
+
+const CITED: &str = "plan/cited";
+
+/// A step that knows all that has been learnt about the ticket.
+fn informed<T: schemars::JsonSchema + serde::de::DeserializeOwned + serde::Serialize + 'static>(
+    session: &Session,
+    role: &'static Role,
+    label: &str,
+) -> Step<T> {
+    Step::new(role, label)
+        .input("ticket", session.prose(TICKET))
+        .input("product_answers", session.product_answers())
+        .input("codebase_context", session.prose(CONTEXT))
+        .input("engineering_answers", session.transcript(&[Topic::Engineering]))
+}
+
+fn plan_heading(session: &Session, title: &str) -> Option<Place> {
+    session
+        .plan
+        .section(title)
+        .filter(|section| section.is_filled())
+        .map(|section| Place::new(&session.plan_file, section.line()))
+}
+
+fn check_options(ideation: &mut Ideation, _: &Check) -> Result<(), String> {
+    if !(1..=5).contains(&ideation.options.len()) {
+        return Err("Give two or three options.".to_owned());
+    }
+    if !(1..=ideation.options.len()).contains(&ideation.recommended) {
+        return Err(format!("`recommended` must be from 1 to {}.", ideation.options.len()));
+    }
+    Ok(())
+}
+
+pub fn choose_option(cx: &mut Cx, session: &Session) -> Flow<()> {
+    let chosen = session.filled(CHOICE).or(plan_heading(session, PLAN));
+    let heading = plan_heading(session, OPTIONS);
+    cx.fill("options", heading.clone().or(chosen.clone()), || {
+        let (name, file, plan_file) = (session.name.clone(), session.file.clone(), session.plan_file.clone());
+        informed(session, &roles::IDEATION, "Working out the options").check(check_options).writes(
+            move |ideation, _| {
+                let sections = plan::render_options(&ideation);
+                let commit = revision::remember(Commit::default(), Target::Options, &sections)
+                    .patch(&plan_file, Patch::Create { text: format!("# Plan: {name}\n") });
+                let commit = sections
+                    .into_iter()
+                    .fold(commit, |commit, (title, body)| commit.patch(&plan_file, Patch::fill(title, body)));
+                commit
+                    .patch(&file, Status::Option.patch())
+                    .notice(format!("The options are in {plan_file}, which you can share or commit."))
+            },
+        )
+    })?;
+    let (None, Some(heading)) = (chosen, heading) else { return Ok(()) };
+    let options = plan::options(&session.plan);
+    if options.is_empty() {
+        return cx.stop(
+            Code::Format,
+            heading,
+            "No option was found. Give each a heading such as `### Option 1 — Title`.",
+        );
+    }
+    if let Some(repeated) = options
+        .iter()
+        .enumerate()
+        .find_map(|(at, option)| options[..at].iter().any(|other| other.number == option.number).then_some(option))
+    {
+        return cx.stop(
+            Code::Format,
+            Place::new(&session.plan_file, repeated.section.line()),
+            format!("There are two options {}. Renumber one.", repeated.number),
+        );
+    }
+    let queued = critique::show(cx, session, Target::Options);
+    revision::if_asked(
+        cx,
+        session,
+        Target::Options,
+        &queued,
+        || informed(session, &roles::IDEATION, "Revising the options"),
+        check_options,
+        |ideation| (plan::render_options(ideation).to_vec(), ideation.note_replies.clone(), Commit::default()),
+    )?;
+    let recommended = plan::recommended(&session.plan);
+    let mut message = "Choose an option".to_owned();
+    for option in &options {
+        let name = format!("Option {} — {}", option.number, option.title);
+        let suffix = if recommended == Some(option.number) { " (recommended)" } else { "" };
+        message += &format!("\n{}. {}{suffix}", option.number, option.title);
+        let (file, place) = (session.file.clone(), Place::new(&session.plan_file, option.section.line()));
+        let approve = move |input: &Input| {
+            let choice = if input.text.is_empty() {
+                format!("{name}.")
+            } else {
+                format!("{name}. Modification: {}", text::one_line(&input.text))
+            };
+            Ok(Commit::go()
+                .patch(&file, Patch::fill(CHOICE, render::inline(&choice)))
+                .notice(format!("Chosen: {choice}")))
+        };
+        let offer =
+            Offer::new(Kind::Approve, format!("Approve option {}: {}{suffix}", option.number, option.title), approve);
+        cx.offer(
+            offer
+                .subject(option.number)
+                .about([option.title, &option.section.prose()])
+                .asks("A modification, if you want one", true)
+                .lens(place.clone()),
+        );
+        let why = if suffix.is_empty() {
+            "Not the recommended option.".to_owned()
+        } else {
+            format!("**Recommended.** {}", session.plan.section_prose(RECOMMENDATION))
+        };
+        cx.mark(
+            place,
+            MarkKind::Hover(format!(
+                "{why}\n\nApproving it has the full plan written. Nothing is built until you confirm that plan."
+            )),
+        );
+    }
+    critique::offer(cx, session, Target::Options, &heading);
+    message += &revision::offer(cx, session, Target::Options, &queued, &heading);
+    cx.view.reading = [OPTIONS, RECOMMENDATION, DEFERRED]
+        .iter()
+        .filter_map(|title| session.plan.section(title))
+        .map(|section| Place::new(&session.plan_file, section.span()))
+        .collect();
+    cx.gate(heading, message)
+}
+
+/// The user's choice with the text of the option that it names.
+pub fn chosen_option(session: &Session) -> String {
+    let choice = session.prose(CHOICE);
+    let number = label::number_after("option", &choice);
+    let option = plan::options(&session.plan).into_iter().find(|option| Some(option.number) == number);
+    option.map_or(choice.clone(), |option| format!("{choice}\n\n{}", option.section.prose()))
+}
+
+fn check_plan(planned: &mut Planned, check: &Check) -> Result<(), String> {
+    if planned.plan.trim().is_empty() {
+        return Err("`plan` is empty.".to_owned());
+    }
+    if let Some(grant) = planned.grants.iter().find(|grant| Grant::parse(grant).is_none()) {
+        return Err(format!("`{grant}` is not a grant. A grant is {}.", Grant::FORMS));
+    }
+    if planned.test_command.trim().contains('\n') {
+        return Err("`test_command` must be one line. Join commands with `&&`.".to_owned());
+    }
+    planned.cited = planned
+        .files
+        .iter()
+        .filter_map(|file| Some((file.clone(), Doc::new((check.read)(file)?).digest().to_owned())))
+        .collect();
+    crate::proof::citation::check([&mut planned.plan, &mut planned.seams], check)
+}
+
+/// `base` with the planner's test command, unless it is `fixed`, and the planner's grants.
+fn planned_commands(planned: &Planned, base: &Commands, fixed: bool) -> Commands {
+    let proposed = Some(planned.test_command.trim().to_owned())
+        .filter(|command| !command.is_empty() && !(fixed && base.test.is_some()));
+    Commands {
+        test: proposed.or(base.test.clone()),
+        grants: planned.grants.iter().filter_map(|grant| Grant::parse(grant)).collect(),
+        ..base.clone()
+    }
+}
+
+fn planner(cx: &Cx, session: &Session, label: &str) -> Step<Planned> {
+    let step = informed(session, &roles::PLANNER, label)
+        .input("chosen_option", chosen_option(session))
+        .input("deferred", session.plan.section_prose(DEFERRED));
+    match &cx.project.commands.test {
+        Some(command) => step.hint(&format!("The repository's test command is: {command}")),
+        None => step,
+    }
+}
+
+/// The commands that the plan shows. A plan from the skill shows none, and gets the repository's.
+fn commands(cx: &mut Cx, session: &Session) -> Flow<Commands> {
+    match session.plan.section(PLAN).and_then(|selected| selected.child(Commands::SECTION)) {
+        Some(section) => Commands::parse(section)
+            .or_else(|(span, fault)| cx.stop(Code::Format, Place::new(&session.plan_file, span), fault)),
+        None => Ok(Commands {
+            test: cx.project.commands.test.clone().or(cx.project.usual_test.clone()),
+            ..cx.project.commands.clone()
+        }),
+    }
+}
+
+pub fn confirm_plan(cx: &mut Cx, session: &Session) -> Flow<Permit> {
+    let heading = plan_heading(session, PLAN);
+    let (file, plan_file, base) = (session.file.clone(), session.plan_file.clone(), cx.project.commands.clone());
+    let name = session.name.clone();
+    let first = planner(cx, session, "Writing the plan").check(check_plan).writes(move |planned, _| {
+        let body = plan::render_plan(&planned, &planned_commands(&planned, &base, true));
+        revision::remember(Commit::default(), Target::Plan, &[(PLAN, body.clone())])
+            .fact(CITED, &planned.cited)
+            .patch(&plan_file, Patch::Create { text: format!("# Plan: {name}\n") })
+            .patch(&plan_file, Patch::fill(PLAN, body))
+            .patch(&file, Status::Plan.patch())
+    });
+    cx.fill("plan", heading.clone(), || first)?;
+    let heading = heading.unwrap_or_default();
+    let commands = commands(cx, session)?;
+    let brief = Brief::new(cx.project, commands.clone())
+        .with("Ticket", session.prose(TICKET))
+        .with("Answers", session.transcript(&[Topic::Product, Topic::Clarification, Topic::Engineering]))
+        .with("Codebase context", session.prose(CONTEXT))
+        .with("Selected option", chosen_option(session))
+        .with(PLAN, session.plan.section_prose(PLAN))
+        .with("Annotations", build::annotations(session));
+    let file = session.file.clone();
+    let confirmed = move |input: &Input| {
+        let commit = Commit::default()
+            .patch(&file, Patch::fill(CONFIRMED, build::confirmation(input)))
+            .patch(&file, Status::Implementation.patch());
+        build::tell(critique::retire(commit), &file, &input.text, input)
+    };
+    cx.approve(brief, heading.clone(), "Confirm plan, and let the implementer write", confirmed, |cx| {
+        let queued = critique::show(cx, session, Target::Plan);
+        let (revising, current) = (planner(cx, session, "Revising the plan"), commands.clone());
+        revision::if_asked(
+            cx,
+            session,
+            Target::Plan,
+            &queued,
+            || revising,
+            check_plan,
+            move |planned| {
+                let body = plan::render_plan(planned, &planned_commands(planned, &current, false));
+                (vec![(PLAN, body)], planned.note_replies.clone(), Commit::default().fact(CITED, &planned.cited))
+            },
+        )?;
+        critique::offer(cx, session, Target::Plan, &heading);
+        let waiting = revision::offer(cx, session, Target::Plan, &queued, &heading);
+        cx.view.reading = session
+            .plan
+            .section(PLAN)
+            .map(|section| Place::new(&session.plan_file, section.span()))
+            .into_iter()
+            .collect();
+        Ok(gate_message(cx, session, &commands) + &waiting)
+    })
+}
+
+fn gate_message(cx: &mut Cx, session: &Session, commands: &Commands) -> String {
+    let mut lines = vec!["Confirm the plan to let the implementer edit files and run commands.".to_owned()];
+    if session.status >= Status::Implementation && !build::has_begun(cx) {
+        lines.push(
+            "The session file calls this plan confirmed, but only a confirmation on this machine counts.".to_owned(),
+        );
+    }
+    let selected = session.plan.section(PLAN);
+    if selected.and_then(|selected| selected.child(BEHAVIORS)).is_none_or(|list| {
+        !session
+            .plan
+            .lines(list.body())
+            .any(|line| label::after_marker(line.text).is_some_and(|item| text::key(item) != "none"))
+    }) {
+        lines.push("This plan has no testable behaviour, so no test will be seen to fail first.".to_owned());
+    }
+    lines.extend(commands.setup.iter().map(|command| format!("Setup: {command}")));
+    lines.push(
+        commands.test.as_ref().map_or("There is no test command, so nothing will be tested.".to_owned(), |command| {
+            format!("Test: {command}")
+        }),
+    );
+    lines.extend(commands.checks.iter().map(|command| format!("Check: {command}")));
+    lines.extend(commands.grants.iter().map(|grant| format!("Grant: {grant}")));
+    let extras: Vec<&str> = cx
+        .project
+        .instructions
+        .iter()
+        .map(|(file, _)| file)
+        .chain(cx.project.prompts.values().map(|(file, _)| file))
+        .map(String::as_str)
+        .collect();
+    if !extras.is_empty() {
+        lines.push(format!("The approval also covers {}.", extras.join(", ")));
+    }
+    if cx.fact::<Preflight>("start/preflight").is_some_and(|found| !found.sandboxed) {
+        lines.push("There is no working sandbox here. The commands above run with all your rights, and any other is asked first.".to_owned());
+    }
+    let moved = show_moved_code(cx, session);
+    if !moved.is_empty() {
+        lines.push(format!("{} changed since the plan was written: {}.", count(moved.len(), "file"), moved.join(", ")));
+    }
+    lines.join("\n")
+}
+
+/// The files that the plan names and that have changed under it.
+fn show_moved_code(cx: &mut Cx, session: &Session) -> Vec<String> {
+    let cited: BTreeMap<String, String> = cx.fact(CITED).filter(|_| !build::has_begun(cx)).unwrap_or_default();
+    if cited.is_empty() {
+        return Vec::new();
+    }
+    let mut moved = plan::files(&session.plan);
+    moved.retain(|(file, _)| {
+        cited.get(file).is_some_and(|digest| cx.doc(file).is_none_or(|doc| doc.digest() != digest))
+    });
+    for (file, span) in &moved {
+        cx.show(Item::new(
+            Code::Stale,
+            Place::new(&session.plan_file, span.clone()),
+            format!("{file} has changed since the plan was written. Check that the plan still fits it."),
+        ));
+    }
+    moved.into_iter().map(|(file, _)| file).collect()
+}

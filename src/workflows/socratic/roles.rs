@@ -1,0 +1,144 @@
+//! The roles of the loop and their results. A field's comment is what the model reads about it.
+
+use crate::flow::Role;
+use crate::role;
+use crate::view::finding::Evidence;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+pub const TASK_CONTEXT: Role = role!("socratic", "task_context", Standard, Nothing);
+pub const TASK_EVALUATOR: Role = role!("socratic", "task_evaluator", Fast, Nothing);
+pub const CODEBASE_CONTEXT: Role = role!("socratic", "codebase_context", Standard, Code);
+pub const GRILL: Role = role!("socratic", "grill", Standard, Code);
+pub const IDEATION: Role = role!("socratic", "ideation", Judgment, Code);
+pub const PLANNER: Role = role!("socratic", "planner", Judgment, Code);
+pub const CRITIC: Role = role!("socratic", "critic", Judgment, Code);
+pub const IMPLEMENTER: Role = role!("socratic", "implementer", Standard, Code);
+
+pub const ALL: &[&Role] =
+    &[&TASK_CONTEXT, &TASK_EVALUATOR, &CODEBASE_CONTEXT, &GRILL, &IDEATION, &PLANNER, &CRITIC, &IMPLEMENTER];
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct TaskContext {
+    /// For the ticket's owner. May be empty.
+    pub product_questions: Vec<String>,
+    /// What to find out by reading the code.
+    pub investigation_targets: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Sufficiency {
+    Sufficient,
+    Insufficient,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Evaluated {
+    pub verdict: Sufficiency,
+    /// One sentence on why.
+    #[serde(default)]
+    pub note: String,
+    #[serde(default)]
+    pub gaps: Vec<String>,
+    /// One for each gap.
+    #[serde(default)]
+    pub clarifying_questions: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct CodebaseContext {
+    /// Markdown bullets, each with a `path:line`.
+    pub relevant_code: String,
+    pub patterns: String,
+    pub constraints: String,
+    /// Where tests enter this area, and the command that runs them.
+    pub test_seams: String,
+    /// A numbered line for each target: the answer, or "still open" and why.
+    pub resolved_targets: String,
+    /// What only the developer can settle. End one with "Lean: …" where the code points one way.
+    pub open_questions: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Approach {
+    /// A few words, without a number.
+    pub title: String,
+    /// One paragraph.
+    pub description: String,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct NoteReply {
+    pub note: usize,
+    /// True only if the new text does what the note asks.
+    pub addressed: bool,
+    /// One sentence: what changed, or why not.
+    pub reply: String,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Ideation {
+    pub options: Vec<Approach>,
+    /// The option's position, from 1.
+    pub recommended: usize,
+    /// Why that one, and what would change the choice.
+    pub why: String,
+    /// Small decisions that belong in the plan.
+    #[serde(default)]
+    pub deferred: Vec<String>,
+    /// Only when revising: one for each note.
+    #[serde(default)]
+    pub note_replies: Vec<NoteReply>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Planned {
+    /// Prose, without headings.
+    pub plan: String,
+    /// Each fails today and passes afterwards, seen through the public interface.
+    pub behaviors: Vec<String>,
+    pub seams: String,
+    /// Every file to add, change or remove, tests included.
+    pub files: Vec<String>,
+    /// Runs the tests once and exits. Empty if the project has none.
+    pub test_command: String,
+    /// Only what commands need: "network", "port 5432", "env NAME".
+    #[serde(default)]
+    pub grants: Vec<String>,
+    /// Only when revising: one for each note.
+    #[serde(default)]
+    pub note_replies: Vec<NoteReply>,
+    /// The digest that each file had when the plan was written.
+    #[serde(default)]
+    #[schemars(skip)]
+    pub cited: BTreeMap<String, String>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Objection {
+    /// One of the sections that the assignment lists.
+    pub section: String,
+    /// What is wrong, and what it would cost.
+    pub claim: String,
+    /// The exact words under attack, as one short passage. Empty only for an omission.
+    #[serde(default)]
+    pub quote: String,
+    /// The source file that the quote is from, if it is from code.
+    #[serde(default)]
+    #[schemars(with = "String")]
+    pub path: Option<String>,
+    #[serde(default)]
+    #[schemars(skip)]
+    pub evidence: Evidence,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Critique {
+    pub findings: Vec<Objection>,
+    /// The closing paragraph that the assignment describes, if you have one.
+    #[serde(default)]
+    #[schemars(with = "String")]
+    pub strongest: Option<String>,
+}
