@@ -1,0 +1,130 @@
+//! Settings: the user's, the repository's, and the environment of the client that asks for a step.
+
+pub mod models;
+pub mod project;
+mod settings;
+
+pub use settings::{Api, CommandLine, Limits, Price, Provider, Settings};
+
+use anyhow::{Context, Result, anyhow};
+use etcetera::BaseStrategy;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+/// A client's environment variables. They are held in memory only, and never printed.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Env(pub BTreeMap<String, String>);
+
+impl Env {
+    pub fn current() -> Self {
+        Self(
+            std::env::vars_os()
+                .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+                .collect(),
+        )
+    }
+
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    pub fn home(&self) -> Option<PathBuf> {
+        self.get("HOME").or(self.get("USERPROFILE")).map(PathBuf::from)
+    }
+
+    /// A program on this environment's PATH. Relative entries would find a repository's files, and are skipped.
+    pub fn which(&self, program: &str) -> Option<PathBuf> {
+        let folders =
+            std::env::split_paths(self.get("PATH").or(self.get("Path"))?).filter(|folder| folder.is_absolute());
+        which::which_in(program, std::env::join_paths(folders).ok(), "/").ok()
+    }
+
+    /// A path in the settings, in which `~` stands for the home folder.
+    pub fn expand(&self, path: &Path) -> PathBuf {
+        match (path.strip_prefix("~"), self.home()) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => path.to_owned(),
+        }
+    }
+}
+
+/// This user's folders.
+#[derive(Clone, Debug)]
+pub struct Folders {
+    pub settings: PathBuf,
+    pub state: PathBuf,
+    pub runtime: Option<PathBuf>,
+}
+
+impl Folders {
+    pub fn current() -> Result<Self> {
+        let base = etcetera::choose_base_strategy().context("There is no home folder. Set HOME")?;
+        let chosen =
+            std::env::var_os("SOCRATIC_CONFIG").filter(|path| !path.is_empty()).map(std::path::absolute).transpose()?;
+        Ok(Self {
+            settings: chosen.unwrap_or_else(|| base.config_dir().join("socratic/config.toml")),
+            state: base.state_dir().unwrap_or_else(|| base.cache_dir()).join("socratic"),
+            runtime: base.runtime_dir().map(|folder| folder.join("socratic")),
+        })
+    }
+}
+
+/// Whoever set a run going. Its steps use this environment and these settings.
+pub struct Caller {
+    pub env: Env,
+    pub settings: Settings,
+    pub settings_path: PathBuf,
+}
+
+impl Caller {
+    pub fn load(env: Env, settings_path: &Path) -> Result<Self> {
+        let settings: Settings = read_toml(settings_path)?.unwrap_or_default();
+        settings.check().map_err(|fault| anyhow!("{}: {fault}", settings_path.display()))?;
+        Ok(Self { env, settings, settings_path: settings_path.to_owned() })
+    }
+
+    /// The variables that hold keys. No grant passes one of them to a command.
+    pub fn key_variables(&self) -> Vec<&str> {
+        let named = self.settings.providers.values().filter_map(|provider| provider.api_key_env.as_deref());
+        named
+            .chain(models::key_variables())
+            .chain(["GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"])
+            .collect()
+    }
+
+    /// The text without any key that this environment holds.
+    pub fn redact(&self, text: &str) -> String {
+        let keys = self
+            .key_variables()
+            .into_iter()
+            .filter_map(|name| self.env.get(name))
+            .map(str::trim)
+            .filter(|key| key.len() >= 8);
+        keys.fold(text.to_owned(), |text, key| text.replace(key, "[key]"))
+    }
+}
+
+/// Reads a TOML file that may be missing. An unknown key's error names the nearest known one.
+fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    let Some(bytes) = crate::store::disk::read(path)? else { return Ok(None) };
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    toml::from_str(&text).map(Some).map_err(|error| {
+        // The line itself is not quoted: it may hold a key that was pasted in the wrong place.
+        let line =
+            error.span().map_or(1, |span| text[..text.floor_char_boundary(span.start)].matches('\n').count() + 1);
+        let names: Vec<&str> = error.message().split('`').skip(1).step_by(2).collect();
+        let fault = match names.split_first().filter(|_| error.message().starts_with("unknown ")) {
+            Some((unknown, known)) if !known.is_empty() => {
+                let nearest = crate::text::nearest(unknown, known.iter().copied()).unwrap_or_default();
+                format!(
+                    "`{unknown}` is not known here. Did you mean `{nearest}`? The choices are {}.",
+                    known.join(", ")
+                )
+            }
+            _ => error.message().to_owned(),
+        };
+        anyhow!("{}:{line}: {fault}", path.display())
+    })
+}

@@ -1,0 +1,114 @@
+use super::FileKind;
+use interprocess::local_socket::{GenericFilePath, Name, ToFsName};
+use std::ffi::OsStr;
+use std::fs::{DirBuilder, Metadata, Permissions};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+use std::time::{Duration, SystemTime};
+
+/// Makes a folder that only its owner can enter, and refuses one that somebody else has made.
+pub fn private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+    let metadata = std::fs::metadata(path)?;
+    if metadata.uid() != rustix::process::geteuid().as_raw() {
+        return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it belongs to another user"));
+    }
+    if metadata.mode() & 0o077 != 0 {
+        std::fs::set_permissions(path, Permissions::from_mode(0o700))?;
+    }
+    Ok(())
+}
+
+/// Where the daemon's socket can go: the first private folder in which its path is short enough.
+pub fn socket_path(folders: impl IntoIterator<Item = PathBuf>, name: &str) -> io::Result<PathBuf> {
+    const LONGEST: usize = 100;
+    let shared = PathBuf::from(format!("/tmp/socratic-{}", rustix::process::geteuid().as_raw()));
+    let usable =
+        |folder: &PathBuf| folder.as_os_str().len() + name.len() + 6 < LONGEST && private_folder(folder).is_ok();
+    let folder = folders
+        .into_iter()
+        .chain([shared])
+        .find(usable)
+        .ok_or_else(|| io::Error::other("no private folder can hold the socket"))?;
+    Ok(folder.join(format!("{name}.sock")))
+}
+
+pub fn socket_name(path: &Path) -> io::Result<Name<'_>> {
+    path.to_fs_name::<GenericFilePath>()
+}
+
+/// Takes this process out of its parent's session, so that closing a terminal does not end it.
+pub fn leave_session() {
+    let _ = rustix::process::setsid();
+}
+
+/// Gives a command a process group of its own, which [`kill_tree`] ends.
+pub fn own_group(command: &mut Command) -> &mut Command {
+    command.process_group(0)
+}
+
+pub fn kill_tree(child: &Child) {
+    let _ = rustix::process::kill_process_group(rustix::process::Pid::from_child(child), rustix::process::Signal::KILL);
+}
+
+/// The arguments that run one command line.
+pub fn shell(line: &str) -> Vec<String> {
+    let shell = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" };
+    [shell, "-c", line].map(str::to_owned).to_vec()
+}
+
+/// Wraps a command so that its process group is killed when its standard input closes, as it does when the daemon dies.
+pub fn dying_with_input(arguments: Vec<String>) -> Vec<String> {
+    const WATCH: &str = r#"exec 3<&0 </dev/null; (read -r _ <&3; kill -KILL 0) >/dev/null 2>&1 & exec 3<&- "$@""#;
+    ["/bin/sh", "-c", WATCH, "sh"].map(str::to_owned).into_iter().chain(arguments).collect()
+}
+
+pub fn file_kind(metadata: &Metadata) -> FileKind {
+    match metadata.is_symlink() {
+        true => FileKind::Link,
+        false if metadata.mode() & 0o100 != 0 => FileKind::Executable,
+        false => FileKind::Plain,
+    }
+}
+
+/// The permissions that a file gets: those that it has, made executable or not.
+pub fn permissions(current: Option<&Metadata>, kind: FileKind) -> Option<Permissions> {
+    let mode = current.filter(|metadata| metadata.is_file()).map_or(0o666, |metadata| metadata.mode() & 0o777);
+    Some(Permissions::from_mode(match kind {
+        FileKind::Executable if mode & 0o100 == 0 => mode | (mode & 0o444) >> 2,
+        FileKind::Executable => mode,
+        _ => mode & !0o111,
+    }))
+}
+
+pub fn make_link(target: &[u8], path: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(OsStr::from_bytes(target), path)
+}
+
+/// When the file was last changed or moved.
+pub fn changed_at(metadata: &Metadata) -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32)
+}
+
+pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
+}
+
+pub fn canonical(path: &Path) -> io::Result<PathBuf> {
+    path.canonicalize()
+}
+
+/// Whether a program on this machine listens on a TCP port. This asks the kernel, and connects to nothing.
+pub fn is_listening(port: u16) -> bool {
+    let listens = |line: &str| {
+        let fields: Vec<&str> = line.split_whitespace().collect();
+        fields.get(3) == Some(&"0A") && fields[1].ends_with(&format!(":{port:04X}"))
+    };
+    ["/proc/net/tcp", "/proc/net/tcp6"]
+        .iter()
+        .any(|table| std::fs::read_to_string(table).is_ok_and(|table| table.lines().any(listens)))
+}

@@ -1,0 +1,75 @@
+use super::FileKind;
+use interprocess::local_socket::{GenericFilePath, Name, ToFsName};
+use std::fs::{Metadata, Permissions};
+use std::io;
+use std::os::windows::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+use std::time::SystemTime;
+
+/// Folders in a user's profile are private already.
+pub fn private_folder(path: &Path) -> io::Result<()> {
+    std::fs::create_dir_all(path)
+}
+
+pub fn socket_path(_folders: impl IntoIterator<Item = PathBuf>, name: &str) -> io::Result<PathBuf> {
+    Ok(PathBuf::from(format!(r"\\.\pipe\socratic-{name}")))
+}
+
+pub fn socket_name(path: &Path) -> io::Result<Name<'_>> {
+    path.to_fs_name::<GenericFilePath>()
+}
+
+pub fn leave_session() {}
+
+pub fn own_group(command: &mut Command) -> &mut Command {
+    const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
+    const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+    command.creation_flags(CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW)
+}
+
+pub fn kill_tree(child: &Child) {
+    let _ = Command::new("taskkill").args(["/T", "/F", "/PID", &child.id().to_string()]).output();
+}
+
+pub fn shell(line: &str) -> Vec<String> {
+    ["powershell", "-NoProfile", "-NonInteractive", "-Command", line].map(str::to_owned).to_vec()
+}
+
+pub fn dying_with_input(arguments: Vec<String>) -> Vec<String> {
+    arguments
+}
+
+pub fn file_kind(metadata: &Metadata) -> FileKind {
+    if metadata.is_symlink() { FileKind::Link } else { FileKind::Plain }
+}
+
+pub fn permissions(_current: Option<&Metadata>, _kind: FileKind) -> Option<Permissions> {
+    None
+}
+
+pub fn make_link(target: &[u8], path: &Path) -> io::Result<()> {
+    std::os::windows::fs::symlink_file(path_from_bytes(target), path)
+}
+
+pub fn changed_at(metadata: &Metadata) -> SystemTime {
+    metadata.modified().unwrap_or_else(|_| SystemTime::now())
+}
+
+pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
+    String::from_utf8_lossy(bytes).into_owned().into()
+}
+
+/// Without the `\\?\` prefix, which git and editors do not take.
+pub fn canonical(path: &Path) -> io::Result<PathBuf> {
+    let path = path.canonicalize()?;
+    Ok(path
+        .to_str()
+        .and_then(|text| text.strip_prefix(r"\\?\"))
+        .filter(|rest| !rest.starts_with("UNC"))
+        .map_or(path.clone(), PathBuf::from))
+}
+
+pub fn is_listening(_port: u16) -> bool {
+    false
+}

@@ -1,0 +1,99 @@
+//! Every write that has to survive a crash goes through here.
+
+use crate::platform::{self, FileKind};
+use anyhow::{Context, Result, bail};
+use std::fs::{self, File};
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+
+/// The largest file that is read whole.
+pub const LARGEST_FILE: u64 = 32 << 20;
+
+fn missing(error: &std::io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}
+
+/// A regular file's bytes, or nothing if it does not exist.
+pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
+    match fs::metadata(path) {
+        Err(error) if missing(&error) => return Ok(None),
+        Ok(metadata) if !metadata.is_file() => bail!("{} is not a regular file", path.display()),
+        Ok(metadata) if metadata.len() > LARGEST_FILE => bail!("{} is larger than 32 MB", path.display()),
+        _ => {}
+    }
+    match fs::read(path) {
+        Err(error) if missing(&error) => Ok(None),
+        read => read.map(Some).with_context(|| format!("Cannot read {}", path.display())),
+    }
+}
+
+fn make_parent(path: &Path) -> std::io::Result<&Path> {
+    let parent = path.parent().unwrap_or(Path::new("."));
+    fs::create_dir_all(parent)?;
+    Ok(parent)
+}
+
+/// Replaces a file, which is afterwards wholly old or wholly new, and keeps its permissions.
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    let kind = fs::metadata(path).map_or(FileKind::Plain, |metadata| platform::file_kind(&metadata));
+    put(path, bytes, kind)
+}
+
+pub fn put(path: &Path, bytes: &[u8], kind: FileKind) -> Result<()> {
+    let write = || -> std::io::Result<()> {
+        let parent = make_parent(path)?;
+        let mut builder = tempfile::Builder::new();
+        builder.prefix(".socratic-").suffix(".tmp");
+        if kind == FileKind::Link {
+            builder.make_in(parent, |link| platform::make_link(bytes, link))?.persist(path)?;
+            return Ok(());
+        }
+        let current = fs::symlink_metadata(path).ok().filter(fs::Metadata::is_file);
+        let permissions = platform::permissions(current.as_ref(), kind);
+        if let Some(permissions) = &permissions {
+            builder.permissions(permissions.clone());
+        }
+        let mut file = builder.tempfile_in(parent)?;
+        // The umask applies to a new file only.
+        if let (Some(permissions), Some(_)) = (permissions, current) {
+            file.as_file().set_permissions(permissions)?;
+        }
+        file.write_all(bytes)?;
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        // Not every system can sync a folder.
+        let _ = File::open(parent).and_then(|folder| folder.sync_all());
+        Ok(())
+    };
+    write().with_context(|| format!("Cannot write {}", path.display()))
+}
+
+/// Keeps a copy that nothing depends on, without waiting for the disk.
+pub fn keep(path: &Path, bytes: &[u8]) -> Result<()> {
+    make_parent(path).and_then(|_| fs::write(path, bytes)).with_context(|| format!("Cannot write {}", path.display()))
+}
+
+/// Adds to the end of a file. If that fails part of the way, the file is cut back.
+pub fn append(path: &Path, bytes: &[u8], sync: bool) -> Result<()> {
+    let write = || -> std::io::Result<()> {
+        make_parent(path)?;
+        let mut file = File::options().create(true).append(true).open(path)?;
+        let length = file.metadata()?.len();
+        file.write_all(bytes)
+            .and_then(|()| if sync { file.sync_data() } else { Ok(()) })
+            .inspect_err(|_| drop(file.set_len(length)))
+    };
+    write().with_context(|| format!("Cannot write {}", path.display()))
+}
+
+/// Removes a file or a folder, if it exists.
+pub fn remove(path: &Path) -> Result<()> {
+    let removed = if fs::symlink_metadata(path).is_ok_and(|metadata| metadata.is_dir()) {
+        fs::remove_dir_all(path)
+    } else {
+        fs::remove_file(path)
+    };
+    removed
+        .or_else(|error| if missing(&error) { Ok(()) } else { Err(error) })
+        .with_context(|| format!("Cannot remove {}", path.display()))
+}

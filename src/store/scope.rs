@@ -1,0 +1,154 @@
+//! The bounds of a repository: which paths lie inside it, and which of them an agent may read.
+
+use super::disk;
+use crate::platform;
+use std::path::{Component, Path, PathBuf};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Scope {
+    /// The folder that holds `.socratic/`. Paths are relative to it, and commands start in it.
+    pub root: PathBuf,
+    /// The git top level, or the root outside a repository.
+    pub top: PathBuf,
+}
+
+/// The path with every link resolved, as far as it exists.
+pub fn canonical(path: &Path) -> PathBuf {
+    if let Ok(resolved) = platform::canonical(path) {
+        return resolved;
+    }
+    match (path.parent(), path.components().next_back()) {
+        (Some(parent), Some(Component::Normal(name))) => canonical(parent).join(name),
+        (Some(parent), Some(Component::ParentDir)) => {
+            let mut above = canonical(parent);
+            above.pop();
+            above
+        }
+        _ => path.to_owned(),
+    }
+}
+
+impl Scope {
+    pub fn of(root: &Path) -> Self {
+        let root = canonical(root);
+        let top = root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&root).to_owned();
+        Self { root, top }
+    }
+
+    /// The scope that a command in `folder` means: the nearest `.socratic/` in the repository, or else its top level.
+    pub fn around(folder: &Path) -> Self {
+        let here = Self::of(folder);
+        let bound = if here.is_repository() { here.top.as_path() } else { Path::new("") };
+        let is_home = |folder: &Path| folder != here.root && std::env::home_dir().is_some_and(|home| home == folder);
+        let nearest = here
+            .root
+            .ancestors()
+            .take_while(|folder| folder.starts_with(bound) && !is_home(folder))
+            .find(|folder| folder.join(".socratic").is_dir());
+        Self::of(nearest.unwrap_or(&here.top))
+    }
+
+    pub fn is_repository(&self) -> bool {
+        self.top.join(".git").exists()
+    }
+
+    /// Where a path really leads, if that is inside the repository and outside git's own folder.
+    pub fn resolve(&self, file: &str) -> Result<PathBuf, String> {
+        // A second pass resolves a link that `..` has brought into view.
+        let path = canonical(&canonical(&self.root.join(file)));
+        match path.strip_prefix(&self.top) {
+            Ok(inside) if inside.iter().any(|name| name.eq_ignore_ascii_case(".git")) => {
+                Err(format!("{file} belongs to git."))
+            }
+            Ok(inside) if !inside.ancestors().any(|part| self.top.join(part).is_symlink()) => Ok(path),
+            _ => Err(format!("{file} is outside the repository.")),
+        }
+    }
+
+    /// Like [`Self::resolve`], but not for ignored files or the usual homes of secrets.
+    pub fn readable(&self, file: &str) -> Result<PathBuf, String> {
+        let path = self.resolve(file)?;
+        if Self::is_secret(&path) {
+            return Err(format!("{file} may hold secrets, so it cannot be read."));
+        }
+        let inside = path.strip_prefix(&self.top).unwrap_or(&path);
+        let ignored = !inside.as_os_str().is_empty()
+            && self
+                .walker(&self.top)
+                .build_matchers()
+                .iter_mut()
+                .any(|matcher| matcher.matched(inside, path.is_dir()).is_ignore());
+        if ignored { Err(format!("{file} is ignored by git, so it cannot be read.")) } else { Ok(path) }
+    }
+
+    pub fn is_secret(path: &Path) -> bool {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        let is_example = [".example", ".sample", ".template", ".dist"].iter().any(|ending| name.ends_with(ending));
+        let names = [
+            ".env",
+            ".envrc",
+            ".netrc",
+            ".npmrc",
+            ".pypirc",
+            ".pgpass",
+            ".htpasswd",
+            ".git-credentials",
+            "credentials",
+            "credentials.json",
+            "credentials.toml",
+            "id_rsa",
+            "id_dsa",
+            "id_ecdsa",
+            "id_ed25519",
+        ];
+        let endings = [
+            ".env",
+            ".pem",
+            ".key",
+            ".p12",
+            ".pfx",
+            ".jks",
+            ".keystore",
+            ".tfstate",
+            ".tfvars",
+            "secrets.json",
+            "secrets.yml",
+            "secrets.yaml",
+            "secrets.toml",
+        ];
+        let in_vault = path.iter().any(|folder| [".ssh", ".aws", ".gnupg"].iter().any(|vault| folder == *vault));
+        !is_example
+            && (in_vault
+                || names.contains(&name.as_str())
+                || name.starts_with(".env.")
+                || endings.iter().any(|ending| name.ends_with(ending)))
+    }
+
+    /// Walks what git does not ignore, hidden files included, without following links.
+    pub fn walker(&self, from: &Path) -> ignore::WalkBuilder {
+        let mut walker = ignore::WalkBuilder::new(from);
+        walker
+            .hidden(false)
+            .require_git(self.is_repository())
+            .filter_entry(|entry| !matches!(entry.file_name().to_str(), Some(".git" | ".socratic")));
+        walker
+    }
+
+    /// The text of a file that an agent may read.
+    pub fn text(&self, file: &str) -> Option<String> {
+        String::from_utf8(disk::read(&self.readable(file).ok()?).ok()??).ok()
+    }
+
+    /// For the files that people keep out of git, but write for agents.
+    pub fn text_even_if_ignored(&self, file: &str) -> Option<String> {
+        let bytes = disk::read(&self.resolve(file).ok().filter(|path| !Self::is_secret(path))?).ok()??;
+        Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    }
+
+    /// A path as seen from the root, with forward slashes.
+    pub fn relative(&self, path: &Path) -> String {
+        let shared = self.root.components().zip(path.components()).take_while(|(a, b)| a == b).count();
+        let up = self.root.components().skip(shared).map(|_| "..".into());
+        up.chain(path.iter().skip(shared).map(|name| name.to_string_lossy())).collect::<Vec<_>>().join("/")
+    }
+}
