@@ -1,0 +1,40 @@
+//! Runs one step: a conversation with a model, through tools that hold it to its role.
+
+mod arguments;
+pub mod commands;
+mod conversation;
+mod job;
+pub mod model;
+mod submission;
+mod tool_loop;
+pub mod tools;
+
+pub use job::{Cancel, Editors, Event, Job};
+pub use tool_loop::forget;
+
+use crate::config::models;
+use crate::flow::{Agent, Stop};
+use serde_json::Value;
+
+pub fn run(agent: &Agent, job: &Job) -> Result<Value, Stop> {
+    let model = models::for_role(&job.caller, &agent.role.id(), agent.tier)?;
+    tool_loop::run(agent, job, model)
+}
+
+/// The first message of a step: each input between tags of its name.
+fn opening(agent: &Agent) -> String {
+    let tagged = |name: &str, text: &str| {
+        format!("<{name}>\n{}\n</{name}>", text.trim().replace(&format!("</{name}>"), &format!("<\\/{name}>")))
+    };
+    let instructions = agent
+        .instructions
+        .iter()
+        .map(|(file, text)| tagged("repository_instructions", &format!("From {file}:\n{text}")));
+    instructions.chain(agent.inputs.iter().map(|(name, text)| tagged(name, text))).collect::<Vec<_>>().join("\n\n")
+}
+
+impl From<anyhow::Error> for Stop {
+    fn from(error: anyhow::Error) -> Self {
+        Self::Failed(format!("{error:#}"))
+    }
+}

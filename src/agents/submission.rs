@@ -1,0 +1,63 @@
+//! The `submit_<role>` tool, with which a step ends.
+
+use super::tools::Tool;
+use super::{Job, arguments};
+use crate::flow::{Agent, Check, SCHEMA_OBJECTION, Stop};
+use serde_json::Value;
+
+const MOST_OBJECTIONS: usize = 3;
+
+pub struct Submission<'s> {
+    agent: &'s Agent,
+    job: &'s Job,
+    pub tool: Tool,
+    objections: usize,
+    asked_before: bool,
+}
+
+/// Leaves out what a schema says that costs tokens and tells a model nothing.
+fn trim(schema: &mut Value) {
+    if let Some(fields) = schema.as_object_mut() {
+        fields.retain(|name, value| !matches!(name.as_str(), "default" | "format" | "minimum") && *value != "");
+    }
+    schema.get_mut("items").into_iter().for_each(trim);
+    schema
+        .get_mut("properties")
+        .and_then(Value::as_object_mut)
+        .into_iter()
+        .flat_map(|fields| fields.values_mut())
+        .for_each(trim);
+}
+
+impl<'s> Submission<'s> {
+    pub fn new(agent: &'s Agent, job: &'s Job) -> Self {
+        let mut schema = (agent.schema)();
+        trim(&mut schema);
+        let tool = Tool {
+            name: format!("submit_{}", agent.role.name),
+            description: "Hands in your result, and ends your work.",
+            schema,
+        };
+        Self { agent, job, tool, objections: 0, asked_before: false }
+    }
+
+    /// The checked result, or the objection to send back. Too many objections end the step.
+    pub fn judge(&mut self, arguments: Value, heard: usize) -> Result<Result<Value, String>, Stop> {
+        let check = Check { read: &|file| self.job.scope.text(file), asked_before: self.asked_before, heard };
+        let objection = match (self.agent.check)(arguments::coerce(arguments, &self.tool.schema), &check) {
+            Ok(result) => return Ok(Ok(result)),
+            Err(objection) => objection,
+        };
+        self.job.say(format!("Result sent back: {objection}"));
+        self.objections += 1;
+        self.asked_before |= !objection.starts_with(SCHEMA_OBJECTION);
+        if self.objections > MOST_OBJECTIONS {
+            return Err(Stop::Failed(format!(
+                "The model gave no valid result in {} tries. {objection} Retry, or set a stronger model for {}.",
+                self.objections,
+                self.agent.role.id()
+            )));
+        }
+        Ok(Err(format!("Not accepted. {objection}")))
+    }
+}

@@ -1,0 +1,184 @@
+//! What editors do with files, and getting patches to them or to the disk.
+
+use super::document::{Move, PatchId};
+use super::{ClientId, Engine, Output, RunKey};
+use crate::agents::Editors;
+use crate::flow::Record;
+use crate::store::disk;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+/// How long after a restart an editor has to bring back an unsaved buffer.
+const PATIENCE: Duration = Duration::from_secs(2);
+const REMEMBERED_SAVES: usize = 4096;
+
+impl Engine {
+    /// A file's text has changed, so its readers are evaluated and its patches looked at.
+    pub(super) fn touch(&mut self, path: &Path) {
+        if let Some(entry) = self.library.entries.get(path) {
+            self.to_evaluate.extend(&entry.readers);
+            self.to_flush.insert(path.to_owned());
+        }
+    }
+
+    pub fn opened(&mut self, client: ClientId, path: &Path, text: String, version: i32, takes_edits: bool) {
+        self.reread(path);
+        self.library.load(path).document.open(client, text, version, takes_edits);
+        self.recognise(path);
+        self.touch(path);
+    }
+
+    pub fn changed(&mut self, client: ClientId, path: &Path, text: String, version: i32) {
+        let Some(entry) = self.library.entries.get_mut(path) else { return };
+        entry.document.change(client, text, version);
+        self.recognise(path);
+        self.touch(path);
+    }
+
+    pub fn saved(&mut self, client: ClientId, path: &Path) {
+        self.saves.push_back((path.to_owned(), Instant::now()));
+        self.saves.drain(..self.saves.len().saturating_sub(REMEMBERED_SAVES));
+        self.look_again(path);
+        self.with_document(path, |document| document.saved(client));
+    }
+
+    pub fn closed(&mut self, client: ClientId, path: &Path) {
+        self.reread(path);
+        self.with_document(path, |document| document.close(client));
+    }
+
+    /// The editor has replied to an edit.
+    pub fn answered(&mut self, client: ClientId, path: &Path) {
+        self.with_document(path, |document| document.answered(client));
+    }
+
+    fn with_document(&mut self, path: &Path, act: impl FnOnce(&mut super::document::Document)) {
+        if let Some(entry) = self.library.entries.get_mut(path) {
+            act(&mut entry.document);
+            self.touch(path);
+        }
+    }
+
+    pub(super) fn editors(&mut self) -> Editors {
+        let unsaved = |engine: &Self| -> Vec<PathBuf> {
+            engine
+                .library
+                .entries
+                .iter()
+                .filter(|(_, entry)| entry.document.is_unsaved())
+                .map(|(path, _)| path.clone())
+                .collect()
+        };
+        // A buffer that was reloaded from disk looks changed until we have read the disk too.
+        unsaved(self).iter().for_each(|path| self.reread(path));
+        Editors { unsaved: unsaved(self), saved: self.saves.iter().cloned().collect() }
+    }
+
+    /// Hands a run's pending patches, from number `first` on, to their documents.
+    pub(super) fn queue_patches(&mut self, key: RunKey, first: u64) {
+        let Some(run) = self.runs.get_mut(&key) else { return };
+        let (mut by_path, mut homeless): (BTreeMap<PathBuf, Vec<_>>, Vec<u64>) = Default::default();
+        for pending in run.journal.pending.iter().filter(|pending| pending.id >= first).cloned().collect::<Vec<_>>() {
+            match run.locate(&pending.file) {
+                Some(path) => {
+                    by_path.entry(path).or_default().push(((key, pending.id), pending.patch, pending.delivered))
+                }
+                None => homeless.push(pending.id),
+            }
+        }
+        if !homeless.is_empty() {
+            run.log("", "A file that leads out of the repository was not written.");
+            run.note(Record::Settled(homeless));
+        }
+        for (path, patches) in by_path {
+            self.reread(&path);
+            let document = &mut self.library.load(&path).document;
+            document.queue(patches);
+            if document.awaits_editor() {
+                self.patience.get_or_insert_with(|| Instant::now() + PATIENCE);
+            }
+            self.touch(&path);
+        }
+    }
+
+    /// When [`Self::lose_patience`] is due.
+    pub fn patience(&self) -> Option<Instant> {
+        self.patience
+    }
+
+    /// No editor has brought back the patches that an earlier daemon delivered, so they go their usual way.
+    pub fn lose_patience(&mut self) {
+        self.patience = None;
+        let waiting: Vec<PathBuf> = self
+            .library
+            .entries
+            .iter()
+            .filter(|(_, entry)| entry.document.awaits_editor())
+            .map(|(path, _)| path.clone())
+            .collect();
+        waiting.iter().for_each(|path| self.with_document(path, super::document::Document::stop_awaiting));
+    }
+
+    pub(super) fn flush(&mut self, path: &Path) {
+        while let Some(next) = self.library.entries.get_mut(path).and_then(|entry| entry.document.next_move()) {
+            match next {
+                Move::Edit { client, version, before, edits } => {
+                    self.outputs.push(Output::Edit { client, path: path.to_owned(), version, before, edits })
+                }
+                Move::Delivered { ids, disk } => {
+                    self.note_patches(&ids, |ids| Record::Delivered { ids, disk: disk.clone() })
+                }
+                Move::Settled(ids) => self.note_patches(&ids, Record::Settled),
+                Move::Write { text, ids } => {
+                    if !self.write(path, &text, ids) {
+                        break;
+                    }
+                }
+            }
+        }
+        if let Some(entry) =
+            self.library.entries.get_mut(path).filter(|entry| !entry.readers.is_empty() && !entry.document.is_settled())
+        {
+            entry.document.current();
+            self.to_evaluate.extend(&entry.readers);
+        }
+        self.library.release(path);
+    }
+
+    fn note_patches(&mut self, ids: &[PatchId], record: impl Fn(Vec<u64>) -> Record) {
+        for group in ids.chunk_by(|a, b| a.0 == b.0) {
+            if let Some(run) = self.runs.get_mut(&group[0].0) {
+                run.note(record(group.iter().map(|(_, id)| *id).collect()));
+            }
+        }
+    }
+
+    /// Writes a document unless it has changed since it was read. Returns whether there may be more to do.
+    fn write(&mut self, path: &Path, text: &str, ids: Vec<PatchId>) -> bool {
+        let entry = self.library.load(path);
+        if entry.refresh(path) {
+            self.touch(path);
+            return false;
+        }
+        if entry.unreadable.is_some() {
+            return false;
+        }
+        let mut written = Ok(());
+        if entry.document.disk() != Some(text) {
+            if let Some((old, run)) = entry.document.disk().zip(ids.first().and_then(|(key, _)| self.runs.get(key))) {
+                let _ = disk::keep(&run.folder.replaced(path), old.as_bytes());
+            }
+            written = disk::replace(path, text.as_bytes());
+        }
+        let fault = written.err().map(|error| format!("{error:#}"));
+        if std::mem::replace(&mut entry.unwritable, fault.clone()) != fault {
+            self.to_evaluate.extend(&entry.readers);
+        }
+        if fault.is_none() {
+            entry.document.written(text, ids);
+            self.outputs.extend(path.parent().map(|folder| Output::Watch(folder.to_owned())));
+        }
+        fault.is_none()
+    }
+}

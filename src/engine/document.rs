@@ -1,0 +1,401 @@
+//! One file: its text on disk, its copies in editors, and the patches on their way to it.
+//!
+//! This decides, and does no IO. With an editor on the file the disk is left alone; a patch goes to the buffer
+//! that was edited last, counts as delivered when a change from the editor shows it, and is pending until it is on disk.
+
+use super::ClientId;
+use crate::doc::Doc;
+use crate::doc::patch::Patch;
+use crate::text::diff::{self, Edit};
+use crate::text::{self, same_text};
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+/// How many versions of the file are remembered for a buffer that has not caught up.
+const REMEMBERED: usize = 8;
+
+/// A patch is known by its run's key and its number in that run's journal.
+pub type PatchId = (usize, u64);
+
+struct Waiting {
+    id: PatchId,
+    patch: Patch,
+    /// An earlier daemon put it in a buffer, whose editor may be about to reconnect.
+    inherited: bool,
+}
+
+struct Sent {
+    ids: Vec<PatchId>,
+    version: i32,
+    expected: String,
+    /// The new texts that the buffer did not hold before.
+    fragments: Vec<String>,
+    answered: bool,
+}
+
+pub struct Buffer {
+    client: ClientId,
+    pub text: String,
+    pub version: i32,
+    takes_edits: bool,
+    /// The disk's text when the buffer last agreed with it, and each text that the disk has had since.
+    bases: Vec<Rc<str>>,
+    dirty: bool,
+    /// When it was last opened or changed, as a count.
+    active: u64,
+    has: BTreeSet<PatchId>,
+    sent: Option<Sent>,
+}
+
+impl Buffer {
+    fn is_outdated(&self) -> bool {
+        self.bases.len() > 1
+    }
+
+    /// Works out which version of the file the text is, or derives from.
+    fn compare(&mut self) {
+        let matched = self.bases.iter().rposition(|base| same_text(base, &self.text));
+        self.dirty = matched.is_none();
+        if let Some(index @ 1..) = matched {
+            self.bases.drain(..index);
+            // It was reloaded, and holds only what the file holds.
+            self.has.clear();
+            self.sent = None;
+        }
+    }
+}
+
+/// What has to be done next for a document's patches.
+#[derive(Debug, PartialEq)]
+pub enum Move {
+    Write { text: String, ids: Vec<PatchId> },
+    Edit { client: ClientId, version: i32, before: String, edits: Vec<Edit> },
+    Delivered { ids: Vec<PatchId>, disk: String },
+    Settled(Vec<PatchId>),
+}
+
+/// How a client's copy stands to the text that runs are evaluated on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Standing {
+    Current,
+    ChangedOnDisk,
+    ChangedElsewhere,
+}
+
+#[derive(Default)]
+pub struct Document {
+    disk: Option<Rc<str>>,
+    /// The version before, which an editor may have read just before it was replaced.
+    previous: Option<Rc<str>>,
+    buffers: Vec<Buffer>,
+    waiting: Vec<Waiting>,
+    moves: Vec<Move>,
+    clock: u64,
+    current: Option<Rc<Doc>>,
+    is_current: bool,
+}
+
+fn apply<'p>(patches: impl IntoIterator<Item = &'p Waiting>, text: &str) -> String {
+    patches.into_iter().fold(text.to_owned(), |text, waiting| waiting.patch.apply(&text))
+}
+
+impl Document {
+    pub fn new(disk: Option<&str>) -> Self {
+        Self { disk: disk.map(Rc::from), ..Self::default() }
+    }
+
+    pub fn disk(&self) -> Option<&str> {
+        self.disk.as_deref()
+    }
+
+    pub fn buffer(&self, client: ClientId) -> Option<&Buffer> {
+        self.buffers.iter().find(|buffer| buffer.client == client)
+    }
+
+    pub fn is_open(&self) -> bool {
+        !self.buffers.is_empty()
+    }
+
+    pub fn has_waiting(&self) -> bool {
+        !self.waiting.is_empty()
+    }
+
+    pub fn is_unsaved(&self) -> bool {
+        self.buffers.iter().any(|buffer| buffer.dirty)
+    }
+
+    /// The buffer whose text counts, if any differs from the disk.
+    fn lead(&self) -> Option<&Buffer> {
+        self.buffers
+            .iter()
+            .filter(|buffer| !buffer.is_outdated() && (buffer.dirty || !buffer.has.is_empty()))
+            .max_by_key(|buffer| buffer.active)
+    }
+
+    fn missing_from<'d>(&'d self, buffer: Option<&'d Buffer>) -> impl Iterator<Item = &'d Waiting> {
+        self.waiting.iter().filter(move |waiting| buffer.is_none_or(|buffer| !buffer.has.contains(&waiting.id)))
+    }
+
+    /// Patches wait for a file that is missing, as on another branch, unless one of them makes it.
+    fn can_exist(&self) -> bool {
+        self.disk.is_some()
+            || self.waiting.iter().any(|waiting| matches!(waiting.patch, Patch::Create { .. } | Patch::Line { .. }))
+    }
+
+    /// The text with every pending patch applied.
+    pub fn current(&mut self) -> Option<Rc<Doc>> {
+        if !std::mem::replace(&mut self.is_current, true) {
+            let lead = self.lead();
+            let base = lead.map(|buffer| buffer.text.as_str()).or(self.disk()).or(self.can_exist().then_some(""));
+            self.current = base.map(|base| apply(self.missing_from(lead), base)).map(|text| match &self.current {
+                Some(doc) if doc.text() == text => Rc::clone(doc),
+                Some(doc) => Rc::new(doc.revised(text)),
+                None => Rc::new(Doc::new(text)),
+            });
+        }
+        self.current.clone()
+    }
+
+    /// What [`Self::current`] returned last.
+    pub fn last_current(&self) -> Option<Rc<Doc>> {
+        self.current.clone()
+    }
+
+    /// Whether nothing has happened since then.
+    pub fn is_settled(&self) -> bool {
+        self.is_current
+    }
+
+    pub fn standing(&self, client: ClientId) -> Standing {
+        match (self.buffer(client), self.lead()) {
+            (Some(buffer), _) if buffer.is_outdated() => Standing::ChangedOnDisk,
+            (Some(buffer), Some(lead)) if lead.client != client && !same_text(&lead.text, &buffer.text) => {
+                Standing::ChangedElsewhere
+            }
+            _ => Standing::Current,
+        }
+    }
+
+    /// How another editor's unsaved text differs from the text that counts.
+    pub fn dispute(&self) -> Option<String> {
+        let lead = self.lead()?;
+        let other = self.buffers.iter().find(|other| {
+            other.client != lead.client && other.dirty && !other.is_outdated() && !same_text(&other.text, &lead.text)
+        })?;
+        Some(diff::hunks(&other.text, &lead.text, 0))
+    }
+
+    /// Returns whether that is news.
+    pub fn read(&mut self, disk: Option<&str>) -> bool {
+        if self.disk() == disk {
+            return false;
+        }
+        self.previous = std::mem::replace(&mut self.disk, disk.map(Rc::from)).filter(|text| text.len() < 1 << 20);
+        self.is_current = false;
+        let Some(text) = self.disk.clone() else { return true };
+        for index in 0..self.buffers.len() {
+            let buffer = &mut self.buffers[index];
+            if same_text(&buffer.text, &text) {
+                self.agree(index);
+            } else if buffer.bases.last().is_none_or(|last| !same_text(last, &text)) {
+                buffer.bases.push(Rc::clone(&text));
+                if buffer.bases.len() > REMEMBERED {
+                    buffer.bases.remove(1);
+                }
+            }
+        }
+        true
+    }
+
+    /// A buffer has been written to disk, with the patches that it holds.
+    fn agree(&mut self, index: usize) {
+        let buffer = &mut self.buffers[index];
+        buffer.bases = vec![self.disk.clone().unwrap_or_default()];
+        buffer.compare();
+        let saved = std::mem::take(&mut buffer.has);
+        self.settle(saved.into_iter().collect());
+    }
+
+    fn settle(&mut self, ids: Vec<PatchId>) {
+        self.is_current = false;
+        self.waiting.retain(|waiting| !ids.contains(&waiting.id));
+        self.buffers.iter_mut().for_each(|buffer| buffer.has.retain(|id| !ids.contains(id)));
+        if !ids.is_empty() {
+            self.moves.push(Move::Settled(ids));
+        }
+    }
+
+    fn index(&self, client: ClientId) -> Option<usize> {
+        self.buffers.iter().position(|buffer| buffer.client == client)
+    }
+
+    pub fn open(&mut self, client: ClientId, text: String, version: i32, takes_edits: bool) {
+        self.close(client);
+        self.clock += 1;
+        let earlier = self
+            .previous
+            .clone()
+            .filter(|previous| same_text(previous, &text) && self.disk().is_some_and(|disk| !same_text(disk, &text)));
+        let bases = earlier.into_iter().chain([self.disk.clone().unwrap_or_default()]).collect();
+        let mut buffer = Buffer {
+            client,
+            text,
+            version,
+            takes_edits,
+            bases,
+            dirty: false,
+            active: self.clock,
+            has: BTreeSet::new(),
+            sent: None,
+        };
+        buffer.compare();
+        self.buffers.push(buffer);
+        self.adopt_inherited();
+    }
+
+    /// An unsaved buffer that comes back after a restart still holds what it was sent.
+    fn adopt_inherited(&mut self) {
+        let inherited: Vec<&Waiting> = self.waiting.iter().filter(|waiting| waiting.inherited).collect();
+        let holds = |buffer: &&mut Buffer| {
+            buffer.dirty && inherited.iter().any(|waiting| waiting.patch.apply(&buffer.text) == buffer.text)
+        };
+        if let Some(buffer) = self.buffers.iter_mut().find(holds) {
+            buffer.has.extend(inherited.iter().map(|waiting| waiting.id));
+            self.waiting.iter_mut().for_each(|waiting| waiting.inherited = false);
+        }
+    }
+
+    pub fn change(&mut self, client: ClientId, text: String, version: i32) {
+        let Some(index) = self.index(client) else { return };
+        self.clock += 1;
+        self.is_current = false;
+        let buffer = &mut self.buffers[index];
+        (buffer.text, buffer.version, buffer.active) = (text, version, self.clock);
+        buffer.compare();
+        let Some(sent) = &buffer.sent else { return };
+        // An editor's word that it applied an edit proves nothing, so only the text does.
+        let arrived = buffer.text == sent.expected
+            || (!sent.fragments.is_empty() && sent.fragments.iter().all(|fragment| buffer.text.contains(fragment)))
+            || apply(self.waiting.iter().filter(|waiting| sent.ids.contains(&waiting.id)), &buffer.text) == buffer.text;
+        if let Some(sent) = buffer.sent.take_if(|_| arrived) {
+            self.deliver(index, sent.ids);
+        }
+    }
+
+    fn deliver(&mut self, index: usize, mut ids: Vec<PatchId>) {
+        ids.retain(|id| self.waiting.iter().any(|waiting| waiting.id == *id));
+        self.is_current = false;
+        if !self.buffers[index].dirty && !self.buffers[index].is_outdated() && self.buffers[index].has.is_empty() {
+            return self.settle(ids);
+        }
+        self.buffers[index].has.extend(&ids);
+        self.moves.push(Move::Delivered { ids, disk: text::digest(self.disk()) });
+    }
+
+    /// The editor has replied to an edit, whatever it said.
+    pub fn answered(&mut self, client: ClientId) {
+        if let Some(sent) = self.index(client).and_then(|index| self.buffers[index].sent.as_mut()) {
+            sent.answered = true;
+        }
+    }
+
+    /// Call after [`Self::read`].
+    pub fn saved(&mut self, client: ClientId) {
+        if let Some(index) = self.index(client) {
+            self.agree(index);
+        }
+    }
+
+    pub fn close(&mut self, client: ClientId) {
+        self.is_current = false;
+        let Some(buffer) = self.index(client).map(|index| self.buffers.remove(index)) else { return };
+        // An editor that quits as it saves may not say that it saved.
+        if buffer.is_outdated() {
+            self.settle_if_on_disk(buffer.has.into_iter().collect());
+        }
+    }
+
+    /// Patches are applied in order, so if the file has the last that leaves a trace, it has had them all.
+    fn settle_if_on_disk(&mut self, ids: Vec<PatchId>) {
+        let telling = self.waiting.iter().rfind(|waiting| {
+            ids.contains(&waiting.id) && !matches!(waiting.patch, Patch::SetLine { .. } | Patch::Remove { .. })
+        });
+        if let Some(last) =
+            telling.filter(|last| self.disk().is_some_and(|disk| last.patch.apply(disk) == disk)).map(|last| last.id)
+        {
+            self.settle(ids.into_iter().filter(|id| *id <= last).collect());
+        }
+    }
+
+    /// Adds a run's patches. Each comes with the digest that the file had when it was delivered, if it was.
+    pub fn queue(&mut self, patches: Vec<(PatchId, Patch, Option<String>)>) {
+        let mut overtaken = Vec::new();
+        for (id, patch, delivered) in patches {
+            if delivered.as_ref().is_some_and(|digest| *digest != text::digest(self.disk())) {
+                overtaken.push(id);
+            }
+            self.waiting.push(Waiting { id, patch, inherited: delivered.is_some() });
+        }
+        self.is_current = false;
+        self.settle_if_on_disk(overtaken);
+        self.adopt_inherited();
+    }
+
+    /// Drops the patches of a run that is no longer held. Its journal still has them.
+    pub fn withdraw(&mut self, run: usize) {
+        self.waiting.retain(|waiting| waiting.id.0 != run);
+        self.is_current = false;
+    }
+
+    pub fn awaits_editor(&self) -> bool {
+        self.waiting.iter().any(|waiting| waiting.inherited)
+    }
+
+    pub fn stop_awaiting(&mut self) {
+        self.waiting.iter_mut().for_each(|waiting| waiting.inherited = false);
+    }
+
+    /// The write that [`Move::Write`] asked for has been made.
+    pub fn written(&mut self, text: &str, ids: Vec<PatchId>) {
+        self.settle(ids);
+        self.read(Some(text));
+    }
+
+    pub fn next_move(&mut self) -> Option<Move> {
+        if self.moves.is_empty() && !self.waiting.is_empty() && !self.awaits_editor() {
+            let planned = self.plan();
+            self.moves.extend(planned);
+        }
+        (!self.moves.is_empty()).then(|| self.moves.remove(0))
+    }
+
+    fn plan(&mut self) -> Option<Move> {
+        let up_to_date =
+            self.buffers.iter().filter(|buffer| !buffer.is_outdated() && buffer.takes_edits && self.disk.is_some());
+        // One edit at a time is on its way, or two buffers could both end up changed.
+        let target = self.lead().or(up_to_date.max_by_key(|buffer| (buffer.sent.is_some(), buffer.active)));
+        let Some(buffer) = target.filter(|buffer| buffer.takes_edits) else {
+            let ids = self.waiting.iter().map(|waiting| waiting.id).collect();
+            return (!self.is_unsaved() && self.can_exist())
+                .then(|| Move::Write { text: apply(&self.waiting, self.disk().unwrap_or("")), ids });
+        };
+        let ids: Vec<PatchId> = self.missing_from(Some(buffer)).map(|waiting| waiting.id).collect();
+        if ids.is_empty() || buffer.sent.as_ref().is_some_and(|sent| !sent.answered || sent.version == buffer.version) {
+            return None;
+        }
+        let (index, expected) = (self.index(buffer.client)?, apply(self.missing_from(Some(buffer)), &buffer.text));
+        let buffer = &mut self.buffers[index];
+        if expected == buffer.text {
+            self.deliver(index, ids);
+            return None;
+        }
+        let edits = diff::edits(&buffer.text, &expected);
+        let fragments = edits
+            .iter()
+            .map(|edit| edit.text.trim().to_owned())
+            .filter(|fragment| fragment.len() > 8 && !buffer.text.contains(fragment))
+            .collect();
+        buffer.sent = Some(Sent { ids, version: buffer.version, expected, fragments, answered: false });
+        Some(Move::Edit { client: buffer.client, version: buffer.version, before: buffer.text.clone(), edits })
+    }
+}

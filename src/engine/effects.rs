@@ -1,0 +1,114 @@
+//! Carries out the effects that workflows ask for.
+
+use crate::agents::commands::{self, Origin};
+use crate::agents::{Event, Job};
+use crate::flow::{Changes, Effect, Preflight, Ran, Stop};
+use crate::git::{commit, compare, preflight};
+use crate::proof::runner;
+use crate::sandbox::{Access, Profile, Sandbox, process};
+use crate::text;
+use anyhow::{Result, bail};
+use serde_json::{Value, json};
+use std::path::Path;
+use std::time::Duration;
+
+/// A reviewer gets this much of a diff, and reads the rest from the files.
+const LONGEST_DIFF: usize = 240_000;
+
+pub fn run(effect: &Effect, job: &Job) -> Result<Value, Stop> {
+    let (env, scope) = (&job.caller.env, &job.scope);
+    Ok(match effect {
+        Effect::Preflight => {
+            let warnings = preflight::warnings(env, scope)?;
+            job.say(if warnings.is_empty() {
+                "The branch is fine, the work tree is clean, and nothing is left to pull.".to_owned()
+            } else {
+                warnings.join("\n")
+            });
+            json!(Preflight { warnings, sandboxed: Sandbox::probe(env).works() })
+        }
+        Effect::Command { permit, command } => {
+            let process::Finished { exit, output } = commands::run(job, permit, command, Origin::Gate, &[])?;
+            json!(Ran {
+                command: command.clone(),
+                exit,
+                green: runner::is_green(exit, &output),
+                failures: runner::failures(&output),
+                output: text::clip(&output, 6000).into_owned()
+            })
+        }
+        // The user has allowed this very command before, or it would not have been observed.
+        Effect::Retest { permit, like } => {
+            json!(commands::observe(job, permit, &like.behavior, &like.test, &like.command, Origin::Gate)?.0)
+        }
+        Effect::Survey { tests } => json!(Changes {
+            files: job.changes()?.summary(),
+            tests: tests.iter().map(|test| commands::test_digest(job, test)).collect()
+        }),
+        Effect::Diff { base } => {
+            let diff = match base {
+                None if job.folder.changes().exists() || !scope.is_repository() => job.changes()?.diff(true)?,
+                base => compare::against(env, scope, base.as_deref().unwrap_or("HEAD"))?,
+            };
+            json!(text::clip(&job.caller.redact(&diff), LONGEST_DIFF))
+        }
+        Effect::Undo => {
+            let mut changes = job.changes()?;
+            let files = changes.summary();
+            job.spare_unsaved(|path| files.contains_key(&scope.relative(path)))?;
+            (job.report)(Event::Touched(changes.undo()?));
+            json!(files.keys().collect::<Vec<_>>())
+        }
+        Effect::Commit { message } => {
+            json!(commit::commit_changes(env, scope, &job.changes()?, message, &|hook, arguments, scratch| run_hook(
+                job, hook, arguments, scratch
+            ))?)
+        }
+        Effect::OnClose { handoff, file } => {
+            json!(on_close(job, handoff, file).err().map(|error| format!("But `on_close` failed: {error:#}")))
+        }
+    })
+}
+
+/// A hook runs code of the repository, which an agent may have written, so it is confined like any command.
+pub fn run_hook(job: &Job, hook: &Path, arguments: &[&Path], scratch: &Path) -> Result<()> {
+    let sandbox = Sandbox::probe(&job.caller.env);
+    if !sandbox.works() {
+        bail!("{} would have to run without a sandbox. Commit by hand instead.", hook.display());
+    }
+    let mut profile = Profile::for_commands(&job.caller, &job.scope, &job.store, &[]);
+    profile.paths.insert(scratch.to_owned(), Access::Write);
+    hook.parent().into_iter().for_each(|folder| profile.show(folder));
+    profile.folder = job.scope.top.clone();
+    profile.variables.insert("GIT_INDEX_FILE".to_owned(), scratch.join(commit::INDEX).display().to_string());
+    job.editors()?.unsaved.iter().for_each(|path| profile.protect(&job.scope, path));
+    let words = std::iter::once(hook).chain(arguments.iter().copied()).map(|word| word.display().to_string());
+    let finished = commands::confined(job, &sandbox, &profile, words.collect(), &|| ())?;
+    if finished.exit != Some(0) {
+        bail!(
+            "The {} hook refused the commit:\n{}",
+            hook.file_name().unwrap_or_default().display(),
+            text::clip(finished.output.trim(), 2000)
+        );
+    }
+    Ok(())
+}
+
+/// The user's own command, from their own settings, runs with their own rights.
+fn on_close(job: &Job, handoff: &str, file: &str) -> Result<()> {
+    let Some(line) = &job.caller.settings.on_close else { return Ok(()) };
+    let words = line.arguments(&[&job.scope.root.join(file).display().to_string()]);
+    let mut command = std::process::Command::new(&words[0]);
+    command.args(&words[1..]).current_dir(&job.scope.root).env_clear().envs(&job.caller.env.0);
+    job.say("Passing the handoff to the on_close command.");
+    let finished = process::run(
+        command,
+        Some(format!("{handoff}\n")),
+        Duration::from_secs_f64(job.caller.settings.limits.command_seconds),
+        &|| !job.cancel.is_set(),
+    )?;
+    if finished.exit != Some(0) {
+        bail!("{}", text::headline(&job.caller.redact(&finished.output), 400));
+    }
+    Ok(())
+}

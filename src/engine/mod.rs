@@ -1,0 +1,271 @@
+//! Holds every run and document, evaluates workflows, and starts what they need.
+//!
+//! It lives on one thread and never waits for a step: steps run on threads of their own, and report back.
+
+mod buffers;
+mod decide;
+pub mod discover;
+pub mod document;
+mod effects;
+mod library;
+mod run;
+mod steps;
+
+pub use decide::{Decision, Requester};
+pub use run::Run;
+pub use steps::Report;
+
+use crate::config::project;
+use crate::doc::Doc;
+use crate::flow::{Project, Workflow};
+use crate::store::{Scope, Store};
+use crate::text::diff::Edit;
+use library::Library;
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Instant;
+
+pub type ClientId = u64;
+
+/// Names a run for as long as the engine holds it.
+pub type RunKey = usize;
+
+/// What the edges have to pass on.
+#[derive(Debug)]
+pub enum Output {
+    Changed(RunKey),
+    Removed(RunKey),
+    Activity {
+        run: RunKey,
+        step: String,
+        text: String,
+    },
+    Notice {
+        run: RunKey,
+        text: String,
+    },
+    /// An agent has changed these files.
+    Touched(Vec<PathBuf>),
+    /// An open file has changed on disk.
+    Reread(PathBuf),
+    Edit {
+        client: ClientId,
+        path: PathBuf,
+        version: i32,
+        before: String,
+        edits: Vec<Edit>,
+    },
+    /// Changes in this folder matter from now on.
+    Watch(PathBuf),
+}
+
+struct Root {
+    scope: Scope,
+    project: Project,
+    runs: BTreeMap<String, RunKey>,
+}
+
+pub struct Engine {
+    workflows: &'static [&'static Workflow],
+    store: Store,
+    report: Arc<dyn Fn(Report) + Send + Sync>,
+    library: Library,
+    roots: HashMap<PathBuf, Root>,
+    runs: BTreeMap<RunKey, Run>,
+    next_key: RunKey,
+    /// Files that have been found and not read yet.
+    backlog: VecDeque<PathBuf>,
+    to_evaluate: BTreeSet<RunKey>,
+    to_flush: BTreeSet<PathBuf>,
+    /// The run that writes in each work tree.
+    writers: HashMap<PathBuf, RunKey>,
+    saves: VecDeque<(PathBuf, Instant)>,
+    /// Until when patches that an earlier daemon put in a buffer wait for its editor.
+    patience: Option<Instant>,
+    outputs: Vec<Output>,
+}
+
+impl Engine {
+    /// `report` is called from the steps' threads. Each report has to be handed back to [`Self::hear`].
+    pub fn new(
+        workflows: &'static [&'static Workflow],
+        store: Store,
+        report: impl Fn(Report) + Send + Sync + 'static,
+    ) -> Self {
+        let (library, roots, runs, backlog, to_evaluate, to_flush, writers, saves, outputs) = Default::default();
+        Self {
+            workflows,
+            store,
+            report: Arc::new(report),
+            library,
+            roots,
+            runs,
+            next_key: 0,
+            backlog,
+            to_evaluate,
+            to_flush,
+            writers,
+            saves,
+            patience: None,
+            outputs,
+        }
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    pub fn run(&self, key: RunKey) -> Option<&Run> {
+        self.runs.get(&key)
+    }
+
+    pub fn runs(&self) -> impl Iterator<Item = (RunKey, &Run)> {
+        self.runs.iter().map(|(key, run)| (*key, run))
+    }
+
+    /// The runs that read a file.
+    pub fn readers(&self, path: &Path) -> impl Iterator<Item = (RunKey, &Run)> + use<'_> {
+        self.library
+            .entries
+            .get(path)
+            .into_iter()
+            .flat_map(|entry| &entry.readers)
+            .filter_map(|key| Some((*key, self.runs.get(key)?)))
+    }
+
+    /// The text that places in a file refer to.
+    pub fn doc(&self, path: &Path) -> Option<Rc<Doc>> {
+        self.library.entries.get(path)?.document.last_current()
+    }
+
+    pub fn document(&self, path: &Path) -> Option<&document::Document> {
+        Some(&self.library.entries.get(path)?.document)
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.runs.values().any(Run::is_busy)
+    }
+
+    /// Evaluates what has been found, and writes nothing. This is for looking without a daemon.
+    pub fn evaluate_only(&mut self) {
+        self.read_backlog(usize::MAX);
+        std::mem::take(&mut self.to_evaluate).into_iter().for_each(|key| self.evaluate(key));
+    }
+
+    /// Brings everything up to date after a change, and returns what has to be passed on.
+    pub fn settle(&mut self) -> Vec<Output> {
+        loop {
+            if let Some(key) = self.to_evaluate.pop_first() {
+                self.advance(key);
+            } else if let Some(path) = self.to_flush.pop_first() {
+                self.flush(&path);
+            } else {
+                return std::mem::take(&mut self.outputs);
+            }
+        }
+    }
+
+    fn root(&mut self, root: &Path) -> &mut Root {
+        self.roots.entry(root.to_owned()).or_insert_with(|| {
+            let scope = Scope::of(root);
+            self.outputs.push(Output::Watch(root.to_owned()));
+            Root { project: project::load(&scope), scope, runs: BTreeMap::new() }
+        })
+    }
+
+    /// Reads a root's settings and instruction files again.
+    fn reload_project(&mut self, root: &Path) {
+        let Some(root) = self.roots.get_mut(root) else { return };
+        let scope = Scope::of(&root.scope.root);
+        let project = project::load(&scope);
+        if root.project != project || root.scope != scope {
+            self.runs
+                .values_mut()
+                .filter(|run| run.scope.root == scope.root && !run.is_busy())
+                .for_each(|run| run.scope = scope.clone());
+            (root.scope, root.project) = (scope, project);
+            self.to_evaluate.extend(root.runs.values());
+        }
+    }
+
+    fn open_run(&mut self, root: &Path, name: &str, workflow: &'static Workflow) -> RunKey {
+        if let Some(key) = self.root(root).runs.get(name) {
+            return *key;
+        }
+        let (key, scope) = (self.next_key, self.root(root).scope.clone());
+        self.next_key += 1;
+        self.root(root).runs.insert(name.to_owned(), key);
+        self.runs.insert(key, Run::open(name, &scope, workflow, &self.store));
+        self.queue_patches(key, 0);
+        self.to_evaluate.insert(key);
+        key
+    }
+
+    fn drop_run(&mut self, key: RunKey) {
+        let Some(run) = self.runs.remove(&key) else { return };
+        self.roots.get_mut(&run.scope.root).map(|root| root.runs.remove(&run.name));
+        self.writers.retain(|_, writer| *writer != key);
+        for path in run.locations.values().flatten() {
+            if let Some(entry) = self.library.entries.get_mut(path) {
+                entry.readers.remove(&key);
+                entry.document.withdraw(key);
+            }
+            self.library.release(path);
+        }
+        self.outputs.push(Output::Removed(key));
+    }
+
+    /// Lets go of the roots that nobody looks at and in which nothing is under way.
+    pub fn retain_roots(&mut self, wanted: impl Fn(&Path) -> bool) {
+        let occupied: BTreeSet<&Path> = self
+            .runs
+            .values()
+            .filter(|run| run.is_busy() || !run.journal.pending.is_empty())
+            .map(|run| run.scope.root.as_path())
+            .collect();
+        let idle: Vec<PathBuf> =
+            self.roots.keys().filter(|root| !wanted(root) && !occupied.contains(root.as_path())).cloned().collect();
+        for root in idle {
+            self.backlog.retain(|path| !path.starts_with(&root) || wanted(path));
+            self.roots
+                .remove(&root)
+                .into_iter()
+                .flat_map(|root| root.runs.into_values())
+                .for_each(|key| self.drop_run(key));
+        }
+    }
+
+    /// Evaluates a run, and keeps track of the files that it has read.
+    fn evaluate(&mut self, key: RunKey) {
+        let Some(run) = self.runs.get_mut(&key) else { return };
+        let (status, before) = (std::mem::take(&mut run.view.status), std::mem::take(&mut run.reads));
+        let exists = run.evaluate(&mut self.library, &self.roots[&run.scope.root].project);
+        let moved_from_outside = !std::mem::take(&mut run.just_committed) && run.view.status != status;
+        if moved_from_outside || !exists {
+            run.armed = None;
+        }
+        if (moved_from_outside && run.view.finished) || !exists {
+            run.running.values().for_each(|step| step.cancel.set());
+        }
+        for path in run.reads.difference(&before) {
+            self.library.load(path).readers.insert(key);
+            self.outputs.extend(path.parent().map(|folder| Output::Watch(folder.to_owned())));
+        }
+        for path in before.difference(&run.reads) {
+            self.library.load(path).readers.remove(&key);
+            self.library.release(path);
+        }
+        if !exists && run.running.is_empty() {
+            self.drop_run(key);
+        } else if !matches!(self.outputs.last(), Some(Output::Changed(last)) if *last == key) {
+            self.outputs.push(Output::Changed(key));
+        }
+    }
+}
+
+/// The time in UTC, to the millisecond.
+pub fn now() -> String {
+    format!("{:.3}", jiff::Timestamp::now())
+}

@@ -1,0 +1,192 @@
+//! One run: its journal, its last evaluation, and the steps that are under way.
+
+use super::library::{self, Library, Locations, Shelf};
+use crate::agents::Cancel;
+use crate::config::Caller;
+use crate::flow::{self, Journal, Live, Need, Project, Record, Snapshot, Usage, Workflow};
+use crate::store::{Records, RunFolder, Scope, Store, disk};
+use crate::text;
+use crate::view::{Code, Item, Place, View};
+use anyhow::Result;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Mutex};
+
+/// The user's leave for a run's needs to start. It exists in memory only.
+pub struct Armed {
+    /// Or why the caller's settings cannot be used.
+    pub caller: Result<Arc<Caller>, String>,
+    /// What has been started since, so that a result that changes nothing cannot be bought again and again.
+    pub started: BTreeSet<(String, String)>,
+    /// The run has reached a question or a gate, which only another decision may pass.
+    pub gated: bool,
+}
+
+pub struct Running {
+    pub need: Need,
+    pub cancel: Cancel,
+    pub messages: Arc<Mutex<Vec<(String, String)>>>,
+}
+
+pub struct Run {
+    pub name: String,
+    pub scope: Scope,
+    pub workflow: &'static Workflow,
+    pub folder: RunFolder,
+    pub view: View,
+    pub(super) journal: Journal,
+    /// Or why the journal cannot be read.
+    records: Result<Records<Record>, String>,
+    pub(super) needs: Vec<Need>,
+    pub(super) armed: Option<Armed>,
+    pub(super) running: BTreeMap<String, Running>,
+    pub(super) spent: Arc<AtomicU64>,
+    pub(super) locations: Locations,
+    pub(super) reads: BTreeSet<PathBuf>,
+    /// A change of status that follows is the run's own doing.
+    pub(super) just_committed: bool,
+}
+
+impl Run {
+    pub(super) fn open(name: &str, scope: &Scope, workflow: &'static Workflow, store: &Store) -> Self {
+        let folder = store.run(&scope.root, name);
+        let mut journal = Journal::default();
+        let records = Records::open(folder.journal()).map_err(|error| format!("{error:#}")).map(|(records, read)| {
+            read.into_iter().for_each(|record| journal.apply(record));
+            records
+        });
+        let spent = Arc::new(AtomicU64::new(journal.spent().tokens()));
+        let (view, needs, running, locations, reads) = Default::default();
+        Self {
+            name: name.to_owned(),
+            scope: scope.clone(),
+            workflow,
+            folder,
+            view,
+            journal,
+            records,
+            needs,
+            armed: None,
+            running,
+            spent,
+            locations,
+            reads,
+            just_committed: false,
+        }
+    }
+
+    /// Steps are running, or about to.
+    pub fn is_busy(&self) -> bool {
+        self.armed.is_some() || !self.running.is_empty()
+    }
+
+    pub fn spent(&self) -> Usage {
+        self.journal.spent()
+    }
+
+    pub fn usage_by_step(&self) -> &BTreeMap<String, Usage> {
+        &self.journal.usage
+    }
+
+    /// Where a file that the view names really is.
+    pub fn path(&self, file: &str) -> PathBuf {
+        self.locations.get(file).cloned().flatten().unwrap_or_else(|| self.scope.root.join(file))
+    }
+
+    /// Whether a file that the view names is the one at `path`.
+    pub fn is_at(&self, file: &str, path: &Path) -> bool {
+        self.locations.get(file).is_some_and(|located| located.as_deref() == Some(path))
+    }
+
+    /// How the view names the file at `path`.
+    pub fn name_of(&self, path: &Path) -> Option<&str> {
+        self.locations.iter().find(|(_, located)| located.as_deref() == Some(path)).map(|(file, _)| file.as_str())
+    }
+
+    pub fn owns(&self, path: &Path) -> bool {
+        self.view.files.iter().any(|file| self.is_at(file, path))
+    }
+
+    pub(super) fn locate(&mut self, file: &str) -> Option<PathBuf> {
+        library::locate(&mut self.locations, &self.scope, file)
+    }
+
+    /// Writes a record to the journal, and only then lets it count.
+    pub(super) fn record(&mut self, record: Record) -> Result<()> {
+        let records = self.records.as_mut().map_err(|fault| anyhow::anyhow!("{fault}"))?;
+        if matches!(record, Record::Commit(_) | Record::Stopped { .. }) {
+            records.append(&record)?
+        } else {
+            records.append_unsynced(&record)?
+        }
+        self.journal.apply(record);
+        Ok(())
+    }
+
+    /// For what must show even if the journal cannot be written.
+    pub(super) fn note(&mut self, record: Record) {
+        if let Err(error) = self.record(record.clone()) {
+            tracing::warn!("{error:#}");
+            self.journal.apply(record);
+        }
+    }
+
+    pub(super) fn log(&self, step: &str, words: &str) {
+        let time = jiff::ZonedDateTime::now().strftime("%Y-%m-%d %H:%M:%S");
+        let step = if step.is_empty() { String::new() } else { format!("[{step}] ") };
+        let _ = disk::append(
+            &self.folder.log(),
+            format!("{time} {step}{}\n", text::visible(words.trim_end()).replace('\n', "\n    ")).as_bytes(),
+            false,
+        );
+    }
+
+    /// Runs the workflow over what is known now. Returns whether any of the run's documents exists.
+    pub(super) fn evaluate(&mut self, library: &mut Library, project: &Project) -> bool {
+        let live = Live {
+            armed: self.armed.is_some(),
+            running: self.running.iter().map(|(path, step)| (path.clone(), step.need.label.clone())).collect(),
+        };
+        let shelf = Shelf {
+            scope: &self.scope,
+            library: RefCell::new(library),
+            locations: RefCell::new(&mut self.locations),
+            read: RefCell::default(),
+        };
+        let evaluation = flow::evaluate(
+            self.workflow,
+            Snapshot { name: &self.name, files: &shelf, journal: &self.journal, project, live: &live },
+        );
+        self.reads = shelf.read.take();
+        (self.view, self.needs) = (evaluation.view, evaluation.needs);
+        let mut exists = false;
+        let mut faults: Vec<Item> = self
+            .records
+            .as_ref()
+            .err()
+            .map(|fault| Item::new(Code::Failed, self.view.home.clone(), fault))
+            .into_iter()
+            .collect();
+        for file in self.view.files.clone() {
+            let Some(entry) = self.locate(&file).and_then(|path| library.entries.get_mut(&path)) else { continue };
+            let doc = entry.document.current();
+            exists |= doc.is_some();
+            let first_line = Place::new(&file, doc.map_or(0..0, |doc| doc.index().span(doc.text(), 0)));
+            faults.extend(entry.unreadable.iter().map(|fault| Item::new(Code::Format, first_line.clone(), fault)));
+            let unwritten = |fault: &String| {
+                Item::new(
+                    Code::Failed,
+                    self.view.home.clone(),
+                    format!("{fault}. Nothing is lost: it is written as soon as that is mended."),
+                )
+            };
+            self.view.items.extend(entry.unwritable.iter().map(unwritten));
+        }
+        if !faults.is_empty() {
+            (self.view.items, self.view.offers, self.needs) = (faults, Vec::new(), Vec::new());
+        }
+        exists
+    }
+}
