@@ -1,0 +1,116 @@
+//! The commands that only look.
+
+use super::link::Link;
+use super::{present, terminal};
+use crate::config::Env;
+use crate::git::changes::ChangeLog;
+use crate::lsp::protocol::RunInfo;
+use crate::store::{Scope, Store, canonical};
+use crate::text;
+use crate::view::Code;
+use anyhow::Result;
+use serde_json::json;
+use std::io::IsTerminal;
+
+fn store(link: &Link) -> Store {
+    Store { folder: canonical(&link.folders.state) }
+}
+
+pub fn status(link: &mut Link, name: Option<&str>, json: bool) -> Result<bool> {
+    let mut runs = name
+        .map_or_else(|| Ok(None), |name| link.run(name).map(|run| Some(vec![run])))?
+        .map_or_else(|| link.runs(), Ok)?;
+    for run in runs.iter_mut().filter(|run| run.root != link.scope.root) {
+        let files = run.pending.iter_mut().map(|item| &mut item.file).chain([&mut run.file]);
+        files.for_each(|file| *file = link.scope.relative(&run.root.join(&*file)));
+    }
+    if json {
+        let describe = |run: &RunInfo| json!({"name": run.name, "workflow": run.workflow, "status": run.status, "running": run.running, "file": run.file, "pending": run.pending, "usage": run.usage, "steps": run.steps});
+        terminal::raw(&format!("{:#}\n", json!({"runs": runs.iter().map(describe).collect::<Vec<_>>()})));
+    } else if let (Some(_), [run]) = (name, &runs[..]) {
+        present::whole(run, &run.reading);
+        if !run.steps.is_empty() {
+            terminal::say("Spent:");
+            run.steps.iter().for_each(|(step, usage)| terminal::say(&format!("  {step}: {usage}")));
+        }
+    } else {
+        table(&runs);
+    }
+    Ok(true)
+}
+
+fn table(runs: &[RunInfo]) {
+    if runs.is_empty() {
+        return terminal::say("There are no runs here. `socratic start \"TICKET\"` begins one.");
+    }
+    let width = |of: fn(&RunInfo) -> &str| runs.iter().map(|run| of(run).chars().count()).max().unwrap_or(0);
+    let (names, statuses) = (width(|run| &run.name), width(|run| &run.status));
+    let row = |run: &RunInfo| {
+        let waiting = run.pending.iter().find(|item| item.code.blocks() || item.code == Code::Running);
+        let waiting = waiting.map_or(String::new(), |item| {
+            format!("{}: {}", item.code.name(), text::headline(item.message.lines().next().unwrap_or(""), 70))
+        });
+        format!("{:names$}  {:statuses$}  {waiting}", run.name, run.status).trim_end().to_owned()
+    };
+    terminal::say(&runs.iter().map(row).collect::<Vec<_>>().join("\n"));
+}
+
+pub fn questions(link: &mut Link, name: &str) -> Result<bool> {
+    let run = link.run(name)?;
+    let open: Vec<String> = run
+        .pending
+        .iter()
+        .filter(|item| item.code == Code::Question)
+        .map(|item| format!("{}. {}", item.number.unwrap_or(0), item.message))
+        .collect();
+    if open.is_empty() {
+        terminal::warn("No question is open.")
+    } else {
+        terminal::say(&open.join("\n"))
+    }
+    Ok(true)
+}
+
+pub fn log(link: &mut Link, name: &str, follow: bool) -> Result<bool> {
+    let run = link.run(name)?;
+    let path = store(link).run(&run.root, name).log();
+    let printed = std::cell::Cell::new(0);
+    let print_new = || {
+        let log = std::fs::read(&path).unwrap_or_default();
+        terminal::raw(&String::from_utf8_lossy(&log[printed.replace(log.len()).min(log.len())..]));
+    };
+    if follow {
+        link.watch(&run.root, name, false, |_| print_new(), |_, _| print_new())?;
+    }
+    print_new();
+    if printed.get() == 0 {
+        terminal::warn("Nothing has been run for this session on this machine.");
+    }
+    Ok(true)
+}
+
+pub fn diff(link: &mut Link, name: &str) -> Result<bool> {
+    let (run, store, env) = (link.run(name)?, store(link), Env::current());
+    let scope = Scope::of(&run.root);
+    let diff =
+        ChangeLog::open(&env, &scope, store.run(&run.root, name).changes(), &store.scratch(&scope.top))?.diff(false)?;
+    if diff.is_empty() {
+        terminal::warn("The run has changed no file.");
+    } else if !std::io::stdout().is_terminal() {
+        // A pipe gets the exact bytes, so that `git apply` takes them.
+        terminal::raw(&diff);
+    } else {
+        for line in diff.lines().map(text::visible) {
+            let styled = console::style(&line);
+            let styled = if line.starts_with('+') {
+                styled.green()
+            } else if line.starts_with('-') {
+                styled.red()
+            } else {
+                styled
+            };
+            terminal::raw(&format!("{styled}\n"));
+        }
+    }
+    Ok(true)
+}

@@ -1,0 +1,48 @@
+//! The commands that start a run.
+
+use super::arguments::Naming;
+use super::converse::carry_on;
+use super::link::Link;
+use super::terminal;
+use crate::config::Env;
+use crate::git::preflight;
+use crate::lsp::protocol::{self, Done, Start};
+use crate::workflows;
+use anyhow::{Result, bail};
+use serde_json::{Value, json};
+
+/// Starts a run of any workflow in the link's root.
+pub fn begin(link: &mut Link, workflow: &str, subject: &str, name: Option<String>, more: Value) -> Result<Done> {
+    let uri = lsp_types::Url::from_file_path(&link.scope.root).ok();
+    link.command(
+        protocol::START,
+        Start {
+            workflow: Some(workflow.to_owned()),
+            ticket: subject.to_owned(),
+            name,
+            uri,
+            more: serde_json::from_value(more)?,
+        },
+    )
+}
+
+pub fn session(link: &mut Link, ticket: &str, yes: bool, mut naming: Naming) -> Result<bool> {
+    naming.name.iter().try_for_each(|name| workflows::check_name(name)).map_err(anyhow::Error::msg)?;
+    let warnings = preflight::warnings(&Env::current(), &link.scope)?;
+    warnings.iter().for_each(|warning| terminal::warn(warning));
+    match () {
+        () if warnings.is_empty() => {
+            terminal::warn("Pre-flight: on a feature branch, nothing uncommitted, and not behind.")
+        }
+        () if yes => {}
+        () if !terminal::is_interactive() => bail!("Nothing was started. Add --yes to proceed anyway."),
+        () if !terminal::agree("Proceed anyway?")? => return Ok(false),
+        () => {}
+    }
+    if naming.name.is_none() && terminal::is_interactive() {
+        naming.name =
+            Some(terminal::ask(&format!("A name for the session (Enter for {})", workflows::suggest_name(ticket)))?);
+    }
+    let done = begin(link, "socratic", ticket, naming.name, json!({"acknowledged": true}))?;
+    carry_on(link, &done.root, &done.run, naming.detach, None)
+}

@@ -1,0 +1,82 @@
+//! Printing and asking. Text from models and files cannot steer the terminal.
+
+use crate::text;
+use anyhow::{Context, Result};
+use console::style;
+use std::io::{IsTerminal, Read, Write};
+use std::path::PathBuf;
+
+/// Whether there is somebody to ask.
+pub fn is_interactive() -> bool {
+    std::io::stdin().is_terminal() && std::io::stderr().is_terminal() && std::io::stdout().is_terminal()
+}
+
+/// Prints as it is. A reader that has gone, such as `head`, is no fault.
+pub fn raw(text: &str) {
+    let _ = std::io::stdout().write_all(text.as_bytes());
+}
+
+pub fn say(text: &str) {
+    raw(&format!("{}\n", text::visible(text)));
+}
+
+pub fn warn(text: &str) {
+    let _ = writeln!(std::io::stderr(), "{}", text::visible(text));
+}
+
+/// Wraps at the terminal's width, under an indent. Without a terminal, lines stay whole.
+pub fn wrap(text: &str, indent: &str) -> String {
+    let width =
+        console::Term::stdout().size_checked().map_or(usize::MAX, |(_, columns)| usize::from(columns).clamp(40, 110));
+    let mut lines = Vec::new();
+    for line in text::visible(text).lines() {
+        let mut current = indent.to_owned();
+        for word in line.split_inclusive(' ') {
+            if console::measure_text_width(&current) + console::measure_text_width(word) > width
+                && !current.trim().is_empty()
+            {
+                lines.push(std::mem::replace(&mut current, indent.to_owned()).trim_end().to_owned());
+            }
+            current += word;
+        }
+        lines.push(current.trim_end().to_owned());
+    }
+    lines.join("\n")
+}
+
+/// Prints Markdown, with its headings in bold.
+pub fn document(markdown: &str) {
+    for line in wrap(markdown, "").lines() {
+        raw(&format!("{}\n", if line.starts_with('#') { style(line).bold() } else { style(line) }));
+    }
+}
+
+pub fn agree(question: &str) -> Result<bool> {
+    Ok(dialoguer::Confirm::new().with_prompt(question).default(false).wait_for_newline(true).interact()?)
+}
+
+pub fn ask(prompt: &str) -> Result<String> {
+    Ok(dialoguer::Input::<String>::new()
+        .with_prompt(text::visible(prompt))
+        .allow_empty(true)
+        .report(true)
+        .interact_text()?
+        .trim()
+        .to_owned())
+}
+
+/// Text from an argument, from standard input for `-`, or from a file.
+pub fn input(text: Option<String>, file: Option<PathBuf>) -> Result<String> {
+    const LONGEST: u64 = 4 << 20;
+    let mut bytes = Vec::new();
+    match (text, file) {
+        (_, Some(file)) => std::fs::File::open(&file)
+            .and_then(|opened| opened.take(LONGEST).read_to_end(&mut bytes))
+            .with_context(|| format!("Cannot read {}", file.display()))?,
+        (Some(text), _) if text != "-" => return Ok(text),
+        _ => std::io::stdin().take(LONGEST).read_to_end(&mut bytes)?,
+    };
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    anyhow::ensure!(!malformed && !text.contains('\0'), "That is not UTF-8 text. Save it as UTF-8.");
+    Ok(text.into_owned())
+}

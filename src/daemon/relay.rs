@@ -1,0 +1,242 @@
+//! `socratic lsp`: passes an editor's messages to the daemon and back, and outlives the daemon's restart.
+
+use super::connect::{Connection, Half, connect};
+use crate::config::Folders;
+use crate::lsp::protocol;
+use crate::text::position::{Encoding, Lines};
+use anyhow::Result;
+use lsp_server::{ErrorCode, Message, Notification, Request, RequestId, Response};
+use lsp_types::{DidChangeTextDocumentParams, Position};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::BufWriter;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, Instant};
+
+const REPLAYED: &str = "socratic-replayed";
+/// A daemon that dies this often this fast is not started again until the editor speaks.
+const MOST_RESTARTS: (usize, Duration) = (5, Duration::from_secs(10));
+
+/// What the editor has said that a new daemon needs to hear.
+#[derive(Default)]
+struct Memory {
+    initialize: Option<Value>,
+    folder_changes: Vec<Notification>,
+    encoding: Option<Encoding>,
+    /// The `textDocument` of each open buffer, without its text, and the text.
+    buffers: BTreeMap<String, (Value, String)>,
+}
+
+impl Memory {
+    fn note(&mut self, mut notification: Notification) -> Option<()> {
+        let uri = notification.params["textDocument"]["uri"].as_str().unwrap_or("").to_owned();
+        match notification.method.as_str() {
+            "textDocument/didOpen" => {
+                let mut document = notification.params["textDocument"].take();
+                let text = serde_json::from_value(document.get_mut("text")?.take()).ok()?;
+                self.buffers.insert(uri, (document, text));
+            }
+            "textDocument/didChange" => {
+                let (change, (document, text)) =
+                    (DidChangeTextDocumentParams::deserialize(notification.params).ok()?, self.buffers.get_mut(&uri)?);
+                document["version"] = json!(change.text_document.version);
+                for edit in change.content_changes {
+                    let lines = Lines::new(text);
+                    let offset = |position: Position| {
+                        lines.offset(
+                            text,
+                            (position.line, position.character),
+                            self.encoding.unwrap_or(Encoding::Utf16),
+                        )
+                    };
+                    text.replace_range(
+                        edit.range.map_or(0..text.len(), |range| {
+                            offset(range.start.min(range.end))..offset(range.end.max(range.start))
+                        }),
+                        &edit.text,
+                    );
+                }
+            }
+            "textDocument/didClose" => drop(self.buffers.remove(&uri)),
+            "workspace/didChangeWorkspaceFolders" => self.folder_changes.push(notification),
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn replay(&self) -> Vec<Message> {
+        let Some(initialize) = &self.initialize else { return Vec::new() };
+        let mut messages = vec![Request::new(REPLAYED.to_owned().into(), "initialize".to_owned(), initialize).into()];
+        for (document, text) in self.buffers.values() {
+            let mut document = document.clone();
+            document["text"] = json!(text);
+            messages
+                .push(Notification::new("textDocument/didOpen".to_owned(), json!({"textDocument": document})).into());
+        }
+        messages.push(Notification::new("initialized".to_owned(), json!({})).into());
+        messages.extend(self.folder_changes.iter().cloned().map(Message::from));
+        messages
+    }
+}
+
+/// What the editor has heard from a daemon, and has to be taken back when that one dies.
+#[derive(Default)]
+struct Loose {
+    requests: BTreeSet<RequestId>,
+    diagnosed: BTreeSet<String>,
+    progress: BTreeSet<String>,
+}
+
+struct Link {
+    writer: Option<BufWriter<Half>>,
+    memory: Memory,
+    restarts: Vec<Instant>,
+}
+
+struct Relay {
+    folders: Folders,
+    link: Mutex<Link>,
+    loose: Mutex<Loose>,
+    /// The encoding that the first daemon chose.
+    encoding: std::sync::OnceLock<Encoding>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+}
+
+fn to_editor(message: impl Into<Message>) {
+    if message.into().write(&mut BufWriter::with_capacity(64 << 10, std::io::stdout().lock())).is_err() {
+        std::process::exit(0);
+    }
+}
+
+impl Relay {
+    fn attach(self: &Arc<Self>, link: &mut Link) -> Result<()> {
+        let Connection { mut reader, mut writer } = connect(&self.folders)?;
+        let relay = Arc::clone(self);
+        std::thread::spawn(move || {
+            let mut told_to_stop = false;
+            while let Ok(Some(message)) = Message::read(&mut reader) {
+                match message {
+                    Message::Notification(notification) if notification.method == protocol::STOPPING => {
+                        told_to_stop = true
+                    }
+                    message => relay.pass_down(message),
+                }
+            }
+            relay.recover(told_to_stop);
+        });
+        // If this fails the daemon has died again, which the thread above sees too.
+        let _ = link.memory.replay().iter().try_for_each(|message| message.write(&mut writer));
+        link.writer = Some(writer);
+        Ok(())
+    }
+
+    fn pass_down(&self, message: Message) {
+        let mut loose = lock(&self.loose);
+        let mut track = |set: fn(&mut Loose) -> &mut BTreeSet<String>, key: &Value, open: bool| {
+            let key = key.as_str().unwrap_or("").to_owned();
+            if open {
+                set(&mut loose).insert(key)
+            } else {
+                set(&mut loose).remove(&key)
+            };
+        };
+        match &message {
+            Message::Notification(Notification { method, params }) if method == "textDocument/publishDiagnostics" => {
+                track(|loose| &mut loose.diagnosed, &params["uri"], !params["diagnostics"][0].is_null())
+            }
+            Message::Notification(Notification { method, params }) if method == "$/progress" => {
+                track(|loose| &mut loose.progress, &params["token"], params["value"]["kind"] != "end")
+            }
+            Message::Response(response) if !loose.requests.remove(&response.id) => return,
+            Message::Response(Response { response_result: Ok(result), .. }) => {
+                match result["capabilities"]["positionEncoding"].as_str() {
+                    Some("utf-8") => drop(self.encoding.set(Encoding::Utf8)),
+                    Some("utf-32") => drop(self.encoding.set(Encoding::Utf32)),
+                    _ => {}
+                }
+            }
+            _ => {}
+        }
+        drop(loose);
+        to_editor(message);
+    }
+
+    fn recover(self: &Arc<Self>, told_to_stop: bool) {
+        let mut link = lock(&self.link);
+        link.writer = None;
+        let loose = std::mem::take(&mut *lock(&self.loose));
+        for id in loose.requests {
+            to_editor(Response::new_err(
+                id,
+                ErrorCode::ContentModified as i32,
+                "The daemon stopped before it replied. Try again.".to_owned(),
+            ));
+        }
+        for uri in loose.diagnosed {
+            to_editor(Notification::new(
+                "textDocument/publishDiagnostics".to_owned(),
+                json!({"uri": uri, "diagnostics": []}),
+            ));
+        }
+        for token in loose.progress {
+            to_editor(Notification::new("$/progress".to_owned(), json!({"token": token, "value": {"kind": "end"}})));
+        }
+        link.restarts.retain(|at| at.elapsed() < MOST_RESTARTS.1);
+        if !told_to_stop && link.restarts.len() < MOST_RESTARTS.0 {
+            link.restarts.push(Instant::now());
+            let _ = self.attach(&mut link).inspect_err(|error| eprintln!("socratic: {error:#}"));
+        }
+    }
+
+    fn pass_up(self: &Arc<Self>, message: Message) {
+        let mut link = lock(&self.link);
+        if let Message::Request(request) = &message
+            && request.method == "shutdown"
+        {
+            return to_editor(Response::new_ok(request.id.clone(), ()));
+        }
+        let attached = if link.writer.is_none() && !matches!(message, Message::Response(_)) {
+            self.attach(&mut link)
+        } else {
+            Ok(())
+        };
+        match (&message, attached) {
+            (Message::Request(request), Err(error)) => {
+                return to_editor(Response::new_err(
+                    request.id.clone(),
+                    ErrorCode::InternalError as i32,
+                    format!("{error:#}"),
+                ));
+            }
+            (Message::Request(request), Ok(())) => drop(lock(&self.loose).requests.insert(request.id.clone())),
+            _ => {}
+        }
+        let _ = link.writer.as_mut().map(|writer| message.write(writer));
+        link.memory.encoding = self.encoding.get().copied();
+        match message {
+            Message::Request(request) if request.method == "initialize" => {
+                link.memory.initialize = Some(request.params)
+            }
+            Message::Notification(notification) => drop(link.memory.note(notification)),
+            _ => {}
+        }
+    }
+}
+
+pub fn run(folders: Folders) -> Result<()> {
+    let link = Link { writer: None, memory: Memory::default(), restarts: Vec::new() };
+    let relay =
+        Arc::new(Relay { folders, link: Mutex::new(link), loose: Mutex::default(), encoding: Default::default() });
+    let mut input = std::io::stdin().lock();
+    while let Some(message) = Message::read(&mut input)? {
+        if matches!(&message, Message::Notification(notification) if notification.method == "exit") {
+            break;
+        }
+        relay.pass_up(message);
+    }
+    Ok(())
+}

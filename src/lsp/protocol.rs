@@ -1,0 +1,215 @@
+//! What this server adds to LSP. `docs/protocol.md` describes it for those who write clients.
+
+use crate::config::Env;
+use crate::flow::Usage;
+use crate::view::{Code, Flags, Kind, Prompt, Severity};
+use lsp_types::{Location, Url};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+pub const HELLO: &str = "socratic/hello";
+pub const RUNS: &str = "socratic/runs";
+pub const STOP: &str = "socratic/stop";
+
+pub const RUNS_CHANGED: &str = "socratic/runsChanged";
+pub const ACTIVITY: &str = "socratic/activity";
+pub const NOTICE: &str = "socratic/notice";
+pub const FILES_CHANGED: &str = "socratic/filesChanged";
+pub const STOPPING: &str = "socratic/stopping";
+
+pub const START: &str = "socratic.start";
+pub const ANSWER: &str = "socratic.answer";
+pub const NEXT: &str = "socratic.next";
+pub const ACT: &str = "socratic.act";
+
+/// Orders builds: by version, and within one by the time of the program's file.
+#[derive(Clone, Debug, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
+pub struct Build {
+    pub version: Vec<u64>,
+    pub built: u64,
+}
+
+impl Build {
+    /// As it was at the first call, since an upgrade replaces the file.
+    pub fn current() -> &'static Self {
+        static BUILD: std::sync::LazyLock<Build> = std::sync::LazyLock::new(|| {
+            let modified = std::env::current_exe().and_then(std::fs::metadata).and_then(|file| file.modified());
+            let built = modified
+                .ok()
+                .and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok())
+                .map_or(0, |age| age.as_secs());
+            Build {
+                version: env!("CARGO_PKG_VERSION").split('.').filter_map(|part| part.parse().ok()).collect(),
+                built,
+            }
+        });
+        &BUILD
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Hello {
+    #[serde(default)]
+    pub build: Build,
+    pub env: Env,
+    pub settings: PathBuf,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Welcome {
+    pub build: Build,
+    pub pid: u32,
+    pub busy: bool,
+    /// A client started it, and it exits when idle.
+    pub transient: bool,
+    /// Besides this one.
+    pub clients: usize,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Stop {
+    /// Refuse while a step is running.
+    pub if_idle: bool,
+}
+
+/// `initializationOptions`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Options {
+    /// The client asks for text itself, shows errors, and takes the `socratic/*` notifications.
+    pub rich: bool,
+    /// It shows diffs itself, from the files in a command's result.
+    pub native_diff: bool,
+    /// It is offered no decision, and can take none.
+    pub display_only: bool,
+    /// It has no documents, and gets no diagnostics.
+    pub command_line: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RunsQuery {
+    /// Folders that hold a `.socratic/`. With none, every run that the client can see.
+    pub roots: Vec<PathBuf>,
+    /// Only this run, with what there is to read.
+    pub name: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RunInfo {
+    pub name: String,
+    pub workflow: String,
+    pub status: String,
+    pub running: bool,
+    pub finished: bool,
+    pub root: PathBuf,
+    pub file: String,
+    pub uri: Url,
+    pub pending: Vec<ItemInfo>,
+    pub usage: Usage,
+    pub steps: BTreeMap<String, Usage>,
+    pub actions: Vec<Action>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub reading: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub latest: String,
+}
+
+impl RunInfo {
+    pub fn actions(&self, kind: Kind) -> impl Iterator<Item = &Action> {
+        self.actions.iter().filter(move |action| action.kind == kind)
+    }
+}
+
+/// A diagnostic, with lines and columns from 1.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ItemInfo {
+    pub code: Code,
+    pub severity: Severity,
+    pub message: String,
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub number: Option<usize>,
+}
+
+/// An offer, and the argument of `socratic.act` that takes it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Action {
+    pub root: PathBuf,
+    pub run: String,
+    pub kind: Kind,
+    #[serde(default)]
+    pub subject: String,
+    #[serde(default)]
+    pub digest: String,
+    #[serde(default)]
+    pub title: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prompt: Option<Prompt>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub at: Option<Location>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub flags: Option<Flags>,
+}
+
+/// The argument of `socratic.start`, where it is not one string.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Start {
+    /// `socratic` if left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workflow: Option<String>,
+    /// What the run is about. A name is suggested from it.
+    pub ticket: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// Any file or folder of the project.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uri: Option<Url>,
+    /// What else the workflow takes.
+    #[serde(flatten)]
+    pub more: serde_json::Map<String, serde_json::Value>,
+}
+
+/// The result of every command.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Done {
+    pub run: String,
+    pub root: PathBuf,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notice: Option<String>,
+    /// A brief, a diff or a log, for the command line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<FileChange>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct FileChange {
+    pub file: String,
+    pub uri: Url,
+    /// Without and with the run's changes. Null where there is no file.
+    pub before: Option<String>,
+    pub after: Option<String>,
+}
+
+/// `socratic/activity` and `socratic/notice`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct News {
+    pub run: String,
+    pub root: PathBuf,
+    pub text: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step: Option<String>,
+    /// Where the run waits for the user.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub location: Option<Location>,
+}

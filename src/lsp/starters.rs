@@ -1,0 +1,85 @@
+//! The actions on ordinary files that start a run. They appear only where they apply.
+
+use super::client::Client;
+use super::protocol::{self, Start};
+use crate::engine::Engine;
+use crate::store::Scope;
+use crate::text::position::Lines;
+use lsp_types::{Command, Range};
+use serde_json::json;
+use std::path::Path;
+
+/// Fewer words than this are a cursor or a name, and no ticket.
+const FEWEST_WORDS: usize = 3;
+
+/// The words of a TODO comment that starts on the first of these lines.
+fn todo<'t>(mut lines: impl Iterator<Item = &'t str>) -> Option<String> {
+    let first = lines.next()?;
+    let (before, rest) = ["TODO", "FIXME"].iter().find_map(|word| first.split_once(word))?;
+    let marker = ["///", "//", "#", "--", "/*", "*", ";;", ";", "<!--", "%"]
+        .into_iter()
+        .find(|marker| before.trim_end().ends_with(marker))?;
+    let rest = if rest.starts_with('(') { rest.split_once(')')?.1 } else { rest };
+    let continued = lines.map_while(|line| {
+        line.trim_start()
+            .strip_prefix(marker)
+            .filter(|more| before.trim() == marker && more.starts_with(' ') && !more.contains("TODO"))
+    });
+    let words = crate::text::one_line(
+        &std::iter::once(rest.trim_start_matches([':', '-', ' '])).chain(continued).collect::<String>(),
+    );
+    Some(words.trim_end_matches("*/").trim_end_matches("-->").trim().to_owned()).filter(|words| words.contains(' '))
+}
+
+fn is_prose(path: &Path) -> bool {
+    path.extension()
+        .is_none_or(|extension| ["md", "markdown", "txt", "rst", "adoc"].iter().any(|prose| extension == *prose))
+}
+
+fn is_ticket(path: &Path) -> bool {
+    let named = |part: Option<&std::ffi::OsStr>| {
+        part.is_some_and(|name| {
+            ["ticket", "issue"].iter().any(|word| name.to_string_lossy().to_lowercase().starts_with(word))
+        })
+    };
+    is_prose(path)
+        && (named(path.file_name()) || named(path.parent().and_then(Path::file_name)))
+        && !path.iter().any(|part| part == ".github")
+}
+
+impl Client {
+    /// `automatic` requests are for a light bulb, which a mere selection should not switch on.
+    pub(super) fn starters(&self, engine: &Engine, path: &Path, range: Range, automatic: bool) -> Vec<Command> {
+        let Some(text) =
+            engine.document(path).and_then(|document| document.buffer(self.id)).map(|buffer| buffer.text.as_str())
+        else {
+            return Vec::new();
+        };
+        let lines = Lines::new(text);
+        let selected = text[self.span_in(&lines, text, range)].trim();
+        let source = || {
+            format!("From {}:{}.", Scope::around(path.parent().unwrap_or(path)).relative(path), range.start.line + 1)
+        };
+        let session = |from: &str, ticket: String| {
+            let start = Start { ticket, uri: Some(self.uri(path)), ..Start::default() };
+            Command {
+                title: format!("Start session from {from}"),
+                command: protocol::START.to_owned(),
+                arguments: Some(vec![json!(start)]),
+            }
+        };
+        let mut commands = Vec::new();
+        if let Some(words) = todo(text[lines.span(text, range.start.line as usize).start..].lines()) {
+            commands.push(session("this TODO", format!("{words}\n\n{}", source())));
+        } else if !automatic && selected.split_whitespace().nth(FEWEST_WORDS - 1).is_some() {
+            commands.push(session(
+                "the selection",
+                if is_prose(path) { selected.to_owned() } else { format!("{selected}\n\n{}", source()) },
+            ));
+        }
+        if is_ticket(path) && !text.trim().is_empty() {
+            commands.push(session("this ticket", text.to_owned()));
+        }
+        commands
+    }
+}
