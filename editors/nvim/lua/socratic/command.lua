@@ -1,0 +1,218 @@
+-- `:Socratic`. Besides the subcommands here, every kind of action that the server offers is one.
+local actions = require("socratic.actions")
+local client = require("socratic.client")
+local quickfix = require("socratic.quickfix")
+local runs = require("socratic.runs")
+local ui = require("socratic.ui")
+
+local M = {}
+
+---@alias socratic.Call vim.api.keyset.create_user_command.command_args
+
+--- These approve a text, so the user is taken to it before being asked.
+local SHOWN_FIRST = { confirm = true, allow = true, proceed = true }
+
+---@param text string
+---@return string first, string rest
+local function split(text)
+  return text:match("^%s*(%S*)%s*(.-)%s*$")
+end
+
+---@param list socratic.Action[]
+---@param field "kind"|"subject"
+---@param value string
+---@return socratic.Action[]
+local function having(list, field, value)
+  return vim.tbl_filter(function(action)
+    return action[field] == value
+  end, list)
+end
+
+---@param run socratic.Run
+---@param offered socratic.Action[]
+---@param text string?
+local function offer(run, offered, text)
+  if #offered == 0 then
+    return ui.refuse(("Nothing is on offer for %s."):format(run.name))
+  end
+  local function title(action)
+    return action.title
+  end
+  ui.pick(runs.summary(run), offered, title, function(action)
+    actions.take(action, text)
+  end)
+end
+
+--- Finds the run that the first word names, or else the one in hand.
+---@param words string
+---@param use fun(run: socratic.Run, rest: string)
+local function with_run(words, use)
+  runs.fetch(function(all)
+    local first, rest = split(words)
+    local named = runs.named(all, first)
+    runs.choose(#named > 0 and named or all, function(run)
+      use(run, #named > 0 and rest or words)
+    end)
+  end)
+end
+
+--- Calls `use` with all runs, or with those of a name that must exist.
+---@param name string
+---@param use fun(found: socratic.Run[])
+local function with_named(name, use)
+  runs.fetch(function(all)
+    local found = name == "" and all or runs.named(all, name)
+    if name ~= "" and #found == 0 then
+      return ui.refuse(("There is no run named `%s`."):format(name))
+    end
+    use(found)
+  end)
+end
+
+---@param kind string
+---@param run socratic.Run
+---@param words string `[SUBJECT] [TEXT]`
+local function take_kind(kind, run, words)
+  local offered = having(run.actions, "kind", kind)
+  if #offered == 0 then
+    return ui.refuse(("`%s` is not on offer for %s. :Socratic shows what is."):format(kind, run.name))
+  end
+  -- An answer may well begin with a number, so all its words are text.
+  if kind ~= "answer" and words ~= "" then
+    local first, rest = split(words)
+    local chosen = having(offered, "subject", first)
+    if #chosen > 0 then
+      offered, words = chosen, rest
+    end
+    local is_unknown_number = #chosen == 0 and tonumber(first) and tonumber(offered[1].subject)
+    if is_unknown_number or (words ~= "" and type(offered[1].prompt) ~= "table") then
+      return ui.refuse(("`%s %s` is not on offer for %s."):format(kind, words, run.name))
+    end
+  end
+  local text = words ~= "" and words or nil
+  if SHOWN_FIRST[kind] then
+    actions.go_to(run, function(succeeded)
+      if succeeded then
+        offer(run, offered, text)
+      end
+    end)
+  elseif #offered == 1 then
+    actions.take(offered[1], text)
+  else
+    offer(run, offered, text)
+  end
+end
+
+---@type table<string, fun(words: string, call: socratic.Call)>
+local subcommands = {}
+
+function subcommands.start(words, call)
+  local in_project = client.is_file(0) and client.project(0)
+  local uri = in_project and vim.uri_from_bufnr(0) or vim.uri_from_fname(vim.fn.getcwd())
+  local function start(ticket)
+    if ticket ~= "" then
+      actions.execute("socratic.start", { ticket = ticket, uri = uri })
+    end
+  end
+  local lines = call.range > 0 and vim.api.nvim_buf_get_lines(0, call.line1 - 1, call.line2, false) or {}
+  local ticket = vim.trim(words .. "\n\n" .. table.concat(lines, "\n"))
+  if ticket ~= "" then
+    start(ticket)
+  elseif client.connect() then
+    ui.ask("Ticket", start)
+  end
+end
+
+function subcommands.note(words, call)
+  local last = vim.fn.getline(call.line2)
+  local range = {
+    start = { line = call.line1 - 1, character = 0 },
+    ["end"] = { line = call.line2 - 1, character = #last },
+  }
+  local params = { textDocument = { uri = vim.uri_from_bufnr(0) }, range = range, context = { diagnostics = {} } }
+  client.request("textDocument/codeAction", params, function(offers)
+    for _, offered in ipairs(offers or {}) do
+      local action = offered.command.arguments[1]
+      if action.kind == "note" then
+        return actions.take(action, words ~= "" and words or nil)
+      end
+    end
+    if offers then
+      ui.refuse("These lines take no note. Notes go on the options or the plan, at their gate.")
+    end
+  end)
+end
+
+function subcommands.actions(name)
+  with_named(name, function(found)
+    runs.choose(found, function(run)
+      offer(run, run.actions)
+    end)
+  end)
+end
+
+function subcommands.next(name)
+  if name == "" then
+    return actions.execute("socratic.next", vim.empty_dict())
+  end
+  with_named(name, function(found)
+    runs.choose(found, actions.go_to)
+  end)
+end
+
+function subcommands.runs()
+  runs.fetch(function(all)
+    runs.pick(all, function(run)
+      actions.go_to(run)
+    end)
+  end)
+end
+
+function subcommands.quickfix(name)
+  with_named(name, function()
+    quickfix.open(name ~= "" and name or nil)
+  end)
+end
+
+---@param call socratic.Call
+function M.run(call)
+  local name, words = split(call.args)
+  local subcommand = subcommands[name == "" and "actions" or name]
+  if subcommand then
+    return subcommand(words, call)
+  end
+  with_run(words, function(run, rest)
+    take_kind(name, run, rest)
+  end)
+end
+
+---@param lead string The word that is being typed.
+---@param line string The command line up to the cursor.
+---@return string[]
+function M.complete(lead, line)
+  local before = vim.split(line:sub(1, #line - #lead):match("Soc%a*(.*)") or "", "%s+", { trimempty = true })
+  local name = before[1]
+  local words = name and {} or vim.tbl_keys(subcommands)
+  for _, run in ipairs(runs.known) do
+    if #before == 1 and not vim.list_contains({ "start", "note", "runs" }, name) then
+      table.insert(words, run.name)
+    end
+    for _, action in ipairs(run.actions) do
+      if not name then
+        table.insert(words, action.kind)
+      elseif
+        action.kind == name
+        and name ~= "answer"
+        and (#before == 1 or (#before == 2 and before[2] == run.name))
+      then
+        table.insert(words, action.subject)
+      end
+    end
+  end
+  table.sort(words)
+  return vim.fn.uniq(vim.tbl_filter(function(word)
+    return word ~= "" and vim.startswith(word, lead)
+  end, words)) --[[@as string[] ]]
+end
+
+return M

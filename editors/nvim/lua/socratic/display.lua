@@ -1,0 +1,113 @@
+-- How an attached buffer looks.
+local M = {}
+
+local HANDLER = "socratic/lines"
+local HIGHLIGHTS = { "Error", "Warn", "Info", "Hint" }
+local MARGIN = "  │ "
+
+local marks = vim.api.nvim_create_namespace("socratic.lines")
+
+---@param text string
+---@param width integer
+---@return string[]
+local function wrap(text, width)
+  local rows = {} ---@type string[]
+  for line in text:gmatch("[^\n]+") do
+    local row = ""
+    for word in line:gmatch("%s*%S+") do
+      if row ~= "" and vim.api.nvim_strwidth(row .. word) > width then
+        table.insert(rows, row)
+        row, word = "", vim.trim(word)
+      end
+      row = row .. word
+    end
+    table.insert(rows, row)
+  end
+  return rows
+end
+
+---@param buffer integer
+---@param diagnostic vim.Diagnostic
+---@param width integer
+local function draw(buffer, diagnostic, width)
+  local highlight = "DiagnosticVirtualLines" .. HIGHLIGHTS[diagnostic.severity]
+  local rows = vim.tbl_map(function(row)
+    return { { MARGIN .. row, highlight } }
+  end, wrap(diagnostic.message, width - vim.api.nvim_strwidth(MARGIN)))
+  vim.api.nvim_buf_set_extmark(buffer, marks, diagnostic.lnum, 0, { virt_lines = rows, strict = false })
+end
+
+-- Neovim's own virtual lines start at the diagnostic's column and do not wrap, which hides a finding in a paragraph.
+vim.diagnostic.handlers[HANDLER] = {
+  show = function(_, buffer, diagnostics)
+    if not vim.api.nvim_buf_is_loaded(buffer) then
+      return
+    end
+    local window = vim.fn.getwininfo(vim.fn.bufwinid(buffer))[1]
+    for _, diagnostic in ipairs(diagnostics) do
+      -- A question's message only repeats the lines that it is on.
+      if diagnostic.code ~= "question" then
+        draw(buffer, diagnostic, (window and window.width - window.textoff or vim.o.columns) - 2)
+      end
+    end
+  end,
+  hide = function(_, buffer)
+    if vim.api.nvim_buf_is_valid(buffer) then
+      vim.api.nvim_buf_clear_namespace(buffer, marks, 0, -1)
+    end
+  end,
+}
+
+--- By default Neovim shows only a sign, which says too little of a gate or a finding.
+---@param client vim.lsp.Client
+local function show_messages(client)
+  local chosen, namespace = vim.diagnostic.config() or {}, vim.lsp.diagnostic.get_namespace(client.id)
+  if chosen.virtual_text or chosen.virtual_lines then
+    return
+  end
+  vim.diagnostic.config({ [HANDLER] = true }, namespace)
+  vim.api.nvim_create_autocmd({ "WinResized", "BufWinEnter" }, {
+    group = vim.api.nvim_create_augroup("socratic.lines", {}),
+    callback = function()
+      for _, window in ipairs(vim.api.nvim_tabpage_list_wins(0)) do
+        vim.diagnostic.show(namespace, vim.api.nvim_win_get_buf(window))
+      end
+    end,
+  })
+end
+
+--- Neovim maps K for any server that has hover. Ours has none for code, so K keeps its own meaning there.
+---@param client vim.lsp.Client
+---@param buffer integer
+local function restore_keyword_lookup(client, buffer)
+  for _, other in ipairs(vim.lsp.get_clients({ bufnr = buffer, method = "textDocument/hover" })) do
+    if other.id ~= client.id then
+      return
+    end
+  end
+  for _, map in ipairs(vim.api.nvim_buf_get_keymap(buffer, "n")) do
+    if map.lhs == "K" and map.desc == "vim.lsp.buf.hover()" then
+      vim.api.nvim_buf_del_keymap(buffer, "n", "K")
+    end
+  end
+end
+
+---@param client vim.lsp.Client
+---@param buffer integer
+function M.prepare(client, buffer)
+  if vim.bo[buffer].filetype ~= "markdown" then
+    restore_keyword_lookup(client, buffer)
+  end
+  if vim.g.socratic_inline == false then
+    return
+  end
+  show_messages(client)
+  if vim.fs.normalize(vim.api.nvim_buf_get_name(buffer)):find("/.socratic/", 1, true) then
+    vim.lsp.inlay_hint.enable(true, { bufnr = buffer })
+    for _, window in ipairs(vim.fn.win_findbuf(buffer)) do
+      vim.wo[window][0].linebreak = true
+    end
+  end
+end
+
+return M

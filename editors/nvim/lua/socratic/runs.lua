@@ -1,0 +1,120 @@
+-- The latest list of runs, and which of them the user means.
+local client = require("socratic.client")
+local ui = require("socratic.ui")
+
+local M = {}
+
+---@type socratic.Run[]
+M.known = {}
+
+local is_asking, is_outdated = false, false
+
+---@param runs socratic.Run[]
+local function remember(runs)
+  M.known = runs
+  vim.api.nvim_exec_autocmds("User", { pattern = "SocraticRunsChanged", modeline = false })
+  vim.cmd("redrawstatus!")
+end
+
+function M.forget()
+  is_asking = false
+  remember({})
+end
+
+--- A burst of changes makes at most one more request.
+function M.refresh()
+  local running = client.running()
+  is_outdated = is_asking
+  if is_asking or not running then
+    return
+  end
+  ---@diagnostic disable-next-line: param-type-mismatch
+  is_asking = running:request("socratic/runs", vim.empty_dict(), function(_, result)
+    is_asking = false
+    if result then
+      remember(result.runs)
+    end
+    if is_outdated then
+      M.refresh()
+    end
+  end)
+end
+
+--- Asks afresh, since an action is valid only for the text that it was offered for.
+---@param use fun(runs: socratic.Run[])
+function M.fetch(use)
+  client.request("socratic/runs", vim.empty_dict(), function(result)
+    if result then
+      remember(result.runs)
+      use(result.runs)
+    end
+  end)
+end
+
+---@param runs socratic.Run[]
+---@return socratic.Run[]
+function M.unfinished(runs)
+  return vim.tbl_filter(function(run)
+    return not run.finished
+  end, runs)
+end
+
+---@param runs socratic.Run[]
+---@param name string?
+---@return socratic.Run[]
+function M.named(runs, name)
+  return vim.tbl_filter(function(run)
+    return run.name == name
+  end, runs)
+end
+
+--- The run that the current file belongs to, or else the only one with an item in it.
+---@param runs socratic.Run[]
+---@return socratic.Run?
+function M.of_current_file(runs)
+  local path = vim.fs.normalize(vim.api.nvim_buf_get_name(0))
+  local pointing = {} ---@type socratic.Run[]
+  for _, run in ipairs(runs) do
+    local function is_here(place)
+      return vim.fs.joinpath(run.root, place.file) == path
+    end
+    if is_here(run) then
+      return run
+    elseif vim.iter(run.pending):any(is_here) then
+      table.insert(pointing, run)
+    end
+  end
+  return #pointing == 1 and pointing[1] or nil
+end
+
+---@param run socratic.Run
+---@return string
+function M.summary(run)
+  local item = run.pending[1]
+  return ("%s: %s"):format(run.name, item and item.message:match("[^\n]*") or run.status)
+end
+
+--- Takes the run of the current file, or the only unfinished one, and otherwise asks.
+---@param runs socratic.Run[]
+---@param use fun(run: socratic.Run)
+function M.choose(runs, use)
+  local unfinished = M.unfinished(runs)
+  local run = M.of_current_file(runs) or (#unfinished == 1 and unfinished[1]) or (#runs == 1 and runs[1])
+  if run then
+    use(run)
+  else
+    M.pick(runs, use)
+  end
+end
+
+---@param runs socratic.Run[]
+---@param use fun(run: socratic.Run)
+function M.pick(runs, use)
+  if #runs == 0 then
+    ui.refuse("There is no run here yet. :Socratic start begins one.")
+  else
+    ui.pick("Runs:", runs, M.summary, use)
+  end
+end
+
+return M

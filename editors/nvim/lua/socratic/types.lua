@@ -1,0 +1,33 @@
+---@meta
+-- The shapes of docs/protocol.md.
+
+---@class socratic.Action
+---@field root string
+---@field run string
+---@field kind string
+---@field subject string
+---@field digest string
+---@field title string
+---@field prompt? { prompt: string, optional: boolean }
+---@field at? lsp.Location
+---@field text? string
+
+---@class socratic.Item
+---@field code string
+---@field severity "error"|"warning"|"information"
+---@field message string
+---@field file string Relative to the run's root.
+---@field line integer From 1.
+---@field column integer From 1, in characters.
+
+---@class socratic.Run
+---@field name string
+---@field workflow string
+---@field status string
+---@field running boolean
+---@field finished boolean
+---@field root string
+---@field file string
+---@field uri string
+---@field pending socratic.Item[]
+---@field actions socratic.Action[]

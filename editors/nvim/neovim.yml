@@ -1,0 +1,5 @@
+# Selene's standard library for this plugin.
+base: lua51
+globals:
+  vim:
+    any: true
