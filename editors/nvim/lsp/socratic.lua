@@ -1,6 +1,7 @@
 local actions = require("socratic.actions")
 local buffers = require("socratic.buffers")
 local client = require("socratic.client")
+local display = require("socratic.display")
 local log = require("socratic.log")
 local runs = require("socratic.runs")
 local ui = require("socratic.ui")
@@ -8,6 +9,12 @@ local ui = require("socratic.ui")
 ---@param command lsp.Command
 local function execute(command)
   actions.execute(command.command, command.arguments[1])
+end
+
+---@param context lsp.HandlerContext
+---@return vim.lsp.Client
+local function sender(context)
+  return assert(vim.lsp.get_client_by_id(context.client_id), "The socratic client has stopped")
 end
 
 ---@type vim.lsp.Config
@@ -26,10 +33,14 @@ return {
   },
   handlers = {
     ["workspace/applyEdit"] = function(_, params, context)
-      return buffers.apply_edit(params.edit, assert(vim.lsp.get_client_by_id(context.client_id)))
+      return buffers.apply_edit(params.edit, sender(context))
     end,
     ["window/showDocument"] = function(_, params, context)
-      return { success = actions.show(params, assert(vim.lsp.get_client_by_id(context.client_id))) }
+      return { success = actions.show(params, sender(context)) }
+    end,
+    ["workspace/inlayHint/refresh"] = function(_, _, context)
+      vim.iter(vim.tbl_keys(sender(context).attached_buffers)):each(display.renew_hints)
+      return vim.NIL
     end,
     ["socratic/filesChanged"] = function(_, params)
       buffers.reload_clean(params.uris)

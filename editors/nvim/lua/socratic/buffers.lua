@@ -69,4 +69,14 @@ function M.reload_clean(uris)
   vim.iter(uris):map(loaded_buffer):filter(is_clean):each(reload)
 end
 
+-- Neovim keeps a buffer's version through a reload, so an edit or a hint for the old text would pass for current.
+vim.api.nvim_create_autocmd("BufReadPost", {
+  group = vim.api.nvim_create_augroup("socratic.buffers", {}),
+  callback = function(event)
+    if #vim.lsp.get_clients({ name = "socratic", bufnr = event.buf }) > 0 then
+      vim.lsp.util.buf_versions[event.buf] = vim.b[event.buf].changedtick
+    end
+  end,
+})
+
 return M

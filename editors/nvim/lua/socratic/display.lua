@@ -5,7 +5,12 @@ local HANDLER = "socratic/lines"
 local HIGHLIGHTS = { "Error", "Warn", "Info", "Hint" }
 local MARGIN = "  │ "
 
-local marks = vim.api.nvim_create_namespace("socratic.lines")
+--- Neovim calls `hide` for every server's diagnostics, so each source needs marks of its own.
+---@param source integer
+---@return integer
+local function marks_of(source)
+  return vim.api.nvim_create_namespace("socratic.lines." .. source)
+end
 
 ---@param text string
 ---@param width integer
@@ -27,9 +32,10 @@ local function wrap(text, width)
 end
 
 ---@param buffer integer
+---@param marks integer
 ---@param diagnostic vim.Diagnostic
 ---@param width integer
-local function draw(buffer, diagnostic, width)
+local function draw(buffer, marks, diagnostic, width)
   local highlight = "DiagnosticVirtualLines" .. HIGHLIGHTS[diagnostic.severity]
   local rows = vim.tbl_map(function(row)
     return { { MARGIN .. row, highlight } }
@@ -39,7 +45,7 @@ end
 
 -- Neovim's own virtual lines start at the diagnostic's column and do not wrap, which hides a finding in a paragraph.
 vim.diagnostic.handlers[HANDLER] = {
-  show = function(_, buffer, diagnostics)
+  show = function(source, buffer, diagnostics)
     if not vim.api.nvim_buf_is_loaded(buffer) then
       return
     end
@@ -47,16 +53,18 @@ vim.diagnostic.handlers[HANDLER] = {
     for _, diagnostic in ipairs(diagnostics) do
       -- A question's message only repeats the lines that it is on.
       if diagnostic.code ~= "question" then
-        draw(buffer, diagnostic, (window and window.width - window.textoff or vim.o.columns) - 2)
+        draw(buffer, marks_of(source), diagnostic, (window and window.width - window.textoff or vim.o.columns) - 2)
       end
     end
   end,
-  hide = function(_, buffer)
+  hide = function(source, buffer)
     if vim.api.nvim_buf_is_valid(buffer) then
-      vim.api.nvim_buf_clear_namespace(buffer, marks, 0, -1)
+      vim.api.nvim_buf_clear_namespace(buffer, marks_of(source), 0, -1)
     end
   end,
 }
+-- A new handler is on for every source.
+vim.diagnostic.config({ [HANDLER] = false })
 
 --- By default Neovim shows only a sign, which says too little of a gate or a finding.
 ---@param client vim.lsp.Client
@@ -89,6 +97,14 @@ local function restore_keyword_lookup(client, buffer)
     if map.lhs == "K" and map.desc == "vim.lsp.buf.hover()" then
       vim.api.nvim_buf_del_keymap(buffer, "n", "K")
     end
+  end
+end
+
+--- Neovim draws hints once for each version of a buffer, so a refresh alone may not show.
+---@param buffer integer
+function M.renew_hints(buffer)
+  if vim.lsp.inlay_hint.is_enabled({ bufnr = buffer }) then
+    vim.lsp.inlay_hint.enable(true, { bufnr = buffer })
   end
 end
 
