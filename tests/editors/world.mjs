@@ -39,6 +39,7 @@ class Model {
   roles = [];
   #held = new Map();
   #server = http.createServer(async (request, response) => {
+    if (request.method === "GET") return response.end(JSON.stringify({ data: [{ id: "scripted" }] }));
     const body = JSON.parse(Buffer.concat(await request.toArray()));
     const role = body.tools.at(-1).function.name.replace("submit_", "");
     this.roles.push(role);
