@@ -1,0 +1,85 @@
+// Wires the views and commands to the server.
+import * as vscode from "vscode";
+import { chooseAction, runServerCommand, startSession } from "./actions";
+import { provideDiffSides } from "./diff";
+import { Keys } from "./keys";
+import { NEXT, type News } from "./protocol";
+import { applyAndSave, saveDaemonChanges } from "./saving";
+import { Server } from "./server";
+import { createStatusItem, showStatus } from "./status";
+import { messageOf, plain } from "./text";
+import { type Node, OPEN_NODE, openNode, RunsTree } from "./tree";
+
+let active: Server | undefined;
+
+async function showingErrors(work: () => unknown): Promise<void> {
+  try {
+    await work();
+  } catch (error) {
+    void vscode.window.showErrorMessage(plain(messageOf(error)));
+  }
+}
+
+/** A toast leaves the focus where it is, and nothing opens until the user asks. */
+async function showNotice({ root, run, text, location }: News): Promise<void> {
+  const buttons = location ? ["Open"] : [];
+  const chosen = await vscode.window.showInformationMessage(plain(`${run}: ${text}`), ...buttons);
+  if (chosen) await vscode.commands.executeCommand(NEXT, { root, run });
+}
+
+export function activate(context: vscode.ExtensionContext): void {
+  const log = vscode.window.createOutputChannel("Socratic", { log: true });
+  const keys = new Keys(context.secrets);
+  const tree = new RunsTree();
+  const status = createStatusItem();
+
+  const refresh = async (): Promise<void> => {
+    const runs = await server.runs().catch(() => []);
+    tree.show(runs);
+    showStatus(status, runs);
+  };
+  const server: Server = new Server(context.extensionUri, keys, log, {
+    runsChanged: () => void refresh(),
+    notice: (news) => void showNotice(news),
+    middleware: {
+      executeCommand: (command, [argument]) => showingErrors(() => runServerCommand(server, command, argument)),
+      workspace: { handleApplyEdit: applyAndSave },
+    },
+  });
+
+  const commands: Record<string, (node?: Node) => unknown> = {
+    "socratic.startSession": () => startSession(server),
+    "socratic.answerQuestion": () => chooseAction(server, undefined, "answer"),
+    "socratic.chooseAction": (node) => chooseAction(server, node?.run),
+    "socratic.goToWaiting": () => server.execute(NEXT),
+    "socratic.showDiff": () => chooseAction(server, undefined, "diff"),
+    "socratic.cancelStep": (node) => chooseAction(server, node?.run, "cancel"),
+    "socratic.showLog": () => log.show(true),
+    "socratic.setKey": () => keys.set(),
+    "socratic.removeKey": () => keys.remove(),
+    "socratic.reconnect": () => server.connect(),
+    [OPEN_NODE]: (node) => node && openNode(node),
+  };
+
+  context.subscriptions.push(
+    log,
+    tree.view,
+    status,
+    provideDiffSides(),
+    ...Object.entries(commands).map(([name, run]) =>
+      vscode.commands.registerCommand(name, (node?: Node) => showingErrors(() => run(node))),
+    ),
+    vscode.window.onDidChangeActiveTextEditor(saveDaemonChanges),
+    context.secrets.onDidChange(() => server.connect()),
+    vscode.workspace.onDidGrantWorkspaceTrust(() => server.connect()),
+    vscode.workspace.onDidChangeConfiguration((change) => {
+      if (change.affectsConfiguration("socratic.path")) server.connect();
+    }),
+  );
+  active = server;
+  server.connect();
+}
+
+export async function deactivate(): Promise<void> {
+  await active?.disconnect();
+}

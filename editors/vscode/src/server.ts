@@ -1,0 +1,89 @@
+// The connection to `socratic lsp`.
+import { homedir } from "node:os";
+import * as vscode from "vscode";
+import { ExecuteCommandRequest, LanguageClient, type Middleware, State } from "vscode-languageclient/node";
+import type { Keys } from "./keys";
+import { ACTIVITY, type Done, type News, NOTICE, type Run, RUNS, RUNS_CHANGED } from "./protocol";
+import { messageOf, plain } from "./text";
+
+export interface Listener {
+  middleware: Middleware;
+  runsChanged: () => void;
+  notice: (news: News) => void;
+}
+
+const plainProgress: Middleware["handleWorkDoneProgress"] = (token, progress, next) => {
+  const message = plain(progress.message ?? "");
+  next(token, progress.kind === "begin" ? { ...progress, message, title: plain(progress.title) } : { ...progress, message });
+};
+
+export class Server {
+  private client: Promise<LanguageClient | undefined> = Promise.resolve(undefined);
+
+  constructor(
+    private readonly extension: vscode.Uri,
+    private readonly keys: Keys,
+    private readonly log: vscode.LogOutputChannel,
+    private readonly listener: Listener,
+  ) {}
+
+  /** Connects afresh, with the present path, keys and trust. Running steps belong to the daemon, and go on. */
+  connect(): void {
+    this.client = this.disconnect()
+      .then(() => this.start())
+      .catch((error: unknown) => {
+        const message = `Socratic could not start ${this.program()}. Check the setting socratic.path. ${messageOf(error)}`;
+        void vscode.window.showErrorMessage(plain(message));
+        return undefined;
+      });
+  }
+
+  async disconnect(): Promise<void> {
+    await (await this.client)?.dispose().catch((error: unknown) => this.log.warn(messageOf(error)));
+  }
+
+  async runs(): Promise<Run[]> {
+    return (await (await this.connected()).sendRequest(RUNS, {})).runs;
+  }
+
+  async execute(command: string, argument?: unknown): Promise<Done> {
+    const client = await this.connected();
+    return (await client.sendRequest(ExecuteCommandRequest.type, { command, arguments: [argument] })) as Done;
+  }
+
+  private async connected(): Promise<LanguageClient> {
+    const client = await this.client;
+    if (!client?.isRunning()) throw new Error('Socratic is not connected. Run "Socratic: Reconnect".');
+    return client;
+  }
+
+  private program(): string {
+    const carried = vscode.Uri.joinPath(this.extension, "bin", process.platform === "win32" ? "socratic.exe" : "socratic");
+    return vscode.workspace.getConfiguration("socratic").get<string>("path") || carried.fsPath;
+  }
+
+  private async start(): Promise<LanguageClient> {
+    const trusted = vscode.workspace.isTrusted;
+    // Outside the workspace, so that a relative path cannot name one of its files.
+    const options = { cwd: homedir(), env: { ...process.env, ...(trusted ? await this.keys.all() : {}) } };
+    const client = new LanguageClient(
+      "socratic",
+      "Socratic",
+      { command: this.program(), args: ["lsp"], options },
+      {
+        documentSelector: [{ scheme: "file" }],
+        initializationOptions: { rich: true, nativeDiff: true, displayOnly: !trusted },
+        outputChannel: this.log,
+        middleware: { ...this.listener.middleware, handleWorkDoneProgress: plainProgress },
+      },
+    );
+    client.onNotification(RUNS_CHANGED, this.listener.runsChanged);
+    client.onNotification(NOTICE, this.listener.notice);
+    client.onNotification(ACTIVITY, ({ run, step, text }) => this.log.info(`${run} · ${step ?? ""}: ${text}`));
+    client.onDidChangeState(({ newState }) => {
+      if (newState !== State.Starting) this.listener.runsChanged();
+    });
+    await client.start();
+    return client;
+  }
+}
