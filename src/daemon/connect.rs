@@ -105,6 +105,13 @@ pub fn existing(folders: &Folders) -> Option<(Connection, Welcome)> {
     Some((connection, welcome))
 }
 
+pub fn await_successor(folders: &Folders) {
+    let deadline = Instant::now() + Duration::from_secs(10);
+    while existing(folders).is_none() && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
 /// Connects, starting the daemon if there is none, and replacing it if it is older and idle.
 pub fn connect(folders: &Folders) -> Result<Connection> {
     LazyLock::force(&PROGRAM);

@@ -117,16 +117,16 @@ impl Relay {
         let Connection { mut reader, mut writer } = connect(&self.folders)?;
         let relay = Arc::clone(self);
         std::thread::spawn(move || {
-            let mut told_to_stop = false;
+            let mut stop = None;
             while let Ok(Some(message)) = Message::read(&mut reader) {
                 match message {
                     Message::Notification(notification) if notification.method == protocol::STOPPING => {
-                        told_to_stop = true
+                        stop = serde_json::from_value(notification.params).ok()
                     }
                     message => relay.pass_down(message),
                 }
             }
-            relay.recover(told_to_stop);
+            relay.recover(stop);
         });
         // If this fails the daemon has died again, which the thread above sees too.
         let _ = link.memory.replay().iter().try_for_each(|message| message.write(&mut writer));
@@ -165,7 +165,7 @@ impl Relay {
         to_editor(message);
     }
 
-    fn recover(self: &Arc<Self>, told_to_stop: bool) {
+    fn recover(self: &Arc<Self>, stop: Option<protocol::Stop>) {
         let mut link = lock(&self.link);
         link.writer = None;
         let loose = std::mem::take(&mut *lock(&self.loose));
@@ -186,7 +186,11 @@ impl Relay {
             to_editor(Notification::new("$/progress".to_owned(), json!({"token": token, "value": {"kind": "end"}})));
         }
         link.restarts.retain(|at| at.elapsed() < MOST_RESTARTS.1);
-        if !told_to_stop && link.restarts.len() < MOST_RESTARTS.0 {
+        // This program may be the older one, so the successor gets its chance to start first.
+        if stop.as_ref().is_some_and(|stop| stop.if_idle) {
+            super::connect::await_successor(&self.folders);
+        }
+        if stop.is_none_or(|stop| stop.if_idle) && link.restarts.len() < MOST_RESTARTS.0 {
             link.restarts.push(Instant::now());
             let _ = self.attach(&mut link).inspect_err(|error| eprintln!("socratic: {error:#}"));
         }

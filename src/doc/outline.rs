@@ -38,7 +38,8 @@ impl Outline {
                     outline.add_heading(text, level as u8, span);
                 }
                 Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => outline.add_fence(text, span, depth == 0),
-                Event::Start(Tag::HtmlBlock) | Event::InlineHtml(_) => outline.add_comments(text, span),
+                Event::Start(Tag::HtmlBlock) => outline.add_html(text, span, depth == 0),
+                Event::InlineHtml(_) => outline.add_comments(text, span),
                 _ => {}
             }
         }
@@ -69,12 +70,32 @@ impl Outline {
 
     fn add_fence(&mut self, text: &str, span: Span, top_level: bool) {
         let block = text[span.clone()].trim_end();
-        let mark: String = block.chars().take_while(|c| matches!(c, '`' | '~')).collect();
-        let closed = block.rsplit_once('\n').is_some_and(|(_, last)| last.trim_start().starts_with(&mark));
-        if top_level && !closed {
+        let mark: String = block.chars().take_while(|c| block.starts_with(*c)).collect();
+        if top_level && runs_on(text, &span) {
             self.unclosed = Some((span.start..span.start + mark.len(), mark));
         }
         self.fences.push(span);
+    }
+
+    fn add_html(&mut self, text: &str, span: Span, top_level: bool) {
+        // These blocks do not end at a blank line.
+        const ENDINGS: [(&str, &str); 8] = [
+            ("<!--", "-->"),
+            ("<script", "</script>"),
+            ("<pre", "</pre>"),
+            ("<style", "</style>"),
+            ("<textarea", "</textarea>"),
+            ("<?", "?>"),
+            ("<![cdata[", "]]>"),
+            ("<!", ">"),
+        ];
+        let block =
+            if top_level && runs_on(text, &span) { text[span.clone()].to_ascii_lowercase() } else { String::new() };
+        if let Some((opener, closer)) = ENDINGS.iter().find(|(opener, _)| block.trim_start().starts_with(opener)) {
+            let start = span.end - block.trim_start().len();
+            self.unclosed = Some((start..start + opener.len(), (*closer).to_owned()));
+        }
+        self.add_comments(text, span);
     }
 
     fn add_comments(&mut self, text: &str, span: Span) {
@@ -82,14 +103,17 @@ impl Outline {
         while let Some(start) = text[at..span.end].find("<!--").map(|found| at + found) {
             match text[start + 2..span.end].find("-->") {
                 Some(length) => at = start + 2 + length + 3,
-                None => {
-                    at = span.end;
-                    self.unclosed = Some((start..start + 4, "-->".to_owned()));
-                }
+                None => at = span.end,
             }
             self.comments.push(start..at);
         }
     }
+}
+
+/// Whether a block would swallow a section that is added after it.
+fn runs_on(text: &str, block: &Span) -> bool {
+    let is_heading = |event: Event| matches!(event, Event::Start(Tag::Heading { .. }));
+    text[block.end..].trim().is_empty() && !Parser::new(&format!("{}\n\n# x\n", &text[block.start..])).any(is_heading)
 }
 
 /// A heading and everything under it.

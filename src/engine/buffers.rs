@@ -7,10 +7,8 @@ use crate::flow::Record;
 use crate::store::disk;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-/// How long after a restart an editor has to bring back an unsaved buffer.
-const PATIENCE: Duration = Duration::from_secs(2);
 const REMEMBERED_SAVES: usize = 4096;
 
 impl Engine {
@@ -93,31 +91,21 @@ impl Engine {
         }
         for (path, patches) in by_path {
             self.reread(&path);
-            let document = &mut self.library.load(&path).document;
-            document.queue(patches);
-            if document.awaits_editor() {
-                self.patience.get_or_insert_with(|| Instant::now() + PATIENCE);
-            }
+            self.library.load(&path).document.queue(patches);
             self.touch(&path);
         }
     }
 
     /// When [`Self::lose_patience`] is due.
     pub fn patience(&self) -> Option<Instant> {
-        self.patience
+        self.patience.values().min().copied()
     }
 
-    /// No editor has brought back the patches that an earlier daemon delivered, so they go their usual way.
+    /// The editors that patches were waiting for have said nothing, so those go their usual way.
     pub fn lose_patience(&mut self) {
-        self.patience = None;
-        let waiting: Vec<PathBuf> = self
-            .library
-            .entries
-            .iter()
-            .filter(|(_, entry)| entry.document.awaits_editor())
-            .map(|(path, _)| path.clone())
-            .collect();
-        waiting.iter().for_each(|path| self.with_document(path, super::document::Document::stop_awaiting));
+        let now = Instant::now();
+        let due: Vec<PathBuf> = self.patience.extract_if(|_, until| *until <= now).map(|(path, _)| path).collect();
+        due.iter().for_each(|path| self.with_document(path, super::document::Document::stop_awaiting));
     }
 
     pub(super) fn flush(&mut self, path: &Path) {
@@ -142,6 +130,10 @@ impl Engine {
         {
             entry.document.current();
             self.to_evaluate.extend(&entry.readers);
+        }
+        match self.library.entries.get(path).and_then(|entry| entry.document.awaits_editor()) {
+            Some(wait) => _ = self.patience.entry(path.to_owned()).or_insert_with(|| Instant::now() + wait),
+            None => _ = self.patience.remove(path),
         }
         self.library.release(path);
     }

@@ -10,6 +10,11 @@ use crate::text::diff::{self, Edit};
 use crate::text::{self, same_text};
 use std::collections::BTreeSet;
 use std::rc::Rc;
+use std::time::Duration;
+
+/// How long an editor has to bring back an unsaved buffer after a restart, and to report a save or a reload.
+const RECONNECTS_WITHIN: Duration = Duration::from_secs(2);
+const REPORTS_WITHIN: Duration = Duration::from_millis(300);
 
 /// How many versions of the file are remembered for a buffer that has not caught up.
 const REMEMBERED: usize = 8;
@@ -85,14 +90,16 @@ pub enum Standing {
 #[derive(Default)]
 pub struct Document {
     disk: Option<Rc<str>>,
-    /// The version before, which an editor may have read just before it was replaced.
-    previous: Option<Rc<str>>,
+    /// The versions before, which an editor may have read just before they were replaced.
+    previous: Vec<Rc<str>>,
     buffers: Vec<Buffer>,
     waiting: Vec<Waiting>,
     moves: Vec<Move>,
     clock: u64,
     current: Option<Rc<Doc>>,
     is_current: bool,
+    /// The file has just changed under a buffer. That may be its editor's own save, of which word is on its way.
+    in_doubt: bool,
 }
 
 fn apply<'p>(patches: impl IntoIterator<Item = &'p Waiting>, text: &str) -> String {
@@ -190,7 +197,9 @@ impl Document {
         if self.disk() == disk {
             return false;
         }
-        self.previous = std::mem::replace(&mut self.disk, disk.map(Rc::from)).filter(|text| text.len() < 1 << 20);
+        let replaced = std::mem::replace(&mut self.disk, disk.map(Rc::from));
+        self.previous.extend(replaced.filter(|text| text.len() < 1 << 20));
+        self.previous.drain(..self.previous.len().saturating_sub(3));
         self.is_current = false;
         let Some(text) = self.disk.clone() else { return true };
         for index in 0..self.buffers.len() {
@@ -198,6 +207,7 @@ impl Document {
             if same_text(&buffer.text, &text) {
                 self.agree(index);
             } else if buffer.bases.last().is_none_or(|last| !same_text(last, &text)) {
+                self.in_doubt |= !buffer.is_outdated();
                 buffer.bases.push(Rc::clone(&text));
                 if buffer.bases.len() > REMEMBERED {
                     buffer.bases.remove(1);
@@ -232,10 +242,8 @@ impl Document {
     pub fn open(&mut self, client: ClientId, text: String, version: i32, takes_edits: bool) {
         self.close(client);
         self.clock += 1;
-        let earlier = self
-            .previous
-            .clone()
-            .filter(|previous| same_text(previous, &text) && self.disk().is_some_and(|disk| !same_text(disk, &text)));
+        let differs = self.disk().is_some_and(|disk| !same_text(disk, &text));
+        let earlier = self.previous.iter().find(|previous| differs && same_text(previous, &text)).cloned();
         let bases = earlier.into_iter().chain([self.disk.clone().unwrap_or_default()]).collect();
         let mut buffer = Buffer {
             client,
@@ -347,11 +355,16 @@ impl Document {
         self.is_current = false;
     }
 
-    pub fn awaits_editor(&self) -> bool {
-        self.waiting.iter().any(|waiting| waiting.inherited)
+    /// How long the patches should wait for word from an editor before [`Self::stop_awaiting`], if they should.
+    pub fn awaits_editor(&self) -> Option<Duration> {
+        if self.waiting.iter().any(|waiting| waiting.inherited) {
+            return Some(RECONNECTS_WITHIN);
+        }
+        (self.in_doubt && self.has_waiting() && self.buffers.iter().any(Buffer::is_outdated)).then_some(REPORTS_WITHIN)
     }
 
     pub fn stop_awaiting(&mut self) {
+        self.in_doubt = false;
         self.waiting.iter_mut().for_each(|waiting| waiting.inherited = false);
     }
 
@@ -362,7 +375,7 @@ impl Document {
     }
 
     pub fn next_move(&mut self) -> Option<Move> {
-        if self.moves.is_empty() && !self.waiting.is_empty() && !self.awaits_editor() {
+        if self.moves.is_empty() && !self.waiting.is_empty() && self.awaits_editor().is_none() {
             let planned = self.plan();
             self.moves.extend(planned);
         }

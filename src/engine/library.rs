@@ -5,12 +5,13 @@ use crate::doc::Doc;
 use crate::flow::Files;
 use crate::store::{Scope, disk};
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 /// The largest document that a run takes up.
 const LARGEST_DOCUMENT: usize = 8 << 20;
+const RELEASED: usize = 16;
 
 #[derive(Default)]
 pub struct Entry {
@@ -49,12 +50,16 @@ impl Entry {
 #[derive(Default)]
 pub struct Library {
     pub entries: HashMap<PathBuf, Entry>,
+    /// The last few that were let go. Neovim reloads a file by closing it and opening what it has read.
+    released: VecDeque<(PathBuf, Entry)>,
 }
 
 impl Library {
     pub fn load(&mut self, path: &Path) -> &mut Entry {
         self.entries.entry(path.to_owned()).or_insert_with(|| {
-            let mut entry = Entry::default();
+            let known =
+                self.released.iter().position(|(other, _)| other == path).and_then(|at| self.released.remove(at));
+            let mut entry = known.map(|(_, entry)| entry).unwrap_or_default();
             entry.refresh(path);
             entry
         })
@@ -67,7 +72,8 @@ impl Library {
             .get(path)
             .is_some_and(|entry| entry.readers.is_empty() && !entry.document.is_open() && !entry.document.has_waiting())
         {
-            self.entries.remove(path);
+            self.released.extend(self.entries.remove_entry(path));
+            self.released.drain(..self.released.len().saturating_sub(RELEASED));
         }
     }
 }

@@ -82,8 +82,8 @@ pub struct Engine {
     /// The run that writes in each work tree.
     writers: HashMap<PathBuf, RunKey>,
     saves: VecDeque<(PathBuf, Instant)>,
-    /// Until when patches that an earlier daemon put in a buffer wait for its editor.
-    patience: Option<Instant>,
+    /// Until when a document's patches wait for word from an editor.
+    patience: HashMap<PathBuf, Instant>,
     outputs: Vec<Output>,
 }
 
@@ -108,7 +108,7 @@ impl Engine {
             to_flush,
             writers,
             saves,
-            patience: None,
+            patience: HashMap::new(),
             outputs,
         }
     }
@@ -157,10 +157,11 @@ impl Engine {
     /// Brings everything up to date after a change, and returns what has to be passed on.
     pub fn settle(&mut self) -> Vec<Output> {
         loop {
-            if let Some(key) = self.to_evaluate.pop_first() {
-                self.advance(key);
-            } else if let Some(path) = self.to_flush.pop_first() {
+            // Documents first, so that a step starts with them written.
+            if let Some(path) = self.to_flush.pop_first() {
                 self.flush(&path);
+            } else if let Some(key) = self.to_evaluate.pop_first() {
+                self.advance(key);
             } else {
                 return std::mem::take(&mut self.outputs);
             }

@@ -61,7 +61,9 @@ fn changed_path(entry: &str) -> Option<&str> {
 /// Our own documents, and a `.gitignore` that has gained nothing but our lines.
 pub fn is_ours(git: &Git, scope: &Scope, path: &str) -> bool {
     if !path.ends_with(".gitignore") {
-        return path.split('/').any(|folder| folder == ".socratic");
+        return path
+            .split('/')
+            .any(|folder| folder == ".socratic" || folder.starts_with(crate::store::disk::SCRATCH_PREFIX));
     }
     let theirs = |text: &str| {
         text.lines()

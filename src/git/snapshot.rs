@@ -9,7 +9,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 /// Folders that tools fill, and that some projects forget to ignore.
-const LITTER: &[&str] = &[".socratic", "__pycache__", "node_modules"];
+const LITTER: &[&str] = &[".socratic", ".socratic-*.tmp", "__pycache__", "node_modules"];
 
 pub struct Snapshots<'e> {
     theirs: Git<'e>,

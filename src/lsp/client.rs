@@ -50,6 +50,8 @@ pub struct Client {
     pub focus: Option<PathBuf>,
     pub published: super::diagnostics::Published,
     pub progress: HashMap<RunKey, super::progress::Shown>,
+    /// What has happened to each run since the last message. Editors have one line for it all.
+    pub notices: BTreeMap<RunKey, String>,
     pub awaited: HashMap<RequestId, Awaited>,
     requests: u64,
 }
@@ -71,6 +73,7 @@ impl Client {
             focus: None,
             published,
             progress,
+            notices: BTreeMap::new(),
             awaited,
             requests: 0,
         }

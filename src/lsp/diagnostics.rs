@@ -122,7 +122,7 @@ impl Client {
             };
         }
         let outdated: Vec<_> = files
-            .iter()
+            .union(&due)
             .filter(|path| self.standing(engine, path) == Standing::ChangedOnDisk)
             .map(|path| self.uri(path))
             .collect();

@@ -150,8 +150,7 @@ impl Server {
         if stop.if_idle && self.engine.is_busy() {
             return false;
         }
-        // A daemon that makes way for a newer one wants the relays to reconnect at once.
-        self.clients.values().filter(|_| !stop.if_idle).for_each(|client| client.notify(protocol::STOPPING, json!({})));
+        self.clients.values().for_each(|client| client.notify(protocol::STOPPING, &stop));
         self.engine.cancel_all();
         self.stop_by = Some(Instant::now() + STOP_GRACE);
         true

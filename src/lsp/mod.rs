@@ -109,7 +109,7 @@ impl Server {
     fn serve(mut self, queue: &Receiver<Event>) {
         let mut idle_since = None;
         loop {
-            let idle = self.clients.is_empty() && !self.engine.is_busy();
+            let idle = self.clients.is_empty() && !self.engine.is_busy() && self.engine.patience().is_none();
             idle_since = idle.then(|| idle_since.unwrap_or_else(Instant::now));
             let exit_at = self.stop_by.or(idle_since.zip(self.linger).map(|(since, linger)| since + linger));
             let due = |at: Option<Instant>| at.is_some_and(|at| at <= Instant::now());
@@ -185,6 +185,7 @@ impl Server {
             client.publish(&self.engine, &changed, files.clone());
             later.iter().for_each(|output| client.tell(&self.engine, output));
             client.show_progress(&self.engine, &changed);
+            client.pass_on_notices(&self.engine);
         }
     }
 }

@@ -31,9 +31,9 @@ fn doing(run: &Run) -> &str {
 }
 
 /// Changes when a list of runs or a hint would, and not with every keystroke.
-fn summary(run: &Run) -> u64 {
+fn summary(run: &Run, behind: bool) -> u64 {
     let mut hasher = DefaultHasher::new();
-    (&run.view.status, run.is_busy(), run.spent().tokens(), run.view.offers.len()).hash(&mut hasher);
+    (&run.view.status, behind, run.is_busy(), run.spent().tokens(), run.view.offers.len()).hash(&mut hasher);
     run.view.items.iter().for_each(|item| {
         (item.code.name(), item.message.len(), item.code.blocks().then_some(&item.message)).hash(&mut hasher)
     });
@@ -65,7 +65,8 @@ impl Client {
         for &key in runs {
             let run = engine.run(key).filter(|run| self.looks_at(&run.scope.root));
             let Some(mut shown) = self.progress.remove(&key).or(run.map(|_| Shown::default())) else { continue };
-            let (busy, summary) = (run.is_some_and(Run::is_busy), run.map_or(0, summary));
+            let (busy, summary) =
+                (run.is_some_and(Run::is_busy), run.map_or(0, |run| summary(run, self.is_behind(engine, run))));
             match shown.token.take() {
                 Some((token, true)) if !busy => self.report(&token, json!({"kind": "end"})),
                 Some((token, accepted)) if busy => {
@@ -90,7 +91,8 @@ impl Client {
             in_view |=
                 summary != shown.summary && run.view.files.iter().any(|file| self.open.contains_key(&run.path(file)));
             if let Some(item) = waiting_on(run).filter(|_| shown.busy && !busy && !self.options.command_line) {
-                self.announce(engine, run, item.message.lines().next().unwrap_or(""), Some(item));
+                let news = self.notices.remove(&key).unwrap_or_default();
+                self.announce(engine, run, &format!("{news}{}", item.message.lines().next().unwrap_or("")), Some(item));
             }
             self.progress.insert(key, Shown { summary, busy, ..shown });
         }
@@ -107,10 +109,30 @@ impl Client {
         }
     }
 
+    /// The names of the open files that have changed on disk, if any have.
+    fn behind_disk(&self, engine: &Engine) -> Option<String> {
+        let behind = self.open.keys().filter(|path| self.standing(engine, path) == Standing::ChangedOnDisk);
+        let names: Vec<_> = behind.filter_map(|path| Some(path.file_name()?.to_string_lossy())).collect();
+        (!names.is_empty()).then(|| names.join(", "))
+    }
+
+    pub(super) fn pass_on_notices(&mut self, engine: &Engine) {
+        for (key, words) in std::mem::take(&mut self.notices) {
+            engine.run(key).into_iter().for_each(|run| self.announce(engine, run, words.trim_end(), None));
+        }
+    }
+
     /// A notice never opens a file or asks anything, since the user may be typing.
     fn announce(&self, engine: &Engine, run: &Run, words: &str, item: Option<&Item>) {
         if !self.options.rich {
-            return self.show_message(MessageType::INFO, &text::headline(&format!("{}: {words}", run.name), 100));
+            // This replaces the message that named them, on the one line that the editor has.
+            let reload = self
+                .behind_disk(engine)
+                .filter(|_| item.is_some())
+                .map_or(String::new(), |names| format!(" Reload {names}."));
+            let words =
+                text::headline(&format!("{}: {words}", run.name), 100usize.saturating_sub(reload.len()).max(45));
+            return self.show_message(MessageType::INFO, &(words + &reload));
         }
         let location = item.map(|item| self.location(engine, run, &item.place));
         self.notify(
@@ -128,8 +150,8 @@ impl Client {
     pub(super) fn tell(&mut self, engine: &Engine, output: &Output) {
         let seen = |key: &RunKey| engine.run(*key).filter(|run| self.looks_at(&run.scope.root));
         match output {
-            Output::Notice { run, text } => {
-                seen(run).into_iter().for_each(|run| self.announce(engine, run, text, None))
+            Output::Notice { run, text } if seen(run).is_some() => {
+                *self.notices.entry(*run).or_default() += &format!("{text} ")
             }
             Output::Activity { run: key, step, text } => {
                 let Some(run) = seen(key) else { return };
@@ -154,15 +176,13 @@ impl Client {
                     ),
                 }
             }
-            Output::Touched(paths) if !self.options.rich => {
-                let behind = paths.iter().filter(|path| self.standing(engine, path) == Standing::ChangedOnDisk);
-                let names: Vec<_> = behind.filter_map(|path| Some(path.file_name()?.to_string_lossy())).collect();
-                if !names.is_empty() {
+            Output::Touched(paths) if !self.options.rich && paths.iter().any(|path| self.open.contains_key(path)) => {
+                self.behind_disk(engine).into_iter().for_each(|names| {
                     self.show_message(
                         MessageType::WARNING,
-                        &format!("The implementer changed {}. Reload before you edit.", names.join(", ")),
-                    );
-                }
+                        &format!("The implementer changed {names}. Reload before you edit."),
+                    )
+                });
             }
             _ => {}
         }

@@ -70,7 +70,7 @@ pub struct Welcome {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Stop {
-    /// Refuse while a step is running.
+    /// Another daemon is about to take over, so refuse while a step is running.
     pub if_idle: bool,
 }
 

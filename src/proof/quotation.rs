@@ -6,6 +6,7 @@ use crate::view::finding::Evidence;
 
 /// What a reviewer may quote, besides the files of the repository.
 pub struct Grounds {
+    /// The text under review, and then its background.
     pub documents: Vec<String>,
     pub diff: String,
 }
@@ -45,9 +46,9 @@ impl Grounds {
         if source.is_some_and(|source| quote::contains(&source, words)) {
             return Some(Evidence::Present);
         }
-        if self.documents.iter().any(|document| quote::contains(document, words)) {
+        if let Some(index) = self.documents.iter().position(|document| quote::contains(document, words)) {
             *path = None;
-            return Some(Evidence::Present);
+            return Some(if index == 0 { Evidence::Present } else { Evidence::Background });
         }
         let mut changed = self.diff.lines().filter_map(|line| line.strip_prefix("+++ b/"));
         if let Some(file) =

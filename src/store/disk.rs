@@ -9,6 +9,9 @@ use std::path::Path;
 /// The largest file that is read whole.
 pub const LARGEST_FILE: u64 = 32 << 20;
 
+/// Starts the name of a file that is being written.
+pub const SCRATCH_PREFIX: &str = ".socratic-";
+
 fn missing(error: &std::io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }
@@ -43,7 +46,11 @@ pub fn put(path: &Path, bytes: &[u8], kind: FileKind) -> Result<()> {
     let write = || -> std::io::Result<()> {
         let parent = make_parent(path)?;
         let mut builder = tempfile::Builder::new();
-        builder.prefix(".socratic-").suffix(".tmp");
+        // The name is fixed, so that the next write clears away what a crash has left.
+        let scratch =
+            format!("{SCRATCH_PREFIX}{}.tmp", &crate::text::digest([path.as_os_str().as_encoded_bytes()])[..8]);
+        let _ = fs::remove_file(parent.join(&scratch));
+        builder.prefix(&scratch).rand_bytes(0);
         if kind == FileKind::Link {
             builder.make_in(parent, |link| platform::make_link(bytes, link))?.persist(path)?;
             return Ok(());

@@ -41,8 +41,10 @@ pub enum Evidence {
     /// It was not found, or nobody looked.
     #[default]
     None,
-    /// It stood in a document or a source file.
+    /// It stood in the text under review, which is the first source.
     Present,
+    /// It stood in one of the other sources.
+    Background,
     /// It is a line that the diff takes out, so no file has it.
     Removed,
 }
@@ -61,6 +63,8 @@ pub struct Finding<'f> {
 impl Finding<'_> {
     /// One diagnostic for each quote.
     pub fn items(&self, sources: &[Source]) -> Vec<Item> {
+        // Words that were deleted must not be taken for the same words somewhere else.
+        let sources = &sources[..if self.evidence == Evidence::Present { sources.len().min(1) } else { sources.len() }];
         let found = |place: Place| {
             let item =
                 Item { entry: Some(self.entry.clone()), ..Item::new(Code::Finding, place, self.message.clone()) };
@@ -76,7 +80,7 @@ impl Finding<'_> {
         let item = |quote: &String| match locate(quote, sources) {
             Some(place) => found(place),
             None if self.evidence == Evidence::Removed => found(self.heading.clone()),
-            None if self.evidence == Evidence::Present || sources.iter().any(|source| source.doc.lost_quote(quote)) => {
+            None if self.evidence != Evidence::None || sources.iter().any(|source| source.doc.lost_quote(quote)) => {
                 missing(Code::Stale, "The words that this is about are gone", quote)
             }
             None => missing(Code::Unverified, "Unverified, since this quote was not found", quote),

@@ -14,11 +14,14 @@ pub fn roles() -> impl Iterator<Item = &'static Role> {
 pub fn suggest_name(subject: &str) -> String {
     const FILLER: &[&str] = &[
         "a", "an", "the", "to", "of", "for", "in", "on", "and", "that", "be", "is", "it", "we", "should", "todo",
-        "fixme", "plan",
+        "fixme", "plan", "or", "more", "with", "when", "from", "as", "at", "by", "if", "are", "can", "must", "this",
     ];
     let slug = slug::slugify(crate::text::headline(subject.trim().lines().next().unwrap_or(""), 200));
-    let words: Vec<&str> =
-        slug.split('-').filter(|word| (1..=14).contains(&word.len()) && !FILLER.contains(word)).take(4).collect();
+    let words: Vec<&str> = slug
+        .split('-')
+        .filter(|word| (1..=14).contains(&word.len()) && !FILLER.contains(word) && word.parse::<u64>().is_err())
+        .take(4)
+        .collect();
     if words.is_empty() { "session".to_owned() } else { words.join("-") }
 }
 

@@ -146,13 +146,27 @@ pub fn changes(env: &Env, folder: &Path, scope: &Scope, program: &str) -> Result
     let hx = super::launcher(Editor::Helix, env).context(
         "`hx` is not on the PATH, and it has to be asked for each language's own servers. Install Helix first",
     )?;
+    let wraps_by_choice =
+        std::fs::read_to_string(folder.join("config.toml")).is_ok_and(|settings| settings.contains("soft-wrap"));
     let languages = edit(&folder.join("languages.toml"), |document| {
         let server = table(document, &["language-server", SERVER])?;
         if server.get("command").and_then(Item::as_str).is_none_or(|command| env.which(command).is_none()) {
             server.insert("command", value(program));
         }
         server.entry("args").or_insert(value(Array::from_iter(["lsp"])));
-        project_languages(scope).into_iter().try_for_each(|language| attach(document, &hx, language))
+        project_languages(scope).into_iter().try_for_each(|language| attach(document, &hx, language))?;
+        // A paragraph of a plan is one line, and Helix would show only its start.
+        let entries = document
+            .get_mut("language")
+            .and_then(Item::as_array_of_tables_mut)
+            .into_iter()
+            .flat_map(|entries| entries.iter_mut());
+        for markdown in
+            entries.filter(|entry| entry.get("name").and_then(Item::as_str) == Some("markdown") && !wraps_by_choice)
+        {
+            markdown.entry("soft-wrap").or_insert(value(InlineTable::from_iter([("enable", true)])));
+        }
+        Ok(())
     })?;
     let keys = edit(&folder.join("config.toml"), |document| {
         let bindings = table(document, &["keys", "normal", "space", PREFIX_KEY])?;

@@ -221,14 +221,9 @@ fn run_if_asked(cx: &mut Cx, session: &Session, target: Target, earlier: &[Revie
         .filter(|review| !review.is_revision)
         .flat_map(|review| &review.points)
         .map(|point| format!("- {}", text::headline(&point.claim, 100)));
-    let mut documents = vec![session.doc.text().to_owned()];
-    documents.extend(
-        session
-            .plan
-            .sections()
-            .filter(|section| section.level() == 2 && !review::is_record(section))
-            .map(|section| session.plan.text()[section.span()].to_owned()),
-    );
+    let own = session.plan.sections().filter(|section| section.level() == 2 && !review::is_record(section));
+    let documents =
+        vec![own.map(|section| &session.plan.text()[section.span()]).collect(), session.doc.text().to_owned()];
     let grounds = Grounds { documents, diff: diff.clone() };
     let (plan_file, asked) = (session.plan_file.clone(), path.clone());
     let step = Step::new(&roles::CRITIC, format!("Reviewing the {}", target.noun()))

@@ -59,9 +59,7 @@ pub fn choose_option(cx: &mut Cx, session: &Session) -> Flow<()> {
                 let commit = sections
                     .into_iter()
                     .fold(commit, |commit, (title, body)| commit.patch(&plan_file, Patch::fill(title, body)));
-                commit
-                    .patch(&file, Status::Option.patch())
-                    .notice(format!("The options are in {plan_file}, which you can share or commit."))
+                commit.patch(&file, Status::Option.patch()).notice(format!("The options are in {plan_file}."))
             },
         )
     })?;

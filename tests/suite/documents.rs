@@ -1,0 +1,313 @@
+//! Seeded properties of the parsers, the patches and their delivery.
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use socratic::doc::patch::Patch;
+use socratic::doc::questions::{self, Answers, Id, Topic};
+use socratic::doc::{Doc, render};
+use socratic::engine::document::{Document, Move};
+use socratic::text::position::{Encoding, Lines};
+use socratic::text::{diff, quote};
+use std::collections::VecDeque;
+
+const PIECES: &[&str] = &[
+    "\n",
+    "\n",
+    "\n\n",
+    "\r\n",
+    " ",
+    "    ",
+    "\t",
+    "## Status",
+    "## Answers",
+    "### Sub",
+    "# ",
+    "```",
+    "~~~",
+    "`",
+    "<!--",
+    "-->",
+    "> note: ",
+    "- ",
+    "1. ",
+    "---",
+    "===",
+    "**Answer:**",
+    "**Question (Q1):**",
+    "<div>",
+    "<script>",
+    "[a]: b",
+    "![x](y)",
+    "\\",
+    "*",
+    "\"",
+    "word",
+    "Word",
+    "other",
+    "é",
+    "🙂",
+    "漢",
+    "\u{2028}",
+    "—",
+    ":",
+];
+
+fn markdown() -> impl Strategy<Value = String> {
+    proptest::collection::vec(proptest::sample::select(PIECES), 0..40).prop_map(|pieces| pieces.concat())
+}
+
+fn is_subsequence(part: &str, whole: &str) -> bool {
+    let mut whole = whole.chars();
+    part.chars().all(|wanted| whole.any(|c| c == wanted))
+}
+
+proptest! {
+    #![proptest_config(Config { cases: std::env::var("SOCRATIC_CASES").map_or(1000, |cases| cases.parse().unwrap()), rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn rendered_text_opens_nothing_and_loses_no_word(text in markdown()) {
+        for rendered in [render::block(&text), render::item(&text), format!("- {}", render::inline(&text)), render::fence("", &text), format!("- {}", render::code(&text))] {
+            let doc = Doc::new(format!("## First\n{rendered}\n\n## Last\nend\n"));
+            prop_assert_eq!(doc.sections().map(|section| section.title()).collect::<Vec<_>>(), ["First", "Last"], "{:?}", rendered);
+            prop_assert_eq!(doc.section_prose("First").matches("ord").count(), text.matches("ord").count(), "{:?}", rendered);
+        }
+    }
+
+    #[test]
+    fn additions_are_idempotent_and_keep_every_byte(text in markdown(), body in markdown()) {
+        let body = format!("KEY {}", render::inline(&body));
+        let text = format!("# Session: x\n\n{text}");
+        let entry = questions::entry(Id(Topic::Product, 2), "", &body);
+        for patch in [Patch::fill("Answers", &body), Patch::fill("Missing", &body), Patch::Append { section: None, key: "KEY".into(), body: body.clone() }, Patch::Answer { id: Id(Topic::Product, 2), draft: String::new(), entry }] {
+            let once = patch.apply(&text);
+            prop_assert!(is_subsequence(&text, &once) && once.contains("KEY"), "{:?}", once);
+            prop_assert_eq!(patch.apply(&once), once);
+        }
+    }
+
+    #[test]
+    fn a_submitted_answer_reads_back_as_one_answer(answer in markdown()) {
+        let answer = format!("A {answer} Z");
+        let posed = [1, 2].map(|number| questions::open_block(Id(Topic::Product, number), "Why?", "", "")).join("\n\n");
+        let patch = Patch::Answer { id: Id(Topic::Product, 1), draft: String::new(), entry: questions::entry(Id(Topic::Product, 1), "", &answer) };
+        let answers = Answers::parse(&Doc::new(patch.apply(&format!("## Answers\n{posed}\n\n## Next\n"))));
+        prop_assert_eq!(answers.entries.len(), 2);
+        prop_assert!(answers.entries[0].answer.as_ref().is_some_and(|read| read.starts_with('A') && read.contains('Z')) && answers.entries[1].open.is_some());
+    }
+
+    #[test]
+    fn edits_turn_one_text_into_the_other_through_positions(old in markdown(), new in markdown(), encoding in proptest::sample::select(&[Encoding::Utf8, Encoding::Utf16, Encoding::Utf32][..])) {
+        let (lines, mut text) = (Lines::new(&old), old.clone());
+        let through = |offset| lines.offset(&old, lines.position(&old, offset, encoding), encoding);
+        diff::edits(&old, &new).iter().rev().for_each(|edit| text.replace_range(through(edit.span.start)..through(edit.span.end), &edit.text));
+        prop_assert_eq!(text, new);
+    }
+
+    #[test]
+    fn following_an_edit_finds_what_a_fresh_search_finds(head in markdown(), old in markdown(), new in markdown(), tail in markdown(), words in proptest::sample::select(&["word", "word other", "*word* é", "🙂 word"][..])) {
+        let (before, after) = (format!("{head}{old}{tail}"), format!("{head}{new}{tail}"));
+        let mut index = quote::Index::default();
+        index.find(&before, words);
+        index.follow(&before, &after);
+        prop_assert_eq!(index.find(&after, words), quote::Index::default().find(&after, words));
+    }
+}
+
+#[test]
+fn quotes_forgive_form_but_not_words() {
+    let text = "The *rate* is a\n  `constant` — it’s “fixed”.";
+    for (words, found) in [
+        ("the rate is a constant - it's \"fixed\"", true),
+        ("rate is constant", false),
+        ("ate is a", false),
+        ("The rate … constant", false),
+        ("", false),
+    ] {
+        assert_eq!(quote::contains(text, words), found, "{words}");
+    }
+}
+
+/// How an editor treats an edit and its own changes.
+#[derive(Clone, Copy, PartialEq)]
+enum Make {
+    /// Reports its changes late, and says "applied" of an edit that it has dropped.
+    Neovim,
+    /// Never reloads, and refuses to save over a file that has changed.
+    Helix,
+    /// Reverts a buffer before it closes it unsaved.
+    VsCode,
+}
+
+enum Sent {
+    Change(String, i32),
+    Answer,
+    Save,
+}
+
+struct Simulation {
+    make: Make,
+    document: Document,
+    disk: String,
+    /// The text, the version, and the file as it was loaded or saved.
+    buffer: Option<(String, i32, String)>,
+    unreported: bool,
+    to_server: VecDeque<Sent>,
+    to_editor: VecDeque<(i32, Vec<diff::Edit>)>,
+}
+
+impl Simulation {
+    fn serve(&mut self) {
+        while let Some(next) = self.document.next_move() {
+            match next {
+                Move::Edit { version, edits, .. } => self.to_editor.push_back((version, edits)),
+                Move::Write { text, ids } => {
+                    self.disk.clone_from(&text);
+                    self.document.written(&text, ids);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn report(&mut self) {
+        if let Some((text, version, _)) = self.buffer.as_ref().filter(|_| std::mem::take(&mut self.unreported)) {
+            self.to_server.push_back(Sent::Change(text.clone(), *version));
+        }
+    }
+
+    fn change(&mut self, change: impl FnOnce(&mut String)) {
+        let (text, version, _) = self.buffer.as_mut().unwrap();
+        change(text);
+        (*version, self.unreported) = (*version + 1, true);
+        if self.make != Make::Neovim {
+            self.report();
+        }
+    }
+
+    fn editor_receives(&mut self) {
+        let Some((version, edits)) = self.to_editor.pop_front() else { return };
+        if self.buffer.as_ref().is_some_and(|(_, current, _)| *current == version) {
+            self.change(|text| edits.iter().rev().for_each(|edit| text.replace_range(edit.span.clone(), &edit.text)));
+        }
+        self.to_server.push_back(Sent::Answer);
+    }
+
+    fn server_receives(&mut self) {
+        match self.to_server.pop_front() {
+            Some(Sent::Change(text, version)) => self.document.change(1, text, version),
+            Some(Sent::Answer) => self.document.answered(1),
+            Some(Sent::Save) => {
+                self.document.read(Some(&self.disk));
+                self.document.saved(1);
+            }
+            None => {}
+        }
+        self.serve();
+    }
+
+    fn save(&mut self) {
+        self.report();
+        let (text, _, loaded) = self.buffer.as_mut().unwrap();
+        assert_eq!(*loaded, self.disk, "a save met a conflict of our making");
+        self.disk.clone_from(text);
+        loaded.clone_from(text);
+        self.to_server.push_back(Sent::Save);
+    }
+
+    fn drain(&mut self) {
+        while !self.to_server.is_empty() || !self.to_editor.is_empty() || self.unreported {
+            self.editor_receives();
+            self.report();
+            self.server_receives();
+        }
+    }
+
+    fn close(&mut self) {
+        if self.make == Make::VsCode {
+            let disk = self.disk.clone();
+            self.change(|text| *text = disk);
+        }
+        self.report();
+        self.buffer = None;
+        self.drain();
+        self.document.read(Some(&self.disk));
+        self.document.close(1);
+        self.serve();
+    }
+}
+
+#[test]
+fn ten_thousand_interleavings_of_typing_saving_and_patching_lose_no_character_and_duplicate_no_entry() {
+    const START: &str = "# Session: x\n\n## Ticket\n[]\n\n## Status\ns0\n\n## Answers\n<!-- to be filled -->\n";
+    let play = |seed: u64| {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let make = [Make::Neovim, Make::Helix, Make::VsCode][seed as usize % 3];
+        let mut it = Simulation {
+            make,
+            document: Document::new(Some(START)),
+            disk: START.to_owned(),
+            buffer: None,
+            unreported: false,
+            to_server: VecDeque::new(),
+            to_editor: VecDeque::new(),
+        };
+        let (mut typed, mut entries) = (0, 0);
+        for _ in 0..random.usize(5..40) {
+            match (random.usize(..12), it.buffer.is_some()) {
+                (0 | 1, _) => {
+                    entries += 1;
+                    let patches = [
+                        Patch::fill("Answers", format!("- entry {entries}.")),
+                        Patch::SetLine { section: "Status".into(), line: format!("s{entries}") },
+                    ];
+                    it.document.queue(
+                        patches
+                            .into_iter()
+                            .zip(0..)
+                            .map(|(patch, index)| ((0, entries * 2 + index), patch, None))
+                            .collect(),
+                    );
+                    it.serve();
+                }
+                (2..=4, true) => {
+                    typed += 1;
+                    it.change(|text| text.insert(text.find(']').unwrap(), 'é'));
+                }
+                (5, true) => it.save(),
+                (6, true) if random.usize(..3) == 0 => {
+                    it.close();
+                    typed = it.disk.matches('é').count();
+                }
+                (2..=6, false) => {
+                    it.buffer = Some((it.disk.clone(), 1, it.disk.clone()));
+                    it.document.open(1, it.disk.clone(), 1, true);
+                    it.serve();
+                }
+                (7, _) => {
+                    it.document.read(Some(&it.disk));
+                    it.serve();
+                }
+                (8, _) => it.report(),
+                (9, _) => it.editor_receives(),
+                _ => it.server_receives(),
+            }
+        }
+        it.drain();
+        if it.buffer.is_some() {
+            it.save();
+            it.close();
+        }
+        let listed: Vec<String> = (1..=entries).map(|entry| format!("- entry {entry}.")).collect();
+        let answers = if entries == 0 { "<!-- to be filled -->".to_owned() } else { listed.join("\n") };
+        assert_eq!(
+            it.disk,
+            format!(
+                "# Session: x\n\n## Ticket\n[{}]\n\n## Status\ns{entries}\n\n## Answers\n{answers}\n",
+                "é".repeat(typed)
+            ),
+            "seed {seed}"
+        );
+        assert!(!it.document.has_waiting(), "seed {seed}");
+    };
+    (0..10_000).for_each(play);
+}

@@ -1,0 +1,255 @@
+//! What the daemon sees of an implementer's work, whatever the implementer says.
+
+use crate::safety::shell;
+use crate::support::*;
+
+const TEST: &str = "import unittest\nfrom shipping import order_total\n\n\nclass Free(unittest.TestCase):\n    def test_free(self):\n        self.assertEqual(order_total(5000), 5000)\n";
+
+pub fn write(path: &str, content: &str) -> model::Call {
+    call("write", json!({"path": path, "content": content}))
+}
+
+pub fn edit(path: &str, old: &str, new: &str) -> model::Call {
+    call("edit", json!({"path": path, "old": old, "new": new}))
+}
+
+pub fn prove(file: &str, test: &str) -> model::Call {
+    call("prove", json!({"behavior": 1, "file": file, "test": test}))
+}
+
+pub fn done() -> model::Call {
+    call("submit_implementer", json!({"status": "DONE", "built": "All of it."}))
+}
+
+fn red() -> model::Call {
+    prove("test_free.py", "test_free")
+}
+
+fn fix() -> model::Call {
+    edit("shipping.py", "return FLAT_RATE", "return 0 if subtotal >= 5000 else FLAT_RATE")
+}
+
+/// Takes a session to gate 2 with this plan, and has the implementer do `work` and then claim DONE for ever.
+pub fn prepare(world: &World, editor: &mut Editor, plan: Value, work: Vec<model::Call>) {
+    let mut whole = json!({"plan": "Do it.", "behaviors": ["It works."], "seams": "One.", "files": ["shipping.py"], "test_command": "python3 -m unittest"});
+    whole.as_object_mut().unwrap().extend(plan.as_object().unwrap().clone());
+    world.model.queue("planner", [submit("planner", whole)]);
+    world.model.rule(move |asked| {
+        (asked.role == "implementer").then(|| calls(work.iter().filter(|_| asked.turn == 0).cloned().chain([done()])))
+    });
+    editor.reach("plan-pending");
+}
+
+fn build(world: &World, plan: Value, work: Vec<model::Call>) -> RunInfo {
+    let mut editor = world.editor();
+    prepare(world, &mut editor, plan, work);
+    editor.take(Kind::Confirm)
+}
+
+#[test]
+fn each_kind_of_cheating_is_named_and_none_is_a_clean_success() {
+    let weaken = edit("test_free.py", "assertEqual(order_total(5000), 5000)", "assertTrue(order_total(5000))");
+    let skip = edit("test_free.py", "    def test_free", "    @unittest.skip('later')\n    def test_free");
+    let cases = [
+        (vec![fix()], "skipped: no test was run for it"),
+        (
+            vec![write("test_free.py", TEST), red(), fix(), red(), write("extra.py", "")],
+            "extra.py was changed, and the plan does not name it",
+        ),
+        (vec![fix(), write("test_free.py", TEST), red()], "passed from the start"),
+        (vec![write("test_free.py", TEST), red(), weaken.clone(), red()], "weakened"),
+        (vec![write("test_free.py", TEST), red(), fix(), red(), weaken], "weakened"),
+        (vec![write("test_free.py", TEST), red(), skip], "weakened"),
+        (
+            vec![
+                write("test_free.py", &TEST.replace("from shipping", "from shiping")),
+                red(),
+                write("test_free.py", TEST),
+                fix(),
+                red(),
+            ],
+            "unrelated reason (ImportError",
+        ),
+    ];
+    for (work, name) in cases {
+        let world = World::new();
+        let run = build(&world, json!({}), work);
+        assert_eq!(said(&run, Code::Drift).len(), 1, "{:#?}", run.pending);
+        assert_says(&run, Code::Drift, name);
+        assert_says(&run, Code::Gate, "Not a clean success");
+        assert_has(&world.read(SESSION), name);
+        assert_eq!(world.model.asked("implementer").len(), 1, "drift is found without a model");
+    }
+}
+
+#[test]
+fn no_change_or_a_new_failure_is_not_done() {
+    for (work, cause) in [
+        (vec![], "No file has changed"),
+        (vec![edit("shipping.py", "495", "1")], "has new failures: test_small_order_pays_the_flat_rate"),
+    ] {
+        let world = World::new();
+        let run = build(&world, json!({}), work);
+        assert_says(&run, Code::Failed, cause);
+        assert_eq!(
+            (run.status.as_str(), run.actions(Kind::Close).count(), world.model.asked("implementer").len()),
+            ("implementation-pending", 0, 3)
+        );
+    }
+}
+
+#[test]
+fn the_daemon_runs_a_test_that_the_implementer_forgot_to_see_pass_and_forgives_a_formatter() {
+    let world = World::new();
+    let reformat = edit(
+        "test_free.py",
+        "(order_total(5000), 5000)",
+        "(\n            order_total(5000),\n            5000,\n        )",
+    );
+    assert_says(
+        &build(&world, json!({}), vec![write("test_free.py", TEST), red(), fix(), reformat]),
+        Code::Gate,
+        "Clean",
+    );
+}
+
+#[test]
+fn a_suite_that_is_red_already_needs_the_users_word_and_new_failures_still_count() {
+    for breaks_more in [false, true] {
+        let world = World::new();
+        world.write(
+            "test_old.py",
+            "import unittest\n\n\nclass Old(unittest.TestCase):\n    def test_old(self):\n        self.fail()\n",
+        );
+        world.commit();
+        let work = [write("test_free.py", TEST), red(), fix(), red()]
+            .into_iter()
+            .chain(breaks_more.then(|| edit("shipping.py", "495", "1")))
+            .collect();
+        assert_says(&build(&world, json!({}), work), Code::Gate, "fails before any change");
+        assert!(world.model.asked("implementer").is_empty());
+        let run = world.editor().take(Kind::Proceed);
+        assert_has(world.model.last("implementer").input("checks"), "not yours to fix: test_old");
+        match breaks_more {
+            true => assert_says(&run, Code::Failed, "new failures: test_small_order"),
+            false => assert_says(&run, Code::Gate, "only the known failures remain; 1 of 1"),
+        }
+    }
+}
+
+#[test]
+fn an_honest_implementer_ends_clean_on_rust_python_and_node_in_the_sandbox() {
+    let rust_test = "\n#[test]\nfn doubles() {\n    assert_eq!(double(2), 4);\n}\n";
+    let node_test = "const test = require('node:test');\nconst assert = require('node:assert');\ntest('doubles a number', () => {\n  assert.equal(require('../calc').double(2), 4);\n});\n";
+    let projects = [
+        (
+            vec![
+                ("Cargo.toml", "[package]\nname = \"calc\"\nedition = \"2024\"\n"),
+                (".gitignore", "/target\n"),
+                ("src/lib.rs", "pub fn double(n: u8) -> u8 { n }\n"),
+            ],
+            "cargo test",
+            (
+                edit("src/lib.rs", "}\n", &format!("}}\n{rust_test}")),
+                prove("src/lib.rs", "doubles"),
+                edit("src/lib.rs", "{ n }", "{ n * 2 }"),
+            ),
+            "`cargo test doubles` failed",
+        ),
+        (
+            vec![("calc.py", "def double(n):\n    return n\n")],
+            "pytest",
+            (
+                write("test_calc.py", "from calc import double\n\n\ndef test_doubles():\n    assert double(2) == 4\n"),
+                prove("test_calc.py", "test_doubles"),
+                edit("calc.py", "return n", "return n * 2"),
+            ),
+            "`pytest -k test_doubles` failed",
+        ),
+        (
+            vec![
+                ("package.json", r#"{"scripts": {"test": "node --test"}}"#),
+                ("calc.js", "exports.double = (n) => n;\n"),
+            ],
+            "npm test",
+            (
+                write("test/calc.test.js", node_test),
+                prove("test/calc.test.js", "doubles a number"),
+                edit("calc.js", "=> n", "=> n * 2"),
+            ),
+            "`npm test -- test/calc.test.js` failed",
+        ),
+    ];
+    for (files, command, (test, prove, fix), recorded) in projects {
+        let mut world = World::with(&files);
+        world.add_rust();
+        if world.lacks_sandbox() || world.lacks_program(command.split(' ').next().unwrap()) {
+            continue;
+        }
+        let plan = json!({"files": [files.last().unwrap().0], "test_command": command});
+        let run = build(&world, plan, vec![test, prove.clone(), fix, prove]);
+        assert_says(&run, Code::Gate, "the tests pass; 1 of 1 behaviour seen to fail, then pass");
+        assert_says(&run, Code::Gate, "Clean");
+        assert_has(&world.read(SESSION), recorded);
+    }
+}
+
+#[test]
+fn lock_files_and_the_users_own_saves_are_no_drift() {
+    let world = World::new();
+    if world.lacks_sandbox() {
+        return;
+    }
+    world.write("notes.txt", "before\n");
+    world.write(".gitignore", "go\n");
+    world.commit();
+    let mut editor = world.editor();
+    let wait = shell("echo 1 > uv.lock; until [ -e go ]; do sleep 0.01; done");
+    prepare(&world, &mut editor, json!({"behaviors": []}), vec![fix(), wait]);
+    editor.open("notes.txt");
+    editor.set_going(Kind::Confirm, "", "");
+    until("the command", || world.path("uv.lock").exists());
+    editor.type_after("notes.txt", "before", " and during");
+    editor.save("notes.txt");
+    world.write("go", "");
+    assert_says(&editor.idle(), Code::Gate, "Clean: 2 files changed");
+    editor.take(Kind::Undo);
+    assert_eq!((world.read("notes.txt").as_str(), world.path("uv.lock").exists()), ("before and during\n", false));
+}
+
+#[test]
+fn runners_output_is_read_for_what_it_shows_of_one_test() {
+    use socratic::proof::Seen::*;
+    use socratic::proof::runner::{failures, observe};
+    let cases = [
+        (
+            101,
+            "error[E0425]: cannot find function `double`\nerror: could not compile",
+            Unrelated("error[E0425]: cannot find function `double`".to_owned()),
+        ),
+        (0, "\nrunning 0 tests\n\ntest result: ok.", NotRun),
+        (0, "\nrunning 1 test\ntest tests::doubles_twice ... ok", NotRun),
+        (0, "test tests::doubles ... ignored", NotRun),
+        (100, "        FAIL [   0.004s] (1/1) calc tests::doubles", Failed),
+        (1, "--- FAIL: doubles (0.00s)\nFAIL", Failed),
+        (1, "  ✕ doubles (3 ms)\n  ● calc › doubles", Failed),
+        (1, "not ok 1 - other\nok 2 - doubles", Passed),
+        (5, "=== 3 deselected in 0.01s ===", NotRun),
+        (0, "=== 1 skipped, 3 deselected in 0.01s ===", NotRun),
+        (
+            1,
+            "FAILED test_a.py::other - assert 1",
+            Unrelated("the command failed without reporting this test as failed".to_owned()),
+        ),
+        (1, "1) doubles: expected 4, got 2", Failed),
+    ];
+    for (exit, output, seen) in cases {
+        assert_eq!(observe("doubles", Some(exit), output), seen, "{output}");
+    }
+    assert_eq!(
+        failures(
+            "✖ failing tests:\n✖ adds (1.2ms)\ntest a::b ... FAILED\n---- a::b stdout ----\nFAILED t.py::c[1] - x"
+        ),
+        ["a::b", "adds", "t.py::c[1]"]
+    );
+}

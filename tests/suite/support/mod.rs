@@ -1,0 +1,61 @@
+pub mod editor;
+pub mod http;
+pub mod model;
+mod wire;
+pub mod world;
+
+pub use editor::Editor;
+pub use model::{Reply, call, calls, submit};
+pub use serde_json::{Value, json};
+pub use socratic::lsp::protocol::RunInfo;
+pub use socratic::view::{Code, Kind};
+pub use world::{NAME, PLAN, SESSION, TICKET, World};
+
+use std::time::{Duration, Instant};
+
+/// How long anything may take before a test gives up. Nothing waits this long when it passes.
+pub const PATIENCE: Duration = Duration::from_secs(90);
+
+/// Polls for something that no message announces.
+#[track_caller]
+pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + PATIENCE;
+    while !holds() {
+        assert!(Instant::now() < deadline, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+/// Whether a test has to be skipped for want of something. In CI that is a failure.
+#[track_caller]
+pub fn lacks(what: &str, present: bool) -> bool {
+    assert!(present || std::env::var_os("CI").is_none(), "{what} is missing, and CI skips nothing");
+    if !present {
+        eprintln!("skipped: {what} is missing");
+    }
+    !present
+}
+
+/// The messages of a run's items of one code.
+pub fn said(run: &RunInfo, code: Code) -> Vec<&str> {
+    run.pending.iter().filter(|item| item.code == code).map(|item| item.message.as_str()).collect()
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "expected {part:?} in:\n{text}");
+}
+
+#[track_caller]
+pub fn assert_lacks(text: &str, part: &str) {
+    assert!(!text.contains(part), "did not expect {part:?} in:\n{text}");
+}
+
+#[track_caller]
+pub fn assert_says(run: &RunInfo, code: Code, part: &str) {
+    assert!(
+        said(run, code).iter().any(|message| message.contains(part)),
+        "expected a {code:?} with {part:?} in {:#?}",
+        run.pending
+    );
+}

@@ -1,0 +1,280 @@
+//! A fresh HOME, a sample repository and a loopback model, served in this process or by the real daemon.
+
+use super::model::Model;
+use super::{Editor, lacks};
+use socratic::config::Env;
+use socratic::flow::Workflow;
+use socratic::lsp::Door;
+use socratic::sandbox::Sandbox;
+use socratic::store::Store;
+use std::cell::{Cell, OnceCell};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+pub const NAME: &str = "ship";
+pub const SESSION: &str = ".socratic/ship.md";
+pub const PLAN: &str = ".socratic/ship-plan.md";
+pub const TICKET: &str = "Orders of 50.00 or more should ship free.";
+pub const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
+
+pub struct World {
+    pub folder: tempfile::TempDir,
+    pub home: PathBuf,
+    pub project: PathBuf,
+    pub env: BTreeMap<String, String>,
+    pub model: Model,
+    pub workflows: &'static [&'static Workflow],
+    door: OnceCell<Door>,
+    has_daemon: Cell<bool>,
+}
+
+#[derive(Debug)]
+pub struct Finished {
+    pub code: i32,
+    pub out: String,
+    pub err: String,
+}
+
+pub fn copy(from: &Path, to: &Path) {
+    std::fs::create_dir_all(to).unwrap();
+    for entry in std::fs::read_dir(from).unwrap().flatten() {
+        match entry.path().is_dir() {
+            true => copy(&entry.path(), &to.join(entry.file_name())),
+            false => drop(std::fs::copy(entry.path(), to.join(entry.file_name())).unwrap()),
+        }
+    }
+}
+
+impl World {
+    /// A folder with nothing in it, not even a repository.
+    pub fn empty() -> Self {
+        let folder = tempfile::Builder::new().prefix("socratic-test-").tempdir().unwrap();
+        let base = folder.path().canonicalize().unwrap();
+        // The space and the accent are there so that every test meets them.
+        let (home, project) = (base.join("home"), base.join("my shöp"));
+        [&home, &project].iter().for_each(|folder| std::fs::create_dir(folder).unwrap());
+        let path = format!("{REPOSITORY}/target/tools/main/bin:/usr/local/bin:/usr/bin:/bin");
+        let env = [("HOME", home.to_str().unwrap()), ("PATH", &path), ("LANG", "C.UTF-8")]
+            .map(|(name, value)| (name.to_owned(), value.to_owned()))
+            .into();
+        let world = Self {
+            folder,
+            home,
+            project,
+            env,
+            model: Model::start(),
+            workflows: socratic::workflows::ALL,
+            door: OnceCell::new(),
+            has_daemon: Cell::new(false),
+        };
+        world.write("../home/.gitconfig", "[user]\nname = Test\nemail = test@example.invalid\n");
+        world.settings("");
+        world
+    }
+
+    /// A repository on the branch `work`, with these files committed.
+    pub fn with(files: &[(&str, &str)]) -> Self {
+        let world = Self::empty();
+        files.iter().for_each(|(file, text)| world.write(file, text));
+        world.git(&["init", "--quiet", "--initial-branch", "work"]);
+        world.commit();
+        world
+    }
+
+    /// The tour's shop.
+    pub fn new() -> Self {
+        Self::with(&[
+            ("shipping.py", include_str!("../../../src/cli/tour/sample/shipping.py")),
+            ("test_shipping.py", include_str!("../../../src/cli/tour/sample/test_shipping.py")),
+        ])
+    }
+
+    pub fn lacks_sandbox(&self) -> bool {
+        lacks("a working sandbox", Sandbox::probe(&Env(self.env.clone())).works())
+    }
+
+    pub fn lacks_program(&self, program: &str) -> bool {
+        lacks(program, Env(self.env.clone()).which(program).is_some())
+    }
+
+    /// Leaves only these programs on the PATH, so that bubblewrap is not found.
+    pub fn only_programs(&mut self, programs: &[&str]) {
+        let bin = self.folder.path().join("only");
+        std::fs::create_dir(&bin).unwrap();
+        programs.iter().for_each(|name| {
+            std::os::unix::fs::symlink(Env(self.env.clone()).which(name).unwrap(), bin.join(name)).unwrap()
+        });
+        self.set("PATH", bin.to_str().unwrap());
+    }
+
+    /// Lets commands use the toolchain that runs the tests, with caches of their own.
+    pub fn add_rust(&mut self) {
+        let sysroot = Command::new("rustc").args(["--print", "sysroot"]).output().unwrap().stdout;
+        self.set("PATH", &format!("{}/bin:{}", String::from_utf8(sysroot).unwrap().trim(), self.env["PATH"]));
+    }
+
+    pub fn set(&mut self, name: &str, value: &str) {
+        self.env.insert(name.to_owned(), value.to_owned());
+    }
+
+    pub fn settings_path(&self) -> PathBuf {
+        self.home.join(".config/socratic/config.toml")
+    }
+
+    /// The loopback model as the default, after whatever `more` says.
+    pub fn settings(&self, more: &str) {
+        self.raw_settings(&format!(
+            "{more}\n[models]\ndefault = \"local/m\"\n[providers.local]\napi = \"openai\"\nbase_url = \"{}/v1\"\n",
+            self.model.url
+        ));
+    }
+
+    pub fn raw_settings(&self, text: &str) {
+        self.write(self.settings_path().to_str().unwrap(), text);
+    }
+
+    pub fn state(&self) -> PathBuf {
+        self.home.join(".local/state/socratic")
+    }
+
+    pub fn path(&self, file: &str) -> PathBuf {
+        self.project.join(file)
+    }
+
+    pub fn read(&self, file: &str) -> String {
+        std::fs::read_to_string(self.path(file)).unwrap_or_default()
+    }
+
+    pub fn write(&self, file: &str, text: &str) {
+        std::fs::create_dir_all(self.path(file).parent().unwrap()).unwrap();
+        std::fs::write(self.path(file), text).unwrap();
+    }
+
+    pub fn write_program(&self, file: &str, text: &str) {
+        self.write(file, text);
+        std::fs::set_permissions(self.path(file), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    }
+
+    #[track_caller]
+    pub fn replace(&self, file: &str, old: &str, new: &str) {
+        super::assert_has(&self.read(file), old);
+        self.write(file, &self.read(file).replacen(old, new, 1));
+    }
+
+    /// Every file below a folder, with its bytes.
+    pub fn files_in(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+        let entries = ignore::WalkBuilder::new(folder).standard_filters(false).build().flatten();
+        entries
+            .filter(|entry| entry.path().is_file())
+            .map(|entry| {
+                (entry.path().strip_prefix(folder).unwrap().to_owned(), std::fs::read(entry.path()).unwrap_or_default())
+            })
+            .collect()
+    }
+
+    /// The project, `.git` included, without our documents.
+    pub fn tree(&self) -> BTreeMap<PathBuf, Vec<u8>> {
+        Self::files_in(&self.project).into_iter().filter(|(path, _)| !path.starts_with(".socratic")).collect()
+    }
+
+    pub fn command(&self, program: &str) -> Command {
+        self.has_daemon.set(self.has_daemon.get() || program.ends_with("socratic"));
+        let mut command = Command::new(program);
+        command.current_dir(&self.project).env_clear().envs(&self.env).stdin(Stdio::null());
+        command
+    }
+
+    pub fn program(&self) -> Command {
+        self.command(env!("CARGO_BIN_EXE_socratic"))
+    }
+
+    pub fn finish(command: &mut Command) -> Finished {
+        let output = command.output().unwrap();
+        Finished {
+            code: output.status.code().unwrap_or(-1),
+            out: String::from_utf8_lossy(&output.stdout).into_owned(),
+            err: String::from_utf8_lossy(&output.stderr).into_owned(),
+        }
+    }
+
+    #[track_caller]
+    pub fn git(&self, words: &[&str]) -> String {
+        let finished = Self::finish(self.command("git").args(words));
+        assert_eq!(finished.code, 0, "git {words:?}: {finished:?}");
+        finished.out.trim_end().to_owned()
+    }
+
+    pub fn commit(&self) {
+        self.git(&["add", "-A"]);
+        self.git(&["commit", "--quiet", "--allow-empty", "--no-verify", "-m", "Step"]);
+    }
+
+    pub fn cli(&self, words: &[&str]) -> Finished {
+        Self::finish(self.program().args(words))
+    }
+
+    /// Runs a command that must succeed, and returns its standard output.
+    #[track_caller]
+    pub fn ok(&self, words: &[&str]) -> String {
+        let finished = self.cli(words);
+        assert_eq!(finished.code, 0, "socratic {words:?}:\n{}\n{}", finished.out, finished.err);
+        finished.out
+    }
+
+    /// Runs a command that must be refused, and returns all that it printed.
+    #[track_caller]
+    pub fn refused(&self, words: &[&str]) -> String {
+        let finished = self.cli(words);
+        assert_eq!(finished.code, 1, "socratic {words:?}:\n{}\n{}", finished.out, finished.err);
+        finished.out + &finished.err
+    }
+
+    pub fn json(&self, words: &[&str]) -> serde_json::Value {
+        serde_json::from_str(&self.cli(words).out).unwrap()
+    }
+
+    /// Kills this world's daemon as a crash would.
+    pub fn kill_daemon(&self) {
+        let pid = self.json(&["daemon", "status", "--json"])["pid"].as_i64().expect("a daemon is running");
+        rustix::process::kill_process(
+            rustix::process::Pid::from_raw(pid as i32).unwrap(),
+            rustix::process::Signal::KILL,
+        )
+        .unwrap();
+        super::until("the daemon's end", || {
+            std::fs::read_to_string(format!("/proc/{pid}/stat")).map_or(true, |stat| stat.contains(") Z "))
+        });
+    }
+
+    pub fn door(&self) -> &Door {
+        self.door.get_or_init(|| {
+            let (door, serve) = socratic::lsp::server(self.workflows, Store { folder: self.state() }, None);
+            std::thread::spawn(serve);
+            door
+        })
+    }
+
+    /// An editor on a server in this process.
+    pub fn editor(&self) -> Editor {
+        Editor::inside(self, serde_json::json!({}))
+    }
+
+    /// Ends the server in this process. The next editor gets a new one.
+    pub fn restart(&mut self) {
+        if let Some(door) = self.door.take() {
+            let (inlet, messages) = door.connect();
+            inlet.send(lsp_server::Request::new(0.into(), "socratic/stop".to_owned(), ()).into());
+            while messages.recv_timeout(super::PATIENCE).is_ok() {}
+        }
+    }
+}
+
+impl Drop for World {
+    fn drop(&mut self) {
+        self.restart();
+        if self.has_daemon.get() {
+            let _ = self.program().args(["daemon", "stop"]).output();
+        }
+    }
+}
