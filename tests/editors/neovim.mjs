@@ -10,14 +10,14 @@ const STATUS_LINE = `vim.o.statusline = "%t%m%=<%{v:lua.require'socratic'.status
 let editors = 0;
 
 export class Neovim extends Terminal {
-  static program = "nvim";
+  static program = process.env.SOCRATIC_NVIM ?? "nvim";
   #address;
 
   /** `load` is the line that loads the plugin, and `lua` is the rest of init.lua. */
   static async open(world, files = [], { load = LOAD_PLUGIN, lua = "" } = {}) {
     world.write("../home/.config/nvim/init.lua", [load, STATUS_LINE, lua].join("\n"));
     const address = path.join(world.folder, `nvim-${++editors}`);
-    const nvim = new Neovim(world, process.env.SOCRATIC_NVIM ?? "nvim", "-n", "--listen", address, ...files);
+    const nvim = new Neovim(world, Neovim.program, "-n", "--listen", address, ...files);
     nvim.#address = address;
     await nvim.sees(/<.*>$/m);
     return nvim;

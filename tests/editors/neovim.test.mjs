@@ -253,12 +253,13 @@ describe("Neovim", { skip: without("nvim", "tmux") }, () => {
     const world = await World.make(t);
     const manual = world.read(path.join(repository, "docs/neovim.md"));
     const [, line] = /\| vim\.pack \| `(.*)` \|/.exec(manual);
-    if (!(await world.run("nvim", "--version")).stdout.match(/v0\.1[2-9]/)) return t.skip("vim.pack came with 0.12");
+    const { stdout: version } = await world.run(Neovim.program, "--version");
+    if (version.startsWith("NVIM v0.11")) return t.skip("vim.pack came with 0.12");
     const origin = world.path("../origin");
     fs.cpSync(PLUGIN, path.join(origin, "editors/nvim"), { recursive: true });
     for (const words of [["init", "--quiet", "-b", "work"], ["add", "."], ["commit", "-m", "Start"]]) world.git("-C", origin, ...words);
     const load = `local URL = "file://${origin}"\n${line.replace("{ load", "{ confirm = false, load")}`;
-    const nvim = await Neovim.open(world, ["shipping.py"], { load: `${load}\nvim.cmd.redraw()` });
+    const nvim = await Neovim.open(world, ["shipping.py"], { load, lua: "vim.cmd.redraw()" });
     await nvim.attached();
   });
 

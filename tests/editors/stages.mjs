@@ -6,7 +6,7 @@ export const NAME = "free-shipping";
 export const SESSION = `.socratic/${NAME}.md`;
 export const PLAN = `.socratic/${NAME}-plan.md`;
 
-export const FIRST_QUESTION = "Does free shipping apply to every customer";
+export const FIRST_QUESTION = "Does free shipping apply";
 export const OPTION_QUOTE = "This assumes that one threshold is all the shop will want.";
 export const DIFF_QUOTE = "self.assertEqual(order_total(5000), 5000)";
 

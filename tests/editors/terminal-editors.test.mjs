@@ -16,7 +16,7 @@ for (const Editor of [Neovim, Helix]) {
       const world = await World.make(t);
       await advanceTo(world, "question");
       const editor = await Editor.open(world, [SESSION]);
-      await editor.underlines(`**Question (Q1):** ${FIRST_QUESTION}, or only to some?`);
+      await editor.underlines(`**Question (Q1):** ${FIRST_QUESTION} to every customer, or only to some?`);
       const release = world.model.hold("task_evaluator");
       await decide(world, "answer", NAME, "Every customer.", "--detach");
       await editor.sees("Product answer (Q1)");
@@ -89,17 +89,15 @@ for (const Editor of [Neovim, Helix]) {
 
     test("another language server keeps working beside ours", { skip: without("ruff") }, async (t) => {
       const world = await World.make(t);
-      world.write("tax.py", "import os  # TODO: round the tax to whole cents\n");
+      world.write("tax.py", 'NAME = f"tax"  # TODO: round the tax to whole cents\n');
       world.git("add", ".");
       world.git("commit", "--quiet", "-m", "Add tax");
       const editor = await Editor.open(world, ["tax.py"], { lua: RUFF });
       await editor.attached("ruff");
-      await editor.underlines("os");
-      editor.enter("/os");
-      await editor.act("Ruff (F401): Remove unused import");
-      await editor.loses("import os");
-      editor.type("u");
-      await editor.sees("import os");
+      await editor.underlines('f"tax"');
+      editor.enter('/f"');
+      await editor.act("Ruff (F541): Remove extraneous");
+      await editor.sees('NAME = "tax"');
       editor.enter("/TODO");
       await editor.act("Start session from this TODO");
       await editor.sees("From tax.py:1.");
