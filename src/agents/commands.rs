@@ -2,6 +2,7 @@
 
 use super::{Event, Job};
 use crate::flow::{Grant, Permit, Stop};
+use crate::git::changes::ChangeLog;
 use crate::platform;
 use crate::proof::{self, Observation, TestRef, runner};
 use crate::sandbox::process::{self, Finished};
@@ -100,10 +101,15 @@ pub fn recorded<T>(job: &Job, work: impl FnOnce(&dyn Fn()) -> T) -> anyhow::Resu
     let began = Instant::now();
     changes.begin()?;
     let result = work(&|| changes.beat());
+    account(job, &mut changes, began).map(|()| result)
+}
+
+/// Ends the record of something that began at `began`.
+pub fn account(job: &Job, changes: &mut ChangeLog, began: Instant) -> anyhow::Result<()> {
     let editors = job.editors()?;
-    let touched = changes.end(&|path| editors.saved.iter().any(|(saved, at)| saved == path && *at >= began))?;
+    let touched = changes.end(&|path| editors.saved_since(path, began))?;
     (job.report)(Event::Touched(touched));
-    Ok(result)
+    Ok(())
 }
 
 pub fn test_digest(job: &Job, test: &TestRef) -> Option<String> {

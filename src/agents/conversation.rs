@@ -101,6 +101,11 @@ impl Conversation {
         matches!(self.turns.last(), Some(Turn::Reply { .. }))
     }
 
+    /// What the last call returned.
+    pub fn last_result(&self) -> &str {
+        if let Some(Turn::Result(text)) = self.turns.last() { text } else { "Received. End your turn now." }
+    }
+
     fn trimmed(&self) -> (usize, usize) {
         self.turns
             .iter()

@@ -40,6 +40,12 @@ pub struct Editors {
     pub saved: Vec<(PathBuf, Instant)>,
 }
 
+impl Editors {
+    pub fn saved_since(&self, path: &std::path::Path, moment: Instant) -> bool {
+        self.saved.iter().any(|(saved, at)| saved == path && *at >= moment)
+    }
+}
+
 pub enum Event {
     Activity(String),
     Spent(Usage),

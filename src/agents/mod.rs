@@ -1,24 +1,27 @@
 //! Runs one step: a conversation with a model, through tools that hold it to its role.
 
+pub mod acp;
 mod arguments;
 pub mod commands;
 mod conversation;
+mod dispatcher;
 mod job;
 pub mod model;
 mod submission;
 mod tool_loop;
 pub mod tools;
 
+pub use dispatcher::forget;
 pub use job::{Cancel, Editors, Event, Job};
-pub use tool_loop::forget;
 
-use crate::config::models;
+use crate::config::{Api, models};
 use crate::flow::{Agent, Stop};
 use serde_json::Value;
 
 pub fn run(agent: &Agent, job: &Job) -> Result<Value, Stop> {
     let model = models::for_role(&job.caller, &agent.role.id(), agent.tier)?;
-    tool_loop::run(agent, job, model)
+    job.say(format!("{} on {}", agent.role.id(), model.id()));
+    if model.api == Api::Acp { acp::run(agent, job, &model) } else { tool_loop::run(agent, job, model) }
 }
 
 /// The first message of a step: each input between tags of its name.

@@ -246,6 +246,9 @@ pub enum Command {
     },
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
+    /// An outside agent's end of a step's tools
+    #[command(hide = true)]
+    Mcp { socket: PathBuf },
     /// The sandbox's end of a port grant
     #[command(hide = true)]
     ForwardPorts { command: Vec<String> },

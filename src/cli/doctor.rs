@@ -30,6 +30,7 @@ fn model(model: Model, caller: &Caller) -> Health {
     let (id, name) = (model.id(), model.name.clone());
     match model.api {
         Api::Script => return Health::Note(format!("{id} is a script, not a model.")),
+        Api::Acp => return Health::of(crate::agents::acp::check(&model, caller)),
         _ => {}
     }
     let remedy = match &model.provider.api_key_env {
@@ -90,6 +91,7 @@ fn editor(editor: Editor, name: &str, env: &Env) -> Option<Health> {
 
 pub fn run(folders: &Folders) -> anyhow::Result<bool> {
     let (env, scope) = (Env::current(), Scope::around(&std::env::current_dir()?));
+    setup::offer_agent(folders)?;
     let mut rows: Vec<(&str, Health)> = Vec::new();
     match Caller::load(env.clone(), &folders.settings) {
         Ok(caller) => {

@@ -104,6 +104,7 @@ fn run(command: Command) -> Result<bool> {
             terminal::raw(&String::from_utf8_lossy(&script));
             Ok(true)
         }
+        Command::Mcp { socket } => crate::agents::acp::relay(&socket).map(|()| true),
         Command::ForwardPorts { command } => std::process::exit(crate::sandbox::ports::serve_inside(&command)?),
     }
 }

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 /// Starts a run of any workflow in the link's root.
 pub fn begin(link: &mut Link, workflow: &str, subject: &str, name: Option<String>, more: Value) -> Result<Done> {
+    super::setup::offer_agent(&link.folders)?;
     let uri = lsp_types::Url::from_file_path(&link.scope.root).ok();
     link.command(
         protocol::START,

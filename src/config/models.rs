@@ -86,7 +86,7 @@ pub struct Model {
 
 impl Model {
     pub fn id(&self) -> String {
-        format!("{}/{}", self.provider_name, self.name)
+        format!("{}/{}", self.provider_name, self.name).trim_end_matches('/').to_owned()
     }
 }
 
@@ -117,11 +117,29 @@ pub fn installed_agents(caller: &Caller) -> Vec<&'static str> {
 }
 
 fn how_to_set_up(caller: &Caller) -> String {
-    let path = caller.settings_path.display();
-    format!(
-        "No model is set up. Set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY where you start the editor or the command, \
-         or name a local model in {path}:\n[models]\ndefault = \"ollama/MODEL\"\nThen retry."
-    )
+    let (path, installed) = (caller.settings_path.display(), installed_agents(caller));
+    let keys = "ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY where you start the editor or the command";
+    match installed.first() {
+        Some(agent) => format!(
+            "No model is set up, but you have {}. To use that, put this in {path}, or run `socratic doctor`:\n[models]\ndefault = \"{agent}\"\nOr set {keys}. Then retry.",
+            installed.join(" and ")
+        ),
+        None => {
+            let lacks_adapter = |(program, _): &(&str, &str)| caller.env.which(program).is_some();
+            let adapter = [("claude", "claude-agent-acp"), ("codex", "codex-acp")].into_iter().find(lacks_adapter);
+            let adapter = adapter.map_or(String::new(), |(program, adapter)| {
+                format!(" To use your `{program}` instead, run `npm install -g @agentclientprotocol/{adapter}`.")
+            });
+            format!(
+                "No model is set up. Set {keys}, or name a local model in {path}:\n[models]\ndefault = \"ollama/MODEL\"\nThen retry.{adapter}"
+            )
+        }
+    }
+}
+
+/// Whether nothing says which model to use.
+pub fn is_unset(caller: &Caller) -> bool {
+    for_role(caller, "", Tier::Standard).is_err_and(|error| error.to_string() == how_to_set_up(caller))
 }
 
 pub fn named(caller: &Caller, id: &str) -> Result<Model> {

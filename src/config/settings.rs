@@ -1,6 +1,6 @@
 //! The user's `config.toml`.
 
-use crate::flow::{Grant, Tier};
+use crate::flow::{Grant, Tier, Usage};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -89,6 +89,16 @@ pub struct Price {
     pub input: f64,
     pub output: f64,
     pub cached: Option<f64>,
+}
+
+impl Price {
+    pub fn of(self, usage: &Usage) -> f64 {
+        let fresh = usage.input.saturating_sub(usage.cached) as f64;
+        (fresh * self.input
+            + usage.cached as f64 * self.cached.unwrap_or(self.input)
+            + usage.output as f64 * self.output)
+            / 1e6
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -10,9 +10,8 @@ use lsp_server::{Message, Request};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::io::{BufRead, BufReader, BufWriter, Read, Write};
-use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 const LONGEST_LOG: u64 = 1 << 20;
@@ -35,9 +34,6 @@ const DAEMON_VARIABLES: &[&str] = &[
     "LOCALAPPDATA",
     "TEMP",
 ];
-
-/// Taken early: once an upgrade has replaced the file, the system reports the old one as deleted.
-static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| std::env::current_exe().unwrap_or_else(|_| "socratic".into()));
 
 /// One direction of a socket.
 pub struct Half(Arc<Stream>);
@@ -114,7 +110,6 @@ pub fn await_successor(folders: &Folders) {
 
 /// Connects, starting the daemon if there is none, and replacing it if it is older and idle.
 pub fn connect(folders: &Folders) -> Result<Connection> {
-    LazyLock::force(&PROGRAM);
     let deadline = Instant::now() + Duration::from_secs(15);
     let (mut may_replace, mut pause) = (true, Duration::from_millis(1));
     while Instant::now() < deadline {
@@ -145,7 +140,7 @@ fn start(folders: &Folders) -> Result<bool> {
     let path = folders.state.join("daemon.log");
     let is_long = std::fs::metadata(&path).is_ok_and(|log| log.len() > LONGEST_LOG);
     let log = std::fs::File::options().create(true).write(true).append(!is_long).truncate(is_long).open(&path)?;
-    let mut launcher = Command::new(&*PROGRAM)
+    let mut launcher = Command::new(platform::program())
         .args(["daemon", "launch"])
         .current_dir(folders.state.ancestors().last().unwrap_or(&folders.state))
         .env_clear()
@@ -154,7 +149,7 @@ fn start(folders: &Folders) -> Result<bool> {
         .stdout(Stdio::piped())
         .stderr(log)
         .spawn()
-        .with_context(|| format!("Cannot start {}", PROGRAM.display()))?;
+        .with_context(|| format!("Cannot start {}", platform::program().display()))?;
     let mut said = String::new();
     BufReader::new(launcher.stdout.take().context("The daemon has no output")?).read_line(&mut said)?;
     launcher.wait()?;
@@ -166,6 +161,6 @@ fn start(folders: &Folders) -> Result<bool> {
 
 /// The process in between: it starts the daemon and exits.
 pub fn launch() -> Result<()> {
-    Command::new(&*PROGRAM).args(["daemon", "run", "--transient"]).spawn()?;
+    Command::new(platform::program()).args(["daemon", "run", "--transient"]).spawn()?;
     Ok(())
 }

@@ -4,13 +4,13 @@ use super::connect::{Connection, Half, connect};
 use crate::config::Folders;
 use crate::lsp::protocol;
 use crate::text::position::{Encoding, Lines};
-use anyhow::Result;
+use anyhow::{Context, Result};
 use lsp_server::{ErrorCode, Message, Notification, Request, RequestId, Response};
 use lsp_types::{DidChangeTextDocumentParams, Position};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::BufWriter;
+use std::io::{BufRead, BufWriter, Read};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
@@ -231,12 +231,27 @@ impl Relay {
     }
 }
 
+/// Neovim sends a buffer's bytes as they are, and one that is not UTF-8 must not cost every other its server.
+fn read(input: &mut impl BufRead) -> Result<Option<Message>> {
+    let mut header = String::new();
+    while !header.ends_with("\r\n\r\n") {
+        if input.read_line(&mut header)? == 0 {
+            return Ok(None);
+        }
+    }
+    let length =
+        header.to_lowercase().lines().find_map(|line| line.strip_prefix("content-length:")?.trim().parse().ok());
+    let mut body = Vec::new();
+    input.take(length.context("A message from the editor has no Content-Length")?).read_to_end(&mut body)?;
+    Ok(Some(serde_json::from_str(&String::from_utf8_lossy(&body))?))
+}
+
 pub fn run(folders: Folders) -> Result<()> {
     let link = Link { writer: None, memory: Memory::default(), restarts: Vec::new() };
     let relay =
         Arc::new(Relay { folders, link: Mutex::new(link), loose: Mutex::default(), encoding: Default::default() });
     let mut input = std::io::stdin().lock();
-    while let Some(message) = Message::read(&mut input)? {
+    while let Some(message) = read(&mut input)? {
         if matches!(&message, Message::Notification(notification) if notification.method == "exit") {
             break;
         }

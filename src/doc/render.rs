@@ -53,6 +53,15 @@ fn structure(text: &str) -> Vec<usize> {
             Event::Start(Tag::BlockQuote(_)) => first(&['>']),
             Event::Start(Tag::HtmlBlock) | Event::InlineHtml(_) => first(&['<']),
             Event::Start(Tag::Image { .. }) => span.start,
+            // An editor runs what a `command:` link names.
+            Event::Start(Tag::Link { dest_url, .. })
+                if dest_url
+                    .split(['/', '#'])
+                    .next()
+                    .is_some_and(|scheme| scheme.contains(':') && !["http:", "https:"].contains(&scheme)) =>
+            {
+                span.start
+            }
             _ => continue,
         });
     }

@@ -1,6 +1,6 @@
 //! What editors do with files, and getting patches to them or to the disk.
 
-use super::document::{Move, PatchId};
+use super::document::{Document, Move, PatchId};
 use super::{ClientId, Engine, Output, RunKey};
 use crate::agents::Editors;
 use crate::flow::Record;
@@ -37,13 +37,15 @@ impl Engine {
     pub fn saved(&mut self, client: ClientId, path: &Path) {
         self.saves.push_back((path.to_owned(), Instant::now()));
         self.saves.drain(..self.saves.len().saturating_sub(REMEMBERED_SAVES));
-        self.look_again(path);
         self.with_document(path, |document| document.saved(client));
+        self.look_again(path);
+        self.outputs.push(Output::Reread(path.to_owned()));
     }
 
     pub fn closed(&mut self, client: ClientId, path: &Path) {
         self.reread(path);
         self.with_document(path, |document| document.close(client));
+        self.reread(path);
     }
 
     /// The editor has replied to an edit.
@@ -105,7 +107,11 @@ impl Engine {
     pub fn lose_patience(&mut self) {
         let now = Instant::now();
         let due: Vec<PathBuf> = self.patience.extract_if(|_, until| *until <= now).map(|(path, _)| path).collect();
-        due.iter().for_each(|path| self.with_document(path, super::document::Document::stop_awaiting));
+        for path in due {
+            self.library.entries.get_mut(&path).map(|entry| entry.read_with(&path, Document::believe));
+            self.with_document(&path, Document::stop_awaiting);
+            self.outputs.push(Output::Reread(path));
+        }
     }
 
     pub(super) fn flush(&mut self, path: &Path) {

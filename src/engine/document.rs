@@ -12,8 +12,9 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::Duration;
 
-/// How long an editor has to bring back an unsaved buffer after a restart, and to report a save or a reload.
+/// How long an editor has to bring back an unsaved buffer after a restart, to finish a save, and to report a save or a reload.
 const RECONNECTS_WITHIN: Duration = Duration::from_secs(2);
+const SAVES_WITHIN: Duration = Duration::from_secs(1);
 const REPORTS_WITHIN: Duration = Duration::from_millis(300);
 
 /// How many versions of the file are remembered for a buffer that has not caught up.
@@ -100,6 +101,8 @@ pub struct Document {
     is_current: bool,
     /// The file has just changed under a buffer. That may be its editor's own save, of which word is on its way.
     in_doubt: bool,
+    /// The file looks half saved. It is not believed until it has stayed so for a while.
+    half_saved: bool,
 }
 
 fn apply<'p>(patches: impl IntoIterator<Item = &'p Waiting>, text: &str) -> String {
@@ -143,9 +146,9 @@ impl Document {
         self.waiting.iter().filter(move |waiting| buffer.is_none_or(|buffer| !buffer.has.contains(&waiting.id)))
     }
 
-    /// Patches wait for a file that is missing, as on another branch, unless one of them makes it.
+    /// Patches wait for a file that is missing or empty, as on another branch or in mid-save, unless one of them makes it.
     fn can_exist(&self) -> bool {
-        self.disk.is_some()
+        self.disk().is_some_and(|text| !text.is_empty())
             || self.waiting.iter().any(|waiting| matches!(waiting.patch, Patch::Create { .. } | Patch::Line { .. }))
     }
 
@@ -194,6 +197,16 @@ impl Document {
 
     /// Returns whether that is news.
     pub fn read(&mut self, disk: Option<&str>) -> bool {
+        let cut_short = |buffer: &Buffer| {
+            buffer.text.starts_with(disk.unwrap_or("")) && !same_text(&buffer.text, disk.unwrap_or(""))
+        };
+        let half_saved = self.disk() != disk && self.buffers.iter().any(cut_short);
+        (std::mem::replace(&mut self.half_saved, half_saved) != half_saved) | (!half_saved && self.believe(disk))
+    }
+
+    /// Takes this for the file's text, however it looks.
+    pub fn believe(&mut self, disk: Option<&str>) -> bool {
+        self.half_saved = false;
         if self.disk() == disk {
             return false;
         }
@@ -307,11 +320,14 @@ impl Document {
         }
     }
 
-    /// Call after [`Self::read`].
+    /// The file held this buffer's text a moment ago. It may hold the next save by now, so read it afterwards.
     pub fn saved(&mut self, client: ClientId) {
-        if let Some(index) = self.index(client) {
-            self.agree(index);
+        let Some(index) = self.index(client) else { return };
+        let text = self.buffers[index].text.clone();
+        if !self.disk().is_some_and(|disk| same_text(disk, &text)) {
+            self.believe(Some(&text));
         }
+        self.agree(index);
     }
 
     pub fn close(&mut self, client: ClientId) {
@@ -360,6 +376,9 @@ impl Document {
         if self.waiting.iter().any(|waiting| waiting.inherited) {
             return Some(RECONNECTS_WITHIN);
         }
+        if self.half_saved {
+            return Some(SAVES_WITHIN);
+        }
         (self.in_doubt && self.has_waiting() && self.buffers.iter().any(Buffer::is_outdated)).then_some(REPORTS_WITHIN)
     }
 
@@ -371,7 +390,7 @@ impl Document {
     /// The write that [`Move::Write`] asked for has been made.
     pub fn written(&mut self, text: &str, ids: Vec<PatchId>) {
         self.settle(ids);
-        self.read(Some(text));
+        self.believe(Some(text));
     }
 
     pub fn next_move(&mut self) -> Option<Move> {

@@ -25,7 +25,11 @@ pub fn run(effect: &Effect, job: &Job) -> Result<Value, Stop> {
             } else {
                 warnings.join("\n")
             });
-            json!(Preflight { warnings, sandboxed: Sandbox::probe(env).works() })
+            json!(Preflight {
+                warnings,
+                sandboxed: Sandbox::probe(env).works(),
+                unfamiliar: crate::agents::acp::unfamiliar_roles(&job.caller)
+            })
         }
         Effect::Command { permit, command } => {
             let process::Finished { exit, output } = commands::run(job, permit, command, Origin::Gate, &[])?;

@@ -27,6 +27,10 @@ pub struct Entry {
 impl Entry {
     /// Reads the disk again. Returns whether anything has changed.
     pub fn refresh(&mut self, path: &Path) -> bool {
+        self.read_with(path, Document::read)
+    }
+
+    pub fn read_with(&mut self, path: &Path, take: fn(&mut Document, Option<&str>) -> bool) -> bool {
         let (text, fault) = match disk::read(path) {
             Ok(None) => (None, None),
             Ok(Some(bytes)) if bytes.len() > LARGEST_DOCUMENT => (
@@ -43,7 +47,7 @@ impl Entry {
             Err(error) => (None, Some(format!("{error:#}"))),
         };
         let was = std::mem::replace(&mut self.unreadable, fault);
-        self.document.read(text.as_deref()) | (was != self.unreadable)
+        take(&mut self.document, text.as_deref()) | (was != self.unreadable)
     }
 }
 

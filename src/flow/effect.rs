@@ -45,6 +45,24 @@ impl Effect {
 pub struct Preflight {
     pub warnings: Vec<String>,
     pub sandboxed: bool,
+    /// The roles that run on an outside agent whose own tools cannot be turned off.
+    pub unfamiliar: Vec<String>,
+}
+
+impl Preflight {
+    /// What a gate must say about how this writer would run.
+    pub fn cautions(&self, writer: &super::Role) -> Option<String> {
+        let caution = match self.sandboxed {
+            false => {
+                "There is no working sandbox here. The commands above run with all your rights, and any other is asked first."
+            }
+            true if self.unfamiliar.contains(&writer.id()) => {
+                "The implementer is an outside agent with tools of its own. Its commands share its network, its login and its key."
+            }
+            true => return None,
+        };
+        Some(caution.to_owned())
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -64,10 +64,11 @@ impl Client {
                 let title = item
                     .number
                     .map_or(String::new(), |number| format!("**Finding {number} of {}.** ", reading.run.name));
-                parts.extend(
-                    explain(item.code)
-                        .map(|explanation| format!("{title}{}\n\n*{explanation}*", render::block(&item.message))),
-                );
+                parts.extend(explain(item.code).map(|explanation| match self.options.rich {
+                    // Those editors show the diagnostic beside the hover.
+                    true => format!("{title}{explanation}"),
+                    false => format!("{title}{}\n\n*{explanation}*", render::block(&item.message)),
+                }));
             }
             let marks = reading.run.view.marks.iter().filter(|mark| reading.covers(&mark.place, offset));
             parts.extend(marks.filter_map(|mark| {

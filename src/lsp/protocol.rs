@@ -34,7 +34,7 @@ impl Build {
     /// As it was at the first call, since an upgrade replaces the file.
     pub fn current() -> &'static Self {
         static BUILD: std::sync::LazyLock<Build> = std::sync::LazyLock::new(|| {
-            let modified = std::env::current_exe().and_then(std::fs::metadata).and_then(|file| file.modified());
+            let modified = std::fs::metadata(crate::platform::program()).and_then(|file| file.modified());
             let built = modified
                 .ok()
                 .and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok())

@@ -27,7 +27,7 @@ pub fn describe_items(engine: &Engine, run: &Run) -> Vec<ItemInfo> {
         }
     };
     let mut items: Vec<ItemInfo> = run.view.items.iter().map(describe).collect();
-    items.sort_by_key(|item| !item.code.blocks());
+    items.sort_by_key(|item| (!item.code.blocks(), item.severity != crate::view::Severity::Error));
     items
 }
 

@@ -36,8 +36,12 @@ pub fn arguments(profile: &Profile, forwarding: Option<&Forwarding>, command: Ve
     let mut inside = Vec::new();
     if let Some(forwarding) = forwarding {
         add("--ro-bind", &[forwarding.folder(), Path::new(super::ports::SOCKETS)]);
-        add("--ro-bind", &[&std::env::current_exe()?, Path::new(super::ports::PROGRAM)]);
+        add("--ro-bind", &[&crate::platform::program(), Path::new(super::ports::PROGRAM)]);
         inside = vec![super::ports::PROGRAM.to_owned(), "forward-ports".to_owned(), "--".to_owned()];
+    }
+    // An empty stand-in for the project must not look like a place to work in.
+    if profile.paths.get(&profile.folder) == Some(&Access::Hidden) {
+        add("--remount-ro", &[&profile.folder]);
     }
     add("--chdir", &[&profile.folder]);
     add("--", &[]);

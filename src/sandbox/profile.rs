@@ -197,7 +197,8 @@ impl Profile {
         self.variables.extend(names.into_iter().filter_map(|name| Some((name.to_owned(), env.get(name)?.to_owned()))));
     }
 
-    fn allow_network(&mut self, env: &Env) {
+    pub fn allow_network(&mut self, env: &Env) {
+        self.network = true;
         self.pass(
             env,
             NETWORK_VARIABLES

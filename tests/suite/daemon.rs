@@ -113,12 +113,7 @@ fn a_command_dies_with_the_daemon_is_not_run_again_and_can_be_undone() {
             editor.idle();
             editor.set_going(Kind::Allow, "", "");
         }
-        let alive = || {
-            std::fs::read_dir("/proc").unwrap().flatten().any(|entry| {
-                std::fs::read(entry.path().join("cmdline"))
-                    .is_ok_and(|line| String::from_utf8_lossy(&line).contains(&beacon))
-            })
-        };
+        let alive = || is_running(&beacon);
         until("the command", || world.path("began").exists() && alive());
         world.kill_daemon();
         until("the command's end", || !alive());

@@ -114,6 +114,14 @@ proptest! {
 }
 
 #[test]
+fn only_web_links_stay_links() {
+    assert_eq!(
+        render::block("[a](command:x) <file:///b> ![c](https://d) [e](https://f)"),
+        r"\[a](command:x) \<file:///b> \![c](https://d) [e](https://f)"
+    );
+}
+
+#[test]
 fn quotes_forgive_form_but_not_words() {
     let text = "The *rate* is a\n  `constant` — it’s “fixed”.";
     for (words, found) in [
@@ -197,8 +205,8 @@ impl Simulation {
             Some(Sent::Change(text, version)) => self.document.change(1, text, version),
             Some(Sent::Answer) => self.document.answered(1),
             Some(Sent::Save) => {
-                self.document.read(Some(&self.disk));
                 self.document.saved(1);
+                self.document.read(Some(&self.disk));
             }
             None => {}
         }
@@ -286,6 +294,14 @@ fn ten_thousand_interleavings_of_typing_saving_and_patching_lose_no_character_an
                 (7, _) => {
                     it.document.read(Some(&it.disk));
                     it.serve();
+                }
+                (8, true) if random.bool() => {
+                    // The watcher looks in the middle of a save, and again after it.
+                    for seen in ["", &it.disk.clone()] {
+                        it.document.read(Some(seen));
+                        assert!(it.document.current().unwrap().text().contains("## Status"), "seed {seed}");
+                        it.serve();
+                    }
                 }
                 (8, _) => it.report(),
                 (9, _) => it.editor_receives(),

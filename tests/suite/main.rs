@@ -2,6 +2,7 @@
 
 mod support;
 
+mod agents;
 mod command_line;
 mod daemon;
 mod documents;

@@ -57,22 +57,8 @@ pub fn rewrite(request: &Request) -> (Request, Value) {
         listed.join("\n")
     );
     let message = |message: &Message| match message {
-        Message::Reply { calls, .. } if !calls.is_empty() => {
-            let text = calls
-                .iter()
-                .map(|call| json!({"tool": call.name, "arguments": call.arguments}).to_string())
-                .collect::<Vec<_>>()
-                .join("\n");
-            Message::Reply { text, calls: Vec::new(), native: None }
-        }
-        Message::Results(results) => Message::User(
-            results
-                .iter()
-                .map(|(call, text)| format!("Result of {}:\n{text}", call.name))
-                .collect::<Vec<_>>()
-                .join("\n\n"),
-        ),
-        other => other.clone(),
+        Message::Reply { .. } => Message::Reply { text: message.in_words(), calls: Vec::new(), native: None },
+        _ => Message::User(message.in_words()),
     };
     let call = |tool: &super::Tool| json!({"type": "object", "properties": {"tool": {"const": tool.name}, "arguments": tool.schema}, "required": ["tool", "arguments"], "additionalProperties": false});
     let schema = json!({"anyOf": request.tools.iter().map(call).collect::<Vec<_>>()});

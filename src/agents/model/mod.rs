@@ -43,6 +43,24 @@ pub enum Message {
 }
 
 impl Message {
+    /// The message in words, for whoever cannot be sent tool calls.
+    pub fn in_words(&self) -> String {
+        match self {
+            Self::User(text) => text.clone(),
+            Self::Reply { text, calls, .. } if calls.is_empty() => text.clone(),
+            Self::Reply { calls, .. } => calls
+                .iter()
+                .map(|call| serde_json::json!({"tool": call.name, "arguments": call.arguments}).to_string())
+                .collect::<Vec<_>>()
+                .join("\n"),
+            Self::Results(results) => results
+                .iter()
+                .map(|(call, text)| format!("Result of {}:\n{text}", call.name))
+                .collect::<Vec<_>>()
+                .join("\n\n"),
+        }
+    }
+
     pub fn size(&self) -> usize {
         match self {
             Self::User(text) => text.len(),
@@ -366,15 +384,7 @@ impl<'c> Client<'c> {
                 .size()
                 / 4) as u64;
         }
-        if let Some(price) = self.endpoint.model.price {
-            let fresh = usage.input.saturating_sub(usage.cached) as f64;
-            usage.cost = Some(
-                (fresh * price.input
-                    + usage.cached as f64 * price.cached.unwrap_or(price.input)
-                    + usage.output as f64 * price.output)
-                    / 1e6,
-            );
-        }
+        usage.cost = self.endpoint.model.price.map(|price| price.of(usage)).or(usage.cost);
         self.job.spend(*usage);
     }
 }

@@ -4,7 +4,7 @@ mod helix;
 
 use super::arguments::Editor;
 use super::terminal;
-use crate::config::Env;
+use crate::config::{Caller, Env, Folders, models};
 use crate::store::{Scope, canonical, disk};
 use crate::text::diff;
 use anyhow::{Context, Result, bail, ensure};
@@ -130,6 +130,26 @@ pub fn run(editor: Editor, yes: bool) -> Result<bool> {
         }
     });
     Ok(true)
+}
+
+/// Where no model is set up and a known agent is installed, asks whether to use it, and writes that down.
+pub fn offer_agent(folders: &Folders) -> Result<()> {
+    let Some(caller) = Caller::load(Env::current(), &folders.settings)
+        .ok()
+        .filter(|caller| terminal::is_interactive() && models::is_unset(caller))
+    else {
+        return Ok(());
+    };
+    for agent in models::installed_agents(&caller) {
+        if terminal::agree(&format!("No model is set up. Use your {agent}, under its own login?"))? {
+            let mut settings: toml_edit::DocumentMut =
+                std::fs::read_to_string(&folders.settings).unwrap_or_default().parse()?;
+            settings.entry("models").or_insert(toml_edit::table())["default"] = toml_edit::value(agent);
+            terminal::warn(&format!("Noted in {}.", folders.settings.display()));
+            return Change { path: folders.settings.clone(), text: settings.to_string() }.make();
+        }
+    }
+    Ok(())
 }
 
 fn vscode(env: &Env, yes: bool) -> Result<bool> {

@@ -74,9 +74,14 @@ pub fn run(mut folders: Folders, live: bool, editor: Option<Editor>, into: Optio
     start::begin(&mut link, "socratic", TICKET, Some(NAME.to_owned()), json!({"acknowledged": true}))?;
     if let Some(editor) = editor {
         let run = link.follow(&shop, NAME)?;
-        terminal::document(
-            "The question is a diagnostic in the session file. Type after **Answer:**, then open the code actions. Every later decision is a code action too.",
-        );
+        let (menu, next) = match editor {
+            Editor::Nvim => ("gra", ":Socratic next"),
+            Editor::Helix => ("Space a", "Space = n"),
+            Editor::Vscode => ("Ctrl+.", "A click on the status bar item"),
+        };
+        terminal::document(&format!(
+            "The question is a diagnostic in the session file. Type after **Answer:**, then open the code actions with {menu}. Every later decision is a code action too. {next} goes to whatever is waiting."
+        ));
         return setup::open_for_tour(editor, &folder, &shop, &run.file, &folders.settings);
     }
     let well = if terminal::is_interactive() {

@@ -291,9 +291,9 @@ fn gate_message(cx: &mut Cx, session: &Session, commands: &Commands) -> String {
     if !extras.is_empty() {
         lines.push(format!("The approval also covers {}.", extras.join(", ")));
     }
-    if cx.fact::<Preflight>("start/preflight").is_some_and(|found| !found.sandboxed) {
-        lines.push("There is no working sandbox here. The commands above run with all your rights, and any other is asked first.".to_owned());
-    }
+    lines.extend(
+        cx.fact::<Preflight>("start/preflight").into_iter().flat_map(|found| found.cautions(&roles::IMPLEMENTER)),
+    );
     let moved = show_moved_code(cx, session);
     if !moved.is_empty() {
         lines.push(format!("{} changed since the plan was written: {}.", count(moved.len(), "file"), moved.join(", ")));

@@ -1,3 +1,4 @@
+pub mod agents;
 pub mod editor;
 pub mod http;
 pub mod model;
@@ -34,6 +35,14 @@ pub fn lacks(what: &str, present: bool) -> bool {
         eprintln!("skipped: {what} is missing");
     }
     !present
+}
+
+/// Whether some process has these words on its command line.
+pub fn is_running(words: &str) -> bool {
+    let mut processes = std::fs::read_dir("/proc").unwrap().flatten();
+    processes.any(|entry| {
+        std::fs::read(entry.path().join("cmdline")).is_ok_and(|line| String::from_utf8_lossy(&line).contains(words))
+    })
 }
 
 /// The messages of a run's items of one code.

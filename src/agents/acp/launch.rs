@@ -1,0 +1,171 @@
+//! Starts an outside agent in a sandbox profile of its own: the network, its login and its key.
+
+use super::known::{Known, Recipe};
+use crate::agents::Job;
+use crate::config::Caller;
+use crate::config::models::Model;
+use crate::sandbox::{Access, Profile, Sandbox};
+use crate::store::{Scope, canonical};
+use anyhow::{Context, Result, bail};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// What decides which programs an agent runs, in its login folder or in a repository.
+const SETTINGS: &[&str] = &[
+    "settings.json",
+    "settings.local.json",
+    "config.toml",
+    "hooks.json",
+    "hooks",
+    "plugins",
+    "plugin",
+    "extensions",
+    "commands",
+    "agents",
+    "skills",
+    "opencode.json",
+    "opencode.jsonc",
+];
+const REPOSITORY_SETTINGS: &[&str] = &[
+    ".claude",
+    ".codex",
+    ".gemini",
+    ".opencode",
+    ".cursor",
+    ".qwen",
+    ".goose",
+    ".kiro",
+    ".mcp.json",
+    "opencode.json",
+    "opencode.jsonc",
+];
+const MOST_MASKED: usize = 200;
+
+pub struct Launch {
+    pub command: Command,
+    /// The folder that the agent is told to work in.
+    pub folder: PathBuf,
+    pub recipe: Recipe,
+    pub confined: bool,
+}
+
+pub fn program(model: &Model, caller: &Caller) -> Result<(PathBuf, Sandbox)> {
+    let name = model
+        .provider
+        .command
+        .first()
+        .with_context(|| format!("[providers.{}] needs a `command`", model.provider_name))?;
+    let found = caller.env.which(&caller.env.expand(Path::new(name)).to_string_lossy());
+    let program = found.with_context(|| {
+        format!(
+            "`{name}` is not on the PATH. Install the agent, or give its path as `command` under [providers.{}]",
+            model.provider_name
+        )
+    })?;
+    match (Sandbox::probe(&caller.env), Known::of(&model.provider.command)) {
+        (Sandbox::None(cause), None) => {
+            bail!("`{name}` is not an agent whose tools can be turned off, so it runs only in a sandbox. {cause}")
+        }
+        (sandbox, _) => Ok((program, sandbox)),
+    }
+}
+
+fn mask(profile: &mut Profile, path: &Path) {
+    if !path.is_symlink() && path.exists() {
+        profile.paths.insert(
+            path.to_owned(),
+            if path.is_dir() { Access::Hidden } else { Access::ReadInstead("/dev/null".into()) },
+        );
+    }
+}
+
+/// An agent with tools of its own sees the repository, without secrets or any agent's settings.
+fn show_repository(profile: &mut Profile, job: &Job, writes: bool) -> Result<()> {
+    let scope = &job.scope;
+    if !writes {
+        profile.paths.retain(|path, _| !path.starts_with(&scope.top));
+        profile.paths.insert(scope.top.clone(), Access::Read);
+    }
+    job.editors()?.unsaved.iter().for_each(|path| profile.protect(scope, path));
+    for folder in scope.root.ancestors().take_while(|folder| folder.starts_with(&scope.top)) {
+        REPOSITORY_SETTINGS.iter().for_each(|name| mask(profile, &folder.join(name)));
+    }
+    let folders = scope.walker(&scope.top).build().flatten().filter(|entry| entry.path().is_dir());
+    let files = folders
+        .flat_map(|folder| std::fs::read_dir(folder.path()).into_iter().flatten().flatten())
+        .map(|entry| entry.path());
+    files
+        .filter(|path| path.is_file() && Scope::is_secret(path))
+        .take(MOST_MASKED)
+        .for_each(|path| mask(profile, &path));
+    Ok(())
+}
+
+fn show_login(profile: &mut Profile, job: &Job, model: &Model, known: Option<Known>) {
+    let env = &job.caller.env;
+    let (usual, variable) = known.map(Known::login).unwrap_or_default();
+    let usual = usual.iter().map(|folder| env.home().unwrap_or_default().join(folder));
+    for folder in usual
+        .chain(env.get(variable).map(PathBuf::from))
+        .chain(model.provider.login_folders.iter().map(|folder| env.expand(folder)))
+        .filter(|folder| folder.exists())
+    {
+        profile.paths.extend(
+            SETTINGS
+                .iter()
+                .map(|name| folder.join(name))
+                .filter(|path| path.exists() && !path.is_symlink())
+                .map(|path| (path, Access::Read)),
+        );
+        profile.paths.insert(folder, Access::Write);
+    }
+    let own = |name: &&String| {
+        known.is_some_and(|known| known.variables().iter().any(|start| name.starts_with(start)))
+            || name.to_lowercase().ends_with("_proxy")
+    };
+    profile.pass(
+        env,
+        env.0.keys().filter(own).chain(&model.provider.pass_env).chain(&model.provider.api_key_env).map(String::as_str),
+    );
+}
+
+/// `scratch` holds the socket of the step's tools.
+pub fn prepare(job: &Job, model: &Model, writes: bool, tools: &[String], scratch: &Path) -> Result<Launch> {
+    let (env, known) = (&job.caller.env, Known::of(&model.provider.command));
+    let (program, sandbox) = program(model, &job.caller)?;
+    let name = Some(model.name.as_str()).filter(|name| !matches!(*name, "" | "default"));
+    let recipe = known
+        .map(|known| known.recipe(name, tools, scratch, |variable| env.get(variable).is_some()))
+        .transpose()?
+        .unwrap_or_default();
+    let mut profile = Profile { reads_input: true, ..Profile::for_commands(&job.caller, &job.scope, &job.store, &[]) };
+    profile.allow_network(env);
+    profile.variables.remove("CI");
+    if known.is_some() {
+        // It works through our tools alone, so it gets an empty folder. No setting of the repository's can reach it.
+        let empty = scratch.join("project");
+        std::fs::create_dir(&empty)?;
+        profile.paths.retain(|path, _| !path.starts_with(&job.scope.top));
+        match sandbox {
+            Sandbox::Bubblewrap(_) => _ = profile.paths.insert(job.scope.root.clone(), Access::Hidden),
+            _ => profile.folder.clone_from(&empty),
+        }
+        profile.real_folder = empty;
+    } else {
+        show_repository(&mut profile, job, writes)?;
+    }
+    let real = canonical(&program);
+    real.parent().into_iter().for_each(|folder| profile.show_programs(env, folder));
+    let package = real.ancestors().filter(|folder| folder.ends_with("node_modules")).last();
+    let scripts = model.provider.command.iter().map(Path::new).filter(|word| word.is_absolute() && word.is_file());
+    scripts
+        .chain(package)
+        .chain([&*real, &program, scratch, &crate::platform::program()])
+        .for_each(|path| profile.show(path));
+    show_login(&mut profile, job, model, known);
+    profile.variables.extend(recipe.variables.iter().map(|(name, value)| ((*name).to_owned(), value.clone())));
+    let words = std::iter::once(program.display().to_string())
+        .chain(model.provider.command[1..].iter().chain(&recipe.arguments).cloned());
+    let (command, _) = sandbox.command(&profile, words.collect())?;
+    Ok(Launch { command, folder: profile.folder, recipe, confined: sandbox.works() })
+}

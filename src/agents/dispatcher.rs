@@ -1,0 +1,140 @@
+//! Answers a conversation's tool calls, whoever makes them: our own loop or an outside agent.
+
+use super::Job;
+use super::conversation::{Conversation, Turn};
+use super::model::Call;
+use super::submission::Submission;
+use super::tools::{self, Tool, Toolbox};
+use crate::flow::{Agent, Stop};
+use crate::store::{RunFolder, disk};
+use anyhow::Result;
+use serde_json::Value;
+
+/// How often in a row a model may make the same calls.
+const MOST_REPEATS: usize = 4;
+
+pub struct Dispatcher<'d> {
+    job: &'d Job,
+    toolbox: Toolbox<'d>,
+    submission: Submission<'d>,
+    pub conversation: Conversation,
+    repeats: (Vec<(String, Value)>, usize),
+}
+
+/// Forgets a read-only step's conversation once its result is journalled, so that a redo starts afresh.
+pub fn forget(folder: &RunFolder, path: &str, digest: &str) {
+    let _ = disk::remove(&folder.conversation(&format!("{path} {digest}")));
+}
+
+impl<'d> Dispatcher<'d> {
+    /// Opens the step's conversation. A writer's outlives the step, since later rounds continue it.
+    pub fn open(agent: &'d Agent, job: &'d Job, longest_output: usize) -> Result<Self> {
+        let mut conversation = Conversation::open(job.folder.conversation(&match &agent.writer {
+            Some(writer) => format!("{} {}", writer.conversation, writer.permit.serial()),
+            None => format!("{} {}", job.path, job.digest),
+        }))?;
+        if conversation.is_empty() {
+            conversation.add(Turn::User { id: None, text: super::opening(agent) })?;
+        }
+        Ok(Self {
+            job,
+            toolbox: Toolbox::new(agent, job, longest_output),
+            submission: Submission::new(agent, job),
+            conversation,
+            repeats: Default::default(),
+        })
+    }
+
+    pub fn submit_tool(&self) -> &Tool {
+        &self.submission.tool
+    }
+
+    pub fn tools(&self) -> Vec<Tool> {
+        self.toolbox.tools().into_iter().chain([self.submission.tool.clone()]).collect()
+    }
+
+    pub fn result(&self) -> Option<Value> {
+        self.conversation.submitted(&self.job.path).cloned()
+    }
+
+    /// Adds the step's messages that the conversation has not heard, and returns them.
+    pub fn hear(&mut self) -> Result<Vec<String>> {
+        let mut unheard = self.job.messages();
+        unheard.retain(|(id, _)| !self.conversation.has_heard(id));
+        unheard
+            .into_iter()
+            .map(|(id, text)| self.conversation.add(Turn::User { id: Some(id), text: text.clone() }).map(|()| text))
+            .collect()
+    }
+
+    /// Records what the model has said, before any of its calls is run.
+    pub fn record(&mut self, text: String, calls: Vec<Call>, native: Option<Value>) -> Result<(), Stop> {
+        let made = calls.iter().filter(|call| call.name != self.submission.tool.name);
+        let made: Vec<(String, Value)> = made.map(|call| (call.name.clone(), call.arguments.clone())).collect();
+        let repeats = if !made.is_empty() && made == self.repeats.0 { self.repeats.1 + 1 } else { 0 };
+        self.repeats = (made, repeats);
+        self.conversation.add(Turn::Reply { text, calls, native })?;
+        if repeats >= MOST_REPEATS {
+            return Err(Stop::Failed(
+                "The model keeps making the same call. Retry, or use a stronger model.".to_owned(),
+            ));
+        }
+        Ok(())
+    }
+
+    /// Stops a step that may take no further turn.
+    pub fn check_turn(&self, turn: usize) -> Result<(), Stop> {
+        self.job.cancel.check()?;
+        let bound = self.job.caller.settings.limits.step_turns;
+        if turn >= bound {
+            return Err(Stop::Held(format!(
+                "It has taken {bound} turns without finishing (limits.step_turns). Look at the log; Resume allows as many more."
+            )));
+        }
+        self.job.check_budget()
+    }
+
+    /// Runs the calls in order. Reads that stand together run side by side.
+    pub fn answer_calls(&mut self) -> Result<(), Stop> {
+        while let Some(call) = self.conversation.unanswered().first().cloned() {
+            self.job.cancel.check()?;
+            let reads: Vec<Call> = self
+                .conversation
+                .unanswered()
+                .iter()
+                .take_while(|call| tools::only_reads(&call.name))
+                .take(16)
+                .cloned()
+                .collect();
+            let results = if self.conversation.submitted(&self.job.path).is_some() {
+                vec![Turn::Result("Not run: you had handed in your result.".to_owned())]
+            } else if call.name == self.submission.tool.name {
+                vec![match self.submission.judge(call.arguments, self.conversation.heard())? {
+                    Ok(value) => Turn::Submitted { path: self.job.path.clone(), value },
+                    Err(objection) => Turn::Result(objection),
+                }]
+            } else if !reads.is_empty() {
+                self.toolbox.call_all(&reads)?.into_iter().map(Turn::Result).collect()
+            } else {
+                vec![Turn::Result(self.change(&call)?)]
+            };
+            results.into_iter().try_for_each(|turn| self.conversation.add(turn))?;
+        }
+        Ok(())
+    }
+
+    fn change(&mut self, call: &Call) -> Result<String, Stop> {
+        if self.conversation.was_interrupted() && !self.toolbox.can_repeat(call) {
+            return Ok(
+                "This call was interrupted, and may have run in part or in full. Look before you repeat it.".to_owned()
+            );
+        }
+        self.conversation.add(Turn::Started(true))?;
+        let result = self.toolbox.call(call);
+        // A call that waits for the user is made again when they have acted.
+        if result.is_err() && !self.job.cancel.is_set() {
+            self.conversation.add(Turn::Started(false))?;
+        }
+        result
+    }
+}
