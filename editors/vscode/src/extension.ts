@@ -3,7 +3,8 @@ import * as vscode from "vscode";
 import { chooseAction, runServerCommand, startSession } from "./actions";
 import { provideDiffSides } from "./diff";
 import { Keys } from "./keys";
-import { NEXT, type News } from "./protocol";
+import { showNotice } from "./notices";
+import { NEXT } from "./protocol";
 import { applyAndSave, saveDaemonChanges } from "./saving";
 import { Server } from "./server";
 import { createStatusItem, showStatus } from "./status";
@@ -18,13 +19,6 @@ async function showingErrors(work: () => unknown): Promise<void> {
   } catch (error) {
     void vscode.window.showErrorMessage(plain(messageOf(error)));
   }
-}
-
-/** A toast leaves the focus where it is, and nothing opens until the user asks. */
-async function showNotice({ root, run, text, location }: News): Promise<void> {
-  const buttons = location ? ["Open"] : [];
-  const chosen = await vscode.window.showInformationMessage(plain(`${run}: ${text}`), ...buttons);
-  if (chosen) await vscode.commands.executeCommand(NEXT, { root, run });
 }
 
 export function activate(context: vscode.ExtensionContext): void {

@@ -55,7 +55,7 @@ export interface Done extends RunId {
 export interface News extends RunId {
   text: string;
   step?: string;
-  location?: unknown;
+  location?: { uri: string };
 }
 
 export const RUNS = new RequestType<object, { runs: Run[] }, void>("socratic/runs");
