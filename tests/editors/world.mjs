@@ -37,12 +37,15 @@ class Model {
   scenes = JSON.parse(fs.readFileSync(path.join(tour, "script.json"), "utf8"));
   /** The role of each request so far. */
   roles = [];
+  /** The Authorization header of the latest request. */
+  authorization;
   #held = new Map();
   #server = http.createServer(async (request, response) => {
     if (request.method === "GET") return response.end(JSON.stringify({ data: [{ id: "scripted" }] }));
     const body = JSON.parse(Buffer.concat(await request.toArray()));
     const role = body.tools.at(-1).function.name.replace("submit_", "");
     this.roles.push(role);
+    this.authorization = request.headers.authorization;
     await this.#held.get(role);
     const opening = body.messages.find((message) => message.role === "user").content;
     const scene = this.scenes.find((each) => each.role.endsWith(`.${role}`) && opening.includes(each.when ?? ""));

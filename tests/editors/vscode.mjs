@@ -1,0 +1,185 @@
+// Drives VS Code as a user does. A workflow takes a few lines:
+//
+//   const code = await VsCode.open(world);
+//   await code.command("Socratic: Start Session");
+//   await code.input(TICKET);
+//   await code.goTo("Choose an option");
+//   await code.choose("Approve option 1", "");
+import { install, launchBrowser, serve } from "./code-server.mjs";
+import { until } from "./world.mjs";
+
+const EDITOR = ".editor-group-container.active .editor-instance";
+export const PARTS = {
+  buttons: ".monaco-button",
+  diffAfter: `${EDITOR} .editor.modified .view-line`,
+  dirtyTabs: ".tab.dirty",
+  editorMessage: ".monaco-editor-overlaymessage",
+  frontTab: ".editor-group-container.active .tab.active",
+  hover: ".monaco-hover",
+  lenses: `${EDITOR} .codelens-decoration a`,
+  lines: `${EDITOR} .view-line`,
+  menu: ".action-widget .monaco-list-row",
+  output: ".panel .view-line",
+  picks: ".quick-input-list .monaco-list-row",
+  problems: ".markers-panel .monaco-list-row",
+  prompt: ".quick-input-message",
+  statusBar: ".statusbar-item",
+  toasts: ".notification-list-item",
+  tree: ".sidebar .monaco-list-row",
+};
+
+const tidy = (text) => text.replaceAll("\u200b", "").replace(/\s+/g, " ").trim();
+
+/** Runs in the page: the characters above each warning's squiggle. */
+function wordsAboveSquiggles(editor) {
+  const page = editor.ownerDocument;
+  const characters = [];
+  const walker = page.createTreeWalker(editor.querySelector(".view-lines"), globalThis.NodeFilter.SHOW_TEXT);
+  while (walker.nextNode()) {
+    for (const { 0: character, index } of walker.currentNode.data.matchAll(/./gu)) {
+      const range = page.createRange();
+      range.setStart(walker.currentNode, index);
+      range.setEnd(walker.currentNode, index + character.length);
+      const { x, y, width, height } = range.getBoundingClientRect();
+      characters.push({ character, x: x + width / 2, y: y + height / 2 });
+    }
+  }
+  const boxes = [...editor.querySelectorAll(".squiggly-warning")].map((squiggle) => squiggle.getBoundingClientRect());
+  return boxes
+    .sort((a, b) => a.top - b.top)
+    .map((box) => characters.filter(({ x, y }) => x > box.left && x < box.right && y > box.top && y < box.bottom))
+    .map((above) => above.map(({ character }) => character).join(""));
+}
+
+export class VsCode {
+  #browser;
+  #server;
+
+  /** Installs the extension, and opens the world's project with the Runs view showing. */
+  static async open(world, { settings, ...window } = {}) {
+    const code = new VsCode();
+    code.world = world;
+    await install(world, settings);
+    code.#browser = await launchBrowser(world);
+    await code.reopen(window);
+    return code;
+  }
+
+  async reopen({ trusted = true, viewport = { width: 1400, height: 900 } } = {}) {
+    this.#server = await serve(this.world, { trusted });
+    this.page = await this.#browser.newPage({ viewport });
+    this.page.setDefaultTimeout(60_000);
+    await this.page.goto(this.#server.url);
+    await this.page.locator('.activitybar .action-label[aria-label^="Socratic"]').click({ timeout: 160_000 });
+  }
+
+  async quit() {
+    await this.page.close();
+    await this.#server.stop();
+  }
+
+  until(what, look) {
+    return until(what, look, () => this.page.locator("body").innerText());
+  }
+
+  #visible(part) {
+    return this.page.locator(PARTS[part]).filter({ visible: true });
+  }
+
+  /** The text of each visible element of one of the PARTS. */
+  async texts(part) {
+    return (await this.#visible(part).allInnerTexts()).map(tidy);
+  }
+
+  async shows(part, words) {
+    return (await this.texts(part)).some((text) => text.includes(words));
+  }
+
+  sees(part, words) {
+    return this.until(`"${words}" in the ${part}`, () => this.shows(part, words));
+  }
+
+  click(part, words) {
+    return this.#visible(part).filter({ hasText: words }).first().click();
+  }
+
+  press(keys) {
+    return this.page.keyboard.press(keys);
+  }
+
+  get box() {
+    return this.page.locator(".quick-input-widget input[type=text], .quick-input-widget input[type=password]").first();
+  }
+
+  /** Takes a row of the quick pick that is open or about to be. */
+  async pick(words) {
+    await this.click("picks", words);
+  }
+
+  async #quickOpen(query, words) {
+    await this.press("F1");
+    // Some commands are registered late, and the list is only made when the query changes.
+    await this.until(`"${words}" in the palette`, async () => {
+      await this.box.fill(query.slice(0, -1));
+      await this.box.fill(query);
+      const row = this.#visible("picks").filter({ hasText: words }).first();
+      return row.waitFor({ timeout: 3000 }).then(() => true, () => false);
+    });
+    await this.pick(words);
+  }
+
+  command(title) {
+    return this.#quickOpen(`>${title}`, title);
+  }
+
+  async openFile(name) {
+    await this.#quickOpen(name, name);
+    await this.sees("frontTab", name);
+  }
+
+  /** Fills in the input box that is open or about to be. */
+  async input(text) {
+    await this.sees("prompt", "to confirm");
+    await this.box.fill(text);
+    await this.box.press("Enter");
+  }
+
+  /** Takes the action whose title has these words, from the palette. `text` answers its prompt. */
+  async choose(title, text) {
+    await this.command("Socratic: Choose Action");
+    await this.pick(title);
+    if (text !== undefined) await this.input(text);
+  }
+
+  /** Takes a row of the code-action menu, which ignores the mouse until it has moved. */
+  async takeFromMenu(title) {
+    await this.#visible("menu").filter({ hasText: title }).hover({ force: true });
+    await this.click("menu", title);
+  }
+
+  /** Waits for a run or a pending item in the Runs view, and opens its place. */
+  async goTo(words) {
+    await this.click("tree", words);
+    await this.until("the editor to have the focus", () => this.isTypingInEditor());
+  }
+
+  async isTypingInEditor() {
+    return (await this.page.locator(`${EDITOR} .monaco-editor.focused`).count()) > 0;
+  }
+
+  /** Waits until exactly these words have a warning's underline. */
+  async seesUnderlined(words) {
+    const rows = async () => (await this.page.locator(EDITOR).evaluate(wordsAboveSquiggles)).map((row) => row.replace(/\s/g, " "));
+    // A quote may be wrapped over two rows of the screen.
+    const hasWords = (all) => all.some((row, index) => row === words || row + all[index + 1] === words);
+    await until(`an underline on "${words}"`, async () => hasWords(await rows()), async () => JSON.stringify(await rows()));
+  }
+
+  async trustWorkspace() {
+    await this.command("Workspaces: Manage Workspace Trust");
+    await this.page.locator(".workspace-trust-editor .monaco-button", { hasText: /^Trust$/ }).click();
+    await this.until("trust", async () => !(await this.shows("statusBar", "Restricted Mode")));
+    await this.press("Escape");
+    await this.command("View: Close All Editors");
+  }
+}
