@@ -219,6 +219,15 @@ describe("Neovim", { skip: without("nvim", "tmux") }, () => {
     await nvim.sees("local/scripted");
   });
 
+  test("a buffer that is not valid UTF-8 does not end the connection", async (t) => {
+    const world = await World.make(t);
+    world.write("bytes.py", Buffer.from("# TODO: drop this byte \xff\n", "latin1"));
+    const nvim = await Neovim.open(world, ["+silent edit ++enc=utf-8 ++bad=keep bytes.py"]);
+    await nvim.sees("<ff>");
+    await nvim.act("Start session from this TODO");
+    await nvim.sees("From bytes.py:1.");
+  });
+
   test("says what to do when the program is missing", async (t) => {
     const world = await World.make(t);
     const lua = 'vim.lsp.config("socratic", { cmd = { "not-socratic", "lsp" } })';
