@@ -30,6 +30,8 @@ export const PARTS = {
 
 const tidy = (text) => text.replaceAll("\u200b", "").replace(/\s+/g, " ").trim();
 
+const appearsSoon = (locator) => locator.first().waitFor({ timeout: 3000 }).then(() => true, () => false);
+
 /** Runs in the page: the characters above each warning's squiggle. */
 function wordsAboveSquiggles(editor) {
   const page = editor.ownerDocument;
@@ -70,7 +72,7 @@ export class VsCode {
     this.page = await this.#browser.newPage({ viewport });
     this.page.setDefaultTimeout(60_000);
     await this.page.goto(this.#server.url);
-    await this.page.locator('.activitybar .action-label[aria-label^="Socratic"]').click({ timeout: 160_000 });
+    await this.page.locator('.activitybar .action-label[aria-label^="Socratic"]').click({ timeout: 120_000 });
   }
 
   async quit() {
@@ -122,8 +124,7 @@ export class VsCode {
     await this.until(`"${words}" in the palette`, async () => {
       await this.box.fill(query.slice(0, -1));
       await this.box.fill(query);
-      const row = this.#visible("picks").filter({ hasText: words }).first();
-      return row.waitFor({ timeout: 3000 }).then(() => true, () => false);
+      return appearsSoon(this.#visible("picks").filter({ hasText: words }));
     });
     await this.pick(words);
   }
@@ -159,12 +160,11 @@ export class VsCode {
 
   /** Waits for a run or a pending item in the Runs view, and opens its place. */
   async goTo(words) {
-    await this.click("tree", words);
-    await this.until("the editor to have the focus", () => this.isTypingInEditor());
-  }
-
-  async isTypingInEditor() {
-    return (await this.page.locator(`${EDITOR} .monaco-editor.focused`).count()) > 0;
+    // VS Code drops a click on a row that it is redrawing.
+    await this.until(`the place of "${words}"`, async () => {
+      await this.click("tree", words);
+      return appearsSoon(this.page.locator(`${EDITOR} .monaco-editor.focused`));
+    });
   }
 
   /** Waits until exactly these words have a warning's underline. */

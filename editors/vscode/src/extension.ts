@@ -4,10 +4,10 @@ import { chooseAction, runServerCommand, startSession } from "./actions";
 import { provideDiffSides } from "./diff";
 import { Keys } from "./keys";
 import { showNotice } from "./notices";
-import { NEXT } from "./protocol";
+import { idOf, NEXT } from "./protocol";
 import { applyAndSave, saveDaemonChanges } from "./saving";
 import { Server } from "./server";
-import { createStatusItem, showStatus } from "./status";
+import { OPEN_STATUS, Status } from "./status";
 import { messageOf, plain } from "./text";
 import { type Node, OPEN_NODE, openNode, RunsTree } from "./tree";
 
@@ -25,12 +25,12 @@ export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel("Socratic", { log: true });
   const keys = new Keys(context.secrets);
   const tree = new RunsTree();
-  const status = createStatusItem();
+  const status = new Status();
 
   const refresh = async (): Promise<void> => {
     const runs = await server.runs().catch(() => []);
     tree.show(runs);
-    showStatus(status, runs);
+    status.show(runs);
   };
   const server: Server = new Server(context.extensionUri, keys, log, {
     runsChanged: () => void refresh(),
@@ -52,13 +52,14 @@ export function activate(context: vscode.ExtensionContext): void {
     "socratic.setKey": () => keys.set(),
     "socratic.removeKey": () => keys.remove(),
     "socratic.reconnect": () => server.connect(),
+    [OPEN_STATUS]: () => server.execute(NEXT, status.run && idOf(status.run)),
     [OPEN_NODE]: (node) => node && openNode(node),
   };
 
   context.subscriptions.push(
     log,
     tree.view,
-    status,
+    status.item,
     provideDiffSides(),
     ...Object.entries(commands).map(([name, run]) =>
       vscode.commands.registerCommand(name, (node?: Node) => showingErrors(() => run(node))),

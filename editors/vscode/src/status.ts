@@ -1,25 +1,33 @@
 // The status bar item: what waits for the user. Running steps are shown as the server's progress.
 import * as vscode from "vscode";
-import { idOf, NEXT, type Run, waitingOn } from "./protocol";
+import { type Run, waitingOn } from "./protocol";
 import { headline, plain } from "./text";
 
-export function createStatusItem(): vscode.StatusBarItem {
-  const status = vscode.window.createStatusBarItem("waiting", vscode.StatusBarAlignment.Left);
-  status.name = "Socratic";
-  return status;
-}
+export const OPEN_STATUS = "socratic.openStatus";
 
-export function showStatus(status: vscode.StatusBarItem, runs: Run[]): void {
-  const [run, ...others] = runs.filter(waitingOn);
-  const item = run && waitingOn(run);
-  if (!item) {
-    status.hide();
-    return;
+export class Status {
+  readonly item = vscode.window.createStatusBarItem("waiting", vscode.StatusBarAlignment.Left);
+  /** The run that is shown. It is no argument of the command, since VS Code fails a click on replaced arguments. */
+  run: Run | undefined;
+
+  constructor() {
+    this.item.name = "Socratic";
+    this.item.command = OPEN_STATUS;
   }
-  const more = others.length > 0 ? ` (+${others.length})` : "";
-  status.text = `$(comment-discussion) ${plain(headline(`${run.name}: ${item.message}`, 60))}${more}`;
-  status.tooltip = item.message;
-  status.backgroundColor = item.severity === "error" ? new vscode.ThemeColor("statusBarItem.errorBackground") : undefined;
-  status.command = { command: NEXT, title: "Go to what is waiting", arguments: [idOf(run)] };
-  status.show();
+
+  show(runs: Run[]): void {
+    const [run, ...others] = runs.filter(waitingOn);
+    const pending = run && waitingOn(run);
+    this.run = run;
+    if (!pending) {
+      this.item.hide();
+      return;
+    }
+    const more = others.length > 0 ? ` (+${others.length})` : "";
+    const failed = pending.severity === "error";
+    this.item.text = `$(comment-discussion) ${plain(headline(`${run.name}: ${pending.message}`, 60))}${more}`;
+    this.item.tooltip = pending.message;
+    this.item.backgroundColor = failed ? new vscode.ThemeColor("statusBarItem.errorBackground") : undefined;
+    this.item.show();
+  }
 }

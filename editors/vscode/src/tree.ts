@@ -38,6 +38,10 @@ function itemRow({ code, severity, message }: Item): vscode.TreeItem {
   return row;
 }
 
+function appearance(runs: Run[]): string {
+  return JSON.stringify(runs.map(({ uri, status, running, finished, pending }) => [uri, status, running, finished, pending]));
+}
+
 function startOf(item: Item, document: vscode.TextDocument): vscode.Range {
   const line = document.lineAt(Math.min(item.line, document.lineCount) - 1);
   const before = Array.from(line.text).slice(0, item.column - 1);
@@ -59,6 +63,8 @@ export class RunsTree implements vscode.TreeDataProvider<Node> {
   readonly view = vscode.window.createTreeView("socratic.runs", { treeDataProvider: this });
 
   show(runs: Run[]): void {
+    // VS Code fails a click on a row that it is redrawing, so redraw only for a visible change.
+    if (appearance(runs) === appearance(this.runs)) return;
     this.runs = runs;
     const waiting = runs.filter(waitingOn).length;
     this.view.badge = { value: waiting, tooltip: `${waiting} waiting for you` };
