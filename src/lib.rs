@@ -13,6 +13,7 @@ pub mod agents;
 pub mod config;
 pub mod engine;
 pub mod git;
+pub mod github;
 pub mod platform;
 pub mod sandbox;
 pub mod store;

@@ -23,7 +23,7 @@ pub enum Origin {
 pub fn grants(job: &Job, permit: &Permit) -> Vec<Grant> {
     let standing =
         job.caller.settings.grants.iter().filter(|(folder, _)| {
-            [&job.scope.top, &job.scope.root].contains(&&canonical(&job.caller.env.expand(folder)))
+            [&job.home.top, &job.home.root].contains(&&canonical(&job.caller.env.expand(folder)))
         });
     standing
         .flat_map(|(_, grants)| grants)
@@ -73,8 +73,7 @@ pub fn run(job: &Job, permit: &Permit, line: &str, origin: Origin, needs: &[Gran
     if let Some(grant) = wanted.into_iter().next() {
         return Err(denied(grant));
     }
-    let mut profile = Profile::for_commands(&job.caller, &job.scope, &job.store, &grants);
-    job.editors()?.unsaved.iter().for_each(|path| profile.protect(&job.scope, path));
+    let profile = Profile { installs: permit.brief().commands.setup.is_some(), ..job.profile(&grants)? };
     job.say(format!("$ {line}"));
     let finished = recorded(job, |beat| confined(job, &sandbox, &profile, platform::shell(line), beat))??;
     job.cancel.check()?;
@@ -97,6 +96,10 @@ pub fn run(job: &Job, permit: &Permit, line: &str, origin: Origin, needs: &[Gran
 
 /// Records what `work` changes in the tree, apart from what the user saves meanwhile. It must call its argument as it goes.
 pub fn recorded<T>(job: &Job, work: impl FnOnce(&dyn Fn()) -> T) -> anyhow::Result<T> {
+    // In a worktree, git itself knows what has changed.
+    if job.site.is_some() {
+        return Ok(work(&|| ()));
+    }
     let mut changes = job.changes()?;
     let began = Instant::now();
     changes.begin()?;

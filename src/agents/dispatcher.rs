@@ -15,6 +15,7 @@ const MOST_REPEATS: usize = 4;
 
 pub struct Dispatcher<'d> {
     job: &'d Job,
+    role: String,
     toolbox: Toolbox<'d>,
     submission: Submission<'d>,
     pub conversation: Conversation,
@@ -38,7 +39,8 @@ impl<'d> Dispatcher<'d> {
         }
         Ok(Self {
             job,
-            toolbox: Toolbox::new(agent, job, longest_output),
+            role: agent.role.id(),
+            toolbox: Toolbox::new(agent, job, longest_output)?,
             submission: Submission::new(agent, job),
             conversation,
             repeats: Default::default(),
@@ -51,6 +53,11 @@ impl<'d> Dispatcher<'d> {
 
     pub fn tools(&self) -> Vec<Tool> {
         self.toolbox.tools().into_iter().chain([self.submission.tool.clone()]).collect()
+    }
+
+    /// Whether the model is going round in a circle, and should be offered nothing but the way out.
+    pub fn is_circling(&self) -> bool {
+        self.repeats.1 + 2 >= MOST_REPEATS
     }
 
     pub fn result(&self) -> Option<Value> {
@@ -75,9 +82,13 @@ impl<'d> Dispatcher<'d> {
         self.repeats = (made, repeats);
         self.conversation.add(Turn::Reply { text, calls, native })?;
         if repeats >= MOST_REPEATS {
-            return Err(Stop::Failed(
-                "The model keeps making the same call. Retry, or use a stronger model.".to_owned(),
-            ));
+            // A retry that went on from here would repeat it again.
+            forget(&self.job.folder, &self.job.path, &self.job.digest);
+            let call = crate::text::headline(&format!("{} {}", self.repeats.0[0].0, self.repeats.0[0].1), 100);
+            return Err(Stop::Failed(format!(
+                "The model keeps making the same call ({call}). Retry, or set a stronger model for {}.",
+                self.role
+            )));
         }
         Ok(())
     }

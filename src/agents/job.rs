@@ -1,8 +1,9 @@
 //! A running step's link to the engine.
 
 use crate::config::Caller;
-use crate::flow::{Stop, Usage};
+use crate::flow::{Grant, Stop, Usage};
 use crate::git::changes::ChangeLog;
+use crate::sandbox::Profile;
 use crate::store::{RunFolder, Scope, Store};
 use anyhow::{Context, Result};
 use crossbeam_channel::Sender;
@@ -65,7 +66,11 @@ pub struct Job {
     pub path: String,
     pub digest: String,
     pub caller: Arc<Caller>,
+    /// Where the step works: the user's work tree, which is `home`, or the worktree `site`.
     pub scope: Scope,
+    pub home: Scope,
+    pub site: Option<String>,
+    pub observed: Mutex<Vec<crate::flow::Probed>>,
     pub store: Store,
     pub folder: RunFolder,
     pub cancel: Cancel,
@@ -127,14 +132,22 @@ impl Job {
         )))
     }
 
+    /// Where this work tree's snapshots are kept.
+    pub fn scratch(&self) -> PathBuf {
+        self.site.as_ref().map_or_else(|| self.store.scratch(&self.scope.top), |site| self.folder.site(site))
+    }
+
+    /// The sandbox profile of a command with these grants, which leaves files with unsaved changes alone.
+    pub fn profile(&self, grants: &[Grant]) -> Result<Profile> {
+        let mut profile = Profile::for_commands(&self.caller, &self.scope, &self.home, &self.store, grants);
+        self.editors()?.unsaved.iter().for_each(|path| profile.protect(&self.scope, path));
+        Ok(profile)
+    }
+
     /// The run's record of changes, with a command that died with the daemon accounted for.
     pub fn changes(&self) -> Result<ChangeLog<'_>> {
-        let mut changes = ChangeLog::open(
-            &self.caller.env,
-            &self.scope,
-            self.folder.changes(),
-            &self.store.scratch(&self.scope.top),
-        )?;
+        let folder = self.site.as_ref().map_or(self.folder.changes(), |site| self.folder.site(site).join("changes"));
+        let mut changes = ChangeLog::open(&self.caller.env, &self.scope, folder, &self.scratch())?;
         changes.recover()?;
         Ok(changes)
     }

@@ -7,6 +7,7 @@ mod conversation;
 mod dispatcher;
 mod job;
 pub mod model;
+pub mod probe;
 mod submission;
 mod tool_loop;
 pub mod tools;

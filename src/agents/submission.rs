@@ -35,16 +35,33 @@ impl<'s> Submission<'s> {
         trim(&mut schema);
         let tool = Tool {
             name: format!("submit_{}", agent.role.name),
-            description: "Hands in your result, and ends your work.",
+            description: "Hands in your result, and ends your work.".to_owned(),
             schema,
         };
         Self { agent, job, tool, objections: 0, asked_before: false }
     }
 
+    /// A weak model hands a field's description back as its value.
+    fn echo(&self, arguments: &Value) -> Option<String> {
+        let echoed = arguments.as_object()?.iter().find(|(name, value)| {
+            value.is_string() && self.tool.schema["properties"][name]["description"] == **value
+        })?;
+        Some(format!("{SCHEMA_OBJECTION}: `{}` only repeats its own description.", echoed.0))
+    }
+
     /// The checked result, or the objection to send back. Too many objections end the step.
     pub fn judge(&mut self, arguments: Value, heard: usize) -> Result<Result<Value, String>, Stop> {
-        let check = Check { read: &|file| self.job.scope.text(file), asked_before: self.asked_before, heard };
-        let objection = match (self.agent.check)(arguments::coerce(arguments, &self.tool.schema), &check) {
+        let observed = self.job.observed.lock().map(|observed| observed.clone()).unwrap_or_default();
+        let check = Check {
+            observed: &observed,
+            read: &|file| self.job.scope.text(file),
+            asked_before: self.asked_before,
+            heard,
+        };
+        let objection = match self
+            .echo(&arguments)
+            .map_or_else(|| (self.agent.check)(arguments::coerce(arguments, &self.tool.schema), &check), Err)
+        {
             Ok(result) => return Ok(Ok(result)),
             Err(objection) => objection,
         };

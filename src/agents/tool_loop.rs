@@ -54,7 +54,16 @@ impl Loop<'_> {
     }
 
     fn ask_model(&mut self) -> Result<(), Stop> {
-        let tools = self.dispatcher.tools();
+        let mut tools = self.dispatcher.tools();
+        if self.dispatcher.is_circling() {
+            let submit = self.dispatcher.submit_tool().clone();
+            self.tell(format!(
+                "You have made that call three times. Do something else, or call `{}` with what you have.",
+                submit.name
+            ))?;
+            // A writer has work to do before it can submit.
+            tools.retain(|tool| tool.name == submit.name || self.agent.writer.is_some());
+        }
         let fixed =
             self.agent.prompt.len() + tools.iter().map(|tool| tool.definition().to_string().len()).sum::<usize>();
         let room = (self.client.window() * BYTES_PER_TOKEN * 4 / 5).saturating_sub(fixed);
@@ -84,7 +93,7 @@ impl Loop<'_> {
             Err(Trouble::TooLong) => return Err(too_long(self.client.window())),
             Err(Trouble::Stop(stop)) => return Err(stop),
         };
-        if !reply.text.trim().is_empty() {
+        if !reply.text.trim().is_empty() && !reply.text.trim_start().starts_with('{') {
             self.job.say(text::clip(reply.text.trim(), 2000));
         }
         let calls =

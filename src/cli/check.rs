@@ -49,7 +49,7 @@ pub fn check(folders: &Folders, paths: &[PathBuf], format: Format) -> Result<boo
         };
         found.extend(fault.map(|message| (root.join(project::FILE), item(message))));
     }
-    let from_here = Scope { root: here.clone(), top: here };
+    let from_here = Scope { root: here.clone(), top: here, hidden: Vec::new() };
     let mut items: Vec<ItemInfo> = found
         .into_iter()
         .filter(|(path, _)| wanted.iter().any(|wanted| path.starts_with(wanted)))

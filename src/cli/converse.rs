@@ -37,6 +37,7 @@ pub fn carry_on(link: &mut Link, root: &Path, name: &str, detach: bool, mut befo
             return Ok(!present::has_failed(&run));
         };
         match link.act(&action) {
+            Ok(done) if done.run != name => return carry_on(link, root, &done.run, false, None),
             Ok(done) => done.text.iter().for_each(|text| terminal::say(text)),
             Err(error) => terminal::warn(&format!("{error:#}")),
         }

@@ -38,7 +38,7 @@ impl Choice {
             .find(|action| self.subject.as_ref().is_none_or(|subject| *subject == action.subject))
         else {
             let others: Vec<&str> = run.actions(self.kind).map(|action| action.subject.as_str()).collect();
-            return Err(match self.subject.filter(|_| !others.is_empty()) {
+            return Err(match self.subject.filter(|subject| !others.is_empty() && !subject.is_empty()) {
                 Some(subject) => anyhow!("`{subject}` is not on offer. The choices are {}.", others.join(", ")),
                 None => not_now(run),
             });
@@ -141,12 +141,12 @@ pub fn is_agreed(link: &mut Link, run: &RunInfo, action: &Action, yes: bool) -> 
     Ok(yes || terminal::agree(&format!("{}?", action.title))?)
 }
 
-pub fn confirm(link: &mut Link, target: &Target, yes: bool, prefix: bool, flags: Flags) -> Result<bool> {
+/// `second` takes the other way that is on offer: a prefix and not one command, or a worktree.
+pub fn confirm(link: &mut Link, target: &Target, yes: bool, second: bool, flags: Flags) -> Result<bool> {
     let run = link.run(&target.name)?;
-    let allow = if prefix { run.actions(Kind::Allow).nth(1) } else { run.actions(Kind::Allow).next() };
-    let action = allow
-        .or(run.actions(Kind::Proceed).next())
-        .or(run.actions(Kind::Confirm).next())
+    let action = [Kind::Allow, Kind::Proceed, Kind::Confirm]
+        .into_iter()
+        .find_map(|kind| run.actions(kind).nth(second.into()))
         .cloned()
         .ok_or_else(|| not_now(&run))?;
     if !is_agreed(link, &run, &action, yes)? {
@@ -158,6 +158,9 @@ pub fn confirm(link: &mut Link, target: &Target, yes: bool, prefix: bool, flags:
 pub fn close(link: &mut Link, name: &str, critic: bool, flags: Flags) -> Result<bool> {
     let mut run = link.run(name)?;
     Choice::of(Kind::Close).pick(&run)?;
+    if run.workflow != "socratic" {
+        return decide(link, &Target { name: name.to_owned(), detach: false }, Choice::of(Kind::Close));
+    }
     if critic
         || (terminal::is_interactive()
             && run.latest.is_empty()

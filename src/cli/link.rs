@@ -171,7 +171,7 @@ impl Link {
                 crossbeam_channel::select! {
                     recv(self.messages) -> message => if let Message::Notification(notification) = message.ok().context(GONE)? { self.news.push_back(notification) },
                     recv(interrupts) -> _ => {
-                        let cancel = self.query(vec![root.to_owned()], Some(name))?.pop().and_then(|run| run.actions(Kind::Cancel).next().cloned());
+                        let cancel = self.query(vec![root.to_owned()], Some(name))?.pop().and_then(|run| run.actions(Kind::Cancel).find(|action| action.subject.is_empty()).cloned());
                         let _ = cancel.map(|cancel| self.act(&cancel));
                     }
                 }

@@ -13,9 +13,11 @@ mod setup;
 mod start;
 mod terminal;
 mod tour;
+mod workflows;
 
 use crate::config::Folders;
 use crate::view::{Flags, Kind};
+use crate::workflows::dialectic::Mode;
 use anyhow::Result;
 use arguments::{Arguments, Command, Response, Target};
 use clap::{CommandFactory, Parser};
@@ -40,10 +42,28 @@ fn run(command: Command) -> Result<bool> {
     let here = |name: String| Target { name, detach: false };
     let decide = |target: Target, choice: Choice| decide::decide(&mut link()?, &target, choice);
     match command {
-        Command::Start { ticket, file, yes, naming } => {
+        Command::Start { issue: Some(number), yes, naming, .. } => start::from_issue(&mut link()?, number, yes, naming),
+        Command::Review { documents, diff, naming } => workflows::review(&mut link()?, &documents, diff, naming),
+        Command::Design { topic, out, naming } => workflows::design(&mut link()?, &topic, out, naming),
+        Command::Dialectic(flags) => workflows::dialectic(&mut link()?, flags, Mode::Review, false),
+        Command::RedTeam(flags) => workflows::dialectic(&mut link()?, flags, Mode::Review, true),
+        Command::Brainstorm(flags) => workflows::dialectic(&mut link()?, flags, Mode::Ideate, false),
+        Command::Tradeoff(flags) => workflows::dialectic(&mut link()?, flags, Mode::Tradeoff, false),
+        Command::Premortem(flags) => workflows::dialectic(&mut link()?, flags, Mode::Premortem, false),
+        Command::Run { plan, dry_run: true, json, .. } => workflows::dry_run(plan, json),
+        Command::Run { plan, naming, .. } => workflows::run(&mut link()?, &plan, naming),
+        Command::Interview { idea, naming } => workflows::interview(&mut link()?, idea, naming),
+        Command::Planning { spec, naming } => workflows::planning(&mut link()?, &spec, naming),
+        Command::Building(flags) => workflows::building(&mut link()?, flags),
+        Command::Resume { target, task: Some(task), .. } => decide(target, Choice::of(Kind::Retry).subject(task)),
+        Command::Cancel { name, task: Some(task) } => {
+            decide::briefly(&mut link()?, &name, Choice::of(Kind::Cancel).subject(task))
+        }
+        Command::Confirm { target, edit: Some(number), .. } => decide(target, Choice::of(Kind::Apply).subject(number)),
+        Command::Start { ticket, file, yes, naming, .. } => {
             start::session(&mut link()?, &terminal::input(ticket, file)?, yes, naming)
         }
-        Command::Resume { target, budget } => decide::resume(&mut link()?, &target, budget),
+        Command::Resume { target, budget, .. } => decide::resume(&mut link()?, &target, budget),
         Command::Answer { target, text, question, accept, all } => {
             let kind = if all {
                 Kind::AcceptAll
@@ -76,8 +96,8 @@ fn run(command: Command) -> Result<bool> {
             decide::briefly(&mut link()?, &name, Choice::of(kind).subject(number).text(text))
         }
         Command::Confirm { target, refuse: true, .. } => decide(target, Choice::of(Kind::Deny)),
-        Command::Confirm { target, yes, network, prefix, .. } => {
-            decide::confirm(&mut link()?, &target, yes, prefix, Flags { network, ..Flags::default() })
+        Command::Confirm { target, yes, network, prefix, worktree, .. } => {
+            decide::confirm(&mut link()?, &target, yes, prefix || worktree, Flags { network, ..Flags::default() })
         }
         Command::Say { name, text } => decide::briefly(&mut link()?, &name, Choice::of(Kind::Say).text(Some(text))),
         Command::Redo { target, phase } => decide(target, Choice::of(Kind::Redo).subject(phase)),
@@ -86,7 +106,7 @@ fn run(command: Command) -> Result<bool> {
             decide::close(&mut link()?, &name, critic, Flags { base, commit, ..Flags::default() })
         }
         Command::Abandon { name } => decide::and_wait(&mut link()?, &name, Choice::of(Kind::Abandon)),
-        Command::Cancel { name } => decide::and_wait(&mut link()?, &name, Choice::of(Kind::Cancel)),
+        Command::Cancel { name, .. } => decide::and_wait(&mut link()?, &name, Choice::of(Kind::Cancel).subject("")),
         Command::Undo { name } => decide::and_wait(&mut link()?, &name, Choice::of(Kind::Undo)),
         Command::Status { name, json } => look::status(&mut link()?, name.as_deref(), json),
         Command::Questions { name } => look::questions(&mut link()?, &name),

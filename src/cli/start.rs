@@ -4,8 +4,10 @@ use super::arguments::Naming;
 use super::converse::carry_on;
 use super::link::Link;
 use super::terminal;
-use crate::config::Env;
+use crate::config::{Caller, Env};
+use crate::doc::Doc;
 use crate::git::preflight;
+use crate::github::Github;
 use crate::lsp::protocol::{self, Done, Start};
 use crate::workflows;
 use anyhow::{Result, bail};
@@ -25,6 +27,14 @@ pub fn begin(link: &mut Link, workflow: &str, subject: &str, name: Option<String
             more: serde_json::from_value(more)?,
         },
     )
+}
+
+pub fn from_issue(link: &mut Link, number: u64, yes: bool, naming: Naming) -> Result<bool> {
+    let (caller, cancel) = (Caller::load(Env::current(), &link.folders.settings)?, Default::default());
+    let issue = Github::require(&caller, &link.scope, &cancel)?.issue(number)?;
+    // What a reader of the issue does not see, no model should.
+    let body = Doc::new(&issue.body).prose(0..issue.body.len());
+    session(link, &format!("{}\n\n{body}\n\nFrom issue #{number}.", issue.title), yes, naming)
 }
 
 pub fn session(link: &mut Link, ticket: &str, yes: bool, mut naming: Naming) -> Result<bool> {

@@ -20,6 +20,8 @@ struct ProjectFile {
 pub fn load(scope: &Scope) -> Project {
     let mut project =
         Project { has_wiki: scope.root.join("wiki").is_dir(), usual_test: usual_test(scope), ..Project::default() };
+    project.subfolder =
+        scope.root.strip_prefix(&scope.top).into_iter().flatten().map(|name| format!("{}/", name.display())).collect();
     let mut folders: Vec<_> = scope.root.ancestors().take_while(|folder| folder.starts_with(&scope.top)).collect();
     folders.reverse();
     for folder in folders {
@@ -57,6 +59,7 @@ fn read_settings(scope: &Scope, project: &mut Project) -> Result<()> {
         .ok()
         .filter(|folder| folder.is_dir())
         .with_context(|| format!("{FILE}: `prompts` must name a folder of this repository, and `{folder}` is none"))?;
+    project.prompts_folder = Some(folder.trim_end_matches('/').to_owned());
     for role in crate::workflows::roles() {
         let file = format!("{}/{}/{}.md", folder.trim_end_matches('/'), role.workflow, role.name);
         if let Some(text) = scope.text_even_if_ignored(&file) {

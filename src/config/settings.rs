@@ -19,6 +19,7 @@ pub struct Settings {
     /// Standing grants, by repository folder.
     pub grants: BTreeMap<PathBuf, Vec<String>>,
     pub github: Github,
+    pub drivers: Drivers,
 }
 
 /// A program with its arguments, or one line that is split as a shell would split it.
@@ -138,6 +139,14 @@ pub struct Sandbox {
 #[serde(default, deny_unknown_fields)]
 pub struct Github {
     pub api_url: Option<String>,
+}
+
+/// The MCP servers through which an evaluator drives an artifact.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Drivers {
+    pub web: Vec<String>,
+    pub native: Vec<String>,
 }
 
 impl Settings {

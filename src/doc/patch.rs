@@ -12,6 +12,8 @@ use serde::{Deserialize, Serialize};
 pub enum Patch {
     /// The whole text of a document that is missing or empty.
     Create { text: String },
+    /// The whole text of a file that is ours alone, such as an envelope.
+    Generate { text: String },
     /// Adds to the end of a section, or of the document, unless `key` stands there already.
     Append { section: Option<String>, key: String, body: String },
     /// Adds a paragraph after the one in which `anchor` ends, unless `key` follows it already.
@@ -24,6 +26,8 @@ pub enum Patch {
     Rewrite { section: String, old: String, new: String },
     /// Removes a passage, if it still stands as it did.
     Remove { passage: String },
+    /// Replaces a passage, if it still stands as it did.
+    Replace { old: String, new: String },
     /// Turns an open question into `entry`. `draft` is the typed text that the entry has taken up.
     Answer { id: Id, draft: String, entry: String },
     /// Adds a line to a file that is not Markdown.
@@ -35,6 +39,12 @@ impl Patch {
     pub fn fill(section: &str, body: impl Into<String>) -> Self {
         let body = body.into();
         Self::Append { section: Some(section.to_owned()), key: body.lines().next().unwrap_or("").to_owned(), body }
+    }
+
+    /// Adds a block to the end of a document. `id` goes into a comment, and tells it from every other.
+    pub fn entry(id: &str, heading: &str, body: &str) -> Self {
+        let key = format!("<!-- {id} -->");
+        Self::Append { section: None, body: format!("## {heading}\n{key}\n\n{body}"), key }
     }
 
     pub fn apply(&self, text: &str) -> String {
@@ -49,6 +59,7 @@ impl Patch {
         let text = doc.text();
         match self {
             Self::Create { text: whole } => text.trim().is_empty().then(|| (0..text.len(), whole.clone())),
+            Self::Generate { text: whole } => Some((0..text.len(), whole.clone())),
             Self::Append { section: None, key, body } => (!holds(text, key)).then(|| append(doc, 0..text.len(), body)),
             Self::Append { section: Some(title), key, body } => match doc.section(title) {
                 Some(section) if holds(&text[section.body()], key) => None,
@@ -84,6 +95,8 @@ impl Patch {
                 None => Some(add_section(doc, section, new)),
             },
             Self::Remove { passage } => find_passage(text, passage).map(|span| (span, String::new())),
+            Self::Replace { old, new } if new.contains(old) && find_passage(text, new).is_some() => None,
+            Self::Replace { old, new } => find_passage(text, old).map(|span| (span, new.clone())),
             Self::Answer { id, draft, entry } => answer(doc, *id, draft, entry),
             Self::Line { line } => {
                 let bare = |line: &str| line.trim().trim_start_matches('\u{feff}').trim_matches('/').to_owned();
@@ -101,7 +114,7 @@ fn holds(text: &str, key: &str) -> bool {
 }
 
 /// The passage with either kind of line end.
-fn find_passage(text: &str, passage: &str) -> Option<Span> {
+pub fn find_passage(text: &str, passage: &str) -> Option<Span> {
     let lf = passage.replace("\r\n", "\n");
     [passage, &lf, &lf.replace('\n', "\r\n")].into_iter().find_map(|form| text.find(form).map(|at| at..at + form.len()))
 }

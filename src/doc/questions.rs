@@ -17,10 +17,12 @@ pub enum Topic {
     Clarification,
     Engineering,
     Implementation,
+    Interview,
 }
 
 impl Topic {
-    const ALL: [Self; 4] = [Self::Product, Self::Clarification, Self::Engineering, Self::Implementation];
+    const ALL: [Self; 5] =
+        [Self::Product, Self::Clarification, Self::Engineering, Self::Implementation, Self::Interview];
 
     fn letter(self) -> char {
         match self {
@@ -28,6 +30,7 @@ impl Topic {
             Self::Clarification => 'C',
             Self::Engineering => 'E',
             Self::Implementation => 'I',
+            Self::Interview => 'N',
         }
     }
 
@@ -37,6 +40,7 @@ impl Topic {
             Self::Clarification => "clarification",
             Self::Engineering => "engineering",
             Self::Implementation => "implementation",
+            Self::Interview => "interview",
         }
     }
 }

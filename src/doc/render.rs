@@ -108,3 +108,23 @@ pub fn fence(language: &str, source: &str) -> String {
     let mark = backticks(source, 3);
     format!("{mark}{language}\n{}\n{mark}", text::visible(source.replace("\r\n", "\n").trim_end()))
 }
+
+/// A title and sections whose bodies have been rendered already.
+pub fn document(title: &str, sections: &[(&str, String)]) -> String {
+    sections
+        .iter()
+        .fold(format!("# {}\n", inline(title)), |text, (heading, body)| format!("{text}\n## {heading}\n{body}\n"))
+}
+
+/// For GitHub, where `@name` notifies somebody and `fixes #1` closes an issue.
+pub fn without_mentions(markdown: &str) -> String {
+    static LIVE: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+        regex::Regex::new(r"(?i)`[^`]*`|\B@[\w/-]+|\b(?:clos|fix|resolv)[a-z]*:? [\w/-]*#[0-9]+")
+            .expect("the pattern is a constant, and tested")
+    });
+    LIVE.replace_all(
+        markdown,
+        |found: &regex::Captures| if found[0].starts_with('`') { found[0].to_owned() } else { code(&found[0]) },
+    )
+    .into_owned()
+}

@@ -149,7 +149,9 @@ impl Document {
     /// Patches wait for a file that is missing or empty, as on another branch or in mid-save, unless one of them makes it.
     fn can_exist(&self) -> bool {
         self.disk().is_some_and(|text| !text.is_empty())
-            || self.waiting.iter().any(|waiting| matches!(waiting.patch, Patch::Create { .. } | Patch::Line { .. }))
+            || self.waiting.iter().any(|waiting| {
+                matches!(waiting.patch, Patch::Create { .. } | Patch::Generate { .. } | Patch::Line { .. })
+            })
     }
 
     /// The text with every pending patch applied.

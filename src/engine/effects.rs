@@ -2,10 +2,10 @@
 
 use crate::agents::commands::{self, Origin};
 use crate::agents::{Event, Job};
-use crate::flow::{Changes, Effect, Preflight, Ran, Stop};
-use crate::git::{commit, compare, preflight};
+use crate::flow::{Changes, Effect, Preflight, Ran, Seen, Stop};
+use crate::git::{commit, compare, preflight, worktree};
 use crate::proof::runner;
-use crate::sandbox::{Access, Profile, Sandbox, process};
+use crate::sandbox::{Access, Sandbox, process};
 use crate::text;
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
@@ -56,6 +56,22 @@ pub fn run(effect: &Effect, job: &Job) -> Result<Value, Stop> {
             };
             json!(text::clip(&job.caller.redact(&diff), LONGEST_DIFF))
         }
+        Effect::Checkout { base } => json!(worktree::inspect(env, scope, base.as_deref())?),
+        Effect::Look { base, since } => {
+            let (diff, tree) = worktree::look(env, scope, &job.scratch(), base, since.as_deref())?;
+            json!(Seen { diff: text::clip(&job.caller.redact(&diff), LONGEST_DIFF).into_owned(), tree })
+        }
+        Effect::Branching(_, operation) => super::branching::run(operation, job)?,
+        Effect::Surface(surface) => json!(crate::agents::probe::check(*surface, job)?),
+        Effect::Remote => {
+            json!(crate::github::Github::find(&job.caller, scope, &job.cancel)?.map(|github| github.remote()))
+        }
+        Effect::Issues(numbers) => {
+            json!(crate::github::Github::require(&job.caller, scope, &job.cancel)?.issues(numbers)?)
+        }
+        Effect::Publish(_, repository, publication) => {
+            crate::github::Github::require(&job.caller, scope, &job.cancel)?.publish(repository, publication)?
+        }
         Effect::Undo => {
             let mut changes = job.changes()?;
             let files = changes.summary();
@@ -80,13 +96,28 @@ pub fn run_hook(job: &Job, hook: &Path, arguments: &[&Path], scratch: &Path) -> 
     if !sandbox.works() {
         bail!("{} would have to run without a sandbox. Commit by hand instead.", hook.display());
     }
-    let mut profile = Profile::for_commands(&job.caller, &job.scope, &job.store, &[]);
+    let mut profile = job.profile(&[])?;
     profile.paths.insert(scratch.to_owned(), Access::Write);
     hook.parent().into_iter().for_each(|folder| profile.show(folder));
     profile.folder = job.scope.top.clone();
     profile.variables.insert("GIT_INDEX_FILE".to_owned(), scratch.join(commit::INDEX).display().to_string());
-    job.editors()?.unsaved.iter().for_each(|path| profile.protect(&job.scope, path));
-    let words = std::iter::once(hook).chain(arguments.iter().copied()).map(|word| word.display().to_string());
+    // The hooks folder may lie in the checkout that a worktree stands in for.
+    let seen = Path::new("/run/socratic/hooks").join(hook.file_name().unwrap_or_default());
+    let moved = job.site.is_some() && matches!(sandbox, Sandbox::Bubblewrap(_));
+    profile.paths.extend(
+        seen.parent()
+            .zip(hook.parent())
+            .filter(|_| moved)
+            .map(|(seen, real)| (seen.to_owned(), Access::ReadInstead(real.to_owned()))),
+    );
+    let hook = if moved && !hook.starts_with(&job.scope.top) {
+        seen
+    } else if moved {
+        job.home.top.join(hook.strip_prefix(&job.scope.top)?)
+    } else {
+        hook.to_owned()
+    };
+    let words = std::iter::once(&*hook).chain(arguments.iter().copied()).map(|word| word.display().to_string());
     let finished = commands::confined(job, &sandbox, &profile, words.collect(), &|| ())?;
     if finished.exit != Some(0) {
         bail!(

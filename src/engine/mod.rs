@@ -2,6 +2,7 @@
 //!
 //! It lives on one thread and never waits for a step: steps run on threads of their own, and report back.
 
+mod branching;
 mod buffers;
 mod decide;
 pub mod discover;
@@ -243,7 +244,8 @@ impl Engine {
         let Some(run) = self.runs.get_mut(&key) else { return };
         let (status, before) = (std::mem::take(&mut run.view.status), std::mem::take(&mut run.reads));
         let exists = run.evaluate(&mut self.library, &self.roots[&run.scope.root].project);
-        let moved_from_outside = !std::mem::take(&mut run.just_committed) && run.view.status != status;
+        let moved_from_outside =
+            !std::mem::take(&mut run.just_committed) && run.view.status != status && run.view.status_is_written;
         if moved_from_outside || !exists {
             run.armed = None;
         }

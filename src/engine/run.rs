@@ -172,7 +172,8 @@ impl Run {
         for file in self.view.files.clone() {
             let Some(entry) = self.locate(&file).and_then(|path| library.entries.get_mut(&path)) else { continue };
             let doc = entry.document.current();
-            exists |= doc.is_some();
+            // A plan that a run only works on does not keep the run alive.
+            exists |= doc.is_some() && self.workflow.folders.iter().any(|folder| file.starts_with(folder));
             let first_line = Place::new(&file, doc.map_or(0..0, |doc| doc.index().span(doc.text(), 0)));
             faults.extend(entry.unreadable.iter().map(|fault| Item::new(Code::Format, first_line.clone(), fault)));
             let unwritten = |fault: &String| {

@@ -4,7 +4,7 @@ use super::run::Running;
 use super::{Engine, Output, RunKey, effects};
 use crate::agents::{self, Cancel, Event, Job};
 use crate::config::Caller;
-use crate::flow::{Commit, Need, Record, Stop, Work};
+use crate::flow::{Commit, Effect, Need, Record, Stop, Work};
 use crate::view::Code;
 use serde_json::Value;
 use std::sync::{Arc, Mutex};
@@ -107,13 +107,13 @@ impl Engine {
             .filter(|step| is_agent(&step.need.work) == is_agent(&need.work));
         let room = match &need.work {
             Work::Agent(_) => alike.count() < limits.parallel,
-            work if work.permit().is_some() => {
-                alike.filter(|step| step.need.work.permit().is_some()).count() < limits.parallel_commands
+            Work::Effect(Effect::Command { .. }) => {
+                alike.filter(|step| matches!(step.need.work, Work::Effect(Effect::Command { .. }))).count()
+                    < limits.parallel_commands
             }
             _ => true,
         };
-        room && (!need.work.writes_in_tree()
-            || *self.writers.entry(self.runs[&key].scope.top.clone()).or_insert(key) == key)
+        room && (!need.writes_in_tree() || *self.writers.entry(self.runs[&key].scope.top.clone()).or_insert(key) == key)
     }
 
     fn launch(&mut self, key: RunKey, need: Need, caller: &Arc<Caller>) {
@@ -131,7 +131,10 @@ impl Engine {
             path: need.path.clone(),
             digest: need.digest.clone(),
             caller: Arc::clone(caller),
-            scope: run.scope.clone(),
+            scope: run.scope.at(need.site.as_deref(), run.workflow.folders),
+            home: run.scope.clone(),
+            site: need.site.clone(),
+            observed: Mutex::default(),
             store: self.store.clone(),
             folder: run.folder.clone(),
             cancel: cancel.clone(),

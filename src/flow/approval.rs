@@ -11,6 +11,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 const APPROVAL: &str = "approval";
+const WAY: &str = "approval/way";
 const ALLOWED: &str = "approval/allowed";
 const REFUSED: &str = "approval/refused";
 
@@ -107,6 +108,19 @@ impl Commands {
     /// The commands whose success the work is judged by.
     pub fn verifying(&self) -> impl Iterator<Item = &String> {
         self.test.iter().chain(&self.checks)
+    }
+
+    /// The lines with which a gate's message shows them.
+    pub fn lines(&self) -> Vec<String> {
+        let mut lines: Vec<String> = self.setup.iter().map(|command| format!("Setup: {command}")).collect();
+        lines.push(
+            self.test.as_ref().map_or("There is no test command, so nothing will be tested.".to_owned(), |command| {
+                format!("Test: {command}")
+            }),
+        );
+        lines.extend(self.checks.iter().map(|command| format!("Check: {command}")));
+        lines.extend(self.grants.iter().map(|grant| format!("Grant: {grant}")));
+        lines
     }
 
     pub fn shows(&self, command: &str) -> bool {
@@ -209,18 +223,33 @@ impl Commit {
 }
 
 impl Cx<'_> {
+    /// The commands that a section of a document shows, or the repository's if there is none.
+    pub fn commands(&mut self, file: &str, section: Option<crate::doc::Section>) -> Flow<Commands> {
+        match section {
+            Some(section) => Commands::parse(section)
+                .or_else(|(span, fault)| self.stop(crate::view::Code::Format, Place::new(file, span), fault)),
+            None => Ok(self.project.usual_commands()),
+        }
+    }
+
+    /// The subject of the offer with which the user confirmed.
+    pub fn approved_as(&self) -> String {
+        self.fact(WAY).unwrap_or_default()
+    }
+
     /// Whether any brief of this run has been approved here. That is no permit.
     pub fn is_approved(&self) -> bool {
         self.has(APPROVAL)
     }
 
     /// A permit, if the user has approved exactly this brief on this machine. Otherwise `gate` is
-    /// called to make the gate's other offers; it returns the gate's message.
+    /// called to make the gate's other offers; it returns the gate's message. Each of `titles`, with its subject, is
+    /// a way to confirm.
     pub fn approve(
         &mut self,
         brief: Brief,
         place: Place,
-        title: &str,
+        titles: &[(&str, &str)],
         record: impl Fn(&Input) -> Commit + 'static,
         gate: impl FnOnce(&mut Self) -> Flow<String>,
     ) -> Flow<Permit> {
@@ -263,9 +292,16 @@ impl Cx<'_> {
         self.offer(Offer::new(Kind::Brief, "Show brief: all that an approval covers", show).about([&digest]));
         let confirm = move |input: &Input| {
             let commit = Commit { arm: true, ..record(input) }.withdraw_approval().lift("").fact(APPROVAL, &*brief);
-            Ok(if input.flags.network { commit.allow(&Grant::Network) } else { commit })
+            if input.flags.network { commit.allow(&Grant::Network) } else { commit }
         };
-        self.offer(Offer::new(Kind::Confirm, title, confirm).about([digest]).lens(place.clone()));
+        let confirm = Rc::new(confirm);
+        for (subject, title) in titles {
+            let (confirm, way) = (Rc::clone(&confirm), (*subject).to_owned());
+            let offer = Offer::new(Kind::Confirm, *title, move |input| Ok(confirm(input).fact(WAY, &way)))
+                .subject(subject)
+                .about([&digest]);
+            self.offer(if subject.is_empty() { offer.lens(place.clone()) } else { offer });
+        }
         self.gate(place, message)
     }
 }

@@ -161,6 +161,7 @@ impl Cx<'_> {
                 "The ticket and answers were too thin to plan from. This closes a gap before any code is read."
             }
             Topic::Engineering => "The code was read first, and does not settle this.",
+            Topic::Interview => "About what the idea is for and how it should behave. How it is built comes later.",
             Topic::Implementation => {
                 "The implementer has stopped here, so as not to depart from the approved plan without you."
             }

@@ -12,25 +12,92 @@ pub enum Effect {
     /// Gives a [`Preflight`].
     Preflight,
     /// Runs a command that the gate showed. Gives a [`Ran`].
-    Command { permit: Permit, command: String },
+    Command {
+        permit: Permit,
+        command: String,
+    },
     /// Runs a behaviour's test as it was run before. Gives an [`Observation`].
-    Retest { permit: Permit, like: Observation },
+    Retest {
+        permit: Permit,
+        like: Observation,
+    },
     /// Gives the run's [`Changes`], with the digests of these tests.
-    Survey { tests: Vec<TestRef> },
+    Survey {
+        tests: Vec<TestRef>,
+    },
     /// Gives the run's diff as text, or the work tree's against `base`.
-    Diff { base: Option<String> },
+    Diff {
+        base: Option<String>,
+    },
+    /// Gives the [`Checkout`] that worktrees would start from: `base`, or the user's current commit.
+    Checkout {
+        base: Option<String>,
+    },
+    /// Gives what a worktree has [`Seen`] since its `base`, or since an earlier look.
+    Look {
+        base: String,
+        since: Option<String>,
+    },
+    Branching(Permit, Branching),
+    /// Fails unless an artifact with this surface could be driven.
+    Surface(super::Surface),
+    /// Gives the [`super::Remote`] on GitHub, if there is one, having checked the access to it.
+    Remote,
+    /// Gives these [`super::Issue`]s. An epic stands for its open sub-issues that nothing blocks.
+    Issues(Vec<u64>),
+    /// In the repository that the gate named.
+    Publish(Permit, String, super::Publication),
     /// Takes back the run's changes. Gives the files.
     Undo,
     /// Commits the run's changes. Gives the commit's id.
-    Commit { message: String },
+    Commit {
+        message: String,
+    },
     /// Hands over to the `on_close` command of the user's settings. Gives what went wrong, if anything.
-    OnClose { handoff: String, file: String },
+    OnClose {
+        handoff: String,
+        file: String,
+    },
+}
+
+/// Work on worktrees and branches. Doing any of it twice ends as doing it once.
+#[derive(Clone, Debug)]
+pub enum Branching {
+    /// Makes the step's worktree, on a branch of its name.
+    Open { base: String },
+    /// Makes all the worktree's changes one commit on `base`. Gives it, or why a hook refused.
+    Save { base: String, message: String },
+    /// Moves the changes of `commit` onto another base, uncommitted. Gives the files in conflict.
+    Rebase { commit: String, onto: String },
+    /// Moves a branch of ours forward.
+    Advance { branch: String, to: String },
+    /// Removes the worktree and its branch if they are clean and `merged` holds them, or in any case without that. Gives whether it did.
+    Remove { merged: Option<String> },
+    /// Moves the user's branch to ours and drops ours, if git can without touching their edits. Gives why not.
+    FastForward { theirs: String, ours: String, to: String },
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Checkout {
+    pub commit: String,
+    /// Empty on a detached HEAD.
+    pub branch: String,
+    pub uncommitted: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Seen {
+    pub diff: String,
+    pub tree: String,
 }
 
 impl Effect {
     pub fn permit(&self) -> Option<&Permit> {
         match self {
-            Self::Command { permit, .. } | Self::Retest { permit, .. } => Some(permit),
+            Self::Command { permit, .. }
+            | Self::Retest { permit, .. }
+            | Self::Branching(permit, _)
+            | Self::Publish(permit, ..) => Some(permit),
             _ => None,
         }
     }

@@ -126,6 +126,9 @@ pub struct Commit {
     pub cancel: Option<String>,
     #[serde(skip)]
     pub reveal: Option<Reveal>,
+    /// Starts another run, as `socratic.start` would with this argument.
+    #[serde(skip)]
+    pub spawn: Option<Value>,
     /// Tells the user what has happened.
     #[serde(skip)]
     pub notice: Option<String>,
@@ -139,6 +142,10 @@ impl Commit {
 
     pub fn revealing(reveal: Reveal) -> Self {
         Self { reveal: Some(reveal), ..Self::default() }
+    }
+
+    pub fn spawning(request: Value) -> Self {
+        Self { spawn: Some(request), ..Self::default() }
     }
 
     pub fn fact(self, path: &str, value: impl Serialize) -> Self {

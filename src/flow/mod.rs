@@ -7,16 +7,22 @@ mod approval;
 mod ask;
 mod branch;
 mod effect;
+mod findings;
 mod journal;
+mod probe;
 mod progress;
+mod publish;
 mod step;
 mod verify;
 
 pub use approval::{Brief, Commands, Grant, Permit};
 pub use ask::{Interview, Next, Question};
 pub use branch::{Outcome, cycle};
-pub use effect::{Changes, Effect, Preflight, Ran};
+pub use effect::{Branching, Changes, Checkout, Effect, Preflight, Ran, Seen};
+pub use findings::Ruling;
 pub use journal::{Commit, Fact, Journal, Pending, Record, Reveal, Stop, Usage};
+pub use probe::{Probe, Probed, Surface};
+pub use publish::{Filed, Issue, Publication, Remote};
 pub use step::{Agent, Check, Need, Reads, Role, SCHEMA_OBJECTION, Step, Tier, Work, Writer};
 pub use verify::{Progress, Report, Verified};
 
@@ -59,12 +65,22 @@ pub struct Project {
     pub instructions: Vec<(String, String)>,
     /// Prompt overrides by `workflow.role`: the file and its text.
     pub prompts: BTreeMap<String, (String, String)>,
+    pub prompts_folder: Option<String>,
     pub commands: Commands,
     /// The usual test command for this kind of project, where none is set.
     pub usual_test: Option<String>,
     pub has_wiki: bool,
+    /// The way from the top level to the root, with a slash after each folder.
+    pub subfolder: String,
     /// Why `socratic.toml` cannot be used.
     pub fault: Option<String>,
+}
+
+impl Project {
+    /// The commands for work whose plan names none.
+    pub fn usual_commands(&self) -> Commands {
+        Commands { test: self.commands.test.clone().or(self.usual_test.clone()), ..self.commands.clone() }
+    }
 }
 
 /// What the engine is doing for a run.
@@ -97,6 +113,8 @@ pub fn evaluate(workflow: &Workflow, snapshot: Snapshot) -> Evaluation {
         view: View::default(),
         needs: Vec::new(),
         stale: Vec::new(),
+        site: None,
+        label: String::new(),
     };
     cx.view.finished = (workflow.run)(&mut cx).is_ok();
     cx.show_progress();
@@ -112,6 +130,9 @@ pub struct Cx<'s> {
     needs: Vec<Need>,
     /// Results whose inputs have changed: the place, the path and the digest of the new inputs.
     stale: Vec<(Place, String, String)>,
+    site: Option<String>,
+    /// Starts the label of each step.
+    label: String,
 }
 
 impl<'s> Cx<'s> {
@@ -123,6 +144,52 @@ impl<'s> Cx<'s> {
     pub fn own(&mut self, file: &str) -> Option<Rc<Doc>> {
         self.view.files.push(file.to_owned());
         self.doc(file)
+    }
+
+    /// The run's main document. Its state shows on the title's line.
+    pub fn main(&mut self, file: &str) -> Flow<Rc<Doc>> {
+        let doc = self.own(file).ok_or(Halt)?;
+        self.view.home = Place::new(file, doc.sections().next().map_or(0..0, |title| title.line()));
+        Ok(doc)
+    }
+
+    pub fn status(&mut self, status: &str) {
+        status.clone_into(&mut self.view.status);
+    }
+
+    /// Has the steps that `work` needs run in a worktree, and not in the user's work tree.
+    pub fn at<T>(&mut self, site: &str, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.site.replace(site.to_owned());
+        let result = work(self);
+        self.site = outer;
+        result
+    }
+
+    /// Starts the labels of the steps that `work` needs with `prefix`.
+    pub fn labelled<T>(&mut self, prefix: &str, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.label, prefix.to_owned());
+        let result = work(self);
+        self.label = outer;
+        result
+    }
+
+    /// How the user's root names a file of a worktree.
+    pub fn in_worktree(&self, site: &str, file: &str) -> String {
+        format!(
+            "{}.claude/worktree/{site}/{}{file}",
+            "../".repeat(self.project.subfolder.matches('/').count()),
+            self.project.subfolder
+        )
+    }
+
+    /// The label of a step that is running at or below a path.
+    pub fn doing(&self, path: &str) -> Option<String> {
+        self.snapshot
+            .live
+            .running
+            .iter()
+            .find(|(other, _)| Journal::within(other, path))
+            .map(|(_, label)| label.clone())
     }
 
     pub fn has(&self, path: &str) -> bool {
@@ -141,10 +208,6 @@ impl<'s> Cx<'s> {
     /// Whether steps are running or about to.
     pub fn is_busy(&self) -> bool {
         self.snapshot.live.armed || !self.snapshot.live.running.is_empty()
-    }
-
-    pub fn is_running(&self, path: &str) -> bool {
-        self.snapshot.live.running.contains_key(path)
     }
 
     pub fn home(&self) -> Place {

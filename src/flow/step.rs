@@ -1,6 +1,6 @@
 //! One agent step: its role, its inputs and its typed result.
 
-use super::{Commit, Cx, Effect, Flow, Halt, Permit};
+use super::{Commit, Cx, Effect, Flow, Halt, Permit, Probe};
 use crate::text;
 use crate::view::{Code, Kind, Offer, Place};
 use schemars::JsonSchema;
@@ -63,6 +63,8 @@ pub struct Check<'c> {
     pub asked_before: bool,
     /// How many of the step's messages the role has read.
     pub heard: usize,
+    /// What a probing role has observed so far.
+    pub observed: &'c [super::Probed],
 }
 
 pub const SCHEMA_OBJECTION: &str = "The arguments do not fit the schema";
@@ -97,6 +99,7 @@ pub struct Agent {
     pub schema: fn() -> Value,
     pub check: Checker,
     pub writer: Option<Writer>,
+    pub probe: Option<Probe>,
 }
 
 #[derive(Clone)]
@@ -108,14 +111,11 @@ pub enum Work {
 }
 
 impl Work {
-    /// Whether it changes the user's work tree, which has one writer at a time.
-    pub fn writes_in_tree(&self) -> bool {
-        self.permit().is_some() || matches!(self, Self::Effect(Effect::Undo | Effect::Commit { .. }))
-    }
-
     pub fn permit(&self) -> Option<&Permit> {
         match self {
-            Self::Agent(agent) => agent.writer.as_ref().map(|writer| &writer.permit),
+            Self::Agent(agent) => {
+                agent.writer.as_ref().map(|writer| &writer.permit).or(agent.probe.as_ref().map(|probe| &probe.permit))
+            }
             Self::Effect(effect) => effect.permit(),
             Self::Known(_) => None,
         }
@@ -129,12 +129,25 @@ pub struct Need {
     pub label: String,
     pub digest: String,
     pub work: Work,
+    /// The worktree that it runs in, if not the user's work tree.
+    pub site: Option<String>,
     finish: Finish,
 }
 
 impl Need {
     pub(super) fn new(path: &str, label: &str, digest: String, work: Work, finish: Finish) -> Self {
-        Self { path: path.to_owned(), label: label.to_owned(), digest, work, finish }
+        Self { path: path.to_owned(), label: label.to_owned(), digest, work, site: None, finish }
+    }
+
+    /// Whether it changes the user's work tree, which has one writer at a time.
+    pub fn writes_in_tree(&self) -> bool {
+        match &self.work {
+            Work::Effect(
+                Effect::Undo | Effect::Commit { .. } | Effect::Branching(_, super::Branching::FastForward { .. }),
+            ) => true,
+            Work::Effect(Effect::Branching(..) | Effect::Publish(..)) => false,
+            work => work.permit().is_some() && self.site.is_none(),
+        }
     }
 
     /// The result together with what it writes.
@@ -179,6 +192,7 @@ impl<T: JsonSchema + DeserializeOwned + Serialize + 'static> Step<T> {
             schema: schema_of::<T>,
             check,
             writer: None,
+            probe: None,
         };
         Self {
             agent,
@@ -212,6 +226,11 @@ impl<T: JsonSchema + DeserializeOwned + Serialize + 'static> Step<T> {
 
     pub fn writer(mut self, writer: Writer) -> Self {
         self.agent.writer = Some(writer);
+        self
+    }
+
+    pub fn probe(mut self, probe: Probe) -> Self {
+        self.agent.probe = Some(probe);
         self
     }
 
@@ -290,8 +309,22 @@ impl Cx<'_> {
         self.need(Need::new(path, label, String::new(), Work::Known(Value::Bool(true)), Box::new(|_, now| commit(now))))
     }
 
+    /// Fixes a value for good, as it is when the run first gets here armed.
+    pub fn pin<T: Serialize + DeserializeOwned>(
+        &mut self,
+        path: &str,
+        label: &str,
+        value: impl FnOnce(&mut Self) -> Flow<T>,
+    ) -> Flow<T> {
+        if let Some(pinned) = self.fact(path) {
+            return Ok(pinned);
+        }
+        let value = serde_json::to_value(value(self)?).unwrap_or_default();
+        self.need(Need::new(path, label, String::new(), Work::Known(value), Box::new(|_, _| Commit::default())))
+    }
+
     pub(super) fn need<T>(&mut self, need: Need) -> Flow<T> {
-        self.needs.push(need);
+        self.needs.push(Need { site: self.site.clone(), label: format!("{}{}", self.label, need.label), ..need });
         Err(Halt)
     }
 

@@ -102,7 +102,12 @@ impl Verified {
             let detail = "Make the change, or report BLOCKED and say why none is needed.".to_owned();
             return Some(Fault { summary: "No file has changed.".to_owned(), detail });
         }
-        self.commands.iter().find_map(|(before, after)| {
+        Self::worsened(self.commands.iter().map(|(before, after)| (before, after)))
+    }
+
+    /// The first command that stands worse after than before.
+    pub fn worsened<'r>(mut commands: impl Iterator<Item = (&'r Ran, &'r Ran)>) -> Option<Fault> {
+        commands.find_map(|(before, after)| {
             let Standing::Worse(tests) = drift::standing(before, after) else { return None };
             let which =
                 if tests.is_empty() { String::new() } else { format!(": {}", text::headline(&tests.join(", "), 300)) };
@@ -171,9 +176,13 @@ impl Verified {
     }
 }
 
+fn again(path: &str, title: &str) -> Offer {
+    Offer::fixed(Kind::Retry, title, super::Commit::go().forget(path)).subject(path)
+}
+
 impl Cx<'_> {
     /// Runs the approved commands one after another.
-    fn run_checks(&mut self, path: &str, permit: &Permit, when: &str) -> Flow<Vec<Ran>> {
+    pub fn run_checks(&mut self, path: &str, permit: &Permit, when: &str) -> Flow<Vec<Ran>> {
         let run = |command: &String| {
             let effect = Effect::Command { permit: permit.clone(), command: command.clone() };
             self.effect(
@@ -185,9 +194,7 @@ impl Cx<'_> {
         permit.brief().commands.verifying().map(run).collect()
     }
 
-    /// Runs the setup command, and the checks as they stand before any change. The user must accept a red suite.
-    pub fn baseline(&mut self, path: &str, permit: &Permit) -> Flow<Vec<Ran>> {
-        let again = |title: &str| Offer::fixed(Kind::Retry, title, super::Commit::go().forget(path)).subject(path);
+    pub fn set_up(&mut self, path: &str, permit: &Permit) -> Flow<()> {
         if let Some(command) = &permit.brief().commands.setup {
             let effect = Effect::Command { permit: permit.clone(), command: command.clone() };
             let ran: Ran = self.effect(
@@ -196,7 +203,7 @@ impl Cx<'_> {
                 effect,
             )?;
             if ran.exit != Some(0) {
-                self.offer(again("Retry the setup command"));
+                self.offer(again(path, "Retry the setup command"));
                 return self.stop(
                     Code::Failed,
                     self.home(),
@@ -207,6 +214,12 @@ impl Cx<'_> {
                 );
             }
         }
+        Ok(())
+    }
+
+    /// Runs the setup command, and the checks as they stand before any change. The user must accept a red suite.
+    pub fn baseline(&mut self, path: &str, permit: &Permit) -> Flow<Vec<Ran>> {
+        self.set_up(path, permit)?;
         let before = self.run_checks(path, permit, "before any change")?;
         for ran in before.iter().filter(|ran| !ran.green) {
             let which = if ran.failures.is_empty() {
@@ -219,7 +232,7 @@ impl Cx<'_> {
                 ran.command
             );
             self.acknowledge(&format!("{path}/known-{}", &text::digest([&ran.command])[..8]), self.home(), &warning)
-                .inspect_err(|_| self.offer(again("Retry the tests")))?;
+                .inspect_err(|_| self.offer(again(path, "Retry the tests")))?;
         }
         Ok(before)
     }

@@ -5,6 +5,7 @@ pub mod commit;
 pub mod compare;
 pub mod preflight;
 mod snapshot;
+pub mod worktree;
 
 use crate::config::Env;
 use crate::platform;

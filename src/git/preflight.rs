@@ -11,8 +11,7 @@ pub fn warnings(env: &Env, scope: &Scope) -> Result<Vec<String>> {
         return Ok(vec!["This folder is not a git repository, so git cannot take back what is changed here. Run `git init` first, or proceed.".to_owned()]);
     }
     let git = Git::new(env, &scope.top);
-    let status =
-        git.text(&["status", "--porcelain=v2", "--branch", "--no-renames", "--ignore-submodules=dirty", "-z"])?;
+    let status = status(&git)?;
     let header = |name: &str| {
         status.split('\0').find_map(|line| line.strip_prefix("# branch.")?.strip_prefix(name)).map(str::trim)
     };
@@ -30,8 +29,7 @@ pub fn warnings(env: &Env, scope: &Scope) -> Result<Vec<String>> {
     if header("oid") == Some("(initial)") {
         warnings.push("The repository has no commits yet, so there is nothing to compare the work with. Commit first, or proceed.".to_owned());
     }
-    let changed: Vec<&str> =
-        status.split('\0').filter_map(changed_path).filter(|path| !is_ours(&git, scope, path)).collect();
+    let changed = changes_in(&status, &git, scope);
     if !changed.is_empty() {
         let some = crate::text::headline(&changed[..changed.len().min(20)].join(", "), 100);
         warnings.push(format!("There are uncommitted changes in {} ({some}). Agents will read them as part of the code. Commit or stash them first, or proceed.", count(changed.len(), "file")));
@@ -48,6 +46,18 @@ pub fn warnings(env: &Env, scope: &Scope) -> Result<Vec<String>> {
     Ok(warnings)
 }
 
+fn status(git: &Git) -> Result<String> {
+    git.text(&["status", "--porcelain=v2", "--branch", "--no-renames", "--ignore-submodules=dirty", "-z"])
+}
+
+fn changes_in(status: &str, git: &Git, scope: &Scope) -> Vec<String> {
+    status.split('\0').filter_map(changed_path).filter(|path| !is_ours(git, scope, path)).map(str::to_owned).collect()
+}
+
+pub fn uncommitted(git: &Git, scope: &Scope) -> Result<Vec<String>> {
+    Ok(changes_in(&status(git)?, git, scope))
+}
+
 fn changed_path(entry: &str) -> Option<&str> {
     let fields = match entry.bytes().next()? {
         b'?' => 2,
@@ -59,7 +69,7 @@ fn changed_path(entry: &str) -> Option<&str> {
 }
 
 /// Our own documents, and a `.gitignore` that has gained nothing but our lines.
-pub fn is_ours(git: &Git, scope: &Scope, path: &str) -> bool {
+fn is_ours(git: &Git, scope: &Scope, path: &str) -> bool {
     if !path.ends_with(".gitignore") {
         return path
             .split('/')

@@ -9,7 +9,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 /// Folders that tools fill, and that some projects forget to ignore.
-const LITTER: &[&str] = &[".socratic", ".socratic-*.tmp", "__pycache__", "node_modules"];
+pub const LITTER: &[&str] = &[".socratic", ".socratic-*.tmp", "__pycache__", "node_modules"];
 
 pub struct Snapshots<'e> {
     theirs: Git<'e>,
@@ -57,6 +57,14 @@ impl<'e> Snapshots<'e> {
         self.prepare()?;
         // The user's git may have pruned an object that our index still names.
         self.write_tree().or_else(|_| disk::remove(&self.folder.join("index")).and_then(|()| self.write_tree()))
+    }
+
+    /// The same for a tree that differs from a commit in these paths only, without reading the others.
+    pub fn take_from(&self, commit: &str, changed: &[PathBuf]) -> Result<String> {
+        self.prepare()?;
+        self.ours.text(&["read-tree", commit])?;
+        self.ours.bytes(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &path_list(changed))?;
+        self.ours.text(&["write-tree"])
     }
 
     fn write_tree(&self) -> Result<String> {

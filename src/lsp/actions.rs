@@ -37,7 +37,12 @@ pub fn menu<'r>(offers: impl Iterator<Item = &'r Offer>) -> Vec<&'r Offer> {
     let mut offers: Vec<&Offer> = offers.collect();
     let drastic = |offer: &Offer| matches!(offer.kind, Kind::Redo | Kind::Abandon | Kind::Undo);
     offers.sort_by_key(|offer| {
-        (drastic(offer), offer.kind.only_shows(), offer.kind == Kind::Note, offer.places.is_empty())
+        (
+            drastic(offer),
+            offer.kind.only_shows(),
+            matches!(offer.kind, Kind::Note | Kind::Start),
+            offer.places.is_empty(),
+        )
     });
     if let Some(harmless) = offers.iter().position(|offer| !offer.kind.may_write() && !drastic(offer)) {
         offers[..=harmless].rotate_right(1);
@@ -59,7 +64,8 @@ impl Client {
         let mut commands = Vec::new();
         let mut is_ours = false;
         for (_, run) in engine.readers(&path) {
-            is_ours |= run.owns(&path);
+            is_ours |= run.owns(&path)
+                && (!run.view.finished || run.view.files.first().is_some_and(|main| run.is_at(main, &path)));
             let Some((doc, file)) = engine.doc(&path).zip(run.name_of(&path)).filter(|_| self.may_decide(engine, run))
             else {
                 continue;

@@ -58,7 +58,10 @@ impl Server {
     }
 
     fn start(&mut self, id: ClientId, start: Start) -> Result<Done> {
-        let root = self.root_for(id, &start)?;
+        self.start_in(id, self.root_for(id, &start)?, start)
+    }
+
+    fn start_in(&mut self, id: ClientId, root: PathBuf, start: Start) -> Result<Done> {
         let client = self.clients.get_mut(&id).context("The client is gone")?;
         client.roots.insert(root.clone());
         let (workflow, suggestion) =
@@ -147,9 +150,12 @@ impl Server {
             .iter()
             .find(|(_, shown)| shown.token.as_ref().is_some_and(|(shown, _)| token == shown))
             .filter(|_| !client.options.display_only);
-        let cancel = key
-            .and_then(|(key, _)| self.engine.run(*key))
-            .and_then(|run| Some(action(run, run.view.offers.iter().find(|offer| offer.kind == Kind::Cancel)?)));
+        let cancel = key.and_then(|(key, _)| self.engine.run(*key)).and_then(|run| {
+            Some(action(
+                run,
+                run.view.offers.iter().find(|offer| offer.kind == Kind::Cancel && offer.subject.is_empty())?,
+            ))
+        });
         cancel.map_or(Ok(()), |cancel| self.act(id, cancel).map(drop))
     }
 
@@ -182,6 +188,9 @@ impl Server {
             client.show_message(MessageType::INFO, notice);
         }
         self.pass_on();
+        if let Some(request) = commit.spawn {
+            return self.start_in(id, root, from_value(request)?);
+        }
         let mut done = Done { run: action.run, root, notice: commit.notice, ..Done::default() };
         commit.reveal.map_or(Ok(()), |reveal| self.reveal(id, key, reveal, &mut done))?;
         Ok(done)

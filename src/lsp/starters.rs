@@ -5,8 +5,9 @@ use super::protocol::{self, Start};
 use crate::engine::Engine;
 use crate::store::Scope;
 use crate::text::position::Lines;
+use crate::workflows::tasks::dialects;
 use lsp_types::{Command, Range};
-use serde_json::json;
+use serde_json::{Value, json};
 use std::path::Path;
 
 /// Fewer words than this are a cursor or a name, and no ticket.
@@ -57,21 +58,22 @@ impl Client {
         };
         let lines = Lines::new(text);
         let selected = text[self.span_in(&lines, text, range)].trim();
-        let source = || {
-            format!("From {}:{}.", Scope::around(path.parent().unwrap_or(path)).relative(path), range.start.line + 1)
+        let file = std::cell::LazyCell::new(|| Scope::around(path.parent().unwrap_or(path)).relative(path));
+        let source = || format!("From {}:{}.", *file, range.start.line + 1);
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        let is_selection = !automatic && selected.split_whitespace().nth(FEWEST_WORDS - 1).is_some();
+        let start = |title: String, workflow: &str, ticket: String, more: Value| {
+            let more = serde_json::from_value(more).unwrap_or_default();
+            let start =
+                Start { workflow: Some(workflow.to_owned()), ticket, uri: Some(self.uri(path)), name: None, more };
+            Command { title, command: protocol::START.to_owned(), arguments: Some(vec![json!(start)]) }
         };
-        let session = |from: &str, ticket: String| {
-            let start = Start { ticket, uri: Some(self.uri(path)), ..Start::default() };
-            Command {
-                title: format!("Start session from {from}"),
-                command: protocol::START.to_owned(),
-                arguments: Some(vec![json!(start)]),
-            }
-        };
+        let session =
+            |from: &str, ticket: String| start(format!("Start session from {from}"), "socratic", ticket, json!({}));
         let mut commands = Vec::new();
         if let Some(words) = todo(text[lines.span(text, range.start.line as usize).start..].lines()) {
             commands.push(session("this TODO", format!("{words}\n\n{}", source())));
-        } else if !automatic && selected.split_whitespace().nth(FEWEST_WORDS - 1).is_some() {
+        } else if is_selection {
             commands.push(session(
                 "the selection",
                 if is_prose(path) { selected.to_owned() } else { format!("{selected}\n\n{}", source()) },
@@ -79,6 +81,49 @@ impl Client {
         }
         if is_ticket(path) && !text.trim().is_empty() {
             commands.push(session("this ticket", text.to_owned()));
+        }
+        let red_team = |what: &str, more: Value| {
+            start(format!("Red-team {what} (6 agents)"), "dialectic", format!("red team {stem}"), more)
+        };
+        if is_selection {
+            commands.push(red_team("the selection", json!({"audit": true, "selection": [*file, selected]})));
+            commands.extend(is_prose(path).then(|| {
+                start("Interview me about this idea".to_owned(), "interview", selected.to_owned(), json!({}))
+            }));
+        }
+        // A whole document's actions stand on its title, so that the menu on its other lines stays clean.
+        let on_title = || {
+            text.lines()
+                .position(|line| !line.trim().is_empty() && !line.starts_with("---"))
+                .is_some_and(|first| first == range.start.line as usize)
+                || text[lines.span(text, range.start.line as usize)].starts_with("# ")
+        };
+        if is_prose(path) && path.extension().is_some() && on_title() {
+            let tasks = dialects::parse(text).tasks.iter().filter(|task| !task.done).count();
+            let is_plan = tasks > 0 || file.to_lowercase().contains("plan");
+            commands.extend(is_plan.then(|| {
+                start(
+                    "Run this plan's tasks in worktrees".to_owned(),
+                    "tasks",
+                    format!("{stem} run"),
+                    json!({"plan": *file}),
+                )
+            }));
+            commands.extend(file.contains("specs/").then(|| {
+                start(
+                    "Plan the issues for this spec".to_owned(),
+                    "planning",
+                    format!("{stem} issues"),
+                    json!({"spec": *file}),
+                )
+            }));
+            commands.push(start(
+                "Review this document: critic and dev".to_owned(),
+                "dialogue",
+                format!("review {stem}"),
+                json!({"documents": [*file]}),
+            ));
+            commands.push(red_team("this document", json!({"audit": true, "files": [*file]})));
         }
         commands
     }

@@ -6,6 +6,7 @@ pub mod ports;
 pub mod process;
 mod profile;
 mod seatbelt;
+mod worktree;
 
 pub use profile::{Access, Profile, protected_folders};
 
@@ -66,14 +67,17 @@ impl Sandbox {
     pub fn command(&self, profile: &Profile, arguments: Vec<String>) -> Result<(Command, Option<ports::Forwarding>)> {
         let mut forwarding = None;
         let mut variables = profile.variables.clone();
+        if !matches!(self, Self::Bubblewrap(_)) {
+            variables.extend(worktree::python_path(profile));
+        }
         let watched = |arguments| if profile.reads_input { arguments } else { platform::dying_with_input(arguments) };
         let words: Vec<std::ffi::OsString> = match self {
             Self::Bubblewrap(program) => {
-                if !profile.network && !profile.ports.is_empty() {
-                    forwarding = Some(ports::Forwarding::start(&profile.ports)?);
+                if !profile.network && (!profile.ports.is_empty() || profile.serves.is_some()) {
+                    forwarding = Some(ports::Forwarding::start(&profile.ports, profile.serves)?);
                 }
                 std::iter::once(program.into())
-                    .chain(bubblewrap::arguments(profile, forwarding.as_ref(), arguments)?)
+                    .chain(bubblewrap::arguments(&*worktree::at_checkout(profile)?, forwarding.as_ref(), arguments)?)
                     .collect()
             }
             Self::Seatbelt => {

@@ -15,9 +15,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 pub const SOCKETS: &str = "/run/socratic/ports";
 pub const PROGRAM: &str = "/run/socratic/program";
 
+/// Starts the name of the socket for a port that the sandbox serves.
+const INBOUND: &str = "in-";
+
 pub struct Forwarding {
     folder: tempfile::TempDir,
     ended: Arc<AtomicBool>,
+    serves: Option<u16>,
 }
 
 fn loopback(port: u16) -> [SocketAddr; 2] {
@@ -51,8 +55,8 @@ fn join(tcp: TcpStream, local: Stream) {
 }
 
 impl Forwarding {
-    pub fn start(ports: &[u16]) -> Result<Self> {
-        let forwarding = Self { folder: tempfile::tempdir()?, ended: Arc::default() };
+    pub fn start(ports: &[u16], serves: Option<u16>) -> Result<Self> {
+        let forwarding = Self { folder: tempfile::tempdir()?, ended: Arc::default(), serves };
         crate::platform::private_folder(forwarding.folder())?;
         for port in ports.iter().copied().collect::<std::collections::BTreeSet<u16>>() {
             let listener =
@@ -61,6 +65,25 @@ impl Forwarding {
             std::thread::spawn(move || {
                 for local in listener.incoming().flatten().take_while(|_| !ended.load(Ordering::Relaxed)) {
                     if let Ok(tcp) = TcpStream::connect(&loopback(port)[..]) {
+                        join(tcp, local);
+                    }
+                }
+            });
+        }
+        if let Some(port) = serves {
+            let waiting = ListenerOptions::new()
+                .name(socket_name(&forwarding.folder().join(format!("{INBOUND}{port}")))?)
+                .create_sync()?;
+            let (outside, ended) = (TcpListener::bind(loopback(port)[0])?, Arc::clone(&forwarding.ended));
+            // The sandbox calls us, and waits. We never connect to a path that it could have made.
+            std::thread::spawn(move || {
+                for (tcp, local) in outside
+                    .incoming()
+                    .flatten()
+                    .zip(waiting.incoming().flatten())
+                    .take_while(|_| !ended.load(Ordering::Relaxed))
+                {
+                    if (&local).write_all(&[1]).is_ok() {
                         join(tcp, local);
                     }
                 }
@@ -78,6 +101,7 @@ impl Drop for Forwarding {
     fn drop(&mut self) {
         self.ended.store(true, Ordering::Relaxed);
         // A connection wakes each listener, which then ends.
+        let _ = self.serves.map(|port| TcpStream::connect(loopback(port)[0]));
         for socket in std::fs::read_dir(self.folder()).into_iter().flatten().flatten() {
             let _ = socket_name(&socket.path()).and_then(Stream::connect);
         }
@@ -87,7 +111,19 @@ impl Drop for Forwarding {
 /// Runs inside the sandbox: listens on each granted port, runs the command, and returns its exit status.
 pub fn serve_inside(command: &[String]) -> Result<i32> {
     for socket in std::fs::read_dir(SOCKETS)?.flatten() {
-        let port: u16 = socket.file_name().to_string_lossy().parse()?;
+        let name = socket.file_name().to_string_lossy().into_owned();
+        let port: u16 = name.trim_start_matches(INBOUND).parse()?;
+        if name.starts_with(INBOUND) {
+            std::thread::spawn(move || {
+                while let Ok(local) = socket_name(&socket.path())
+                    .and_then(Stream::connect)
+                    .and_then(|local| (&local).read_exact(&mut [0]).map(|()| local))
+                {
+                    let _ = TcpStream::connect(&loopback(port)[..]).map(|tcp| join(tcp, local));
+                }
+            });
+            continue;
+        }
         for listener in loopback(port).into_iter().filter_map(|address| TcpListener::bind(address).ok()) {
             let path = socket.path();
             std::thread::spawn(move || {

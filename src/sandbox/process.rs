@@ -19,6 +19,17 @@ pub struct Finished {
     pub output: String,
 }
 
+impl Finished {
+    /// For a model.
+    pub fn describe(&self) -> String {
+        format!(
+            "{}\n{}",
+            self.exit.map_or("It did not finish.".to_owned(), |code| format!("Exit status {code}.")),
+            self.output
+        )
+    }
+}
+
 /// A process whose whole tree ends when this is dropped.
 pub struct Tree(pub Child);
 

@@ -124,15 +124,21 @@ pub struct Profile {
     /// Where the command starts, as it sees it and as the host does.
     pub folder: PathBuf,
     pub real_folder: PathBuf,
+    /// A worktree, and the checkout at whose path the command sees it, where the sandbox can arrange that.
+    pub stands_for: Option<(PathBuf, PathBuf)>,
+    /// A setup command installs what a worktree needs, so it borrows nothing from the checkout.
+    pub installs: bool,
     pub network: bool,
     pub ports: Vec<u16>,
+    /// A port on which the command listens, and the host may reach it.
+    pub serves: Option<u16>,
     /// The command is talked to, so its standard input cannot be what ties its life to the daemon's.
     pub reads_input: bool,
 }
 
 impl Profile {
     /// The profile of an approved command: it may write the work tree, apart from git, hooks and `.socratic`.
-    pub fn for_commands(caller: &Caller, scope: &Scope, store: &Store, grants: &[Grant]) -> Self {
+    pub fn for_commands(caller: &Caller, scope: &Scope, home: &Scope, store: &Store, grants: &[Grant]) -> Self {
         let env = &caller.env;
         let mut profile = Self {
             folder: scope.root.clone(),
@@ -143,8 +149,9 @@ impl Profile {
         profile.paths.extend(SYSTEM.iter().map(|folder| (PathBuf::from(folder), Access::Read)));
         profile.show_toolchains(env);
         caller.settings.sandbox.read.iter().for_each(|folder| profile.show(&env.expand(folder)));
-        profile.add_caches(env, &store.scratch(&scope.top).join("caches"));
-        profile.paths.retain(|path, _| !path.starts_with(&scope.top));
+        profile.add_caches(env, &store.scratch(&home.top).join("caches"));
+        profile.paths.retain(|path, _| !path.starts_with(&home.top));
+        profile.stands_for = (home.top != scope.top).then(|| (scope.top.clone(), home.top.clone()));
         profile.paths.insert(scope.top.clone(), Access::Write);
         let git = Git::new(env, &scope.top);
         if scope.is_repository() {
@@ -265,6 +272,24 @@ impl Profile {
         }
     }
 
+    /// Shows the program of a command from the user's settings, the package that it is part of, and the files that it is given.
+    pub fn show_command(&mut self, env: &Env, words: &[String]) {
+        for file in words.iter().map(Path::new).filter(|word| word.is_absolute() && word.is_file()) {
+            let real = canonical(file);
+            real.ancestors()
+                .filter(|folder| folder.ends_with("node_modules"))
+                .last()
+                .into_iter()
+                .chain([&*real, file])
+                .for_each(|path| self.show(path));
+        }
+        words
+            .first()
+            .and_then(|program| Some(canonical(Path::new(program)).parent()?.to_owned()))
+            .into_iter()
+            .for_each(|folder| self.show_programs(env, &folder));
+    }
+
     fn show_toolchains(&mut self, env: &Env) {
         let home = env.home().unwrap_or_default();
         for (variable, usual) in TOOLCHAINS {
@@ -315,7 +340,12 @@ impl Profile {
 /// The folders that neither a command nor a write tool may change, besides `.git`.
 pub fn protected_folders(env: &Env, scope: &Scope) -> Vec<PathBuf> {
     let mut folders = vec![scope.root.join(".socratic")];
-    folders.extend(Some(scope.top.join(".socratic")).filter(|folder| folder.exists()));
+    folders.extend(
+        [".socratic", crate::store::WORKTREES]
+            .map(|name| scope.top.join(name))
+            .into_iter()
+            .filter(|folder| folder.exists()),
+    );
     if let Some(hooks) =
         Git::new(env, &scope.top).hooks_folder().filter(|hooks| scope.is_repository() && *hooks != scope.top)
     {

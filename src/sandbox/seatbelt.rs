@@ -45,6 +45,9 @@ pub fn arguments(profile: &Profile, command: Vec<String>) -> Vec<String> {
     }
     policy += if profile.network { NETWORK } else { "" };
     policy.extend(
+        profile.serves.map(|port| format!("(allow network-bind network-inbound (local ip \"localhost:{port}\"))\n")),
+    );
+    policy.extend(
         profile.ports.iter().map(|port| format!("(allow network-outbound (remote ip \"localhost:{port}\"))\n")),
     );
     ["/usr/bin/sandbox-exec".to_owned(), "-p".to_owned(), policy].into_iter().chain(command).collect()

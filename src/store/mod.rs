@@ -5,7 +5,7 @@ mod records;
 mod scope;
 
 pub use records::Records;
-pub use scope::{Scope, canonical};
+pub use scope::{Scope, WORKTREES, canonical};
 
 use crate::text;
 use std::path::{Path, PathBuf};
@@ -51,6 +51,11 @@ impl RunFolder {
 
     pub fn changes(&self) -> PathBuf {
         self.0.join("changes")
+    }
+
+    /// What is kept about one of the run's worktrees.
+    pub fn site(&self, site: &str) -> PathBuf {
+        self.0.join("sites").join(site)
     }
 
     /// The bytes that the daemon's last write to a document replaced.

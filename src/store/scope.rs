@@ -10,7 +10,12 @@ pub struct Scope {
     pub root: PathBuf,
     /// The git top level, or the root outside a repository.
     pub top: PathBuf,
+    /// Folders that agents do not read, since other agents' words stand there.
+    pub hidden: Vec<PathBuf>,
 }
+
+/// The folder of the worktrees, from the top level.
+pub const WORKTREES: &str = ".claude/worktree";
 
 /// The path with every link resolved, as far as it exists.
 pub fn canonical(path: &Path) -> PathBuf {
@@ -32,7 +37,14 @@ impl Scope {
     pub fn of(root: &Path) -> Self {
         let root = canonical(root);
         let top = root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&root).to_owned();
-        Self { root, top }
+        Self { root, top, hidden: Vec::new() }
+    }
+
+    /// The same scope in a worktree, if one is named, without these folders of the root.
+    pub fn at(&self, site: Option<&str>, hidden: &[&str]) -> Self {
+        let top = site.map_or(self.top.clone(), |site| self.top.join(WORKTREES).join(site));
+        let root: PathBuf = top.join(self.root.strip_prefix(&self.top).unwrap_or(Path::new(""))).components().collect();
+        Self { hidden: hidden.iter().map(|folder| root.join(folder)).collect(), root, top }
     }
 
     /// The scope that a command in `folder` means: the nearest `.socratic/` in the repository, or else its top level.
@@ -70,6 +82,9 @@ impl Scope {
         let path = self.resolve(file)?;
         if Self::is_secret(&path) {
             return Err(format!("{file} may hold secrets, so it cannot be read."));
+        }
+        if self.hidden.iter().any(|folder| path.starts_with(folder)) {
+            return Err(format!("{file} belongs to a run. What you need of it is in your inputs."));
         }
         let inside = path.strip_prefix(&self.top).unwrap_or(&path);
         let ignored = !inside.as_os_str().is_empty()
@@ -126,11 +141,12 @@ impl Scope {
 
     /// Walks what git does not ignore, hidden files included, without following links.
     pub fn walker(&self, from: &Path) -> ignore::WalkBuilder {
-        let mut walker = ignore::WalkBuilder::new(from);
-        walker
-            .hidden(false)
-            .require_git(self.is_repository())
-            .filter_entry(|entry| !matches!(entry.file_name().to_str(), Some(".git" | ".socratic")));
+        let (mut walker, hidden) = (ignore::WalkBuilder::new(from), self.hidden.clone());
+        walker.hidden(false).require_git(self.is_repository()).filter_entry(move |entry| {
+            let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+            !(matches!(entry.file_name().to_str(), Some(".git" | ".socratic"))
+                || (is_folder && hidden.iter().any(|folder| folder == entry.path())))
+        });
         walker
     }
 

@@ -120,6 +120,8 @@ pub enum MarkKind {
 #[derive(Default)]
 pub struct View {
     pub status: String,
+    /// The status is read from a document, so somebody else can change it.
+    pub status_is_written: bool,
     /// The run has ended, and waits for nothing.
     pub finished: bool,
     /// The run's own documents, the main one first.

@@ -33,6 +33,8 @@ pub enum Kind {
     Undo,
     Abandon,
     Fix,
+    Apply,
+    Start,
     Log,
     Diff,
     Brief,
@@ -44,6 +46,7 @@ impl Kind {
         matches!(
             self,
             Self::Confirm
+                | Self::Apply
                 | Self::Allow
                 | Self::Resume
                 | Self::Retry

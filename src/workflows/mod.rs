@@ -1,10 +1,25 @@
 //! The methods, a folder each: documents, roles and one function.
 
+pub mod devforge;
+pub mod dialectic;
+pub mod dialogue;
 pub mod socratic;
+pub mod tasks;
 
-use crate::flow::{Role, Workflow};
+use crate::doc::patch::Patch;
+use crate::flow::{Commit, Cx, Flow, Role, Workflow};
+use crate::view::Code;
+use serde::de::DeserializeOwned;
 
-pub const ALL: &[&Workflow] = &[&socratic::WORKFLOW];
+pub const ALL: &[&Workflow] = &[
+    &socratic::WORKFLOW,
+    &dialogue::WORKFLOW,
+    &dialectic::WORKFLOW,
+    &tasks::WORKFLOW,
+    &devforge::INTERVIEW,
+    &devforge::PLANNING,
+    &devforge::BUILDING,
+];
 
 pub fn roles() -> impl Iterator<Item = &'static Role> {
     ALL.iter().flat_map(|workflow| workflow.roles).copied()
@@ -52,4 +67,50 @@ pub fn title(text: &str) -> Option<(String, &str)> {
             line.trim_start().strip_prefix('#').filter(|rest| rest.starts_with(char::is_whitespace))
         })?;
     crate::doc::label::split(line)
+}
+
+/// The run that a file is the main document of, if it is in `folder` and its title starts with `label`.
+fn titled(file: &str, text: &str, folder: &str, label: &str) -> Option<String> {
+    let stem = file.strip_prefix(folder)?.strip_prefix('/')?.strip_suffix(".md")?;
+    (title(text)?.0 == label).then(|| stem.to_owned())
+}
+
+const REQUEST: &str = "request";
+
+fn parse_request<T: DeserializeOwned>(request: &serde_json::Value) -> Result<T, String> {
+    T::deserialize(request).map_err(|error| format!("That request cannot be understood: {error}."))
+}
+
+/// Starts a run with its request and its main document, which git is told to ignore if it is private.
+fn opening(request: impl serde::Serialize, file: &str, text: String) -> Commit {
+    let commit = Commit::go().fact(REQUEST, request).patch(file, Patch::Create { text });
+    if file.starts_with(".socratic/") {
+        commit.patch(".gitignore", Patch::Line { line: ".socratic/".to_owned() })
+    } else {
+        commit
+    }
+}
+
+/// What a run was started with. A document that came from elsewhere has no request here, and is only read.
+fn request<T: DeserializeOwned>(cx: &mut Cx) -> Option<T> {
+    cx.status("recorded");
+    cx.fact(REQUEST)
+}
+
+/// The text of a file that the user has named.
+fn named_text(cx: &mut Cx, file: &str) -> Flow<String> {
+    match cx.doc(file).filter(|doc| !doc.text().trim().is_empty()) {
+        Some(doc) => Ok(doc.text().trim_start_matches('\u{feff}').replace("\r\n", "\n")),
+        None => cx.stop(
+            Code::Failed,
+            cx.home(),
+            format!("{file} is missing, empty, a secret or outside the repository. Mend that, then resume."),
+        ),
+    }
+}
+
+/// One of `words`, however the model has spelt it.
+fn one_of(said: &mut String, words: &[&str]) -> Result<(), String> {
+    let word = words.iter().find(|word| crate::text::key(word) == crate::text::key(said));
+    word.map(|word| (*word).clone_into(said)).ok_or_else(|| format!("`{said}` is not one of: {}.", words.join(", ")))
 }

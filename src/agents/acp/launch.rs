@@ -5,7 +5,7 @@ use crate::agents::Job;
 use crate::config::Caller;
 use crate::config::models::Model;
 use crate::sandbox::{Access, Profile, Sandbox};
-use crate::store::{Scope, canonical};
+use crate::store::Scope;
 use anyhow::{Context, Result, bail};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -80,13 +80,12 @@ fn mask(profile: &mut Profile, path: &Path) {
 }
 
 /// An agent with tools of its own sees the repository, without secrets or any agent's settings.
-fn show_repository(profile: &mut Profile, job: &Job, writes: bool) -> Result<()> {
+fn show_repository(profile: &mut Profile, job: &Job, writes: bool) {
     let scope = &job.scope;
     if !writes {
         profile.paths.retain(|path, _| !path.starts_with(&scope.top));
         profile.paths.insert(scope.top.clone(), Access::Read);
     }
-    job.editors()?.unsaved.iter().for_each(|path| profile.protect(scope, path));
     for folder in scope.root.ancestors().take_while(|folder| folder.starts_with(&scope.top)) {
         REPOSITORY_SETTINGS.iter().for_each(|name| mask(profile, &folder.join(name)));
     }
@@ -98,7 +97,6 @@ fn show_repository(profile: &mut Profile, job: &Job, writes: bool) -> Result<()>
         .filter(|path| path.is_file() && Scope::is_secret(path))
         .take(MOST_MASKED)
         .for_each(|path| mask(profile, &path));
-    Ok(())
 }
 
 fn show_login(profile: &mut Profile, job: &Job, model: &Model, known: Option<Known>) {
@@ -138,7 +136,7 @@ pub fn prepare(job: &Job, model: &Model, writes: bool, tools: &[String], scratch
         .map(|known| known.recipe(name, tools, scratch, |variable| env.get(variable).is_some()))
         .transpose()?
         .unwrap_or_default();
-    let mut profile = Profile { reads_input: true, ..Profile::for_commands(&job.caller, &job.scope, &job.store, &[]) };
+    let mut profile = Profile { reads_input: true, stands_for: None, ..job.profile(&[])? };
     profile.allow_network(env);
     profile.variables.remove("CI");
     if known.is_some() {
@@ -152,20 +150,14 @@ pub fn prepare(job: &Job, model: &Model, writes: bool, tools: &[String], scratch
         }
         profile.real_folder = empty;
     } else {
-        show_repository(&mut profile, job, writes)?;
+        show_repository(&mut profile, job, writes);
     }
-    let real = canonical(&program);
-    real.parent().into_iter().for_each(|folder| profile.show_programs(env, folder));
-    let package = real.ancestors().filter(|folder| folder.ends_with("node_modules")).last();
-    let scripts = model.provider.command.iter().map(Path::new).filter(|word| word.is_absolute() && word.is_file());
-    scripts
-        .chain(package)
-        .chain([&*real, &program, scratch, &crate::platform::program()])
-        .for_each(|path| profile.show(path));
+    let arguments = model.provider.command[1..].iter().chain(&recipe.arguments).cloned();
+    let words: Vec<String> = std::iter::once(program.display().to_string()).chain(arguments).collect();
+    [scratch, &crate::platform::program()].into_iter().for_each(|path| profile.show(path));
+    profile.show_command(env, &words);
     show_login(&mut profile, job, model, known);
     profile.variables.extend(recipe.variables.iter().map(|(name, value)| ((*name).to_owned(), value.clone())));
-    let words = std::iter::once(program.display().to_string())
-        .chain(model.provider.command[1..].iter().chain(&recipe.arguments).cloned());
-    let (command, _) = sandbox.command(&profile, words.collect())?;
+    let (command, _) = sandbox.command(&profile, words)?;
     Ok(Launch { command, folder: profile.folder, recipe, confined: sandbox.works() })
 }

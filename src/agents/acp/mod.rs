@@ -3,7 +3,7 @@
 mod known;
 mod launch;
 mod session;
-mod wire;
+pub(super) mod wire;
 
 pub use wire::relay;
 

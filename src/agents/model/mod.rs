@@ -227,6 +227,9 @@ impl<'c> Client<'c> {
             endpoint.window = abilities.window.unwrap_or(endpoint.window);
         }
         let constrained = !endpoint.model.provider.tools.or(abilities.tools).unwrap_or(true);
+        if constrained {
+            job.say("The model cannot call tools, so its replies are held to a schema.");
+        }
         Ok(Self { endpoint, role, job, constrained })
     }
 

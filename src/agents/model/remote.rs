@@ -91,7 +91,7 @@ fn chat_request(endpoint: &Endpoint, request: &Request) -> ChatRequest {
     let tools: Vec<Tool> = request
         .tools
         .iter()
-        .map(|tool| Tool::new(tool.name.as_str()).with_description(tool.description).with_schema(tool.schema.clone()))
+        .map(|tool| Tool::new(tool.name.as_str()).with_description(&tool.description).with_schema(tool.schema.clone()))
         .collect();
     if tools.is_empty() { ChatRequest::new(messages) } else { ChatRequest::new(messages).with_tools(tools) }
 }

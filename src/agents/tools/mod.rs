@@ -4,6 +4,7 @@ mod read;
 mod write;
 
 use super::model::Call;
+use super::probe::Prober;
 use super::{Job, arguments};
 use crate::flow::{Agent, Reads, Stop, Writer};
 use crate::text;
@@ -16,13 +17,13 @@ const LONGEST_OUTPUT: usize = 24_000;
 #[derive(Clone, Debug)]
 pub struct Tool {
     pub name: String,
-    pub description: &'static str,
+    pub description: String,
     pub schema: Value,
 }
 
 impl Tool {
     /// Each argument is a name, a type and a description. A name that ends in `?` is optional.
-    fn new(name: &str, description: &'static str, arguments: &[(&str, &str, &str)]) -> Self {
+    pub fn new(name: &str, description: &str, arguments: &[(&str, &str, &str)]) -> Self {
         let property = |(name, kind, about): &(&str, &str, &str)| {
             let mut schema = if *kind == "array" {
                 json!({"type": kind, "items": {"type": "string"}})
@@ -39,7 +40,7 @@ impl Tool {
         let properties: serde_json::Map<String, Value> = arguments.iter().map(property).collect();
         Self {
             name: name.to_owned(),
-            description,
+            description: description.to_owned(),
             schema: json!({"type": "object", "properties": properties, "required": required}),
         }
     }
@@ -76,6 +77,7 @@ pub struct Toolbox<'t> {
     job: &'t Job,
     reads: bool,
     writer: Option<&'t Writer>,
+    prober: Option<Prober<'t>>,
     longest_output: usize,
 }
 
@@ -84,18 +86,23 @@ fn field<'a>(arguments: &'a Value, name: &str) -> &'a str {
 }
 
 impl<'t> Toolbox<'t> {
-    pub fn new(agent: &'t Agent, job: &'t Job, longest_output: usize) -> Self {
-        Self {
+    pub fn new(agent: &'t Agent, job: &'t Job, longest_output: usize) -> anyhow::Result<Self> {
+        let prober = agent.probe.as_ref().map(|probe| Prober::start(job, probe)).transpose()?;
+        Ok(Self {
             job,
             reads: agent.role.reads == Reads::Code,
             writer: agent.writer.as_ref(),
+            prober,
             longest_output: longest_output.clamp(1000, LONGEST_OUTPUT),
-        }
+        })
     }
 
     pub fn tools(&self) -> Vec<Tool> {
         let reading = self.reads.then(read::tools).into_iter().flatten();
-        reading.chain(self.writer.into_iter().flat_map(write::tools)).collect()
+        reading
+            .chain(self.writer.into_iter().flat_map(write::tools))
+            .chain(self.prober.iter().flat_map(|prober| prober.tools.clone()))
+            .collect()
     }
 
     /// Whether making a call again, after it may have run, ends the same as making it once.
@@ -139,6 +146,9 @@ impl<'t> Toolbox<'t> {
             return Err(format!("There is no tool `{}` here.{rights}", text::headline(&call.name, 40)).into());
         };
         let arguments = arguments::coerce(call.arguments.clone(), &tool.schema);
+        if let Some(prober) = &self.prober {
+            return Ok(prober.call(&call.name, arguments).map_err(Stop::from)?);
+        }
         for name in tool.schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str) {
             let fits = if tool.schema["properties"][name]["type"] == "integer" {
                 arguments[name].is_u64()

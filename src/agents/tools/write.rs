@@ -77,11 +77,7 @@ pub(super) fn call(job: &Job, writer: &Writer, tool: &str, arguments: &Value) ->
             };
             let needs = strings(&arguments["needs"]).map(need).collect::<Result<Vec<_>, _>>()?;
             let finished = commands::run(job, &writer.permit, field(arguments, "command"), Origin::Model, &needs)?;
-            Ok(format!(
-                "{}\n{}",
-                finished.exit.map_or("It did not finish.".to_owned(), |code| format!("Exit status {code}.")),
-                finished.output
-            ))
+            Ok(finished.describe())
         }
         _ => prove(job, writer, arguments),
     }

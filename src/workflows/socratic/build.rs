@@ -162,14 +162,17 @@ pub fn implement(cx: &mut Cx, session: &Session, permit: &Permit) -> Flow<()> {
     let earlier: Vec<String> =
         cx.fact::<Vec<String>>("build/prepared").unwrap_or_else(|| reference.files.keys().cloned().collect());
     let unplanned = drift::unplanned(verified.changes.files.keys().filter(|file| !earlier.contains(file)), &planned);
-    let built = Built { report, verified, unplanned };
+    let also = Commit::default().fact("build/prepared", earlier).fact(REFERENCE, &verified.changes);
+    finish(cx, session, &format!("{path}/notes"), Built { report, verified, unplanned }, also)
+}
+
+/// Writes the notes, and takes the session to its last gate.
+pub fn finish(cx: &mut Cx, session: &Session, path: &str, built: Built, also: Commit) -> Flow<()> {
     let (file, written) = (session.file.clone(), cx.fact("build/written"));
-    cx.record(&format!("{path}/notes"), "Writing the implementation notes", move |_| {
+    cx.record(path, "Writing the implementation notes", move |_| {
         let sections = report::render(&built);
-        let commit = report::write(Commit::default(), &file, &sections, written)
-            .fact("build/written", sections)
-            .fact("build/prepared", earlier);
-        commit.fact(REFERENCE, &built.verified.changes).fact(DONE, built).patch(&file, Status::Done.patch())
+        let commit = report::write(also, &file, &sections, written).fact("build/written", sections);
+        commit.fact(DONE, built).patch(&file, Status::Done.patch())
     })
 }
 

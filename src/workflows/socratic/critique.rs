@@ -206,7 +206,11 @@ fn run_if_asked(cx: &mut Cx, session: &Session, target: Target, earlier: &[Revie
     let path = format!("critic/{}", target.word());
     let Some(base) = cx.request::<Option<String>>(&path, "request for the critic") else { return Ok(()) };
     let diff: String = if target == Target::Diff {
-        cx.effect(&format!("{path}/diff"), "Taking the diff", Effect::Diff { base: base.clone() })?
+        cx.effect(
+            &format!("{path}/diff"),
+            "Taking the diff",
+            Effect::Diff { base: base.clone().or(super::apart::base(cx)) },
+        )?
     } else {
         String::new()
     };

@@ -1,5 +1,6 @@
 //! The socratic-dev loop: ask, read, ask again, propose, plan, and only then build.
 
+mod apart;
 mod build;
 mod closing;
 mod critique;
@@ -13,7 +14,6 @@ mod rewind;
 mod roles;
 mod session;
 
-use crate::doc::patch::Patch;
 use crate::flow::{Commit, Cx, Effect, Flow, Preflight, Workflow};
 use serde::{Deserialize, Serialize};
 use session::{Session, Status};
@@ -41,7 +41,7 @@ fn recognise(file: &str, text: &str) -> Option<String> {
 
 fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Commit, String> {
     const LONGEST_TICKET: usize = 200_000;
-    let start = Start::deserialize(request).map_err(|error| error.to_string())?;
+    let start: Start = super::parse_request(request)?;
     if start.ticket.trim().is_empty() {
         return Err("The ticket is empty. Say in a sentence or more what should change.".to_owned());
     }
@@ -49,10 +49,8 @@ fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Commit, 
         return Err("The ticket is longer than 200 kB. Keep the long parts in files of the repository, and name them."
             .to_owned());
     }
-    Ok(Commit::go()
-        .fact("start/acknowledged", start.acknowledged)
-        .patch(&session::file(name), Patch::Create { text: session::template(name, &start.ticket) })
-        .patch(".gitignore", Patch::Line { line: ".socratic/".to_owned() }))
+    Ok(super::opening((), &session::file(name), session::template(name, &start.ticket))
+        .fact("start/acknowledged", start.acknowledged))
 }
 
 fn run(cx: &mut Cx) -> Flow<()> {
@@ -71,6 +69,7 @@ fn run(cx: &mut Cx) -> Flow<()> {
         discovery::grilling(cx, &session)?;
         planning::choose_option(cx, &session)?;
         let permit = planning::confirm_plan(cx, &session)?;
+        apart::implement_if_chosen(cx, &session, &permit)?;
         build::implement(cx, &session, &permit)?;
     }
     closing::close(cx, &session)

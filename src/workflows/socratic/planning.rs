@@ -11,6 +11,7 @@ use crate::doc::{Doc, label, render};
 use crate::flow::{Brief, Check, Commands, Commit, Cx, Flow, Grant, Permit, Preflight, Role, Step};
 use crate::text::{self, count};
 use crate::view::{Code, Input, Item, Kind, MarkKind, Offer, Place};
+use crate::workflows::dialectic;
 use std::collections::BTreeMap;
 
 const CITED: &str = "plan/cited";
@@ -44,6 +45,16 @@ fn check_options(ideation: &mut Ideation, _: &Check) -> Result<(), String> {
         return Err(format!("`recommended` must be from 1 to {}.", ideation.options.len()));
     }
     Ok(())
+}
+
+fn second_opinion(session: &Session) -> dialectic::Request {
+    let focus = format!(
+        "{}\n\n{}\n\n{}",
+        session.name,
+        session.prose(TICKET),
+        session.transcript(&[Topic::Product, Topic::Clarification, Topic::Engineering])
+    );
+    dialectic::Request { ticket: focus, ..dialectic::Request::default() }
 }
 
 pub fn choose_option(cx: &mut Cx, session: &Session) -> Flow<()> {
@@ -132,6 +143,12 @@ pub fn choose_option(cx: &mut Cx, session: &Session) -> Flow<()> {
         );
     }
     critique::offer(cx, session, Target::Options, &heading);
+    let compared: Vec<String> =
+        options.iter().map(|option| format!("{}: {}", option.title, option.section.prose())).collect();
+    dialectic::offer(
+        cx,
+        dialectic::Request { mode: dialectic::Mode::Tradeoff, options: compared, ..second_opinion(session) },
+    );
     message += &revision::offer(cx, session, Target::Options, &queued, &heading);
     cx.view.reading = [OPTIONS, RECOMMENDATION, DEFERRED]
         .iter()
@@ -188,18 +205,6 @@ fn planner(cx: &Cx, session: &Session, label: &str) -> Step<Planned> {
     }
 }
 
-/// The commands that the plan shows. A plan from the skill shows none, and gets the repository's.
-fn commands(cx: &mut Cx, session: &Session) -> Flow<Commands> {
-    match session.plan.section(PLAN).and_then(|selected| selected.child(Commands::SECTION)) {
-        Some(section) => Commands::parse(section)
-            .or_else(|(span, fault)| cx.stop(Code::Format, Place::new(&session.plan_file, span), fault)),
-        None => Ok(Commands {
-            test: cx.project.commands.test.clone().or(cx.project.usual_test.clone()),
-            ..cx.project.commands.clone()
-        }),
-    }
-}
-
 pub fn confirm_plan(cx: &mut Cx, session: &Session) -> Flow<Permit> {
     let heading = plan_heading(session, PLAN);
     let (file, plan_file, base) = (session.file.clone(), session.plan_file.clone(), cx.project.commands.clone());
@@ -214,7 +219,10 @@ pub fn confirm_plan(cx: &mut Cx, session: &Session) -> Flow<Permit> {
     });
     cx.fill("plan", heading.clone(), || first)?;
     let heading = heading.unwrap_or_default();
-    let commands = commands(cx, session)?;
+    let commands = cx.commands(
+        &session.plan_file,
+        session.plan.section(PLAN).and_then(|selected| selected.child(Commands::SECTION)),
+    )?;
     let brief = Brief::new(cx.project, commands.clone())
         .with("Ticket", session.prose(TICKET))
         .with("Answers", session.transcript(&[Topic::Product, Topic::Clarification, Topic::Engineering]))
@@ -229,7 +237,11 @@ pub fn confirm_plan(cx: &mut Cx, session: &Session) -> Flow<Permit> {
             .patch(&file, Status::Implementation.patch());
         build::tell(critique::retire(commit), &file, &input.text, input)
     };
-    cx.approve(brief, heading.clone(), "Confirm plan, and let the implementer write", confirmed, |cx| {
+    let ways = [
+        ("", "Confirm plan, and let the implementer write"),
+        (super::apart::WAY, "Confirm plan, and build it in a worktree with two reviews"),
+    ];
+    cx.approve(brief, heading.clone(), &ways[..if build::has_begun(cx) { 1 } else { 2 }], confirmed, |cx| {
         let queued = critique::show(cx, session, Target::Plan);
         let (revising, current) = (planner(cx, session, "Revising the plan"), commands.clone());
         revision::if_asked(
@@ -245,6 +257,14 @@ pub fn confirm_plan(cx: &mut Cx, session: &Session) -> Flow<Permit> {
             },
         )?;
         critique::offer(cx, session, Target::Plan, &heading);
+        dialectic::offer(
+            cx,
+            dialectic::Request {
+                mode: dialectic::Mode::Premortem,
+                passage: Some((session.plan_file.clone(), PLAN.to_owned())),
+                ..second_opinion(session)
+            },
+        );
         let waiting = revision::offer(cx, session, Target::Plan, &queued, &heading);
         cx.view.reading = session
             .plan
@@ -272,14 +292,7 @@ fn gate_message(cx: &mut Cx, session: &Session, commands: &Commands) -> String {
     }) {
         lines.push("This plan has no testable behaviour, so no test will be seen to fail first.".to_owned());
     }
-    lines.extend(commands.setup.iter().map(|command| format!("Setup: {command}")));
-    lines.push(
-        commands.test.as_ref().map_or("There is no test command, so nothing will be tested.".to_owned(), |command| {
-            format!("Test: {command}")
-        }),
-    );
-    lines.extend(commands.checks.iter().map(|command| format!("Check: {command}")));
-    lines.extend(commands.grants.iter().map(|grant| format!("Grant: {grant}")));
+    lines.extend(commands.lines());
     let extras: Vec<&str> = cx
         .project
         .instructions

@@ -156,6 +156,7 @@ impl Session {
     }
 
     fn read_status(cx: &mut Cx, file: &str, doc: &Doc) -> Flow<Status> {
+        cx.view.status_is_written = true;
         let all = || STATUSES.map(|(_, word)| word);
         let Some(line) =
             doc.section(STATUS).and_then(|section| doc.lines(section.lead()).find(|line| !line.text.is_empty()))

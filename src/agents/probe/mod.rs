@@ -1,0 +1,161 @@
+//! The tools with which an evaluator drives an artifact. It sees neither git nor the tests, and each call is recorded.
+
+mod driver;
+mod service;
+
+use super::tools::Tool;
+use super::{Job, commands};
+use crate::flow::{Probe, Probed, Surface};
+use crate::platform;
+use crate::sandbox::{Access, Profile, Sandbox};
+use crate::text;
+use anyhow::{Result, bail};
+use driver::Driver;
+use serde_json::{Value, json};
+use service::Service;
+use std::path::Path;
+use std::sync::Mutex;
+
+const MOST_MASKED: usize = 500;
+
+/// Fails, with the remedy, unless an artifact of this kind could be driven.
+pub fn check(surface: Surface, job: &Job) -> Result<bool> {
+    if let Sandbox::None(cause) = Sandbox::probe(&job.caller.env) {
+        bail!("The evaluator runs the artifact in a sandbox. {cause}");
+    }
+    driver::command(surface, &job.caller).map(|_| true)
+}
+
+fn is_test(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    name.split(['_', '.', '-']).any(|word| matches!(word, "test" | "tests" | "spec" | "specs" | "conftest" | "e2e"))
+}
+
+fn profile(job: &Job, probe: &Probe) -> Result<Profile> {
+    let mut profile = Profile {
+        installs: probe.permit.brief().commands.setup.is_some(),
+        ..job.profile(&commands::grants(job, &probe.permit))?
+    };
+    let git = crate::git::Git::new(&job.caller.env, &job.scope.top).folders();
+    profile.paths.retain(|path, _| !git.contains(path));
+    let mut walker = job.scope.walker(&job.scope.top);
+    walker.filter_entry(|entry| entry.depth() == 1 || !entry.path().parent().is_some_and(is_test));
+    for entry in walker
+        .build()
+        .flatten()
+        .filter(|entry| entry.depth() > 0 && is_test(entry.path()) && !entry.path_is_symlink())
+        .take(MOST_MASKED)
+    {
+        profile.paths.insert(
+            entry.path().to_owned(),
+            if entry.path().is_dir() { Access::Hidden } else { Access::ReadInstead("/dev/null".into()) },
+        );
+    }
+    if probe.surface == Surface::Native {
+        profile.pass(&job.caller.env, ["DISPLAY", "XAUTHORITY"]);
+        job.caller
+            .env
+            .get("XAUTHORITY")
+            .into_iter()
+            .chain(["/tmp/.X11-unix"])
+            .for_each(|path| profile.show(Path::new(path)));
+    }
+    Ok(profile)
+}
+
+/// The artifact, started and awaited. Dropping this stops it.
+pub struct Prober<'p> {
+    job: &'p Job,
+    probe: &'p Probe,
+    profile: Profile,
+    /// Or why it did not come up, which is then what every call observes.
+    service: Option<Result<Service, String>>,
+    driver: Option<Mutex<Driver>>,
+    pub tools: Vec<Tool>,
+}
+
+impl<'p> Prober<'p> {
+    pub fn start(job: &'p Job, probe: &'p Probe) -> Result<Self> {
+        let profile = profile(job, probe)?;
+        let service = matches!(probe.surface, Surface::Service | Surface::Web | Surface::Native)
+            .then(|| Service::start(job, probe, &profile).map_err(|error| format!("{error:#}")));
+        let port = service.iter().flatten().map(|service| service.port).next();
+        let mut driver = driver::command(probe.surface, &job.caller)?
+            .map(|command| Driver::start(job, command, &profile, port))
+            .transpose()?;
+        let mut tools = match (&mut driver, probe.surface) {
+            (Some(driver), _) => driver.tools(job, port.filter(|_| probe.surface == Surface::Web))?,
+            (_, Surface::Cli) => vec![Tool::new(
+                "run",
+                "Runs the program, and gives its exit status and output. Files that it writes last.",
+                &[("args?", "array", ""), ("stdin?", "string", "")],
+            )],
+            (_, Surface::Library) => vec![Tool::new(
+                "run",
+                "Runs a short program that calls the library's public interface, and gives its output.",
+                &[("program", "string", "")],
+            )],
+            _ => vec![Tool::new(
+                "http",
+                "Sends a request to the running service.",
+                &[
+                    ("path", "string", "Such as /items?id=1"),
+                    ("method?", "string", ""),
+                    ("headers?", "array", "Each as Name: value"),
+                    ("body?", "string", ""),
+                ],
+            )],
+        };
+        for tool in &mut tools {
+            tool.schema["properties"]["criterion"] =
+                json!({"type": "string", "description": "The id of the criterion that this call is for"});
+            tool.schema["required"] =
+                tool.schema["required"].as_array().into_iter().flatten().cloned().chain([json!("criterion")]).collect();
+        }
+        Ok(Self { job, probe, profile, service, driver: driver.map(Mutex::new), tools })
+    }
+
+    fn run(&self, arguments: &Value) -> Result<String> {
+        let input = tempfile::NamedTempFile::new()?;
+        std::fs::write(&input, arguments["program"].as_str().or(arguments["stdin"].as_str()).unwrap_or(""))?;
+        let mut profile = self.profile.clone();
+        profile.show(input.path());
+        let words = shell_words::join(arguments["args"].as_array().into_iter().flatten().filter_map(Value::as_str));
+        let line =
+            format!("{{ {} {words}\n}} < {}", self.probe.entry, shell_words::quote(&input.path().to_string_lossy()));
+        let finished = commands::confined(
+            self.job,
+            &Sandbox::probe(&self.job.caller.env),
+            &profile,
+            platform::shell(&line),
+            &|| (),
+        )?;
+        Ok(finished.describe())
+    }
+
+    pub fn call(&self, tool: &str, mut arguments: Value) -> Result<String> {
+        let subject = arguments
+            .as_object_mut()
+            .and_then(|fields| fields.remove("criterion"))
+            .and_then(|id| Some(id.as_str()?.to_owned()))
+            .unwrap_or_default();
+        if !self.probe.subjects.contains(&subject) {
+            return Ok(format!("Error: `criterion` must be one of {}.", self.probe.subjects.join(", ")));
+        }
+        let action = text::headline(&format!("{tool} {arguments}"), 400);
+        self.job.say(format!("{subject}: {action}"));
+        let outcome = match (&self.service, &self.driver) {
+            (Some(Err(cause)), _) => cause.clone(),
+            (_, Some(driver)) => driver
+                .lock()
+                .map_err(|_| anyhow::anyhow!("The driver has failed."))?
+                .call(self.job, tool, &arguments)?,
+            (Some(Ok(service)), None) => service.request(self.job, &arguments),
+            (None, None) => self.run(&arguments)?,
+        };
+        let probed = Probed { subject, action, outcome: text::clip(&outcome, 1200).into_owned() };
+        self.job.observe(&self.probe.observations, json!(probed))?;
+        self.job.observed.lock().into_iter().for_each(|mut observed| observed.push(probed.clone()));
+        Ok(outcome)
+    }
+}

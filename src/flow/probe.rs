@@ -1,0 +1,39 @@
+//! A step that drives a running artifact from outside, and whose every call is recorded.
+
+use super::Permit;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Surface {
+    Cli,
+    Library,
+    Service,
+    Web,
+    Native,
+}
+
+impl Surface {
+    pub fn name(self) -> &'static str {
+        ["cli", "library", "service", "web", "native"][self as usize]
+    }
+}
+
+#[derive(Clone)]
+pub struct Probe {
+    pub permit: Permit,
+    pub surface: Surface,
+    /// The command that starts the artifact.
+    pub entry: String,
+    /// What a call can be for. Each call names one.
+    pub subjects: Vec<String>,
+    /// The path below which the calls are recorded.
+    pub observations: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Probed {
+    pub subject: String,
+    pub action: String,
+    pub outcome: String,
+}

@@ -1,0 +1,235 @@
+//! Worktrees and their branches. Each operation can be repeated after a crash.
+
+use super::commit::{RunHook, commit_paths};
+use super::snapshot::{LITTER, Snapshots};
+use super::{Git, compare, preflight};
+use crate::config::Env;
+use crate::flow::Checkout;
+use crate::store::{Scope, WORKTREES, disk};
+use anyhow::{Context, Result, bail, ensure};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+/// Git lists the worktrees as it adds or removes one, and stumbles over another that is half made.
+static REGISTER: Mutex<()> = Mutex::new(());
+
+pub fn branch_of(site: &str) -> String {
+    format!("socratic/{site}")
+}
+
+/// Checks, before anything is spent, that the repository can take worktrees and commits.
+pub fn inspect(env: &Env, scope: &Scope, base: Option<&str>) -> Result<Checkout> {
+    ensure!(
+        scope.is_repository(),
+        "Worktrees need a git repository. Run `git init && git add -A && git commit`, then retry."
+    );
+    let git = Git::new(env, &scope.top);
+    let commit = match base {
+        Some(base) => git.commit_of(base).or_else(|_| git.commit_of(&format!("origin/{base}")))?,
+        None => git
+            .commit_of("HEAD")
+            .ok()
+            .context("Worktrees need a commit to start from. Run `git add -A && git commit`, then retry")?,
+    };
+    git.text(&["var", "GIT_COMMITTER_IDENT"]).ok().context("git does not know who you are. Run `git config --global user.name NAME` and `git config --global user.email ADDRESS`, then retry")?;
+    let folders = git.folders();
+    ensure!(
+        !folders
+            .iter()
+            .any(|folder| ["MERGE_HEAD", "rebase-merge", "rebase-apply"].iter().any(|name| folder.join(name).exists())),
+        "A merge or rebase is under way. Finish or abort it, then retry."
+    );
+    for folder in folders.iter().chain([&scope.top]) {
+        let by_hand =
+            format!("git worktree add -b {} {WORKTREES}/TASK {commit}, and later git merge {0}", branch_of("TASK"));
+        tempfile::tempfile_in(folder).with_context(|| {
+            format!("{} cannot be written from here. Where it can, run for each task: {by_hand}", folder.display())
+        })?;
+    }
+    let uncommitted = !preflight::uncommitted(&git, scope)?.is_empty();
+    Ok(Checkout {
+        commit,
+        branch: base.map_or_else(|| git.text(&["branch", "--show-current"]), |base| Ok(base.to_owned()))?,
+        uncommitted,
+    })
+}
+
+/// The worktree's diff since its base or since an earlier look, and a name for how it stands now.
+pub fn look(env: &Env, scope: &Scope, scratch: &Path, base: &str, since: Option<&str>) -> Result<(String, String)> {
+    let (git, snapshots) = (Git::new(env, &scope.top), Snapshots::new(env, scope, scratch));
+    let tree = snapshots.take_from(base, &changed_paths(&git, base)?)?;
+    let differences = snapshots.between(since.unwrap_or(base), &tree)?;
+    Ok((
+        differences
+            .iter()
+            .map(|file| {
+                compare::file_diff(&scope.relative(&scope.top.join(&file.path)), &file.before, &file.after, true)
+            })
+            .collect(),
+        tree,
+    ))
+}
+
+fn changed_paths(git: &Git, base: &str) -> Result<Vec<PathBuf>> {
+    let mut paths = git.paths(&["diff", "--name-only", "-z", "--no-renames", "--ignore-submodules=all", base, "--"])?;
+    let excludes: Vec<String> = LITTER.iter().map(|folder| format!("--exclude={folder}")).collect();
+    paths.extend(
+        git.paths(
+            &["ls-files", "-z", "--others", "--exclude-standard"]
+                .into_iter()
+                .chain(excludes.iter().map(String::as_str))
+                .collect::<Vec<_>>(),
+        )?,
+    );
+    paths.retain(|path| !git.folder.join(path).is_dir() || git.folder.join(path).is_symlink());
+    Ok(paths)
+}
+
+pub struct Worktree<'w> {
+    /// In the user's checkout, and in the worktree.
+    home: Git<'w>,
+    git: Git<'w>,
+    branch: String,
+    /// Private state. That it exists proves the worktree and the branch to be this run's.
+    claim: PathBuf,
+}
+
+impl<'w> Worktree<'w> {
+    pub fn new(env: &'w Env, home: &Scope, site: &str, claim: PathBuf) -> Self {
+        Self {
+            home: Git::new(env, &home.top),
+            git: Git::new(env, &home.at(Some(site), &[]).top),
+            branch: branch_of(site),
+            claim,
+        }
+    }
+
+    fn discard(&self) -> Result<()> {
+        let _turn = REGISTER.lock();
+        let path = self.git.folder.to_string_lossy();
+        let _ = self.home.text(&["worktree", "remove", "--force", "--force", &path]);
+        disk::remove(&self.git.folder)?;
+        self.home.text(&["update-ref", "-d", &format!("refs/heads/{}", self.branch)]).map(drop)
+    }
+
+    pub fn open(&self, base: &str) -> Result<()> {
+        let (folder, ready) = (&self.git.folder, self.claim.join("ready"));
+        if ready.exists() && folder.exists() {
+            return Ok(());
+        }
+        if self.claim.exists() {
+            self.discard()?;
+        } else if folder.exists() || self.home.commit_of(&self.branch).is_ok() {
+            bail!(
+                "{} or the branch {} is left from an earlier run, and may hold work. Remove it, or start again under another name.",
+                folder.display(),
+                self.branch
+            );
+        }
+        ensure!(
+            crate::store::canonical(folder) == *folder,
+            "{WORKTREES} is behind a link. Replace the link with a folder."
+        );
+        disk::keep(&self.claim.join("claimed"), b"")?;
+        {
+            let _turn = REGISTER.lock();
+            disk::keep(&folder.with_file_name(".gitignore"), b"*\n")?;
+            self.home.text(&[
+                "worktree",
+                "add",
+                "--quiet",
+                "--no-checkout",
+                "-b",
+                &self.branch,
+                &folder.to_string_lossy(),
+                base,
+            ])?;
+        }
+        self.git.text(&["reset", "--quiet", "--hard"])?;
+        if self.home.folder.join(".worktreeinclude").is_file() {
+            let named =
+                self.home.paths(&["ls-files", "-z", "--others", "--ignored", "--exclude-from=.worktreeinclude"])?;
+            let ignored = self
+                .home
+                .clone()
+                .with("GIT_LITERAL_PATHSPECS", "0")
+                .bytes(&["check-ignore", "-z", "--stdin"], &super::path_list(named))
+                .unwrap_or_default();
+            for file in ignored
+                .split(|byte| *byte == 0)
+                .map(crate::platform::path_from_bytes)
+                .filter(|file| !file.starts_with(WORKTREES) && self.home.folder.join(file).is_file())
+            {
+                folder.join(&file).parent().into_iter().try_for_each(std::fs::create_dir_all)?;
+                std::fs::copy(self.home.folder.join(&file), folder.join(&file))
+                    .with_context(|| format!("Cannot copy {}", file.display()))?;
+            }
+        }
+        disk::keep(&ready, b"")
+    }
+
+    /// Returns the commit, which is `base` itself if nothing has changed.
+    pub fn save(&self, base: &str, message: &str, run_hook: RunHook) -> Result<String> {
+        self.git.text(&["update-ref", "HEAD", base])?;
+        let paths = changed_paths(&self.git, base)?;
+        if !paths.is_empty() {
+            commit_paths(&self.git, &paths, message, run_hook)?;
+        }
+        self.git.commit_of("HEAD")
+    }
+
+    pub fn rebase(&self, commit: &str, onto: &str) -> Result<Vec<PathBuf>> {
+        self.git.text(&["reset", "--quiet", "--hard", onto])?;
+        let picked = self.git.text(&["-c", "rerere.enabled=false", "cherry-pick", "--no-commit", commit]);
+        let conflicts = self.git.paths(&["diff", "--name-only", "-z", "--diff-filter=U"])?;
+        if conflicts.is_empty() { picked.map(|_| Vec::new()) } else { Ok(conflicts) }
+    }
+
+    /// Returns whether it is gone. Work that `merged` does not hold stays.
+    pub fn remove(&self, merged: Option<&str>) -> Result<bool> {
+        if let Some(merged) = merged.filter(|_| self.git.folder.join(".git").exists()) {
+            // A removal that was cut short has taken files away, and added none.
+            let added = changed_paths(&self.git, "HEAD")?.iter().any(|path| self.git.folder.join(path).exists());
+            if added || self.home.text(&["merge-base", "--is-ancestor", &self.branch, merged]).is_err() {
+                return Ok(false);
+            }
+        }
+        self.discard()?;
+        let _turn = REGISTER.lock();
+        let all = self.git.folder.with_file_name("");
+        if std::fs::read_dir(&all).is_ok_and(|entries| entries.flatten().all(|entry| entry.file_name() == ".gitignore"))
+        {
+            disk::remove(&all)?;
+            let _ = all.parent().map(std::fs::remove_dir);
+        }
+        disk::remove(&self.claim).map(|()| true)
+    }
+}
+
+pub fn advance(git: &Git, branch: &str, to: &str) -> Result<()> {
+    let old = git.commit_of(&format!("refs/heads/{branch}")).unwrap_or_default();
+    ensure!(
+        old.is_empty() || git.text(&["merge-base", "--is-ancestor", &old, to]).is_ok(),
+        "The branch {branch} holds other work. Rename it, then retry."
+    );
+    git.text(&["update-ref", &format!("refs/heads/{branch}"), to, &old]).map(drop)
+}
+
+/// Returns the files that it changed.
+pub fn fast_forward(
+    git: &Git,
+    theirs: &str,
+    ours: &str,
+    to: &str,
+    is_unsaved: &dyn Fn(&Path) -> bool,
+) -> Result<Vec<PathBuf>> {
+    ensure!(git.text(&["branch", "--show-current"])? == theirs, "you have switched branches");
+    let changed: Vec<PathBuf> = git
+        .paths(&["diff", "--name-only", "-z", "--no-renames", "HEAD", to, "--"])?
+        .into_iter()
+        .map(|path| git.folder.join(path))
+        .collect();
+    ensure!(!changed.iter().any(|path| is_unsaved(path)), "a file that it changes has unsaved changes in an editor");
+    git.text(&["merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", to])?;
+    git.text(&["update-ref", "-d", &format!("refs/heads/{ours}")]).map(|_| changed)
+}

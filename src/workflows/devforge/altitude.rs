@@ -1,0 +1,61 @@
+//! Specs and issues say what and why. This finds the files, functions, tables, libraries and endpoints that have got into one.
+
+use crate::doc::Doc;
+use crate::flow::{Check, Cx};
+use crate::text::Span;
+use crate::view::{Code, Item, Place};
+use regex::Regex;
+use std::sync::LazyLock;
+
+static TECHNICAL: LazyLock<Regex> = LazyLock::new(|| {
+    let forms = [
+        r"https?://\S+",
+        r"`[^`\n]+`",
+        r"\b(?:GET|POST|PUT|PATCH|DELETE) /[\w/{}:.-]*[\w}]",
+        r"\B/(?:api|v[0-9])/[\w/{}:-]+",
+        r"\b[\w./-]+\.(?:py|rs|ts|tsx|js|jsx|go|java|rb|php|sql|toml|ya?ml|json|css|html|sh|cpp|cs|kt|swift)\b",
+        r"\b[A-Za-z_][\w.]*\(\)",
+        r"\b[a-z]+(?:_[a-z0-9]+)+\b",
+        r"\b[a-z]{3,}(?:[A-Z][a-z]+)+\b",
+        r"\b(?:SQL|database) table(?: (?:called|named) \w+)?\b",
+        r"\b(?:Redis|PostgreSQL|Postgres|MySQL|SQLite|MongoDB|Kafka|RabbitMQ|Django|FastAPI|SQLAlchemy|GraphQL|Kubernetes|Elasticsearch|Tailwind|jQuery|NumPy)\b",
+    ];
+    Regex::new(&forms.join("|")).expect("the pattern is a constant, and tested")
+});
+
+fn leaks(text: &str) -> impl Iterator<Item = Span> {
+    TECHNICAL.find_iter(text).filter(|found| !found.as_str().starts_with("http")).map(|found| found.range())
+}
+
+pub fn strip(text: &str) -> String {
+    leaks(text).collect::<Vec<_>>().into_iter().rev().fold(text.to_owned(), |mut text, span| {
+        text.replace_range(span, "[technical detail removed]");
+        text
+    })
+}
+
+/// Sends a result that names technical things back once.
+pub fn object(text: &str, check: &Check) -> Result<(), String> {
+    let named: Vec<&str> = leaks(text).take(20).map(|span| &text[span]).collect();
+    if named.is_empty() || check.asked_before {
+        Ok(())
+    } else {
+        Err(format!(
+            "These say how, not what: {}. Describe what a user would observe instead, without code spans.",
+            named.join(", ")
+        ))
+    }
+}
+
+/// Underlines each leak of a document, outside its Grounding.
+pub fn show(cx: &mut Cx, file: &str, doc: &Doc, fate: &str) {
+    let grounding =
+        doc.sections().find(|section| section.key().starts_with("grounding")).map_or(0..0, |section| section.span());
+    for span in leaks(doc.text()).filter(|span| !grounding.contains(&span.start)) {
+        cx.show(Item::new(
+            Code::Finding,
+            Place::new(file, span),
+            format!("This names something technical. Say what a user would observe instead. {fate}").trim_end(),
+        ));
+    }
+}

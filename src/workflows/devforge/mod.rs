@@ -1,0 +1,40 @@
+//! DevForge: an interview, planning and building. Each ends in an artifact, and never starts the next by itself.
+
+mod altitude;
+mod building;
+mod contract;
+mod drafts;
+mod evaluation;
+mod interview;
+mod negotiation;
+mod planning;
+mod roles;
+
+use crate::flow::Workflow;
+
+pub const INTERVIEW: Workflow = Workflow {
+    name: "interview",
+    folders: &[interview::FOLDER],
+    roles: roles::ALL,
+    recognise: |file, text| super::titled(file, text, interview::FOLDER, "interview"),
+    begin: interview::begin,
+    run: interview::run,
+};
+
+pub const PLANNING: Workflow = Workflow {
+    name: "planning",
+    folders: &[planning::FOLDER],
+    roles: &[],
+    recognise: |file, text| super::titled(file, text, planning::FOLDER, "planning"),
+    begin: planning::begin,
+    run: planning::run,
+};
+
+pub const BUILDING: Workflow = Workflow {
+    name: "building",
+    folders: &[building::FOLDER],
+    roles: &[],
+    recognise: |file, text| super::titled(file, text, building::FOLDER, "contract"),
+    begin: building::begin,
+    run: building::run,
+};

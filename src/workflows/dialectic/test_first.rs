@@ -1,0 +1,85 @@
+//! `--test-first`: findings are put to a test instead of to a defender, in a worktree that is thrown away.
+
+use super::phases::{Hearing, Point, Response};
+use super::{modes, report};
+use crate::flow::{Branching, Brief, Checkout, Commit, Cx, Effect, Flow, Report, Step, Writer};
+use crate::proof::{Observation, Seen};
+use crate::text;
+use crate::view::Code;
+
+pub fn run(cx: &mut Cx, hearing: &Hearing, points: &[Point]) -> Flow<Vec<Vec<Response>>> {
+    let path = format!("{}/tests", hearing.path);
+    let (proof, removed) = (format!("{path}/proof"), format!("{path}/removed"));
+    let claims: Vec<String> = points
+        .iter()
+        .zip(1..)
+        .map(|(point, number)| format!("The fault ({number}) is absent: {}", text::one_line(&point.title)))
+        .collect();
+    if !points.is_empty() && !cx.has(&removed) {
+        let commands = cx.project.usual_commands();
+        if commands.test.is_none() {
+            return cx.stop(
+                Code::Failed,
+                cx.home(),
+                "--test-first needs a test command. Set `test` in socratic.toml, then resume.",
+            );
+        }
+        let checkout: Checkout =
+            cx.effect(&format!("{path}/checkout"), "Checking the repository", Effect::Checkout { base: None })?;
+        let uncommitted = if checkout.uncommitted { " Your uncommitted changes will not be in it." } else { "" };
+        let message = format!(
+            "Let an agent write and run a test for each finding, in a worktree that is thrown away.{uncommitted}\n{}",
+            commands.lines().join("\n")
+        );
+        let brief = Brief::new(cx.project, commands)
+            .with("Subject", hearing.material())
+            .with("Findings", report::points(points));
+        let permit = cx.approve(
+            brief,
+            cx.home(),
+            &[("", "Confirm plan: write and run the tests")],
+            |_| Commit::default(),
+            |_| Ok(message),
+        )?;
+        cx.at(&format!("{}-tests", cx.name), |cx| {
+            cx.effect::<bool>(
+                &format!("{path}/open"),
+                "Making a worktree",
+                Effect::Branching(permit.clone(), Branching::Open { base: checkout.commit.clone() }),
+            )?;
+            cx.set_up(&format!("{path}/setup"), &permit)?;
+            cx.agent::<Report>(&format!("{path}/writer"), || {
+                let writer = Writer {
+                    permit: permit.clone(),
+                    conversation: path.clone(),
+                    behaviors: claims.clone(),
+                    proof: proof.clone(),
+                };
+                Step::new(&modes::TEST_WRITER, "Testing the findings")
+                    .input("subject", permit.brief().part("Subject"))
+                    .input("findings", permit.brief().part("Findings"))
+                    .briefed(&permit, &claims, &[])
+                    .writer(writer)
+            })?;
+            cx.effect::<bool>(
+                &removed,
+                "Removing the worktree",
+                Effect::Branching(permit.clone(), Branching::Remove { merged: None }),
+            )
+        })?;
+    }
+    let observations: Vec<Observation> = cx.facts_under(&proof);
+    let response = |(claim, number): (&String, usize)| {
+        let (verdict, reason) = match observations.iter().rfind(|run| run.behavior == *claim) {
+            Some(run) if run.seen == Seen::Failed => {
+                ("CONCEDE", format!("The daemon saw `{}` fail: {}", run.test.name, text::headline(&run.output, 400)))
+            }
+            Some(run) if run.seen == Seen::Passed => {
+                ("REBUT", format!("The daemon saw `{}` pass, which refutes this.", run.test.name))
+            }
+            _ => ("CONTEXTUALIZE", "No test of this was seen to run.".to_owned()),
+        };
+        Response { number, verdict: verdict.to_owned(), reason }
+    };
+    Ok(vec![claims.iter().zip(1..).map(response).collect()])
+}

@@ -1,0 +1,60 @@
+//! Gate 2's other way: the plan as one task of the task runner, in a worktree of its own.
+
+use super::build;
+use super::plan::{self, BEHAVIORS};
+use super::report::Built;
+use super::session::Session;
+use crate::flow::{Checkout, Commit, Cx, Effect, Flow, Permit, Tier};
+use crate::proof::drift;
+use crate::view::Code;
+use crate::workflows::tasks::{Crew, Fate, Task};
+
+pub const WAY: &str = "worktree";
+const PATH: &str = "build/apart";
+const CHECKOUT: &str = "build/apart/checkout";
+
+/// The commit that the work started from, if it was built apart.
+pub fn base(cx: &Cx) -> Option<String> {
+    cx.fact::<Checkout>(CHECKOUT).map(|checkout| checkout.commit)
+}
+
+/// An amendment after it is built in the user's work tree, like any other.
+pub fn implement_if_chosen(cx: &mut Cx, session: &Session, permit: &Permit) -> Flow<()> {
+    let notes = format!("{PATH}/notes");
+    if cx.approved_as() != WAY || cx.has(&notes) {
+        return Ok(());
+    }
+    let checkout: Checkout = cx.effect(CHECKOUT, "Checking the repository", Effect::Checkout { base: None })?;
+    let brief = permit.brief();
+    let behaviors = plan::listed(&session.plan, BEHAVIORS).into_iter().map(|span| session.plan.words(span)).collect();
+    let text = format!("{}\n\n{}", brief.part(plan::PLAN), brief.part("Annotations"));
+    let task = Task {
+        behaviors,
+        tier: Tier::Standard,
+        place: cx.home(),
+        ..Task::new("plan", &crate::text::headline(brief.part("Ticket"), 60), &text)
+    };
+    let background = ["Ticket", "Answers", "Codebase context", "Selected option"]
+        .map(|part| format!("## {part}\n{}", brief.part(part)))
+        .join("\n\n");
+    let crew = Crew::new(cx, PATH, permit, &checkout.commit, background);
+    let Some(Fate::Merged(merged)) = crew.run(cx, std::slice::from_ref(&task))?.pop() else {
+        return cx.stop(
+            Code::Failed,
+            cx.home(),
+            format!(
+                "The work in the worktree was parked. {}",
+                crew.fate(cx, &task).map(|fate| fate.describe()).unwrap_or_default()
+            ),
+        );
+    };
+    let mut built = Built { unplanned: Vec::new(), report: merged.report, verified: merged.verified };
+    built.verified.changes.files = merged.files.iter().map(|file| (file.clone(), String::new())).collect();
+    let tests = built.verified.proofs.iter().flat_map(|proof| &proof.runs).map(|run| run.test.file.clone());
+    built.unplanned = drift::unplanned(
+        &merged.files,
+        &plan::files(&session.plan).into_iter().map(|(file, _)| file).chain(tests).collect::<Vec<_>>(),
+    );
+    built.report.concerns.extend(crew.deliver(cx, &checkout)?);
+    build::finish(cx, session, &notes, built, Commit::default())
+}

@@ -1,0 +1,260 @@
+//! Runs a graph of tasks side by side, each in a worktree, and merges them one at a time. Other workflows build with it too.
+
+use super::work::Work;
+use crate::flow::{Branching, Checkout, Commit, Cx, Effect, Flow, Halt, Outcome, Permit, Report, Tier, Verified};
+use crate::text;
+use crate::view::{Kind, MarkKind, Offer, Place};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone)]
+pub struct Task {
+    pub id: String,
+    pub title: String,
+    pub text: String,
+    pub behaviors: Vec<String>,
+    pub tier: Tier,
+    pub depends_on: Vec<usize>,
+    /// Where its state is shown.
+    pub place: Place,
+}
+
+fn mentions(text: &str, words: &[&str]) -> bool {
+    text.split(|c: char| !c.is_alphabetic()).any(|word| words.iter().any(|wanted| word.eq_ignore_ascii_case(wanted)))
+}
+
+impl Task {
+    /// Its tier is the lowest that its text allows: one or two named files are mechanical, and design takes judgment.
+    pub fn new(id: &str, title: &str, text: &str) -> Self {
+        let is_file = |word: &&str| {
+            word.rsplit_once('.').is_some_and(|(stem, ending)| {
+                stem.len() > 1 && (1..=4).contains(&ending.len()) && ending.chars().all(|c| c.is_ascii_lowercase())
+            })
+        };
+        let files: std::collections::BTreeSet<&str> = text
+            .split(|c: char| !c.is_alphanumeric() && !"_-./".contains(c))
+            .map(|word| word.trim_end_matches('.'))
+            .filter(is_file)
+            .collect();
+        let tier = match files.len() {
+            _ if mentions(title, &["design", "architecture", "redesign", "investigate"]) => Tier::Judgment,
+            1 | 2 => Tier::Fast,
+            _ => Tier::Standard,
+        };
+        Self {
+            id: id.to_owned(),
+            title: title.to_owned(),
+            text: text.to_owned(),
+            behaviors: vec![title.to_owned()],
+            tier,
+            depends_on: Vec::new(),
+            place: Place::default(),
+        }
+    }
+
+    pub(super) fn fixes_a_bug(&self) -> bool {
+        mentions(&self.title, &["fix", "fixes", "bug", "regression", "crash", "debug"])
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Merged {
+    /// None if the task needed no change.
+    pub commit: Option<String>,
+    pub files: Vec<String>,
+    pub report: Report,
+    pub verified: Verified,
+    /// What the reviewers and the proof left to say.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Fate {
+    Merged(Box<Merged>),
+    Parked(String),
+    /// It depends on a parked task.
+    Blocked,
+}
+
+impl Fate {
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Merged(_) => "Done".to_owned(),
+            Self::Parked(reason) => format!("Parked: {reason}"),
+            Self::Blocked => "Not started, since a task that it depends on is parked.".to_owned(),
+        }
+    }
+}
+
+pub struct Crew<'c> {
+    pub(super) path: String,
+    name: String,
+    pub(super) permit: &'c Permit,
+    base: String,
+    /// What every agent is told about the whole.
+    pub(super) background: String,
+    /// Words that must not get into the code.
+    pub forbidden: Vec<String>,
+}
+
+impl<'c> Crew<'c> {
+    pub fn new(cx: &Cx, path: &str, permit: &'c Permit, base: &str, background: String) -> Self {
+        Self {
+            path: path.to_owned(),
+            name: cx.name.to_owned(),
+            permit,
+            base: base.to_owned(),
+            background,
+            forbidden: Vec::new(),
+        }
+    }
+
+    /// The branch on which tasks are merged.
+    pub fn branch(&self) -> String {
+        format!("socratic/{}", self.name)
+    }
+
+    /// The last commit that was merged and tested.
+    pub fn tip(&self, cx: &Cx) -> String {
+        cx.fact(&format!("{}/tip", self.path)).unwrap_or_else(|| self.base.clone())
+    }
+
+    pub(super) fn task_path(&self, task: &Task) -> String {
+        format!("{}/{}", self.path, task.id)
+    }
+
+    pub(super) fn site(&self, task: &Task) -> String {
+        format!("{}-{}", self.name, task.id.to_lowercase())
+    }
+
+    /// Holds the id of the task whose turn it is to merge.
+    pub(super) fn queue(&self) -> String {
+        format!("{}/merging", self.path)
+    }
+
+    pub fn fate(&self, cx: &Cx, task: &Task) -> Option<Fate> {
+        cx.fact(&format!("{}/fate", self.task_path(task)))
+    }
+
+    /// Ends a task, and its turn to merge.
+    pub(super) fn ending(&self, cx: &Cx, task: &Task, fate: &Fate) -> Commit {
+        let commit = Commit::default().fact(&format!("{}/fate", self.task_path(task)), fate);
+        if cx.fact::<String>(&self.queue()).is_some_and(|holder| holder == task.id) {
+            commit.forget(&self.queue())
+        } else {
+            commit
+        }
+    }
+
+    pub(super) fn branching<T: serde::de::DeserializeOwned + 'static>(
+        &self,
+        cx: &mut Cx,
+        path: &str,
+        label: &str,
+        operation: Branching,
+    ) -> Flow<T> {
+        cx.effect(path, label, Effect::Branching(self.permit.clone(), operation))
+    }
+
+    /// Halts until every task has its fate and the merged worktrees are gone.
+    pub fn run(&self, cx: &mut Cx, tasks: &[Task]) -> Flow<Vec<Fate>> {
+        let dependencies: Vec<Vec<usize>> = tasks.iter().map(|task| task.depends_on.clone()).collect();
+        let fates: Vec<Option<Fate>> = tasks.iter().map(|task| self.fate(cx, task)).collect();
+        let mut tidy = true;
+        let outcomes = cx.graph(&dependencies, |cx, index| {
+            let (task, path) = (&tasks[index], self.task_path(&tasks[index]));
+            cx.at(&self.site(task), |cx| match &fates[index] {
+                Some(Fate::Merged(_)) => {
+                    let remove = Branching::Remove { merged: Some(self.tip(cx)) };
+                    tidy &= self
+                        .branching::<bool>(
+                            cx,
+                            &format!("{path}/removed"),
+                            &format!("Task {}: tidying up", task.id),
+                            remove,
+                        )
+                        .is_ok();
+                    Ok(true)
+                }
+                Some(_) => Ok(false),
+                None => {
+                    let fate = Work::run(cx, self, task)?;
+                    let mut ending = self.ending(cx, task, &fate);
+                    if let Fate::Merged(merged) = &fate {
+                        ending = merged
+                            .commit
+                            .iter()
+                            .fold(ending, |ending, commit| ending.fact(&format!("{}/tip", self.path), commit));
+                    }
+                    let take: usize = cx.fact(&format!("{path}/take")).unwrap_or(0);
+                    cx.record(&format!("{path}/{take}/ended"), &format!("Task {}: ending", task.id), |_| ending)
+                        .and(Err(Halt))
+                }
+            })
+        });
+        for ((task, outcome), fate) in tasks.iter().zip(&outcomes).zip(&fates) {
+            self.show(cx, task, *outcome, fate.as_ref());
+        }
+        if !tidy || !outcomes.iter().all(|outcome| outcome.is_final()) {
+            return Err(Halt);
+        }
+        Ok(fates.into_iter().map(|fate| fate.unwrap_or(Fate::Blocked)).collect())
+    }
+
+    fn show(&self, cx: &mut Cx, task: &Task, outcome: Outcome, fate: Option<&Fate>) {
+        let path = self.task_path(task);
+        let state = match (fate, outcome) {
+            (Some(Fate::Merged(_)), _) => "✓ merged".to_owned(),
+            (Some(fate), _) => text::headline(&fate.describe(), 80),
+            (_, Outcome::Blocked) => "waits for a parked task".to_owned(),
+            (_, Outcome::Waiting) => "waits for its dependencies".to_owned(),
+            _ => cx.doing(&path).map_or("waits its turn".to_owned(), |label| {
+                label.trim_start_matches(&format!("Task {}: ", task.id)).to_owned()
+            }),
+        };
+        cx.mark(task.place.clone(), MarkKind::Hint(state));
+        let offer = match fate {
+            Some(Fate::Parked(_)) => self.retry(cx, task),
+            None => Offer::fixed(
+                Kind::Cancel,
+                format!("Cancel task {}", task.id),
+                self.ending(cx, task, &Fate::Parked("cancelled by the developer.".to_owned())).cancelling(&path),
+            ),
+            _ => return,
+        };
+        cx.offer(offer.subject(&task.id).at(task.place.clone()));
+    }
+
+    /// Takes a parked task up again in its worktree, with a fresh implementer.
+    pub fn retry(&self, cx: &Cx, task: &Task) -> Offer {
+        Self::retry_at(cx, &self.path, &task.id)
+    }
+
+    pub fn retry_at(cx: &Cx, crew: &str, id: &str) -> Offer {
+        let take: usize = cx.fact(&format!("{crew}/{id}/take")).unwrap_or(0);
+        let again = Commit::go()
+            .forget(&format!("{crew}/{id}/fate"))
+            .forget(&format!("{crew}/end"))
+            .fact(&format!("{crew}/{id}/take"), take + 1);
+        Offer::fixed(Kind::Retry, format!("Retry task {id}"), again).subject(id).about([take.to_string()])
+    }
+
+    /// Moves the user's branch to the tested tip. If git cannot do that safely, it says what to run instead.
+    pub fn deliver(&self, cx: &mut Cx, checkout: &Checkout) -> Flow<Option<String>> {
+        let (to, ours) = (self.tip(cx), self.branch());
+        let operation = Branching::FastForward { theirs: checkout.branch.clone(), ours: ours.clone(), to: to.clone() };
+        let refusal: Option<String> = if to == self.base {
+            None
+        } else {
+            self.branching(cx, &format!("{}/end/delivered", self.path), "Moving your branch forward", operation)?
+        };
+        Ok(refusal.map(|reason| Self::undelivered(&ours, &reason)))
+    }
+
+    pub fn undelivered(branch: &str, reason: &str) -> String {
+        format!(
+            "Your branch was not moved: {}. The tested work is on {branch}; run `git merge {branch}` when you are ready.",
+            reason.trim_end_matches('.')
+        )
+    }
+}

@@ -1,0 +1,70 @@
+//! The ledger's picture of the graph, and its final report.
+
+use super::crew::{Fate, Task};
+use crate::doc::render;
+use crate::text;
+
+pub const GRAPH: &str = "Graph";
+pub const REPORT: &str = "Plan Execution Complete";
+
+/// A Mermaid picture. Labels hold letters, digits and spaces only, so a title cannot break out of one.
+pub fn graph(tasks: &[Task], fates: &[Option<Fate>]) -> String {
+    let mut lines = vec!["graph TD".to_owned()];
+    for (index, task) in tasks.iter().enumerate() {
+        let label: String = format!("{} {}", task.id, text::headline(&task.title, 40))
+            .chars()
+            .filter(|c| c.is_alphanumeric() || " .,-".contains(*c))
+            .collect();
+        let state = match fates.get(index) {
+            Some(Some(Fate::Merged(_))) => " (done)",
+            Some(Some(Fate::Parked(_))) => " (parked)",
+            _ => "",
+        };
+        lines.push(format!("  t{index}[\"{label}{state}\"]"));
+        lines.extend(task.depends_on.iter().map(|other| format!("  t{other} --> t{index}")));
+    }
+    render::fence("mermaid", &lines.join("\n"))
+}
+
+/// The report, up to the last of its concerns.
+pub fn report(plan: &str, run: &str, tasks: &[Task], fates: &[Fate]) -> (String, Vec<String>) {
+    let (mut commits, mut notes, mut concerns) = (Vec::new(), Vec::new(), Vec::new());
+    for (task, fate) in tasks.iter().zip(fates) {
+        let about = |words: &String| format!("Task {}: {words}", task.id);
+        match fate {
+            Fate::Merged(merged) => {
+                commits.extend(merged.commit.iter().map(|commit| format!("{} {}", &commit[..10], task.title)));
+                notes.extend(merged.notes.iter().map(about));
+                concerns.extend(merged.report.concerns.iter().map(about));
+                concerns.extend(
+                    merged
+                        .verified
+                        .commands
+                        .iter()
+                        .filter(|(_, after)| !after.green)
+                        .map(|(_, after)| about(&format!("`{}` failed before it, and still does.", after.command))),
+                );
+            }
+            Fate::Parked(_) => concerns.push(about(&format!(
+                "its worktree, if it had one, is kept. `socratic resume {run} --task {}` takes it up again.",
+                task.id
+            ))),
+            Fate::Blocked => {}
+        }
+    }
+    let stages = render::bullets(
+        tasks
+            .iter()
+            .zip(fates)
+            .map(|(task, fate)| format!("{} {}: {}", task.id, text::headline(&task.title, 80), fate.describe())),
+    );
+    (
+        format!(
+            "**Plan:** {}\n\n### Stages Executed\n{stages}\n\n### Commits\n{}\n\n### Quality Notes\n{}",
+            render::code(plan),
+            render::bullets(commits),
+            render::bullets(notes)
+        ),
+        concerns,
+    )
+}

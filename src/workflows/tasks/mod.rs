@@ -1,0 +1,246 @@
+//! Agent-driven development: a plan's tasks in parallel worktrees, with two reviews each.
+
+mod crew;
+pub mod dialects;
+mod ledger;
+mod review;
+mod roles;
+mod work;
+
+pub use crew::{Crew, Fate, Task};
+
+use crate::doc::patch::Patch;
+use crate::doc::{Doc, render};
+use crate::flow::{Brief, Checkout, Commands, Commit, Cx, Effect, Flow, Halt, Step, Workflow};
+use crate::text::{self, count};
+use crate::view::{Code, Item, Place};
+use roles::Split;
+use serde::{Deserialize, Serialize};
+
+const FOLDER: &str = ".socratic/runs";
+const CREW: &str = "task";
+const REPORT: &str = "task/end/report";
+const MOST_SPLIT: usize = 40;
+
+pub const WORKFLOW: Workflow = Workflow {
+    name: "tasks",
+    folders: &[FOLDER],
+    roles: roles::ALL,
+    recognise: |file, text| super::titled(file, text, FOLDER, "run"),
+    begin,
+    run,
+};
+
+#[derive(Serialize, Deserialize)]
+struct Request {
+    plan: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Ending {
+    body: String,
+    concerns: Vec<String>,
+    /// The ids of the parked tasks.
+    parked: Vec<String>,
+}
+
+fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Commit, String> {
+    let request: Request = super::parse_request(request)?;
+    let ledger = format!(
+        "# Run: {name}\n\nPlan: {}\n\n## {}\n<!-- to be filled -->\n",
+        render::code(&request.plan),
+        ledger::GRAPH
+    );
+    Ok(super::opening(&request, &format!("{FOLDER}/{name}.md"), ledger)
+        .patch(".gitignore", Patch::Line { line: ".claude/worktree/".to_owned() }))
+}
+
+/// The tasks that are left, and the rest of the plan. A tick of our own making leaves both as they were.
+fn read(cx: &mut Cx, file: &str, doc: &Doc) -> Flow<(Vec<Task>, String)> {
+    let plan = dialects::parse(doc.text());
+    cx.view
+        .items
+        .extend(plan.faults.iter().map(|(span, fault)| Item::new(Code::Format, Place::new(file, span.clone()), fault)));
+    if !plan.faults.is_empty() {
+        return Err(Halt);
+    }
+    let Some(first) = plan.tasks.first() else { return split(cx, doc) };
+    let wanted: Vec<usize> = (0..plan.tasks.len())
+        .filter(|&at| !plan.tasks[at].done || cx.has(&format!("{CREW}/{}/start", plan.tasks[at].id)))
+        .collect();
+    // A task that waits for a ticked one inherits what that one waited for.
+    let needs = |at: usize| {
+        let (mut seen, mut stack) = (std::collections::BTreeSet::new(), plan.tasks[at].depends_on.clone());
+        while let Some(other) = stack.pop() {
+            if seen.insert(other) && wanted.binary_search(&other).is_err() {
+                stack.extend(&plan.tasks[other].depends_on);
+            }
+        }
+        seen.iter().filter_map(|other| wanted.binary_search(other).ok()).collect()
+    };
+    let task = |&at: &usize| {
+        let listed = &plan.tasks[at];
+        let text = dialects::ticked(&doc.prose(listed.span.clone()), false);
+        Task {
+            depends_on: needs(at),
+            place: Place::new(file, listed.line.clone()),
+            ..Task::new(&listed.id, &listed.title, &text::visible(&text))
+        }
+    };
+    let outline =
+        render::bullets(plan.tasks.iter().map(|listed| format!("{} {}", listed.id, text::headline(&listed.title, 80))));
+    Ok((
+        wanted.iter().map(task).collect(),
+        format!(
+            "{}\n\nAll the tasks of {file}:\n{}",
+            text::clip(&doc.prose(0..first.span.start), 12_000),
+            text::clip(&outline, 6000)
+        ),
+    ))
+}
+
+/// A plan in no known dialect is split by a role. Its tasks go into the ledger, where the user can change them.
+fn split(cx: &mut Cx, plan: &Doc) -> Flow<(Vec<Task>, String)> {
+    let (ledger, prose) = (cx.home().file, plan.prose(0..plan.text().len()));
+    let written = cx.doc(&ledger).filter(|doc| !dialects::parse(doc.text()).tasks.is_empty());
+    cx.fill("split", written.as_ref().map(|_| cx.home()), || {
+        let (ledger, step) =
+            (ledger.clone(), Step::new(&roles::PLANNER, "Splitting the plan into tasks").input("task", &prose));
+        step.check(|split: &mut Split, _| split.check(MOST_SPLIT)).writes(move |split, _| {
+            let stage = |(piece, number): (&roles::Piece, usize)| {
+                let needs: Vec<String> = piece.depends_on.iter().map(|other| format!("Stage {other}")).collect();
+                format!(
+                    "### Stage {number}: {}\n**Depends on:** {}\n\n{}",
+                    render::inline(&piece.title),
+                    if needs.is_empty() { "nothing".to_owned() } else { needs.join(", ") },
+                    render::block(&piece.description)
+                )
+            };
+            Commit::default().patch(
+                &ledger,
+                Patch::fill("Tasks", split.tasks.iter().zip(1..).map(stage).collect::<Vec<_>>().join("\n\n")),
+            )
+        })
+    })?;
+    Ok((read(cx, &ledger, &*written.ok_or(Halt)?)?.0, prose))
+}
+
+/// Keeps the picture and the plan's ticks in step with the work.
+fn keep_up(cx: &mut Cx, ledger: &Doc, tasks: &[Task], fates: &[Option<Fate>]) -> Flow<()> {
+    for (task, _) in tasks.iter().zip(fates).filter(|(_, fate)| matches!(fate, Some(Fate::Merged(_)))) {
+        let (path, file) = (format!("{CREW}/{}/ticked", task.id), task.place.file.clone());
+        let Some(doc) = cx.doc(&file).filter(|_| !cx.has(&path)) else { continue };
+        let old = dialects::parse(doc.text())
+            .tasks
+            .iter()
+            .find(|listed| listed.id == task.id)
+            .map(|listed| doc.text()[listed.span.clone()].to_owned());
+        cx.record(&path, "Ticking the plan", move |_| {
+            old.into_iter().fold(Commit::default(), |commit, old| {
+                commit.patch(&file, Patch::Replace { new: dialects::ticked(&old, true), old })
+            })
+        })?;
+    }
+    let (new, old) = (
+        ledger::graph(tasks, fates),
+        ledger.section(ledger::GRAPH).map(|section| ledger.text()[section.body()].to_owned()).unwrap_or_default(),
+    );
+    if !cx.is_busy() {
+        return Ok(());
+    }
+    let file = cx.home().file;
+    cx.record(&format!("graph/{}", text::digest([&new])), "Drawing the graph", move |_| {
+        Commit::default().patch(&file, Patch::Rewrite { section: ledger::GRAPH.to_owned(), old, new })
+    })
+}
+
+fn run(cx: &mut Cx) -> Flow<()> {
+    let file = format!("{FOLDER}/{}.md", cx.name);
+    let ledger = cx.main(&file)?;
+    let Some(request) = super::request::<Request>(cx) else { return Ok(()) };
+    if let Some(refusal) = cx.fact::<Option<String>>(&format!("{CREW}/end/delivered")) {
+        let undelivered = refusal.map(|reason| Crew::undelivered(&format!("socratic/{}", cx.name), &reason));
+        return end(cx, &ledger, undelivered);
+    }
+    if cx.has("task/end/written") {
+        return end(cx, &ledger, None);
+    }
+    cx.status("approval-pending");
+    super::named_text(cx, &request.plan)?;
+    let plan = cx.own(&request.plan).ok_or(Halt)?;
+    let checkout: Checkout = cx.effect("checkout", "Checking the repository", Effect::Checkout { base: None })?;
+    let (tasks, background) = read(cx, &request.plan, &plan)?;
+    let shown = Commit::default().patch(&file, Patch::fill(Commands::SECTION, cx.project.usual_commands().render()));
+    cx.record("commands", "Writing the ledger", |_| shown)?;
+    let commands = cx.commands(&file, ledger.section(Commands::SECTION))?;
+    let fates: Vec<Option<Fate>> = tasks.iter().map(|task| cx.fact(&format!("{CREW}/{}/fate", task.id))).collect();
+    keep_up(cx, &ledger, &tasks, &fates)?;
+    if tasks.is_empty() {
+        cx.status("nothing-to-do");
+        return Ok(());
+    }
+    let needs =
+        |task: &Task| task.depends_on.iter().map(|other| tasks[*other].id.as_str()).collect::<Vec<_>>().join(", ");
+    let brief = tasks.iter().fold(Brief::new(cx.project, commands.clone()).with("Plan", background), |brief, task| {
+        brief.with(&format!("Task {}, after: {}", task.id, needs(task)), task.text.clone())
+    });
+    let uncommitted = if checkout.uncommitted { " Your uncommitted changes will not be in them." } else { "" };
+    let message = format!(
+        "Confirm to build {} in worktrees, with {} agents or more and no further question.{uncommitted}\n{}",
+        count(tasks.len(), "task"),
+        3 * tasks.len(),
+        commands.lines().join("\n")
+    );
+    cx.view.reading =
+        ledger.section(ledger::GRAPH).map(|section| Place::new(&file, section.span())).into_iter().collect();
+    let permit = cx.approve(
+        brief,
+        cx.home(),
+        &[("", "Confirm plan, and build its tasks")],
+        |_| Commit::default(),
+        |_| Ok(message),
+    )?;
+    cx.status("building");
+    cx.view.reading.clear();
+    // The user may have committed while the gate was open.
+    let checkout: Checkout = cx.effect("start", "Checking the repository", Effect::Checkout { base: None })?;
+    let crew = Crew::new(cx, CREW, &permit, &checkout.commit, permit.brief().part("Plan").to_owned());
+    let fates = crew.run(cx, &tasks)?;
+    cx.pin(REPORT, "Writing the report", |cx| {
+        let (body, concerns) = ledger::report(&request.plan, cx.name, &tasks, &fates);
+        Ok(Ending {
+            body,
+            concerns,
+            parked: tasks
+                .iter()
+                .zip(&fates)
+                .filter(|(_, fate)| matches!(fate, Fate::Parked(_)))
+                .map(|(task, _)| task.id.clone())
+                .collect(),
+        })
+    })?;
+    let undelivered = crew.deliver(cx, &checkout)?;
+    end(cx, &ledger, undelivered)
+}
+
+fn end(cx: &mut Cx, ledger: &Doc, undelivered: Option<String>) -> Flow<()> {
+    let (file, mut ending) = (cx.home().file, cx.fact::<Ending>(REPORT).ok_or(Halt)?);
+    ending.concerns.extend(undelivered);
+    let body = format!("{}\n\n### Concerns\n{}", ending.body, render::bullets(&ending.concerns));
+    let written = file.clone();
+    cx.record("task/end/written", "Writing the report", move |now| {
+        Commit::default().patch(&written, Patch::entry(now, ledger::REPORT, &body))
+    })?;
+    cx.status(if ending.parked.is_empty() { "done" } else { "done-with-parked" });
+    cx.view.reading = ledger
+        .sections()
+        .filter(|section| section.title() == ledger::REPORT)
+        .last()
+        .map(|section| Place::new(&file, section.span()))
+        .into_iter()
+        .collect();
+    for id in &ending.parked {
+        cx.offer(Crew::retry_at(cx, CREW, id));
+    }
+    Ok(())
+}
