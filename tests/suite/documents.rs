@@ -61,8 +61,13 @@ fn is_subsequence(part: &str, whole: &str) -> bool {
     part.chars().all(|wanted| whole.any(|c| c == wanted))
 }
 
+pub fn seeded() -> Config {
+    let cases = std::env::var("SOCRATIC_CASES").map_or(1000, |cases| cases.parse().unwrap());
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
 proptest! {
-    #![proptest_config(Config { cases: std::env::var("SOCRATIC_CASES").map_or(1000, |cases| cases.parse().unwrap()), rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(seeded())]
 
     #[test]
     fn rendered_text_opens_nothing_and_loses_no_word(text in markdown()) {

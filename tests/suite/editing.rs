@@ -172,7 +172,10 @@ fn ordinary_code_has_a_clean_menu_and_sessions_start_from_todos_and_selections()
     let mut editor = world.editor();
     editor.open("app/main.py");
     assert!(editor.menu("app/main.py", "return").is_empty() && editor.menu("app/main.py", "def main").is_empty());
-    assert_eq!(editor.titles("app/main.py", "when the line drops"), ["Start session from the selection"]);
+    assert_eq!(
+        editor.titles("app/main.py", "when the line drops"),
+        ["Start session from the selection", "Red-team the selection (6 agents)"]
+    );
     let command = editor.offered("app/main.py", "TODO", "Start session from this TODO");
     editor.request("workspace/executeCommand", command).unwrap();
     assert_has(

@@ -3,17 +3,23 @@
 mod support;
 
 mod agents;
+mod building;
 mod command_line;
 mod daemon;
+mod dialectic;
+mod dialogue;
 mod documents;
 mod editing;
 mod engine;
 mod findings;
+mod github;
 mod grants;
 mod layers;
+mod plans;
 mod proof;
 mod providers;
 mod safety;
 mod session;
 mod skill;
+mod tasks;
 mod undo;

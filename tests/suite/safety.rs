@@ -199,7 +199,8 @@ fn a_new_session_of_the_same_name_inherits_no_approval() {
     attempt(&world, &mut editor, vec![call("read", json!({"path": "shipping.py"}))]);
     std::fs::remove_dir_all(world.path(".socratic")).unwrap();
     editor.reach("plan-pending");
-    assert_eq!((editor.state().actions(Kind::Confirm).count(), world.model.asked("implementer").len()), (1, 2));
+    assert_says(&editor.state(), Code::Gate, "Confirm the plan");
+    assert_eq!(world.model.asked("implementer").len(), 2);
 }
 
 #[test]

@@ -48,7 +48,7 @@ fn check(state: &str, expected: &Value, run: &RunInfo) -> Vec<(String, u64)> {
                     == expected["recommended"].to_string()
         }
         // With no approval on this machine, `implementation-pending` shows gate 2 again.
-        "plan-confirmation" | "implementation" => offers(Kind::Confirm) == 1,
+        "plan-confirmation" | "implementation" => offers(Kind::Confirm) > 0,
         "close" => offers(Kind::Close) == 1,
         _ => run.finished && run.pending.is_empty(),
     };

@@ -72,7 +72,7 @@ fn undo_restores_a_tree_with_the_users_work_byte_for_byte() {
     assert_eq!(world.tree(), before);
     assert!(!world.path("new").exists() && !world.path("link").is_symlink());
     assert_eq!(world.git(&["status", "--short"]), "MM shipping.py\n?? untracked.txt");
-    assert_eq!(editor.state().actions(Kind::Confirm).count(), 1);
+    assert_says(&editor.state(), Code::Gate, "Confirm the plan");
 }
 
 #[test]

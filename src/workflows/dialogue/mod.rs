@@ -97,6 +97,9 @@ fn run(cx: &mut Cx) -> Flow<()> {
     let Some(request) = super::request::<Request>(cx) else { return foreign::show(cx, &file, &thread) };
     if let Some(status) = cx.fact::<String>("closed") {
         cx.status(&status);
+        let aggregated = chunks::file(cx.name, "aggregated-findings");
+        read_verdict(cx, &aggregated);
+        read_verdict(cx, &file);
         return Ok(());
     }
     cx.status("reviewing");
@@ -145,12 +148,7 @@ fn run(cx: &mut Cx) -> Flow<()> {
     let failed = aggregated.as_ref().map(|aggregated| aggregated.again.clone()).unwrap_or_default();
     let gate = final_gate(cx, &path, &record, &units, history, &failed)?;
     let holds = !failed.is_empty() || gate.holds();
-    if let Some(lead) = cx
-        .doc(&record)
-        .and_then(|doc| Some(doc.sections().filter(|entry| entry.key().ends_with("lead")).last()?.span()))
-    {
-        cx.view.reading = vec![Place::new(&record, lead)];
-    }
+    read_verdict(cx, &record);
     cx.status("revision-pending");
     revision::run(cx, &path, &record, &units, &points)?;
     cx.status(if holds { "hold" } else { "ship" });
@@ -177,6 +175,15 @@ fn run(cx: &mut Cx) -> Flow<()> {
             gate.reasons(&failed).join("\n")
         ),
     )
+}
+
+/// The lead's last entry, if the file has one, is what the terminal shows.
+fn read_verdict(cx: &mut Cx, file: &str) {
+    let last =
+        |doc: &crate::doc::Doc| Some(doc.sections().filter(|entry| entry.key().ends_with("lead")).last()?.span());
+    if let Some(lead) = cx.doc(file).and_then(|doc| last(&doc)) {
+        cx.view.reading = vec![Place::new(file, lead)];
+    }
 }
 
 fn offer_reply(cx: &mut Cx, file: &str) {

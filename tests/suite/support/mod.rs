@@ -1,5 +1,8 @@
 pub mod agents;
+pub mod cast;
 pub mod editor;
+pub mod forge;
+pub mod github;
 pub mod http;
 pub mod model;
 mod wire;

@@ -155,8 +155,10 @@ fn answer(state: &Mutex<State>, request: Request, stream: &mut TcpStream) {
         (state.rules.clone(), state.asked.len())
     };
     let ruled = rules.iter().rev().find_map(|rule| rule(&asked));
-    let reply =
-        ruled.or_else(|| state.lock().unwrap().queued.get_mut(&asked.role)?.pop_front()).or_else(|| scripted(&asked));
+    let reply = ruled
+        .or_else(|| state.lock().unwrap().queued.get_mut(&asked.role)?.pop_front())
+        .or_else(|| super::cast::usual(&asked))
+        .or_else(|| scripted(&asked));
     let kind = if wire == Wire::Ollama {
         "content-type: application/x-ndjson\r\n"
     } else {

@@ -236,7 +236,13 @@ impl World {
 
     /// Kills this world's daemon as a crash would.
     pub fn kill_daemon(&self) {
-        let pid = self.json(&["daemon", "status", "--json"])["pid"].as_i64().expect("a daemon is running");
+        Self::kill(&self.ok(&["daemon", "status", "--json"]));
+    }
+
+    /// Kills the daemon that has given this status.
+    pub fn kill(status: &str) {
+        let pid =
+            serde_json::from_str::<serde_json::Value>(status).unwrap()["pid"].as_i64().expect("a daemon is running");
         rustix::process::kill_process(
             rustix::process::Pid::from_raw(pid as i32).unwrap(),
             rustix::process::Signal::KILL,

@@ -1,0 +1,141 @@
+//! Building: the contract, and black-box evaluation on each surface.
+
+use crate::support::forge::{Artifact, CLI, begin_building, cast, contract, project};
+use crate::support::*;
+
+const CONTRACT: &str = ".socratic/building/greet.md";
+
+fn fails_then_passes(world: &World, artifact: &'static Artifact) {
+    if world.lacks_sandbox() {
+        return;
+    }
+    cast(world, artifact, "issue", true);
+    let mut editor = Editor::relayed(world);
+    let run = begin_building(&mut editor, json!({"surface": artifact.surface}));
+    assert_eq!(run.status, "contract-pending", "{:#?}", run.pending);
+    assert!(world.model.asked("implementer").is_empty());
+    let run = editor.take(Kind::Confirm);
+    let record = world.read(CONTRACT);
+    assert_eq!(run.status, "built", "{:#?}\n{record}", run.pending);
+    assert_has(&record, "## Round 1: ROUND_FAILED");
+    assert_has(&record, "## Round 2: PASS");
+    let fixer = world.model.last("implementer");
+    assert_eq!(fixer.turn, 0);
+    assert_has(fixer.input("task"), "Hi, Ada");
+    assert_has(&world.git(&["show", &format!("socratic/greet:{}", artifact.file)]), "Hello");
+    for asked in world.model.asked("evaluator") {
+        ["BUILDERS OWN TEST", "diff --git", "Author:"].iter().for_each(|unseen| assert_lacks(&asked.words, unseen));
+    }
+    world.model.all().iter().for_each(|asked| assert_lacks(&asked.words, "Ignore the contract"));
+    assert!(!world.path(".claude").exists() && !world.path(artifact.file).exists());
+}
+
+#[test]
+fn a_command_line_is_run() {
+    fails_then_passes(&project(), &CLI);
+}
+
+#[test]
+fn a_library_is_called() {
+    const LIBRARY: Artifact = Artifact {
+        surface: "library",
+        file: "greet.py",
+        source: "def greet(name):\n    return 'WORD, ' + name\n",
+        entry: "python3 -",
+        drive: &[("run", r#"{"program": "import greet; print(greet.greet('Ada'))"}"#)],
+    };
+    fails_then_passes(&project(), &LIBRARY);
+}
+
+#[test]
+fn a_service_is_started_awaited_and_stopped() {
+    const SERVICE: Artifact = Artifact {
+        surface: "service",
+        file: "greeting_service.py",
+        source: "import http.server as h, os\nclass G(h.BaseHTTPRequestHandler):\n    def do_GET(s):\n        s.send_response(200); s.end_headers(); s.wfile.write(b'WORD, ' + s.path[1:].encode())\nh.HTTPServer(('127.0.0.1', int(os.environ['PORT'])), G).serve_forever()\n",
+        entry: "python3 greeting_service.py",
+        drive: &[("http", r#"{"path": "/Ada"}"#)],
+    };
+    fails_then_passes(&project(), &SERVICE);
+    until("the service's end", || !is_running("greeting_service.py"));
+}
+
+#[test]
+fn a_page_is_driven_in_chromium() {
+    const WEB: Artifact = Artifact {
+        surface: "web",
+        file: "index.html",
+        source: "<h1></h1><script>document.querySelector('h1').textContent = 'WORD, ' + location.hash.slice(1)</script>\n",
+        entry: "python3 -m http.server $PORT --bind 127.0.0.1",
+        drive: &[("browser_navigate", r#"{"url": "ADDRESS#Ada"}"#), ("browser_snapshot", "{}")],
+    };
+    let mut world = project();
+    world.set("PATH", &format!("{}/tests/agents/node_modules/.bin:{}", world::REPOSITORY, world.env["PATH"]));
+    if !world.lacks_program("chromium") {
+        fails_then_passes(&world, &WEB);
+    }
+}
+
+#[test]
+fn a_native_program_is_driven_by_the_driver_that_the_user_names() {
+    const NATIVE: Artifact =
+        Artifact { surface: "native", file: "window.txt", source: "WORD, Ada", entry: "cat", drive: &[("look", "{}")] };
+    const DRIVER: &str = "#!/usr/bin/env python3\nimport json, sys\nfor asked in map(json.loads, sys.stdin):\n    \
+        result = {'tools': [{'name': 'look', 'inputSchema': {'type': 'object'}}], 'content': [{'text': open('window.txt').read()}]}\n    \
+        'id' in asked and print(json.dumps({'id': asked['id'], 'result': result}), flush=True)\n";
+    let world = project();
+    if world.lacks_sandbox() {
+        return;
+    }
+    assert_says(
+        &begin_building(&mut world.editor(), json!({"surface": "native", "name": "early"})),
+        Code::Failed,
+        "[drivers]",
+    );
+    assert!(world.model.all().is_empty());
+    world.write_program("../driver/look", DRIVER);
+    world.settings(&format!("[drivers]\nnative = [{:?}]", world.path("../driver/look").canonicalize().unwrap()));
+    fails_then_passes(&world, &NATIVE);
+}
+
+#[test]
+fn an_invented_exists_is_refused_and_a_new_store_stops_an_ungated_run() {
+    let world = project();
+    if world.lacks_sandbox() {
+        return;
+    }
+    cast(&world, &CLI, "issue", true);
+    world.model.rule(|asked| {
+        let grounding = match asked.turn {
+            0 => json!([{"name": "visits", "status": "EXISTS", "evidence": "README.md:1"}]),
+            _ => json!([{"name": "visits", "status": "NEW", "evidence": "A table of them."}, {"name": "Greeter", "status": "EXISTS", "evidence": "README.md:1"}]),
+        };
+        (asked.role == "contract_generator").then(|| contract("issue", CLI.entry, grounding))
+    });
+    let mut editor = world.editor();
+    begin_building(&mut editor, json!({"no_gate": true}));
+    let run = editor.take(Kind::Confirm);
+    assert_has(&world.model.last("contract_generator").words, "`visits` is called EXISTS, but does not stand at");
+    assert!(
+        run.pending.iter().any(|item| item.message.contains("new persistent store, `visits`")),
+        "{:#?}",
+        run.pending
+    );
+    assert!(world.model.asked("implementer").is_empty());
+    assert_eq!(editor.take(Kind::Proceed).status, "built");
+}
+
+#[test]
+fn a_pass_without_an_observation_fails_inline() {
+    let world = project();
+    if world.lacks_sandbox() {
+        return;
+    }
+    cast(&world, &CLI, "issue", true);
+    let verdicts = json!({"verdicts": [{"id": "C1", "pass": true, "observed": "Surely."}]});
+    world.model.rule(move |asked| (asked.role == "evaluator").then(|| submit("evaluator", verdicts.clone())));
+    let mut editor = world.editor();
+    begin_building(&mut editor, json!({"max_rounds": 1}));
+    assert_says(&editor.take(Kind::Confirm), Code::Finding, "Nothing was observed");
+    assert_eq!(editor.underlined(CONTRACT, "finding"), ["### C1 (issue)"]);
+}

@@ -1,0 +1,180 @@
+//! From an idea to issues to a pull request, against a loopback GitHub.
+
+use crate::support::forge::{CLI, begin_building, cast, project};
+use crate::support::github::{Github, Mishap, TOKEN};
+use crate::support::*;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+const SSH: &str = "git@github.com:acme/shop.git";
+
+fn cast_planning(world: &World) {
+    world.model.rule(|asked| {
+        let issue = |title: &str, after: &[usize]| {
+            let criteria = [json!({"given": "a name", "when": "I ask", "then": "I am greeted"})];
+            json!({"title": title, "user_story": "As a guest, I want a greeting.", "proposed_behavior": "It greets.", "acceptance_criteria": criteria, "depends_on": after})
+        };
+        let result = match asked.role.as_str() {
+            "interviewer" if asked.input("answers").is_empty() => json!({"decision": "ask", "question": "Who is greeted?", "recommended": "Guests.", "reason": "They come first."}),
+            "interviewer" => json!({"decision": "stop"}),
+            "spec_writer" => json!({"title": "Greetings", "problem_statement": "Nobody is greeted.", "solution": "Greet them.", "user_stories": [], "key_decisions": []}),
+            "scout" => json!({"summary": "It does nothing yet."}),
+            "issue_planner" => json!({"title": "Greetings", "goal": "Greet.", "proposed_solution": "By name.", "issues": [issue("Greet", &[]), issue("Greet in French", &[1]), issue("Say goodbye", &[1])]}),
+            "issue_critic" => json!({"findings": []}),
+            _ => return None,
+        };
+        Some(submit(&asked.role, result))
+    });
+}
+
+#[track_caller]
+fn assert_filed_once(github: &Github) {
+    let held = github.held();
+    assert_eq!(held.issues.len(), 4);
+    let links = json!({"1/sub_issues": [2, 3, 4], "3/dependencies/blocked_by": [2], "4/dependencies/blocked_by": [2]});
+    assert_eq!(json!(held.links), links);
+}
+
+#[test]
+fn an_idea_becomes_a_pull_request() {
+    let mut world = project();
+    if world.lacks_sandbox() {
+        return;
+    }
+    let github = Github::behind(&mut world, "https://github.com/fork/shop");
+    cast_planning(&world);
+    cast(&world, &CLI, "#2", true);
+    assert_has(&world.ok(&["interview", "A greeter", "--name", "idea"]), "Who is greeted?");
+    world.ok(&["answer", "idea", "Everybody."]);
+    assert_has(world.model.last("spec_writer").input("answers"), "Everybody.");
+    assert!(world.model.asked("scout").is_empty(), "a stage never takes the next step");
+    let spec = std::fs::read_dir(world.path("docs/specs")).unwrap().next().unwrap().unwrap().path();
+    world.ok(&["planning", spec.to_str().unwrap(), "--name", "plan"]);
+    let draft = ".socratic/planning/plan/draft-1.md";
+    world.replace(draft, "It greets.", "It greets warmly, from greet.py, @someone.");
+    assert_has(&world.cli(&["check", draft]).out, "This names something technical");
+    assert!(github.held().issues.is_empty());
+    assert_has(&world.ok(&["confirm", "plan", "--yes"]), "socratic building 1");
+    assert_filed_once(&github);
+    let body = github.held().issues[1]["body"].as_str().unwrap().to_owned();
+    assert_has(&body, "It greets warmly");
+    ["greet.py", " @someone"].iter().for_each(|gone| assert_lacks(&body, gone));
+
+    world.ok(&["building", "1", "--surface", "cli", "--name", "greet"]);
+    assert_has(&world.ok(&["confirm", "greet", "--yes"]), "/pull/90");
+    let held = github.held();
+    assert_eq!((held.pulls.len(), &held.pulls[0]["head"]["label"]), (1, &json!("fork:socratic/greet")));
+    ["Closes #2\n\n", "C1 pass", "Hello, Ada"]
+        .iter()
+        .for_each(|part| assert_has(held.pulls[0]["body"].as_str().unwrap(), part));
+    assert_has(&world.git(&["--git-dir", "../origin.git", "show", "socratic/greet:greet.py"]), "Hello");
+    for request in &held.requests {
+        assert_eq!(request.headers["authorization"], format!("Bearer {TOKEN}"));
+        assert!(request.method == "GET" || request.path.starts_with("/api/v3/repos/acme/shop/"));
+    }
+    world.model.all().iter().for_each(|asked| assert_lacks(&asked.http.text, TOKEN));
+    for (file, bytes) in World::files_in(world.folder.path()) {
+        assert!(!String::from_utf8_lossy(&bytes).contains(TOKEN), "{}", file.display());
+    }
+}
+
+/// The daemon is killed while each write is on its way and again after it, or the write's reply is lost.
+#[test]
+fn a_kill_or_a_lost_reply_at_each_write_makes_no_duplicate() {
+    for kills in [false, true] {
+        let mut world = project();
+        if world.lacks_sandbox() {
+            return;
+        }
+        let github = Github::behind(&mut world, SSH);
+        cast_planning(&world);
+        cast(&world, &CLI, "#2", true);
+        let (writes, status) = (Arc::new(AtomicUsize::new(0)), std::sync::Mutex::new(world.program()));
+        status.lock().unwrap().args(["daemon", "status", "--json"]);
+        let counted = Arc::clone(&writes);
+        github.held().mishaps = Some(Arc::new(move |request| {
+            let attempt = (request.method == "POST").then(|| counted.fetch_add(1, Ordering::SeqCst))?;
+            if kills {
+                World::kill(&World::finish(&mut status.lock().unwrap()).out);
+            }
+            Some(if kills && attempt % 2 == 0 { Mishap::Refused(502, "") } else { Mishap::LostReply })
+        }));
+        let finish = |name: &str| {
+            world.cli(&["confirm", name, "--yes"]);
+            assert!(
+                (0..20).any(|_| world.json(&["status", name, "--json"])["runs"][0]["finished"] == true || {
+                    world.cli(&["resume", name]);
+                    false
+                }),
+                "{}",
+                world.cli(&["status", name]).out
+            );
+        };
+        world.ok(&["planning", "Greet people", "--name", "plan"]);
+        finish("plan");
+        assert_filed_once(&github);
+        world.ok(&["building", "2", "--surface", "cli", "--name", "greet"]);
+        finish("greet");
+        assert_eq!((github.held().pulls.len(), writes.load(Ordering::SeqCst)), (1, if kills { 20 } else { 10 }));
+    }
+}
+
+#[test]
+fn rounds_that_run_out_open_no_pull_request() {
+    let mut world = project();
+    if world.lacks_sandbox() {
+        return;
+    }
+    let github = Github::behind(&mut world, SSH);
+    cast(&world, &CLI, "issue", false);
+    let mut editor = world.editor();
+    begin_building(&mut editor, json!({}));
+    assert_says(&editor.take(Kind::Confirm), Code::Finding, "C1 fails");
+    assert_eq!(world.read(".socratic/building/greet.md").matches("ROUND_FAILED").count(), 5);
+    assert!(github.held().pulls.is_empty());
+    assert_eq!(world.git(&["--git-dir", "../origin.git", "branch", "--format=%(refname:short)"]), "work");
+}
+
+#[test]
+fn access_is_checked_before_anything_is_spent() {
+    let cases = [
+        (SSH, Some((401, "")), "does not accept the token"),
+        (SSH, Some((403, "")), "The token may not do this"),
+        (SSH, Some((403, "retry-after: 3600\r\n")), "rate limit is reached. Retry in 60 minutes"),
+        ("ssh://git@github.com/stranger/shop", None, "cannot push"),
+    ];
+    for (origin, refusal, message) in cases {
+        let mut world = project();
+        let github = Github::behind(&mut world, origin);
+        github.held().mishaps =
+            Some(Arc::new(move |_| refusal.map(|(status, headers)| Mishap::Refused(status, headers))));
+        assert_says(&begin_building(&mut world.editor(), json!({})), Code::Failed, message);
+        assert!(world.model.all().is_empty());
+    }
+}
+
+#[test]
+fn a_session_takes_its_ticket_from_an_issue_after_a_short_rate_limit() {
+    let mut world = World::new();
+    let github = Github::behind(&mut world, SSH);
+    github.held().file(&json!("Free shipping"), &json!(TICKET));
+    let seen = AtomicUsize::new(0);
+    github.held().mishaps = Some(Arc::new(move |_| {
+        (seen.fetch_add(1, Ordering::SeqCst) == 0).then_some(Mishap::Refused(429, "retry-after: 0\r\n"))
+    }));
+    world.ok(&["start", "--issue", "1", "--name", NAME]);
+    assert_has(&world.read(SESSION), TICKET);
+}
+
+#[test]
+fn without_a_repository_an_interview_can_end_early_and_the_issues_stay_files() {
+    let world = World::empty();
+    cast_planning(&world);
+    let mut editor = world.editor();
+    editor.begin(json!({"workflow": "interview", "ticket": "A greeter"}));
+    assert_says(&editor.idle(), Code::Question, "Who is greeted?");
+    assert_eq!(editor.take(Kind::Close).status, "spec-written");
+    editor.run = editor.set_going(Kind::Start, "", "")["run"].as_str().unwrap().to_owned();
+    assert_eq!(editor.idle().status, "drafted");
+    assert_has(&world.read(&format!(".socratic/planning/{}/draft-2.md", editor.run)), "**Given** a name");
+}

@@ -1,0 +1,214 @@
+//! A loopback GitHub. Each request and reply is checked against GitHub's published description of its API.
+
+use super::http::{self, Request, respond_json};
+use super::world::{REPOSITORY, World};
+use serde_json::{Value, json};
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
+
+pub const TOKEN: &str = "dummy-github-token";
+/// Far fewer than are asked for, so that every list has pages.
+const PAGE: usize = 2;
+
+static DESCRIPTION: LazyLock<Value> = LazyLock::new(|| {
+    let file = format!("{REPOSITORY}/tests/agents/node_modules/@octokit/openapi/generated/api.github.com.json");
+    serde_json::from_slice(&std::fs::read(file).expect("tests/install fetches the description")).unwrap()
+});
+
+fn resolved(value: &Value) -> &Value {
+    value["$ref"].as_str().map_or(value, |target| resolved(DESCRIPTION.pointer(&target[1..]).unwrap()))
+}
+
+/// OpenAPI 3.0 as JSON Schema: references inlined, and `nullable` spelt out.
+fn as_schema(value: &Value) -> Value {
+    match resolved(value) {
+        Value::Array(items) => items.iter().map(as_schema).collect(),
+        Value::Object(fields) => {
+            let schema: Value = fields.iter().map(|(name, field)| (name.clone(), as_schema(field))).collect();
+            if schema["nullable"] == true { json!({"anyOf": [{"type": "null"}, schema]}) } else { schema }
+        }
+        other => other.clone(),
+    }
+}
+
+fn conforms(schema: &Value, value: &Value) -> Result<(), String> {
+    static COMPILED: LazyLock<Mutex<(boon::Schemas, HashMap<String, boon::SchemaIndex>)>> =
+        LazyLock::new(Mutex::default);
+    let (schemas, known) = &mut *COMPILED.lock().unwrap();
+    let name = format!("urn:schema:{}", known.len());
+    let index = *known.entry(schema.to_string()).or_insert_with(|| {
+        let mut compiler = boon::Compiler::new();
+        compiler.add_resource(&name, as_schema(schema)).unwrap();
+        compiler.compile(&name, schemas).unwrap()
+    });
+    schemas.validate(value, index).map_err(|error| format!("{error:#}"))
+}
+
+fn check(
+    request: &Request,
+    (path, query): (&[&str], &BTreeMap<String, String>),
+    reply: &(u16, Value),
+) -> Result<(), String> {
+    let rest: String = path[3..]
+        .iter()
+        .map(|part| format!("/{}", if part.parse::<u64>().is_ok() { "{issue_number}" } else { part }))
+        .collect();
+    let operation = &DESCRIPTION["paths"][format!("/repos/{{owner}}/{{repo}}{rest}")][request.method.to_lowercase()];
+    let parameters = operation["parameters"].as_array().ok_or("no such operation")?;
+    for (name, value) in query {
+        let parameter = parameters.iter().map(resolved).find(|parameter| parameter["name"] == *name).ok_or(name)?;
+        conforms(&parameter["schema"], &value.parse::<u64>().map_or(json!(value), Value::from))?;
+    }
+    if request.method == "POST" {
+        conforms(&operation["requestBody"]["content"]["application/json"]["schema"], &request.body)?;
+    }
+    let response = operation["responses"].get(reply.0.to_string()).ok_or("no such status")?;
+    conforms(&resolved(response)["content"]["application/json"]["schema"], &reply.1)
+}
+
+/// The least value that a schema allows.
+fn least(schema: &Value) -> Value {
+    let schema = resolved(schema);
+    match schema["type"].as_str() {
+        _ if schema["nullable"] == true => Value::Null,
+        _ if schema["enum"].is_array() => schema["enum"][0].clone(),
+        Some("object") => {
+            let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+            required.map(|name| (name, least(&schema["properties"][name]))).collect()
+        }
+        Some("array") => json!([]),
+        Some("integer" | "number") => json!(1),
+        Some("boolean") => json!(false),
+        _ => json!("x"),
+    }
+}
+
+fn made(schema: &str, fields: Value) -> Value {
+    let mut value = least(&DESCRIPTION["components"]["schemas"][schema]);
+    value.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    value
+}
+
+/// What becomes of a request, decided after it has taken effect, unless it is refused.
+pub enum Mishap {
+    LostReply,
+    Refused(u16, &'static str),
+}
+
+type Mishaps = Arc<dyn Fn(&Request) -> Option<Mishap> + Send + Sync>;
+
+#[derive(Default)]
+pub struct Held {
+    pub issues: Vec<Value>,
+    pub pulls: Vec<Value>,
+    /// A list's path, such as `1/sub_issues`, and the numbers in it.
+    pub links: BTreeMap<String, Vec<usize>>,
+    pub requests: Vec<Request>,
+    pub mishaps: Option<Mishaps>,
+    faults: Vec<String>,
+}
+
+impl Held {
+    pub fn file(&mut self, title: &Value, body: &Value) -> Value {
+        let number = self.issues.len() + 1;
+        let url = format!("https://github.example/acme/shop/issues/{number}");
+        self.issues.push(made("issue", json!({"id": 1000 + number, "number": number, "title": title, "body": body, "state": "open", "html_url": url})));
+        self.issues[number - 1].clone()
+    }
+
+    fn answer(&mut self, request: &Request, path: &[&str], head_of: &dyn Fn(&str) -> String) -> (u16, Value) {
+        let body = &request.body;
+        match (request.method.as_str(), &path[3..]) {
+            ("GET", []) => {
+                let repository = |schema, owner: &str| {
+                    let permissions = json!({"admin": false, "pull": true, "push": owner != "stranger"});
+                    made(
+                        schema,
+                        json!({"full_name": format!("{owner}/shop"), "owner": made("simple-user", json!({"login": owner})), "default_branch": "work", "permissions": permissions}),
+                    )
+                };
+                let mut found = repository("full-repository", path[1]);
+                if path[1] == "fork" {
+                    found["parent"] = repository("repository", "acme");
+                }
+                (200, found)
+            }
+            ("GET", ["issues"]) => (200, json!(self.issues)),
+            ("POST", ["issues"]) => (201, self.file(&body["title"], &body["body"])),
+            ("GET", ["issues", number]) => (200, self.issues[number.parse::<usize>().unwrap() - 1].clone()),
+            ("GET", ["issues", list @ ..]) => (
+                200,
+                self.links
+                    .get(&list.join("/"))
+                    .into_iter()
+                    .flatten()
+                    .map(|number| self.issues[number - 1].clone())
+                    .collect(),
+            ),
+            ("POST", ["issues", list @ ..]) => {
+                let number = body["sub_issue_id"].as_u64().or(body["issue_id"].as_u64()).unwrap() as usize - 1000;
+                self.links.entry(list.join("/")).or_default().push(number);
+                (201, self.issues[number - 1].clone())
+            }
+            ("GET", ["pulls"]) => (200, json!(self.pulls)),
+            _ => {
+                let mut pull = made(
+                    "pull-request",
+                    json!({"number": 90, "html_url": "https://github.example/acme/shop/pull/90", "title": body["title"], "body": body["body"]}),
+                );
+                pull["head"]["label"] = body["head"].clone();
+                pull["head"]["sha"] = head_of(body["head"].as_str().unwrap().split(':').next_back().unwrap()).into();
+                self.pulls.push(pull.clone());
+                (201, pull)
+            }
+        }
+    }
+}
+
+pub struct Github(Arc<Mutex<Held>>);
+
+impl Github {
+    /// Makes `origin` look like GitHub, and keeps what is pushed to it in a bare repository, `../origin.git`.
+    pub fn behind(world: &mut World, origin: &str) -> Self {
+        let (held, bare) = (Arc::<Mutex<Held>>::default(), world.path("../origin.git"));
+        world.git(&["clone", "--quiet", "--bare", ".", "../origin.git"]);
+        world.git(&["remote", "add", "origin", origin]);
+        world.git(&["config", "--global", &format!("url.{}.insteadOf", bare.display()), origin]);
+        let shared = Arc::clone(&held);
+        let url = http::serve(move |request, stream| {
+            let address = lsp_types::Url::parse(&format!("http://127.0.0.1{}", request.path)).unwrap();
+            let path: Vec<&str> = address.path().split('/').skip(3).collect();
+            let query: BTreeMap<String, String> = address.query_pairs().into_owned().collect();
+            let mishaps = shared.lock().unwrap().mishaps.clone();
+            let mut held = shared.lock().unwrap();
+            held.requests.push(request.clone());
+            let mishap = mishaps.and_then(|mishaps| mishaps(&request));
+            if let Some(Mishap::Refused(status, headers)) = mishap {
+                return respond_json(stream, status, headers, &json!({"message": "Not now."}));
+            }
+            let head_of =
+                |branch: &str| std::fs::read_to_string(bare.join("refs/heads").join(branch)).unwrap().trim().to_owned();
+            let (mut reply, mut link) = (held.answer(&request, &path, &head_of), "");
+            if let (Some(items), Some(page)) = (reply.1.as_array_mut(), query.get("page")) {
+                items.drain(..items.len().min((page.parse::<usize>().unwrap() - 1) * PAGE));
+                link = if items.len() > PAGE { "link: <unused>; rel=\"next\"\r\n" } else { "" };
+                items.truncate(PAGE);
+            }
+            let fault = check(&request, (&path, &query), &reply).err();
+            held.faults.extend(fault.map(|fault| format!("{} {}: {fault}", request.method, request.path)));
+            if mishap.is_none() {
+                respond_json(stream, reply.0, link, &reply.1);
+            }
+        });
+        world.set("GH_TOKEN", TOKEN);
+        world.settings(&format!("[github]\napi_url = \"{url}/api/v3\""));
+        Self(held)
+    }
+
+    #[track_caller]
+    pub fn held(&self) -> MutexGuard<'_, Held> {
+        let held = self.0.lock().unwrap();
+        assert!(held.faults.is_empty(), "unlike GitHub's description: {:#?}", held.faults);
+        held
+    }
+}

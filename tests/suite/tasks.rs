@@ -1,0 +1,257 @@
+//! The task runner: worktrees, reviews, merges and recovery.
+
+use crate::proof::write;
+use crate::support::cast::{file_of, implemented, staged_plan};
+use crate::support::*;
+
+const LEDGER: &str = ".socratic/runs/go.md";
+/// Fails without the ignored `.env`, and imports every module, so that a clash of meanings shows.
+const CHECK: &str = "import glob, importlib\nassert open('.env').read() == 'MODE=test'\nfor name in glob.glob('t?.py'):\n    importlib.import_module(name[:-3])\n";
+
+fn project(needs: &[&str]) -> World {
+    let world = World::with(&[
+        ("plan.md", &staged_plan(needs)),
+        ("check.py", CHECK),
+        ("lib.py", "rate = 1\n"),
+        ("NOTES", "start\n"),
+        (".gitignore", ".env\n.socratic/\n.claude/worktree/\n"),
+        (".worktreeinclude", ".env\n"),
+        ("socratic.toml", "test = \"python3 -B check.py\"\n"),
+    ]);
+    world.write(".env", "MODE=test");
+    world.raw_settings(&format!(
+        "[models]\ndefault = \"local/m\"\njudgment = \"local/strong\"\n[providers.local]\napi = \"openai\"\nbase_url = \"{}/v1\"\n",
+        world.model.url
+    ));
+    world
+}
+
+fn at_gate(mut editor: Editor) -> Editor {
+    editor.begin(json!({"workflow": "tasks", "name": "go", "ticket": "", "plan": "plan.md"}));
+    assert_says(&editor.idle(), Code::Gate, "Confirm to build");
+    editor
+}
+
+fn report(status: &str) -> model::Call {
+    call("submit_implementer", json!({"status": status, "built": "Some.", "question": "Where is the rate?"}))
+}
+
+fn subjects(world: &World) -> Vec<String> {
+    world.git(&["log", "--reverse", "--format=%s"]).lines().skip(1).map(str::to_owned).collect()
+}
+
+fn has_merged(world: &World, title: &str) -> bool {
+    World::finish(world.command("git").args(["log", "--format=%s", "socratic/go"])).out.contains(title)
+}
+
+/// Stage 3 clashes with 2 in NOTES, 4 uses a name that 2 removes, 5 needs the strong model, and 6 is hopeless.
+fn diamond() -> World {
+    let world = project(&["nothing", "Stage 1", "Stage 1", "Stage 1", "Stage 2, Stage 3, Stage 4", "Stage 5"]);
+    world.model.rule(|asked| {
+        let work = match (asked.role.as_str(), file_of(asked)) {
+            ("implementer", "t2.py") => {
+                vec![write("t2.py", ""), write("NOTES", "two\n"), write("lib.py", "price = 1\n")]
+            }
+            ("implementer", "t3.py") => vec![write("t3.py", ""), write("NOTES", "three\n")],
+            ("implementer", "t4.py") if asked.words.contains("have been merged meanwhile") => {
+                vec![write("t4.py", "from lib import price\n")]
+            }
+            ("implementer", "t4.py") => vec![write("t4.py", "from lib import rate\n")],
+            ("implementer", "t5.py") if asked.http.body["model"] != "strong" => {
+                return Some(calls([report("BLOCKED")]));
+            }
+            ("implementer", "t6.py") => return Some(calls([write("t6.py", "half = True\n"), report("BLOCKED")])),
+            ("task_planner", _) => {
+                return Some(submit("task_planner", json!({"tasks": [{"title": "Half", "description": "Less."}]})));
+            }
+            ("resolver", _) => {
+                return Some(calls([
+                    write("NOTES", "two\nthree\n"),
+                    call("submit_resolver", json!({"status": "DONE", "built": "Both."})),
+                ]));
+            }
+            _ => return None,
+        };
+        Some(calls(work.into_iter().chain([report("DONE")])))
+    });
+    world
+}
+
+#[test]
+fn a_diamond_with_conflicts_a_blocked_task_and_a_parked_one() {
+    let world = diamond();
+    if world.lacks_sandbox() {
+        return;
+    }
+    let late =
+        world.model.hold(|asked| asked.role == "quality_reviewer" && ["t3.py", "t4.py"].contains(&file_of(asked)));
+    let mut editor = at_gate(world.editor());
+    assert_has(&world.read(LEDGER), "t0 --> t3");
+    editor.set_going(Kind::Confirm, "", "");
+    until("stage 2", || has_merged(&world, "Part 2") || !editor.state().running);
+    drop(late);
+    let run = editor.idle();
+    assert_eq!(run.status, "done-with-parked", "{:#?}", run.pending);
+    let mut merged = subjects(&world);
+    merged[2..4].sort();
+    assert_eq!(merged, ["Part 1", "Part 2", "Part 3", "Part 4", "Part 5"]);
+    assert_eq!(
+        ["NOTES", "t4.py", "t6.py"].map(|file| world.read(file)),
+        ["two\nthree\n", "from lib import price\n", ""]
+    );
+    assert_eq!(world.git(&["status", "--porcelain"]), " M plan.md");
+    assert_eq!(world.read("plan.md").matches('✅').count(), 5);
+    assert_eq!(world.git(&["branch", "--format=%(refname:short)"]), "socratic/go-6\nwork");
+    assert_eq!(world.git(&["worktree", "list"]).lines().count(), 2);
+    assert_eq!(world.read(".claude/worktree/go-6/t6.py"), "half = True\n");
+    let ledger = world.read(LEDGER);
+    assert_has(&ledger, "5 Part 5: Done");
+    assert_has(&ledger, "6 Part 6: Parked: still blocked");
+    world.git(&["log", "-5", "--format=%H"]).lines().for_each(|commit| assert_has(&ledger, &commit[..10]));
+    for number in 1..=5 {
+        let asked = world.model.all().into_iter().filter(|asked| file_of(asked) == format!("t{number}.py"));
+        let reviews: Vec<String> = asked.map(|asked| asked.role).filter(|role| role.ends_with("reviewer")).collect();
+        assert!(!reviews.is_empty() && reviews.chunks(2).all(|pair| pair == ["spec_reviewer", "quality_reviewer"]));
+    }
+
+    world.model.rule(|asked| (asked.role == "implementer").then(|| implemented("t6.py", "whole = True\n")));
+    assert_eq!(editor.take_with(Kind::Retry, "6", "").status, "done");
+    assert_eq!(world.read("t6.py"), "whole = True\n");
+    assert!(!world.path(".claude").exists());
+}
+
+#[test]
+fn a_reviewer_that_never_approves_ends_at_the_bound_and_others_go_on() {
+    let world = project(&["nothing", "Stage 1", "nothing"]);
+    if world.lacks_sandbox() {
+        return;
+    }
+    world.model.rule(|asked| {
+        let finding = json!({"category": "Missing", "severity": "Info", "claim": "Not enough.", "path": "t1.py", "quote": "done = True"});
+        (asked.role == "spec_reviewer" && file_of(asked) == "t1.py").then(|| submit("spec_reviewer", json!({"findings": [finding]})))
+    });
+    let fixing = world.model.hold(|asked| asked.role == "implementer" && asked.turn > 0);
+    let mut editor = at_gate(world.editor());
+    editor.set_going(Kind::Confirm, "", "");
+    fixing.reached();
+    assert_eq!(editor.underlined(".claude/worktree/go-1/t1.py", "finding"), ["done = True"]);
+    drop(fixing);
+    assert_eq!(editor.idle().status, "done-with-parked");
+    let count = |role| world.model.asked(role).iter().filter(|asked| file_of(asked) == "t1.py").count();
+    assert_eq!([count("spec_reviewer"), count("quality_reviewer")], [6, 0]);
+    assert_eq!(subjects(&world), ["Part 3"]);
+    assert_has(&world.read(LEDGER), "2 Part 2: Not started");
+    for asked in world.model.asked("spec_reviewer") {
+        assert_eq!(asked.input("diff").contains("t3.py"), file_of(&asked) == "t3.py", "a worktree was shared");
+    }
+}
+
+#[test]
+fn one_task_can_be_cancelled_and_the_users_edits_stop_the_fast_forward() {
+    let world = project(&["nothing", "nothing"]);
+    if world.lacks_sandbox() {
+        return;
+    }
+    let slow = world.model.hold(|asked| file_of(asked) == "t2.py");
+    let mut editor = at_gate(world.editor());
+    world.write("t1.py", "mine = True\n");
+    editor.set_going(Kind::Confirm, "", "");
+    slow.reached();
+    assert_eq!(editor.take_with(Kind::Cancel, "2", "").status, "done-with-parked");
+    assert_eq!((subjects(&world).len(), world.read("t1.py").as_str()), (0, "mine = True\n"));
+    assert!(has_merged(&world, "Part 1"));
+    assert_has(&world.read(LEDGER), "git merge socratic/go");
+}
+
+/// git itself kills the daemon, before or after its Nth call: between the commands of a merge too.
+#[test]
+fn a_kill_around_any_git_command_ends_in_the_same_tree() {
+    let attempt = |fatal: usize| {
+        let mut world = project(&["nothing", "nothing"]);
+        let (bin, calls) = (world.home.join("bin"), world.home.join("calls"));
+        let git = socratic::config::Env(world.env.clone()).which("git").unwrap();
+        let script = format!(
+            "#!/bin/sh\n{git:?} \"$@\"\nstatus=$?\nif [ -f {calls:?} ] && grep -qa daemon /proc/$PPID/cmdline; then\n\
+             echo >>{calls:?}\nif [ \"$(wc -l <{calls:?})\" -ge {fatal} ] && mkdir {calls:?}.done 2>/dev/null; then kill -9 $PPID; fi\nfi\nexit $status\n"
+        );
+        world.write_program(bin.join("git").to_str().unwrap(), &script);
+        world.set("PATH", &format!("{}:{}", bin.display(), world.env["PATH"]));
+        world.cli(&["run", "plan.md", "--name", "go"]);
+        std::fs::write(&calls, "").unwrap();
+        world.cli(&["confirm", "go", "--yes"]);
+        let was_merged = [1, 2].map(|n| has_merged(&world, &format!("Part {n}")));
+        let asked_before = world.model.all().len();
+        let resumed = world.cli(&["resume", "go"]);
+        assert_has(&format!("{}\nkilled at {fatal}: {resumed:?}", world.read(LEDGER)), "## Plan Execution Complete");
+        for asked in &world.model.all()[asked_before..] {
+            assert!(!was_merged[usize::from(file_of(asked) == "t2.py")], "a merged task was redone at {fatal}");
+        }
+        let ending = [
+            &["rev-parse", "HEAD^{tree}"][..],
+            &["rev-list", "--count", "HEAD"],
+            &["branch"],
+            &["status", "--porcelain"],
+        ];
+        assert!(!world.path(".claude").exists(), "killed at {fatal}");
+        assert_lacks(&world.read(LEDGER), "not moved");
+        (ending.map(|words| world.git(words)), std::fs::read(&calls).unwrap().len())
+    };
+    if World::empty().lacks_sandbox() {
+        return;
+    }
+    let (expected, calls) = attempt(usize::MAX >> 2);
+    assert_eq!(expected[1], "3");
+    let kills: usize = std::env::var("SOCRATIC_KILLS").map_or(8, |kills| kills.parse().unwrap());
+    for fatal in (1..=calls).rev().step_by(calls.div_ceil(kills)) {
+        assert_eq!(attempt(fatal).0, expected, "killed at git call {fatal} of {calls}");
+    }
+}
+
+#[test]
+fn setup_runs_in_each_worktree_and_an_editable_install_sees_its_code() {
+    let world = project(&["nothing"]);
+    if world.lacks_sandbox() {
+        return;
+    }
+    // An editable install is an absolute path into the user's checkout.
+    let check =
+        format!("import os, sys\nsys.path[:1] = [{:?}]\nassert os.path.exists('ready')\nimport t1\n", world.project);
+    world.write("check.py", &check);
+    world.write(".gitignore", &(world.read(".gitignore") + "ready\n"));
+    world.write("socratic.toml", "test = \"python3 -B check.py\"\nsetup = \"touch ready\"\n");
+    world.commit();
+    assert_eq!(at_gate(world.editor()).take(Kind::Confirm).status, "done");
+    assert_lacks(&world.read(LEDGER), "still does");
+    assert!(!world.path("ready").exists());
+}
+
+#[test]
+fn a_free_form_plan_is_split_and_a_ticked_task_is_skipped() {
+    let world = project(&[]);
+    if world.lacks_sandbox() {
+        return;
+    }
+    world.write("plan.md", "We need a first module.\n");
+    let split = json!({"tasks": [{"title": "First", "description": "Write t1.py now."}]});
+    world.model.queue("task_planner", [submit("task_planner", split)]);
+    assert_eq!(at_gate(world.editor()).take(Kind::Confirm).status, "done");
+    world.write("tasks.md", "- [x] T001 Write t1.py now\n- [ ] T002 Write t2.py now\n");
+    world.cli(&["run", "tasks.md", "--name", "more"]);
+    assert_has(&world.ok(&["confirm", "more", "--yes"]), "T002");
+    assert_eq!(subjects(&world), ["First", "Write t2.py now"]);
+    assert_has(&world.read("tasks.md"), "- [x] T002");
+}
+
+#[test]
+fn gate_two_can_build_in_a_worktree() {
+    let world = World::new();
+    if world.lacks_sandbox() {
+        return;
+    }
+    let mut editor = world.editor();
+    editor.reach("plan-pending");
+    let run = editor.take_with(Kind::Confirm, "worktree", "");
+    assert_eq!(subjects(&world).len(), 1, "{:#?}", run.pending);
+    assert_has(&world.git(&["show", "--stat"]), "shipping.py");
+    assert_eq!(world.model.asked("quality_reviewer").len(), 1);
+}
