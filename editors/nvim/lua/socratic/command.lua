@@ -3,11 +3,13 @@ local actions = require("socratic.actions")
 local client = require("socratic.client")
 local quickfix = require("socratic.quickfix")
 local runs = require("socratic.runs")
+local starters = require("socratic.starters")
 local ui = require("socratic.ui")
 
 local M = {}
 
 ---@alias socratic.Call vim.api.keyset.create_user_command.command_args
+---@alias socratic.Subcommand fun(words: string, call: socratic.Call)
 
 --- These approve a text, so the user is taken to it before being asked.
 local SHOWN_FIRST = { confirm = true, allow = true, proceed = true }
@@ -103,25 +105,8 @@ local function take_kind(kind, run, words)
   end
 end
 
----@type table<string, fun(words: string, call: socratic.Call)>
-local subcommands = {}
-
-function subcommands.start(words, call)
-  local in_project = client.is_file(0) and client.project(0)
-  local uri = in_project and vim.uri_from_bufnr(0) or vim.uri_from_fname(vim.fn.getcwd())
-  local function start(ticket)
-    if ticket ~= "" then
-      actions.execute("socratic.start", { ticket = ticket, uri = uri })
-    end
-  end
-  local lines = call.range > 0 and vim.api.nvim_buf_get_lines(0, call.line1 - 1, call.line2, false) or {}
-  local ticket = vim.trim(words .. "\n\n" .. table.concat(lines, "\n"))
-  if ticket ~= "" then
-    start(ticket)
-  elseif client.connect() then
-    ui.ask("Ticket", start)
-  end
-end
+---@type table<string, socratic.Subcommand>
+local subcommands = vim.deepcopy(starters.subcommands)
 
 function subcommands.note(words, call)
   local last = vim.fn.getline(call.line2)
@@ -192,9 +177,17 @@ end
 function M.complete(lead, line)
   local before = vim.split(line:sub(1, #line - #lead):match("Soc%a*(.*)") or "", "%s+", { trimempty = true })
   local name = before[1]
+  if vim.list_contains({ "review", "run", "planning", "building" }, name) then
+    return vim.tbl_map(function(file)
+      return vim.fn.escape(file, " ")
+    end, vim.fn.getcompletion(lead, "file"))
+  end
   local words = name and {} or vim.tbl_keys(subcommands)
+  if name == "dialectic" and #before == 1 then
+    vim.list_extend(words, starters.MODES)
+  end
   for _, run in ipairs(runs.known) do
-    if #before == 1 and not vim.list_contains({ "start", "note", "runs" }, name) then
+    if #before == 1 and not starters.subcommands[name] and name ~= "note" and name ~= "runs" then
       table.insert(words, run.name)
     end
     for _, action in ipairs(run.actions) do

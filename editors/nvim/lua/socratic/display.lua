@@ -118,8 +118,11 @@ function M.prepare(client, buffer)
     return
   end
   show_messages(client)
-  if vim.fs.normalize(vim.api.nvim_buf_get_name(buffer)):find("/.socratic/", 1, true) then
+  -- A task's state is a hint on its line, and a plan can be any Markdown file.
+  if vim.bo[buffer].filetype == "markdown" then
     vim.lsp.inlay_hint.enable(true, { bufnr = buffer })
+  end
+  if vim.fs.normalize(vim.api.nvim_buf_get_name(buffer)):find("/.socratic/", 1, true) then
     for _, window in ipairs(vim.fn.win_findbuf(buffer)) do
       vim.wo[window][0].linebreak = true
     end
