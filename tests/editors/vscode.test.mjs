@@ -6,7 +6,7 @@ import { test } from "node:test";
 import { dataFolder, PROGRAMS } from "./code-server.mjs";
 import { advanceTo, decide, DIFF_QUOTE, FIRST_QUESTION, NAME, OPTION_QUOTE, PLAN, rescript } from "./stages.mjs";
 import { VsCode } from "./vscode.mjs";
-import { binary, TICKET, without, World } from "./world.mjs";
+import { binary, TICKET, until, without, World } from "./world.mjs";
 
 const WIDE_QUOTE = "ships free from fifty";
 const LINK = "[more](command:workbench.action.closeAllEditors) $(bug)";
@@ -169,7 +169,7 @@ test("VS Code", { skip: without(...PROGRAMS) }, async (t) => {
   await step("confirms, shows the live log, and underlines a diff finding in the source", async () => {
     await code.goTo("Confirm the plan");
     await code.press("Control+.");
-    await code.takeFromMenu("Confirm plan");
+    await code.takeFromMenu("Confirm plan, and let the implementer write");
     await code.sees("tree", "Close the session");
     assert.match(world.read("shipping.py"), /FREE_FROM = 5000/);
     await code.command("Socratic: Show Live Log");
@@ -214,5 +214,29 @@ test("VS Code", { skip: without(...PROGRAMS) }, async (t) => {
     await code.goTo("Is wrapping paid for?");
     await code.sees("lines", "Is wrapping paid for?");
     assert.deepEqual(world.model.roles, ["task_context"]);
+  });
+
+  await step("each of the other workflows starts from its command", async () => {
+    // code-server keeps secrets in the browser, so the stored key went with the old page.
+    const config = "../home/.config/socratic/config.toml";
+    world.write(config, world.read(config).replace(/^api_key_env.*\n/m, ""));
+    world.write("extras.md", "# Extras\n\n## Task 1: Price gift wrapping\n\nIt costs 3.00.\n");
+    world.write("pyproject.toml", '[project]\nname = "shop"\n');
+    const starts = async (command, title, answer) => {
+      await code.openFile("extras.md");
+      await code.command(`Socratic: ${command}`);
+      await answer?.();
+      await code.sees("lines", title);
+    };
+    const roles = ["critic", "pessimist", "interviewer", "scout", "contract_generator"];
+    for (const role of roles) world.model.hold(role);
+    await starts("Review This Document", "Discussion: review-extras");
+    await starts("Start Dialectic", "Mode: premortem.", () => code.pick("premortem").then(() => code.input("")));
+    await starts("Start Interview", "Interview: offer-cards", () => code.input("Offer cards."));
+    await starts("Plan Issues for This Spec", "Planning: extras-issues");
+    await starts("Build Issues", "Contract: build-extras", () => code.input(""));
+    await starts("Run This Plan", "1 Price gift wrapping");
+    const allAsked = () => roles.every((role) => world.model.roles.includes(role));
+    await until("each run's first request", allAsked, () => decide(world, "status", "--json"));
   });
 });

@@ -1,7 +1,7 @@
 // Takes the server's actions: picks one, asks for its text, and shows what comes of it.
 import * as vscode from "vscode";
 import { showDiff } from "./diff";
-import { ACT, type Action, type Run, START } from "./protocol";
+import { ACT, type Action, type Run } from "./protocol";
 import type { Server } from "./server";
 import { plain } from "./text";
 
@@ -13,7 +13,7 @@ interface Choice extends vscode.QuickPickItem {
 const refusedTexts = new Map<string, string>();
 
 /** Asks for text and sends it. Escape sends nothing. */
-async function askAndSend(purpose: string, box: vscode.InputBoxOptions, send: (text: string) => Promise<void>): Promise<void> {
+export async function askAndSend(purpose: string, box: vscode.InputBoxOptions, send: (text: string) => Promise<void>): Promise<void> {
   const text = await vscode.window.showInputBox({ ...box, value: refusedTexts.get(purpose) ?? box.value, ignoreFocusOut: true });
   if (text === undefined) return;
   refusedTexts.set(purpose, text);
@@ -21,7 +21,7 @@ async function askAndSend(purpose: string, box: vscode.InputBoxOptions, send: (t
   refusedTexts.delete(purpose);
 }
 
-async function execute(server: Server, command: string, argument: unknown): Promise<void> {
+export async function execute(server: Server, command: string, argument: unknown): Promise<void> {
   const { run, notice, changes } = await server.execute(command, argument);
   if (notice) void vscode.window.showInformationMessage(plain(`${run}: ${notice}`));
   if (changes) await showDiff(run, changes);
@@ -41,15 +41,6 @@ async function take(server: Server, action: Action): Promise<void> {
 /** Runs one of the server's commands, as a code action or a code lens names it. */
 export function runServerCommand(server: Server, command: string, argument: unknown): Promise<void> {
   return command === ACT ? take(server, argument as Action) : execute(server, command, argument);
-}
-
-export function startSession(server: Server): Promise<void> {
-  const editor = vscode.window.activeTextEditor;
-  const uri = editor && vscode.workspace.getWorkspaceFolder(editor.document.uri) && editor.document.uri.toString();
-  const box = { title: "Start session", prompt: "What should change? A sentence or a pasted ticket will do." };
-  return askAndSend(START, box, async (ticket) => {
-    if (ticket.trim()) await execute(server, START, { ticket, uri });
-  });
 }
 
 /** Offers the actions of one run or of all. With a `kind`, only those, and a single one is taken at once. */

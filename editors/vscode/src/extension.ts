@@ -1,12 +1,13 @@
 // Wires the views and commands to the server.
 import * as vscode from "vscode";
-import { chooseAction, runServerCommand, startSession } from "./actions";
+import { chooseAction, runServerCommand } from "./actions";
 import { provideDiffSides } from "./diff";
 import { Keys } from "./keys";
 import { showNotice } from "./notices";
 import { idOf, NEXT } from "./protocol";
 import { applyAndSave, saveDaemonChanges } from "./saving";
 import { Server } from "./server";
+import { starters } from "./starters";
 import { OPEN_STATUS, Status } from "./status";
 import { messageOf, plain } from "./text";
 import { type Node, OPEN_NODE, openNode, RunsTree } from "./tree";
@@ -42,7 +43,7 @@ export function activate(context: vscode.ExtensionContext): void {
   });
 
   const commands: Record<string, (node?: Node) => unknown> = {
-    "socratic.startSession": () => startSession(server),
+    ...starters(server),
     "socratic.answerQuestion": () => chooseAction(server, undefined, "answer"),
     "socratic.chooseAction": (node) => chooseAction(server, node?.run),
     "socratic.goToWaiting": () => server.execute(NEXT),
