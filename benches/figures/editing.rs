@@ -2,12 +2,13 @@
 
 use crate::peer::{Peer, memory};
 use crate::support::world::REPOSITORY;
-use crate::support::{World, json};
+use crate::support::{World, http, json};
 use crate::workspace::{self, OPEN};
-use crate::{median, timed};
+use crate::{daemon_pid, median, timed};
+use std::io::Write;
 
-const STARTS: usize = 15;
-const EDITS: usize = 300;
+const STARTS: usize = 9;
+const EDITS: usize = 100;
 
 pub fn ours(world: &World) -> Peer {
     let mut command = world.program();
@@ -23,6 +24,23 @@ fn theirs(world: &World) -> Peer {
 
 fn row(workspace: &str, measure: &str, unit: &str, ours: f64, theirs: f64) {
     println!("| {workspace} | {measure} | {ours:.2} {unit} | {theirs:.2} {unit} | {:.2} |", ours / theirs);
+}
+
+/// Eight critics whose model sends a word every 10 ms, for ever.
+fn set_agents_streaming(world: &World) {
+    let (arrive, arrived) = crossbeam_channel::unbounded();
+    let url = http::serve(move |request, stream| {
+        let word = format!("data: {}\n\n", json!({"choices": [{"index": 0, "delta": {"content": "word "}}]}));
+        http::respond(stream, 200, "content-type: text/event-stream\r\n", "");
+        if request.method == "POST" && arrive.send(()).is_ok() {
+            while stream.write_all(word.as_bytes()).is_ok() {
+                std::thread::sleep(std::time::Duration::from_millis(10));
+            }
+        }
+    });
+    world.raw_settings(&world.read(world.settings_path().to_str().unwrap()).replace(&world.model.url, &url));
+    world.ok(&["dialectic", "Delivery", "--agents", "8-1-1", "--detach"]);
+    (0..8).for_each(|_| arrived.recv().unwrap());
 }
 
 /// rumdl syncs whole texts only, and we sync ranges. Each gets what it asks for.
@@ -62,7 +80,10 @@ pub fn table() {
         let (mut ours, mut theirs) = (ours(&world), theirs(&world));
         ours.request("workspace/symbol", json!({"query": "every session has been read"}));
         typing(name, &world, &mut ours, &mut theirs);
-        let daemon = world.json(&["daemon", "status", "--json"])["pid"].as_u64().unwrap();
-        row(name, "memory (PSS)", "MB", memory(ours.pid()) + memory(daemon), memory(theirs.pid()));
+        row(name, "memory (PSS)", "MB", memory(ours.pid()) + memory(daemon_pid(&world)), memory(theirs.pid()));
+        if findings == 0 {
+            set_agents_streaming(&world);
+            typing(&format!("{name}, eight agents streaming"), &world, &mut ours, &mut theirs);
+        }
     }
 }

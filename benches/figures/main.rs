@@ -4,7 +4,10 @@
 #[path = "../../tests/suite/support/mod.rs"]
 mod support;
 
+mod agents;
+mod daemon;
 mod editing;
+mod parallel;
 mod peer;
 mod workspace;
 
@@ -21,8 +24,18 @@ pub fn timed(work: impl FnOnce()) -> Duration {
     start.elapsed()
 }
 
+pub fn daemon_pid(world: &support::World) -> u64 {
+    world.json(&["daemon", "status", "--json"])["pid"].as_u64().unwrap()
+}
+
 fn main() {
-    let tables: &[(&str, fn())] = &[("editing", editing::table)];
+    let tables: &[(&str, fn())] = &[
+        ("editing", editing::table),
+        ("daemon", daemon::table),
+        ("parallel", parallel::table),
+        ("search", agents::search),
+        ("requests", agents::requests),
+    ];
     let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     for (name, table) in tables.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name)) {
         println!("\n## {name}\n");

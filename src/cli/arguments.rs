@@ -318,6 +318,8 @@ pub enum Command {
     },
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
+    /// Print the manual page, in roff
+    Man,
     /// An outside agent's end of a step's tools
     #[command(hide = true)]
     Mcp { socket: PathBuf },

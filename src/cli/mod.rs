@@ -124,6 +124,9 @@ fn run(command: Command) -> Result<bool> {
             terminal::raw(&String::from_utf8_lossy(&script));
             Ok(true)
         }
+        Command::Man => {
+            Ok(clap_mangen::Man::new(Arguments::command()).render(&mut std::io::stdout()).map(|()| true)?)
+        }
         Command::Mcp { socket } => crate::agents::acp::relay(&socket).map(|()| true),
         Command::ForwardPorts { command } => std::process::exit(crate::sandbox::ports::serve_inside(&command)?),
     }

@@ -70,10 +70,13 @@ pub fn run(folders: &Folders, transient: bool, listening: impl FnOnce(&std::path
         .create_sync()
         .with_context(|| format!("Cannot listen on {}", socket.display()))?;
     disk::keep(&address_file(folders), socket.as_os_str().as_encoded_bytes())?;
-    let (door, serve) = lsp::server(workflows::ALL, Store { folder: state }, transient.then_some(LINGER));
+    let store = Store { folder: state };
+    let (door, serve) = lsp::server(workflows::ALL, store.clone(), transient.then_some(LINGER));
     std::thread::spawn(move || listener.incoming().flatten().for_each(|stream| admit(&door, stream)));
     listening(&socket);
     serve();
+    // On the way out nothing is running, and nobody waits for a first diagnostic.
+    store.prune();
     let _ = std::fs::remove_file(&socket);
     // The last replies are still on their way to the sockets.
     std::thread::sleep(Duration::from_millis(20));

@@ -12,10 +12,11 @@ use crate::text::position::Lines;
 use crate::text::{self, Span, quote};
 use outline::Outline;
 use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
 
 /// A text and what has been worked out about it. Nothing is parsed until it is asked for.
 pub struct Doc {
-    text: String,
+    text: Rc<str>,
     outline: OnceCell<Outline>,
     lines: OnceCell<Lines>,
     digest: OnceCell<String>,
@@ -37,9 +38,13 @@ pub struct ListItem {
 }
 
 impl Doc {
-    pub fn new(text: impl Into<String>) -> Self {
+    pub fn new(text: impl AsRef<str>) -> Self {
+        Self::sharing(text.as_ref().into())
+    }
+
+    pub fn sharing(text: Rc<str>) -> Self {
         Self {
-            text: text.into(),
+            text,
             outline: OnceCell::new(),
             lines: OnceCell::new(),
             digest: OnceCell::new(),
@@ -48,10 +53,10 @@ impl Doc {
     }
 
     /// The next version of this document. It takes over the places of known quotes.
-    pub fn revised(&self, text: String) -> Self {
+    pub fn revised(&self, text: Rc<str>) -> Self {
         let mut quotes = self.quotes.take();
         quotes.follow(&self.text, &text);
-        Self { quotes: RefCell::new(quotes), ..Self::new(text) }
+        Self { quotes: RefCell::new(quotes), ..Self::sharing(text) }
     }
 
     pub fn text(&self) -> &str {

@@ -25,10 +25,12 @@ pub fn run(operation: &Branching, job: &Job) -> Result<Value> {
                     .inspect_err(|error| *refusal.borrow_mut() = Some(format!("{error:#}")))
             };
             let saved = worktree()?.save(base, message, &hook);
-            json!(match refusal.take().filter(|_| !job.cancel.is_set()) {
-                Some(refusal) => Err(refusal),
-                None => Ok(saved?),
-            })
+            json!(
+                match refusal.take().filter(|_| !job.cancel.is_set() && crate::sandbox::Sandbox::probe(env).works()) {
+                    Some(refusal) => Err(refusal),
+                    None => Ok(saved?),
+                }
+            )
         }
         Branching::Rebase { commit, onto } => json!(
             worktree()?

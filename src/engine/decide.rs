@@ -68,7 +68,7 @@ impl Engine {
             }
             if self.roots[root].runs.contains_key(name)
                 || namesakes.any(|path| path.exists())
-                || main.is_some_and(|path| path.exists())
+                || main.as_ref().is_some_and(|path| path.exists())
             {
                 continue;
             }
@@ -77,6 +77,7 @@ impl Engine {
             let key = self.open_run(root, name, workflow);
             self.reload_project(root);
             self.enact(key, commit, requester, "Started")?;
+            main.iter().for_each(|main| self.store.run(root, name).belongs_to(main));
             return Ok(key);
         }
         bail!("There is a run named `{}` already. Resume it, or choose another name.", candidates[0])
@@ -104,6 +105,7 @@ impl Engine {
         self.commit(key, Commit { notice: None, ..commit })?;
         let Some(run) = self.runs.get_mut(&key) else { return Ok(()) };
         run.log("", entry);
+        run.view.files.first().into_iter().for_each(|main| run.folder.belongs_to(&run.path(main)));
         if let Some(above) = cancel {
             run.running
                 .iter()

@@ -159,10 +159,16 @@ impl Document {
         if !std::mem::replace(&mut self.is_current, true) {
             let lead = self.lead();
             let base = lead.map(|buffer| buffer.text.as_str()).or(self.disk()).or(self.can_exist().then_some(""));
-            self.current = base.map(|base| apply(self.missing_from(lead), base)).map(|text| match &self.current {
-                Some(doc) if doc.text() == text => Rc::clone(doc),
+            let patched = |base: &str| match &self.disk {
+                // Most files are as the disk has them, and their text is held once.
+                Some(disk) if lead.is_none() && self.waiting.is_empty() => Rc::clone(disk),
+                _ if self.missing_from(lead).next().is_none() => Rc::from(base),
+                _ => apply(self.missing_from(lead), base).into(),
+            };
+            self.current = base.map(patched).map(|text| match &self.current {
+                Some(doc) if *doc.text() == *text => Rc::clone(doc),
                 Some(doc) => Rc::new(doc.revised(text)),
-                None => Rc::new(Doc::new(text)),
+                None => Rc::new(Doc::sharing(text)),
             });
         }
         self.current.clone()

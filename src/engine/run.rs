@@ -4,7 +4,7 @@ use super::library::{self, Library, Locations, Shelf};
 use crate::agents::Cancel;
 use crate::config::Caller;
 use crate::flow::{self, Journal, Live, Need, Project, Record, Snapshot, Usage, Workflow};
-use crate::store::{Records, RunFolder, Scope, Store, disk};
+use crate::store::{Records, RunFolder, Scope, Store};
 use crate::text;
 use crate::view::{Code, Item, Place, View};
 use anyhow::Result;
@@ -136,11 +136,7 @@ impl Run {
     pub(super) fn log(&self, step: &str, words: &str) {
         let time = jiff::ZonedDateTime::now().strftime("%Y-%m-%d %H:%M:%S");
         let step = if step.is_empty() { String::new() } else { format!("[{step}] ") };
-        let _ = disk::append(
-            &self.folder.log(),
-            format!("{time} {step}{}\n", text::visible(words.trim_end()).replace('\n', "\n    ")).as_bytes(),
-            false,
-        );
+        self.folder.add_to_log(&format!("{time} {step}{}\n", text::visible(words.trim_end()).replace('\n', "\n    ")));
     }
 
     /// Runs the workflow over what is known now. Returns whether any of the run's documents exists.

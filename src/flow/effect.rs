@@ -83,6 +83,10 @@ pub struct Checkout {
     /// Empty on a detached HEAD.
     pub branch: String,
     pub uncommitted: bool,
+    /// A remote has a branch of that name, so a pull request can be based on it.
+    pub is_on_a_remote: bool,
+    /// How many of its commits no remote has.
+    pub unpushed: usize,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! Findings whose rulings are facts of the journal.
 
-use super::{Commit, Cx};
+use super::{Commit, Cx, Reveal};
+use crate::doc::patch::Patch;
 use crate::text;
 use crate::view::finding::{Finding, Source};
 use crate::view::{Input, Kind, Offer};
@@ -36,22 +37,33 @@ impl Cx<'_> {
         };
         finding.minor |= accepted;
         let (items, also) = (finding.items(sources), Rc::new(also));
+        // An editor that cannot ask for text gets a line to type on.
+        let (home, marker) = (self.home().file, format!("> reply to finding {}:", finding.number));
+        let typed = self.doc(&home).and_then(|doc| {
+            Some(text::one_line(doc.text().rsplit_once(&marker)?.1.split("\n\n").next()?.split("\r\n\r\n").next()?))
+        });
+        let line = Commit::revealing(Reveal::Line { file: home.clone(), after: String::new(), marker: marker.clone() })
+            .patch(&home, Patch::Append { section: None, body: format!("{marker} "), key: marker.clone() })
+            .notice(format!("Type your reason after `{marker}`, then choose Rebut finding again."));
+        let reply_line = self.doc(&home).and_then(|doc| {
+            let line = doc.index().line(doc.text().rfind(&marker)?);
+            Some(crate::view::Place::new(&home, doc.index().span(doc.text(), line)))
+        });
+        let typing = Rc::new((typed.filter(|typed| !typed.is_empty()), line));
         for (kind, verb) in
             [(Kind::AcceptFinding, "Accept"), (Kind::RebutFinding, "Rebut"), (Kind::DismissFinding, "Dismiss")]
                 .into_iter()
                 .skip(if accepted { 2 } else { 0 })
         {
-            let (path, also) = (format!("ruling/{id}"), Rc::clone(&also));
+            let (path, also, typing) = (format!("ruling/{id}"), Rc::clone(&also), Rc::clone(&typing));
             let rule = move |input: &Input| {
                 let ruling = match kind {
                     Kind::AcceptFinding => Ruling::Accepted,
                     Kind::DismissFinding => Ruling::Dismissed,
-                    _ if input.text.is_empty() => {
-                        return Err(
-                            "Give your reason with `socratic finding NAME N rebut TEXT`, or dismiss the finding."
-                                .to_owned(),
-                        );
-                    }
+                    _ if input.text.is_empty() => match &*typing {
+                        (Some(reason), _) => Ruling::Rebutted(reason.clone()),
+                        (None, line) => return Ok(line.clone()),
+                    },
                     _ => Ruling::Rebutted(input.text.clone()),
                 };
                 Ok(also(&ruling, input).fact(&path, ruling))
@@ -63,7 +75,12 @@ impl Cx<'_> {
             )
             .subject(finding.number)
             .about([id]);
-            offer.places = items.iter().map(|item| item.place.clone()).chain([finding.entry.clone()]).collect();
+            offer.places = items
+                .iter()
+                .map(|item| item.place.clone())
+                .chain([finding.entry.clone()])
+                .chain(reply_line.clone())
+                .collect();
             self.offer(if kind == Kind::RebutFinding {
                 offer.asks("Why is this finding wrong?", false)
             } else {

@@ -47,11 +47,11 @@ pub fn inspect(env: &Env, scope: &Scope, base: Option<&str>) -> Result<Checkout>
         })?;
     }
     let uncommitted = !preflight::uncommitted(&git, scope)?.is_empty();
-    Ok(Checkout {
-        commit,
-        branch: base.map_or_else(|| git.text(&["branch", "--show-current"]), |base| Ok(base.to_owned()))?,
-        uncommitted,
-    })
+    let branch = base.map_or_else(|| git.text(&["branch", "--show-current"]), |base| Ok(base.to_owned()))?;
+    let remote = if git.text(&["config", "--get", "remote.upstream.url"]).is_ok() { "upstream" } else { "origin" };
+    let is_on_a_remote = git.commit_of(&format!("refs/remotes/{remote}/{branch}")).is_ok();
+    let unpushed = git.text(&["rev-list", "--count", "--max-count=1000", &commit, "--not", "--remotes"])?.parse()?;
+    Ok(Checkout { commit, branch, uncommitted, is_on_a_remote, unpushed })
 }
 
 /// The worktree's diff since its base or since an earlier look, and a name for how it stands now.

@@ -100,7 +100,7 @@ impl Client {
         };
         if is_prose(path) && path.extension().is_some() && on_title() {
             let tasks = dialects::parse(text).tasks.iter().filter(|task| !task.done).count();
-            let is_plan = tasks > 0 || file.to_lowercase().contains("plan");
+            let is_plan = tasks > 0 || stem.to_lowercase().contains("plan") || file.contains("plans/");
             commands.extend(is_plan.then(|| {
                 start(
                     "Run this plan's tasks in worktrees".to_owned(),
@@ -123,6 +123,10 @@ impl Client {
                 format!("review {stem}"),
                 json!({"documents": [*file]}),
             ));
+            let is_issue = stem.starts_with("draft-") || file.contains("issues/");
+            commands.extend(is_issue.then(|| {
+                start("Build this issue".to_owned(), "building", format!("build {stem}"), json!({"issues": [*file]}))
+            }));
             commands.push(red_team("this document", json!({"audit": true, "files": [*file]})));
         }
         commands

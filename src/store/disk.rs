@@ -30,6 +30,13 @@ pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
     }
 }
 
+/// An injected fault strikes as a full disk does, after part of the bytes.
+fn write_all(mut file: &File, _path: &Path, bytes: &[u8]) -> std::io::Result<()> {
+    #[cfg(debug_assertions)]
+    super::faults::check(_path).or_else(|fault| file.write_all(&bytes[..bytes.len() / 2]).and(Err(fault)))?;
+    file.write_all(bytes)
+}
+
 fn make_parent(path: &Path) -> std::io::Result<&Path> {
     let parent = path.parent().unwrap_or(Path::new("."));
     fs::create_dir_all(parent)?;
@@ -60,12 +67,12 @@ pub fn put(path: &Path, bytes: &[u8], kind: FileKind) -> Result<()> {
         if let Some(permissions) = &permissions {
             builder.permissions(permissions.clone());
         }
-        let mut file = builder.tempfile_in(parent)?;
+        let file = builder.tempfile_in(parent)?;
         // The umask applies to a new file only.
         if let (Some(permissions), Some(_)) = (permissions, current) {
             file.as_file().set_permissions(permissions)?;
         }
-        file.write_all(bytes)?;
+        write_all(file.as_file(), path, bytes)?;
         file.as_file().sync_all()?;
         file.persist(path)?;
         // Not every system can sync a folder.
@@ -77,16 +84,18 @@ pub fn put(path: &Path, bytes: &[u8], kind: FileKind) -> Result<()> {
 
 /// Keeps a copy that nothing depends on, without waiting for the disk.
 pub fn keep(path: &Path, bytes: &[u8]) -> Result<()> {
-    make_parent(path).and_then(|_| fs::write(path, bytes)).with_context(|| format!("Cannot write {}", path.display()))
+    make_parent(path)
+        .and_then(|_| write_all(&File::create(path)?, path, bytes))
+        .with_context(|| format!("Cannot write {}", path.display()))
 }
 
 /// Adds to the end of a file. If that fails part of the way, the file is cut back.
 pub fn append(path: &Path, bytes: &[u8], sync: bool) -> Result<()> {
     let write = || -> std::io::Result<()> {
         make_parent(path)?;
-        let mut file = File::options().create(true).append(true).open(path)?;
+        let file = File::options().create(true).append(true).open(path)?;
         let length = file.metadata()?.len();
-        file.write_all(bytes)
+        write_all(&file, path, bytes)
             .and_then(|()| if sync { file.sync_data() } else { Ok(()) })
             .inspect_err(|_| drop(file.set_len(length)))
     };

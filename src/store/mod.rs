@@ -1,6 +1,9 @@
 //! Files: the private state outside the repository, and the bounds of the repository itself.
 
 pub mod disk;
+#[cfg(debug_assertions)]
+pub mod faults;
+mod prune;
 mod records;
 mod scope;
 

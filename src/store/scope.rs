@@ -96,6 +96,23 @@ impl Scope {
         if ignored { Err(format!("{file} is ignored by git, so it cannot be read.")) } else { Ok(path) }
     }
 
+    /// The credentials in the project's `.env` files. Commands need those files, and a model must not see what they print of them.
+    pub fn secret_values(&self) -> Vec<String> {
+        let files = [&self.root, &self.top].into_iter().flat_map(std::fs::read_dir).flatten().flatten();
+        let texts = files
+            .filter(|file| file.file_name().to_string_lossy().starts_with(".env") && Self::is_secret(&file.path()))
+            .filter_map(|file| String::from_utf8(disk::read(&file.path()).ok()??).ok());
+        let credential = |line: &str| {
+            let (name, value) = line.split_once('=')?;
+            let value = value.split(" #").next()?.trim().trim_matches(['"', '\'']);
+            let named = ["KEY", "SECRET", "TOKEN", "PASS", "CREDENTIAL", "DSN"]
+                .iter()
+                .any(|word| name.to_uppercase().contains(word));
+            (value.len() >= 8 && (named || (value.contains("://") && value.contains('@')))).then(|| value.to_owned())
+        };
+        texts.flat_map(|text| text.lines().filter_map(credential).collect::<Vec<_>>()).collect()
+    }
+
     pub fn is_secret(path: &Path) -> bool {
         let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
         let is_example = [".example", ".sample", ".template", ".dist"].iter().any(|ending| name.ends_with(ending));

@@ -89,7 +89,10 @@ fn an_edit_whose_passage_has_changed_is_not_applied() {
 #[test]
 fn overruling_the_critic_offers_an_amendment_that_the_next_review_gets() {
     let (world, mut editor, _) = contested();
-    editor.take_with(Kind::RebutFinding, "1", "Links are single-use.");
+    editor.open(THREAD);
+    editor.choose(DESIGN, "never expire", "Rebut finding");
+    editor.type_after(THREAD, "> reply to finding 1: ", "Links are single-use.");
+    editor.choose(THREAD, "single-use", "Rebut finding");
     editor.take(Kind::Fix);
     assert_has(&world.read("socratic-prompts/dialogue/critic.md"), "That is unsafe. The reason: Links are single-use.");
     editor.begin(json!({"workflow": "dialogue", "name": "again", "ticket": "", "documents": [DESIGN]}));
@@ -217,6 +220,6 @@ fn threads_that_the_skill_wrote_are_shown_and_call_no_model() {
     let status = |run: &Value| format!("{} {}", run["name"].as_str().unwrap(), run["status"].as_str().unwrap());
     let mut found: Vec<String> = listed["runs"].as_array().unwrap().iter().map(status).collect();
     found.sort();
-    assert_eq!(found, ["expiry-operations hold", "expiry-retention ship", "expiry-rollout ship"]);
+    assert_eq!(found, ["expiry-retention hold", "expiry-rollout ship"]);
     assert!(world.model.all().is_empty());
 }

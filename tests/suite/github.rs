@@ -1,31 +1,12 @@
 //! From an idea to issues to a pull request, against a loopback GitHub.
 
-use crate::support::forge::{CLI, begin_building, cast, project};
+use crate::support::forge::{CLI, begin_building, cast, cast_planning, project};
 use crate::support::github::{Github, Mishap, TOKEN};
 use crate::support::*;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 const SSH: &str = "git@github.com:acme/shop.git";
-
-fn cast_planning(world: &World) {
-    world.model.rule(|asked| {
-        let issue = |title: &str, after: &[usize]| {
-            let criteria = [json!({"given": "a name", "when": "I ask", "then": "I am greeted"})];
-            json!({"title": title, "user_story": "As a guest, I want a greeting.", "proposed_behavior": "It greets.", "acceptance_criteria": criteria, "depends_on": after})
-        };
-        let result = match asked.role.as_str() {
-            "interviewer" if asked.input("answers").is_empty() => json!({"decision": "ask", "question": "Who is greeted?", "recommended": "Guests.", "reason": "They come first."}),
-            "interviewer" => json!({"decision": "stop"}),
-            "spec_writer" => json!({"title": "Greetings", "problem_statement": "Nobody is greeted.", "solution": "Greet them.", "user_stories": [], "key_decisions": []}),
-            "scout" => json!({"summary": "It does nothing yet."}),
-            "issue_planner" => json!({"title": "Greetings", "goal": "Greet.", "proposed_solution": "By name.", "issues": [issue("Greet", &[]), issue("Greet in French", &[1]), issue("Say goodbye", &[1])]}),
-            "issue_critic" => json!({"findings": []}),
-            _ => return None,
-        };
-        Some(submit(&asked.role, result))
-    });
-}
 
 #[track_caller]
 fn assert_filed_once(github: &Github) {
@@ -60,7 +41,8 @@ fn an_idea_becomes_a_pull_request() {
     assert_has(&body, "It greets warmly");
     ["greet.py", " @someone"].iter().for_each(|gone| assert_lacks(&body, gone));
 
-    world.ok(&["building", "1", "--surface", "cli", "--name", "greet"]);
+    assert_has(&world.ok(&["building", "1", "--name", "greet"]), "1 cli, 2 library");
+    assert_has(&world.ok(&["approve", "greet", "1"]), "also publishes 1 commit of yours");
     assert_has(&world.ok(&["confirm", "greet", "--yes"]), "/pull/90");
     let held = github.held();
     assert_eq!((held.pulls.len(), &held.pulls[0]["head"]["label"]), (1, &json!("fork:socratic/greet")));
@@ -102,7 +84,7 @@ fn a_kill_or_a_lost_reply_at_each_write_makes_no_duplicate() {
         let finish = |name: &str| {
             world.cli(&["confirm", name, "--yes"]);
             assert!(
-                (0..20).any(|_| world.json(&["status", name, "--json"])["runs"][0]["finished"] == true || {
+                (0..20).any(|_| world.json(&["status", name, "--json"])["finished"] == true || {
                     world.cli(&["resume", name]);
                     false
                 }),

@@ -254,4 +254,6 @@ fn gate_two_can_build_in_a_worktree() {
     assert_eq!(subjects(&world).len(), 1, "{:#?}", run.pending);
     assert_has(&world.git(&["show", "--stat"]), "shipping.py");
     assert_eq!(world.model.asked("quality_reviewer").len(), 1);
+    assert_eq!(run.actions(Kind::Diff).count(), 1);
+    assert_eq!(editor.take(Kind::Close).status, "closed");
 }

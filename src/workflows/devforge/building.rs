@@ -61,6 +61,19 @@ fn guess_surface(cx: &Cx) -> Option<Surface> {
     }
 }
 
+fn ask_surface(cx: &mut Cx) -> Flow<Surface> {
+    for (surface, number) in
+        [Surface::Cli, Surface::Library, Surface::Service, Surface::Web, Surface::Native].into_iter().zip(1..)
+    {
+        let title = format!("Approve option {number}: evaluate it as a {} artifact", surface.name());
+        cx.offer(
+            crate::view::Offer::fixed(crate::view::Kind::Approve, title, Commit::go().fact("surface", surface))
+                .subject(number),
+        );
+    }
+    cx.gate(cx.home(), "Nothing here says how the project is used. Choose what the evaluator will drive: 1 cli, 2 library, 3 service, 4 web or 5 native.")
+}
+
 /// What is settled before anything is spent.
 struct Setting {
     checkout: Checkout,
@@ -78,9 +91,8 @@ impl Setting {
             cx.offer(crate::view::Offer::fixed(crate::view::Kind::Retry, "Retry", Commit::go().forget("remote")));
             return cx.stop(Code::Failed, cx.home(), format!("Your token cannot push to `origin`. Fork {} and make the fork `origin`, or get write access, then retry.", remote.repository));
         }
-        let surface = cx.pin("surface", "Finding the surface", |cx| match request.surface.or(guess_surface(cx)) {
-            Some(surface) => Ok(surface),
-            None => cx.stop(Code::Failed, cx.home(), "Nothing here says how the project is used. Start again with --surface cli, library, service, web or native."),
+        let surface = cx.pin("surface", "Finding the surface", |cx| {
+            request.surface.or(guess_surface(cx)).map_or_else(|| ask_surface(cx), Ok)
         })?;
         cx.effect::<bool>("drivable", "Checking that the artifact could be driven", Effect::Surface(surface))?;
         let numbers: Vec<u64> =
@@ -96,7 +108,7 @@ impl Setting {
                 number: None,
                 label: file.rsplit('/').next().unwrap_or(file).trim_end_matches(".md").to_owned(),
                 title: doc.sections().next().map_or(file.as_str(), |title| title.title()).to_owned(),
-                body: doc.text().to_owned(),
+                body: doc.text()[doc.sections().next().map_or(0, |title| title.line().end)..].to_owned(),
             })
         };
         issues.extend(cx.pin("files", "Reading the issues", |cx| {
@@ -121,7 +133,7 @@ impl Setting {
     fn base(&self) -> &str {
         self.remote
             .as_ref()
-            .filter(|_| self.checkout.branch.is_empty())
+            .filter(|_| !self.checkout.is_on_a_remote)
             .map_or(&self.checkout.branch, |remote| &remote.default_branch)
     }
 
@@ -129,10 +141,17 @@ impl Setting {
         let commands = cx.commands(&cx.home().file, doc.section(Commands::SECTION))?;
         let outcome = match &self.remote {
             Some(remote) => format!(
-                "If every criterion passes, socratic/{} is pushed to origin, and a pull request into {} of {} is opened under your name.",
+                "If every criterion passes, socratic/{} is pushed to origin, and a pull request into {} of {} is opened under your name.{}",
                 cx.name,
                 self.base(),
-                remote.repository
+                remote.repository,
+                match self.checkout.unpushed {
+                    0 => String::new(),
+                    commits => format!(
+                        " It also publishes {} of yours that no remote has yet.",
+                        text::count(commits, "commit")
+                    ),
+                }
             ),
             None => format!("The result is the branch socratic/{}.", cx.name),
         };
@@ -147,7 +166,7 @@ impl Setting {
             "Confirm to have these issues built, with no stop at the contract."
         };
         let message = format!("{ask} {outcome}\n{}", commands.lines().join("\n"));
-        cx.approve(brief, cx.home(), &[("", "Confirm plan, and build it")], |_| Commit::default(), |_| Ok(message))
+        cx.approve(brief, cx.home(), &[("", "Confirm, and build it")], |_| Commit::default(), |_| Ok(message))
     }
 }
 

@@ -139,20 +139,24 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
         .filter(|entry| !entry.answer.as_deref().unwrap_or("").ends_with("(auto)"))
         .map(|entry| entry.id.1)
         .collect();
-    let target = spec_file.clone();
+    let (target, record) = (spec_file.clone(), file.clone());
     cx.agent("spec", || {
         let step = Step::new(&roles::SPEC_WRITER, "Writing the spec")
             .input("idea", doc.section_prose("Idea"))
             .input("answers", &transcript);
         step.check(|spec: &mut Spec, check| altitude::object(&spec.render(&[], &[]), check)).writes(move |spec, _| {
-            let next = format!("The spec is in {target}. When you have read it: socratic planning {target}");
-            Commit::default().patch(&target, Patch::Create { text: spec.render(&chosen, &spec.grounding) }).notice(next)
+            let next = format!("It is in `{target}`. When you have read it: `socratic planning {target}`");
+            Commit::default()
+                .patch(&target, Patch::Create { text: spec.render(&chosen, &spec.grounding) })
+                .patch(&record, Patch::fill("Spec", next))
+                .notice(format!("The spec is in {target}."))
         })
     })?;
     cx.status("spec-written");
     if let Some(spec) = cx.own(&spec_file) {
         altitude::show(cx, &spec_file, &spec, "Only Grounding may name such things.");
         cx.view.reading = vec![Place::new(&spec_file, 0..spec.text().len())];
+        cx.view.reading.extend(doc.section("Spec").map(|section| Place::new(&file, section.span())));
         let next = Commit::spawning(
             serde_json::json!({"workflow": "planning", "ticket": format!("{} issues", cx.name), "spec": spec_file}),
         );

@@ -229,7 +229,7 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
             let permit = cx.approve(
                 brief,
                 cx.home(),
-                &[("", "Confirm plan, and file the issues")],
+                &[("", "Confirm, and file the issues")],
                 |_| Commit::default(),
                 |_| Ok(message),
             )?;
@@ -242,7 +242,11 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
                     filed.get(&draft.number)?.url
                 ))
             }));
-            ("filed", listed, filed.values().take(1).map(|issue| issue.number.to_string()).collect())
+            // An epic stands for its first phase.
+            let first = drafts
+                .iter()
+                .filter(|draft| if filed.contains_key(&0) { draft.number == 0 } else { draft.depends_on.is_empty() });
+            ("filed", listed, first.filter_map(|draft| Some(filed.get(&draft.number)?.number.to_string())).collect())
         }
     };
     let next = format!(

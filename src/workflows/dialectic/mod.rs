@@ -102,6 +102,12 @@ fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Commit, 
                 request.mode.method().name,
                 render::inline(lens),
                 render::block(&request.ticket)
+                    + &request
+                        .files
+                        .iter()
+                        .chain(request.selection.iter().map(|(file, _)| file))
+                        .map(|file| format!("\n- {}", render::code(file)))
+                        .collect::<String>()
             );
             return Ok(super::opening(&request, &format!("{FOLDER}/{name}.md"), text)
                 .notice(format!("Starting {}.", count(request.size(), "agent"))));
@@ -184,7 +190,15 @@ fn run(cx: &mut Cx) -> Flow<()> {
     );
     let Some(audit) = audit.filter(|audit| audit.rejects()) else {
         cx.status("done");
-        return Ok(());
+        let files: std::collections::BTreeSet<&str> =
+            cx.view.items.iter().map(|item| item.place.file.as_str()).filter(|other| *other != file).collect();
+        let marked = if files.is_empty() {
+            String::new()
+        } else {
+            format!(" Findings are underlined in {}.", Vec::from_iter(files).join(", "))
+        };
+        let notice = Commit::default().notice(format!("Done. The report is {file}.{marked}"));
+        return cx.record(&format!("{path}/ended"), "Ending", |_| notice);
     };
     cx.status("redo-advised");
     let again = Commit::go().withdraw_approval().fact("round", (round + 1, report::audit(&audit)));

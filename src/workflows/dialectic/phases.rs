@@ -145,7 +145,7 @@ impl Hearing<'_> {
         role: &'static Role,
         agent: usize,
     ) -> Step<T> {
-        Step::new(role, format!("{} {}", role.name.replace('_', " "), agent + 1))
+        Step::new(role, format!("Hearing {} {}", role.name.replace('_', " "), agent + 1))
             .input("project_memory", &self.subject.memory)
             .input("subject", self.material())
             .input("lens", &self.request.lens)
@@ -280,7 +280,7 @@ impl Hearing<'_> {
 
     pub fn audit(&self, cx: &mut Cx, synthesis: &str) -> Flow<Audit> {
         let step = || {
-            Step::new(&modes::AUDITOR, "hostile auditor")
+            Step::new(&modes::AUDITOR, "Hearing the hostile auditor")
                 .input("subject", self.material())
                 .input("lens", &self.request.lens)
                 .input("synthesis", synthesis)

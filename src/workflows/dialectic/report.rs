@@ -16,7 +16,8 @@ pub fn numbered<'p>(points: impl Iterator<Item = (usize, &'p Point)>) -> String 
         let quote = if point.quote.is_empty() {
             String::new()
         } else {
-            format!(" Quote{unverified}: {}", finding::quoted(&point.quote))
+            let file = point.path.as_ref().map_or(String::new(), |file| format!(" from {}", render::code(file)));
+            format!(" Quote{file}{unverified}: {}", finding::quoted(&point.quote))
         };
         format!("({number}) **{option}{}:** {} — {}{quote}", point.rating, point.title, point.detail)
     }))
@@ -64,7 +65,7 @@ pub fn summary(request: &Request, points: &[Point], judgments: &[Judgment]) -> S
     let words = request.mode.method().phases[2].words;
     let titles: Vec<String> = match request.mode {
         Mode::Tradeoff => request.options.iter().map(|option| text::headline(option, 80)).collect(),
-        _ => points.iter().map(|point| point.title.clone()).collect(),
+        _ => points.iter().map(|point| point.title.trim_end_matches('.').to_owned()).collect(),
     };
     let mut parts = Vec::new();
     for word in words {

@@ -37,7 +37,7 @@ pub fn run(cx: &mut Cx, hearing: &Hearing, points: &[Point]) -> Flow<Vec<Vec<Res
         let permit = cx.approve(
             brief,
             cx.home(),
-            &[("", "Confirm plan: write and run the tests")],
+            &[("", "Confirm, and write and run the tests")],
             |_| Commit::default(),
             |_| Ok(message),
         )?;

@@ -244,8 +244,8 @@ pub fn show(cx: &mut Cx, thread: &str, points: &[Point]) {
         for (index, passage) in point.passages.iter().enumerate() {
             let (sources, heading): (Vec<_>, Vec<_>) = cx.source(&passage.document).into_iter().unzip();
             let quotes = Vec::from_iter(Some(passage.quote.clone()).filter(|quote| !quote.is_empty()));
-            let message =
-                format!("{}: {} Fix: {}", point.label, point.problem, point.agreed.as_ref().unwrap_or(&point.fix));
+            let (word, remedy) = point.agreed.as_ref().map_or(("Fix", &point.fix), |agreed| ("Agreed", agreed));
+            let message = format!("{}: {} {word}: {remedy}", point.label, point.problem);
             let finding = Finding {
                 number,
                 message,

@@ -153,8 +153,9 @@ fn run(cx: &mut Cx) -> Flow<()> {
     revision::run(cx, &path, &record, &units, &points)?;
     cx.status(if holds { "hold" } else { "ship" });
     if !holds {
-        return cx
-            .record(&format!("{path}/shipped"), "Ending the review", |_| Commit::default().fact("closed", "ship"));
+        return cx.record(&format!("{path}/shipped"), "Ending the review", |_| {
+            Commit::default().fact("closed", "ship").notice("The review has ended: SHIP.")
+        });
     }
     let mut again = Attempt { number: attempt.number + 1, ..attempt };
     let named = |unit: &&Unit| failed.contains(&unit.id) || gate.chunks.contains(&unit.id);

@@ -185,7 +185,7 @@ pub fn run(cx: &mut Cx, attempt: &str, record: &str, units: &[Unit], points: &[P
     );
     let all = open.iter().fold(Commit::go(), |commit, (.., apply)| apply(commit));
     cx.offer(
-        Offer::fixed(Kind::Confirm, format!("Confirm plan: apply {}", count(open.len(), "edit")), all)
+        Offer::fixed(Kind::Confirm, format!("Confirm, and apply {}", count(open.len(), "edit")), all)
             .about([&shown])
             .lens(cx.home()),
     );

@@ -18,6 +18,12 @@ pub fn base(cx: &Cx) -> Option<String> {
     cx.fact::<Checkout>(CHECKOUT).map(|checkout| checkout.commit)
 }
 
+/// What was committed from the worktree.
+pub fn diff(cx: &Cx) -> Option<String> {
+    let Fate::Merged(merged) = cx.fact(&format!("{PATH}/plan/fate"))? else { return None };
+    cx.fact::<crate::flow::Seen>(&merged.seen).map(|seen| seen.diff)
+}
+
 /// An amendment after it is built in the user's work tree, like any other.
 pub fn implement_if_chosen(cx: &mut Cx, session: &Session, permit: &Permit) -> Flow<()> {
     let notes = format!("{PATH}/notes");

@@ -80,6 +80,9 @@ pub fn offer_review(cx: &mut Cx, gate: &Place) {
                     .about([round(cx).to_string()]),
             );
         }
+    } else if let Some(text) = super::apart::diff(cx) {
+        let diff = Commit::revealing(Reveal::Text { name: "changes.diff", text });
+        cx.offer(Offer::fixed(Kind::Diff, "Show diff", diff).lens(gate.clone()));
     }
 }
 

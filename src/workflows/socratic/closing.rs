@@ -84,7 +84,9 @@ pub fn close(cx: &mut Cx, session: &Session) -> Flow<()> {
 fn finish(cx: &mut Cx, session: &Session, commit: bool) -> Flow<()> {
     let handoff = handoff(session);
     let mut notice = "The session is closed.".to_owned();
-    if commit {
+    if commit && !build::has_begun(cx) && super::apart::diff(cx).is_some() {
+        notice += " Its work was committed when it was merged.";
+    } else if commit {
         let built = session.prose(HANDOFF[0]);
         let message = format!(
             "{}\n\n{}\n",

@@ -61,6 +61,8 @@ pub struct Merged {
     /// None if the task needed no change.
     pub commit: Option<String>,
     pub files: Vec<String>,
+    /// The path of the fact that holds its diff.
+    pub seen: String,
     pub report: Report,
     pub verified: Verified,
     /// What the reviewers and the proof left to say.
@@ -204,7 +206,7 @@ impl<'c> Crew<'c> {
     fn show(&self, cx: &mut Cx, task: &Task, outcome: Outcome, fate: Option<&Fate>) {
         let path = self.task_path(task);
         let state = match (fate, outcome) {
-            (Some(Fate::Merged(_)), _) => "✓ merged".to_owned(),
+            (Some(Fate::Merged(_)), _) => "merged".to_owned(),
             (Some(fate), _) => text::headline(&fate.describe(), 80),
             (_, Outcome::Blocked) => "waits for a parked task".to_owned(),
             (_, Outcome::Waiting) => "waits for its dependencies".to_owned(),
@@ -212,7 +214,7 @@ impl<'c> Crew<'c> {
                 label.trim_start_matches(&format!("Task {}: ", task.id)).to_owned()
             }),
         };
-        cx.mark(task.place.clone(), MarkKind::Hint(state));
+        cx.mark(task.place.clone(), MarkKind::Hint(format!("· {state}")));
         let offer = match fate {
             Some(Fate::Parked(_)) => self.retry(cx, task),
             None => Offer::fixed(

@@ -225,11 +225,20 @@ fn run(cx: &mut Cx) -> Flow<()> {
 
 fn end(cx: &mut Cx, ledger: &Doc, undelivered: Option<String>) -> Flow<()> {
     let (file, mut ending) = (cx.home().file, cx.fact::<Ending>(REPORT).ok_or(Halt)?);
+    let outcome = match (&undelivered, ending.parked.len()) {
+        (Some(_), _) => "The run has ended, and your branch was not moved.".to_owned(),
+        (None, 0) => "Every task is merged into your branch.".to_owned(),
+        (None, parked) => {
+            format!("The run has ended with {} parked. Your branch has what was merged.", count(parked, "task"))
+        }
+    };
     ending.concerns.extend(undelivered);
-    let body = format!("{}\n\n### Concerns\n{}", ending.body, render::bullets(&ending.concerns));
+    let body = format!("{outcome}\n\n{}\n\n### Concerns\n{}", ending.body, render::bullets(&ending.concerns));
     let written = file.clone();
     cx.record("task/end/written", "Writing the report", move |now| {
-        Commit::default().patch(&written, Patch::entry(now, ledger::REPORT, &body))
+        Commit::default()
+            .patch(&written, Patch::entry(now, ledger::REPORT, &body))
+            .notice(format!("{outcome} The report is in {written}."))
     })?;
     cx.status(if ending.parked.is_empty() { "done" } else { "done-with-parked" });
     cx.view.reading = ledger

@@ -223,7 +223,7 @@ impl<'w> Work<'w> {
             .collect();
         let notes = doubts.into_iter().chain(reviews.notes()).collect();
         let merged = self.merge(cx, path, &report)?.inspect_err(|_| *reviews = Reviews::default());
-        Ok(merged.map(|commit| Merged { commit, files, report, verified, notes }))
+        Ok(merged.map(|commit| Merged { commit, files, seen: format!("{path}/diff"), report, verified, notes }))
     }
 
     fn save(&self, cx: &mut Cx, path: &str, report: &Report) -> Checked<String> {

@@ -16,7 +16,7 @@ pub struct Artifact {
 pub const CLI: Artifact = Artifact {
     surface: "cli",
     file: "greet.py",
-    source: "import os, sys\nprint('WORD' + ', ' + sys.argv[1], 'tests:', open('test_greet.py').read() if os.access('test_greet.py', os.R_OK) else '', 'git:', os.popen('git log 2>/dev/null').read())\n",
+    source: "import os, sys\nprint('WORD' + ', ' + sys.argv[1], 'tests:', os.popen('cat test_greet.py; git log').read())\n",
     entry: "python3 greet.py",
     drive: &[("run", r#"{"args": ["Ada"]}"#)],
 };
@@ -66,4 +66,23 @@ pub fn begin_building(editor: &mut super::Editor, more: Value) -> super::RunInfo
     request.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
     editor.begin(request);
     editor.idle()
+}
+
+pub fn cast_planning(world: &World) {
+    world.model.rule(|asked| {
+        let issue = |title: &str, after: &[usize]| {
+            let criteria = [json!({"given": "a name", "when": "I ask", "then": "I am greeted"})];
+            json!({"title": title, "user_story": "As a guest, I want a greeting.", "proposed_behavior": "It greets.", "acceptance_criteria": criteria, "depends_on": after})
+        };
+        let result = match asked.role.as_str() {
+            "interviewer" if asked.input("answers").is_empty() => json!({"decision": "ask", "question": "Who is greeted?", "recommended": "Guests.", "reason": "They come first."}),
+            "interviewer" => json!({"decision": "stop"}),
+            "spec_writer" => json!({"title": "Greetings", "problem_statement": "Nobody is greeted.", "solution": "Greet them.", "user_stories": [], "key_decisions": []}),
+            "scout" => json!({"summary": "It does nothing yet."}),
+            "issue_planner" => json!({"title": "Greetings", "goal": "Greet.", "proposed_solution": "By name.", "issues": [issue("Greet", &[]), issue("Greet in French", &[1]), issue("Say goodbye", &[1])]}),
+            "issue_critic" => json!({"findings": []}),
+            _ => return None,
+        };
+        Some(submit(&asked.role, result))
+    });
 }

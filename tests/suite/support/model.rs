@@ -47,6 +47,8 @@ pub struct Asked {
     /// Every string in the request, so that tests need not know the wire format.
     pub words: String,
     pub http: Request,
+    #[allow(dead_code, reason = "only the benchmarks read it")]
+    pub at: std::time::Instant,
 }
 
 fn gather(value: &Value, words: &mut String) {
@@ -60,7 +62,7 @@ fn gather(value: &Value, words: &mut String) {
 
 impl Asked {
     fn new(http: Request) -> Self {
-        let mut words = String::new();
+        let (mut words, at) = (String::new(), std::time::Instant::now());
         gather(&http.body, &mut words);
         let role = words
             .rsplit_once("submit_")
@@ -75,7 +77,7 @@ impl Asked {
             .iter()
             .map(|entry| entry["role"] == "assistant" || entry["role"] == "model" || entry["type"] == "function_call")
             .collect();
-        Self { role, turn: ours.chunk_by(|a, b| a == b).filter(|run| run[0]).count(), words, http }
+        Self { role, turn: ours.chunk_by(|a, b| a == b).filter(|run| run[0]).count(), words, http, at }
     }
 
     /// The text of an input, such as `ticket`.

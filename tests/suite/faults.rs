@@ -1,0 +1,194 @@
+//! Storage that fails, folders that move or vanish, and state that is pruned.
+
+use crate::proof::{done, prepare};
+use crate::safety::shell;
+use crate::support::cast::staged_plan;
+use crate::support::forge;
+use crate::support::*;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::time::{Duration, SystemTime};
+
+/// Takes the obvious decisions until the run ends or nothing more can be done. Returns whether it has ended.
+fn drive(world: &World, request: &Value) -> bool {
+    let mut editor = world.editor();
+    let _ = editor.execute("socratic.start", request.clone());
+    let listed = editor.request("socratic/runs", json!({"roots": [editor.root], "name": NAME})).unwrap();
+    if listed["runs"][0].is_null() {
+        return false;
+    }
+    for _ in 0..20 {
+        let run = editor.idle();
+        if run.finished && said(&run, Code::Failed).is_empty() {
+            return true;
+        }
+        let kinds = [Kind::Resume, Kind::Retry, Kind::Accept, Kind::Answer, Kind::Approve, Kind::Confirm, Kind::Close];
+        let Some(action) = kinds.iter().find_map(|kind| run.actions(*kind).next()) else { break };
+        let mut action = json!(action);
+        action["text"] = if action["kind"] == "answer" { "Every customer." } else { "" }.into();
+        if editor.execute("socratic.act", action).is_err() {
+            break;
+        }
+    }
+    false
+}
+
+/// The project's files, without what differs from one run to the next: times, ids and folder names.
+fn outcome(world: &World) -> BTreeMap<String, String> {
+    let varying = regex::Regex::new(r"socratic-test-\w+|\b[0-9a-f]{10}\b|[0-9]+").unwrap();
+    let files = World::files_in(&world.project).into_iter().filter(|(path, _)| !path.starts_with(".git"));
+    files
+        .map(|(path, bytes)| {
+            (path.display().to_string(), varying.replace_all(&String::from_utf8_lossy(&bytes), "#").into_owned())
+        })
+        .collect()
+}
+
+/// Fails the Nth write, once or from then on, for `SOCRATIC_FAULTS` values of N spread over the run.
+fn survives_failing_storage(make: fn() -> World, mut request: Value) {
+    if World::empty().lacks_sandbox() {
+        return;
+    }
+    request["name"] = NAME.into();
+    let attempt = |first: usize, for_good: bool| {
+        let (mut world, writes, mended) = (make(), Arc::new(AtomicUsize::new(0)), Arc::new(AtomicBool::new(false)));
+        let (counted, is_mended) = (Arc::clone(&writes), Arc::clone(&mended));
+        socratic::store::faults::inject(world.project.parent().unwrap(), move || {
+            let number = counted.fetch_add(1, SeqCst);
+            !is_mended.load(SeqCst) && (number == first || (for_good && number > first))
+        });
+        drive(&world, &request);
+        let count = writes.load(SeqCst);
+        world.restart();
+        mended.store(true, SeqCst);
+        assert!(drive(&world, &request), "write {first}, for good {for_good}: {:#?}", world.editor().idle().pending);
+        world.restart();
+        (outcome(&world), count)
+    };
+    let (expected, writes) = attempt(usize::MAX, false);
+    let tries: usize = std::env::var("SOCRATIC_FAULTS").map_or(2, |tries| tries.parse().unwrap());
+    let step = writes.div_ceil(tries);
+    for first in (step / 2..writes).step_by(step) {
+        for for_good in [false, true] {
+            let found = attempt(first, for_good).0;
+            for file in found.keys().chain(expected.keys()) {
+                assert_eq!(
+                    found.get(file),
+                    expected.get(file),
+                    "{file} after write {first} of {writes}, for good {for_good}"
+                );
+            }
+        }
+    }
+    println!("{}: {} of {writes} writes failed in turn", request["workflow"], (step / 2..writes).step_by(step).count());
+}
+
+fn with_everything() -> World {
+    let world = forge::project();
+    world.write("plan.md", &staged_plan(&["nothing"]));
+    world.commit();
+    forge::cast_planning(&world);
+    world
+}
+
+#[test]
+fn a_session_survives_failing_storage() {
+    survives_failing_storage(World::new, json!({"workflow": "socratic", "ticket": TICKET}));
+}
+
+#[test]
+fn reviews_survive_failing_storage() {
+    survives_failing_storage(with_everything, json!({"workflow": "dialogue", "ticket": "", "documents": ["plan.md"]}));
+    survives_failing_storage(with_everything, json!({"workflow": "dialectic", "ticket": "Greetings"}));
+}
+
+#[test]
+fn tasks_survive_failing_storage() {
+    survives_failing_storage(with_everything, json!({"workflow": "tasks", "ticket": "", "plan": "plan.md"}));
+}
+
+#[test]
+fn devforge_survives_failing_storage() {
+    survives_failing_storage(with_everything, json!({"workflow": "interview", "ticket": "A greeter"}));
+    survives_failing_storage(with_everything, json!({"workflow": "planning", "ticket": "A greeter"}));
+    let for_building = || {
+        let world = forge::project();
+        forge::cast(&world, &forge::CLI, "issue", true);
+        world
+    };
+    survives_failing_storage(
+        for_building,
+        json!({"workflow": "building", "ticket": "", "issues": ["issue.md"], "surface": "cli"}),
+    );
+}
+
+#[test]
+fn a_moved_repository_keeps_its_documents_and_asks_for_approval_again() {
+    let mut world = World::new();
+    world.editor().reach("plan-pending");
+    world.restart();
+    let moved = world.project.with_file_name("moved");
+    std::fs::rename(std::mem::replace(&mut world.project, moved.clone()), moved).unwrap();
+    let mut editor = world.editor();
+    assert_says(&editor.idle(), Code::Gate, "Confirm the plan");
+    assert!(world.model.asked("implementer").is_empty());
+    assert_says(&editor.take(Kind::Confirm), Code::Gate, "Clean");
+}
+
+#[test]
+fn a_branch_switch_that_takes_a_thread_away_and_brings_it_back_loses_nothing() {
+    let world = with_everything();
+    world.model.queue("lead", [cast::final_gate("HOLD", &[])]);
+    let mut editor = world.editor();
+    editor.begin(json!({"workflow": "dialogue", "ticket": "talk", "documents": ["plan.md"]}));
+    assert_eq!(editor.idle().status, "hold");
+    world.git(&["switch", "--quiet", "-c", "topic"]);
+    world.commit();
+    world.git(&["switch", "--quiet", "work"]);
+    assert_eq!(editor.request("socratic/runs", json!({"roots": [editor.root]})).unwrap()["runs"], json!([]));
+    assert!(!world.path("docs").exists());
+    world.git(&["switch", "--quiet", "topic"]);
+    assert_eq!(editor.take(Kind::Retry).status, "ship");
+}
+
+#[test]
+fn old_state_is_pruned_only_once_its_document_is_gone() {
+    let world = World::new();
+    for name in ["kept", "gone", "recent"] {
+        world.ok(&["start", TICKET, "--name", name, "--yes"]);
+    }
+    let store = socratic::store::Store { folder: world.state() };
+    let folder = |name| store.run(&world.project, name).0;
+    for file in ["kept", "gone"].into_iter().flat_map(|name| std::fs::read_dir(folder(name)).unwrap().flatten()) {
+        std::fs::File::open(file.path())
+            .unwrap()
+            .set_modified(SystemTime::now() - Duration::from_secs(31 * 86_400))
+            .unwrap();
+    }
+    ["gone", "recent"]
+        .iter()
+        .for_each(|name| std::fs::remove_file(world.path(&format!(".socratic/{name}.md"))).unwrap());
+    world.ok(&["daemon", "stop"]);
+    until("the pruning", || !folder("gone").exists());
+    assert!(folder("kept").exists() && folder("recent").exists());
+}
+
+#[test]
+fn what_a_command_prints_of_a_credential_in_dotenv_reaches_no_model() {
+    let world = World::new();
+    if world.lacks_sandbox() {
+        return;
+    }
+    let mut editor = world.editor();
+    prepare(&world, &mut editor, json!({}), vec![done()]);
+    world.write(
+        ".env",
+        "MODE=development\nexport API_KEY=\"dummy-0123456789\" # ours\nDB=postgres://me:dummy-pass@db/shop\n",
+    );
+    world.model.rule(|asked| (asked.role == "implementer" && asked.turn == 0).then(|| calls([shell("cat .env")])));
+    editor.take(Kind::Confirm);
+    let words = world.model.last("implementer").words;
+    assert_has(&words, "MODE=development\nexport API_KEY=\"[secret]\"");
+    assert_lacks(&words, "dummy-");
+}
