@@ -25,7 +25,7 @@ pub fn status(link: &mut Link, name: Option<&str>, json: bool) -> Result<bool> {
         files.for_each(|file| *file = link.scope.relative(&run.root.join(&*file)));
     }
     if json {
-        let describe = |run: &RunInfo| json!({"name": run.name, "workflow": run.workflow, "status": run.status, "running": run.running, "file": run.file, "pending": run.pending, "usage": run.usage, "steps": run.steps});
+        let describe = |run: &RunInfo| json!({"name": run.name, "workflow": run.workflow, "status": run.status, "running": run.running, "finished": run.finished, "file": run.file, "pending": run.pending, "usage": run.usage, "steps": run.steps});
         terminal::raw(&format!("{:#}\n", json!({"runs": runs.iter().map(describe).collect::<Vec<_>>()})));
     } else if let (Some(_), [run]) = (name, &runs[..]) {
         present::whole(run, &run.reading);

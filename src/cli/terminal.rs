@@ -68,7 +68,8 @@ pub fn ask(prompt: &str) -> Result<String> {
 /// Text from an argument, from standard input for `-`, or from a file.
 pub fn input(text: Option<String>, file: Option<PathBuf>) -> Result<String> {
     const LONGEST: u64 = 4 << 20;
-    let mut bytes = Vec::new();
+    let (mut bytes, name) =
+        (Vec::new(), file.as_ref().map_or("The input".to_owned(), |file| file.display().to_string()));
     match (text, file) {
         (_, Some(file)) => std::fs::File::open(&file)
             .and_then(|opened| opened.take(LONGEST).read_to_end(&mut bytes))
@@ -76,7 +77,11 @@ pub fn input(text: Option<String>, file: Option<PathBuf>) -> Result<String> {
         (Some(text), _) if text != "-" => return Ok(text),
         _ => std::io::stdin().take(LONGEST).read_to_end(&mut bytes)?,
     };
+    anyhow::ensure!(
+        (bytes.len() as u64) < LONGEST,
+        "{name} is longer than 4 MB. Split it, or keep the long parts in other files."
+    );
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    anyhow::ensure!(!malformed && !text.contains('\0'), "That is not UTF-8 text. Save it as UTF-8.");
+    anyhow::ensure!(!malformed && !text.contains('\0'), "{name} is not UTF-8 text. Save it as UTF-8.");
     Ok(text.into_owned())
 }

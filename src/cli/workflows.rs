@@ -82,7 +82,7 @@ pub fn run(link: &mut Link, plan: &Path, naming: Naming) -> Result<bool> {
 
 /// Lists a plan's tasks, with no daemon and no model.
 pub fn dry_run(path: PathBuf, json: bool) -> Result<bool> {
-    let source = terminal::input(None, Some(path.clone()))?;
+    let source = crate::doc::Doc::new(terminal::input(None, Some(path.clone()))?).text().to_owned();
     let (plan, lines) = (dialects::parse(&source), crate::text::position::Lines::new(&source));
     let needs =
         |task: &dialects::Listed| task.depends_on.iter().map(|other| plan.tasks[*other].id.clone()).collect::<Vec<_>>();

@@ -106,10 +106,26 @@ impl Caller {
     }
 }
 
+/// The parser's message, with the usual cause where the line shows one.
+fn explain(message: &str, line: &str) -> String {
+    let key = line.split('=').next().unwrap_or("").trim();
+    match message.split_once(", expected ").filter(|_| message.starts_with("invalid ")) {
+        _ if line.contains(['“', '”', '‘', '’']) => {
+            "This line has curly quotes. Type straight ones.".to_owned()
+        }
+        _ if line.contains('\u{a0}') => "This line has a no-break space. Type an ordinary one.".to_owned(),
+        Some((_, "a string")) if key.contains('.') => format!("A key with a dot needs quotes: \"{key}\"."),
+        Some((_, "usize" | "u64" | "u32")) => format!("`{key}` must be a whole number, without quotes or a sign."),
+        Some((_, "a sequence")) => format!("`{key}` must be a list, such as [\"one\", \"two\"]."),
+        _ => message.to_owned(),
+    }
+}
+
 /// Reads a TOML file that may be missing. An unknown key's error names the nearest known one.
 fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     let Some(bytes) = crate::store::disk::read(path)? else { return Ok(None) };
-    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    anyhow::ensure!(!malformed, "{} is not UTF-8. Save it as UTF-8.", path.display());
     toml::from_str(&text).map(Some).map_err(|error| {
         // The line itself is not quoted: it may hold a key that was pasted in the wrong place.
         let line =
@@ -117,13 +133,12 @@ fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
         let names: Vec<&str> = error.message().split('`').skip(1).step_by(2).collect();
         let fault = match names.split_first().filter(|_| error.message().starts_with("unknown ")) {
             Some((unknown, known)) if !known.is_empty() => {
-                let nearest = crate::text::nearest(unknown, known.iter().copied()).unwrap_or_default();
-                format!(
-                    "`{unknown}` is not known here. Did you mean `{nearest}`? The choices are {}.",
-                    known.join(", ")
-                )
+                let nearest = crate::text::nearest(unknown, known.iter().copied())
+                    .filter(|nearest| strsim::jaro(unknown, nearest) > 0.7);
+                let guess = nearest.map_or(String::new(), |nearest| format!(" Did you mean `{nearest}`?"));
+                format!("`{unknown}` is not known here.{guess} The choices are {}.", known.join(", "))
             }
-            _ => error.message().to_owned(),
+            _ => explain(error.message(), text.lines().nth(line - 1).unwrap_or("")),
         };
         anyhow!("{}:{line}: {fault}", path.display())
     })

@@ -50,8 +50,10 @@ fn read_settings(scope: &Scope, project: &mut Project) -> Result<()> {
         checks: file.checks.into_iter().filter_map(command).collect(),
         grants: Vec::new(),
     };
-    if project.commands.verifying().chain(&project.commands.setup).any(|command| command.contains('\n')) {
-        bail!("{FILE}: a command must be one line. Join commands with `&&`, or call a script.");
+    if project.commands.verifying().chain(&project.commands.setup).any(|command| command.contains(char::is_control)) {
+        bail!(
+            "{FILE}: a command must be one line, without tabs. Join commands with `&&`, and put one with backslashes in 'single quotes'."
+        );
     }
     let Some(folder) = file.prompts else { return Ok(()) };
     scope

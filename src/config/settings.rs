@@ -154,11 +154,22 @@ impl Settings {
     pub(super) fn check(&self) -> Result<(), String> {
         let roles: Vec<String> = crate::workflows::roles().map(|role| role.id()).collect();
         if let Some(unknown) = self.roles.keys().find(|role| !roles.contains(role)) {
-            let nearest = crate::text::nearest(unknown, roles.iter().map(String::as_str)).unwrap_or_default();
+            let same_name = roles.iter().map(String::as_str).find(|role| role.ends_with(&format!(".{unknown}")));
+            let nearest =
+                same_name.or(crate::text::nearest(unknown, roles.iter().map(String::as_str))).unwrap_or_default();
             return Err(format!("there is no role `{unknown}`. Did you mean `{nearest}`?"));
         }
         if let Some(grant) = self.grants.values().flatten().find(|grant| Grant::parse(grant).is_none()) {
             return Err(format!("`{grant}` is not a grant. A grant is {}.", Grant::FORMS));
+        }
+        let folders =
+            self.grants.keys().map(std::path::Path::new).chain(self.sandbox.read.iter().map(std::path::Path::new));
+        if let Some(folder) = folders.into_iter().find(|folder| !folder.is_absolute() && !folder.starts_with("~")) {
+            return Err(format!("`{}` must be a whole path, or start with `~/`.", folder.display()));
+        }
+        let amounts = |price: &Price| [price.input, price.output, price.cached.unwrap_or(0.0)];
+        if !self.prices.values().flat_map(amounts).all(|amount| amount.is_finite() && amount >= 0.0) {
+            return Err("a price must be a number, and not below 0.".to_owned());
         }
         let Limits { run_tokens, parallel, parallel_commands, step_turns, stall_seconds, command_seconds, .. } =
             self.limits;

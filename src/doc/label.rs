@@ -11,7 +11,8 @@ pub fn after_marker(line: &str) -> Option<&str> {
         1..=4 => line[digits..].strip_prefix(['.', ')'])?,
         _ => return None,
     };
-    rest.starts_with(char::is_whitespace).then(|| rest.trim_start())
+    (rest.starts_with(char::is_whitespace) || (digits > 0 && rest.starts_with(char::is_uppercase)))
+        .then(|| rest.trim_start())
 }
 
 /// Splits `- **Some label:** value` into `somelabel` and the value, which is the end of the line.

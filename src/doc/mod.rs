@@ -42,7 +42,11 @@ impl Doc {
         Self::sharing(text.as_ref().into())
     }
 
-    pub fn sharing(text: Rc<str>) -> Self {
+    pub fn sharing(mut text: Rc<str>) -> Self {
+        // A CR alone ends a line in LSP and in Markdown. As an LF it has the same length, so every place stays true.
+        if memchr::memchr_iter(b'\r', text.as_bytes()).any(|at| text.as_bytes().get(at + 1) != Some(&b'\n')) {
+            text = text.split("\r\n").map(|part| part.replace('\r', "\n")).collect::<Vec<_>>().join("\r\n").into();
+        }
         Self {
             text,
             outline: OnceCell::new(),

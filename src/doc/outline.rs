@@ -28,7 +28,10 @@ impl Outline {
         let has_front_matter = text[skipped..].starts_with("---");
         let options = if has_front_matter { Options::ENABLE_YAML_STYLE_METADATA_BLOCKS } else { Options::empty() };
         let mut depth = 0;
-        for (event, span) in Parser::new_ext(&text[skipped..], options).into_offset_iter() {
+        // Some keyboards type a no-break space after `#`. Two spaces have its length.
+        let spaced = text.contains("#\u{a0}").then(|| text.replace("#\u{a0}", "#  "));
+        for (event, span) in Parser::new_ext(&spaced.as_deref().unwrap_or(text)[skipped..], options).into_offset_iter()
+        {
             let span = span.start + skipped..span.end + skipped;
             match event {
                 Event::Start(Tag::List(_) | Tag::BlockQuote(_)) => depth += 1,

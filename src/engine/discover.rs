@@ -62,7 +62,7 @@ impl Engine {
             let files = std::fs::read_dir(&folder).into_iter().flatten().flatten().map(|entry| entry.path());
             self.backlog.extend(files.filter(|path| {
                 path.extension().is_some_and(|extension| extension == "md")
-                    && !self.library.entries.get(path).is_some_and(|entry| !entry.readers.is_empty())
+                    && self.library.entries.get(path).is_none_or(|entry| entry.readers.is_empty())
             }));
         }
     }
@@ -74,7 +74,19 @@ impl Engine {
     /// Takes up some of the files that a scan has found. A few at a time keeps the editor's requests quick.
     pub fn read_backlog(&mut self, count: usize) {
         for path in self.backlog.drain(..count.min(self.backlog.len())).collect::<Vec<_>>() {
+            let new = self.next_key;
             self.recognise(&path);
+            (new..self.next_key).for_each(|key| self.file_away(key));
+        }
+    }
+
+    /// Most runs of a workspace have ended long ago. Their state is kept, and their text is not.
+    fn file_away(&mut self, key: RunKey) {
+        self.to_evaluate.remove(&key);
+        self.evaluate(key);
+        let has_ended = |run: &&super::Run| run.view.finished && run.view.items.is_empty();
+        for path in self.runs.get(&key).filter(has_ended).into_iter().flat_map(|run| &run.reads) {
+            self.library.entries.get_mut(path).into_iter().for_each(super::library::Entry::sleep);
         }
     }
 
@@ -98,7 +110,10 @@ impl Engine {
         let Some(run) = self.runs.get(&key) else { return };
         let (root, reads) = (run.scope.root.clone(), run.reads.clone());
         self.reload_project(&root);
-        reads.iter().for_each(|path| self.reread(path));
+        for path in &reads {
+            self.reread(path);
+            self.library.load(path).document.current();
+        }
         if self.to_evaluate.remove(&key) {
             self.advance(key);
         }

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 /// The largest document that a run takes up.
-const LARGEST_DOCUMENT: usize = 8 << 20;
+const LARGEST_DOCUMENT: u64 = 8 << 20;
 const RELEASED: usize = 16;
 
 #[derive(Default)]
@@ -22,19 +22,33 @@ pub struct Entry {
     pub unwritable: Option<String>,
     /// The keys of the runs whose last evaluation read it.
     pub readers: BTreeSet<usize>,
+    /// The hash of a text that has been let go until somebody asks for it.
+    asleep: Option<blake3::Hash>,
 }
 
 impl Entry {
     /// Reads the disk again. Returns whether anything has changed.
     pub fn refresh(&mut self, path: &Path) -> bool {
-        self.read_with(path, Document::read)
+        if self.asleep.is_some() && self.asleep == disk::read(path).ok().flatten().map(|bytes| blake3::hash(&bytes)) {
+            return false;
+        }
+        self.asleep.take().is_some() | self.read_with(path, Document::read)
+    }
+
+    /// Lets go of the text, if only one run reads it and it is as the disk has it.
+    pub fn sleep(&mut self) {
+        let is_quiet = self.readers.len() == 1 && !self.document.is_open() && !self.document.has_waiting();
+        if let Some(text) = self.document.disk().filter(|_| is_quiet && self.unreadable.is_none()) {
+            (self.asleep, self.document) = (Some(blake3::hash(text.as_bytes())), Document::default());
+        }
     }
 
     pub fn read_with(&mut self, path: &Path, take: fn(&mut Document, Option<&str>) -> bool) -> bool {
-        let (text, fault) = match disk::read(path) {
+        let is_too_large = path.metadata().is_ok_and(|found| found.len() > LARGEST_DOCUMENT);
+        let (text, fault) = match if is_too_large { disk::read_start(path).map(Some) } else { disk::read(path) } {
             Ok(None) => (None, None),
-            Ok(Some(bytes)) if bytes.len() > LARGEST_DOCUMENT => (
-                Some(String::from_utf8_lossy(&bytes[..4096]).into_owned()),
+            Ok(Some(start)) if is_too_large => (
+                Some(String::from_utf8_lossy(&start).into_owned()),
                 Some("The file is larger than 8 MB. Move old reviews out of it.".to_owned()),
             ),
             Ok(Some(bytes)) => match String::from_utf8(bytes) {
@@ -60,13 +74,17 @@ pub struct Library {
 
 impl Library {
     pub fn load(&mut self, path: &Path) -> &mut Entry {
-        self.entries.entry(path.to_owned()).or_insert_with(|| {
+        let entry = self.entries.entry(path.to_owned()).or_insert_with(|| {
             let known =
                 self.released.iter().position(|(other, _)| other == path).and_then(|at| self.released.remove(at));
             let mut entry = known.map(|(_, entry)| entry).unwrap_or_default();
             entry.refresh(path);
             entry
-        })
+        });
+        if entry.asleep.take().is_some() {
+            entry.refresh(path);
+        }
+        entry
     }
 
     /// Lets go of a document that nothing uses.

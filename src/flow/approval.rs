@@ -85,11 +85,26 @@ impl Commands {
     pub fn parse(section: crate::doc::Section) -> Result<Self, (text::Span, String)> {
         let mut commands = Self::default();
         for item in section.items() {
-            let words = section.doc().prose(item.span.clone()).lines().map(str::trim).collect::<Vec<_>>().join(" ");
+            let words = section
+                .doc()
+                .prose(item.span.clone())
+                .lines()
+                .map(|line| line.trim().trim_end_matches(" \\"))
+                .collect::<Vec<_>>()
+                .join(" ");
             let (label, value) = label::split(&words).unwrap_or_default();
             let command = label::code(value).to_owned();
             let fault = |message: String| (item.span.clone(), message);
             match label.trim_end_matches("command").trim_end_matches('s') {
+                _ if value.starts_with('`')
+                    && value
+                        .split_once(&command)
+                        .is_some_and(|(_, rest)| rest.trim_start_matches([' ', '`']).contains('`')) =>
+                {
+                    return Err(fault(
+                        "This line has more than one command. Give each a line, or join them with `&&`.".to_owned(),
+                    ));
+                }
                 "setup" if commands.setup.is_none() => commands.setup = Some(command),
                 "test" if commands.test.is_none() => commands.test = Some(command),
                 "setup" | "test" => {

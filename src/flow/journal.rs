@@ -192,6 +192,7 @@ impl Commit {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[expect(clippy::large_enum_variant, reason = "a record is applied as soon as it is made or read")]
 pub enum Record {
     Commit(Commit),
     Stopped {

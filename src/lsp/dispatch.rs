@@ -229,7 +229,7 @@ impl Server {
             self.engine.scan(&root);
             client.roots.insert(root);
             let events = self.events.clone();
-            std::thread::spawn(move || events.send(Event::Surveyed(discover::survey(&folder))));
+            std::thread::spawn(move || drop(events.send(Event::Surveyed(discover::survey(&folder)))));
         }
         let known = self.engine.runs().map(|(key, _)| key).collect();
         client.publish(&self.engine, &known, Default::default());

@@ -3,7 +3,7 @@
 use crate::platform::{self, FileKind};
 use anyhow::{Context, Result, bail};
 use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::path::Path;
 
 /// The largest file that is read whole.
@@ -28,6 +28,15 @@ pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
         Err(error) if missing(&error) => Ok(None),
         read => read.map(Some).with_context(|| format!("Cannot read {}", path.display())),
     }
+}
+
+/// Enough of a large file to tell what it is.
+pub fn read_start(path: &Path) -> Result<Vec<u8>> {
+    let mut start = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(4096).read_to_end(&mut start))
+        .with_context(|| format!("Cannot read {}", path.display()))?;
+    Ok(start)
 }
 
 /// An injected fault strikes as a full disk does, after part of the bytes.

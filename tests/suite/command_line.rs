@@ -10,7 +10,6 @@ fn a_ticket_becomes_a_tested_commit_through_the_command_line() {
     let received = world.home.join("handoff");
     world.settings(&format!("on_close = [\"sh\", \"-c\", \"cat - \\\"$0\\\" > {}\"]", received.display()));
     let started = world.cli(&["start", TICKET, "--name", NAME]);
-    assert_has(&started.err, "Writing the product questions…");
     assert_has(
         &started.out,
         "question 1 .socratic/ship.md:17\n  Does free shipping apply to every customer, or only to some?\nNext:\n  socratic answer ship TEXT\n",
@@ -200,4 +199,17 @@ fn doctor_gives_the_fix_for_each_fault() {
     for fix in ["Set ANTHROPIC_API_KEY", "Install the `bubblewrap` package", "git is not on the PATH"] {
         assert_has(&told, fix);
     }
+}
+
+#[test]
+fn a_step_that_takes_a_while_is_named_on_standard_error() {
+    use std::io::BufRead;
+    let world = World::new();
+    let slow = world.model.hold_role("task_context");
+    let piped = std::process::Stdio::piped;
+    let mut start = world.program().args(["start", TICKET]).stdout(piped()).stderr(piped()).spawn().unwrap();
+    let mut lines = std::io::BufReader::new(start.stderr.take().unwrap()).lines();
+    assert!(lines.any(|line| line.unwrap().contains("Writing the product questions…")));
+    drop(slow);
+    assert!(start.wait().unwrap().success());
 }

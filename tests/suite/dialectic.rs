@@ -18,7 +18,8 @@ fn audit(verdict: &str) -> Reply {
 
 #[test]
 fn each_alias_starts_its_mode_with_its_number_of_agents() {
-    let cases: [(&[&str], &[(&str, usize)]); 6] = [
+    type Case<'c> = (&'c [&'c str], &'c [(&'c str, usize)]);
+    let cases: [Case; 6] = [
         (&["dialectic", "shipping.py"], &[("critic", 3), ("defender", 1), ("referee", 1), ("auditor", 0)]),
         (&["red-team", "shipping.py"], &[("critic", 3), ("auditor", 1)]),
         (

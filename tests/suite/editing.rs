@@ -269,3 +269,34 @@ fn a_package_of_a_monorepo_has_its_own_sessions_and_commands_start_in_it() {
     let mut above = world.editor();
     above.wait(|editor| !editor.marked("packages/shop/.socratic/ship.md", "gate").is_empty());
 }
+
+#[test]
+fn a_closed_session_that_was_only_listed_can_be_read_reopened_and_deleted() {
+    let mut world = World::new();
+    world.editor().reach("closed");
+    for step in ["read", "open", "reopen", "delete"] {
+        world.restart();
+        let mut editor = world.editor();
+        let list = |editor: &mut Editor| {
+            editor.request("socratic/runs", json!({"roots": [editor.root]})).unwrap()["runs"][0]["status"].clone()
+        };
+        assert!(list(&mut editor).is_string());
+        match step {
+            "read" => assert_has(&editor.state().reading, "## What was built"),
+            "open" => {
+                editor.open(SESSION);
+                assert!(!editor.at("textDocument/documentSymbol", SESSION, "closed").as_array().unwrap().is_empty());
+            }
+            "reopen" => {
+                let closed = world.read(SESSION);
+                world.replace(SESSION, "## Status\nclosed", "## Status\nplan-pending");
+                assert_eq!(list(&mut editor), "plan-pending");
+                world.write(SESSION, &closed);
+            }
+            _ => {
+                std::fs::remove_dir_all(world.path(".socratic")).unwrap();
+                assert!(list(&mut editor).is_null());
+            }
+        }
+    }
+}

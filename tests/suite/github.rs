@@ -84,7 +84,7 @@ fn a_kill_or_a_lost_reply_at_each_write_makes_no_duplicate() {
         let finish = |name: &str| {
             world.cli(&["confirm", name, "--yes"]);
             assert!(
-                (0..20).any(|_| world.json(&["status", name, "--json"])["finished"] == true || {
+                (0..20).any(|_| world.json(&["status", name, "--json"])["runs"][0]["finished"] == true || {
                     world.cli(&["resume", name]);
                     false
                 }),

@@ -16,6 +16,7 @@ mod findings;
 mod github;
 mod grants;
 mod layers;
+mod mistakes;
 mod plans;
 mod proof;
 mod providers;

@@ -14,7 +14,20 @@ fn outline(source: &str) -> String {
     plan.tasks.iter().map(describe).collect::<Vec<_>>().join(" ")
 }
 
-const DIALECTS: [(&str, &str); 6] = [
+const DIALECTS: [(&str, &str); 10] = [
+    (
+        "# P\n## Task 1: show ✅ on success\n- [ ] T1 part\n##Task #2: B ✅ DONE\n**Blocked by:** nothing\n## Task 3: C\nDepends on: all of the above\n## Task 4: D\nDepends on: Tasks 01 through 3\n",
+        "1 2* 3<1<2 4<1<2<3",
+    ),
+    (
+        "- [ x] T001 A\n  - [ ] t002 B\n-[✓] [P] T003 C\n- [ ] [P] T004 D (after T003)\n",
+        "T001* T002<T001 T003*<T002 T004<T002<T003",
+    ),
+    ("- [x] 1. A\n- [ ] 2) B\n", "1* 2<1"),
+    (
+        "## Task 1: A\n## Task 2: B\nDepends on: the previous task\n## Task 3: C\n**Depends on:**\n\n- Task 1: its 4 tables\n- Task 2\n## Task 4: D\nDepends on: Task 1; Task 2; runs beside 3\n",
+        "1 2<1 3<1<2 4<1<2",
+    ),
     (
         "# P\n## Stage 1: A ✅\n## Stage 2: B\n**Depends on:** nothing\n## Stage 3: C\nDepends on: Stages 1–2 (see 9)\n",
         "1* 2 3<1<2",
@@ -52,6 +65,8 @@ fn a_fault_in_the_graph_is_a_diagnostic_on_its_line() {
     let cases = [
         ("## Stage 1: A\nDepends on: Stage 2\n## Stage 2: B\n", "wait for each other", 1),
         ("## Stage 1: A\n## Stage 2: B\nDepends on: Stage 7\n", "no such task", 2),
+        ("## Stage 1: A\n```sh\nls\n## Stage 2: B\n", "never closed", 2),
+        ("- [ ] T001 A\n- [ ] And another\n", "has no id", 2),
         ("- [ ] T001 A\n- [ ] T002 B\n- [ ] T001 C\n", "another id", 3),
     ];
     for (plan, message, line) in cases {
@@ -71,7 +86,7 @@ proptest! {
     #![proptest_config(crate::documents::seeded())]
 
     #[test]
-    fn any_mix_of_lines_parses_and_a_ticked_task_is_done(picks in prop::collection::vec((0..6_usize, 0..14_usize), 0..30)) {
+    fn any_mix_of_lines_parses_and_a_ticked_task_is_done(picks in prop::collection::vec((0..DIALECTS.len(), 0..14_usize), 0..30)) {
         let source: String = picks.iter().filter_map(|(dialect, line)| DIALECTS[*dialect].0.split_inclusive('\n').nth(*line)).collect();
         for (at, task) in parse(&source).tasks.iter().enumerate() {
             let mut after = source.clone();

@@ -44,8 +44,14 @@ fn check(state: &str, expected: &Value, run: &RunInfo) -> Vec<(String, u64)> {
         "options" => said(run, Code::Paused).concat().contains("Working out the options"),
         "option-choice" => {
             json!(offers(Kind::Approve)) == expected["options"]
-                && run.actions(Kind::Approve).find(|option| option.title.ends_with("(recommended)")).unwrap().subject
-                    == expected["recommended"].to_string()
+                && run
+                    .actions(Kind::Approve)
+                    .find(|option| option.title.ends_with("(recommended)"))
+                    .unwrap()
+                    .subject
+                    .parse()
+                    .ok()
+                    == expected["recommended"].as_u64()
         }
         // With no approval on this machine, `implementation-pending` shows gate 2 again.
         "plan-confirmation" | "implementation" => offers(Kind::Confirm) > 0,
@@ -104,7 +110,9 @@ fn every_state_means_what_expected_json_says_and_opening_it_changes_nothing() {
 #[test]
 fn the_states_read_the_same_as_people_and_editors_save_them() {
     type Variant = fn(&str) -> String;
-    let variants: [Variant; 7] = [
+    let variants: [Variant; 9] = [
+        |text| text.replace('\n', "\r"),
+        |text| text.replace("# ", "#\u{a0}"),
         |text| text.replace('\n', "\r\n"),
         |text| format!("\u{feff}{}", text.trim_end()),
         |text| format!("---\n# a comment\ntitle: x\n---\n\n{text}"),

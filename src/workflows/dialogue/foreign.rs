@@ -51,7 +51,9 @@ pub fn show(cx: &mut Cx, file: &str, thread: &Doc) -> Flow<()> {
         let approved = field(&critic, "gate").is_some_and(|gate| gate.starts_with("approved"));
         for item in critic.items() {
             let above = thread
-                .lines(critic.body().start..item.span.start)
+                .lines(
+                    critic.body().start..thread.index().span(thread.text(), thread.index().line(item.span.start)).start,
+                )
                 .filter(|line| line.text.starts_with(['*', '#']) && label::after_marker(line.text).is_none())
                 .last();
             let Some(dimension) =

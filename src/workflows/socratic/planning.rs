@@ -187,7 +187,7 @@ fn check_plan(planned: &mut Planned, check: &Check) -> Result<(), String> {
 /// `base` with the planner's test command, unless it is `fixed`, and the planner's grants.
 fn planned_commands(planned: &Planned, base: &Commands, fixed: bool) -> Commands {
     let proposed = Some(planned.test_command.trim().to_owned())
-        .filter(|command| !command.is_empty() && !(fixed && base.test.is_some()));
+        .filter(|command| !command.is_empty() && (!fixed || base.test.is_none()));
     Commands {
         test: proposed.or(base.test.clone()),
         grants: planned.grants.iter().filter_map(|grant| Grant::parse(grant)).collect(),

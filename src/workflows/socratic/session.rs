@@ -277,6 +277,19 @@ fn check_structure(cx: &mut Cx, file: &str, doc: &Doc, unique: &[&str]) -> Flow<
             "The file has a merge conflict. Keep one side, and remove the markers.".to_owned(),
         );
     }
+    let hashes = memchr::memmem::find_iter(doc.text().as_bytes(), b"\n##").map(|at| at + 1);
+    let mut unspaced = hashes.filter(|at| doc.text()[*at..].trim_start_matches('#').starts_with(char::is_alphabetic));
+    if let Some(at) = unspaced.find(|at| doc.lines(*at..at + 2).count() > 0) {
+        return fault(at..at + 2, "This is no heading until a space follows the `#` signs. Add one.".to_owned());
+    }
+    let mut options = doc.section(super::plan::OPTIONS).into_iter().flat_map(|options| options.descendants());
+    let is_misnamed = |title: &str| {
+        title.starts_with(|c: char| c.is_ascii_digit())
+            || (title.starts_with("Option ") && label::number_after("option", title).is_none())
+    };
+    if let Some(option) = options.find(|section| section.level() == 3 && is_misnamed(section.title())) {
+        return fault(option.line(), "An option needs a number. Write it as `### Option 2 — title`.".to_owned());
+    }
     let unique: Vec<String> = unique.iter().map(|title| text::key(title)).collect();
     let mut seen = Vec::new();
     for section in doc.sections().filter(|section| section.level() == 2) {

@@ -1,5 +1,6 @@
 //! Reads the tasks of the plans that people already have, with no model: stages, Superpowers, Spec Kit, Kiro and OpenSpec.
 
+use super::dependencies::{Stated, plain, stated};
 use crate::doc::label;
 use crate::flow::cycle;
 use crate::text::{self, Span};
@@ -7,7 +8,7 @@ use regex::Regex;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-const MOST_TASKS: usize = 1000;
+pub(super) const MOST_TASKS: usize = 1000;
 
 #[derive(Clone, Debug, Default)]
 pub struct Listed {
@@ -26,37 +27,38 @@ pub struct Plan {
     pub faults: Vec<(Span, String)>,
 }
 
-fn pattern(source: &str) -> Regex {
+pub(super) fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the patterns are constants, and tested")
 }
 
-static NAMED: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i)^\W*(stage|task)\s+([0-9]+(?:\.[0-9]+)*[a-z]?)\b[\s*:.)—–-]*(.*)"));
+pub(super) static NAMED: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)^\W*(stage|task)\s+#?([0-9]+(?:\.[0-9]+)*[a-z]?)\b[\s*:.)—–-]*(.*)"));
 static GROUP: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)^\W*(?:phase\s+([0-9]+[a-z]?)\b|([0-9]+)[.)])[\s*:.—–-]*(.*)"));
-static SPEC_KIT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\**(T[0-9]+[a-z]?)\b[*:]*\s*(.*)"));
-static NUMBERED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\**([0-9]+(?:\.[0-9]+)+|[0-9]+\.)\.?\**\s+(.*)"));
-static DEPENDS: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i:depends? on):?((?:[\s,]|and|T[0-9]+[a-z]?|[–/-]T?[0-9]+)+)"));
-static ID_RANGE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(T?[0-9]+(?:\.[0-9]+)*[a-z]?)(?:\s?[–-]\s?(T?[0-9]+))?"));
-static ASIDE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\([^)]*\)"));
+static SPEC_KIT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:\[\w+\] )*\**([Tt][0-9]+[a-z]?)\b[*:]*\s*(.*)"));
+static NUMBERED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\**([0-9]+(?:\.[0-9]+)+|[0-9]+[.)])\.?\**\s+(.*)"));
 
 const DONE_MARK: &str = "✅";
 
 /// A line outside fences: a heading with its level, a checkbox with its indent, or anything else.
-struct Line<'t> {
+pub(super) struct Line<'t> {
     span: Span,
-    level: usize,
-    tick: Option<(bool, usize)>,
-    text: &'t str,
+    pub level: usize,
+    pub tick: Option<(bool, usize)>,
+    pub text: &'t str,
 }
 
 /// Plans nest fences of one length, which Markdown does not allow: a fence with a language opens, and a bare one closes.
-fn lines(source: &str) -> Vec<Line<'_>> {
+/// Also returns the line of a fence or comment that is never closed.
+fn lines(source: &str) -> (Vec<Line<'_>>, Option<Span>) {
     let (mut lines, mut fences, mut at, mut in_comment): (Vec<Line>, Vec<&str>, usize, bool) = Default::default();
+    let mut opened = 0..0;
     for raw in source.split_inclusive('\n') {
         let (span, text) = (at..at + raw.trim_end().len(), raw.trim_start_matches('\u{feff}').trim());
         at += raw.len();
+        if fences.is_empty() && !in_comment {
+            opened = span.clone();
+        }
         let mark = &text[..text.len() - text.trim_start_matches(['`', '~']).len()];
         if mark.len() >= 3 && !text[mark.len()..].contains('`') {
             match fences.last() {
@@ -68,12 +70,14 @@ fn lines(source: &str) -> Vec<Line<'_>> {
             in_comment = !text.contains("-->");
         } else if fences.is_empty() {
             let level = Some(text.len() - text.trim_start_matches('#').len())
-                .filter(|level| text[*level..].starts_with(char::is_whitespace))
+                .filter(|level| *level > 1 || text[*level..].starts_with(char::is_whitespace))
                 .unwrap_or(0);
             let ticked = label::after_marker(text)
+                .or(text.strip_prefix('-'))
                 .and_then(|item| item.strip_prefix('[')?.split_once(']'))
-                .filter(|(mark, _)| matches!(*mark, " " | "" | "x" | "X" | "-" | "~" | "\u{a0}"));
-            let tick = ticked.map(|(mark, _)| (mark.eq_ignore_ascii_case("x"), raw.len() - raw.trim_start().len()));
+                .filter(|(mark, _)| matches!(mark.trim(), "" | "x" | "X" | "✓" | "✔" | "-" | "~"));
+            let tick =
+                ticked.map(|(mark, _)| (!matches!(mark.trim(), "" | "-" | "~"), raw.len() - raw.trim_start().len()));
             lines.push(Line {
                 span,
                 level,
@@ -86,7 +90,7 @@ fn lines(source: &str) -> Vec<Line<'_>> {
             });
         }
     }
-    lines
+    (lines, (in_comment || !fences.is_empty()).then_some(opened))
 }
 
 /// A task as found: its lines, whether it may run beside its neighbours, and the heading that it stands under.
@@ -100,7 +104,11 @@ struct Found<'l> {
 
 fn under_headings<'l>(lines: &'l [Line<'l>], name: impl Fn(&str) -> Option<(String, String)>) -> Vec<Found<'l>> {
     let (mut found, mut covered) = (Vec::new(), 0);
-    for (at, line) in lines.iter().enumerate().filter(|(_, line)| line.level >= 2) {
+    // A heading of the first level is the title, unless there are several.
+    let highest = if lines.iter().filter(|line| line.level == 1).count() > 1 { 1 } else { 2 };
+    for (at, line) in lines.iter().enumerate().filter(|(at, line)| {
+        line.level >= highest || (line.level == 1 && lines[..*at].iter().any(|above| above.level > 0))
+    }) {
         let Some((id, title)) = name(line.text).filter(|_| at >= covered) else { continue };
         covered =
             at + 1 + lines[at + 1..].iter().take_while(|other| other.level == 0 || other.level > line.level).count();
@@ -109,25 +117,24 @@ fn under_headings<'l>(lines: &'l [Line<'l>], name: impl Fn(&str) -> Option<(Stri
     found
 }
 
-fn as_items<'l>(lines: &'l [Line<'l>], pattern: &Regex) -> Vec<Found<'l>> {
+/// An item that is indented further is a part of a task, unless it has an id and `nested` ones count.
+fn as_items<'l>(lines: &'l [Line<'l>], pattern: &Regex, nested: bool) -> Vec<Found<'l>> {
     let mut found = Vec::new();
+    let is_item =
+        |line: &Line| line.tick.is_some_and(|(_, indent)| indent < 2 || (nested && pattern.is_match(line.text)));
     let mut phase = 0;
     for (at, line) in lines.iter().enumerate() {
         phase += usize::from(matches!(line.level, 1 | 2));
-        let Some(parts) = pattern.captures(line.text).filter(|_| line.tick.is_some_and(|(_, indent)| indent < 2))
-        else {
+        let Some(parts) = pattern.captures(line.text).filter(|_| is_item(line)) else {
             continue;
         };
         let ends = |other: &Line| {
-            other.level > 0
-                || other.tick.is_some_and(|(_, indent)| indent < 2)
-                || other.text == "---"
-                || other.text.starts_with("**Checkpoint")
+            other.level > 0 || is_item(other) || other.text == "---" || other.text.starts_with("**Checkpoint")
         };
         let title = parts[2].trim_start_matches("[P]").trim_start_matches("(P)").trim().to_owned();
-        let parallel = parts[2].contains("[P]") || parts[2].contains("(P)");
+        let parallel = line.text.contains("[P]") || parts[2].contains("(P)");
         found.push(Found {
-            id: parts[1].trim_end_matches('.').to_owned(),
+            id: parts[1].trim_end_matches(['.', ')']).replacen('t', "T", 1),
             title,
             lines: &lines[at..=at + lines[at + 1..].iter().take_while(|other| !ends(other)).count()],
             parallel,
@@ -137,49 +144,14 @@ fn as_items<'l>(lines: &'l [Line<'l>], pattern: &Regex) -> Vec<Found<'l>> {
     found
 }
 
-/// The ids in a list such as "Stages 1, 3" or "T002–T007", ranges spelt out.
-fn ids(list: &str) -> Vec<String> {
-    let spell = |found: regex::Captures| {
-        let (prefix, first) = found[1].split_at(usize::from(found[1].starts_with('T')));
-        match (
-            first.parse::<usize>(),
-            found.get(2).and_then(|last| last.as_str().trim_start_matches('T').parse::<usize>().ok()),
-        ) {
-            (Ok(from), Some(to)) if from < to => (from..=to)
-                .take(MOST_TASKS)
-                .map(|number| format!("{prefix}{number:0width$}", width = first.len()))
-                .collect(),
-            _ => vec![found[1].to_owned()],
-        }
-    };
-    ID_RANGE.captures_iter(list).flat_map(spell).collect()
-}
-
-/// What a task says that it depends on, and whether that replaces the order of the document.
-fn stated(task: &Found) -> (Vec<String>, bool) {
-    let is_label = |label: &str| matches!(label, "dependson" | "dependencies" | "depends");
-    match task
-        .lines
-        .iter()
-        .skip(1)
-        .find_map(|line| label::split(line.text).filter(|(label, _)| is_label(label)))
-        .filter(|_| task.lines[0].level > 0)
-    {
-        Some((_, list)) => (ids(ASIDE.replace_all(list, "").split(['—', ';']).next().unwrap_or("")), true),
-        None => (
-            task.lines
-                .iter()
-                .flat_map(|line| DEPENDS.captures_iter(line.text))
-                .flat_map(|found| ids(&found[1]))
-                .filter(|id| id.starts_with('T'))
-                .collect(),
-            false,
-        ),
-    }
+/// The mark at either end of a heading, or before a word such as "done". Elsewhere it is part of the title.
+fn is_marked_done(heading: &str) -> bool {
+    let is_verdict = |rest: &str| ["", "done", "complete", "completed"].contains(&text::key(rest).as_str());
+    heading.rsplit_once(DONE_MARK).is_some_and(|(before, after)| before.is_empty() || is_verdict(after))
 }
 
 pub fn parse(source: &str) -> Plan {
-    let lines = lines(source);
+    let (lines, unclosed) = lines(source);
     let named = |text: &str| NAMED.captures(text).map(|parts| (parts[2].to_owned(), parts[3].to_owned()));
     let group = |text: &str| {
         GROUP
@@ -188,16 +160,20 @@ pub fn parse(source: &str) -> Plan {
     };
     let mut groups = under_headings(&lines, group);
     groups.retain(|group| group.lines.iter().any(|line| line.tick.is_some()));
-    let dialects = [as_items(&lines, &SPEC_KIT), under_headings(&lines, named), as_items(&lines, &NUMBERED), groups];
+    let dialects =
+        [under_headings(&lines, named), as_items(&lines, &SPEC_KIT, true), as_items(&lines, &NUMBERED, false), groups];
     let found = dialects.into_iter().find(|found| !found.is_empty()).unwrap_or_default();
     let mut plan = Plan::default();
+    plan.faults.extend(
+        unclosed.map(|line| (line, "This is never closed, so no task below it can be seen. Close it.".to_owned())),
+    );
     if let Some(extra) = found.get(MOST_TASKS) {
         plan.faults.push((extra.lines[0].span.clone(), format!("A plan can have {MOST_TASKS} tasks. Split this one.")));
         return plan;
     }
     let mut index: HashMap<&str, usize> = HashMap::new();
     for (at, task) in found.iter().enumerate() {
-        if *index.entry(&task.id).or_insert(at) != at {
+        if *index.entry(plain(&task.id)).or_insert(at) != at {
             plan.faults.push((
                 task.lines[0].span.clone(),
                 format!("There is a task {} above already. Give this one another id.", task.id),
@@ -211,24 +187,34 @@ pub fn parse(source: &str) -> Plan {
             behind = std::mem::take(&mut beside);
         }
         beside.push(at);
-        let (line, (named, replaces)) = (task.lines[0].span.clone(), stated(task));
-        let mut depends_on = if replaces { Vec::new() } else { behind.clone() };
-        for id in named {
-            match index.get(id.as_str()) {
-                Some(other) => depends_on.push(*other),
-                None => plan
-                    .faults
-                    .push((line.clone(), format!("Task {} depends on {id}, and there is no such task.", task.id))),
-            }
-        }
+        let line = task.lines[0].span.clone();
+        let (mut depends_on, named) = match stated(task.lines) {
+            Stated::Only(named) => (Vec::new(), named),
+            Stated::Also(named) => (behind.clone(), named),
+            Stated::Vaguely => ((0..at).collect(), Vec::new()),
+        };
+        depends_on.extend(named.iter().filter_map(|id| index.get(plain(id))));
+        let unknown = named.iter().find(|id| !index.contains_key(plain(id)));
+        plan.faults.extend(
+            unknown.map(|id| (line.clone(), format!("Task {} depends on {id}, and there is no such task.", task.id))),
+        );
         depends_on.sort_unstable();
         depends_on.dedup();
         let mut ticks = task.lines.iter().filter_map(|line| line.tick).map(|(ticked, _)| ticked).peekable();
         let done = task.lines[0].tick.map_or_else(
-            || task.lines[0].text.contains(DONE_MARK) || (ticks.peek().is_some() && ticks.all(|ticked| ticked)),
+            || is_marked_done(task.lines[0].text) || (ticks.peek().is_some() && ticks.all(|ticked| ticked)),
             |(ticked, _)| ticked,
         );
         let end = lines.partition_point(|other| other.span.start <= task.lines[task.lines.len() - 1].span.start);
+        let stray = lines.get(end).filter(|next| {
+            next.tick.is_some() && found.get(at + 1).is_none_or(|other| other.lines[0].span != next.span)
+        });
+        plan.faults.extend(stray.map(|next| {
+            (
+                next.span.clone(),
+                format!("This item has no id like {}, so it would be left out. Give it one, or indent it.", task.id),
+            )
+        }));
         let span = line.start
             ..line.start
                 + source[line.start..lines.get(end).map_or(source.len(), |next| next.span.start)].trim_end().len();
@@ -254,7 +240,7 @@ pub fn parse(source: &str) -> Plan {
 /// A task's text with its boxes ticked, or with none ticked. One without boxes gets a mark on its heading.
 pub fn ticked(task: &str, done: bool) -> String {
     let mut text = task.replacen(&format!(" {DONE_MARK}"), "", 1);
-    let all = lines(&text);
+    let all = lines(&text).0;
     let (heading, boxes): (usize, Vec<Span>) = (
         all.first().map_or(0, |line| line.span.end),
         all.iter().filter(|line| line.tick.is_some()).map(|line| line.span.clone()).collect(),

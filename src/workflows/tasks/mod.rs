@@ -1,6 +1,7 @@
 //! Agent-driven development: a plan's tasks in parallel worktrees, with two reviews each.
 
 mod crew;
+mod dependencies;
 pub mod dialects;
 mod ledger;
 mod review;
