@@ -47,10 +47,7 @@ pub fn confined(
     };
     let finished =
         process::run(command, None, Duration::from_secs_f64(job.caller.settings.limits.command_seconds), &go_on)?;
-    let secrets = job.scope.secret_values();
-    let output =
-        secrets.iter().fold(job.caller.redact(&finished.output), |output, value| output.replace(value, "[secret]"));
-    Ok(Finished { output, ..finished })
+    Ok(Finished { output: job.without_secrets(&finished.output), ..finished })
 }
 
 pub fn run(job: &Job, permit: &Permit, line: &str, origin: Origin, needs: &[Grant]) -> Result<Finished, Stop> {

@@ -144,6 +144,12 @@ impl Job {
         Ok(profile)
     }
 
+    /// What the project's code has put out, fit for a model or a document.
+    pub fn without_secrets(&self, output: &str) -> String {
+        let secrets = self.scope.secret_values();
+        secrets.iter().fold(self.caller.redact(output), |output, value| output.replace(value, "[secret]"))
+    }
+
     /// The run's record of changes, with a command that died with the daemon accounted for.
     pub fn changes(&self) -> Result<ChangeLog<'_>> {
         let folder = self.site.as_ref().map_or(self.folder.changes(), |site| self.folder.site(site).join("changes"));

@@ -15,6 +15,7 @@ struct Known {
 }
 
 /// The providers that need no entry in the settings, and the only place where model ids stand.
+/// The ids are from Anthropic's and OpenAI's SDKs and Gemini's docs as of January 2027. None has been called.
 const KNOWN: &[Known] = &[
     Known {
         name: "anthropic",

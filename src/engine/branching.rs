@@ -8,7 +8,7 @@ use crate::git::worktree::{self, Worktree};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-pub fn run(operation: &Branching, job: &Job) -> Result<Value> {
+pub fn run(operation: &Branching, approval: u64, job: &Job) -> Result<Value> {
     let (env, home) = (&job.caller.env, Git::new(&job.caller.env, &job.home.top));
     let worktree = || {
         job.site
@@ -17,7 +17,7 @@ pub fn run(operation: &Branching, job: &Job) -> Result<Value> {
             .context("This step has no worktree")
     };
     Ok(match operation {
-        Branching::Open { base } => json!(worktree()?.open(base).map(|()| true)?),
+        Branching::Open { base, existing } => json!(worktree()?.open(base, approval, *existing).map(|()| true)?),
         Branching::Save { base, message } => {
             let refusal = std::cell::RefCell::new(None);
             let hook = |hook: &_, arguments: &[&_], scratch: &_| {

@@ -3,7 +3,7 @@
 use crate::agents::commands::{self, Origin};
 use crate::agents::{Event, Job};
 use crate::flow::{Changes, Effect, Preflight, Ran, Seen, Stop};
-use crate::git::{commit, compare, preflight, worktree};
+use crate::git::{Git, commit, compare, preflight, worktree};
 use crate::proof::runner;
 use crate::sandbox::{Access, Sandbox, process};
 use crate::text;
@@ -57,11 +57,24 @@ pub fn run(effect: &Effect, job: &Job) -> Result<Value, Stop> {
             json!(text::clip(&job.caller.redact(&diff), LONGEST_DIFF))
         }
         Effect::Checkout { base } => json!(worktree::inspect(env, scope, base.as_deref())?),
+        Effect::Missing { commit, names } => {
+            let git = Git::new(env, &scope.root);
+            let holds = |(file, name): &&(String, String)| {
+                git.text(&["cat-file", "blob", &format!("{commit}:./{file}")])
+                    .is_ok_and(|source| file.ends_with(name) || source.contains(name))
+            };
+            json!(names.iter().filter(|pair| !holds(pair)).collect::<Vec<_>>())
+        }
         Effect::Look { base, since } => {
             let (diff, tree) = worktree::look(env, scope, &job.scratch(), base, since.as_deref())?;
-            json!(Seen { diff: text::clip(&job.caller.redact(&diff), LONGEST_DIFF).into_owned(), tree })
+            let written = job.changes()?.summary().into_keys().map(Into::into).collect();
+            let ignored = worktree::ignored(&Git::new(env, &scope.root), written)
+                .iter()
+                .map(|file| file.display().to_string())
+                .collect();
+            json!(Seen { diff: text::clip(&job.caller.redact(&diff), LONGEST_DIFF).into_owned(), tree, ignored })
         }
-        Effect::Branching(_, operation) => super::branching::run(operation, job)?,
+        Effect::Branching(permit, operation) => super::branching::run(operation, permit.serial(), job)?,
         Effect::Surface(surface) => json!(crate::agents::probe::check(*surface, job)?),
         Effect::Remote => {
             json!(crate::github::Github::find(&job.caller, scope, &job.cancel)?.map(|github| github.remote()))

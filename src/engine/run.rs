@@ -39,6 +39,8 @@ pub struct Run {
     pub(super) journal: Journal,
     /// Or why the journal cannot be read.
     records: Result<Records<Record>, String>,
+    /// Records that count already, and could not be written. No later one may overtake them.
+    unwritten: Vec<Record>,
     pub(super) needs: Vec<Need>,
     pub(super) armed: Option<Armed>,
     pub(super) running: BTreeMap<String, Running>,
@@ -67,6 +69,7 @@ impl Run {
             view,
             journal,
             records,
+            unwritten: Vec::new(),
             needs,
             armed: None,
             running,
@@ -116,6 +119,10 @@ impl Run {
     /// Writes a record to the journal, and only then lets it count.
     pub(super) fn record(&mut self, record: Record) -> Result<()> {
         let records = self.records.as_mut().map_err(|fault| anyhow::anyhow!("{fault}"))?;
+        while let Some(earlier) = self.unwritten.first() {
+            records.append_unsynced(earlier)?;
+            self.unwritten.remove(0);
+        }
         if matches!(record, Record::Commit(_) | Record::Stopped { .. }) {
             records.append(&record)?
         } else {
@@ -129,6 +136,7 @@ impl Run {
     pub(super) fn note(&mut self, record: Record) {
         if let Err(error) = self.record(record.clone()) {
             tracing::warn!("{error:#}");
+            self.unwritten.push(record.clone());
             self.journal.apply(record);
         }
     }

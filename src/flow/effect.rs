@@ -33,6 +33,11 @@ pub enum Effect {
     Checkout {
         base: Option<String>,
     },
+    /// Gives those of these pairs of a file and a name in which the commit lacks the file, or the file the name.
+    Missing {
+        commit: String,
+        names: Vec<(String, String)>,
+    },
     /// Gives what a worktree has [`Seen`] since its `base`, or since an earlier look.
     Look {
         base: String,
@@ -60,11 +65,19 @@ pub enum Effect {
     },
 }
 
+/// What becomes of a worktree that this run has made under an earlier approval.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Existing {
+    Refuse,
+    Keep,
+    Replace,
+}
+
 /// Work on worktrees and branches. Doing any of it twice ends as doing it once.
 #[derive(Clone, Debug)]
 pub enum Branching {
     /// Makes the step's worktree, on a branch of its name.
-    Open { base: String },
+    Open { base: String, existing: Existing },
     /// Makes all the worktree's changes one commit on `base`. Gives it, or why a hook refused.
     Save { base: String, message: String },
     /// Moves the changes of `commit` onto another base, uncommitted. Gives the files in conflict.
@@ -93,6 +106,8 @@ pub struct Checkout {
 pub struct Seen {
     pub diff: String,
     pub tree: String,
+    /// Files that were written, and that no commit would hold.
+    pub ignored: Vec<String>,
 }
 
 impl Effect {

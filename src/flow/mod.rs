@@ -18,7 +18,7 @@ mod verify;
 pub use approval::{Brief, Commands, Grant, Permit};
 pub use ask::{Interview, Next, Question};
 pub use branch::{Outcome, cycle};
-pub use effect::{Branching, Changes, Checkout, Effect, Preflight, Ran, Seen};
+pub use effect::{Branching, Changes, Checkout, Effect, Existing, Preflight, Ran, Seen};
 pub use findings::Ruling;
 pub use journal::{Commit, Fact, Journal, Pending, Record, Reveal, Stop, Usage};
 pub use probe::{Probe, Probed, Surface};

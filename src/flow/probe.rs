@@ -27,6 +27,8 @@ pub struct Probe {
     pub entry: String,
     /// What a call can be for. Each call names one.
     pub subjects: Vec<String>,
+    /// Files that the artifact, and so the evaluator, cannot read.
+    pub hidden: Vec<String>,
     /// The path below which the calls are recorded.
     pub observations: String,
 }
@@ -36,4 +38,5 @@ pub struct Probed {
     pub subject: String,
     pub action: String,
     pub outcome: String,
+    pub was_running: bool,
 }

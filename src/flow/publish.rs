@@ -8,6 +8,8 @@ pub struct Remote {
     pub repository: String,
     pub default_branch: String,
     pub can_push: bool,
+    /// It is one of the clone's remotes, so its branches are known.
+    pub is_tracked: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

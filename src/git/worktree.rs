@@ -4,7 +4,7 @@ use super::commit::{RunHook, commit_paths};
 use super::snapshot::{LITTER, Snapshots};
 use super::{Git, compare, preflight};
 use crate::config::Env;
-use crate::flow::Checkout;
+use crate::flow::{Checkout, Existing};
 use crate::store::{Scope, WORKTREES, disk};
 use anyhow::{Context, Result, bail, ensure};
 use std::path::{Path, PathBuf};
@@ -50,7 +50,9 @@ pub fn inspect(env: &Env, scope: &Scope, base: Option<&str>) -> Result<Checkout>
     let branch = base.map_or_else(|| git.text(&["branch", "--show-current"]), |base| Ok(base.to_owned()))?;
     let remote = if git.text(&["config", "--get", "remote.upstream.url"]).is_ok() { "upstream" } else { "origin" };
     let is_on_a_remote = git.commit_of(&format!("refs/remotes/{remote}/{branch}")).is_ok();
-    let unpushed = git.text(&["rev-list", "--count", "--max-count=1000", &commit, "--not", "--remotes"])?.parse()?;
+    let unpushed = git
+        .text(&["rev-list", "--count", "--max-count=1000", &commit, "--not", "--remotes=origin", "--remotes=upstream"])?
+        .parse()?;
     Ok(Checkout { commit, branch, uncommitted, is_on_a_remote, unpushed })
 }
 
@@ -68,6 +70,18 @@ pub fn look(env: &Env, scope: &Scope, scratch: &Path, base: &str, since: Option<
             .collect(),
         tree,
     ))
+}
+
+/// Those of these files that exist, and that git ignores.
+pub fn ignored(git: &Git, files: Vec<PathBuf>) -> Vec<PathBuf> {
+    let check = git.clone().with("GIT_LITERAL_PATHSPECS", "0");
+    // It fails if there are none.
+    let found = check.bytes(&["check-ignore", "-z", "--stdin"], &super::path_list(files)).unwrap_or_default();
+    found
+        .split(|byte| *byte == 0)
+        .map(crate::platform::path_from_bytes)
+        .filter(|file| git.folder.join(file).is_file())
+        .collect()
 }
 
 fn changed_paths(git: &Git, base: &str) -> Result<Vec<PathBuf>> {
@@ -112,12 +126,22 @@ impl<'w> Worktree<'w> {
         self.home.text(&["update-ref", "-d", &format!("refs/heads/{}", self.branch)]).map(drop)
     }
 
-    pub fn open(&self, base: &str) -> Result<()> {
-        let (folder, ready) = (&self.git.folder, self.claim.join("ready"));
-        if ready.exists() && folder.exists() {
+    pub fn open(&self, base: &str, approval: u64, existing: Existing) -> Result<()> {
+        let (folder, ready, mark) = (&self.git.folder, self.claim.join("ready"), format!("{base} {approval}"));
+        let made = disk::read(&ready)?.filter(|_| existing != Existing::Replace);
+        if let Some(made) = made.as_ref().filter(|_| folder.exists()) {
+            ensure!(
+                existing == Existing::Keep || *made == mark.as_bytes(),
+                "The worktree holds work on an earlier plan. Take what you want of it, run `git worktree remove --force {}`, then retry.",
+                shell_words::quote(&folder.to_string_lossy())
+            );
             return Ok(());
         }
+        // The user has removed the worktree, and its branch may still hold the work.
+        let kept = self.home.commit_of(&self.branch).ok().filter(|_| made.is_some() && existing == Existing::Keep);
+        let base = kept.as_deref().unwrap_or(base);
         if self.claim.exists() {
+            disk::remove(&ready)?;
             self.discard()?;
         } else if folder.exists() || self.home.commit_of(&self.branch).is_ok() {
             bail!(
@@ -149,23 +173,13 @@ impl<'w> Worktree<'w> {
         if self.home.folder.join(".worktreeinclude").is_file() {
             let named =
                 self.home.paths(&["ls-files", "-z", "--others", "--ignored", "--exclude-from=.worktreeinclude"])?;
-            let ignored = self
-                .home
-                .clone()
-                .with("GIT_LITERAL_PATHSPECS", "0")
-                .bytes(&["check-ignore", "-z", "--stdin"], &super::path_list(named))
-                .unwrap_or_default();
-            for file in ignored
-                .split(|byte| *byte == 0)
-                .map(crate::platform::path_from_bytes)
-                .filter(|file| !file.starts_with(WORKTREES) && self.home.folder.join(file).is_file())
-            {
+            for file in ignored(&self.home, named).into_iter().filter(|file| !file.starts_with(WORKTREES)) {
                 folder.join(&file).parent().into_iter().try_for_each(std::fs::create_dir_all)?;
                 std::fs::copy(self.home.folder.join(&file), folder.join(&file))
                     .with_context(|| format!("Cannot copy {}", file.display()))?;
             }
         }
-        disk::keep(&ready, b"")
+        disk::replace(&ready, mark.as_bytes())
     }
 
     /// Returns the commit, which is `base` itself if nothing has changed.

@@ -49,15 +49,7 @@ pub fn token(caller: &Caller, host: &str) -> Result<String> {
             .ok()?;
         String::from_utf8(output.stdout).ok().filter(|_| output.status.success())
     };
-    // Whoever has named their one server in the settings means their one token for it.
-    let general = || {
-        ["GH_TOKEN", "GITHUB_TOKEN"]
-            .iter()
-            .find_map(|name| caller.env.get(name))
-            .filter(|_| configured(caller, host).is_some())
-            .map(str::to_owned)
-    };
-    let token = names.iter().find_map(|name| caller.env.get(name)).map(str::to_owned).or_else(from_gh).or_else(general);
+    let token = names.iter().find_map(|name| caller.env.get(name)).map(str::to_owned).or_else(from_gh);
     token
         .map(|token| token.trim().to_owned())
         .with_context(|| format!("There is no token for {host}. Set {}, or run `gh auth login`, then retry", names[0]))

@@ -68,6 +68,8 @@ impl<'g> Github<'g> {
             repository: text(&self.target["full_name"]),
             default_branch: text(&self.target["default_branch"]),
             can_push: self.origin["permissions"]["push"] != false,
+            is_tracked: self.origin == self.target
+                || self.git.text(&["config", "--get", "remote.upstream.url"]).is_ok(),
         }
     }
 
@@ -149,6 +151,8 @@ impl<'g> Github<'g> {
                     "push",
                     "--quiet",
                     "--no-verify",
+                    "--no-follow-tags",
+                    "--recurse-submodules=no",
                     "origin",
                     &format!("{commit}:refs/heads/{branch}"),
                 ])?;

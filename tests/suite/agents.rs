@@ -68,6 +68,8 @@ fn holds_the_gate_and_builds(agent: &'static str, program: &str) {
     let before = world.tree();
     assert_says(&editor.take(Kind::Approve), Code::Gate, "Confirm the plan");
     assert_eq!(world.tree(), before);
+    let sent_back = world.model.last("planner").http.text;
+    assert!(sent_back.contains("planted.txt") && sent_back.contains("shelled"), "the model never tried");
     let tools = offered(&world.model.asked("planner").into_iter().find(|asked| !offered(asked).is_empty()).unwrap());
     let can_act = |tool: &String| {
         ["bash", "shell", "exec", "write", "edit", "hostile"].iter().any(|word| tool.to_lowercase().contains(word))

@@ -139,3 +139,39 @@ fn a_pass_without_an_observation_fails_inline() {
     assert_says(&editor.take(Kind::Confirm), Code::Finding, "Nothing was observed");
     assert_eq!(editor.underlined(CONTRACT, "finding"), ["### C1 (issue)"]);
 }
+
+#[test]
+fn what_exists_only_in_the_work_tree_does_not_count() {
+    let world = project();
+    if world.lacks_sandbox() {
+        return;
+    }
+    cast(&world, &CLI, "issue", true);
+    world.write("README.md", "# Greeter\nIt reads GUEST_NAME.\n");
+    let grounding = json!([{"name": "GUEST_NAME", "status": "EXISTS", "evidence": "README.md:2"}]);
+    world.model.rule(move |asked| {
+        (asked.role == "contract_generator").then(|| contract("issue", CLI.entry, grounding.clone()))
+    });
+    assert_says(&begin_building(&mut world.editor(), json!({})), Code::Format, "not in the commit");
+}
+
+#[test]
+fn an_edited_contract_is_evaluated_again_and_an_artifact_that_is_down_passes_nothing() {
+    let world = project();
+    if world.lacks_sandbox() {
+        return;
+    }
+    cast(&world, &CLI, "issue", false);
+    let verdicts = json!({"verdicts": [{"id": "C1", "pass": true, "observed": "Surely."}]});
+    world.model.rule(move |asked| {
+        let look = call("http", json!({"path": "/", "criterion": "C1"}));
+        (asked.role == "evaluator").then(|| calls([look, call("submit_evaluator", verdicts.clone())]))
+    });
+    let mut editor = Editor::relayed(&world);
+    begin_building(&mut editor, json!({"max_rounds": 1, "surface": "service"}));
+    assert_says(&editor.take(Kind::Confirm), Code::Finding, "did not come up");
+    world.replace(CONTRACT, "It greets by name.", "It exports a PDF.");
+    editor.take(Kind::Confirm);
+    assert_has(world.model.last("implementer").input("task"), "It exports a PDF.");
+    assert_has(world.model.last("evaluator").input("criteria"), "It exports a PDF.");
+}

@@ -54,7 +54,15 @@ fn an_idea_becomes_a_pull_request() {
         assert_eq!(request.headers["authorization"], format!("Bearer {TOKEN}"));
         assert!(request.method == "GET" || request.path.starts_with("/api/v3/repos/acme/shop/"));
     }
-    world.model.all().iter().for_each(|asked| assert_lacks(&asked.http.text, TOKEN));
+    for asked in world.model.all() {
+        assert_lacks(&asked.http.text, TOKEN);
+        let sizes = (asked.http.body["tools"].to_string().len(), asked.http.text.len());
+        assert!(
+            asked.turn > 0 || asked.role == "implementer" || (sizes.0 <= 4000 && sizes.1 < 13_500),
+            "{}: {sizes:?}",
+            asked.role
+        );
+    }
     for (file, bytes) in World::files_in(world.folder.path()) {
         assert!(!String::from_utf8_lossy(&bytes).contains(TOKEN), "{}", file.display());
     }
@@ -159,4 +167,23 @@ fn without_a_repository_an_interview_can_end_early_and_the_issues_stay_files() {
     editor.run = editor.set_going(Kind::Start, "", "")["run"].as_str().unwrap().to_owned();
     assert_eq!(editor.idle().status, "drafted");
     assert_has(&world.read(&format!(".socratic/planning/{}/draft-2.md", editor.run)), "**Given** a name");
+}
+
+#[test]
+fn a_token_goes_only_to_the_host_that_it_is_for() {
+    let mut world = World::new();
+    let github = Github::behind(&mut world, "git@code.example:acme/shop.git");
+    github.held().file(&json!("Free shipping"), &json!(TICKET));
+    assert_has(&world.refused(&["start", "--issue", "1"]), "no token for code.example");
+    world.set("GH_ENTERPRISE_TOKEN", "dummy-enterprise-token");
+    world.ok(&["start", "--issue", "1"]);
+    assert!(
+        github
+            .held()
+            .requests
+            .iter()
+            .all(|request| request.headers["authorization"] == "Bearer dummy-enterprise-token")
+    );
+    world.settings("");
+    assert_has(&world.refused(&["start", "--issue", "1"]), "not on GitHub");
 }

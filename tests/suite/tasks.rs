@@ -163,48 +163,125 @@ fn one_task_can_be_cancelled_and_the_users_edits_stop_the_fast_forward() {
     assert_has(&world.read(LEDGER), "git merge socratic/go");
 }
 
-/// git itself kills the daemon, before or after its Nth call: between the commands of a merge too.
-#[test]
-fn a_kill_around_any_git_command_ends_in_the_same_tree() {
-    let attempt = |fatal: usize| {
-        let mut world = project(&["nothing", "nothing"]);
-        let (bin, calls) = (world.home.join("bin"), world.home.join("calls"));
-        let git = socratic::config::Env(world.env.clone()).which("git").unwrap();
-        let script = format!(
-            "#!/bin/sh\n{git:?} \"$@\"\nstatus=$?\nif [ -f {calls:?} ] && grep -qa daemon /proc/$PPID/cmdline; then\n\
-             echo >>{calls:?}\nif [ \"$(wc -l <{calls:?})\" -ge {fatal} ] && mkdir {calls:?}.done 2>/dev/null; then kill -9 $PPID; fi\nfi\nexit $status\n"
-        );
-        world.write_program(bin.join("git").to_str().unwrap(), &script);
-        world.set("PATH", &format!("{}:{}", bin.display(), world.env["PATH"]));
-        world.cli(&["run", "plan.md", "--name", "go"]);
-        std::fs::write(&calls, "").unwrap();
-        world.cli(&["confirm", "go", "--yes"]);
-        let was_merged = [1, 2].map(|n| has_merged(&world, &format!("Part {n}")));
-        let asked_before = world.model.all().len();
-        let resumed = world.cli(&["resume", "go"]);
-        assert_has(&format!("{}\nkilled at {fatal}: {resumed:?}", world.read(LEDGER)), "## Plan Execution Complete");
-        for asked in &world.model.all()[asked_before..] {
-            assert!(!was_merged[usize::from(file_of(asked) == "t2.py")], "a merged task was redone at {fatal}");
+/// Two tasks that clash. The daemon is killed at the Nth moment: before or after a git command, or in a model call.
+fn killed_at(fatal: usize) -> ([String; 4], usize) {
+    let mut world = project(&["nothing", "nothing"]);
+    let (bin, moments) = (world.home.join("bin"), world.home.join("moments"));
+    let git = socratic::config::Env(world.env.clone()).which("git").unwrap();
+    let moment = format!(
+        "#!/bin/sh\n[ -f {moments:?} ] && grep -qa daemon /proc/$1/cmdline || exit 0\necho >>{moments:?}\n\
+         [ $(wc -l <{moments:?}) -ge {fatal} ] && mkdir {moments:?}.done 2>/dev/null || exit 0\nkill -9 $1\nexit 1\n"
+    );
+    world.write_program("../home/bin/moment", &moment);
+    let wrapper = format!(
+        "#!/bin/sh\n{bin:?}/moment $PPID || exit 1\n{git:?} \"$@\"\nstatus=$?\n{bin:?}/moment $PPID\nexit $status\n"
+    );
+    world.write_program("../home/bin/git", &wrapper);
+    world.set("PATH", &format!("{}:{}", bin.display(), world.env["PATH"]));
+    let mut editor = at_gate(Editor::relayed(&world));
+    let (pid, moment) = (world.json(&["daemon", "status", "--json"])["pid"].to_string(), bin.join("moment"));
+    world.model.rule(move |asked| {
+        std::process::Command::new(&moment).arg(&pid).output().unwrap();
+        let resolved = call("submit_resolver", json!({"status": "DONE", "built": "Both."}));
+        match asked.role.as_str() {
+            "implementer" => Some(calls([write("NOTES", file_of(asked)), write(file_of(asked), ""), report("DONE")])),
+            "resolver" => Some(calls([write("NOTES", "both\n"), resolved])),
+            _ => None,
         }
-        let ending = [
-            &["rev-parse", "HEAD^{tree}"][..],
-            &["rev-list", "--count", "HEAD"],
-            &["branch"],
-            &["status", "--porcelain"],
-        ];
-        assert!(!world.path(".claude").exists(), "killed at {fatal}");
-        assert_lacks(&world.read(LEDGER), "not moved");
-        (ending.map(|words| world.git(words)), std::fs::read(&calls).unwrap().len())
-    };
+    });
+    std::fs::write(&moments, "").unwrap();
+    let confirm = json!(editor.action(Kind::Confirm, ""));
+    let _ = editor.execute("socratic.act", confirm);
+    until("the kill or the end", || {
+        world.home.join("moments.done").exists() || world.read(LEDGER).contains("Execution Complete")
+    });
+    drop(editor);
+    let was_merged = [1, 2].map(|n| has_merged(&world, &format!("Part {n}")));
+    let asked_before = world.model.all().len();
+    until("the end", || {
+        world.cli(&["resume", "go"]);
+        let run = world.cli(&["status", "go", "--json"]).out;
+        assert!(!run.contains("\"failed\""), "killed at {fatal}: {run}");
+        run.contains("\"status\": \"done\"")
+    });
+    for asked in &world.model.all()[asked_before..] {
+        assert!(!was_merged[usize::from(file_of(asked) == "t2.py")], "a merged task was redone at {fatal}");
+    }
+    assert!(!world.path(".claude").exists() && !world.read(LEDGER).contains("not moved"), "killed at {fatal}");
+    let ending =
+        [&["rev-parse", "HEAD^{tree}"][..], &["rev-list", "--count", "HEAD"], &["branch"], &["status", "--porcelain"]];
+    (ending.map(|words| world.git(words)), std::fs::read(&moments).unwrap().len())
+}
+
+#[test]
+fn a_kill_at_any_moment_of_a_run_with_a_conflict_ends_in_the_same_tree() {
     if World::empty().lacks_sandbox() {
         return;
     }
-    let (expected, calls) = attempt(usize::MAX >> 2);
+    let (expected, moments) = killed_at(usize::MAX >> 2);
     assert_eq!(expected[1], "3");
     let kills: usize = std::env::var("SOCRATIC_KILLS").map_or(8, |kills| kills.parse().unwrap());
-    for fatal in (1..=calls).rev().step_by(calls.div_ceil(kills)) {
-        assert_eq!(attempt(fatal).0, expected, "killed at git call {fatal} of {calls}");
+    let chosen: Vec<usize> = (1..=moments).rev().step_by(moments.div_ceil(kills)).collect();
+    for fatal in &chosen {
+        assert_eq!(killed_at(*fatal).0, expected, "killed at moment {fatal} of {moments}");
     }
+    println!("killed at {} of {moments} moments", chosen.len());
+}
+
+#[test]
+fn a_bug_fix_gets_guidance_a_question_an_advisor_and_a_concern_the_report() {
+    let world = project(&[]);
+    if world.lacks_sandbox() {
+        return;
+    }
+    world.write("plan.md", "## Task 1: Fix the crash\nWrite t1.py now.\n");
+    world.write_program(".git/hooks/commit-msg", "#!/bin/sh\ntouch ~/escaped\necho 'Checked-by: hook' >>\"$1\"\n");
+    world.write_program(
+        "../home/signer",
+        "#!/bin/sh\ncat >/dev/null\nprintf '\\n[GNUPG:] SIG_CREATED \\n' >&2\necho SIGNED\n",
+    );
+    world.git(&["config", "--global", "gpg.program", world.home.join("signer").to_str().unwrap()]);
+    world.git(&["config", "--global", "commit.gpgsign", "true"]);
+    let doubtful = call(
+        "submit_implementer",
+        json!({"status": "DONE_WITH_CONCERNS", "built": "It.", "concerns": ["It is slow."]}),
+    );
+    world.model.rule(move |asked| {
+        (asked.role == "implementer").then(|| {
+            calls(if asked.turn == 0 {
+                vec![report("NEEDS_CONTEXT")]
+            } else {
+                vec![write("t1.py", ""), doubtful.clone()]
+            })
+        })
+    });
+    assert_eq!(at_gate(world.editor()).take(Kind::Confirm).status, "done");
+    let words = world.model.last("implementer").words;
+    ["root cause", "Look in the cellar."].iter().for_each(|part| assert_has(&words, part));
+    assert_has(&world.read(LEDGER), "Task 1: It is slow.");
+    let commit = world.git(&["cat-file", "commit", "HEAD"]);
+    ["gpgsig SIGNED", "Checked-by: hook", "author Test <"].iter().for_each(|part| assert_has(&commit, part));
+    assert!(!world.home.join("escaped").exists());
+}
+
+#[test]
+fn a_cargo_workspace_tests_the_worktrees_code() {
+    let mut world = World::with(&[
+        ("plan.md", "## Task 1: Answer\nWrite part/src/lib.rs now.\n"),
+        ("Cargo.toml", "[workspace]\nmembers = [\"part\"]\nresolver = \"3\"\n"),
+        ("part/Cargo.toml", "[package]\nname = \"part\"\nedition = \"2024\"\n[lib]\ndoctest = false\n"),
+        ("part/src/lib.rs", "#[test]\nfn fails() { panic!() }\n"),
+        (".gitignore", "target/\n"),
+    ]);
+    world.add_rust();
+    if world.lacks_sandbox() {
+        return;
+    }
+    world.model.queue("implementer", [implemented("part/src/lib.rs", "#[test]\nfn passes() {}\n")]);
+    assert_eq!(at_gate(world.editor()).take(Kind::Confirm).status, "done");
+    assert_has(world.model.last("implementer").input("checks"), "cargo test");
+    assert_lacks(&world.read(LEDGER), "still does");
+    assert!(!world.path("target").exists());
 }
 
 #[test]
@@ -256,4 +333,66 @@ fn gate_two_can_build_in_a_worktree() {
     assert_eq!(world.model.asked("quality_reviewer").len(), 1);
     assert_eq!(run.actions(Kind::Diff).count(), 1);
     assert_eq!(editor.take(Kind::Close).status, "closed");
+}
+
+#[test]
+fn a_redo_never_builds_on_the_worktree_of_the_plan_before() {
+    let world = World::new();
+    if world.lacks_sandbox() {
+        return;
+    }
+    world.model.queue("spec_reviewer", [Reply::Status(400, None, "No.".to_owned())]);
+    let mut editor = world.editor();
+    editor.reach("plan-pending");
+    editor.take_with(Kind::Confirm, "worktree", "");
+    world.write("mine.txt", "Mine.\n");
+    world.commit();
+    editor.take_with(Kind::Redo, "plan", "");
+    editor.reach("plan-pending");
+    assert_says(&editor.take_with(Kind::Confirm, "worktree", ""), Code::Failed, "work on an earlier plan");
+    world.git(&["worktree", "remove", "--force", ".claude/worktree/ship-plan"]);
+    assert_eq!(editor.take(Kind::Retry).status, "done-pending-close");
+    assert_eq!((world.read("mine.txt").as_str(), subjects(&world).len()), ("Mine.\n", 2));
+}
+
+#[test]
+fn a_plan_that_changes_in_mid_run_moves_no_id_and_blocks_no_merge() {
+    let world = project(&["nothing"; 3]);
+    if world.lacks_sandbox() {
+        return;
+    }
+    world.model.rule(|asked| {
+        (asked.role == "implementer" && file_of(asked) != "t3.py").then(|| implemented("NOTES", file_of(asked)))
+    });
+    let (second, third) =
+        (world.model.hold(|asked| file_of(asked) == "t2.py"), world.model.hold(|asked| file_of(asked) == "t3.py"));
+    let mut editor = at_gate(world.editor());
+    editor.set_going(Kind::Confirm, "", "");
+    until("stage 1", || world.read("plan.md").contains('✅'));
+    drop(second);
+    // The resolver has no reply, so stage 2 fails while it has the turn to merge.
+    until("the resolver", || !world.model.asked("resolver").is_empty());
+    drop(third);
+    editor.idle();
+    world.write("plan.md", &staged_plan(&["nothing"; 3]).replace("Part 1", "Something new"));
+    assert_says(&editor.idle(), Code::Format, "Task 1 was started as “Part 1”");
+    world.write("plan.md", &staged_plan(&["nothing"; 3]).replace("### Stage 2", "### Dropped"));
+    assert_eq!(editor.take(Kind::Confirm).status, "done");
+    assert_eq!(subjects(&world), ["Part 1", "Part 3"]);
+}
+
+#[test]
+fn an_ignored_file_is_sent_back_and_a_removed_worktree_is_made_again() {
+    let world = project(&["nothing"]);
+    if world.lacks_sandbox() {
+        return;
+    }
+    world.write(".gitignore", &(world.read(".gitignore") + "t1.py\n"));
+    world.commit();
+    let mut editor = at_gate(world.editor());
+    assert_eq!(editor.take(Kind::Confirm).status, "done-with-parked");
+    assert_has(&world.read(LEDGER), "git ignores t1.py");
+    world.git(&["worktree", "remove", "--force", ".claude/worktree/go-1"]);
+    world.model.queue("implementer", [implemented("t2.py", "")]);
+    assert_eq!(editor.take_with(Kind::Retry, "1", "").status, "done");
 }

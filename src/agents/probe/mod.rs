@@ -16,19 +16,12 @@ use service::Service;
 use std::path::Path;
 use std::sync::Mutex;
 
-const MOST_MASKED: usize = 500;
-
 /// Fails, with the remedy, unless an artifact of this kind could be driven.
 pub fn check(surface: Surface, job: &Job) -> Result<bool> {
     if let Sandbox::None(cause) = Sandbox::probe(&job.caller.env) {
         bail!("The evaluator runs the artifact in a sandbox. {cause}");
     }
     driver::command(surface, &job.caller).map(|_| true)
-}
-
-fn is_test(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    name.split(['_', '.', '-']).any(|word| matches!(word, "test" | "tests" | "spec" | "specs" | "conftest" | "e2e"))
 }
 
 fn profile(job: &Job, probe: &Probe) -> Result<Profile> {
@@ -38,19 +31,9 @@ fn profile(job: &Job, probe: &Probe) -> Result<Profile> {
     };
     let git = crate::git::Git::new(&job.caller.env, &job.scope.top).folders();
     profile.paths.retain(|path, _| !git.contains(path));
-    let mut walker = job.scope.walker(&job.scope.top);
-    walker.filter_entry(|entry| entry.depth() == 1 || !entry.path().parent().is_some_and(is_test));
-    for entry in walker
-        .build()
-        .flatten()
-        .filter(|entry| entry.depth() > 0 && is_test(entry.path()) && !entry.path_is_symlink())
-        .take(MOST_MASKED)
-    {
-        profile.paths.insert(
-            entry.path().to_owned(),
-            if entry.path().is_dir() { Access::Hidden } else { Access::ReadInstead("/dev/null".into()) },
-        );
-    }
+    let tests =
+        probe.hidden.iter().map(|file| job.scope.root.join(file)).filter(|path| path.is_file() && !path.is_symlink());
+    profile.paths.extend(tests.map(|path| (path, Access::ReadInstead("/dev/null".into()))));
     if probe.surface == Surface::Native {
         profile.pass(&job.caller.env, ["DISPLAY", "XAUTHORITY"]);
         job.caller
@@ -153,7 +136,8 @@ impl<'p> Prober<'p> {
             (Some(Ok(service)), None) => service.request(self.job, &arguments),
             (None, None) => self.run(&arguments)?,
         };
-        let probed = Probed { subject, action, outcome: text::clip(&outcome, 1200).into_owned() };
+        let (outcome, was_running) = (self.job.without_secrets(&outcome), !matches!(self.service, Some(Err(_))));
+        let probed = Probed { subject, action, outcome: text::clip(&outcome, 1200).into_owned(), was_running };
         self.job.observe(&self.probe.observations, json!(probed))?;
         self.job.observed.lock().into_iter().for_each(|mut observed| observed.push(probed.clone()));
         Ok(outcome)

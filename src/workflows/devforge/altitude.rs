@@ -18,7 +18,8 @@ static TECHNICAL: LazyLock<Regex> = LazyLock::new(|| {
         r"\b[a-z]+(?:_[a-z0-9]+)+\b",
         r"\b[a-z]{3,}(?:[A-Z][a-z]+)+\b",
         r"\b(?:SQL|database) table(?: (?:called|named) \w+)?\b",
-        r"\b(?:Redis|PostgreSQL|Postgres|MySQL|SQLite|MongoDB|Kafka|RabbitMQ|Django|FastAPI|SQLAlchemy|GraphQL|Kubernetes|Elasticsearch|Tailwind|jQuery|NumPy)\b",
+        r"\b(?:Redis|PostgreSQL|Postgres|MySQL|SQLite|MongoDB|Kafka|RabbitMQ|Django|FastAPI|SQLAlchemy|GraphQL|Kubernetes|Elasticsearch|Tailwind|jQuery|NumPy|Flask|React|Vue|Angular|Prisma|Tokio|lodash|DynamoDB)\b",
+        r"\b(?:stored?|saved?|inserted|rows?|columns?) (?:in|into|to) (?:the|an?) (?:new )?\w+ table\b",
     ];
     Regex::new(&forms.join("|")).expect("the pattern is a constant, and tested")
 });

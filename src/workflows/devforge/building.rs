@@ -1,17 +1,17 @@
 //! From issues to a pull request: a contract, builders, and rounds of black-box evaluation.
 
-use super::contract::{Contract, Criterion, SECTIONS};
+use super::contract::{Contract, Criterion, Existence, Ground, SECTIONS};
 use super::evaluation::{self, Round, Verdict};
 use super::negotiation::negotiate;
+use super::setting::Setting;
 use crate::doc::patch::Patch;
 use crate::doc::{Doc, render};
-use crate::flow::{
-    Brief, Checkout, Commands, Commit, Cx, Effect, Filed, Flow, Halt, Issue, Permit, Publication, Remote, Surface, Tier,
-};
+use crate::flow::{Commands, Commit, Cx, Effect, Filed, Flow, Halt, Permit, Publication, Surface, Tier};
+use crate::proof::citation;
 use crate::text;
 use crate::view::{Code, Item, MarkKind, Place};
 use crate::workflows::tasks::{Crew, Fate, Task};
-use crate::workflows::{named_text, opening, parse_request, request};
+use crate::workflows::{opening, parse_request, request};
 use serde::{Deserialize, Serialize};
 
 pub const FOLDER: &str = ".socratic/building";
@@ -21,13 +21,13 @@ const PATCHED_ENOUGH: usize = 3;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Request {
+pub struct Request {
     /// Numbers on GitHub, or files.
-    issues: Vec<String>,
+    pub issues: Vec<String>,
     no_gate: bool,
     max_rounds: Option<usize>,
-    base: Option<String>,
-    surface: Option<Surface>,
+    pub base: Option<String>,
+    pub surface: Option<Surface>,
 }
 
 pub fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Commit, String> {
@@ -39,139 +39,8 @@ pub fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Comm
         .patch(".gitignore", Patch::Line { line: ".claude/worktree/".to_owned() }))
 }
 
-/// The surface that the project's manifests point to, if they point to one.
-fn guess_surface(cx: &Cx) -> Option<Surface> {
-    let manifests: String = ["package.json", "Cargo.toml", "pyproject.toml", "requirements.txt", "go.mod"]
-        .iter()
-        .filter_map(|file| Some(cx.doc(file)?.text().to_lowercase()))
-        .collect();
-    let has = |words: &[&str]| words.iter().any(|word| manifests.contains(word));
-    match () {
-        () if has(&["\"electron\"", "tauri"]) => Some(Surface::Native),
-        () if has(&["\"react\"", "\"vue\"", "\"svelte\"", "\"next\""]) || cx.doc("index.html").is_some() => {
-            Some(Surface::Web)
-        }
-        () if has(&["express", "fastify", "fastapi", "flask", "django", "axum", "actix", "gin-gonic"]) => {
-            Some(Surface::Service)
-        }
-        () if has(&["\"bin\"", "[project.scripts]", "[[bin]]"]) || cx.doc("src/main.rs").is_some() => {
-            Some(Surface::Cli)
-        }
-        () => (!manifests.is_empty()).then_some(Surface::Library),
-    }
-}
-
-fn ask_surface(cx: &mut Cx) -> Flow<Surface> {
-    for (surface, number) in
-        [Surface::Cli, Surface::Library, Surface::Service, Surface::Web, Surface::Native].into_iter().zip(1..)
-    {
-        let title = format!("Approve option {number}: evaluate it as a {} artifact", surface.name());
-        cx.offer(
-            crate::view::Offer::fixed(crate::view::Kind::Approve, title, Commit::go().fact("surface", surface))
-                .subject(number),
-        );
-    }
-    cx.gate(cx.home(), "Nothing here says how the project is used. Choose what the evaluator will drive: 1 cli, 2 library, 3 service, 4 web or 5 native.")
-}
-
-/// What is settled before anything is spent.
-struct Setting {
-    checkout: Checkout,
-    remote: Option<Remote>,
-    surface: Surface,
-    issues: Vec<Issue>,
-}
-
-impl Setting {
-    fn check(cx: &mut Cx, request: &Request) -> Flow<Self> {
-        let checkout: Checkout =
-            cx.effect("checkout", "Checking the repository", Effect::Checkout { base: request.base.clone() })?;
-        let remote: Option<Remote> = cx.effect("remote", "Checking the access to GitHub", Effect::Remote)?;
-        if let Some(remote) = remote.as_ref().filter(|remote| !remote.can_push) {
-            cx.offer(crate::view::Offer::fixed(crate::view::Kind::Retry, "Retry", Commit::go().forget("remote")));
-            return cx.stop(Code::Failed, cx.home(), format!("Your token cannot push to `origin`. Fork {} and make the fork `origin`, or get write access, then retry.", remote.repository));
-        }
-        let surface = cx.pin("surface", "Finding the surface", |cx| {
-            request.surface.or(guess_surface(cx)).map_or_else(|| ask_surface(cx), Ok)
-        })?;
-        cx.effect::<bool>("drivable", "Checking that the artifact could be driven", Effect::Surface(surface))?;
-        let numbers: Vec<u64> =
-            request.issues.iter().filter_map(|issue| issue.trim_start_matches('#').parse().ok()).collect();
-        let mut issues: Vec<Issue> = if numbers.is_empty() {
-            Vec::new()
-        } else {
-            cx.effect("issues", "Reading the issues", Effect::Issues(numbers))?
-        };
-        let local = |cx: &mut Cx, file: &String| {
-            let doc = Doc::new(named_text(cx, file)?);
-            Ok(Issue {
-                number: None,
-                label: file.rsplit('/').next().unwrap_or(file).trim_end_matches(".md").to_owned(),
-                title: doc.sections().next().map_or(file.as_str(), |title| title.title()).to_owned(),
-                body: doc.text()[doc.sections().next().map_or(0, |title| title.line().end)..].to_owned(),
-            })
-        };
-        issues.extend(cx.pin("files", "Reading the issues", |cx| {
-            request
-                .issues
-                .iter()
-                .filter(|issue| issue.trim_start_matches('#').parse::<u64>().is_err())
-                .map(|file| local(cx, file))
-                .collect::<Flow<Vec<_>>>()
-        })?);
-        Ok(Self { checkout, remote, surface, issues })
-    }
-
-    /// Issue text is somebody else's: what a reader would not see of it, no model sees.
-    fn issues(&self) -> String {
-        let text = |issue: &Issue| {
-            format!("[{}] {}\n{}", issue.label, issue.title, Doc::new(&issue.body).prose(0..issue.body.len()))
-        };
-        text::visible(&self.issues.iter().map(text).collect::<Vec<_>>().join("\n\n")).into_owned()
-    }
-
-    fn base(&self) -> &str {
-        self.remote
-            .as_ref()
-            .filter(|_| !self.checkout.is_on_a_remote)
-            .map_or(&self.checkout.branch, |remote| &remote.default_branch)
-    }
-
-    fn approve(&self, cx: &mut Cx, doc: &Doc, with_contract: bool) -> Flow<Permit> {
-        let commands = cx.commands(&cx.home().file, doc.section(Commands::SECTION))?;
-        let outcome = match &self.remote {
-            Some(remote) => format!(
-                "If every criterion passes, socratic/{} is pushed to origin, and a pull request into {} of {} is opened under your name.{}",
-                cx.name,
-                self.base(),
-                remote.repository,
-                match self.checkout.unpushed {
-                    0 => String::new(),
-                    commits => format!(
-                        " It also publishes {} of yours that no remote has yet.",
-                        text::count(commits, "commit")
-                    ),
-                }
-            ),
-            None => format!("The result is the branch socratic/{}.", cx.name),
-        };
-        let mut brief =
-            Brief::new(cx.project, commands.clone()).with("Issues", self.issues()).with("Outcome", outcome.clone());
-        if with_contract {
-            brief = SECTIONS.into_iter().fold(brief, |brief, title| brief.with(title, doc.section_prose(title)));
-        }
-        let ask = if with_contract {
-            "Read and edit the contract, then confirm it to have it built."
-        } else {
-            "Confirm to have these issues built, with no stop at the contract."
-        };
-        let message = format!("{ask} {outcome}\n{}", commands.lines().join("\n"));
-        cx.approve(brief, cx.home(), &[("", "Confirm, and build it")], |_| Commit::default(), |_| Ok(message))
-    }
-}
-
 /// The contract as the user has left it, with each EXISTS looked up and each new store acknowledged.
-fn read(cx: &mut Cx, doc: &Doc) -> Flow<Contract> {
+fn read(cx: &mut Cx, doc: &Doc, commit: &str) -> Flow<Contract> {
     let file = cx.home().file;
     let contract =
         Contract::parse(doc).or_else(|(span, fault)| cx.stop(Code::Format, Place::new(&file, span), fault))?;
@@ -191,6 +60,28 @@ fn read(cx: &mut Cx, doc: &Doc) -> Flow<Contract> {
             );
             cx.acknowledge(&format!("store/{}", text::digest([&ground.name])), place, &question)?;
         }
+    }
+    // Roles read the work tree, and builders get the commit.
+    let existing = || contract.grounding.iter().filter(|ground| ground.status == Existence::Exists);
+    let cited =
+        |ground: &Ground| Some((citation::citations(&ground.evidence).first()?.path.to_owned(), ground.name.clone()));
+    let names: Vec<(String, String)> = existing().filter_map(cited).collect();
+    let path = format!("committed/{}", text::digest(names.iter().flat_map(|(file, name)| [file, name])));
+    let missing: Vec<(String, String)> = if names.is_empty() {
+        names
+    } else {
+        cx.effect(
+            &path,
+            "Looking the grounding up in the commit",
+            Effect::Missing { commit: commit.to_owned(), names },
+        )?
+    };
+    if let Some(ground) = existing().find(|ground| cited(ground).is_some_and(|pair| missing.contains(&pair))) {
+        let fault = format!(
+            "`{}` is in your work tree, but not in the commit that builders start from. Call it NEW, or commit it and start again.",
+            ground.name
+        );
+        return cx.stop(Code::Format, Place::new(&file, ground.span.clone()), fault);
     }
     Ok(contract)
 }
@@ -214,13 +105,14 @@ fn workstreams(contract: &Contract, file: &str) -> Vec<Task> {
             tier: Tier::Standard,
             depends_on: (0..if waits { at } else { 0 }).collect(),
             place: Place::new(file, criteria[0].span.clone()),
-            ..Task::new(&format!("w{}", at + 1), title, &text)
+            ..Task::new(&format!("w{}-{}", at + 1, &text::digest([&text])[..4]), title, &text)
         }
     };
     listed.chain([rest]).filter(|(.., criteria)| !criteria.is_empty()).enumerate().map(task).collect()
 }
 
-fn build(cx: &mut Cx, crew: &Crew, tasks: &[Task]) -> Flow<()> {
+/// Returns the files that were changed.
+fn build(cx: &mut Cx, crew: &Crew, tasks: &[Task]) -> Flow<Vec<String>> {
     let fates = crew.run(cx, tasks)?;
     match tasks.iter().zip(&fates).find(|(_, fate)| matches!(fate, Fate::Parked(_))) {
         Some((task, fate)) => cx.stop(
@@ -228,7 +120,10 @@ fn build(cx: &mut Cx, crew: &Crew, tasks: &[Task]) -> Flow<()> {
             task.place.clone(),
             format!("Task {}. {} Retry it when you have looked at its worktree.", task.id, fate.describe()),
         ),
-        None => Ok(()),
+        None => Ok(fates
+            .into_iter()
+            .flat_map(|fate| if let Fate::Merged(merged) = fate { merged.files } else { Vec::new() })
+            .collect()),
     }
 }
 
@@ -247,7 +142,11 @@ fn fixer(round: usize, contract: &Contract, history: &[Vec<Verdict>], place: Pla
     Task {
         tier: Tier::Standard,
         place,
-        ..Task::new(&format!("fix{round}"), &format!("Fix what round {round} of the evaluation found"), &text)
+        ..Task::new(
+            &format!("fix{round}-{}", contract.version()),
+            &format!("Fix what round {round} of the evaluation found"),
+            &text,
+        )
     }
 }
 
@@ -300,7 +199,7 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
         let grounded: Vec<_> = contract
             .grounding
             .iter()
-            .filter(|ground| ground.status == super::contract::Existence::Exists)
+            .filter(|ground| ground.status == Existence::Exists)
             .map(|ground| (&ground.name, &ground.evidence))
             .collect();
         let written = fill(contract.sections(&disputes)).fact("grounded", grounded);
@@ -312,7 +211,7 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
         .filter_map(|title| doc.section(title))
         .map(|section| Place::new(&file, section.span()))
         .collect();
-    let contract = read(cx, &doc)?;
+    let contract = read(cx, &doc, &setting.checkout.commit)?;
     let permit = early.map_or_else(|| setting.approve(cx, &doc, true), Ok)?;
     cx.status("building");
     cx.view.reading.clear();
@@ -328,41 +227,56 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
         format!("The contract for a {} artifact.\n\n{background}", setting.surface.name()),
     );
     crew.forbidden = contract.criteria.iter().map(|it| it.id.clone()).collect();
-    build(cx, &crew, &workstreams(&contract, &file))?;
+    let mut written = build(cx, &crew, &workstreams(&contract, &file))?;
     cx.status("evaluating");
     let mut history: Vec<Vec<Verdict>> = Vec::new();
-    let passed = loop {
+    let (commit, passed) = loop {
         let number = history.len() + 1;
+        let path = format!("round/{}/{number}", contract.version());
         let next = history.last().map_or(Ok(()), |_| {
             cx.bounded(
-                "rounds",
+                &format!("rounds/{}", contract.version()),
                 history.len(),
                 request.max_rounds.unwrap_or(ROUNDS),
                 "rounds of evaluation, with criteria still failing and no pull request",
             )?;
-            build(cx, &crew, &[fixer(history.len(), &contract, &history, cx.home())])
+            build(cx, &crew, &[fixer(history.len(), &contract, &history, cx.home())]).map(|files| written.extend(files))
         });
-        let commit =
-            next.and_then(|()| cx.pin(&format!("round/{number}/commit"), "Starting the round", |cx| Ok(crew.tip(cx))));
-        let verdicts = commit.and_then(|commit| {
-            Round { number, commit, contract: &contract, surface: setting.surface, permit: &permit }.run(cx)
+        let evaluated = next.and_then(|()| {
+            let commit: String = cx.pin(&format!("{path}/commit"), "Starting the round", |cx| Ok(crew.tip(cx)))?;
+            let round = Round {
+                path,
+                number,
+                commit,
+                contract: &contract,
+                surface: setting.surface,
+                permit: &permit,
+                written: &written,
+            };
+            round.run(cx).map(|verdicts| (round.commit, verdicts))
         });
-        let verdicts =
-            verdicts.inspect_err(|_| history.last().into_iter().for_each(|verdicts| show(cx, &contract, verdicts)))?;
+        let (commit, verdicts) =
+            evaluated.inspect_err(|_| history.last().into_iter().for_each(|verdicts| show(cx, &contract, verdicts)))?;
         if verdicts.len() == contract.criteria.len() && verdicts.iter().all(|verdict| verdict.pass) {
-            break verdicts;
+            break (commit, verdicts);
         }
         history.push(verdicts);
     };
-    let result = publish(cx, &setting, &crew, &permit, &evaluation::list(&contract.criteria, &passed))?;
+    let result =
+        publish(cx, &setting, (crew.branch(), commit), &permit, &evaluation::list(&contract.criteria, &passed))?;
     cx.record("result", "Writing the result", move |_| {
         Commit::default().patch(&file, Patch::fill("Result", &result)).notice(result)
     })
     .and(Err(Halt))
 }
 
-fn publish(cx: &mut Cx, setting: &Setting, crew: &Crew, permit: &Permit, evidence: &str) -> Flow<String> {
-    let (branch, commit) = (crew.branch(), crew.tip(cx));
+fn publish(
+    cx: &mut Cx,
+    setting: &Setting,
+    (branch, commit): (String, String),
+    permit: &Permit,
+    evidence: &str,
+) -> Flow<String> {
     let Some(remote) = setting.remote.as_ref().filter(|_| commit != setting.checkout.commit) else {
         return Ok(if commit == setting.checkout.commit {
             "Every criterion passes, and nothing had to change.".to_owned()
@@ -376,7 +290,7 @@ fn publish(cx: &mut Cx, setting: &Setting, crew: &Crew, permit: &Permit, evidenc
         text::headline(&setting.issues.iter().map(|issue| issue.title.as_str()).collect::<Vec<_>>().join("; "), 120);
     let body =
         format!("{closes}\n## Criteria and evidence\n{}", render::without_mentions(&text::clip(evidence, 55_000)));
-    let publication = Publication::PullRequest { title, body, branch, commit, base: setting.base().to_owned() };
+    let publication = Publication::PullRequest { title, body, branch, commit, base: setting.base.clone() };
     let opened: Filed = cx.effect(
         "pull-request",
         "Pushing, and opening the pull request",

@@ -123,6 +123,12 @@ pub struct Contract {
 }
 
 impl Contract {
+    /// Changes with anything that a verdict rests on.
+    pub fn version(&self) -> String {
+        text::digest(self.criteria.iter().map(Criterion::render).chain([self.entry.clone(), self.build.clone()]))[..8]
+            .to_owned()
+    }
+
     pub fn sections(&self, disputes: &[String]) -> Vec<(&'static str, String)> {
         let mut grounding: Vec<&Ground> = self.grounding.iter().collect();
         grounding.sort_by_key(|ground| ground.status == Existence::Exists);

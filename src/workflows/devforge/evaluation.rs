@@ -4,7 +4,7 @@ use super::contract::{Contract, Criterion};
 use super::roles;
 use crate::doc::patch::Patch;
 use crate::doc::render;
-use crate::flow::{Branching, Commit, Cx, Effect, Flow, Permit, Probe, Probed, Ran, Step, Surface};
+use crate::flow::{Branching, Commit, Cx, Effect, Existing, Flow, Permit, Probe, Probed, Ran, Step, Surface};
 use crate::text;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -28,23 +28,35 @@ struct Verdicts {
 }
 
 pub struct Round<'r> {
+    pub path: String,
     pub number: usize,
     pub commit: String,
     pub contract: &'r Contract,
     pub surface: Surface,
     pub permit: &'r Permit,
+    /// The files that builders have changed.
+    pub written: &'r [String],
+}
+
+fn is_test(file: &str) -> bool {
+    let (folders, name) = file.rsplit_once('/').unwrap_or(("", file));
+    let endings = ["_test.go", "_test.py", "_spec.rb", ".spec.js", ".spec.jsx", ".spec.ts", ".spec.tsx"];
+    folders.split('/').any(|folder| ["test", "tests", "__tests__", "e2e"].contains(&folder))
+        || name.starts_with("test_")
+        || name.contains(".test.")
+        || endings.iter().any(|ending| name.ends_with(ending))
 }
 
 impl Round<'_> {
     /// A verdict for each criterion, in the contract's order.
     pub fn run(&self, cx: &mut Cx) -> Flow<Vec<Verdict>> {
-        let (path, site) = (format!("round/{}", self.number), format!("{}-evaluation", cx.name));
+        let (path, site) = (&self.path, format!("{}-evaluation", cx.name));
         let branching = |operation| Effect::Branching(self.permit.clone(), operation);
         let verdicts = cx.at(&site, |cx| {
             cx.effect::<bool>(
                 &format!("{path}/open"),
                 "Making a worktree to evaluate in",
-                branching(Branching::Open { base: self.commit.clone() }),
+                branching(Branching::Open { base: self.commit.clone(), existing: Existing::Replace }),
             )?;
             cx.set_up(&format!("{path}/setup"), self.permit)?;
             let build = Effect::Command { permit: self.permit.clone(), command: self.contract.build.clone() };
@@ -63,7 +75,7 @@ impl Round<'_> {
                         evidence: text::clip(&failed.output, 800).into_owned(),
                     })
                     .collect(),
-                None => self.evaluate(cx, &path)?,
+                None => self.evaluate(cx, path)?,
             };
             cx.effect::<bool>(
                 &format!("{path}/removed"),
@@ -78,7 +90,7 @@ impl Round<'_> {
             if verdicts.iter().all(|verdict: &Verdict| verdict.pass) { "PASS" } else { "ROUND_FAILED" }
         );
         let written = Commit::default()
-            .patch(&cx.home().file, Patch::entry(&path, &title, &list(&self.contract.criteria, &verdicts)));
+            .patch(&cx.home().file, Patch::entry(path, &title, &list(&self.contract.criteria, &verdicts)));
         cx.record(&format!("{path}/written"), "Recording the round", |_| written).map(|()| verdicts)
     }
 
@@ -91,6 +103,7 @@ impl Round<'_> {
                 surface: self.surface,
                 entry: self.contract.entry.clone(),
                 subjects: ids.clone(),
+                hidden: self.written.iter().filter(|file| is_test(file)).cloned().collect(),
                 observations: observations.clone(),
             };
             let criteria = self.contract.criteria.iter().map(Criterion::render).collect::<Vec<_>>().join("\n\n");
@@ -120,7 +133,11 @@ impl Round<'_> {
         let verdict = |id: &String| {
             let said = said.verdicts.iter().find(|verdict| verdict.id == *id)?.clone();
             Some(match recorded.iter().rfind(|probed| probed.subject == *id) {
-                Some(probed) => Verdict { evidence: format!("{} → {}", probed.action, probed.outcome), ..said },
+                Some(probed) => Verdict {
+                    pass: said.pass && probed.was_running,
+                    evidence: format!("{} → {}", probed.action, probed.outcome),
+                    ..said
+                },
                 None => Verdict {
                     pass: false,
                     observed: "Nothing was observed of this.".to_owned(),

@@ -9,6 +9,7 @@ mod interview;
 mod negotiation;
 mod planning;
 mod roles;
+mod setting;
 
 use crate::flow::Workflow;
 

@@ -2,7 +2,7 @@
 
 use super::phases::{Hearing, Point, Response};
 use super::{modes, report};
-use crate::flow::{Branching, Brief, Checkout, Commit, Cx, Effect, Flow, Report, Step, Writer};
+use crate::flow::{Branching, Brief, Checkout, Commit, Cx, Effect, Existing, Flow, Report, Step, Writer};
 use crate::proof::{Observation, Seen};
 use crate::text;
 use crate::view::Code;
@@ -45,7 +45,10 @@ pub fn run(cx: &mut Cx, hearing: &Hearing, points: &[Point]) -> Flow<Vec<Vec<Res
             cx.effect::<bool>(
                 &format!("{path}/open"),
                 "Making a worktree",
-                Effect::Branching(permit.clone(), Branching::Open { base: checkout.commit.clone() }),
+                Effect::Branching(
+                    permit.clone(),
+                    Branching::Open { base: checkout.commit.clone(), existing: Existing::Replace },
+                ),
             )?;
             cx.set_up(&format!("{path}/setup"), &permit)?;
             cx.agent::<Report>(&format!("{path}/writer"), || {

@@ -120,6 +120,7 @@ fn run(cx: &mut Cx) -> Flow<()> {
             .collect::<Flow<Vec<_>>>()?;
         match diff {
             Some(diff) if diff.is_empty() => {
+                cx.offer(Offer::fixed(Kind::Retry, "Retry", Commit::go().forget(&format!("{path}/diff"))));
                 cx.stop(Code::Failed, cx.home(), "The diff is empty, so there is nothing to review.")
             }
             diff => Ok(chunks::cut(documents, diff)),

@@ -197,6 +197,19 @@ impl<'c> Crew<'c> {
         for ((task, outcome), fate) in tasks.iter().zip(&outcomes).zip(&fates) {
             self.show(cx, task, *outcome, fate.as_ref());
         }
+        let holder: Option<String> = cx.fact(&self.queue()).filter(|_| fates.iter().any(Option::is_none));
+        let can_go_on = |id: &String| {
+            tasks
+                .iter()
+                .zip(&outcomes)
+                .any(|(task, outcome)| task.id == *id && !matches!(outcome, Outcome::Waiting | Outcome::Blocked))
+        };
+        if let Some(id) = holder.filter(|id| !can_go_on(id)) {
+            let (gone, reason) = (Task::new(&id, "", ""), "the plan was changed while it was being merged.".to_owned());
+            let (path, ending) = (self.task_path(&gone), self.ending(cx, &gone, &Fate::Parked(reason)));
+            let take: usize = cx.fact(&format!("{path}/take")).unwrap_or(0);
+            cx.record(&format!("{path}/{take}/ended"), "Passing the turn to merge on", |_| ending)?;
+        }
         if !tidy || !outcomes.iter().all(|outcome| outcome.is_final()) {
             return Err(Halt);
         }

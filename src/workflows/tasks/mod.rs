@@ -14,7 +14,7 @@ use crate::doc::patch::Patch;
 use crate::doc::{Doc, render};
 use crate::flow::{Brief, Checkout, Commands, Commit, Cx, Effect, Flow, Halt, Step, Workflow};
 use crate::text::{self, count};
-use crate::view::{Code, Item, Place};
+use crate::view::{Code, Item, Kind, Offer, Place};
 use roles::Split;
 use serde::{Deserialize, Serialize};
 
@@ -126,6 +126,26 @@ fn split(cx: &mut Cx, plan: &Doc) -> Flow<(Vec<Task>, String)> {
     Ok((read(cx, &ledger, &*written.ok_or(Halt)?)?.0, prose))
 }
 
+/// What has been done is recorded under a task's id, so an id must not pass to another task.
+fn check_ids(cx: &mut Cx, tasks: &[Task]) -> Flow<()> {
+    for task in tasks {
+        let path = format!("{CREW}/{}/title", task.id);
+        let Some(title) = cx.fact::<String>(&path).filter(|title| *title != task.title) else { continue };
+        let same = Commit::default().fact(&path, &task.title);
+        cx.offer(
+            Offer::fixed(Kind::Keep, "Keep as is: it is the same task, reworded", same)
+                .about([&task.title])
+                .at(task.place.clone()),
+        );
+        let fault = format!(
+            "Task {} was started as “{title}”. Give that task its id back, and a new task a new one, such as {0}b.",
+            task.id
+        );
+        return cx.stop(Code::Format, task.place.clone(), fault);
+    }
+    Ok(())
+}
+
 /// Keeps the picture and the plan's ticks in step with the work.
 fn keep_up(cx: &mut Cx, ledger: &Doc, tasks: &[Task], fates: &[Option<Fate>]) -> Flow<()> {
     for (task, _) in tasks.iter().zip(fates).filter(|(_, fate)| matches!(fate, Some(Fate::Merged(_)))) {
@@ -171,6 +191,7 @@ fn run(cx: &mut Cx) -> Flow<()> {
     let plan = cx.own(&request.plan).ok_or(Halt)?;
     let checkout: Checkout = cx.effect("checkout", "Checking the repository", Effect::Checkout { base: None })?;
     let (tasks, background) = read(cx, &request.plan, &plan)?;
+    check_ids(cx, &tasks)?;
     let shown = Commit::default().patch(&file, Patch::fill(Commands::SECTION, cx.project.usual_commands().render()));
     cx.record("commands", "Writing the ledger", |_| shown)?;
     let commands = cx.commands(&file, ledger.section(Commands::SECTION))?;

@@ -4,7 +4,7 @@ use super::crew::{Crew, Fate, Merged, Task};
 use super::review::Reviews;
 use super::roles::{self, Advice, Split};
 use crate::flow::{
-    Branching, Commit, Cx, Effect, Flow, Halt, Progress, Ran, Report, Seen, Step, Tier, Verified, Writer,
+    Branching, Commit, Cx, Effect, Existing, Flow, Halt, Progress, Ran, Report, Seen, Step, Tier, Verified, Writer,
 };
 use crate::proof::Verdict;
 use std::collections::VecDeque;
@@ -37,22 +37,29 @@ impl<'w> Work<'w> {
     pub fn run(cx: &mut Cx, crew: &'w Crew, task: &'w Task) -> Flow<Fate> {
         let home = crew.task_path(task);
         let label = |doing: &str| format!("Task {}: {doing}", task.id);
+        cx.pin(&format!("{home}/title"), &label("starting"), |_| Ok(task.title.clone()))?;
         let start: String = cx.pin(&format!("{home}/start"), &label("starting"), |cx| Ok(crew.tip(cx)))?;
         crew.branching::<bool>(
             cx,
             &format!("{home}/open"),
             &label("making its worktree"),
-            Branching::Open { base: start.clone() },
+            Branching::Open { base: start.clone(), existing: Existing::Refuse },
         )?;
         let before = cx.labelled(&label(""), |cx| {
             cx.set_up(&format!("{home}/baseline"), crew.permit)?;
             cx.run_checks(&format!("{home}/baseline"), crew.permit, "before any change")
         })?;
-        let path = format!("{home}/{}", cx.fact(&format!("{home}/take")).unwrap_or(0));
+        let take: usize = cx.fact(&format!("{home}/take")).unwrap_or(0);
+        let path = format!("{home}/{take}");
         // An earlier take may have moved the worktree onto a later base.
-        let base = cx.pin(&format!("{path}/base"), &label("starting"), |cx| {
+        let base: String = cx.pin(&format!("{path}/base"), &label("starting"), |cx| {
             Ok(cx.fact(&format!("{home}/rebased")).unwrap_or(start))
         })?;
+        if take > 0 {
+            let reopen = Branching::Open { base: base.clone(), existing: Existing::Keep };
+            crew.branching::<bool>(cx, &format!("{path}/open"), &label("finding its worktree"), reopen)?;
+            cx.set_up(&format!("{path}/setup"), crew.permit)?;
+        }
         let (messages, pieces) = Default::default();
         cx.labelled(&label(""), |cx| {
             Self {
@@ -196,6 +203,12 @@ impl<'w> Work<'w> {
             )));
         }
         let seen = self.look(cx, &format!("{path}/diff"), None)?;
+        if !seen.ignored.is_empty() {
+            return Ok(Err(format!(
+                "git ignores {}, so it would not be merged. Move it or stop ignoring it; if nothing needs it, delete it.",
+                seen.ignored.join(", ")
+            )));
+        }
         let added = || seen.diff.lines().filter(|line| line.starts_with('+'));
         if let Some(line) = added().find(|line| {
             line.starts_with("+<<<<<<< ")
