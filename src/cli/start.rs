@@ -51,8 +51,10 @@ pub fn session(link: &mut Link, ticket: &str, yes: bool, mut naming: Naming) -> 
         () => {}
     }
     if naming.name.is_none() && terminal::is_interactive() {
-        naming.name =
-            Some(terminal::ask(&format!("A name for the session (Enter for {})", workflows::suggest_name(ticket)))?);
+        naming.name = Some(terminal::ask(&format!(
+            "A name for the session (Enter for {})",
+            workflows::suggest_name(ticket, "socratic")
+        ))?);
     }
     let done = begin(link, "socratic", ticket, naming.name, json!({"acknowledged": true}))?;
     carry_on(link, &done.root, &done.run, naming.detach, None)

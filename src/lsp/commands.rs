@@ -64,8 +64,8 @@ impl Server {
     fn start_in(&mut self, id: ClientId, root: PathBuf, start: Start) -> Result<Done> {
         let client = self.clients.get_mut(&id).context("The client is gone")?;
         client.roots.insert(root.clone());
-        let (workflow, suggestion) =
-            (start.workflow.as_deref().unwrap_or("socratic"), workflows::suggest_name(&start.ticket));
+        let workflow = start.workflow.as_deref().unwrap_or("socratic");
+        let suggestion = workflows::suggest_name(&start.ticket, workflow);
         let key = self.engine.begin(
             &root,
             workflow,

@@ -25,11 +25,12 @@ pub fn roles() -> impl Iterator<Item = &'static Role> {
     ALL.iter().flat_map(|workflow| workflow.roles).copied()
 }
 
-/// A name for a run, from the first telling words of its subject.
-pub fn suggest_name(subject: &str) -> String {
+/// A name for a run, from the first telling words of its subject, or else from its workflow.
+pub fn suggest_name(subject: &str, workflow: &str) -> String {
     const FILLER: &[&str] = &[
         "a", "an", "the", "to", "of", "for", "in", "on", "and", "that", "be", "is", "it", "we", "should", "todo",
         "fixme", "plan", "or", "more", "with", "when", "from", "as", "at", "by", "if", "are", "can", "must", "this",
+        "md",
     ];
     let slug = slug::slugify(crate::text::headline(subject.trim().lines().next().unwrap_or(""), 200));
     let words: Vec<&str> = slug
@@ -37,7 +38,7 @@ pub fn suggest_name(subject: &str) -> String {
         .filter(|word| (1..=14).contains(&word.len()) && !FILLER.contains(word) && word.parse::<u64>().is_err())
         .take(4)
         .collect();
-    if words.is_empty() { "session".to_owned() } else { words.join("-") }
+    if words.is_empty() { workflow.replace(socratic::WORKFLOW.name, "session") } else { words.join("-") }
 }
 
 pub fn check_name(name: &str) -> Result<(), String> {
@@ -49,7 +50,7 @@ pub fn check_name(name: &str) -> Result<(), String> {
     if !slug {
         return Err(format!(
             "`{name}` is not a usable name. Use up to 64 lower-case letters, digits and hyphens, such as `{}`.",
-            suggest_name(name)
+            suggest_name(name, "run")
         ));
     }
     match name.strip_suffix("-plan") {

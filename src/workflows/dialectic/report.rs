@@ -141,7 +141,7 @@ pub fn show(
         // The report repeats every quote, so it can vouch only for one that was found in the focus.
         let sources = if point.path.is_none() && point.evidence == Evidence::None { Vec::new() } else { sources };
         let quotes = Vec::from_iter(Some(point.quote.clone()).filter(|quote| !quote.is_empty()));
-        let message = format!("{verdict} ({}): {} {}", point.rating, point.title, point.detail);
+        let message = format!("{verdict} ({}): {}. {}", point.rating, point.title.trim_end_matches('.'), point.detail);
         let finding = Finding {
             number,
             message,

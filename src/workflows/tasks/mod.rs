@@ -202,9 +202,9 @@ fn run(cx: &mut Cx) -> Flow<()> {
         return Ok(());
     }
     let needs =
-        |task: &Task| task.depends_on.iter().map(|other| tasks[*other].id.as_str()).collect::<Vec<_>>().join(", ");
+        |task: &Task| task.depends_on.iter().map(|other| format!(", after {}", tasks[*other].id)).collect::<String>();
     let brief = tasks.iter().fold(Brief::new(cx.project, commands.clone()).with("Plan", background), |brief, task| {
-        brief.with(&format!("Task {}, after: {}", task.id, needs(task)), task.text.clone())
+        brief.with(&format!("Task {}{}", task.id, needs(task)), task.text.clone())
     });
     let uncommitted = if checkout.uncommitted { " Your uncommitted changes will not be in them." } else { "" };
     let message = format!(
