@@ -17,7 +17,9 @@ fn a_slip_in_a_plan_is_named() {
         world.replace(PLAN, old, new);
         assert_has(&world.refused(&["check"]), message);
     }
-    world.write(PLAN, &clean);
+    world.write(PLAN, &clean.replace("## Selected plan", "##Selected plan"));
+    world.editor().take(Kind::Fix);
+    assert_eq!(world.read(PLAN), clean);
     std::fs::File::options().write(true).open(world.path(SESSION)).unwrap().set_len(40 << 20).unwrap();
     assert_has(&world.refused(&["check"]), "larger than 8 MB");
     assert_has(&world.refused(&["run", "--dry-run", SESSION]), "longer than 4 MB");

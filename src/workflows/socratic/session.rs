@@ -265,6 +265,7 @@ impl Session {
 
 /// Refuses a document that could be read in two ways.
 fn check_structure(cx: &mut Cx, file: &str, doc: &Doc, unique: &[&str]) -> Flow<()> {
+    check_spacing(cx, file, doc)?;
     let mut fault = |span: Span, message: String| cx.stop(Code::Format, Place::new(file, span), message);
     if let Some((span, closer)) = doc.unclosed() {
         return fault(span, format!("This is never closed, so it hides the rest of the file. End it with {closer}."));
@@ -276,11 +277,6 @@ fn check_structure(cx: &mut Cx, file: &str, doc: &Doc, unique: &[&str]) -> Flow<
             at + 1..at + 8,
             "The file has a merge conflict. Keep one side, and remove the markers.".to_owned(),
         );
-    }
-    let hashes = memchr::memmem::find_iter(doc.text().as_bytes(), b"\n##").map(|at| at + 1);
-    let mut unspaced = hashes.filter(|at| doc.text()[*at..].trim_start_matches('#').starts_with(char::is_alphabetic));
-    if let Some(at) = unspaced.find(|at| doc.lines(*at..at + 2).count() > 0) {
-        return fault(at..at + 2, "This is no heading until a space follows the `#` signs. Add one.".to_owned());
     }
     let mut options = doc.section(super::plan::OPTIONS).into_iter().flat_map(|options| options.descendants());
     let is_misnamed = |title: &str| {
@@ -308,6 +304,25 @@ fn check_structure(cx: &mut Cx, file: &str, doc: &Doc, unique: &[&str]) -> Flow<
             }
             seen.push(key);
         }
+    }
+    Ok(())
+}
+
+fn check_spacing(cx: &mut Cx, file: &str, doc: &Doc) -> Flow<()> {
+    let hashes = memchr::memmem::find_iter(doc.text().as_bytes(), b"\n##").map(|at| at + 1);
+    let mut unspaced = hashes.filter(|at| doc.text()[*at..].trim_start_matches('#').starts_with(char::is_alphabetic));
+    if let Some(at) = unspaced.find(|at| doc.lines(*at..at + 2).count() > 0) {
+        let line = doc.index().span(doc.text(), doc.index().line(at));
+        let (old, title) = (&doc.text()[line.clone()], doc.text()[line.clone()].trim_start_matches('#'));
+        let spaced =
+            Patch::Replace { old: old.to_owned(), new: format!("{} {title}", &old[..old.len() - title.len()]) };
+        let place = Place::new(file, line);
+        cx.offer(
+            Offer::fixed(Kind::Fix, "Add the space", Commit::default().patch(file, spaced))
+                .about([old])
+                .at(place.clone()),
+        );
+        return cx.stop(Code::Format, place, "This is no heading until a space follows the `#` signs. Add one.");
     }
     Ok(())
 }
