@@ -21,11 +21,16 @@ export function without(...programs) {
   return missing.length > 0 && !process.env.CI && `${missing.join(", ")} is not installed`;
 }
 
+/** Helix saves by moving the old file away first, so a file that is missing is only not ready. */
+function unlessMissing(error) {
+  if (error.code !== "ENOENT") throw error;
+}
+
 /** Polls until `look` gives something truthy, and returns that. `describe` adds to the error. */
 export async function until(what, look, describe = () => "", seconds = 60) {
   const deadline = Date.now() + seconds * 1000;
   for (;;) {
-    const seen = await look();
+    const seen = await Promise.try(look).catch(unlessMissing);
     if (seen) return seen;
     if (Date.now() > deadline) throw new Error(`Gave up waiting for ${what}.\n${await describe()}`);
     await pause(25);
