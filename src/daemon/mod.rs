@@ -70,6 +70,7 @@ pub fn run(folders: &Folders, transient: bool, listening: impl FnOnce(&std::path
         .create_sync()
         .with_context(|| format!("Cannot listen on {}", socket.display()))?;
     disk::keep(&address_file(folders), socket.as_os_str().as_encoded_bytes())?;
+    crate::git::outliving::take_over(&state.join("git"))?;
     let store = Store { folder: state };
     let (door, serve) = lsp::server(workflows::ALL, store.clone(), transient.then_some(LINGER));
     std::thread::spawn(move || listener.incoming().flatten().for_each(|stream| admit(&door, stream)));

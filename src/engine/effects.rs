@@ -67,11 +67,9 @@ pub fn run(effect: &Effect, job: &Job) -> Result<Value, Stop> {
         }
         Effect::Look { base, since } => {
             let (diff, tree) = worktree::look(env, scope, &job.scratch(), base, since.as_deref())?;
-            let written = job.changes()?.summary().into_keys().map(Into::into).collect();
-            let ignored = worktree::ignored(&Git::new(env, &scope.root), written)
-                .iter()
-                .map(|file| file.display().to_string())
-                .collect();
+            let written = job.changes()?.summary().into_keys().filter(|file| scope.root.join(file).is_file());
+            let ignored =
+                Git::new(env, &scope.root).ignored(written).iter().map(|file| file.display().to_string()).collect();
             json!(Seen { diff: text::clip(&job.caller.redact(&diff), LONGEST_DIFF).into_owned(), tree, ignored })
         }
         Effect::Branching(permit, operation) => super::branching::run(operation, permit.serial(), job)?,

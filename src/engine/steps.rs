@@ -20,6 +20,15 @@ fn is_agent(work: &Work) -> bool {
     matches!(work, Work::Agent(_))
 }
 
+fn perform(work: Work, job: &Job) -> Result<Value, Stop> {
+    crate::git::outliving::await_inherited(|| job.say("Waiting for a git command that the last daemon started."))?;
+    match work {
+        Work::Agent(agent) => agents::run(&agent, job),
+        Work::Effect(effect) => effects::run(&effect, job),
+        Work::Known(value) => Ok(value),
+    }
+}
+
 impl Engine {
     /// Evaluates a run and starts what it needs, until it stands still.
     pub(super) fn advance(&mut self, key: RunKey) {
@@ -147,11 +156,7 @@ impl Engine {
         run.log(&need.path, &need.label);
         run.running.insert(need.path.clone(), Running { need, cancel, messages });
         std::thread::spawn(move || {
-            let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| match work {
-                Work::Agent(agent) => agents::run(&agent, &job),
-                Work::Effect(effect) => effects::run(&effect, &job),
-                Work::Known(value) => Ok(value),
-            }));
+            let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| perform(work, &job)));
             let result = result.unwrap_or_else(|_| {
                 Err(Stop::Failed(
                     "socratic itself has a fault here. daemon.log in the state folder has the details.".to_owned(),

@@ -1,7 +1,7 @@
 //! Commits under the user's identity, with the repository's hooks run by the caller.
 
+use super::Git;
 use super::changes::{ChangeLog, content};
-use super::{Git, path_list};
 use crate::config::Env;
 use crate::store::{Scope, disk};
 use anyhow::{Result, bail};
@@ -29,12 +29,7 @@ pub fn commit_changes(
         let inside = path.strip_prefix(&scope.top)?.to_owned();
         let head = git.bytes(&["cat-file", "--filters", &format!("HEAD:{}", inside.display())], b"").ok();
         let bytes = |content: &super::changes::Content| content.as_ref().map(|(bytes, _)| bytes.clone());
-        let ignored = head.is_none()
-            && git
-                .clone()
-                .with("GIT_LITERAL_PATHSPECS", "0")
-                .bytes(&["check-ignore", "-z", "--stdin"], &path_list([&inside]))
-                .is_ok();
+        let ignored = head.is_none() && !git.ignored([&inside]).is_empty();
         match () {
             () if ignored => {}
             () if head == bytes(&after) && head != bytes(&before) => committed = true,
@@ -61,10 +56,9 @@ pub fn commit_changes(
 pub fn commit_paths(git: &Git, paths: &[PathBuf], message: &str, run_hook: RunHook) -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let private = git.clone().with("GIT_INDEX_FILE", scratch.path().join(INDEX));
-    let stage =
-        |git: &Git| git.bytes(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &path_list(paths));
-    private.text(&["read-tree", if git.commit_of("HEAD").is_ok() { "HEAD" } else { "--empty" }])?;
-    stage(&private)?;
+    let head = if git.commit_of("HEAD").is_ok() { "HEAD" } else { "--empty" };
+    let fill_index = || private.change(&["read-tree", head], b"").and_then(|()| private.stage(paths));
+    fill_index()?;
     let message_file = scratch.path().join("COMMIT_EDITMSG");
     disk::replace(&message_file, message.as_bytes())?;
     let hooks = git.hooks_folder().unwrap_or_default();
@@ -84,8 +78,7 @@ pub fn commit_paths(git: &Git, paths: &[PathBuf], message: &str, run_hook: RunHo
     // A hook could write both files, so neither is taken on trust. It may also have reformatted the paths.
     let message = content(&message_file)?.map(|(bytes, _)| bytes).unwrap_or_default();
     disk::remove(&scratch.path().join(INDEX))?;
-    private.text(&["read-tree", if git.commit_of("HEAD").is_ok() { "HEAD" } else { "--empty" }])?;
-    stage(&private)?;
-    private.bytes(&["commit", "--quiet", "--no-verify", "--file=-"], &message)?;
-    stage(git).map(drop)
+    fill_index()?;
+    private.change(&["commit", "--quiet", "--no-verify", "--file=-"], &message)?;
+    git.stage(paths)
 }

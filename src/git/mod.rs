@@ -3,17 +3,30 @@
 pub mod changes;
 pub mod commit;
 pub mod compare;
+pub mod outliving;
 pub mod preflight;
 mod snapshot;
 pub mod worktree;
 
 use crate::config::Env;
 use crate::platform;
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow};
 use std::ffi::{OsStr, OsString};
-use std::io::Write;
+use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
+
+const SETTINGS: &[&str] = &[
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.quotePath=false",
+    "submodule.recurse=false",
+    "maintenance.auto=false",
+    "rerere.enabled=false",
+];
+/// An editor that git itself has started, for a commit message, inherits these.
+const LOCATING: &[&str] =
+    &["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"];
 
 #[derive(Clone)]
 pub struct Git<'e> {
@@ -32,33 +45,17 @@ impl<'e> Git<'e> {
         self
     }
 
-    pub fn bytes<S: AsRef<OsStr>>(&self, arguments: &[S], input: &[u8]) -> Result<Vec<u8>> {
+    fn spawn(&self, arguments: &[&str], [input, output, errors]: [Stdio; 3]) -> Result<Child> {
         let program = self
             .env
             .which("git")
             .context("git is not on the PATH. Install it, or start the editor from a shell that has it")?;
-        // An editor that git itself has started, for a commit message, inherits these.
-        let locates = |name: &str| {
-            ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"]
-                .contains(&name)
-        };
-        let mut child = Command::new(program)
-            .args([
-                "-c",
-                "core.hooksPath=/dev/null",
-                "-c",
-                "core.fsmonitor=false",
-                "-c",
-                "core.quotePath=false",
-                "-c",
-                "submodule.recurse=false",
-                "-c",
-                "maintenance.auto=false",
-            ])
+        Command::new(program)
+            .args(SETTINGS.iter().flat_map(|setting| ["-c", setting]))
             .args(arguments)
             .current_dir(&self.folder)
             .env_clear()
-            .envs(self.env.0.iter().filter(|(name, _)| !locates(name)))
+            .envs(self.env.0.iter().filter(|(name, _)| !LOCATING.contains(&name.as_str())))
             .envs([
                 ("GIT_OPTIONAL_LOCKS", "0"),
                 ("GIT_TERMINAL_PROMPT", "0"),
@@ -66,25 +63,47 @@ impl<'e> Git<'e> {
                 ("LC_ALL", "C"),
             ])
             .envs(self.variables.iter().map(|(name, value)| (name, value)))
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
+            .stdin(input)
+            .stdout(output)
+            .stderr(errors)
             .spawn()
-            .with_context(|| format!("Cannot start git in {}", self.folder.display()))?;
+            .with_context(|| format!("Cannot start git in {}", self.folder.display()))
+    }
+
+    /// Runs a command that changes an index, a work tree or a ref.
+    pub fn change(&self, arguments: &[&str], input: &[u8]) -> Result<()> {
+        let files = || -> std::io::Result<_> {
+            let (mut stdin, said) = (tempfile::tempfile()?, outliving::output_file()?);
+            stdin.write_all(input).and_then(|()| stdin.rewind())?;
+            Ok(([stdin, said.as_file().try_clone()?, said.as_file().try_clone()?], said))
+        };
+        let (streams, said) = files().context("Cannot make a temporary file for git")?;
+        if self.spawn(arguments, streams.map(Stdio::from))?.wait()?.success() {
+            return Ok(());
+        }
+        Err(failure(arguments, &std::fs::read(said.path())?))
+    }
+
+    /// Runs a command for what it prints.
+    pub fn bytes(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+        let mut child = self.spawn(arguments, std::array::from_fn(|_| Stdio::piped()))?;
         let stdin = child.stdin.take();
         let output = std::thread::scope(|threads| {
             threads.spawn(move || stdin.map(|mut stdin| stdin.write_all(input)));
             child.wait_with_output()
         })?;
-        if !output.status.success() {
-            let said = if output.stderr.is_empty() { &output.stdout } else { &output.stderr };
-            bail!(
-                "git {} failed: {}",
-                arguments.first().map(|word| word.as_ref().to_string_lossy()).unwrap_or_default(),
-                crate::text::clip(String::from_utf8_lossy(said).trim(), 2000)
-            );
-        }
-        Ok(output.stdout)
+        if output.status.success() { Ok(output.stdout) } else { Err(failure(arguments, &output.stderr)) }
+    }
+
+    /// Makes the index hold these paths as they are in the work tree.
+    fn stage<P: AsRef<Path>>(&self, paths: impl IntoIterator<Item = P>) -> Result<()> {
+        self.change(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &path_list(paths))
+    }
+
+    /// The files that git neither tracks nor ignores, and with `also` others, without what tools leave lying about.
+    fn untracked(&self, also: &[&str]) -> Result<Vec<PathBuf>> {
+        let litter = ["-x.socratic", "-x.socratic-*.tmp", "-x__pycache__", "-xnode_modules"];
+        self.paths(&[&["ls-files", "-z", "--others", "--exclude-standard"], also, &litter].concat())
     }
 
     pub fn text(&self, arguments: &[&str]) -> Result<String> {
@@ -93,12 +112,14 @@ impl<'e> Git<'e> {
 
     /// The paths that a command prints with `-z`.
     pub fn paths(&self, arguments: &[&str]) -> Result<Vec<PathBuf>> {
-        Ok(self
-            .bytes(arguments, b"")?
-            .split(|byte| *byte == 0)
-            .filter(|path| !path.is_empty())
-            .map(platform::path_from_bytes)
-            .collect())
+        Ok(listed_paths(&self.bytes(arguments, b"")?))
+    }
+
+    /// Those of these paths that git ignores.
+    pub fn ignored<P: AsRef<Path>>(&self, paths: impl IntoIterator<Item = P>) -> Vec<PathBuf> {
+        let check = self.clone().with("GIT_LITERAL_PATHSPECS", "0");
+        // It fails if there are none.
+        listed_paths(&check.bytes(&["check-ignore", "-z", "--stdin"], &path_list(paths)).unwrap_or_default())
     }
 
     /// The commit that a user's word names.
@@ -124,6 +145,14 @@ impl<'e> Git<'e> {
             None => Some(self.folders().pop()?.join("hooks")),
         }
     }
+}
+
+fn failure(arguments: &[&str], said: &[u8]) -> anyhow::Error {
+    anyhow!("git {} failed: {}", arguments[0], crate::text::clip(String::from_utf8_lossy(said).trim(), 2000))
+}
+
+fn listed_paths(list: &[u8]) -> Vec<PathBuf> {
+    list.split(|byte| *byte == 0).filter(|path| !path.is_empty()).map(platform::path_from_bytes).collect()
 }
 
 /// Paths as git reads them with `-z`.

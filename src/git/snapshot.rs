@@ -8,9 +8,6 @@ use anyhow::{Context, Result};
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-/// Folders that tools fill, and that some projects forget to ignore.
-pub const LITTER: &[&str] = &[".socratic", ".socratic-*.tmp", "__pycache__", "node_modules"];
-
 pub struct Snapshots<'e> {
     theirs: Git<'e>,
     ours: Git<'e>,
@@ -40,8 +37,8 @@ impl<'e> Snapshots<'e> {
         }
         std::fs::create_dir_all(&self.folder)?;
         let format = self.theirs.text(&["rev-parse", "--show-object-format"]).unwrap_or_else(|_| "sha1".to_owned());
-        self.ours.text(&["init", "--quiet", "--template=", &format!("--object-format={format}")])?;
-        self.ours.text(&["config", "core.compression", "1"])?;
+        self.ours.change(&["init", "--quiet", "--template=", &format!("--object-format={format}")], b"")?;
+        self.ours.change(&["config", "core.compression", "1"], b"")?;
         if let Some(shared) = self.theirs.folders().pop().filter(|_| self.scope.is_repository()) {
             // What the repository holds already need not be stored again.
             disk::replace(
@@ -62,18 +59,14 @@ impl<'e> Snapshots<'e> {
     /// The same for a tree that differs from a commit in these paths only, without reading the others.
     pub fn take_from(&self, commit: &str, changed: &[PathBuf]) -> Result<String> {
         self.prepare()?;
-        self.ours.text(&["read-tree", commit])?;
-        self.ours.bytes(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &path_list(changed))?;
+        self.ours.change(&["read-tree", commit], b"")?;
+        self.ours.stage(changed)?;
         self.ours.text(&["write-tree"])
     }
 
     fn write_tree(&self) -> Result<String> {
-        let excludes: Vec<String> = LITTER.iter().map(|folder| format!("--exclude={folder}")).collect();
-        let list = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-            .into_iter()
-            .chain(excludes.iter().map(String::as_str));
         let known: BTreeSet<PathBuf> = self.ours.paths(&["ls-files", "-z"])?.into_iter().collect();
-        let mut all: BTreeSet<PathBuf> = self.theirs.paths(&list.collect::<Vec<_>>())?.into_iter().collect();
+        let mut all: BTreeSet<PathBuf> = self.theirs.untracked(&["--cached"])?.into_iter().collect();
         all.extend(known.iter().cloned());
         let mut direct: HashMap<&Path, bool> = HashMap::new();
         // Folders are other repositories, in which git must not be made to run.
@@ -88,9 +81,9 @@ impl<'e> Snapshots<'e> {
         });
         let gone: Vec<&PathBuf> = gone.into_iter().filter(|path| known.contains(*path)).collect();
         if !gone.is_empty() {
-            self.ours.bytes(&["update-index", "--force-remove", "-z", "--stdin"], &path_list(gone))?;
+            self.ours.change(&["update-index", "--force-remove", "-z", "--stdin"], &path_list(gone))?;
         }
-        self.ours.bytes(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &path_list(files))?;
+        self.ours.stage(files)?;
         self.ours.text(&["write-tree"])
     }
 

@@ -1,7 +1,7 @@
 //! Worktrees and their branches. Each operation can be repeated after a crash.
 
 use super::commit::{RunHook, commit_paths};
-use super::snapshot::{LITTER, Snapshots};
+use super::snapshot::Snapshots;
 use super::{Git, compare, preflight};
 use crate::config::Env;
 use crate::flow::{Checkout, Existing};
@@ -72,29 +72,9 @@ pub fn look(env: &Env, scope: &Scope, scratch: &Path, base: &str, since: Option<
     ))
 }
 
-/// Those of these files that exist, and that git ignores.
-pub fn ignored(git: &Git, files: Vec<PathBuf>) -> Vec<PathBuf> {
-    let check = git.clone().with("GIT_LITERAL_PATHSPECS", "0");
-    // It fails if there are none.
-    let found = check.bytes(&["check-ignore", "-z", "--stdin"], &super::path_list(files)).unwrap_or_default();
-    found
-        .split(|byte| *byte == 0)
-        .map(crate::platform::path_from_bytes)
-        .filter(|file| git.folder.join(file).is_file())
-        .collect()
-}
-
 fn changed_paths(git: &Git, base: &str) -> Result<Vec<PathBuf>> {
     let mut paths = git.paths(&["diff", "--name-only", "-z", "--no-renames", "--ignore-submodules=all", base, "--"])?;
-    let excludes: Vec<String> = LITTER.iter().map(|folder| format!("--exclude={folder}")).collect();
-    paths.extend(
-        git.paths(
-            &["ls-files", "-z", "--others", "--exclude-standard"]
-                .into_iter()
-                .chain(excludes.iter().map(String::as_str))
-                .collect::<Vec<_>>(),
-        )?,
-    );
+    paths.extend(git.untracked(&[])?);
     paths.retain(|path| !git.folder.join(path).is_dir() || git.folder.join(path).is_symlink());
     Ok(paths)
 }
@@ -118,12 +98,16 @@ impl<'w> Worktree<'w> {
         }
     }
 
+    fn reset(&self, commit: &str) -> Result<()> {
+        self.git.change(&["reset", "--quiet", "--hard", commit], b"")
+    }
+
     fn discard(&self) -> Result<()> {
         let _turn = REGISTER.lock();
         let path = self.git.folder.to_string_lossy();
-        let _ = self.home.text(&["worktree", "remove", "--force", "--force", &path]);
+        let _ = self.home.change(&["worktree", "remove", "--force", "--force", &path], b"");
         disk::remove(&self.git.folder)?;
-        self.home.text(&["update-ref", "-d", &format!("refs/heads/{}", self.branch)]).map(drop)
+        self.home.change(&["update-ref", "-d", &format!("refs/heads/{}", self.branch)], b"")
     }
 
     pub fn open(&self, base: &str, approval: u64, existing: Existing) -> Result<()> {
@@ -158,22 +142,16 @@ impl<'w> Worktree<'w> {
         {
             let _turn = REGISTER.lock();
             disk::keep(&folder.with_file_name(".gitignore"), b"*\n")?;
-            self.home.text(&[
-                "worktree",
-                "add",
-                "--quiet",
-                "--no-checkout",
-                "-b",
-                &self.branch,
-                &folder.to_string_lossy(),
-                base,
-            ])?;
+            let folder = folder.to_string_lossy();
+            self.home
+                .change(&["worktree", "add", "--quiet", "--no-checkout", "-b", &self.branch, &folder, base], b"")?;
         }
-        self.git.text(&["reset", "--quiet", "--hard"])?;
+        self.reset(base)?;
         if self.home.folder.join(".worktreeinclude").is_file() {
             let named =
                 self.home.paths(&["ls-files", "-z", "--others", "--ignored", "--exclude-from=.worktreeinclude"])?;
-            for file in ignored(&self.home, named).into_iter().filter(|file| !file.starts_with(WORKTREES)) {
+            let is_wanted = |file: &PathBuf| !file.starts_with(WORKTREES) && self.home.folder.join(file).is_file();
+            for file in self.home.ignored(named).into_iter().filter(is_wanted) {
                 folder.join(&file).parent().into_iter().try_for_each(std::fs::create_dir_all)?;
                 std::fs::copy(self.home.folder.join(&file), folder.join(&file))
                     .with_context(|| format!("Cannot copy {}", file.display()))?;
@@ -184,7 +162,7 @@ impl<'w> Worktree<'w> {
 
     /// Returns the commit, which is `base` itself if nothing has changed.
     pub fn save(&self, base: &str, message: &str, run_hook: RunHook) -> Result<String> {
-        self.git.text(&["update-ref", "HEAD", base])?;
+        self.git.change(&["update-ref", "HEAD", base], b"")?;
         let paths = changed_paths(&self.git, base)?;
         if !paths.is_empty() {
             commit_paths(&self.git, &paths, message, run_hook)?;
@@ -193,10 +171,12 @@ impl<'w> Worktree<'w> {
     }
 
     pub fn rebase(&self, commit: &str, onto: &str) -> Result<Vec<PathBuf>> {
-        self.git.text(&["reset", "--quiet", "--hard", onto])?;
-        let picked = self.git.text(&["-c", "rerere.enabled=false", "cherry-pick", "--no-commit", commit]);
+        // A pick that was cut short has left the commit's new files untracked, and only this takes them up.
+        self.reset(commit)?;
+        self.reset(onto)?;
+        let picked = self.git.change(&["cherry-pick", "--no-commit", commit], b"");
         let conflicts = self.git.paths(&["diff", "--name-only", "-z", "--diff-filter=U"])?;
-        if conflicts.is_empty() { picked.map(|_| Vec::new()) } else { Ok(conflicts) }
+        if conflicts.is_empty() { picked.map(|()| Vec::new()) } else { Ok(conflicts) }
     }
 
     /// Returns whether it is gone. Work that `merged` does not hold stays.
@@ -226,7 +206,7 @@ pub fn advance(git: &Git, branch: &str, to: &str) -> Result<()> {
         old.is_empty() || git.text(&["merge-base", "--is-ancestor", &old, to]).is_ok(),
         "The branch {branch} holds other work. Rename it, then retry."
     );
-    git.text(&["update-ref", &format!("refs/heads/{branch}"), to, &old]).map(drop)
+    git.change(&["update-ref", &format!("refs/heads/{branch}"), to, &old], b"")
 }
 
 /// Returns the files that it changed.
@@ -244,6 +224,6 @@ pub fn fast_forward(
         .map(|path| git.folder.join(path))
         .collect();
     ensure!(!changed.iter().any(|path| is_unsaved(path)), "a file that it changes has unsaved changes in an editor");
-    git.text(&["merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", to])?;
-    git.text(&["update-ref", "-d", &format!("refs/heads/{ours}")]).map(|_| changed)
+    git.change(&["merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", to], b"")?;
+    git.change(&["update-ref", "-d", &format!("refs/heads/{ours}")], b"").map(|()| changed)
 }

@@ -147,15 +147,19 @@ impl<'g> Github<'g> {
                 link(format!("issues/{issue}/dependencies/blocked_by"), "issue_id", *blocker)
             }
             Publication::PullRequest { title, body, branch, commit, base } => {
-                self.git.text(&[
-                    "push",
-                    "--quiet",
-                    "--no-verify",
-                    "--no-follow-tags",
-                    "--recurse-submodules=no",
-                    "origin",
-                    &format!("{commit}:refs/heads/{branch}"),
-                ])?;
+                let target = format!("{commit}:refs/heads/{branch}");
+                self.git.change(
+                    &[
+                        "push",
+                        "--quiet",
+                        "--no-verify",
+                        "--no-follow-tags",
+                        "--recurse-submodules=no",
+                        "origin",
+                        &target,
+                    ],
+                    b"",
+                )?;
                 let head = format!("{}:{branch}", text(&self.origin["owner"]["login"]));
                 let request = json!({"title": title, "body": body, "head": head, "base": base});
                 Ok(filed(&self.api.create(

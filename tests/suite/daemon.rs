@@ -69,7 +69,7 @@ fn kills_at_seeded_moments_end_in_the_same_documents_and_tree() {
     while let Some(command) = next_command(&calm) {
         calm.ok(&command);
     }
-    let wanted: usize = std::env::var("SOCRATIC_KILLS").map_or(25, |kills| kills.parse().unwrap());
+    let wanted = tries("SOCRATIC_KILLS", 25);
     let (mut random, mut kills) = (fastrand::Rng::with_seed(7), 0);
     while kills < wanted {
         let world = World::new();
@@ -178,7 +178,7 @@ fn a_run_goes_on_after_the_editor_closes_and_then_the_daemon_leaves() {
 
 #[test]
 fn sixteen_clients_that_start_at_once_elect_one_daemon() {
-    let rounds: usize = std::env::var("SOCRATIC_ELECTIONS").map_or(5, |rounds| rounds.parse().unwrap());
+    let rounds = tries("SOCRATIC_ELECTIONS", 5);
     let world = World::new();
     for _ in 0..rounds {
         let hello = |_| {

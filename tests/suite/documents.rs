@@ -62,7 +62,7 @@ fn is_subsequence(part: &str, whole: &str) -> bool {
 }
 
 pub fn seeded() -> Config {
-    let cases = std::env::var("SOCRATIC_CASES").map_or(1000, |cases| cases.parse().unwrap());
+    let cases = crate::support::tries("SOCRATIC_CASES", 1000) as u32;
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 

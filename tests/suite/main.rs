@@ -24,5 +24,6 @@ mod reference;
 mod safety;
 mod session;
 mod skill;
+mod task_kills;
 mod tasks;
 mod undo;

@@ -1,0 +1,122 @@
+//! A run of two tasks that clash, whose daemon is killed.
+
+use crate::proof::write;
+use crate::support::cast::file_of;
+use crate::support::*;
+use crate::tasks::{LEDGER, at_gate, has_merged, project, report};
+
+/// The daemon's git is this shell script, in which `$git` is the real one and `$HOME/bin` has the scripts of the test.
+fn clashing_with_git(script: &str) -> World {
+    let mut world = project(&["nothing", "nothing"]);
+    let git = socratic::config::Env(world.env.clone()).which("git").unwrap();
+    world.write_program("../home/bin/git", &format!("#!/bin/sh\ngit={git:?}\n{script}\n"));
+    world.set("PATH", &format!("{}/bin:{}", world.home.display(), world.env["PATH"]));
+    world.model.rule(|asked| {
+        let resolved = call("submit_resolver", json!({"status": "DONE", "built": "Both."}));
+        match asked.role.as_str() {
+            "implementer" => Some(calls([write("NOTES", file_of(asked)), write(file_of(asked), ""), report("DONE")])),
+            "resolver" => Some(calls([write("NOTES", "both\n"), resolved])),
+            _ => None,
+        }
+    });
+    world
+}
+
+/// Confirms, and returns when the script has made `$HOME/killed` or the run has ended.
+fn confirm(world: &World, mut editor: Editor) {
+    let confirm = json!(editor.action(Kind::Confirm, ""));
+    let _ = editor.execute("socratic.act", confirm);
+    until("the kill or the end", || {
+        world.home.join("killed").exists() || world.read(LEDGER).contains("Execution Complete")
+    });
+}
+
+/// Resumes to the end, where both tasks are merged once each and nothing is left behind.
+fn assert_recovers(world: &World) {
+    let was_merged = [1, 2].map(|n| has_merged(world, &format!("Part {n}")));
+    let asked_before = world.model.all().len();
+    until("the end", || {
+        world.cli(&["resume", "go"]);
+        let run = world.cli(&["status", "go", "--json"]).out;
+        assert_lacks(&run, "\"failed\"");
+        run.contains("\"status\": \"done\"")
+    });
+    for asked in &world.model.all()[asked_before..] {
+        assert!(!was_merged[usize::from(file_of(asked) == "t2.py")], "a merged task was redone");
+    }
+    assert!(!world.path(".claude").exists());
+    assert_lacks(&world.read(LEDGER), "not moved");
+    assert_eq!(world.git(&["diff", "--name-only", "HEAD~2", "HEAD"]), "NOTES\nt1.py\nt2.py");
+    assert_eq!(world.read("NOTES"), "both\n");
+    assert_eq!(
+        [&["rev-list", "--count", "HEAD"][..], &["branch"], &["status", "--porcelain"]].map(|words| world.git(words)),
+        ["3", "* work", " M plan.md"]
+    );
+}
+
+/// Kills at the Nth moment: before or after a git command, or in a model call. Returns how many there were.
+fn killed_at(fatal: usize) -> usize {
+    let world = clashing_with_git("moment $PPID || exit 1\n\"$git\" \"$@\"\nstatus=$?\nmoment $PPID\nexit $status");
+    let (home, moment) = (&world.home, world.home.join("bin/moment"));
+    let script = format!(
+        "#!/bin/sh\ncd {home:?} && [ -f moments ] && grep -qa daemon /proc/$1/cmdline || exit 0\necho >>moments\n\
+         [ $(wc -l <moments) -gt {fatal} ] && mkdir killed 2>/dev/null || exit 0\nkill -9 $1\nexit 1\n"
+    );
+    world.write_program("../home/bin/moment", &script);
+    let editor = at_gate(Editor::relayed(&world));
+    let pid = world.json(&["daemon", "status", "--json"])["pid"].to_string();
+    world.model.rule(move |_| {
+        std::process::Command::new(&moment).arg(&pid).output().unwrap();
+        None
+    });
+    world.write("../home/moments", "");
+    confirm(&world, editor);
+    assert_recovers(&world);
+    world.read("../home/moments").len()
+}
+
+#[test]
+fn a_kill_at_any_moment_ends_in_the_same_tree() {
+    if World::empty().lacks_sandbox() {
+        return;
+    }
+    let moments = killed_at(usize::MAX >> 2);
+    let kills = sweep(moments, tries("SOCRATIC_KILLS", 8), |fatal| _ = killed_at(fatal));
+    println!("killed at {kills} of {moments} moments");
+}
+
+/// Does this in place of the first `git cherry-pick`.
+fn with_first_pick(script: &str) -> String {
+    format!(
+        "case \"$*\" in *cherry-pick*) mkdir ~/first 2>/dev/null && {{ {script}; exit; }};; esac\nexec \"$git\" \"$@\""
+    )
+}
+
+#[test]
+fn a_git_that_outlives_the_daemon_runs_to_its_end_and_is_waited_for() {
+    let world = clashing_with_git(&with_first_pick(
+        "mkfifo ~/go; kill -9 $PPID; mkdir ~/killed; cat ~/go; \"$git\" \"$@\"; echo $? >~/status",
+    ));
+    if world.lacks_sandbox() {
+        return;
+    }
+    confirm(&world, at_gate(Editor::relayed(&world)));
+    world.ok(&["resume", "go", "--detach"]);
+    until("the wait", || world.ok(&["log", "go"]).contains("Waiting for a git command"));
+    assert!(world.model.asked("resolver").is_empty());
+    world.write("../home/go", "");
+    assert_recovers(&world);
+    assert_eq!(world.read("../home/status"), "1\n", "it reports its conflict, and no broken pipe");
+}
+
+#[test]
+fn a_pick_that_died_before_it_wrote_the_index_is_made_again() {
+    let world = clashing_with_git(&with_first_pick(
+        "\"$git\" \"$@\"; \"$git\" read-tree --reset HEAD; kill -9 $PPID; mkdir ~/killed",
+    ));
+    if world.lacks_sandbox() {
+        return;
+    }
+    confirm(&world, at_gate(Editor::relayed(&world)));
+    assert_recovers(&world);
+}
