@@ -151,7 +151,7 @@ fn append(doc: &Doc, span: Span, body: &str) -> (Span, String) {
     };
     let crowded = at == text.len() || (span.end < text.len() && text[at..span.end].matches('\n').count() < 2);
     let closer =
-        doc.unclosed().filter(|(open, _)| open.start < at).map_or(String::new(), |(_, closer)| format!("\n{closer}"));
+        doc.unclosed().filter(|(open, _)| open.end <= at).map_or(String::new(), |(_, closer)| format!("\n{closer}"));
     (at..at, format!("{closer}{before}{body}{}", if crowded { "\n" } else { "" }))
 }
 

@@ -238,12 +238,19 @@ impl Commit {
 }
 
 impl Cx<'_> {
+    /// The commands for work whose plan names none.
+    pub fn usual_commands(&mut self) -> Flow<Commands> {
+        self.usable_project()?;
+        let Project { commands, usual_test, .. } = self.project;
+        Ok(Commands { test: commands.test.clone().or(usual_test.clone()), ..commands.clone() })
+    }
+
     /// The commands that a section of a document shows, or the repository's if there is none.
     pub fn commands(&mut self, file: &str, section: Option<crate::doc::Section>) -> Flow<Commands> {
         match section {
             Some(section) => Commands::parse(section)
                 .or_else(|(span, fault)| self.stop(crate::view::Code::Format, Place::new(file, span), fault)),
-            None => Ok(self.project.usual_commands()),
+            None => self.usual_commands(),
         }
     }
 

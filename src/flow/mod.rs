@@ -76,13 +76,6 @@ pub struct Project {
     pub fault: Option<String>,
 }
 
-impl Project {
-    /// The commands for work whose plan names none.
-    pub fn usual_commands(&self) -> Commands {
-        Commands { test: self.commands.test.clone().or(self.usual_test.clone()), ..self.commands.clone() }
-    }
-}
-
 /// What the engine is doing for a run.
 #[derive(Clone, Debug, Default)]
 pub struct Live {

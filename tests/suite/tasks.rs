@@ -1,14 +1,14 @@
-//! The task runner: worktrees, reviews, merges and recovery.
+//! The task runner: worktrees, reviews and merges.
 
 use crate::proof::write;
 use crate::support::cast::{file_of, implemented, staged_plan};
 use crate::support::*;
 
-const LEDGER: &str = ".socratic/runs/go.md";
+pub const LEDGER: &str = ".socratic/runs/go.md";
 /// Fails without the ignored `.env`, and imports every module, so that a clash of meanings shows.
 const CHECK: &str = "import glob, importlib\nassert open('.env').read() == 'MODE=test'\nfor name in glob.glob('t?.py'):\n    importlib.import_module(name[:-3])\n";
 
-fn project(needs: &[&str]) -> World {
+pub fn project(needs: &[&str]) -> World {
     let world = World::with(&[
         ("plan.md", &staged_plan(needs)),
         ("check.py", CHECK),
@@ -26,13 +26,13 @@ fn project(needs: &[&str]) -> World {
     world
 }
 
-fn at_gate(mut editor: Editor) -> Editor {
+pub fn at_gate(mut editor: Editor) -> Editor {
     editor.begin(json!({"workflow": "tasks", "name": "go", "ticket": "", "plan": "plan.md"}));
     assert_says(&editor.idle(), Code::Gate, "Confirm to build");
     editor
 }
 
-fn report(status: &str) -> model::Call {
+pub fn report(status: &str) -> model::Call {
     call("submit_implementer", json!({"status": status, "built": "Some.", "question": "Where is the rate?"}))
 }
 
@@ -40,7 +40,7 @@ fn subjects(world: &World) -> Vec<String> {
     world.git(&["log", "--reverse", "--format=%s"]).lines().skip(1).map(str::to_owned).collect()
 }
 
-fn has_merged(world: &World, title: &str) -> bool {
+pub fn has_merged(world: &World, title: &str) -> bool {
     World::finish(world.command("git").args(["log", "--format=%s", "socratic/go"])).out.contains(title)
 }
 
@@ -163,71 +163,6 @@ fn one_task_can_be_cancelled_and_the_users_edits_stop_the_fast_forward() {
     assert_has(&world.read(LEDGER), "git merge socratic/go");
 }
 
-/// Two tasks that clash. The daemon is killed at the Nth moment: before or after a git command, or in a model call.
-fn killed_at(fatal: usize) -> ([String; 4], usize) {
-    let mut world = project(&["nothing", "nothing"]);
-    let (bin, moments) = (world.home.join("bin"), world.home.join("moments"));
-    let git = socratic::config::Env(world.env.clone()).which("git").unwrap();
-    let moment = format!(
-        "#!/bin/sh\n[ -f {moments:?} ] && grep -qa daemon /proc/$1/cmdline || exit 0\necho >>{moments:?}\n\
-         [ $(wc -l <{moments:?}) -ge {fatal} ] && mkdir {moments:?}.done 2>/dev/null || exit 0\nkill -9 $1\nexit 1\n"
-    );
-    world.write_program("../home/bin/moment", &moment);
-    let wrapper = format!(
-        "#!/bin/sh\n{bin:?}/moment $PPID || exit 1\n{git:?} \"$@\"\nstatus=$?\n{bin:?}/moment $PPID\nexit $status\n"
-    );
-    world.write_program("../home/bin/git", &wrapper);
-    world.set("PATH", &format!("{}:{}", bin.display(), world.env["PATH"]));
-    let mut editor = at_gate(Editor::relayed(&world));
-    let (pid, moment) = (world.json(&["daemon", "status", "--json"])["pid"].to_string(), bin.join("moment"));
-    world.model.rule(move |asked| {
-        std::process::Command::new(&moment).arg(&pid).output().unwrap();
-        let resolved = call("submit_resolver", json!({"status": "DONE", "built": "Both."}));
-        match asked.role.as_str() {
-            "implementer" => Some(calls([write("NOTES", file_of(asked)), write(file_of(asked), ""), report("DONE")])),
-            "resolver" => Some(calls([write("NOTES", "both\n"), resolved])),
-            _ => None,
-        }
-    });
-    std::fs::write(&moments, "").unwrap();
-    let confirm = json!(editor.action(Kind::Confirm, ""));
-    let _ = editor.execute("socratic.act", confirm);
-    until("the kill or the end", || {
-        world.home.join("moments.done").exists() || world.read(LEDGER).contains("Execution Complete")
-    });
-    drop(editor);
-    let was_merged = [1, 2].map(|n| has_merged(&world, &format!("Part {n}")));
-    let asked_before = world.model.all().len();
-    until("the end", || {
-        world.cli(&["resume", "go"]);
-        let run = world.cli(&["status", "go", "--json"]).out;
-        assert!(!run.contains("\"failed\""), "killed at {fatal}: {run}");
-        run.contains("\"status\": \"done\"")
-    });
-    for asked in &world.model.all()[asked_before..] {
-        assert!(!was_merged[usize::from(file_of(asked) == "t2.py")], "a merged task was redone at {fatal}");
-    }
-    assert!(!world.path(".claude").exists() && !world.read(LEDGER).contains("not moved"), "killed at {fatal}");
-    let ending =
-        [&["rev-parse", "HEAD^{tree}"][..], &["rev-list", "--count", "HEAD"], &["branch"], &["status", "--porcelain"]];
-    (ending.map(|words| world.git(words)), std::fs::read(&moments).unwrap().len())
-}
-
-#[test]
-fn a_kill_at_any_moment_of_a_run_with_a_conflict_ends_in_the_same_tree() {
-    if World::empty().lacks_sandbox() {
-        return;
-    }
-    let (expected, moments) = killed_at(usize::MAX >> 2);
-    assert_eq!(expected[1], "3");
-    let kills: usize = std::env::var("SOCRATIC_KILLS").map_or(8, |kills| kills.parse().unwrap());
-    let chosen: Vec<usize> = (1..=moments).rev().step_by(moments.div_ceil(kills)).collect();
-    for fatal in &chosen {
-        assert_eq!(killed_at(*fatal).0, expected, "killed at moment {fatal} of {moments}");
-    }
-    println!("killed at {} of {moments} moments", chosen.len());
-}
-
 #[test]
 fn a_bug_fix_gets_guidance_a_question_an_advisor_and_a_concern_the_report() {
     let world = project(&[]);
@@ -290,7 +225,7 @@ fn setup_runs_in_each_worktree_and_an_editable_install_sees_its_code() {
     if world.lacks_sandbox() {
         return;
     }
-    // An editable install is an absolute path into the user's checkout.
+    // An editable install comes down to an absolute path into the user's checkout.
     let check =
         format!("import os, sys\nsys.path[:1] = [{:?}]\nassert os.path.exists('ready')\nimport t1\n", world.project);
     world.write("check.py", &check);
@@ -300,6 +235,38 @@ fn setup_runs_in_each_worktree_and_an_editable_install_sees_its_code() {
     assert_eq!(at_gate(world.editor()).take(Kind::Confirm).status, "done");
     assert_lacks(&world.read(LEDGER), "still does");
     assert!(!world.path("ready").exists());
+}
+
+#[test]
+fn a_package_that_pip_has_installed_as_editable_is_imported_from_the_worktree() {
+    let world = World::with(&[
+        ("plan.md", "## Task 1: Price\nWrite src/shop/price.py now.\n"),
+        ("pyproject.toml", "[project]\nname = \"shop\"\nversion = \"1\"\n"),
+        ("src/shop/__init__.py", ""),
+        (".gitignore", ".venv/\n*.egg-info/\n"),
+        ("socratic.toml", "test = \".venv/bin/python -I -c 'import shop.price'\"\n"),
+    ]);
+    if world.lacks_sandbox() {
+        return;
+    }
+    let install = "python3 -m venv --system-site-packages --without-pip .venv && \
+                   .venv/bin/python -m pip install --no-index --no-build-isolation --editable .";
+    let installed = World::finish(world.command("sh").args(["-c", install]));
+    assert_eq!(installed.code, 0, "{installed:?}");
+    assert_eq!(at_gate(world.editor()).take(Kind::Confirm).status, "done");
+    assert_has(world.model.last("implementer").input("checks"), "fails already");
+    assert_lacks(&world.read(LEDGER), "still does");
+}
+
+#[test]
+fn a_ledger_gets_its_commands_only_from_settings_that_can_be_read() {
+    let world = project(&["nothing"]);
+    world.replace("socratic.toml", "test =", "tset =");
+    let mut editor = world.editor();
+    editor.begin(json!({"workflow": "tasks", "name": "go", "ticket": "", "plan": "plan.md"}));
+    assert_says(&editor.idle(), Code::Format, "Did you mean `test`?");
+    world.replace("socratic.toml", "tset =", "test =");
+    assert_says(&editor.take(Kind::Resume), Code::Gate, "Test: python3 -B check.py");
 }
 
 #[test]

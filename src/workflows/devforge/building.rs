@@ -177,10 +177,8 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
     }
     cx.status("negotiating");
     let setting = Setting::check(cx, &request)?;
-    let opening = [
-        ("Issues", render::fence("text", &setting.issues())),
-        (Commands::SECTION, cx.project.usual_commands().render()),
-    ];
+    let opening =
+        [("Issues", render::fence("text", &setting.issues())), (Commands::SECTION, cx.usual_commands()?.render())];
     let fill = |sections: Vec<(&str, String)>| {
         sections
             .into_iter()

@@ -16,7 +16,7 @@ pub fn run(cx: &mut Cx, hearing: &Hearing, points: &[Point]) -> Flow<Vec<Vec<Res
         .map(|(point, number)| format!("The fault ({number}) is absent: {}", text::one_line(&point.title)))
         .collect();
     if !points.is_empty() && !cx.has(&removed) {
-        let commands = cx.project.usual_commands();
+        let commands = cx.usual_commands()?;
         if commands.test.is_none() {
             return cx.stop(
                 Code::Failed,

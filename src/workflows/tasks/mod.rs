@@ -192,7 +192,7 @@ fn run(cx: &mut Cx) -> Flow<()> {
     let checkout: Checkout = cx.effect("checkout", "Checking the repository", Effect::Checkout { base: None })?;
     let (tasks, background) = read(cx, &request.plan, &plan)?;
     check_ids(cx, &tasks)?;
-    let shown = Commit::default().patch(&file, Patch::fill(Commands::SECTION, cx.project.usual_commands().render()));
+    let shown = Commit::default().patch(&file, Patch::fill(Commands::SECTION, cx.usual_commands()?.render()));
     cx.record("commands", "Writing the ledger", |_| shown)?;
     let commands = cx.commands(&file, ledger.section(Commands::SECTION))?;
     let fates: Vec<Option<Fate>> = tasks.iter().map(|task| cx.fact(&format!("{CREW}/{}/fate", task.id))).collect();
