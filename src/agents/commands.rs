@@ -47,7 +47,7 @@ pub fn confined(
     };
     let finished =
         process::run(command, None, Duration::from_secs_f64(job.caller.settings.limits.command_seconds), &go_on)?;
-    Ok(Finished { output: job.without_secrets(&finished.output), ..finished })
+    Ok(Finished { output: job.without_secrets(&finished.output)?, ..finished })
 }
 
 pub fn run(job: &Job, permit: &Permit, line: &str, origin: Origin, needs: &[Grant]) -> Result<Finished, Stop> {
@@ -115,8 +115,8 @@ pub fn account(job: &Job, changes: &mut ChangeLog, began: Instant) -> anyhow::Re
     Ok(())
 }
 
-pub fn test_digest(job: &Job, test: &TestRef) -> Option<String> {
-    proof::test_digest(&job.scope.text(&test.file)?, &test.name)
+pub fn test_digest(job: &Job, test: &TestRef) -> anyhow::Result<Option<String>> {
+    Ok(job.scope.text(&test.file)?.and_then(|source| proof::test_digest(&source, &test.name)))
 }
 
 /// Runs one test, and says what that showed. Also returns the whole output.
@@ -128,7 +128,7 @@ pub fn observe(
     command: &str,
     origin: Origin,
 ) -> Result<(Observation, String), Stop> {
-    let digest = test_digest(job, test).unwrap_or_default();
+    let digest = test_digest(job, test)?.unwrap_or_default();
     let finished = run(job, permit, command, origin, &[])?;
     let seen = runner::observe(&test.name, finished.exit, &finished.output);
     let output = text::clip(finished.output.trim(), 1500).into_owned();

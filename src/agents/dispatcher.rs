@@ -135,7 +135,7 @@ impl<'d> Dispatcher<'d> {
     }
 
     fn change(&mut self, call: &Call) -> Result<String, Stop> {
-        if self.conversation.was_interrupted() && !self.toolbox.can_repeat(call) {
+        if self.conversation.was_interrupted() && !self.toolbox.can_repeat(call)? {
             return Ok(
                 "This call was interrupted, and may have run in part or in full. Look before you repeat it.".to_owned()
             );

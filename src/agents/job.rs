@@ -145,9 +145,9 @@ impl Job {
     }
 
     /// What the project's code has put out, fit for a model or a document.
-    pub fn without_secrets(&self, output: &str) -> String {
-        let secrets = self.scope.secret_values();
-        secrets.iter().fold(self.caller.redact(output), |output, value| output.replace(value, "[secret]"))
+    pub fn without_secrets(&self, output: &str) -> Result<String> {
+        let secrets = self.scope.secret_values()?;
+        Ok(secrets.iter().fold(self.caller.redact(output), |output, value| output.replace(value, "[secret]")))
     }
 
     /// The run's record of changes, with a command that died with the daemon accounted for.

@@ -52,16 +52,14 @@ impl<'s> Submission<'s> {
     /// The checked result, or the objection to send back. Too many objections end the step.
     pub fn judge(&mut self, arguments: Value, heard: usize) -> Result<Result<Value, String>, Stop> {
         let observed = self.job.observed.lock().map(|observed| observed.clone()).unwrap_or_default();
-        let check = Check {
-            observed: &observed,
-            read: &|file| self.job.scope.text(file),
-            asked_before: self.asked_before,
-            heard,
-        };
-        let objection = match self
+        let failure = std::cell::Cell::new(None);
+        let read = |file: &str| self.job.scope.text(file).map_err(|error| failure.set(Some(error))).unwrap_or(None);
+        let check = Check { observed: &observed, read: &read, asked_before: self.asked_before, heard };
+        let verdict = self
             .echo(&arguments)
-            .map_or_else(|| (self.agent.check)(arguments::coerce(arguments, &self.tool.schema), &check), Err)
-        {
+            .map_or_else(|| (self.agent.check)(arguments::coerce(arguments, &self.tool.schema), &check), Err);
+        failure.take().map_or(Ok(()), Err)?;
+        let objection = match verdict {
             Ok(result) => return Ok(Ok(result)),
             Err(objection) => objection,
         };

@@ -22,20 +22,22 @@ pub fn load(scope: &Scope) -> Project {
         Project { has_wiki: scope.root.join("wiki").is_dir(), usual_test: usual_test(scope), ..Project::default() };
     project.subfolder =
         scope.root.strip_prefix(&scope.top).into_iter().flatten().map(|name| format!("{}/", name.display())).collect();
-    let mut folders: Vec<_> = scope.root.ancestors().take_while(|folder| folder.starts_with(&scope.top)).collect();
-    folders.reverse();
-    for folder in folders {
-        let read = |name: &&str| {
-            let file = scope.relative(&folder.join(name));
-            let text = scope.text_even_if_ignored(&file)?;
-            Some((file, crate::text::clip(text.trim_start_matches('\u{feff}'), LONGEST_INSTRUCTIONS).into_owned()))
-        };
-        project.instructions.extend(["AGENTS.md", "CLAUDE.md"].iter().find_map(read));
+    let read = read_instructions(scope, &mut project).and_then(|()| read_settings(scope, &mut project));
+    Project { fault: read.err().map(|error| format!("{error:#}")), ..project }
+}
+
+fn read_instructions(scope: &Scope, project: &mut Project) -> Result<()> {
+    let folders: Vec<_> = scope.root.ancestors().take_while(|folder| folder.starts_with(&scope.top)).collect();
+    for folder in folders.into_iter().rev() {
+        for file in ["AGENTS.md", "CLAUDE.md"].map(|name| scope.relative(&folder.join(name))) {
+            let text = scope.text_even_if_ignored(&file);
+            if let Some(text) = text.with_context(|| format!("Agents cannot be given {file}. Mend or remove it"))? {
+                project.instructions.push((file, crate::text::clip(&text, LONGEST_INSTRUCTIONS).into_owned()));
+                break;
+            }
+        }
     }
-    if let Err(error) = read_settings(scope, &mut project) {
-        project.fault = Some(format!("{error:#}"));
-    }
-    project
+    Ok(())
 }
 
 fn read_settings(scope: &Scope, project: &mut Project) -> Result<()> {
@@ -64,7 +66,7 @@ fn read_settings(scope: &Scope, project: &mut Project) -> Result<()> {
     project.prompts_folder = Some(folder.trim_end_matches('/').to_owned());
     for role in crate::workflows::roles() {
         let file = format!("{}/{}/{}.md", folder.trim_end_matches('/'), role.workflow, role.name);
-        if let Some(text) = scope.text_even_if_ignored(&file) {
+        if let Some(text) = scope.text_even_if_ignored(&file)? {
             project.prompts.insert(role.id(), (file, text));
         }
     }

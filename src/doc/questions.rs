@@ -81,6 +81,8 @@ pub struct Answers {
     pub entries: Vec<Entry>,
     /// What stands before the first label.
     pub unlabelled: String,
+    /// Lines such as `A2: …` or `2. …`, each with its number. They may be meant as answers, or be part of one.
+    pub numbered: Vec<(usize, String)>,
 }
 
 enum Part {
@@ -112,14 +114,24 @@ fn part(label: &str, in_question: bool) -> Option<Part> {
     Some(if rest.starts_with("question") { Part::Question(topic, number) } else { Part::Answer(topic, number) })
 }
 
+fn bare_number(line: &str) -> Option<usize> {
+    let listed = || line.split_once(['.', ')'])?.0.parse().ok().filter(|_| label::after_marker(line).is_some());
+    let labelled = || label::split(line)?.0.trim_start_matches("answer").trim_start_matches('a').parse().ok();
+    listed().or_else(labelled).filter(|_| !line.starts_with(char::is_whitespace))
+}
+
 impl Answers {
     pub fn parse(doc: &Doc) -> Self {
         let Some(body) = doc.section(SECTION).map(|section| section.body()) else { return Self::default() };
         // Each part with the start of its line and of its value.
         let mut parts: Vec<(Part, usize, usize)> = Vec::new();
+        let mut numbered = Vec::new();
         for line in doc.lines(body.clone()) {
             let last = parts.last().map(|(part, ..)| part);
             let in_question = matches!(last, Some(Part::Question(..) | Part::Recommended | Part::Reason));
+            if !matches!(last, Some(Part::Draft)) {
+                numbered.extend(bare_number(line.text).map(|number| (number, line.text.to_owned())));
+            }
             let Some((label, value)) = label::split(line.text) else { continue };
             let indented = line.text.starts_with([' ', '\t']);
             // What a user types or submits may look like a label; only a full one ends their text.
@@ -132,7 +144,7 @@ impl Answers {
             }
         }
         let unlabelled = doc.prose(body.start..parts.first().map_or(body.end, |(_, start, _)| *start));
-        let mut answers = Self { entries: Vec::new(), unlabelled };
+        let mut answers = Self { entries: Vec::new(), unlabelled, numbered };
         let mut current = 0;
         let mut asked = 0..0;
         for (index, (part, start, value)) in parts.iter().enumerate() {
@@ -189,9 +201,13 @@ pub fn open_block(id: Id, question: &str, recommended: &str, reason: &str) -> St
     block + ANSWER_LINE + " "
 }
 
+pub fn answer_label(id: Id) -> String {
+    format!("{:?} answer ({id})", id.0)
+}
+
 /// A submitted answer. The question is kept with it unless another section lists it.
 pub fn entry(id: Id, question: &str, answer: &str) -> String {
-    let answer = render::item(&format!("{:?} answer ({id}): {}", id.0, answer.trim()));
+    let answer = render::item(&format!("{}: {}", answer_label(id), answer.trim()));
     match id.0 {
         Topic::Product | Topic::Clarification => answer,
         _ => format!("- {:?} question ({id}): {}\n{answer}", id.0, render::inline(question)),

@@ -107,8 +107,15 @@ impl Engine {
 
     /// Reads a run's files from disk again, since the watcher may lag behind.
     pub fn refresh(&mut self, key: RunKey) {
-        let Some(run) = self.runs.get(&key) else { return };
+        let Some(run) = self.runs.get_mut(&key) else { return };
         let (root, reads) = (run.scope.root.clone(), run.reads.clone());
+        if run.lacks_journal() {
+            let reopened = super::Run::open(&run.name, &run.scope, run.workflow, &self.store);
+            *run = reopened;
+            run.reads.clone_from(&reads);
+            self.queue_patches(key, 0);
+            self.to_evaluate.insert(key);
+        }
         self.reload_project(&root);
         for path in &reads {
             self.reread(path);
@@ -130,7 +137,13 @@ impl Engine {
             if self.readers(path).any(|(_, run)| run.owns(path)) || path.is_symlink() {
                 return;
             }
-            match self.library.load(path).document.current().and_then(|doc| (workflow.recognise)(&file, doc.text())) {
+            // A run that was started here is known whatever has become of its title.
+            let started_here = || {
+                let name = path.file_stem()?.to_str()?;
+                self.store.run(root, name).origin().is_some_and(|origin| origin == path).then(|| name.to_owned())
+            };
+            let doc = self.library.load(path).document.current();
+            match doc.and_then(|doc| (workflow.recognise)(&file, doc.text()).or_else(started_here)) {
                 Some(name) => {
                     let key = self.open_run(root, &name, workflow);
                     self.to_evaluate.insert(key);

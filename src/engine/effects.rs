@@ -47,7 +47,7 @@ pub fn run(effect: &Effect, job: &Job) -> Result<Value, Stop> {
         }
         Effect::Survey { tests } => json!(Changes {
             files: job.changes()?.summary(),
-            tests: tests.iter().map(|test| commands::test_digest(job, test)).collect()
+            tests: tests.iter().map(|test| commands::test_digest(job, test)).collect::<Result<_>>()?
         }),
         Effect::Diff { base } => {
             let diff = match base {

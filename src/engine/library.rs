@@ -3,7 +3,7 @@
 use super::document::Document;
 use crate::doc::Doc;
 use crate::flow::Files;
-use crate::store::{Scope, disk};
+use crate::store::{Scope, disk, is_secret};
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::path::{Path, PathBuf};
@@ -18,6 +18,8 @@ pub struct Entry {
     pub document: Document,
     /// Why the file cannot be read, or must not be written.
     pub unreadable: Option<String>,
+    /// Storage failed the last read, so the text is the one that was known before.
+    pub has_failed: bool,
     /// Why the last write failed.
     pub unwritable: Option<String>,
     /// The keys of the runs whose last evaluation read it.
@@ -45,7 +47,9 @@ impl Entry {
 
     pub fn read_with(&mut self, path: &Path, take: fn(&mut Document, Option<&str>) -> bool) -> bool {
         let is_too_large = path.metadata().is_ok_and(|found| found.len() > LARGEST_DOCUMENT);
-        let (text, fault) = match if is_too_large { disk::read_start(path).map(Some) } else { disk::read(path) } {
+        let read = if is_too_large { disk::read_start(path).map(Some) } else { disk::read(path) };
+        self.has_failed = read.as_ref().is_err_and(disk::is_failure);
+        let (text, fault) = match read {
             Ok(None) => (None, None),
             Ok(Some(start)) if is_too_large => (
                 Some(String::from_utf8_lossy(&start).into_owned()),
@@ -58,7 +62,9 @@ impl Entry {
                     Some("The file is not UTF-8. Save it as UTF-8.".to_owned()),
                 ),
             },
-            Err(error) => (None, Some(format!("{error:#}"))),
+            Err(error) => {
+                (self.document.disk().or(path.is_file().then_some("")).map(str::to_owned), Some(format!("{error:#}")))
+            }
         };
         let was = std::mem::replace(&mut self.unreadable, fault);
         take(&mut self.document, text.as_deref()) | (was != self.unreadable)
@@ -105,7 +111,7 @@ pub type Locations = HashMap<String, Option<PathBuf>>;
 
 pub fn locate(locations: &mut Locations, scope: &Scope, file: &str) -> Option<PathBuf> {
     if !locations.contains_key(file) {
-        locations.insert(file.to_owned(), scope.resolve(file).ok().filter(|path| !Scope::is_secret(path)));
+        locations.insert(file.to_owned(), scope.resolve(file).ok().filter(|path| !is_secret(path)));
     }
     locations[file].clone()
 }

@@ -80,6 +80,10 @@ impl Run {
         }
     }
 
+    pub(super) fn lacks_journal(&self) -> bool {
+        self.records.is_err()
+    }
+
     /// Steps are running, or about to.
     pub fn is_busy(&self) -> bool {
         self.armed.is_some() || !self.running.is_empty()
@@ -173,13 +177,25 @@ impl Run {
             .map(|fault| Item::new(Code::Failed, self.view.home.clone(), fault))
             .into_iter()
             .collect();
+        let failed = self.reads.iter().filter_map(|path| library.entries.get(path)).filter(|entry| entry.has_failed);
+        faults.extend(
+            failed
+                .flat_map(|entry| &entry.unreadable)
+                .map(|fault| Item::new(Code::Failed, self.view.home.clone(), fault)),
+        );
         for file in self.view.files.clone() {
             let Some(entry) = self.locate(&file).and_then(|path| library.entries.get_mut(&path)) else { continue };
             let doc = entry.document.current();
             // A plan that a run only works on does not keep the run alive.
             exists |= doc.is_some() && self.workflow.folders.iter().any(|folder| file.starts_with(folder));
             let first_line = Place::new(&file, doc.map_or(0..0, |doc| doc.index().span(doc.text(), 0)));
-            faults.extend(entry.unreadable.iter().map(|fault| Item::new(Code::Format, first_line.clone(), fault)));
+            faults.extend(
+                entry
+                    .unreadable
+                    .iter()
+                    .filter(|_| !entry.has_failed)
+                    .map(|fault| Item::new(Code::Format, first_line.clone(), fault)),
+            );
             let unwritten = |fault: &String| {
                 Item::new(
                     Code::Failed,

@@ -132,6 +132,12 @@ impl Cx<'_> {
         if !question.recommended.is_empty() {
             message += format!("\nRecommended: {} {}", question.recommended, question.reason).trim_end();
         }
+        if let Some((_, line)) = answers.numbered.iter().find(|(number, _)| *number == question.id.1 && open.is_none())
+        {
+            let form = questions::answer_label(question.id);
+            message +=
+                &format!("\nIf “{}” is your answer, start that line with `- {form}:`.", text::headline(line, 40));
+        }
         let accept = (!question.recommended.is_empty()).then(|| {
             let title = format!("Accept recommendation: {}", text::headline(&question.recommended, 60));
             offered(Offer::fixed(Kind::Accept, title, also(&question.recommended).patch(file, question.acceptance())))

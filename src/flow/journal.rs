@@ -177,6 +177,11 @@ impl Commit {
         self
     }
 
+    /// Has git ignore a folder.
+    pub fn ignoring(self, folder: &str) -> Self {
+        self.patch(".gitignore", Patch::Line { line: format!("{folder}/") })
+    }
+
     pub fn cancelling(self, path: &str) -> Self {
         Self { cancel: Some(path.to_owned()), ..self }
     }

@@ -32,6 +32,9 @@ use serde::de::DeserializeOwned;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+/// The folder of the worktrees, from the top level.
+pub const WORKTREES: &str = ".claude/worktree";
+
 /// The function cannot go on until a need is met or the user decides.
 #[derive(Debug)]
 pub struct Halt;
@@ -72,7 +75,7 @@ pub struct Project {
     pub has_wiki: bool,
     /// The way from the top level to the root, with a slash after each folder.
     pub subfolder: String,
-    /// Why `socratic.toml` cannot be used.
+    /// Why `socratic.toml` or an instruction file cannot be used.
     pub fault: Option<String>,
 }
 
@@ -169,7 +172,7 @@ impl<'s> Cx<'s> {
     /// How the user's root names a file of a worktree.
     pub fn in_worktree(&self, site: &str, file: &str) -> String {
         format!(
-            "{}.claude/worktree/{site}/{}{file}",
+            "{}{WORKTREES}/{site}/{}{file}",
             "../".repeat(self.project.subfolder.matches('/').count()),
             self.project.subfolder
         )

@@ -70,7 +70,7 @@ impl Step<Report> {
     pub fn briefed(self, permit: &Permit, behaviors: &[String], before: &[Ran]) -> Self {
         let standing = |ran: &Ran| match (ran.green, ran.failures.is_empty()) {
             (true, _) => format!("`{}` passes now.", ran.command),
-            (false, true) => format!("`{}` fails already, which the developer has accepted.", ran.command),
+            (false, true) => format!("`{}` fails already, before any change of yours.", ran.command),
             (false, false) => format!(
                 "`{}` fails already on these, which are not yours to fix: {}",
                 ran.command,

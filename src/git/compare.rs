@@ -4,7 +4,7 @@ use super::Git;
 use super::changes::{Content, content};
 use crate::config::Env;
 use crate::platform::FileKind;
-use crate::store::Scope;
+use crate::store::{Scope, disk, is_secret};
 use crate::text::diff;
 use anyhow::Result;
 use std::path::Path;
@@ -29,7 +29,7 @@ pub fn file_diff(file: &str, before: &Content, after: &Content, hide_secrets: bo
         if content.is_some() { format!("{prefix}/{file}") } else { "/dev/null".to_owned() }
     };
     let body = match (text(before), text(after)) {
-        _ if hide_secrets && Scope::is_secret(Path::new(file)) => {
+        _ if hide_secrets && is_secret(Path::new(file)) => {
             "The content may hold secrets, and is left out.\n".to_owned()
         }
         (Some(old), Some(new)) if old == new => String::new(),
@@ -52,13 +52,19 @@ pub fn against(env: &Env, scope: &Scope, base: &str) -> Result<String> {
     paths.retain(|path| !path.iter().any(|name| name == ".socratic") && !path.starts_with("docs/planning/discussions"));
     paths.sort();
     let one = |path: &std::path::PathBuf| {
-        let after = content(&scope.top.join(path)).unwrap_or_default();
+        let file = scope.relative(&scope.top.join(path));
+        let after = match content(&scope.top.join(path)) {
+            Err(error) if !disk::is_failure(&error) => {
+                return Ok(format!("diff --git a/{file} b/{file}\nLeft out: {error:#}.\n"));
+            }
+            after => after?,
+        };
         let kind = after.as_ref().map_or(FileKind::Plain, |(_, kind)| *kind);
         let before = git
             .bytes(&["cat-file", "--filters", &format!("{base}:{}", path.display())], b"")
             .ok()
             .map(|bytes| (bytes, kind));
-        file_diff(&scope.relative(&scope.top.join(path)), &before, &after, true)
+        Ok(file_diff(&file, &before, &after, true))
     };
-    Ok(paths.iter().map(one).collect())
+    paths.iter().map(one).collect()
 }

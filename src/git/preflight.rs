@@ -78,7 +78,7 @@ fn is_ours(git: &Git, scope: &Scope, path: &str) -> bool {
     let theirs = |text: &str| {
         text.lines()
             .map(str::trim)
-            .filter(|line| !matches!(*line, "" | ".socratic/" | ".claude/worktree/"))
+            .filter(|line| !matches!(line.trim_end_matches('/'), "" | ".socratic" | crate::flow::WORKTREES))
             .collect::<Vec<_>>()
             .join("\n")
     };

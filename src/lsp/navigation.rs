@@ -108,7 +108,7 @@ impl Client {
                 run.view.marks.iter().filter(|mark| reading.covers(&mark.place, offset)).find_map(|mark| {
                     match &mark.kind {
                         MarkKind::Link { file, word } => {
-                            at_line(file, proof::test_line(&run.scope.text(file)?, word).unwrap_or(0))
+                            at_line(file, proof::test_line(&run.scope.text(file).ok()??, word).unwrap_or(0))
                         }
                         _ => None,
                     }

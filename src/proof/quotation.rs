@@ -3,6 +3,20 @@
 use crate::flow::Check;
 use crate::text::{self, quote};
 use crate::view::finding::Evidence;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Quotation {
+    /// The exact words that this is about, as one short passage. Empty only if there are none, as for an omission.
+    pub quote: String,
+    /// The file that this is about, if it is one of the repository's.
+    #[schemars(with = "String")]
+    pub path: Option<String>,
+    #[schemars(skip)]
+    pub evidence: Evidence,
+}
 
 /// What a reviewer may quote, besides the files of the repository.
 pub struct Grounds {
@@ -12,8 +26,14 @@ pub struct Grounds {
 }
 
 impl Grounds {
-    /// Finds a quote. `path` is corrected to the changed file that has it, or to none if a document has it.
-    pub fn verify(&self, words: &mut String, path: &mut Option<String>, check: &Check) -> Result<Evidence, String> {
+    /// Finds a quote. Its path is corrected to the changed file that has it, or to none if a document has it.
+    pub fn verify(&self, cited: &mut Quotation, check: &Check) -> Result<(), String> {
+        let found = self.look_up(&mut cited.quote, &mut cited.path, check);
+        cited.evidence = found.clone().unwrap_or_default();
+        found.map(drop)
+    }
+
+    fn look_up(&self, words: &mut String, path: &mut Option<String>, check: &Check) -> Result<Evidence, String> {
         *path = path
             .take()
             .map(|path| path.split(':').next().unwrap_or("").trim().trim_start_matches("./").to_owned())

@@ -170,12 +170,7 @@ impl Profile {
             profile.protect(scope, folder);
         }
         let runtime = env.get("XDG_RUNTIME_DIR").map(|folder| Path::new(folder).join("socratic"));
-        for private in [Some(store.folder.clone()), runtime].into_iter().flatten() {
-            profile.hide(&private);
-        }
-        if profile.can_see(&caller.settings_path) && caller.settings_path.exists() {
-            profile.paths.insert(canonical(&caller.settings_path), Access::ReadInstead("/dev/null".into()));
-        }
+        [&store.folder, &caller.settings_path].into_iter().chain(&runtime).for_each(|private| profile.mask(private));
         profile.pass(env, PLAIN_VARIABLES.iter().copied());
         profile.variables.extend(
             [
@@ -236,9 +231,11 @@ impl Profile {
         }
     }
 
-    pub fn hide(&mut self, folder: &Path) {
-        if folder.is_dir() && self.can_see(folder) {
-            self.paths.insert(canonical(folder), Access::Hidden);
+    /// Shows a file or folder as empty, if it can be seen at all.
+    pub fn mask(&mut self, path: &Path) {
+        if path.exists() && self.can_see(path) {
+            let empty = if path.is_dir() { Access::Hidden } else { Access::ReadInstead("/dev/null".into()) };
+            self.paths.insert(canonical(path), empty);
         }
     }
 
@@ -341,7 +338,7 @@ impl Profile {
 pub fn protected_folders(env: &Env, scope: &Scope) -> Vec<PathBuf> {
     let mut folders = vec![scope.root.join(".socratic")];
     folders.extend(
-        [".socratic", crate::store::WORKTREES]
+        [".socratic", crate::flow::WORKTREES]
             .map(|name| scope.top.join(name))
             .into_iter()
             .filter(|folder| folder.exists()),

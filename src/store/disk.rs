@@ -1,5 +1,6 @@
-//! Every write that has to survive a crash goes through here.
+//! Reading files, and every write that has to survive a crash.
 
+use super::faults::{Operation, check};
 use crate::platform::{self, FileKind};
 use anyhow::{Context, Result, bail};
 use std::fs::{self, File};
@@ -24,10 +25,30 @@ pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
         Ok(metadata) if metadata.len() > LARGEST_FILE => bail!("{} is larger than 32 MB", path.display()),
         _ => {}
     }
-    match fs::read(path) {
+    read_unbounded(path)
+}
+
+/// The same for a file that we have written ourselves.
+pub fn read_unbounded(path: &Path) -> Result<Option<Vec<u8>>> {
+    match check(Operation::Read, path).and_then(|()| fs::read(path)) {
         Err(error) if missing(&error) => Ok(None),
         read => read.map(Some).with_context(|| format!("Cannot read {}", path.display())),
     }
+}
+
+/// Whether a read failed because storage did. Such an error says nothing about the file, so no result may rest on it.
+pub fn is_failure(error: &anyhow::Error) -> bool {
+    let is_the_files = [ErrorKind::PermissionDenied, ErrorKind::InvalidFilename, ErrorKind::InvalidInput];
+    error.downcast_ref::<std::io::Error>().is_some_and(|error| !is_the_files.contains(&error.kind()))
+}
+
+/// Like [`read`], but a file that is too large, forbidden or not regular counts as missing.
+pub fn read_if_readable(path: &Path) -> Result<Option<Vec<u8>>> {
+    read(path).or_else(|error| if is_failure(&error) { Err(error) } else { Ok(None) })
+}
+
+pub fn is_too_large(path: &Path) -> bool {
+    fs::symlink_metadata(path).is_ok_and(|file| file.len() > LARGEST_FILE)
 }
 
 /// Enough of a large file to tell what it is.
@@ -40,9 +61,8 @@ pub fn read_start(path: &Path) -> Result<Vec<u8>> {
 }
 
 /// An injected fault strikes as a full disk does, after part of the bytes.
-fn write_all(mut file: &File, _path: &Path, bytes: &[u8]) -> std::io::Result<()> {
-    #[cfg(debug_assertions)]
-    super::faults::check(_path).or_else(|fault| file.write_all(&bytes[..bytes.len() / 2]).and(Err(fault)))?;
+fn write_all(mut file: &File, path: &Path, bytes: &[u8]) -> std::io::Result<()> {
+    check(Operation::Write, path).or_else(|fault| file.write_all(&bytes[..bytes.len() / 2]).and(Err(fault)))?;
     file.write_all(bytes)
 }
 
@@ -82,7 +102,8 @@ pub fn put(path: &Path, bytes: &[u8], kind: FileKind) -> Result<()> {
             file.as_file().set_permissions(permissions)?;
         }
         write_all(file.as_file(), path, bytes)?;
-        file.as_file().sync_all()?;
+        check(Operation::Sync, path).and_then(|()| file.as_file().sync_all())?;
+        check(Operation::Rename, path)?;
         file.persist(path)?;
         // Not every system can sync a folder.
         let _ = File::open(parent).and_then(|folder| folder.sync_all());
@@ -105,7 +126,7 @@ pub fn append(path: &Path, bytes: &[u8], sync: bool) -> Result<()> {
         let file = File::options().create(true).append(true).open(path)?;
         let length = file.metadata()?.len();
         write_all(&file, path, bytes)
-            .and_then(|()| if sync { file.sync_data() } else { Ok(()) })
+            .and_then(|()| if sync { check(Operation::Sync, path).and_then(|()| file.sync_data()) } else { Ok(()) })
             .inspect_err(|_| drop(file.set_len(length)))
     };
     write().with_context(|| format!("Cannot write {}", path.display()))
@@ -113,12 +134,9 @@ pub fn append(path: &Path, bytes: &[u8], sync: bool) -> Result<()> {
 
 /// Removes a file or a folder, if it exists.
 pub fn remove(path: &Path) -> Result<()> {
-    let removed = if fs::symlink_metadata(path).is_ok_and(|metadata| metadata.is_dir()) {
-        fs::remove_dir_all(path)
-    } else {
-        fs::remove_file(path)
-    };
-    removed
+    let is_folder = fs::symlink_metadata(path).is_ok_and(|metadata| metadata.is_dir());
+    check(Operation::Remove, path)
+        .and_then(|()| if is_folder { fs::remove_dir_all(path) } else { fs::remove_file(path) })
         .or_else(|error| if missing(&error) { Ok(()) } else { Err(error) })
         .with_context(|| format!("Cannot remove {}", path.display()))
 }

@@ -1,14 +1,15 @@
 //! Files: the private state outside the repository, and the bounds of the repository itself.
 
 pub mod disk;
-#[cfg(debug_assertions)]
 pub mod faults;
 mod prune;
 mod records;
 mod scope;
+mod secrets;
 
 pub use records::Records;
-pub use scope::{Scope, WORKTREES, canonical};
+pub use scope::{Scope, canonical};
+pub use secrets::is_secret;
 
 use crate::text;
 use std::path::{Path, PathBuf};

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 const UNUSED_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+const ORIGIN: &str = "origin";
 const LONGEST_LOG: u64 = 8 << 20;
 
 fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
@@ -21,18 +22,19 @@ fn is_unused(folder: &Path) -> bool {
 }
 
 impl RunFolder {
-    fn origin(&self) -> PathBuf {
-        self.0.join("origin")
+    /// The document that this state belongs to.
+    pub fn origin(&self) -> Option<PathBuf> {
+        Some(crate::platform::path_from_bytes(&disk::read(&self.0.join(ORIGIN)).ok()??))
     }
 
-    /// Notes the document that this state belongs to.
     pub fn belongs_to(&self, document: &Path) {
-        let _ = disk::keep(&self.origin(), document.as_os_str().as_encoded_bytes());
+        if self.origin().is_none_or(|origin| origin != document) {
+            let _ = disk::replace(&self.0.join(ORIGIN), document.as_os_str().as_encoded_bytes());
+        }
     }
 
     fn is_orphaned(&self) -> bool {
-        let document = disk::read(&self.origin()).ok().flatten().map(|bytes| crate::platform::path_from_bytes(&bytes));
-        document.is_some_and(|document| matches!(document.try_exists(), Ok(false)))
+        self.origin().is_some_and(|document| matches!(document.try_exists(), Ok(false)))
     }
 
     /// Adds to the log. A full one becomes the older of two.

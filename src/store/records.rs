@@ -21,10 +21,7 @@ pub struct Records<T> {
 impl<T: Serialize + DeserializeOwned> Records<T> {
     /// Reads the records. It writes nothing, so the file need not exist.
     pub fn open(path: PathBuf) -> Result<(Self, Vec<T>)> {
-        let bytes = match std::fs::read(&path) {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Vec::new(),
-            read => read.with_context(|| format!("Cannot read {}", path.display()))?,
-        };
+        let bytes = disk::read_unbounded(&path)?.unwrap_or_default();
         let whole = memchr::memrchr(b'\n', &bytes).map_or(0, |at| at + 1);
         let mut lines = bytes[..whole].split_inclusive(|byte| *byte == b'\n');
         let damaged = |line: usize| {

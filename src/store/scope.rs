@@ -1,7 +1,9 @@
 //! The bounds of a repository: which paths lie inside it, and which of them an agent may read.
 
-use super::disk;
+use super::{disk, is_secret};
+use crate::flow::WORKTREES;
 use crate::platform;
+use anyhow::Result;
 use std::path::{Component, Path, PathBuf};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -13,9 +15,6 @@ pub struct Scope {
     /// Folders that agents do not read, since other agents' words stand there.
     pub hidden: Vec<PathBuf>,
 }
-
-/// The folder of the worktrees, from the top level.
-pub const WORKTREES: &str = ".claude/worktree";
 
 /// The path with every link resolved, as far as it exists.
 pub fn canonical(path: &Path) -> PathBuf {
@@ -80,7 +79,7 @@ impl Scope {
     /// Like [`Self::resolve`], but not for ignored files or the usual homes of secrets.
     pub fn readable(&self, file: &str) -> Result<PathBuf, String> {
         let path = self.resolve(file)?;
-        if Self::is_secret(&path) {
+        if is_secret(&path) {
             return Err(format!("{file} may hold secrets, so it cannot be read."));
         }
         if self.hidden.iter().any(|folder| path.starts_with(folder)) {
@@ -96,66 +95,6 @@ impl Scope {
         if ignored { Err(format!("{file} is ignored by git, so it cannot be read.")) } else { Ok(path) }
     }
 
-    /// The credentials in the project's `.env` files. Commands need those files, and a model must not see what they print of them.
-    pub fn secret_values(&self) -> Vec<String> {
-        let files = [&self.root, &self.top].into_iter().flat_map(std::fs::read_dir).flatten().flatten();
-        let texts = files
-            .filter(|file| file.file_name().to_string_lossy().starts_with(".env") && Self::is_secret(&file.path()))
-            .filter_map(|file| String::from_utf8(disk::read(&file.path()).ok()??).ok());
-        let credential = |line: &str| {
-            let (name, value) = line.split_once('=')?;
-            let value = value.split(" #").next()?.trim().trim_matches(['"', '\'']);
-            let named = ["KEY", "SECRET", "TOKEN", "PASS", "CREDENTIAL", "DSN"]
-                .iter()
-                .any(|word| name.to_uppercase().contains(word));
-            (value.len() >= 8 && (named || (value.contains("://") && value.contains('@')))).then(|| value.to_owned())
-        };
-        texts.flat_map(|text| text.lines().filter_map(credential).collect::<Vec<_>>()).collect()
-    }
-
-    pub fn is_secret(path: &Path) -> bool {
-        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        let is_example = [".example", ".sample", ".template", ".dist"].iter().any(|ending| name.ends_with(ending));
-        let names = [
-            ".env",
-            ".envrc",
-            ".netrc",
-            ".npmrc",
-            ".pypirc",
-            ".pgpass",
-            ".htpasswd",
-            ".git-credentials",
-            "credentials",
-            "credentials.json",
-            "credentials.toml",
-            "id_rsa",
-            "id_dsa",
-            "id_ecdsa",
-            "id_ed25519",
-        ];
-        let endings = [
-            ".env",
-            ".pem",
-            ".key",
-            ".p12",
-            ".pfx",
-            ".jks",
-            ".keystore",
-            ".tfstate",
-            ".tfvars",
-            "secrets.json",
-            "secrets.yml",
-            "secrets.yaml",
-            "secrets.toml",
-        ];
-        let in_vault = path.iter().any(|folder| [".ssh", ".aws", ".gnupg"].iter().any(|vault| folder == *vault));
-        !is_example
-            && (in_vault
-                || names.contains(&name.as_str())
-                || name.starts_with(".env.")
-                || endings.iter().any(|ending| name.ends_with(ending)))
-    }
-
     /// Walks what git does not ignore, hidden files included, without following links.
     pub fn walker(&self, from: &Path) -> ignore::WalkBuilder {
         let (mut walker, hidden) = (ignore::WalkBuilder::new(from), self.hidden.clone());
@@ -167,15 +106,17 @@ impl Scope {
         walker
     }
 
-    /// The text of a file that an agent may read.
-    pub fn text(&self, file: &str) -> Option<String> {
-        String::from_utf8(disk::read(&self.readable(file).ok()?).ok()??).ok()
+    /// The text of a file, if an agent may read it.
+    pub fn text(&self, file: &str) -> Result<Option<String>> {
+        let bytes = self.readable(file).map_or(Ok(None), |path| disk::read_if_readable(&path))?;
+        Ok(bytes.and_then(|bytes| String::from_utf8(bytes).ok()))
     }
 
     /// For the files that people keep out of git, but write for agents.
-    pub fn text_even_if_ignored(&self, file: &str) -> Option<String> {
-        let bytes = disk::read(&self.resolve(file).ok().filter(|path| !Self::is_secret(path))?).ok()??;
-        Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    pub fn text_even_if_ignored(&self, file: &str) -> Result<Option<String>> {
+        let bytes =
+            self.resolve(file).ok().filter(|path| !is_secret(path)).map_or(Ok(None), |path| disk::read(&path))?;
+        Ok(bytes.map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
     }
 
     /// A path as seen from the root, with forward slashes.

@@ -85,11 +85,7 @@ fn parse_request<T: DeserializeOwned>(request: &serde_json::Value) -> Result<T, 
 /// Starts a run with its request and its main document, which git is told to ignore if it is private.
 fn opening(request: impl serde::Serialize, file: &str, text: String) -> Commit {
     let commit = Commit::go().fact(REQUEST, request).patch(file, Patch::Create { text });
-    if file.starts_with(".socratic/") {
-        commit.patch(".gitignore", Patch::Line { line: ".socratic/".to_owned() })
-    } else {
-        commit
-    }
+    if file.starts_with(".socratic/") { commit.ignoring(".socratic") } else { commit }
 }
 
 /// What a run was started with. A document that came from elsewhere has no request here, and is only read.
@@ -114,4 +110,10 @@ fn named_text(cx: &mut Cx, file: &str) -> Flow<String> {
 fn one_of(said: &mut String, words: &[&str]) -> Result<(), String> {
     let word = words.iter().find(|word| crate::text::key(word) == crate::text::key(said));
     word.map(|word| (*word).clone_into(said)).ok_or_else(|| format!("`{said}` is not one of: {}.", words.join(", ")))
+}
+
+/// Sends back a result that leaves out one of the numbered points that it was to answer.
+fn each_answered(mut wanted: impl Iterator<Item = usize>, is_answered: impl Fn(usize) -> bool) -> Result<(), String> {
+    let missing = wanted.find(|number| !is_answered(*number));
+    missing.map_or(Ok(()), |number| Err(format!("Number {number} has no answer. Every one needs one.")))
 }

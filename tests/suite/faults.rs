@@ -5,6 +5,7 @@ use crate::safety::shell;
 use crate::support::cast::staged_plan;
 use crate::support::forge;
 use crate::support::*;
+use socratic::store::faults::{self, Operation};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
@@ -14,12 +15,8 @@ use std::time::{Duration, SystemTime};
 fn drive(world: &World, request: &Value) -> bool {
     let mut editor = world.editor();
     let _ = editor.execute("socratic.start", request.clone());
-    let listed = editor.request("socratic/runs", json!({"roots": [editor.root], "name": NAME})).unwrap();
-    if listed["runs"][0].is_null() {
-        return false;
-    }
     for _ in 0..20 {
-        let run = editor.idle();
+        let Some(run) = editor.idle_if_known() else { break };
         if run.finished && said(&run, Code::Failed).is_empty() {
             return true;
         }
@@ -45,43 +42,49 @@ fn outcome(world: &World) -> BTreeMap<String, String> {
         .collect()
 }
 
-/// Fails the Nth write, once or from then on, for `SOCRATIC_FAULTS` values of N spread over the run.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Fault {
+    Once,
+    ForGood,
+    /// Only writes fail, from then on.
+    FullDisk,
+}
+
+/// Runs with the Nth operation failing, and again after a restart. Returns the outcome and the number of operations.
+fn attempt(mut world: World, request: &Value, fault: Fault, first: usize) -> (BTreeMap<String, String>, usize) {
+    let (operations, mended) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicBool::new(false)));
+    let (counted, is_mended) = (Arc::clone(&operations), Arc::clone(&mended));
+    faults::inject(world.project.parent().unwrap(), move |operation| {
+        let number = (fault != Fault::FullDisk || operation == Operation::Write).then(|| counted.fetch_add(1, SeqCst));
+        !is_mended.load(SeqCst)
+            && number.is_some_and(|number| number == first || (fault != Fault::Once && number > first))
+    });
+    drive(&world, request);
+    let count = operations.load(SeqCst);
+    world.restart();
+    mended.store(true, SeqCst);
+    assert!(drive(&world, request), "{fault:?} at {first}: {:#?}", world.editor().idle().pending);
+    world.restart();
+    (outcome(&world), count)
+}
+
+/// Tries each kind of fault at `SOCRATIC_FAULTS` operations, spread over the run.
 fn survives_failing_storage(make: fn() -> World, mut request: Value) {
     if World::empty().lacks_sandbox() {
         return;
     }
     request["name"] = NAME.into();
-    let attempt = |first: usize, for_good: bool| {
-        let (mut world, writes, mended) = (make(), Arc::new(AtomicUsize::new(0)), Arc::new(AtomicBool::new(false)));
-        let (counted, is_mended) = (Arc::clone(&writes), Arc::clone(&mended));
-        socratic::store::faults::inject(world.project.parent().unwrap(), move || {
-            let number = counted.fetch_add(1, SeqCst);
-            !is_mended.load(SeqCst) && (number == first || (for_good && number > first))
-        });
-        drive(&world, &request);
-        let count = writes.load(SeqCst);
-        world.restart();
-        mended.store(true, SeqCst);
-        assert!(drive(&world, &request), "write {first}, for good {for_good}: {:#?}", world.editor().idle().pending);
-        world.restart();
-        (outcome(&world), count)
-    };
-    let (expected, writes) = attempt(usize::MAX, false);
-    let tries: usize = std::env::var("SOCRATIC_FAULTS").map_or(2, |tries| tries.parse().unwrap());
-    let step = writes.div_ceil(tries);
-    for first in (step / 2..writes).step_by(step) {
-        for for_good in [false, true] {
-            let found = attempt(first, for_good).0;
+    let [(expected, operations), (_, writes)] =
+        [Fault::Once, Fault::FullDisk].map(|fault| attempt(make(), &request, fault, usize::MAX));
+    for (fault, all) in [(Fault::Once, operations), (Fault::ForGood, operations), (Fault::FullDisk, writes)] {
+        let tried = sweep(all, tries("SOCRATIC_FAULTS", 1), |first| {
+            let found = attempt(make(), &request, fault, first).0;
             for file in found.keys().chain(expected.keys()) {
-                assert_eq!(
-                    found.get(file),
-                    expected.get(file),
-                    "{file} after write {first} of {writes}, for good {for_good}"
-                );
+                assert_eq!(found.get(file), expected.get(file), "{file} after {fault:?} at {first} of {all}");
             }
-        }
+        });
+        println!("{}, {fault:?}: {tried} of {all} operations", request["workflow"]);
     }
-    println!("{}: {} of {writes} writes failed in turn", request["workflow"], (step / 2..writes).step_by(step).count());
 }
 
 fn with_everything() -> World {
@@ -109,9 +112,13 @@ fn tasks_survive_failing_storage() {
 }
 
 #[test]
-fn devforge_survives_failing_storage() {
+fn an_interview_and_planning_survive_failing_storage() {
     survives_failing_storage(with_everything, json!({"workflow": "interview", "ticket": "A greeter"}));
     survives_failing_storage(with_everything, json!({"workflow": "planning", "ticket": "A greeter"}));
+}
+
+#[test]
+fn building_survives_failing_storage() {
     let for_building = || {
         let world = forge::project();
         forge::cast(&world, &forge::CLI, "issue", true);

@@ -59,3 +59,43 @@ fn a_thread_has_the_same_findings_however_it_was_saved() {
         assert_eq!(world.cli(&["check"]).out.matches("[finding]").count(), 5, "{text}");
     }
 }
+
+#[test]
+fn an_answer_in_a_form_that_is_not_read_is_pointed_out() {
+    let world = World::new();
+    let clean = include_str!("../fixtures/skill/states/questions-partial/expiring-links.md");
+    for line in ["A3: A week.", "3. A week.", "- **Answer 3:** A week."] {
+        world.write(SESSION, &clean.replace("\n## Task evaluation", &format!("{line}\n\n## Task evaluation")));
+        assert_says(&world.editor().state(), Code::Question, "start that line with `- Product answer (Q3):`");
+    }
+    world.write(SESSION, clean);
+    assert_lacks(&said(&world.editor().state(), Code::Question).concat(), "start that line");
+    world.replace(SESSION, "## Status\n", "## Status: ");
+    assert_says(&world.editor().state(), Code::Format, "On a line of its own");
+}
+
+#[test]
+fn a_run_is_found_after_its_title_has_been_changed() {
+    let mut world = World::new();
+    let mut editor = world.editor();
+    editor.begin(json!({"workflow": "dialectic", "name": "talk", "ticket": "Greetings"}));
+    editor.idle();
+    world.restart();
+    world.replace(".socratic/dialectic/talk.md", "# Dialectic: talk", "# On greetings");
+    let skills = include_str!("../fixtures/skill/states/questions-pending/expiring-links.md");
+    world.write(SESSION, &skills.replace("# Session: expiring-links", "# Links"));
+    world.write(".socratic/dialectic/notes.md", "# On greetings\n");
+    let listed = world.editor().request("socratic/runs", json!({"roots": [world.project]})).unwrap();
+    assert_eq!(listed["runs"].as_array().unwrap().iter().map(|run| &run["name"]).collect::<Vec<_>>(), [NAME, "talk"]);
+}
+
+#[test]
+fn a_file_beyond_the_limit_is_named_and_never_dropped_in_silence() {
+    let world = World::new();
+    let enlarge = |file| std::fs::File::create(world.path(file)).unwrap().set_len(33 << 20).unwrap();
+    enlarge("shipping.py");
+    world.cli(&["dialectic", "Shipping", "--diff", "HEAD"]);
+    assert_has(&world.model.last("critic").words, "shipping.py is larger than 32 MB");
+    enlarge("AGENTS.md");
+    assert_has(&world.refused(&["check"]), "AGENTS.md is larger than 32 MB");
+}

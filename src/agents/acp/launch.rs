@@ -5,7 +5,7 @@ use crate::agents::Job;
 use crate::config::Caller;
 use crate::config::models::Model;
 use crate::sandbox::{Access, Profile, Sandbox};
-use crate::store::Scope;
+use crate::store::is_secret;
 use anyhow::{Context, Result, bail};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -70,15 +70,6 @@ pub fn program(model: &Model, caller: &Caller) -> Result<(PathBuf, Sandbox)> {
     }
 }
 
-fn mask(profile: &mut Profile, path: &Path) {
-    if !path.is_symlink() && path.exists() {
-        profile.paths.insert(
-            path.to_owned(),
-            if path.is_dir() { Access::Hidden } else { Access::ReadInstead("/dev/null".into()) },
-        );
-    }
-}
-
 /// An agent with tools of its own sees the repository, without secrets or any agent's settings.
 fn show_repository(profile: &mut Profile, job: &Job, writes: bool) {
     let scope = &job.scope;
@@ -87,16 +78,17 @@ fn show_repository(profile: &mut Profile, job: &Job, writes: bool) {
         profile.paths.insert(scope.top.clone(), Access::Read);
     }
     for folder in scope.root.ancestors().take_while(|folder| folder.starts_with(&scope.top)) {
-        REPOSITORY_SETTINGS.iter().for_each(|name| mask(profile, &folder.join(name)));
+        let settings = REPOSITORY_SETTINGS.iter().map(|name| folder.join(name));
+        settings.filter(|path| !path.is_symlink()).for_each(|path| profile.mask(&path));
     }
     let folders = scope.walker(&scope.top).build().flatten().filter(|entry| entry.path().is_dir());
     let files = folders
         .flat_map(|folder| std::fs::read_dir(folder.path()).into_iter().flatten().flatten())
         .map(|entry| entry.path());
     files
-        .filter(|path| path.is_file() && Scope::is_secret(path))
+        .filter(|path| path.is_file() && !path.is_symlink() && is_secret(path))
         .take(MOST_MASKED)
-        .for_each(|path| mask(profile, &path));
+        .for_each(|path| profile.mask(&path));
 }
 
 fn show_login(profile: &mut Profile, job: &Job, model: &Model, known: Option<Known>) {

@@ -7,7 +7,7 @@ use super::tools::Tool;
 use super::{Job, commands};
 use crate::flow::{Probe, Probed, Surface};
 use crate::platform;
-use crate::sandbox::{Access, Profile, Sandbox};
+use crate::sandbox::{Profile, Sandbox};
 use crate::text;
 use anyhow::{Result, bail};
 use driver::Driver;
@@ -33,7 +33,7 @@ fn profile(job: &Job, probe: &Probe) -> Result<Profile> {
     profile.paths.retain(|path, _| !git.contains(path));
     let tests =
         probe.hidden.iter().map(|file| job.scope.root.join(file)).filter(|path| path.is_file() && !path.is_symlink());
-    profile.paths.extend(tests.map(|path| (path, Access::ReadInstead("/dev/null".into()))));
+    tests.for_each(|path| profile.mask(&path));
     if probe.surface == Surface::Native {
         profile.pass(&job.caller.env, ["DISPLAY", "XAUTHORITY"]);
         job.caller
@@ -136,7 +136,7 @@ impl<'p> Prober<'p> {
             (Some(Ok(service)), None) => service.request(self.job, &arguments),
             (None, None) => self.run(&arguments)?,
         };
-        let (outcome, was_running) = (self.job.without_secrets(&outcome), !matches!(self.service, Some(Err(_))));
+        let (outcome, was_running) = (self.job.without_secrets(&outcome)?, !matches!(self.service, Some(Err(_))));
         let probed = Probed { subject, action, outcome: text::clip(&outcome, 1200).into_owned(), was_running };
         self.job.observe(&self.probe.observations, json!(probed))?;
         self.job.observed.lock().into_iter().for_each(|mut observed| observed.push(probed.clone()));

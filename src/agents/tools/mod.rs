@@ -69,6 +69,12 @@ impl From<Stop> for Refusal {
     }
 }
 
+impl From<anyhow::Error> for Refusal {
+    fn from(error: anyhow::Error) -> Self {
+        Self::Stop(error.into())
+    }
+}
+
 pub fn only_reads(tool: &str) -> bool {
     matches!(tool, "read" | "grep" | "glob")
 }
@@ -106,15 +112,12 @@ impl<'t> Toolbox<'t> {
     }
 
     /// Whether making a call again, after it may have run, ends the same as making it once.
-    pub fn can_repeat(&self, call: &Call) -> bool {
-        match call.name.as_str() {
-            "edit" => self
-                .job
-                .scope
-                .text(field(&call.arguments, "path"))
-                .is_some_and(|text| !text.contains(field(&call.arguments, "new"))),
+    pub fn can_repeat(&self, call: &Call) -> anyhow::Result<bool> {
+        let is_not_made = |text: String| !text.contains(field(&call.arguments, "new"));
+        Ok(match call.name.as_str() {
+            "edit" => self.job.scope.text(field(&call.arguments, "path"))?.is_some_and(is_not_made),
             name => name != "shell",
-        }
+        })
     }
 
     pub fn call_all(&self, calls: &[Call]) -> Result<Vec<String>, Stop> {
@@ -147,7 +150,7 @@ impl<'t> Toolbox<'t> {
         };
         let arguments = arguments::coerce(call.arguments.clone(), &tool.schema);
         if let Some(prober) = &self.prober {
-            return Ok(prober.call(&call.name, arguments).map_err(Stop::from)?);
+            return Ok(prober.call(&call.name, arguments)?);
         }
         for name in tool.schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str) {
             let fits = if tool.schema["properties"][name]["type"] == "integer" {
@@ -168,7 +171,7 @@ impl<'t> Toolbox<'t> {
         }
         let scope = &self.job.scope;
         match (call.name.as_str(), self.writer) {
-            ("read", _) => Ok(read::read(scope, &arguments, self.longest_output)?),
+            ("read", _) => read::read(scope, &arguments, self.longest_output),
             ("grep", _) => {
                 Ok(grep(scope, field(&arguments, "pattern"), field(&arguments, "path"), field(&arguments, "glob"))?)
             }

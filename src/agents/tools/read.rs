@@ -1,7 +1,7 @@
 //! `read`, `grep` and `glob`. They stay inside the repository, and skip ignored and secret files.
 
-use super::{Tool, field};
-use crate::store::{Scope, disk};
+use super::{Refusal, Tool, field};
+use crate::store::{Scope, disk, is_secret};
 use crate::text;
 use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
 use ignore::WalkState;
@@ -34,7 +34,14 @@ pub fn tools() -> Vec<Tool> {
     ]
 }
 
-pub fn read(scope: &Scope, arguments: &Value, longest: usize) -> Result<String, String> {
+pub(super) fn bytes(scope: &Scope, file: &str) -> Result<Vec<u8>, Refusal> {
+    match disk::read(&scope.readable(file)?) {
+        Err(error) if !disk::is_failure(&error) => Err(format!("{error:#}").into()),
+        read => Ok(read?.ok_or_else(|| format!("There is no file {file}. Use glob to find it."))?),
+    }
+}
+
+pub(super) fn read(scope: &Scope, arguments: &Value, longest: usize) -> Result<String, Refusal> {
     let file = field(arguments, "path");
     let path = scope.readable(file)?;
     if path.is_dir() {
@@ -43,18 +50,16 @@ pub fn read(scope: &Scope, arguments: &Value, longest: usize) -> Result<String, 
             .max_depth(Some(1))
             .build()
             .flatten()
-            .filter(|entry| entry.depth() == 1 && !Scope::is_secret(entry.path()));
+            .filter(|entry| entry.depth() == 1 && !is_secret(entry.path()));
         let name = |entry: ignore::DirEntry| {
             format!("{}{}", entry.file_name().display(), if entry.path().is_dir() { "/" } else { "" })
         };
         return Ok(listing(entries.map(name).collect(), MOST_FILES, "The folder is empty."));
     }
-    let bytes = disk::read(&path)
-        .map_err(|error| format!("{error:#}"))?
-        .ok_or_else(|| format!("There is no file {file}. Use glob to find it."))?;
+    let bytes = bytes(scope, file)?;
     let (source, ..) = encoding_rs::UTF_8.decode(&bytes);
     if source.contains('\0') {
-        return Err(format!("{file} is a binary file."));
+        return Err(format!("{file} is a binary file.").into());
     }
     let number = |name: &str| arguments[name].as_u64().map(|number| number as usize).filter(|number| *number > 0);
     let (first, total) = (number("offset").unwrap_or(1), source.lines().count());
@@ -113,7 +118,7 @@ fn search<T: Send, F: FnMut(&Path) -> Vec<T> + Send>(scope: &Scope, from: &Path,
                 return WalkState::Continue;
             };
             let results = visit(entry.path());
-            if results.is_empty() || Scope::is_secret(entry.path()) {
+            if results.is_empty() || is_secret(entry.path()) {
                 return WalkState::Continue;
             }
             let Ok(mut found) = found.lock() else { return WalkState::Quit };

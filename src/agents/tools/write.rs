@@ -3,10 +3,10 @@
 use super::{Refusal, Tool, field};
 use crate::agents::commands::{self, Origin};
 use crate::agents::{Event, Job};
-use crate::flow::{Grant, Stop, Writer};
+use crate::flow::{Grant, Writer};
 use crate::proof::{Seen, TestRef, runner};
 use crate::sandbox::protected_folders;
-use crate::store::Scope;
+use crate::store::{disk, is_secret};
 use crate::text;
 use serde_json::Value;
 use std::path::PathBuf;
@@ -63,8 +63,8 @@ pub(super) fn call(job: &Job, writer: &Writer, tool: &str, arguments: &Value) ->
         "write" => save(job, writable(job, file)?, field(arguments, "content")),
         "edit" => {
             let path = writable(job, file)?;
-            let source = std::fs::read_to_string(job.scope.readable(file)?)
-                .map_err(|error| format!("Cannot read {file}: {error}."))?;
+            let source = String::from_utf8(super::read::bytes(&job.scope, file)?)
+                .map_err(|_| format!("{file} is not UTF-8."))?;
             save(
                 job,
                 path,
@@ -94,8 +94,11 @@ fn writable(job: &Job, file: &str) -> Result<PathBuf, String> {
     if path.is_dir() {
         return Err(format!("{file} is a folder."));
     }
+    if disk::is_too_large(&path) {
+        return Err(format!("{file} is larger than 32 MB, so a change to it could not be undone."));
+    }
     // What cannot be read must not be replaced blindly.
-    if path.exists() && Scope::is_secret(&path) {
+    if path.exists() && is_secret(&path) {
         return Err(format!("{file} may hold secrets, so it cannot be replaced. Tell the developer what it needs."));
     }
     Ok(path)
@@ -103,14 +106,14 @@ fn writable(job: &Job, file: &str) -> Result<PathBuf, String> {
 
 fn save(job: &Job, path: PathBuf, content: &str) -> Result<String, Refusal> {
     job.spare_unsaved(|unsaved| *unsaved == path)?;
-    job.changes().map_err(Stop::from)?.write(&path, content.as_bytes()).map_err(|error| {
+    job.changes()?.write(&path, content.as_bytes()).map_err(|error| {
         match error.downcast_ref::<std::io::Error>().map(std::io::Error::kind) {
             Some(
                 std::io::ErrorKind::NotADirectory
                 | std::io::ErrorKind::AlreadyExists
                 | std::io::ErrorKind::InvalidFilename,
             ) => Refusal::Model(format!("{error:#}")),
-            _ => Refusal::Stop(error.into()),
+            _ => error.into(),
         }
     })?;
     (job.report)(Event::Touched(vec![path]));
@@ -141,7 +144,7 @@ fn prove(job: &Job, writer: &Writer, arguments: &Value) -> Result<String, Refusa
         .ok_or_else(|| format!("`behavior` must be from 1 to {}.", writer.behaviors.len()))?;
     let file = job.scope.relative(&job.scope.readable(field(arguments, "file"))?);
     let test = TestRef { file, name: field(arguments, "test").rsplit("::").next().unwrap_or("").trim().to_owned() };
-    if commands::test_digest(job, &test).is_none() || test.name.starts_with('-') || test.file.starts_with('-') {
+    if commands::test_digest(job, &test)?.is_none() || test.name.starts_with('-') || test.file.starts_with('-') {
         return Err(format!(
             "{} has no test `{}`. Write it first, and give its name as it stands there.",
             test.file, test.name
@@ -154,7 +157,7 @@ fn prove(job: &Job, writer: &Writer, arguments: &Value) -> Result<String, Refusa
         if own.is_empty() { (runner::narrowing(suite, &test), Origin::Gate) } else { (own, Origin::Model) };
     let command = format!("{suite} {}", shell_words::join(selection));
     let (observation, output) = commands::observe(job, &writer.permit, behavior, &test, command.trim_end(), origin)?;
-    job.observe(&writer.proof, serde_json::to_value(&observation).unwrap_or_default()).map_err(Stop::from)?;
+    job.observe(&writer.proof, serde_json::to_value(&observation).unwrap_or_default())?;
     Ok(match &observation.seen {
         Seen::Passed => {
             "Recorded: the test passes. That counts only if it was seen to fail first, with this same text.".to_owned()

@@ -36,7 +36,7 @@ pub fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Comm
         return Err("Name at least one issue, by number or as a file, and allow at least one round.".to_owned());
     }
     Ok(opening(request, &format!("{FOLDER}/{name}.md"), format!("# Contract: {name}\n"))
-        .patch(".gitignore", Patch::Line { line: ".claude/worktree/".to_owned() }))
+        .ignoring(crate::flow::WORKTREES))
 }
 
 /// The contract as the user has left it, with each EXISTS looked up and each new store acknowledged.

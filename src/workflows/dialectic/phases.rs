@@ -3,10 +3,10 @@
 use super::modes::{self, LATER_ANGLES};
 use super::{Mode, Request, report};
 use crate::flow::{Cx, Flow, Role, Step};
-use crate::proof::quotation::Grounds;
+use crate::proof::quotation::{Grounds, Quotation};
 use crate::text::quote;
 use crate::view::finding::Evidence;
-use crate::workflows::one_of;
+use crate::workflows::{each_answered, one_of};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -27,16 +27,8 @@ pub struct Point {
     /// One line.
     pub title: String,
     pub detail: String,
-    /// The exact words of the subject or the code that this is about, if there are any.
-    #[serde(default)]
-    pub quote: String,
-    /// The file that the quote is from.
-    #[serde(default)]
-    #[schemars(with = "String")]
-    pub path: Option<String>,
-    #[serde(default)]
-    #[schemars(skip)]
-    pub evidence: Evidence,
+    #[serde(flatten)]
+    pub at: Quotation,
     /// In a tradeoff, the number of the option that it is about.
     #[serde(default)]
     #[schemars(skip)]
@@ -119,12 +111,6 @@ fn angle(angles: &[&str], agent: usize) -> String {
     format!("Start from {}{again}.", angles[agent % angles.len()])
 }
 
-fn unanswered(mut wanted: impl Iterator<Item = usize>, answered: impl Fn(usize) -> bool) -> Result<(), String> {
-    wanted
-        .find(|number| !answered(*number))
-        .map_or(Ok(()), |number| Err(format!("Number {number} has no verdict. Every one needs one.")))
-}
-
 impl Hearing<'_> {
     pub fn material(&self) -> String {
         let texts = self.subject.texts.iter().map(|(file, text)| format!("=== {file} ===\n{text}"));
@@ -182,17 +168,12 @@ impl Hearing<'_> {
                         for point in &mut opening.points {
                             one_of(&mut point.rating, method.phases[0].words)?;
                             point.option = option;
-                            point.evidence =
-                                match subject.texts.iter().find(|(_, text)| quote::contains(text, &point.quote)) {
-                                    Some((file, _)) => {
-                                        point.path = Some(file.clone());
-                                        Evidence::Present
-                                    }
-                                    None => grounds
-                                        .verify(&mut point.quote, &mut point.path, check)
-                                        .map_err(|fault| missing.push(fault))
-                                        .unwrap_or_default(),
-                                };
+                            match subject.texts.iter().find(|(_, text)| quote::contains(text, &point.at.quote)) {
+                                Some((file, _)) => {
+                                    (point.at.path, point.at.evidence) = (Some(file.clone()), Evidence::Present)
+                                }
+                                None => missing.extend(grounds.verify(&mut point.at, check).err()),
+                            }
                         }
                         Grounds::object(missing, check)
                     },
@@ -225,7 +206,7 @@ impl Hearing<'_> {
                         .responses
                         .iter_mut()
                         .try_for_each(|response| one_of(&mut response.verdict, phase.words))?;
-                    unanswered(numbers.iter().copied().filter(|_| option == 0), |number| {
+                    each_answered(numbers.iter().copied().filter(|_| option == 0), |number| {
                         opposition.responses.iter().any(|response| response.number == number)
                     })
                 })
@@ -254,7 +235,7 @@ impl Hearing<'_> {
                         .iter_mut()
                         .try_for_each(|ruling| one_of(&mut ruling.verdict, method.phases[2].words))?;
                     let ruled = |number| judgment.rulings.iter().any(|ruling| ruling.number == number);
-                    unanswered(1..=last, |number| {
+                    each_answered(1..=last, |number| {
                         ruled(number)
                             || judgment
                                 .duplicates

@@ -12,12 +12,12 @@ use crate::view::finding::{self, Evidence, Finding};
 pub fn numbered<'p>(points: impl Iterator<Item = (usize, &'p Point)>) -> String {
     render::bullets(points.map(|(number, point)| {
         let option = if point.option > 0 { format!("Option {}, ", point.option) } else { String::new() };
-        let unverified = if point.evidence == Evidence::None { " (unverified)" } else { "" };
-        let quote = if point.quote.is_empty() {
+        let unverified = if point.at.evidence == Evidence::None { " (unverified)" } else { "" };
+        let quote = if point.at.quote.is_empty() {
             String::new()
         } else {
-            let file = point.path.as_ref().map_or(String::new(), |file| format!(" from {}", render::code(file)));
-            format!(" Quote{file}{unverified}: {}", finding::quoted(&point.quote))
+            let file = point.at.path.as_ref().map_or(String::new(), |file| format!(" from {}", render::code(file)));
+            format!(" Quote{file}{unverified}: {}", finding::quoted(&point.at.quote))
         };
         format!("({number}) **{option}{}:** {} — {}{quote}", point.rating, point.title, point.detail)
     }))
@@ -137,10 +137,11 @@ pub fn show(
             .find(&format!("\n- ({number}) "))
             .map(|at| report.index().span(report.text(), report.index().line(from + at + 1)));
         let entry = line.map_or(home.clone(), |span| Place::new(&home.file, span));
-        let (sources, _): (Vec<_>, Vec<_>) = cx.source(point.path.as_ref().unwrap_or(&home.file)).into_iter().unzip();
+        let (sources, _): (Vec<_>, Vec<_>) =
+            cx.source(point.at.path.as_ref().unwrap_or(&home.file)).into_iter().unzip();
         // The report repeats every quote, so it can vouch only for one that was found in the focus.
-        let sources = if point.path.is_none() && point.evidence == Evidence::None { Vec::new() } else { sources };
-        let quotes = Vec::from_iter(Some(point.quote.clone()).filter(|quote| !quote.is_empty()));
+        let sources = if point.at.path.is_none() && point.at.evidence == Evidence::None { Vec::new() } else { sources };
+        let quotes = Vec::from_iter(Some(point.at.quote.clone()).filter(|quote| !quote.is_empty()));
         let message = format!("{verdict} ({}): {}. {}", point.rating, point.title.trim_end_matches('.'), point.detail);
         let finding = Finding {
             number,
@@ -148,7 +149,7 @@ pub fn show(
             heading: entry.clone(),
             entry,
             quotes: &quotes,
-            evidence: point.evidence,
+            evidence: point.at.evidence,
             minor: verdict != words[0],
         };
         let (file, title) = (home.file.clone(), point.title.clone());

@@ -6,11 +6,11 @@ use super::{thread, thread_file};
 use crate::doc::patch::Patch;
 use crate::doc::render;
 use crate::flow::{Check, Commit, Cx, Flow, Role, Ruling, Step};
-use crate::proof::quotation::Grounds;
+use crate::proof::quotation::{Grounds, Quotation};
 use crate::text;
 use crate::view::finding::{Evidence, Finding};
 use crate::view::{Kind, Offer, Place};
-use crate::workflows::one_of;
+use crate::workflows::{each_answered, one_of};
 
 const PASSES: usize = 3;
 
@@ -58,10 +58,12 @@ pub fn verify(passage: &mut Passage, parts: &[(String, String)], check: &Check) 
         documents: Vec::new(),
         diff: parts.iter().filter(|(name, _)| name == DIFF).map(|(_, diff)| diff.as_str()).collect(),
     };
-    let mut path = Some(passage.document.clone()).filter(|document| document != DIFF);
+    let path = Some(passage.document.clone()).filter(|document| document != DIFF);
+    let mut cited = Quotation { quote: passage.quote.clone(), path, evidence: Evidence::None };
     passage.evidence = Evidence::None;
-    passage.evidence = grounds.verify(&mut passage.quote, &mut path, check)?;
-    passage.document = path.unwrap_or(DIFF.to_owned());
+    grounds.verify(&mut cited, check)?;
+    *passage =
+        Passage { document: cited.path.unwrap_or(DIFF.to_owned()), quote: cited.quote, evidence: cited.evidence };
     Ok(())
 }
 
@@ -84,12 +86,6 @@ fn check_critique(critique: &mut Critique, parts: &[(String, String)], check: &C
         critique.findings.iter_mut().filter_map(|found| verify(&mut found.at, parts, check).err()).collect(),
         check,
     )
-}
-
-fn covers(numbers: impl Iterator<Item = usize> + Clone, mut wanted: impl Iterator<Item = usize>) -> Result<(), String> {
-    wanted
-        .find(|number| !numbers.clone().any(|other| other == *number))
-        .map_or(Ok(()), |number| Err(format!("Finding {number} has no answer.")))
 }
 
 impl<'d> Debate<'d> {
@@ -194,7 +190,9 @@ impl<'d> Debate<'d> {
             let defence = self.turn(
                 cx,
                 (&roles::DEV, "Dev", pass),
-                move |defence: &mut Defence, _| covers(defence.responses.iter().map(|it| it.finding), new.clone()),
+                move |defence: &mut Defence, _| {
+                    each_answered(new.clone(), |number| defence.responses.iter().any(|it| it.finding == number))
+                },
                 thread::dev,
             )?;
             for response in defence.responses {
@@ -212,7 +210,9 @@ impl<'d> Debate<'d> {
             self.points.iter().zip(1..).filter(|(point, _)| point.agreed.is_none()).map(|(_, number)| number).collect();
         let check = move |arbitration: &mut Arbitration, _: &Check| {
             arbitration.resolutions.iter_mut().try_for_each(|resolution| one_of(&mut resolution.call, CALLS))?;
-            covers(arbitration.resolutions.iter().map(|it| it.finding), disputed.iter().copied())
+            each_answered(disputed.iter().copied(), |number| {
+                arbitration.resolutions.iter().any(|it| it.finding == number)
+            })
         };
         for resolution in self.turn(cx, (&roles::ARBITRATOR, "Planner", PASSES), check, thread::arbitrator)?.resolutions
         {

@@ -258,7 +258,7 @@ fn run_if_asked(cx: &mut Cx, session: &Session, target: Target, earlier: &[Revie
                 String::new()
             };
             let evidence: BTreeMap<String, Evidence> =
-                critique.findings.iter().map(|finding| (text::key(&finding.quote), finding.evidence)).collect();
+                critique.findings.iter().map(|finding| (text::key(&finding.at.quote), finding.at.evidence)).collect();
             Commit::default()
                 .forget(&asked)
                 .fact(&format!("{EVIDENCE}/{}", text::digest([format!("timestamp: {now}")])), evidence)
@@ -279,14 +279,11 @@ fn run_if_asked(cx: &mut Cx, session: &Session, target: Target, earlier: &[Revie
 fn verify(critique: &mut Critique, target: Target, grounds: &Grounds, check: &Check) -> Result<(), String> {
     let (sections, _) = target.sections();
     let mut missing = Vec::new();
-    for Objection { section, quote, path, evidence, .. } in &mut critique.findings {
+    for Objection { section, at, .. } in &mut critique.findings {
         let wanted = text::key(section);
         let listed = sections.iter().copied().find(|listed| !wanted.is_empty() && text::key(listed).contains(&wanted));
         *section = listed.or(text::nearest(section, sections.iter().copied())).unwrap_or_default().to_owned();
-        *evidence = grounds.verify(quote, path, check).unwrap_or_else(|fault| {
-            missing.push(fault);
-            Evidence::None
-        });
+        missing.extend(grounds.verify(at, check).err());
     }
     Grounds::object(missing, check)
 }
@@ -299,7 +296,7 @@ fn render_review(critique: &Critique, target: Target) -> String {
             .findings
             .iter()
             .filter(|finding| finding.section == *section)
-            .map(|finding| review::bullet(&finding.claim, &finding.quote, finding.path.as_deref()))
+            .map(|finding| review::bullet(&finding.claim, &finding.at.quote, finding.at.path.as_deref()))
             .collect();
         if !bullets.is_empty() {
             parts.push(format!("### {section}\n{}", bullets.join("\n")));

@@ -32,10 +32,11 @@ pub struct Start {
 
 fn recognise(file: &str, text: &str) -> Option<String> {
     let stem = file.strip_prefix(".socratic/")?.strip_suffix(".md")?;
-    match super::title(text)?.0.as_str() {
+    let has = |title| text.lines().any(|line| line.strip_prefix("## ").is_some_and(|rest| rest.trim() == title));
+    match super::title(text).unwrap_or_default().0.as_str() {
         "session" => Some(stem.to_owned()),
         "plan" => stem.strip_suffix("-plan").map(str::to_owned),
-        _ => None,
+        _ => [session::TICKET, session::STATUS, session::QUESTIONS].into_iter().all(has).then(|| stem.to_owned()),
     }
 }
 

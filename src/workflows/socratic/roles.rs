@@ -1,8 +1,8 @@
 //! The roles of the loop and their results. A field's comment is what the model reads about it.
 
 use crate::flow::Role;
+use crate::proof::quotation::Quotation;
 use crate::role;
-use crate::view::finding::Evidence;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -122,16 +122,8 @@ pub struct Objection {
     pub section: String,
     /// What is wrong, and what it would cost.
     pub claim: String,
-    /// The exact words under attack, as one short passage. Empty only for an omission.
-    #[serde(default)]
-    pub quote: String,
-    /// The source file that the quote is from, if it is from code.
-    #[serde(default)]
-    #[schemars(with = "String")]
-    pub path: Option<String>,
-    #[serde(default)]
-    #[schemars(skip)]
-    pub evidence: Evidence,
+    #[serde(flatten)]
+    pub at: Quotation,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

@@ -161,10 +161,14 @@ impl Session {
         let Some(line) =
             doc.section(STATUS).and_then(|section| doc.lines(section.lead()).find(|line| !line.text.is_empty()))
         else {
+            let heading = doc.sections().find(|section| section.key().starts_with("status"));
             return cx.stop(
                 Code::Format,
-                cx.home(),
-                format!("The session has no status. Under `## Status`, put one of: {}.", all().join(", ")),
+                heading.map_or(cx.home(), |heading| Place::new(file, heading.line())),
+                format!(
+                    "The session has no status. On a line of its own under `## Status`, put one of: {}.",
+                    all().join(", ")
+                ),
             );
         };
         cx.view.home = Place::new(file, line.span);

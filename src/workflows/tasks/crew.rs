@@ -88,6 +88,11 @@ impl Fate {
     }
 }
 
+/// How often the task at `path` has been taken up again.
+pub(super) fn take(cx: &Cx, path: &str) -> usize {
+    cx.fact(&format!("{path}/take")).unwrap_or(0)
+}
+
 pub struct Crew<'c> {
     pub(super) path: String,
     name: String,
@@ -188,7 +193,7 @@ impl<'c> Crew<'c> {
                             .iter()
                             .fold(ending, |ending, commit| ending.fact(&format!("{}/tip", self.path), commit));
                     }
-                    let take: usize = cx.fact(&format!("{path}/take")).unwrap_or(0);
+                    let take = take(cx, &path);
                     cx.record(&format!("{path}/{take}/ended"), &format!("Task {}: ending", task.id), |_| ending)
                         .and(Err(Halt))
                 }
@@ -207,7 +212,7 @@ impl<'c> Crew<'c> {
         if let Some(id) = holder.filter(|id| !can_go_on(id)) {
             let (gone, reason) = (Task::new(&id, "", ""), "the plan was changed while it was being merged.".to_owned());
             let (path, ending) = (self.task_path(&gone), self.ending(cx, &gone, &Fate::Parked(reason)));
-            let take: usize = cx.fact(&format!("{path}/take")).unwrap_or(0);
+            let take = take(cx, &path);
             cx.record(&format!("{path}/{take}/ended"), "Passing the turn to merge on", |_| ending)?;
         }
         if !tidy || !outcomes.iter().all(|outcome| outcome.is_final()) {
@@ -246,7 +251,7 @@ impl<'c> Crew<'c> {
     }
 
     pub fn retry_at(cx: &Cx, crew: &str, id: &str) -> Offer {
-        let take: usize = cx.fact(&format!("{crew}/{id}/take")).unwrap_or(0);
+        let take = take(cx, &format!("{crew}/{id}"));
         let again = Commit::go()
             .forget(&format!("{crew}/{id}/fate"))
             .forget(&format!("{crew}/end"))

@@ -52,8 +52,7 @@ fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Commit, 
         render::code(&request.plan),
         ledger::GRAPH
     );
-    Ok(super::opening(&request, &format!("{FOLDER}/{name}.md"), ledger)
-        .patch(".gitignore", Patch::Line { line: ".claude/worktree/".to_owned() }))
+    Ok(super::opening(&request, &format!("{FOLDER}/{name}.md"), ledger).ignoring(crate::flow::WORKTREES))
 }
 
 /// The tasks that are left, and the rest of the plan. A tick of our own making leaves both as they were.

@@ -35,12 +35,10 @@ fn check(review: &mut Review, stage: usize, grounds: &Grounds, check: &Check) ->
             "Blocking".clone_into(&mut remark.severity);
         }
         one_of(&mut remark.severity, &["Blocking", "Warning", "Info"])?;
-        remark.evidence = grounds
-            .verify(&mut remark.quote, &mut remark.path, check)
-            .map_err(|fault| missing.push(fault))
-            .unwrap_or_default();
-        let source = remark.path.as_deref().and_then(check.read).map(Doc::new);
-        remark.line = source.and_then(|doc| Some(doc.index().line(doc.find_quote(&remark.quote).first()?.start) + 1));
+        missing.extend(grounds.verify(&mut remark.at, check).err());
+        let source = remark.at.path.as_deref().and_then(check.read).map(Doc::new);
+        remark.line =
+            source.and_then(|doc| Some(doc.index().line(doc.find_quote(&remark.at.quote).first()?.start) + 1));
     }
     Grounds::object(missing, check)
 }
@@ -100,7 +98,7 @@ impl Reviews {
     /// Shows each open point on the task's line, and on its words in the worktree.
     pub fn show(&self, cx: &mut Cx, work: &Work) {
         for (remark, number) in self.open.iter().flat_map(|(points, _)| points).zip(1..) {
-            let file = remark.path.as_ref().map(|path| cx.in_worktree(&work.crew.site(work.task), path));
+            let file = remark.at.path.as_ref().map(|path| cx.in_worktree(&work.crew.site(work.task), path));
             let sources: Vec<Source> =
                 file.and_then(|file| cx.source(&file)).map(|(source, _)| source).into_iter().collect();
             let finding = |quotes| Finding {
@@ -108,11 +106,11 @@ impl Reviews {
                 message: format!("Task {}: {}", work.task.id, remark.describe()),
                 entry: work.task.place.clone(),
                 quotes,
-                evidence: remark.evidence,
+                evidence: remark.at.evidence,
                 heading: work.task.place.clone(),
                 minor: false,
             };
-            let quotes = [remark.quote.clone()];
+            let quotes = [remark.at.quote.clone()];
             let on_words = finding(&quotes).items(&sources).into_iter().filter(|item| item.place != work.task.place);
             cx.view.items.extend(finding(&[]).items(&[]).into_iter().chain(on_words));
         }

@@ -1,6 +1,7 @@
 //! The roles of the task runner and their results. A field's comment is what the model reads about it.
 
 use crate::flow::Role;
+use crate::proof::quotation::Quotation;
 use crate::role;
 use crate::view::finding::Evidence;
 use schemars::JsonSchema;
@@ -58,19 +59,11 @@ pub struct Remark {
     pub severity: String,
     /// What is wrong, and what would mend it.
     pub claim: String,
-    /// The file, unless the fault is that something is missing altogether.
-    #[serde(default)]
-    #[schemars(with = "String")]
-    pub path: Option<String>,
-    /// Its exact words, as one short passage.
-    #[serde(default)]
-    pub quote: String,
+    #[serde(flatten)]
+    pub at: Quotation,
     #[serde(default)]
     #[schemars(skip)]
     pub line: Option<usize>,
-    #[serde(default)]
-    #[schemars(skip)]
-    pub evidence: Evidence,
 }
 
 impl Remark {
@@ -79,14 +72,14 @@ impl Remark {
     }
 
     pub fn describe(&self) -> String {
-        let place = self.path.as_ref().map_or(String::new(), |path| {
+        let place = self.at.path.as_ref().map_or(String::new(), |path| {
             format!(" ({path}{})", self.line.map_or(String::new(), |line| format!(":{line}")))
         });
         format!(
             "{}, {}{}: {}{place}",
             self.category,
             self.severity,
-            if self.evidence == Evidence::None { ", unverified" } else { "" },
+            if self.at.evidence == Evidence::None { ", unverified" } else { "" },
             self.claim
         )
     }

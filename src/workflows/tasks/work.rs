@@ -49,7 +49,7 @@ impl<'w> Work<'w> {
             cx.set_up(&format!("{home}/baseline"), crew.permit)?;
             cx.run_checks(&format!("{home}/baseline"), crew.permit, "before any change")
         })?;
-        let take: usize = cx.fact(&format!("{home}/take")).unwrap_or(0);
+        let take = super::crew::take(cx, &home);
         let path = format!("{home}/{take}");
         // An earlier take may have moved the worktree onto a later base.
         let base: String = cx.pin(&format!("{path}/base"), &label("starting"), |cx| {

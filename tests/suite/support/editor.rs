@@ -298,23 +298,31 @@ impl Editor {
         self.request("workspace/executeCommand", json!({"command": command, "arguments": [argument]}))
     }
 
+    fn state_if_known(&mut self) -> Option<RunInfo> {
+        let listed = self.request("socratic/runs", json!({"roots": [self.root], "name": self.run})).unwrap();
+        from_value(listed["runs"][0].clone()).unwrap()
+    }
+
     #[track_caller]
     pub fn state(&mut self) -> RunInfo {
-        let listed = self.request("socratic/runs", json!({"roots": [self.root], "name": self.run})).unwrap();
-        from_value(listed["runs"][0].clone()).unwrap_or_else(|_| panic!("there is no run {}", self.run))
+        self.state_if_known().expect("there is no such run")
+    }
+
+    pub fn idle_if_known(&mut self) -> Option<RunInfo> {
+        loop {
+            let before = self.heard.len();
+            if !self.state_if_known()?.running {
+                self.sync();
+                return self.state_if_known();
+            }
+            self.wait(|editor| editor.heard.len() > before);
+        }
     }
 
     /// Waits until the run needs the user or has ended.
     #[track_caller]
     pub fn idle(&mut self) -> RunInfo {
-        loop {
-            let before = self.heard.len();
-            if !self.state().running {
-                self.sync();
-                return self.state();
-            }
-            self.wait(|editor| editor.heard.len() > before);
-        }
+        self.idle_if_known().expect("there is no such run")
     }
 
     #[track_caller]
