@@ -1,7 +1,7 @@
 //! Runs one step: a conversation with a model, through tools that hold it to its role.
 
 pub mod acp;
-mod arguments;
+pub mod arguments;
 pub mod commands;
 mod conversation;
 mod dispatcher;

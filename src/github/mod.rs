@@ -1,6 +1,6 @@
 //! GitHub over REST: which repository is meant, reading issues, and publishing without duplicates.
 
-mod address;
+pub mod address;
 mod api;
 
 use crate::agents::Cancel;

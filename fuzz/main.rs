@@ -1,0 +1,28 @@
+//! Gives any two texts, with a NUL between them, to every parser. `fuzz/run` looks for a pair that fails.
+//!
+//! Built in the ordinary way, it checks the files that it is given, and its test checks the seeds.
+#![cfg_attr(fuzzing, no_main)]
+
+mod parsers;
+mod workflows;
+
+fn check(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    let (first, second) = text.split_once('\0').unwrap_or((&text, ""));
+    parsers::check(first, second);
+    workflows::check(first, second);
+}
+
+#[cfg(fuzzing)]
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| check(bytes));
+
+#[cfg(not(fuzzing))]
+fn main() {
+    std::env::args_os().skip(1).for_each(|file| check(&std::fs::read(file).unwrap()));
+}
+
+#[test]
+fn the_seeds_pass() {
+    let seeds = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/fuzz/seeds")).unwrap().flatten();
+    assert!(seeds.map(|seed| check(&std::fs::read(seed.path()).unwrap())).count() > 0);
+}

@@ -1,0 +1,83 @@
+//! The parsers and patches one by one: none panics, and each keeps what it promises.
+
+use serde_json::{Value, json};
+use socratic::agents::arguments;
+use socratic::doc::patch::Patch;
+use socratic::doc::questions::{self, Id, Topic};
+use socratic::doc::{Doc, render};
+use socratic::proof::{self, citation, quotation, runner};
+use socratic::text::position::{Encoding, Lines};
+use socratic::text::{self, diff, quote};
+use socratic::workflows::tasks::dialects;
+
+pub fn check(first: &str, second: &str) {
+    let words = &second[..second.floor_char_boundary(200)];
+    rendering(words);
+    patches(first, words);
+    edits(first, second, &words[..words.floor_char_boundary(12)]);
+    for task in dialects::parse(first).tasks {
+        assert!(task.span.contains(&task.line.start));
+        dialects::ticked(&first[task.span], true);
+    }
+    what_programs_and_models_say(first, words);
+}
+
+fn rendering(words: &str) {
+    let bulleted = [render::inline(words), render::code(words)].map(|line| format!("- {line}"));
+    for rendered in [render::block(words), render::item(words), render::fence("", words)].iter().chain(&bulleted) {
+        let doc = Doc::new(format!("## First\n{rendered}\n\n## Last\nend\n"));
+        assert_eq!(
+            doc.sections().map(|section| section.title()).collect::<Vec<_>>(),
+            ["First", "Last"],
+            "{rendered:?}"
+        );
+        assert_eq!(text::visible(rendered), *rendered);
+    }
+}
+
+fn patches(text: &str, words: &str) {
+    let (body, said) = (format!("KEY {}", render::inline(words)), || words.to_owned());
+    let id = Id(Topic::Product, 1);
+    for addition in [Patch::fill("Answers", &body), Patch::entry("KEY", "Entry", &body)] {
+        let once = addition.apply(text);
+        assert!(once.contains("KEY"));
+        assert_eq!(addition.apply(&once), once, "{addition:?}");
+    }
+    let others = [
+        Patch::After { anchor: said(), key: "KEY".into(), body: body.clone() },
+        Patch::Respond { marker: said(), subsection: "Response".into(), line: body.clone() },
+        Patch::SetLine { section: "Status".into(), line: body.clone() },
+        Patch::Rewrite { section: "Answers".into(), old: said(), new: body.clone() },
+        Patch::Replace { old: said(), new: body.clone() },
+        Patch::Answer { id, draft: said(), entry: questions::entry(id, words, &body) },
+    ];
+    others.iter().for_each(|patch| drop(patch.apply(text)));
+}
+
+fn edits(old: &str, new: &str, quoted: &str) {
+    // Editors do not show a byte-order mark, so no position lies before it.
+    let [old, new] = [old, new].map(|text| text.trim_start_matches('\u{feff}'));
+    let (lines, mut text) = (Lines::new(old), old.to_owned());
+    let through = |offset| lines.offset(old, lines.position(old, offset, Encoding::Utf16), Encoding::Utf16);
+    for edit in diff::edits(old, new).iter().rev() {
+        text.replace_range(through(edit.span.start)..through(edit.span.end), &edit.text);
+    }
+    assert_eq!(text, new);
+    let mut index = quote::Index::default();
+    index.find(old, quoted);
+    index.follow(old, new);
+    assert_eq!(index.find(new, quoted), quote::Index::default().find(new, quoted));
+}
+
+fn what_programs_and_models_say(text: &str, words: &str) {
+    runner::observe(words, Some(1), text);
+    proof::test_digest(text, words);
+    socratic::github::address::parse(words);
+    let read = |file: &str| file.ends_with(".py").then(|| text.to_owned());
+    let against = socratic::flow::Check { read: &read, asked_before: false, heard: 0, observed: &[] };
+    let _ = citation::check([&mut text.to_owned()], &against);
+    let mut cited = quotation::Quotation { quote: words.to_owned(), ..Default::default() };
+    let _ = quotation::Grounds { documents: Vec::new(), diff: text.to_owned() }.verify(&mut cited, &against);
+    let schema = json!({"type": "object", "properties": {"a": {"type": "array", "items": {"type": "string"}}}});
+    arguments::coerce(arguments::object_in(text).unwrap_or(Value::from(words)), &schema);
+}

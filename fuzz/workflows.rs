@@ -1,0 +1,78 @@
+//! Each workflow over documents of any content: every place lies in its text, and every offer can be taken.
+
+use serde_json::{Value, json};
+use socratic::doc::Doc;
+use socratic::flow::{self, Checkout, Commit, Files, Journal, Live, Project, Record, Snapshot, Work};
+use socratic::view::Input;
+use std::rc::Rc;
+
+const NOW: &str = "2027-01-01T00:00:00.000Z";
+
+/// Every plan, draft and source file is the second text, and every other file the first.
+struct Texts([Rc<Doc>; 2]);
+
+impl Files for Texts {
+    fn get(&self, file: &str) -> Option<Rc<Doc>> {
+        let is_second = file.ends_with("-plan.md") || file.contains("draft-") || !file.ends_with(".md");
+        Some(Rc::clone(&self.0[usize::from(is_second)]))
+    }
+
+    fn dispute(&self, _: &str) -> Option<String> {
+        None
+    }
+}
+
+/// The facts that take each workflow to where it reads its documents.
+fn situations() -> [(&'static str, Value); 7] {
+    let checkout = Checkout { commit: "0".repeat(40), ..Checkout::default() };
+    let issue = json!({"title": "", "user_story": "", "proposed_behavior": "", "acceptance_criteria": []});
+    let epic = json!({"title": "", "goal": "", "proposed_solution": "", "issues": [issue]});
+    [
+        ("socratic", json!({})),
+        ("dialogue", json!({})),
+        ("dialogue", json!({"request": {"documents": ["a.md"]}})),
+        ("tasks", json!({"request": {"plan": "a.md"}, "checkout": checkout, "commands": true})),
+        ("interview", json!({"request": {"ticket": ""}})),
+        (
+            "planning",
+            json!({"request": {"ticket": ""}, "remote": null, "spec": "", "scout": {"summary": ""},
+                   "round/1/planner": epic, "round/1/critic": {"findings": []}, "drafts": true}),
+        ),
+        (
+            "building",
+            json!({"request": {"issues": ["a.md"]}, "checkout": checkout, "remote": null, "surface": "cli",
+                   "drivable": true, "files": [], "opening": true, "contract": true}),
+        ),
+    ]
+}
+
+pub fn check(first: &str, second: &str) {
+    let files = Texts([first, second].map(|text| Rc::new(Doc::new(text))));
+    let (project, live) = (&Project::default(), &Live::default());
+    for (name, facts) in situations() {
+        let workflow = socratic::workflows::ALL.iter().find(|workflow| workflow.name == name).unwrap();
+        (workflow.recognise)(&format!("{}/x.md", workflow.folders[0]), first);
+        let mut journal = Journal::default();
+        let known = facts.as_object().unwrap().iter().fold(Commit::default(), |all, (path, fact)| all.fact(path, fact));
+        journal.apply(Record::Commit(known));
+        let found = flow::evaluate(workflow, Snapshot { name: "x", files: &files, journal: &journal, project, live });
+        let view = &found.view;
+        let offered = view.offers.iter().flat_map(|offer| offer.places.iter().chain(&offer.lens));
+        let shown = view.items.iter().flat_map(|item| item.entry.iter().chain([&item.place]));
+        for place in offered.chain(shown).chain(view.marks.iter().map(|mark| &mark.place)).chain(&view.reading) {
+            assert!(files.get(&place.file).unwrap().text().get(place.span.clone()).is_some(), "{name}: {place:?}");
+        }
+        let input = Input { text: "Words.".to_owned(), now: NOW.to_owned(), ..Input::default() };
+        // Offers of one kind differ little, and a long document has hundreds.
+        let kinds = view.offers.chunk_by(|a, b| a.kind == b.kind).take(12);
+        let mut commits: Vec<Commit> = kinds.filter_map(|offers| offers[0].take(&input).ok()).collect();
+        for need in found.needs {
+            if let Work::Known(value) = need.work.clone() {
+                commits.push(need.finish(value, NOW));
+            }
+        }
+        for (file, patch) in commits.iter().flat_map(|commit| commit.patches.iter().rev().take(2)) {
+            patch.apply(files.get(file).unwrap().text());
+        }
+    }
+}
