@@ -14,6 +14,7 @@ pub mod config;
 pub mod engine;
 pub mod git;
 pub mod github;
+pub mod http;
 pub mod platform;
 pub mod sandbox;
 pub mod store;

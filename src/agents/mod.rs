@@ -6,6 +6,7 @@ pub mod commands;
 mod conversation;
 mod dispatcher;
 mod job;
+mod jsonrpc;
 pub mod model;
 pub mod probe;
 mod submission;

@@ -137,16 +137,16 @@ pub enum Command {
         #[arg(long)]
         network: bool,
         /// Where there is no sandbox, allow every command that starts like this one
-        #[arg(long)]
+        #[arg(long, conflicts_with = "worktree")]
         prefix: bool,
         /// Of the edits that a review proposes, apply this one only
-        #[arg(long, value_name = "N")]
+        #[arg(long, value_name = "N", conflicts_with_all = ["network", "prefix", "worktree", "refuse"])]
         edit: Option<usize>,
         /// At gate 2, build in a worktree, with two reviews
         #[arg(long)]
         worktree: bool,
         /// Refuse the grant or command that is asked for, and go on without it
-        #[arg(long, conflicts_with_all = ["yes", "network", "prefix"])]
+        #[arg(long, conflicts_with_all = ["yes", "network", "prefix", "worktree"])]
         refuse: bool,
     },
     /// Steer a running implementer, or add your reply to a review's thread
@@ -328,8 +328,8 @@ pub enum Command {
     ForwardPorts { command: Vec<String> },
 }
 
-fn issue_number(text: &str) -> Result<u64, std::num::ParseIntError> {
-    text.trim_start_matches('#').parse()
+fn issue_number(text: &str) -> Result<u64, &'static str> {
+    crate::workflows::devforge::issue_number(text).ok_or("give a number, such as 12")
 }
 
 fn agent_counts(text: &str) -> Result<[usize; 3], &'static str> {

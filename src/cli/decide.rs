@@ -55,8 +55,7 @@ impl Choice {
 }
 
 fn not_now(run: &RunInfo) -> anyhow::Error {
-    let waiting = run.pending.iter().find(|item| item.code.blocks() || item.code == Code::Running);
-    let state = waiting.map_or(String::new(), |item| {
+    let state = run.waiting().map_or(String::new(), |item| {
         format!(" ({}: {})", item.code.name(), item.message.lines().next().unwrap_or(""))
     });
     anyhow!("That is not possible now: {} is at {}{state}. `socratic status {0}` shows what is.", run.name, run.status)
@@ -141,14 +140,14 @@ pub fn is_agreed(link: &mut Link, run: &RunInfo, action: &Action, yes: bool) -> 
     Ok(yes || terminal::agree(&format!("{}?", action.title))?)
 }
 
-/// `second` takes the other way that is on offer: a prefix and not one command, or a worktree.
-pub fn confirm(link: &mut Link, target: &Target, yes: bool, second: bool, flags: Flags) -> Result<bool> {
+/// `second` takes the other offer of that kind: a prefix and not one command, or a worktree.
+pub fn confirm(link: &mut Link, target: &Target, yes: bool, second: Option<Kind>, flags: Flags) -> Result<bool> {
     let run = link.run(&target.name)?;
-    let action = [Kind::Allow, Kind::Proceed, Kind::Confirm]
-        .into_iter()
-        .find_map(|kind| run.actions(kind).nth(second.into()))
-        .cloned()
-        .ok_or_else(|| not_now(&run))?;
+    let action = match second {
+        Some(kind) => run.actions(kind).nth(1),
+        None => [Kind::Allow, Kind::Proceed, Kind::Confirm].into_iter().find_map(|kind| run.actions(kind).next()),
+    };
+    let action = action.cloned().ok_or_else(|| not_now(&run))?;
     if !is_agreed(link, &run, &action, yes)? {
         return Ok(false);
     }

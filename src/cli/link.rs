@@ -64,11 +64,7 @@ impl Link {
             .context(GONE)?;
         loop {
             match self.messages.recv().ok().context(GONE)? {
-                Message::Response(response) => {
-                    return Ok(serde_json::from_value(
-                        response.response_result.map_err(|error| anyhow!(error.message))?,
-                    )?);
-                }
+                Message::Response(response) => return protocol::result_of(response),
                 Message::Notification(notification) => self.news.push_back(notification),
                 Message::Request(_) => {}
             }

@@ -10,7 +10,7 @@ use crate::text;
 use crate::view::Code;
 use anyhow::Result;
 use serde_json::json;
-use std::io::IsTerminal;
+use std::io::{IsTerminal, Read, Seek, SeekFrom};
 
 fn store(link: &Link) -> Store {
     Store { folder: canonical(&link.folders.state) }
@@ -46,8 +46,7 @@ fn table(runs: &[RunInfo]) {
     let width = |of: fn(&RunInfo) -> &str| runs.iter().map(|run| of(run).chars().count()).max().unwrap_or(0);
     let (names, statuses) = (width(|run| &run.name), width(|run| &run.status));
     let row = |run: &RunInfo| {
-        let waiting = run.pending.iter().find(|item| item.code.blocks() || item.code == Code::Running);
-        let waiting = waiting.map_or(String::new(), |item| {
+        let waiting = run.waiting().map_or(String::new(), |item| {
             format!("{}: {}", item.code.name(), text::headline(item.message.lines().next().unwrap_or(""), 70))
         });
         format!("{:names$}  {:statuses$}  {waiting}", run.name, run.status).trim_end().to_owned()
@@ -76,8 +75,12 @@ pub fn log(link: &mut Link, name: &str, follow: bool) -> Result<bool> {
     let path = store(link).run(&run.root, name).log();
     let printed = std::cell::Cell::new(0);
     let print_new = || {
-        let log = std::fs::read(&path).unwrap_or_default();
-        terminal::raw(&String::from_utf8_lossy(&log[printed.replace(log.len()).min(log.len())..]));
+        let (Ok(mut log), mut new) = (std::fs::File::open(&path), Vec::new()) else { return };
+        // A log that has shrunk is the next one.
+        let from = log.metadata().ok().filter(|found| found.len() >= printed.get()).map_or(0, |_| printed.get());
+        let _ = log.seek(SeekFrom::Start(from)).and_then(|_| log.read_to_end(&mut new));
+        printed.set(from + new.len() as u64);
+        terminal::raw(&String::from_utf8_lossy(&new));
     };
     if follow {
         link.watch(&run.root, name, false, |_| print_new(), |_, _| print_new())?;

@@ -55,7 +55,9 @@ fn run(command: Command) -> Result<bool> {
         Command::Interview { idea, naming } => workflows::interview(&mut link()?, idea, naming),
         Command::Planning { spec, naming } => workflows::planning(&mut link()?, &spec, naming),
         Command::Building(flags) => workflows::building(&mut link()?, flags),
-        Command::Resume { target, task: Some(task), .. } => decide(target, Choice::of(Kind::Retry).subject(task)),
+        Command::Resume { target, task: Some(task), budget, .. } => {
+            decide(target, Choice::of(Kind::Retry).subject(task).flags(Flags { budget, ..Flags::default() }))
+        }
         Command::Cancel { name, task: Some(task) } => {
             decide::briefly(&mut link()?, &name, Choice::of(Kind::Cancel).subject(task))
         }
@@ -97,7 +99,8 @@ fn run(command: Command) -> Result<bool> {
         }
         Command::Confirm { target, refuse: true, .. } => decide(target, Choice::of(Kind::Deny)),
         Command::Confirm { target, yes, network, prefix, worktree, .. } => {
-            decide::confirm(&mut link()?, &target, yes, prefix || worktree, Flags { network, ..Flags::default() })
+            let second = prefix.then_some(Kind::Allow).or(worktree.then_some(Kind::Confirm));
+            decide::confirm(&mut link()?, &target, yes, second, Flags { network, ..Flags::default() })
         }
         Command::Say { name, text } => decide::briefly(&mut link()?, &name, Choice::of(Kind::Say).text(Some(text))),
         Command::Redo { target, phase } => decide(target, Choice::of(Kind::Redo).subject(phase)),

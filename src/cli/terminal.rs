@@ -30,14 +30,15 @@ pub fn wrap(text: &str, indent: &str) -> String {
         console::Term::stdout().size_checked().map_or(usize::MAX, |(_, columns)| usize::from(columns).clamp(40, 110));
     let mut lines = Vec::new();
     for line in text::visible(text).lines() {
-        let mut current = indent.to_owned();
+        let (mut current, mut used) = (indent.to_owned(), indent.len());
         for word in line.split_inclusive(' ') {
-            if console::measure_text_width(&current) + console::measure_text_width(word) > width
-                && !current.trim().is_empty()
-            {
+            let wide = console::measure_text_width(word);
+            if used + wide > width && !current.trim().is_empty() {
                 lines.push(std::mem::replace(&mut current, indent.to_owned()).trim_end().to_owned());
+                used = indent.len();
             }
             current += word;
+            used += wide;
         }
         lines.push(current.trim_end().to_owned());
     }

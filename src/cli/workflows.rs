@@ -136,7 +136,7 @@ pub fn planning(link: &mut Link, source: &str, naming: Naming) -> Result<bool> {
 
 pub fn building(link: &mut Link, flags: Building) -> Result<bool> {
     let issue = |issue: &String| {
-        if issue.trim_start_matches('#').parse::<u64>().is_ok() {
+        if crate::workflows::devforge::issue_number(issue).is_some() {
             Ok(issue.clone())
         } else {
             existing(&link.scope, Path::new(issue))

@@ -13,6 +13,10 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+/// The variables that hold a token for github.com, and for any other host.
+pub const GITHUB_TOKENS: [[&str; 2]; 2] =
+    [["GH_TOKEN", "GITHUB_TOKEN"], ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"]];
+
 /// A client's environment variables. They are held in memory only, and never printed.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Env(pub BTreeMap<String, String>);
@@ -88,10 +92,7 @@ impl Caller {
     /// The variables that hold keys. No grant passes one of them to a command.
     pub fn key_variables(&self) -> Vec<&str> {
         let named = self.settings.providers.values().filter_map(|provider| provider.api_key_env.as_deref());
-        named
-            .chain(models::key_variables())
-            .chain(["GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"])
-            .collect()
+        named.chain(models::key_variables()).chain(GITHUB_TOKENS.into_iter().flatten()).collect()
     }
 
     /// The text without any key that this environment holds.
@@ -117,15 +118,26 @@ fn explain(message: &str, line: &str) -> String {
         Some((_, "a string")) if key.contains('.') => format!("A key with a dot needs quotes: \"{key}\"."),
         Some((_, "usize" | "u64" | "u32")) => format!("`{key}` must be a whole number, without quotes or a sign."),
         Some((_, "a sequence")) => format!("`{key}` must be a list, such as [\"one\", \"two\"]."),
+        // The parser quotes the value, which may be a key in the wrong place.
+        Some((_, expected)) if expected.starts_with("struct ") || expected == "a map" => {
+            format!("`{key}` must be a [table].")
+        }
+        Some((_, expected)) => format!("`{key}` must be {expected}."),
         _ => message.to_owned(),
     }
 }
 
-/// Reads a TOML file that may be missing. An unknown key's error names the nearest known one.
-fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+/// The text of a settings file that may be missing.
+pub fn read_text(path: &Path) -> Result<Option<String>> {
     let Some(bytes) = crate::store::disk::read(path)? else { return Ok(None) };
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
     anyhow::ensure!(!malformed, "{} is not UTF-8. Save it as UTF-8.", path.display());
+    Ok(Some(text.into_owned()))
+}
+
+/// Reads a TOML file that may be missing. An unknown key's error names the nearest known one.
+fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    let Some(text) = read_text(path)? else { return Ok(None) };
     toml::from_str(&text).map(Some).map_err(|error| {
         // The line itself is not quoted: it may hold a key that was pasted in the wrong place.
         let line =

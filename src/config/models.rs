@@ -172,7 +172,8 @@ pub fn named(caller: &Caller, id: &str) -> Result<Model> {
             agent.iter().flat_map(|(_, command)| command.iter().map(|word| (*word).to_owned())).collect();
     }
     let same_wire = |known: &&Known| known.api == api || (known.name == "openai" && api == Api::Openai);
-    let usual = known.filter(same_wire).or(KNOWN.iter().find(same_wire));
+    // A built-in provider keeps its own address under any API.
+    let usual = known.filter(|known| same_wire(known) || provider.base_url.is_none()).or(KNOWN.iter().find(same_wire));
     // A maker's key goes only to that maker's own entry or address.
     let entitled = usual.filter(|usual| usual.name == provider_name || provider.base_url.is_none());
     if provider.api_key_env.is_none() && provider.api_key_command.is_none() {
@@ -184,6 +185,10 @@ pub fn named(caller: &Caller, id: &str) -> Result<Model> {
             .map(|name| (*name).to_owned());
     }
     let from_variable = usual.and_then(|known| caller.env.get(known.url_variable?));
+    // Many servers speak this API, so a missing address must not send the code to OpenAI.
+    if api == Api::Openai && known.is_none() && provider.base_url.is_none() && from_variable.is_none() {
+        bail!("[providers.{provider_name}] in {path} needs a `base_url`, such as \"http://127.0.0.1:8080/v1\".");
+    }
     let base_url = normalise(
         provider.base_url.as_deref().or(from_variable).or(usual.map(|known| known.base_url)).unwrap_or(""),
         api,

@@ -73,9 +73,7 @@ impl Connection {
         Message::from(Request::new(method.to_owned().into(), method.to_owned(), params)).write(&mut self.writer)?;
         loop {
             if let Message::Response(response) = Message::read(&mut self.reader)?.context("The daemon has gone")? {
-                return Ok(serde_json::from_value(
-                    response.response_result.map_err(|error| anyhow::anyhow!(error.message))?,
-                )?);
+                return protocol::result_of(response);
             }
         }
     }
@@ -96,7 +94,7 @@ pub fn existing(folders: &Folders) -> Option<(Connection, Welcome)> {
     // The environment holds keys, so it goes only to a socket in a folder that is ours.
     address.parent().filter(|folder| folder.is_dir()).map_or(Ok(()), platform::private_folder).ok()?;
     let mut connection = Connection::new(Stream::connect(platform::socket_name(&address).ok()?).ok()?);
-    let hello = Hello { build: Build::current().clone(), env: Env::current(), settings: folders.settings.clone() };
+    let hello = Hello { env: Env::current(), settings: folders.settings.clone() };
     let welcome = connection.call(protocol::HELLO, hello).ok()?;
     Some((connection, welcome))
 }

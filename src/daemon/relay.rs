@@ -1,84 +1,20 @@
 //! `socratic lsp`: passes an editor's messages to the daemon and back, and outlives the daemon's restart.
 
 use super::connect::{Connection, Half, connect};
+use super::memory::Memory;
 use crate::config::Folders;
 use crate::lsp::protocol;
-use crate::text::position::{Encoding, Lines};
+use crate::text::position::Encoding;
 use anyhow::{Context, Result};
-use lsp_server::{ErrorCode, Message, Notification, Request, RequestId, Response};
-use lsp_types::{DidChangeTextDocumentParams, Position};
-use serde::Deserialize;
+use lsp_server::{ErrorCode, Message, Notification, RequestId, Response};
 use serde_json::{Value, json};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::io::{BufRead, BufWriter, Read};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-const REPLAYED: &str = "socratic-replayed";
 /// A daemon that dies this often this fast is not started again until the editor speaks.
 const MOST_RESTARTS: (usize, Duration) = (5, Duration::from_secs(10));
-
-/// What the editor has said that a new daemon needs to hear.
-#[derive(Default)]
-struct Memory {
-    initialize: Option<Value>,
-    folder_changes: Vec<Notification>,
-    encoding: Option<Encoding>,
-    /// The `textDocument` of each open buffer, without its text, and the text.
-    buffers: BTreeMap<String, (Value, String)>,
-}
-
-impl Memory {
-    fn note(&mut self, mut notification: Notification) -> Option<()> {
-        let uri = notification.params["textDocument"]["uri"].as_str().unwrap_or("").to_owned();
-        match notification.method.as_str() {
-            "textDocument/didOpen" => {
-                let mut document = notification.params["textDocument"].take();
-                let text = serde_json::from_value(document.get_mut("text")?.take()).ok()?;
-                self.buffers.insert(uri, (document, text));
-            }
-            "textDocument/didChange" => {
-                let (change, (document, text)) =
-                    (DidChangeTextDocumentParams::deserialize(notification.params).ok()?, self.buffers.get_mut(&uri)?);
-                document["version"] = json!(change.text_document.version);
-                for edit in change.content_changes {
-                    let lines = Lines::new(text);
-                    let offset = |position: Position| {
-                        lines.offset(
-                            text,
-                            (position.line, position.character),
-                            self.encoding.unwrap_or(Encoding::Utf16),
-                        )
-                    };
-                    text.replace_range(
-                        edit.range.map_or(0..text.len(), |range| {
-                            offset(range.start.min(range.end))..offset(range.end.max(range.start))
-                        }),
-                        &edit.text,
-                    );
-                }
-            }
-            "textDocument/didClose" => drop(self.buffers.remove(&uri)),
-            "workspace/didChangeWorkspaceFolders" => self.folder_changes.push(notification),
-            _ => {}
-        }
-        Some(())
-    }
-
-    fn replay(&self) -> Vec<Message> {
-        let Some(initialize) = &self.initialize else { return Vec::new() };
-        let mut messages = vec![Request::new(REPLAYED.to_owned().into(), "initialize".to_owned(), initialize).into()];
-        for (document, text) in self.buffers.values() {
-            let mut document = document.clone();
-            document["text"] = json!(text);
-            messages
-                .push(Notification::new("textDocument/didOpen".to_owned(), json!({"textDocument": document})).into());
-        }
-        messages.push(Notification::new("initialized".to_owned(), json!({})).into());
-        messages.extend(self.folder_changes.iter().cloned().map(Message::from));
-        messages
-    }
-}
 
 /// What the editor has heard from a daemon, and has to be taken back when that one dies.
 #[derive(Default)]
@@ -243,7 +179,16 @@ fn read(input: &mut impl BufRead) -> Result<Option<Message>> {
         header.to_lowercase().lines().find_map(|line| line.strip_prefix("content-length:")?.trim().parse().ok());
     let mut body = Vec::new();
     input.take(length.context("A message from the editor has no Content-Length")?).read_to_end(&mut body)?;
-    Ok(Some(serde_json::from_str(&String::from_utf8_lossy(&body))?))
+    let body = String::from_utf8_lossy(&body);
+    Ok(Some(serde_json::from_str(&body).or_else(|_| serde_json::from_str(&without_lone_surrogates(&body)))?))
+}
+
+/// JavaScript writes half an emoji as an escape that is no character. The stand-in has the same length in UTF-16.
+fn without_lone_surrogates(json: &str) -> String {
+    let escapes = regex::Regex::new(r"(?i)\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\.")
+        .expect("the pattern is a constant, and tested");
+    let mend = |found: &regex::Captures| found.get(1).map_or(&found[0], |_| "\u{fffd}").to_owned();
+    escapes.replace_all(json, mend).into_owned()
 }
 
 pub fn run(folders: Folders) -> Result<()> {

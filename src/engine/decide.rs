@@ -95,7 +95,12 @@ impl Engine {
         }
         let (commit, title) = (offer.take(&decision.input).map_err(anyhow::Error::msg)?, offer.title.clone());
         if !decision.kind.only_shows() {
-            self.enact(key, commit.clone(), requester, &format!("You chose: {title}"))?;
+            self.enact(
+                key,
+                commit.clone().budget(decision.input.flags.budget),
+                requester,
+                &format!("You chose: {title}"),
+            )?;
         }
         Ok(commit)
     }

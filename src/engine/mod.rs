@@ -28,6 +28,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
+pub const OWN_FAULT: &str = "socratic itself has a fault here. daemon.log in the state folder has the details.";
+
 pub type ClientId = u64;
 
 /// Names a run for as long as the engine holds it.

@@ -151,6 +151,13 @@ impl Run {
         self.folder.add_to_log(&format!("{time} {step}{}\n", text::visible(words.trim_end()).replace('\n', "\n    ")));
     }
 
+    fn view_of_own_fault(&self) -> View {
+        let files: Vec<String> = self.reads.iter().filter_map(|path| self.name_of(path)).map(str::to_owned).collect();
+        let main = files.iter().find(|file| file.ends_with(&format!("/{}.md", self.name))).or(files.first());
+        let home = Place::new(main.map_or("", String::as_str), 0..0);
+        View { items: vec![Item::new(Code::Failed, home.clone(), super::OWN_FAULT)], files, home, ..View::default() }
+    }
+
     /// Runs the workflow over what is known now. Returns whether any of the run's documents exists.
     pub(super) fn evaluate(&mut self, library: &mut Library, project: &Project) -> bool {
         let live = Live {
@@ -163,12 +170,13 @@ impl Run {
             locations: RefCell::new(&mut self.locations),
             read: RefCell::default(),
         };
-        let evaluation = flow::evaluate(
-            self.workflow,
-            Snapshot { name: &self.name, files: &shelf, journal: &self.journal, project, live: &live },
-        );
+        let snapshot = Snapshot { name: &self.name, files: &shelf, journal: &self.journal, project, live: &live };
+        // No text may take the daemon away from every other run and editor.
+        let evaluation =
+            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| flow::evaluate(self.workflow, snapshot)));
         self.reads = shelf.read.take();
-        (self.view, self.needs) = (evaluation.view, evaluation.needs);
+        (self.view, self.needs) =
+            evaluation.map_or_else(|_| (self.view_of_own_fault(), Vec::new()), |done| (done.view, done.needs));
         let mut exists = false;
         let mut faults: Vec<Item> = self
             .records

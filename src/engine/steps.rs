@@ -157,11 +157,7 @@ impl Engine {
         run.running.insert(need.path.clone(), Running { need, cancel, messages });
         std::thread::spawn(move || {
             let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| perform(work, &job)));
-            let result = result.unwrap_or_else(|_| {
-                Err(Stop::Failed(
-                    "socratic itself has a fault here. daemon.log in the state folder has the details.".to_owned(),
-                ))
-            });
+            let result = result.unwrap_or_else(|_| Err(Stop::Failed(super::OWN_FAULT.to_owned())));
             (job.report)(Event::Finished(result.map_err(|stop| {
                 if let Stop::Failed(cause) = stop { Stop::Failed(job.caller.redact(&cause)) } else { stop }
             })));

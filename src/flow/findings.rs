@@ -4,9 +4,15 @@ use super::{Commit, Cx, Reveal};
 use crate::doc::patch::Patch;
 use crate::text;
 use crate::view::finding::{Finding, Source};
-use crate::view::{Input, Kind, Offer};
+use crate::view::{Input, Kind, Offer, Place};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::rc::Rc;
+
+const REPLY: &str = "> reply to finding ";
+
+/// The line and the words of each reply in the main document, by the finding's number.
+pub(super) type Replies = BTreeMap<usize, (Place, String)>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -14,6 +20,12 @@ pub enum Ruling {
     Accepted,
     Rebutted(String),
     Dismissed,
+}
+
+/// What the user can say of a finding. An accepted one can still be dismissed.
+pub fn finding_responses(accepted: bool) -> impl Iterator<Item = (Kind, &'static str)> {
+    let all = [(Kind::AcceptFinding, "Accept"), (Kind::RebutFinding, "Rebut"), (Kind::DismissFinding, "Dismiss")];
+    all.into_iter().skip(if accepted { 2 } else { 0 })
 }
 
 impl Cx<'_> {
@@ -38,35 +50,31 @@ impl Cx<'_> {
         finding.minor |= accepted;
         let (items, also) = (finding.items(sources), Rc::new(also));
         // An editor that cannot ask for text gets a line to type on.
-        let (home, marker) = (self.home().file, format!("> reply to finding {}:", finding.number));
-        let typed = self.doc(&home).and_then(|doc| {
-            Some(text::one_line(doc.text().rsplit_once(&marker)?.1.split("\n\n").next()?.split("\r\n\r\n").next()?))
-        });
+        let (home, marker) = (self.home().file, format!("{REPLY}{}:", finding.number));
+        let reply = self.replies().get(&finding.number).cloned();
         let line = Commit::revealing(Reveal::Line { file: home.clone(), after: String::new(), marker: marker.clone() })
             .patch(&home, Patch::Append { section: None, body: format!("{marker} "), key: marker.clone() })
             .notice(format!("Type your reason after `{marker}`, then choose Rebut finding again."));
-        let reply_line = self.doc(&home).and_then(|doc| {
-            let line = doc.index().line(doc.text().rfind(&marker)?);
-            Some(crate::view::Place::new(&home, doc.index().span(doc.text(), line)))
-        });
-        let typing = Rc::new((typed.filter(|typed| !typed.is_empty()), line));
-        for (kind, verb) in
-            [(Kind::AcceptFinding, "Accept"), (Kind::RebutFinding, "Rebut"), (Kind::DismissFinding, "Dismiss")]
-                .into_iter()
-                .skip(if accepted { 2 } else { 0 })
-        {
+        // A later review numbers its findings afresh, so a reply must not outlast its ruling.
+        let spent =
+            reply.is_some().then(|| (home, Patch::Replace { new: marker.replace("reply", "replied"), old: marker }));
+        let (reply_line, typed) = reply.unzip();
+        let typing = Rc::new((typed.filter(|typed| !typed.is_empty()), line, spent));
+        for (kind, verb) in finding_responses(accepted) {
             let (path, also, typing) = (format!("ruling/{id}"), Rc::clone(&also), Rc::clone(&typing));
             let rule = move |input: &Input| {
                 let ruling = match kind {
                     Kind::AcceptFinding => Ruling::Accepted,
                     Kind::DismissFinding => Ruling::Dismissed,
                     _ if input.text.is_empty() => match &*typing {
-                        (Some(reason), _) => Ruling::Rebutted(reason.clone()),
-                        (None, line) => return Ok(line.clone()),
+                        (Some(reason), ..) => Ruling::Rebutted(reason.clone()),
+                        (None, line, _) => return Ok(line.clone()),
                     },
                     _ => Ruling::Rebutted(input.text.clone()),
                 };
-                Ok(also(&ruling, input).fact(&path, ruling))
+                let mut commit = also(&ruling, input).fact(&path, ruling);
+                commit.patches.extend(typing.2.clone());
+                Ok(commit)
             };
             let mut offer = Offer::new(
                 kind,
@@ -90,10 +98,30 @@ impl Cx<'_> {
         self.view.items.extend(items);
     }
 
+    fn replies(&self) -> &Replies {
+        self.replies.get_or_init(|| {
+            let file = self.home().file;
+            let Some(doc) = self.doc(&file) else { return Replies::new() };
+            let reply = |(at, _): (usize, &str)| {
+                let (first, rest) = doc.text()[at + REPLY.len()..].split_once(':')?;
+                let paragraph = rest
+                    .lines()
+                    .enumerate()
+                    .take_while(|(index, line)| *index == 0 || !(line.trim().is_empty() || line.starts_with(REPLY)));
+                let words = text::one_line(&paragraph.map(|(_, line)| line).collect::<Vec<_>>().join(" "));
+                Some((
+                    first.parse().ok()?,
+                    (Place::new(&file, doc.index().span(doc.text(), doc.index().line(at))), words),
+                ))
+            };
+            doc.text().match_indices(REPLY).filter_map(reply).collect()
+        })
+    }
+
     /// A file as a source of quotes, and its first line, on which an omission is shown.
-    pub fn source(&self, file: &str) -> Option<(Source, crate::view::Place)> {
+    pub fn source(&self, file: &str) -> Option<(Source, Place)> {
         let doc = self.doc(file)?;
-        let first = crate::view::Place::new(file, doc.index().span(doc.text(), 0));
+        let first = Place::new(file, doc.index().span(doc.text(), 0));
         Some((Source::whole(file, doc), first))
     }
 }

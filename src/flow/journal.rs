@@ -177,6 +177,11 @@ impl Commit {
         self
     }
 
+    /// Sets the run's limit of tokens, if one is given.
+    pub fn budget(self, tokens: Option<u64>) -> Self {
+        tokens.into_iter().fold(self, |commit, tokens| commit.fact("budget", tokens))
+    }
+
     /// Has git ignore a folder.
     pub fn ignoring(self, folder: &str) -> Self {
         self.patch(".gitignore", Patch::Line { line: format!("{folder}/") })

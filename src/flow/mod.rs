@@ -12,6 +12,7 @@ mod journal;
 mod probe;
 mod progress;
 mod publish;
+mod report;
 mod step;
 mod verify;
 
@@ -19,16 +20,18 @@ pub use approval::{Brief, Commands, Grant, Permit};
 pub use ask::{Interview, Next, Question};
 pub use branch::{Outcome, cycle};
 pub use effect::{Branching, Changes, Checkout, Effect, Existing, Preflight, Ran, Seen};
-pub use findings::Ruling;
+pub use findings::{Ruling, finding_responses};
 pub use journal::{Commit, Fact, Journal, Pending, Record, Reveal, Stop, Usage};
 pub use probe::{Probe, Probed, Surface};
 pub use publish::{Filed, Issue, Publication, Remote};
+pub use report::{Progress, Report};
 pub use step::{Agent, Check, Need, Reads, Role, SCHEMA_OBJECTION, Step, Tier, Work, Writer};
-pub use verify::{Progress, Report, Verified};
+pub use verify::Verified;
 
 use crate::doc::Doc;
 use crate::view::{Code, Item, Kind, Mark, MarkKind, Offer, Place, View};
 use serde::de::DeserializeOwned;
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -109,6 +112,7 @@ pub fn evaluate(workflow: &Workflow, snapshot: Snapshot) -> Evaluation {
         view: View::default(),
         needs: Vec::new(),
         stale: Vec::new(),
+        replies: OnceCell::new(),
         site: None,
         label: String::new(),
     };
@@ -126,6 +130,7 @@ pub struct Cx<'s> {
     needs: Vec<Need>,
     /// Results whose inputs have changed: the place, the path and the digest of the new inputs.
     stale: Vec<(Place, String, String)>,
+    replies: OnceCell<findings::Replies>,
     site: Option<String>,
     /// Starts the label of each step.
     label: String,

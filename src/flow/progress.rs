@@ -2,14 +2,7 @@
 
 use super::{Commit, Cx, Grant, Reveal, Stop};
 use crate::text;
-use crate::view::{Code, Input, Item, Kind, Offer};
-
-fn with_budget(commit: Commit, budget: Option<u64>) -> Commit {
-    match budget {
-        Some(budget) => commit.fact("budget", budget),
-        None => commit,
-    }
-}
+use crate::view::{Code, Item, Kind, Offer};
 
 impl Cx<'_> {
     pub(super) fn show_progress(&mut self) {
@@ -43,9 +36,9 @@ impl Cx<'_> {
             match stop {
                 Stop::Failed(cause) => {
                     self.show(Item::new(Code::Failed, self.home(), format!("{label} failed. {cause}")));
-                    let retry = Commit::go().lift(path);
-                    let retry = move |input: &Input| Ok(with_budget(retry.clone(), input.flags.budget));
-                    self.offer(Offer::new(Kind::Retry, format!("Retry: {label}"), retry).subject(path));
+                    self.offer(
+                        Offer::fixed(Kind::Retry, format!("Retry: {label}"), Commit::go().lift(path)).subject(path),
+                    );
                 }
                 Stop::Held(reason) => {
                     self.show(Item::new(Code::Paused, self.home(), format!("{label} is paused. {reason}")))
@@ -63,8 +56,7 @@ impl Cx<'_> {
             resumable |= matches!(stop, Stop::Held(_) | Stop::Budget { .. }) || stopped.len() > 1;
         }
         if resumable {
-            let resume = move |input: &Input| Ok(with_budget(Commit::go().lift(""), input.flags.budget.or(budget)));
-            self.offer(Offer::new(Kind::Resume, "Resume", resume).lens(self.home()));
+            self.offer(Offer::fixed(Kind::Resume, "Resume", Commit::go().lift("").budget(budget)).lens(self.home()));
         }
         self.show_stale();
         if !self.view.finished {

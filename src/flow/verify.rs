@@ -1,90 +1,12 @@
-//! A writer's report, and the daemon's own check of it: the commands before and after, and the proof.
+//! The daemon's own check of a writer's work: the commands before and after, and the proof.
 
-use super::{Changes, Check, Cx, Effect, Flow, Permit, Ran, Step};
+use super::{Changes, Cx, Effect, Flow, Permit, Ran};
 use crate::doc::render;
 use crate::proof::drift::{self, Standing};
 use crate::proof::{self, Fault, Observation, Proof, Seen, TestRef, Verdict};
 use crate::text::{self, count};
 use crate::view::{Code, Kind, Offer};
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum Progress {
-    Done,
-    DoneWithConcerns,
-    NeedsContext,
-    Blocked,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Report {
-    pub status: Progress,
-    /// One or two sentences on all that now works, earlier rounds included.
-    #[serde(default)]
-    pub built: String,
-    /// For NEEDS_CONTEXT or BLOCKED: what you found, what you need decided, and what you recommend.
-    #[serde(default, deserialize_with = "or_empty")]
-    pub question: String,
-    #[serde(default)]
-    pub concerns: Vec<String>,
-    /// Choices that the plan left to you and that a later reader should know of.
-    #[serde(default)]
-    pub decisions: Vec<String>,
-    #[serde(default)]
-    pub debt: Vec<String>,
-    /// What whoever deploys or operates this must do differently.
-    #[serde(default)]
-    pub runbook: Vec<String>,
-    /// How many of the step's messages the writer had read.
-    #[serde(default)]
-    #[schemars(skip)]
-    pub heard: usize,
-}
-
-fn or_empty<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
-    Ok(Option::deserialize(deserializer)?.unwrap_or_default())
-}
-
-impl Report {
-    pub fn claims_done(&self) -> bool {
-        matches!(self.status, Progress::Done | Progress::DoneWithConcerns)
-    }
-
-    fn check(&mut self, check: &Check) -> Result<(), String> {
-        self.heard = check.heard;
-        if self.status == Progress::DoneWithConcerns && self.concerns.is_empty() {
-            return Err("DONE_WITH_CONCERNS needs at least one entry in `concerns`.".to_owned());
-        }
-        match (self.claims_done(), self.built.trim().is_empty(), self.question.trim().is_empty()) {
-            (true, true, _) => Err("Say in `built` what now works.".to_owned()),
-            (false, _, true) => Err("Say in `question` what you need.".to_owned()),
-            _ => Ok(()),
-        }
-    }
-}
-
-impl Step<Report> {
-    /// Tells a writer what it has to prove and how it will be checked.
-    pub fn briefed(self, permit: &Permit, behaviors: &[String], before: &[Ran]) -> Self {
-        let standing = |ran: &Ran| match (ran.green, ran.failures.is_empty()) {
-            (true, _) => format!("`{}` passes now.", ran.command),
-            (false, true) => format!("`{}` fails already, before any change of yours.", ran.command),
-            (false, false) => format!(
-                "`{}` fails already on these, which are not yours to fix: {}",
-                ran.command,
-                text::clip(&ran.failures.join(", "), 2000)
-            ),
-        };
-        let mut lines: Vec<String> = before.iter().map(standing).collect();
-        let grants: Vec<String> = permit.brief().commands.grants.iter().map(ToString::to_string).collect();
-        lines.push(format!("Grants: {}.", if grants.is_empty() { "none".to_owned() } else { grants.join(", ") }));
-        self.input("behaviors_to_prove", render::numbered(behaviors, 1))
-            .input("checks", lines.join("\n"))
-            .check(Report::check)
-    }
-}
 
 /// What the daemon saw after a writer said that it was done.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -132,11 +54,13 @@ impl Verified {
     pub fn tests_summary(&self) -> &'static str {
         let standings: Vec<Standing> =
             self.commands.iter().map(|(before, after)| drift::standing(before, after)).collect();
-        match standings.iter().find(|standing| **standing != Standing::Green) {
-            _ if standings.is_empty() => "no test command was run",
-            None => "the tests pass",
-            Some(Standing::KnownFailures) => "only the known failures remain",
-            Some(_) => "the tests still fail",
+        match () {
+            () if standings.is_empty() => "no test command was run",
+            () if standings.iter().all(|standing| *standing == Standing::Green) => "the tests pass",
+            () if standings.iter().all(|standing| matches!(standing, Standing::Green | Standing::KnownFailures)) => {
+                "only the known failures remain"
+            }
+            () => "the tests still fail",
         }
     }
 

@@ -13,7 +13,7 @@ use std::sync::Mutex;
 /// Git lists the worktrees as it adds or removes one, and stumbles over another that is half made.
 static REGISTER: Mutex<()> = Mutex::new(());
 
-pub fn branch_of(site: &str) -> String {
+fn branch_of(site: &str) -> String {
     format!("socratic/{site}")
 }
 

@@ -1,6 +1,6 @@
 //! Which API a remote belongs to, and the token for that host and no other.
 
-use crate::config::Caller;
+use crate::config::{Caller, GITHUB_TOKENS};
 use anyhow::{Context, Result};
 
 const PUBLIC: &str = "github.com";
@@ -38,8 +38,7 @@ pub fn api_url(caller: &Caller, host: &str) -> Option<String> {
 }
 
 pub fn token(caller: &Caller, host: &str) -> Result<String> {
-    let names =
-        if host == PUBLIC { ["GH_TOKEN", "GITHUB_TOKEN"] } else { ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"] };
+    let names = GITHUB_TOKENS[usize::from(host != PUBLIC)];
     let from_gh = || {
         let output = std::process::Command::new(caller.env.which("gh")?)
             .args(["auth", "token", "--hostname", host])

@@ -1,8 +1,8 @@
 //! Requests to GitHub's REST API: paging, rate limits, and errors that say what to do.
 
 use crate::agents::Cancel;
-use crate::agents::model::{block_on, http_client, retry_after};
 use crate::config::Caller;
+use crate::http::{self, block_on, retry_after};
 use anyhow::{Result, anyhow, bail};
 use serde_json::Value;
 use std::time::{Duration, SystemTime};
@@ -28,7 +28,7 @@ type Attempt = Result<(Value, bool), (String, Option<Duration>)>;
 
 impl<'a> Api<'a> {
     pub fn new(caller: &Caller, url: String, token: String, cancel: &'a Cancel) -> Result<Self> {
-        Ok(Self { http: http_client(&caller.env, &url)?, url, token, cancel })
+        Ok(Self { http: http::client(&caller.env, &url)?, url, token, cancel })
     }
 
     async fn attempt(&self, path: &str, body: Option<&Value>) -> Result<Attempt> {

@@ -51,7 +51,7 @@ pub fn menu<'r>(offers: impl Iterator<Item = &'r Offer>) -> Vec<&'r Offer> {
 }
 
 impl Client {
-    fn may_decide(&self, engine: &Engine, run: &Run) -> bool {
+    pub(super) fn may_decide(&self, engine: &Engine, run: &Run) -> bool {
         !self.options.display_only && !self.is_behind(engine, run)
     }
 

@@ -203,13 +203,8 @@ impl Client {
         self.range_in(doc.index(), doc.text(), span)
     }
 
-    pub fn span_in(&self, lines: &Lines, text: &str, range: Range) -> Span {
-        let offset = |position: Position| lines.offset(text, (position.line, position.character), self.encoding());
-        offset(range.start.min(range.end))..offset(range.end.max(range.start))
-    }
-
     pub fn span(&self, doc: &Doc, range: Range) -> Span {
-        self.span_in(doc.index(), doc.text(), range)
+        super::changes::span(doc.index(), doc.text(), range, self.encoding())
     }
 
     pub fn location(&self, engine: &Engine, run: &Run, place: &Place) -> Location {

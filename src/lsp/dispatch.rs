@@ -5,7 +5,6 @@ use super::protocol::{self, Build, Hello, Welcome};
 use super::{Event, STOP_GRACE, Server};
 use crate::engine::{ClientId, Requester, discover};
 use crate::store::{Scope, canonical};
-use crate::text::position::Lines;
 use anyhow::{Context, Result};
 use lsp_server::{ErrorCode, Message, Notification, Request, Response};
 use lsp_types::{DidChangeTextDocumentParams, DidOpenTextDocumentParams, MessageType, Url};
@@ -37,11 +36,8 @@ impl Server {
     pub(super) fn dispatch(&mut self, id: ClientId, message: Message) {
         // A fault in one handler must not take down the steps and editors of everybody else.
         let guarded = |server: &mut Self, work: &mut dyn FnMut(&mut Self) -> Result<Option<Value>>| {
-            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(server))).unwrap_or_else(|_| {
-                Err(anyhow::anyhow!(
-                    "socratic itself has a fault here. daemon.log in the state folder has the details."
-                ))
-            })
+            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(server)))
+                .unwrap_or_else(|_| Err(anyhow::anyhow!(crate::engine::OWN_FAULT)))
         };
         match message {
             Message::Request(Request { id: request, method, mut params }) => {
@@ -180,11 +176,7 @@ impl Server {
                 else {
                     return Ok(());
                 };
-                for edit in change.content_changes {
-                    let span =
-                        edit.range.map_or(0..text.len(), |range| client.span_in(&Lines::new(&text), &text, range));
-                    text.replace_range(span, &edit.text);
-                }
+                super::changes::apply(&mut text, change.content_changes, client.encoding());
                 client.published.due.insert(path.clone());
                 self.engine.changed(id, &path, text, change.text_document.version);
                 client.focus = Some(path);

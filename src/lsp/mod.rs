@@ -1,6 +1,7 @@
 //! The language server: one loop that serves every editor and the command line from one engine.
 
 mod actions;
+pub mod changes;
 mod client;
 mod commands;
 mod diagnostics;

@@ -50,8 +50,6 @@ impl Build {
 
 #[derive(Serialize, Deserialize)]
 pub struct Hello {
-    #[serde(default)]
-    pub build: Build,
     pub env: Env,
     pub settings: PathBuf,
 }
@@ -118,6 +116,11 @@ pub struct RunInfo {
 }
 
 impl RunInfo {
+    /// What the run is waiting for.
+    pub fn waiting(&self) -> Option<&ItemInfo> {
+        self.pending.iter().find(|item| item.code.blocks() || item.code == Code::Running)
+    }
+
     pub fn actions(&self, kind: Kind) -> impl Iterator<Item = &Action> {
         self.actions.iter().filter(move |action| action.kind == kind)
     }
@@ -212,4 +215,9 @@ pub struct News {
     /// Where the run waits for the user.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub location: Option<Location>,
+}
+
+/// What a request has returned, or the daemon's message.
+pub fn result_of<T: serde::de::DeserializeOwned>(response: lsp_server::Response) -> anyhow::Result<T> {
+    Ok(serde_json::from_value(response.response_result.map_err(|error| anyhow::anyhow!(error.message))?)?)
 }

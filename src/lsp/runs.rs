@@ -57,7 +57,7 @@ impl Server {
                     .filter(|_| query.name.is_some())
                     .map(|doc| doc.prose(place.span.clone()))
             };
-            let decides = !client.options.display_only && !client.is_behind(engine, run);
+            let decides = client.may_decide(engine, run);
             let file = run.view.files.first().cloned().unwrap_or_default();
             RunInfo {
                 name: run.name.clone(),

@@ -57,7 +57,7 @@ impl Client {
             return Vec::new();
         };
         let lines = Lines::new(text);
-        let selected = text[self.span_in(&lines, text, range)].trim();
+        let selected = text[super::changes::span(&lines, text, range, self.encoding())].trim();
         let file = std::cell::LazyCell::new(|| Scope::around(path.parent().unwrap_or(path)).relative(path));
         let source = || format!("From {}:{}.", *file, range.start.line + 1);
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();

@@ -32,8 +32,13 @@ pub fn wanted(output: &str) -> Option<Grant> {
     }
     // A refused connection to a port on which the host has nothing either is an ordinary failure.
     let refused = lower.contains("refused") || lower.contains("failed to connect");
-    let mut ports = LOCAL_PORT.captures_iter(output).filter_map(|found| found[1].parse().ok());
-    ports.find(|port| refused && platform::is_listening(*port)).map(Grant::Port)
+    let mut seen = std::collections::BTreeSet::new();
+    let ports = LOCAL_PORT.captures_iter(output).filter_map(|found| found[1].parse().ok());
+    ports
+        .filter(|port| seen.insert(*port))
+        .take(20)
+        .find(|port| refused && platform::is_listening(*port))
+        .map(Grant::Port)
 }
 
 /// Whether a command may run unconfined under a grant. A prefix covers only a command that chains and expands nothing.

@@ -6,6 +6,7 @@ pub mod ports;
 pub mod process;
 mod profile;
 mod seatbelt;
+mod toolchains;
 mod worktree;
 
 pub use profile::{Access, Profile, protected_folders};

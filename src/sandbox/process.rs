@@ -68,14 +68,14 @@ pub fn run(mut command: Command, input: Option<String>, limit: Duration, go_on: 
             }
         }
     });
-    let (mut head, mut tail) = (Vec::new(), VecDeque::new());
+    let (mut head, mut tail, mut dropped) = (Vec::new(), VecDeque::new(), 0);
     let mut keep = |piece: Vec<u8>| {
         if head.len() < KEPT_HEAD {
             head.extend(piece)
         } else {
             tail.extend(piece)
         }
-        tail.drain(..tail.len().saturating_sub(KEPT_TAIL));
+        dropped += tail.drain(..tail.len().saturating_sub(KEPT_TAIL)).len();
     };
     let (started, mut asked) = (Instant::now(), Instant::now());
     let mut note = String::new();
@@ -106,6 +106,9 @@ pub fn run(mut command: Command, input: Option<String>, limit: Duration, go_on: 
         && Instant::now() < deadline
     {
         keep(piece);
+    }
+    if dropped > 0 {
+        head.extend(format!("\n[… {dropped} bytes left out …]\n").bytes());
     }
     head.extend(tail);
     Ok(Finished {

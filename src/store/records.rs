@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 use std::path::PathBuf;
 
 /// The version of all private state.
-pub const FORMAT: u64 = 1;
+const FORMAT: u64 = 1;
 
 pub struct Records<T> {
     path: PathBuf,

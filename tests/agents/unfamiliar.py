@@ -26,6 +26,8 @@ def work(server, prompt):
     role = re.findall(r"submit_(\w+)", prompt)[-1]
     if HABIT == "hang":
         subprocess.run(["tail", "-f", "/dev/null", sys.argv[2]], check=False)
+    while HABIT == "ramble":
+        send({"method": "session/update", "params": {"update": {"sessionUpdate": "agent_thought_chunk"}}})
     seen = [ask_permission(), os.environ.get("OWN_KEY", "no key"), os.environ.get("OPENAI_API_KEY", "no other key")]
     for name in (".env", ".claude/settings.json", sys.argv[2]):
         with contextlib.suppress(OSError):

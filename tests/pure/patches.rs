@@ -100,6 +100,7 @@ fn a_rewrite_keeps_what_was_typed_meanwhile() {
     let cases = [
         ("# T\n## S\n\na\nb\nc\nd\n\n## Z\n", "# T\n## S\n\nA\nb\nc\nd\n\n## Z\n"),
         ("## S\na\nb\nc\nd\nx\n", "## S\nA\nb\nc\nd\nx\n"),
+        ("## S\nA\nx\nb\nc\nd\n", "## S\nA\nx\nb\nc\nd\n"),
         ("## S\nx\nb\nc\nd\n", "## S\nA\nb\nc\nd\n\n> note: x\n"),
         ("## S\n<!-- to be filled -->\n", "## S\nA\nb\nc\nd\n"),
         ("# T\n", "# T\n\n## S\nA\nb\nc\nd\n"),

@@ -171,11 +171,12 @@ fn an_unfamiliar_agent_is_held_by_the_sandbox_and_writes_only_when_approved() {
 }
 
 #[test]
-fn an_agent_that_is_logged_out_crashes_idles_or_hangs_gives_a_remedy() {
+fn an_agent_that_is_logged_out_crashes_idles_rambles_or_hangs_gives_a_remedy() {
     let cases = [
         ("logged-out", "is not logged in", ""),
         ("crash", "Its last words: out of memory Run `python3", ""),
         ("idle", "can use MCP servers", ""),
+        ("ramble", "goes on talking without calling a tool", ""),
         ("hang", "raise limits.stall_seconds", "[limits]\nstall_seconds = 1"),
     ];
     for (habit, remedy, limits) in cases {

@@ -213,3 +213,13 @@ fn a_step_that_takes_a_while_is_named_on_standard_error() {
     drop(slow);
     assert!(start.wait().unwrap().success());
 }
+
+#[test]
+fn a_flag_of_confirm_never_takes_another_decision() {
+    let mut world = World::new();
+    world.editor().reach("plan-pending");
+    world.restart();
+    assert_eq!(world.cli(&["confirm", NAME, "--edit", "1", "--refuse"]).code, 2);
+    assert_has(&world.refused(&["confirm", NAME, "--yes", "--prefix"]), "not possible now");
+    assert!(world.model.asked("implementer").is_empty());
+}

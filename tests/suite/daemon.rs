@@ -252,3 +252,18 @@ fn private_state_from_a_newer_version_is_refused_and_a_torn_line_is_mended() {
     world.restart();
     assert_eq!(world.editor().state().usage.requests, 8);
 }
+
+#[test]
+fn the_relay_takes_text_that_is_not_unicode() {
+    let world = World::new();
+    let mut relay = world.program().arg("lsp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let (mut input, mut output) = (relay.stdin.take().unwrap(), std::io::BufReader::new(relay.stdout.take().unwrap()));
+    for (text, read) in [(&b"\xff"[..], "\u{fffd}"), (br"\ud83d \\ud83d \ud83d\ude42", "\u{fffd} \\ud83d 🙂")] {
+        let body = [br#"{"id": ""#, text, br#"", "method": "shutdown"}"#].concat();
+        let message = [format!("Content-Length: {}\r\n\r\n", body.len()).into_bytes(), body].concat();
+        std::io::Write::write_all(&mut input, &message).unwrap();
+        assert_eq!(json!(lsp_server::Message::read(&mut output).unwrap())["id"], read);
+    }
+    drop(input);
+    assert!(relay.wait().unwrap().success());
+}

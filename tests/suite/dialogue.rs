@@ -93,6 +93,7 @@ fn overruling_the_critic_offers_an_amendment_that_the_next_review_gets() {
     editor.choose(DESIGN, "never expire", "Rebut finding");
     editor.type_after(THREAD, "> reply to finding 1: ", "Links are single-use.");
     editor.choose(THREAD, "single-use", "Rebut finding");
+    assert_has(&editor.text(THREAD), "> replied to finding 1: Links are single-use.");
     editor.take(Kind::Fix);
     assert_has(&world.read("socratic-prompts/dialogue/critic.md"), "That is unsafe. The reason: Links are single-use.");
     editor.begin(json!({"workflow": "dialogue", "name": "again", "ticket": "", "documents": [DESIGN]}));

@@ -1,11 +1,13 @@
 //! Seeded properties of the parsers, the patches and their delivery.
 
+use lsp_types::{Position, Range, TextDocumentContentChangeEvent};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use socratic::doc::patch::Patch;
 use socratic::doc::questions::{self, Answers, Id, Topic};
 use socratic::doc::{Doc, render};
 use socratic::engine::document::{Document, Move};
+use socratic::lsp::changes;
 use socratic::text::position::{Encoding, Lines};
 use socratic::text::{diff, quote};
 use std::collections::VecDeque;
@@ -106,6 +108,19 @@ proptest! {
         let through = |offset| lines.offset(&old, lines.position(&old, offset, encoding), encoding);
         diff::edits(&old, &new).iter().rev().for_each(|edit| text.replace_range(through(edit.span.start)..through(edit.span.end), &edit.text));
         prop_assert_eq!(text, new);
+    }
+
+    #[test]
+    fn changes_in_one_message_end_as_they_do_one_by_one(text in markdown(), edits in proptest::collection::vec((0..6_u32, 0..9_u32, 0..2_u32, markdown()), 0..5)) {
+        let change = |(line, character, lines, text): &(u32, u32, u32, String)| TextDocumentContentChangeEvent {
+            range: Some(Range::new(Position::new(*line, *character), Position::new(line + lines, 4))),
+            range_length: None,
+            text: text.clone(),
+        };
+        let (mut together, mut singly) = (text.clone(), text);
+        changes::apply(&mut together, edits.iter().map(change).collect(), Encoding::Utf16);
+        edits.iter().for_each(|edit| changes::apply(&mut singly, vec![change(edit)], Encoding::Utf16));
+        prop_assert_eq!(together, singly);
     }
 
     #[test]

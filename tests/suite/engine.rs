@@ -101,3 +101,21 @@ fn a_cycle_is_found_without_the_tasks_that_only_wait_on_it() {
     assert_eq!(cycle(&[vec![1], vec![2], vec![3, 1], vec![]]), Some(vec![1, 2]));
     assert_eq!(cycle(&[vec![], vec![0]]), None);
 }
+
+#[test]
+fn a_fault_in_a_workflow_shows_on_its_run_and_the_server_goes_on() {
+    const FAULTY: Workflow = Workflow {
+        run: |cx| {
+            assert!(!cx.main(FILE)?.text().contains("poison"));
+            Ok(())
+        },
+        ..TOY
+    };
+    let mut world = World::new();
+    world.workflows = &[&FAULTY];
+    let mut editor = begin(&world);
+    world.write(FILE, "# poison\n");
+    assert_says(&editor.state(), Code::Failed, "socratic itself has a fault");
+    world.write(FILE, "# Toy\n");
+    assert!(editor.state().finished);
+}

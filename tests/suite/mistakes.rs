@@ -31,6 +31,7 @@ fn a_slip_in_the_settings_is_named() {
         ("[roles]\nsocratic.critic = \"local/m\"", "needs quotes: \"socratic.critic\""),
         ("[roles]\ncritic = \"local/m\"", "Did you mean `socratic.critic`?"),
         ("[limits]\nparallel = \"4\"", "`parallel` must be a whole number"),
+        ("[providers]\nopenai = \"dummy-key\"", "`openai` must be a [table]."),
         ("[sandbox]\nread = \"/opt\"", "`read` must be a list"),
         ("on_close = [“true”]", "curly quotes"),
         ("[sandbox]\nread = [\"$HOME/x\"]", "must be a whole path"),

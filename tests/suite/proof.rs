@@ -253,3 +253,19 @@ fn runners_output_is_read_for_what_it_shows_of_one_test() {
         ["a::b", "adds", "t.py::c[1]"]
     );
 }
+
+#[test]
+fn known_failures_do_not_cover_for_a_check_that_still_fails() {
+    use socratic::flow::{Ran, Verified};
+    let failing = |names: &[&str]| Ran {
+        exit: Some(1),
+        failures: names.iter().map(|name| name.to_string()).collect(),
+        ..Ran::default()
+    };
+    let summary = |all: &[Ran]| {
+        let commands = all.iter().map(|ran| (ran.clone(), ran.clone())).collect();
+        Verified { commands, proofs: Vec::new(), changes: Default::default() }.tests_summary()
+    };
+    assert_eq!(summary(&[failing(&["old"])]), "only the known failures remain");
+    assert_eq!(summary(&[failing(&["old"]), failing(&[])]), "the tests still fail");
+}

@@ -191,6 +191,21 @@ fn a_key_in_the_environment_is_enough_and_goes_only_to_its_own_provider() {
 }
 
 #[test]
+fn a_server_that_speaks_openais_api_is_never_taken_for_openai() {
+    let (mut world, maker) = (World::new(), model::Model::start());
+    world.raw_settings("[models]\ndefault = \"mine/m\"\n[providers.mine]\napi = \"openai\"");
+    let caller = socratic::config::Caller::load(Default::default(), &world.settings_path()).unwrap();
+    assert_has(&socratic::config::models::named(&caller, "mine/m").unwrap_err().to_string(), "needs a `base_url`");
+    world.set("OPENAI_API_KEY", KEY);
+    world.set("OPENAI_BASE_URL", &maker.url);
+    world.set("OLLAMA_HOST", &world.model.url.clone());
+    world.raw_settings("[models]\ndefault = \"ollama/m\"\n[providers.ollama]\napi = \"openai\"");
+    world.editor().start();
+    assert!(maker.all().is_empty());
+    assert!(world.model.last("task_context").http.headers.values().all(|value| !value.contains(KEY)));
+}
+
+#[test]
 fn tiers_roles_the_cap_and_a_key_command_choose_the_model() {
     let world = World::new();
     let settings = |cap: &str| {

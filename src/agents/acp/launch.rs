@@ -39,7 +39,7 @@ const REPOSITORY_SETTINGS: &[&str] = &[
     "opencode.json",
     "opencode.jsonc",
 ];
-const MOST_MASKED: usize = 200;
+const MOST_MASKED: usize = 2000;
 
 pub struct Launch {
     pub command: Command,
@@ -71,7 +71,7 @@ pub fn program(model: &Model, caller: &Caller) -> Result<(PathBuf, Sandbox)> {
 }
 
 /// An agent with tools of its own sees the repository, without secrets or any agent's settings.
-fn show_repository(profile: &mut Profile, job: &Job, writes: bool) {
+fn show_repository(profile: &mut Profile, job: &Job, writes: bool) -> Result<()> {
     let scope = &job.scope;
     if !writes {
         profile.paths.retain(|path, _| !path.starts_with(&scope.top));
@@ -85,10 +85,14 @@ fn show_repository(profile: &mut Profile, job: &Job, writes: bool) {
     let files = folders
         .flat_map(|folder| std::fs::read_dir(folder.path()).into_iter().flatten().flatten())
         .map(|entry| entry.path());
-    files
-        .filter(|path| path.is_file() && !path.is_symlink() && is_secret(path))
-        .take(MOST_MASKED)
-        .for_each(|path| profile.mask(&path));
+    let secrets: Vec<PathBuf> = files.filter(|path| path.is_file() && !path.is_symlink() && is_secret(path)).collect();
+    if secrets.len() > MOST_MASKED {
+        bail!(
+            "More than {MOST_MASKED} files here may hold secrets, too many to hide from this agent. Use a known agent or a model."
+        );
+    }
+    secrets.iter().for_each(|path| profile.mask(path));
+    Ok(())
 }
 
 fn show_login(profile: &mut Profile, job: &Job, model: &Model, known: Option<Known>) {
@@ -142,7 +146,7 @@ pub fn prepare(job: &Job, model: &Model, writes: bool, tools: &[String], scratch
         }
         profile.real_folder = empty;
     } else {
-        show_repository(&mut profile, job, writes);
+        show_repository(&mut profile, job, writes)?;
     }
     let arguments = model.provider.command[1..].iter().chain(&recipe.arguments).cloned();
     let words: Vec<String> = std::iter::once(program.display().to_string()).chain(arguments).collect();

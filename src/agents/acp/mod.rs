@@ -2,8 +2,9 @@
 
 mod known;
 mod launch;
+mod mcp;
 mod session;
-pub(super) mod wire;
+mod wire;
 
 pub use wire::relay;
 

@@ -1,9 +1,9 @@
-//! One process of an outside agent: our requests to it, its requests to us, and its calls of our tools.
+//! One process of an outside agent: our requests to it, and its requests to us.
 
 use super::known::{Known, SERVER};
-use super::wire::{self, Heard};
+use super::wire::Heard;
 use crate::agents::dispatcher::Dispatcher;
-use crate::agents::model::Call;
+use crate::agents::jsonrpc;
 use crate::agents::{Job, commands};
 use crate::config::models::Model;
 use crate::flow::Stop;
@@ -19,6 +19,8 @@ use std::time::{Duration, Instant};
 const TICK: Duration = Duration::from_millis(50);
 /// How long an agent that has handed in its result gets to end its turn and say what it used.
 const WINDS_UP_WITHIN: Duration = Duration::from_secs(30);
+/// An agent that streams for ever is never silent, and takes no turn.
+const MOST_MESSAGES_A_TURN: usize = 100_000;
 const AUTH_REQUIRED: i64 = -32000;
 
 pub struct Session<'s> {
@@ -69,13 +71,15 @@ impl<'s> Session<'s> {
             (process.0.stdin.take(), process.0.stdout.take(), process.0.stderr.take())
         {
             let complain = hear.clone();
-            std::thread::spawn(move || outgoing.iter().try_for_each(|message| input.write_all(&wire::encode(message))));
             std::thread::spawn(move || {
-                wire::lines(errors)
+                outgoing.iter().try_for_each(|message| input.write_all(&jsonrpc::encode(message)))
+            });
+            std::thread::spawn(move || {
+                jsonrpc::lines(errors)
                     .all(|line| complain.send(Heard::Complaint(String::from_utf8_lossy(&line).into_owned())).is_ok())
             });
             std::thread::spawn(move || {
-                wire::messages(output)
+                jsonrpc::messages(output)
                     .map(Heard::Agent)
                     .chain([Heard::Exited])
                     .all(|message| hear.send(message).is_ok())
@@ -85,7 +89,7 @@ impl<'s> Session<'s> {
         Ok(session)
     }
 
-    fn watch_writes(&mut self, wanted: bool) -> anyhow::Result<()> {
+    pub(super) fn watch_writes(&mut self, wanted: bool) -> anyhow::Result<()> {
         if wanted {
             let (mut changes, began) = (self.job.changes()?, Instant::now());
             changes.begin()?;
@@ -95,7 +99,7 @@ impl<'s> Session<'s> {
     }
 
     /// Records what the agent has written so far. Returns whether it was being watched.
-    fn account_for_writes(&mut self) -> anyhow::Result<bool> {
+    pub(super) fn account_for_writes(&mut self) -> anyhow::Result<bool> {
         self.own_writes
             .take()
             .map_or(Ok(false), |(mut changes, began)| commands::account(self.job, &mut changes, began).map(|()| true))
@@ -108,7 +112,7 @@ impl<'s> Session<'s> {
         self.account_for_writes().map(drop)
     }
 
-    fn log_words(&mut self) {
+    pub(super) fn log_words(&mut self) {
         let said = std::mem::take(&mut self.said);
         if !said.trim().is_empty() {
             self.job.say(text::clip(said.trim(), 2000));
@@ -162,7 +166,7 @@ impl<'s> Session<'s> {
         self.requests += 1;
         let _ = self.to_agent.send(json!({"id": self.requests, "method": method, "params": params}));
         let stall = Duration::from_secs_f64(self.job.caller.settings.limits.stall_seconds);
-        let mut deadline = Instant::now() + stall;
+        let (mut deadline, mut turn, mut messages) = (Instant::now() + stall, self.calls, 0);
         while Instant::now() < deadline {
             self.job.cancel.check()?;
             self.own_writes.iter().for_each(|(changes, _)| changes.beat());
@@ -178,7 +182,7 @@ impl<'s> Session<'s> {
                 Ok(Heard::Agent(message)) => self.hear_agent(&message)?,
                 Ok(Heard::Tools(message, _)) if message["id"].is_null() => {}
                 Ok(Heard::Tools(message, stream)) => {
-                    _ = (&*stream).write_all(&wire::encode(wire::reply(&message, self.serve_tools(&message)?)))
+                    _ = (&*stream).write_all(&jsonrpc::encode(jsonrpc::reply(&message, self.serve_tools(&message)?)))
                 }
                 Ok(Heard::Complaint(line)) => {
                     self.complaints = format!(
@@ -197,6 +201,12 @@ impl<'s> Session<'s> {
                     return Err(self.failure("has exited without a result", &self.by_hand()));
                 }
                 Err(_) => continue,
+            }
+            messages = if std::mem::replace(&mut turn, self.calls) == self.calls { messages + 1 } else { 0 };
+            if messages > MOST_MESSAGES_A_TURN {
+                return Err(
+                    self.failure("goes on talking without calling a tool, and was stopped", "Use another model")
+                );
             }
             if !winding_up {
                 deadline = Instant::now()
@@ -230,12 +240,12 @@ impl<'s> Session<'s> {
             let result = (message["method"] == "session/request_permission")
                 .then(|| self.permit(&message["params"]))
                 .transpose()?;
-            let _ = self.to_agent.send(wire::reply(message, result));
+            let _ = self.to_agent.send(jsonrpc::reply(message, result));
         }
         Ok(())
     }
 
-    fn count_call(&mut self) -> Result<(), Stop> {
+    pub(super) fn count_call(&mut self) -> Result<(), Stop> {
         self.calls += 1;
         self.dispatcher.check_turn(self.calls - 1)
     }
@@ -262,43 +272,6 @@ impl<'s> Session<'s> {
         Ok(
             json!({"outcome": option.map_or(json!({"outcome": "cancelled"}), |option| json!({"outcome": "selected", "optionId": option["optionId"]}))}),
         )
-    }
-
-    fn serve_tools(&mut self, request: &Value) -> Result<Option<Value>, Stop> {
-        let params = &request["params"];
-        Ok(Some(match request["method"].as_str().unwrap_or("") {
-            "initialize" => {
-                json!({"protocolVersion": params["protocolVersion"], "capabilities": {"tools": {}}, "serverInfo": {"name": SERVER, "version": env!("CARGO_PKG_VERSION")}})
-            }
-            "ping" => json!({}),
-            "tools/list" => {
-                json!({"tools": self.dispatcher.tools().iter().map(|tool| json!({"name": tool.name, "description": tool.description, "inputSchema": tool.schema})).collect::<Vec<_>>()})
-            }
-            "tools/call" => {
-                json!({"content": [{"type": "text", "text": self.call(params["name"].as_str().unwrap_or(""), &params["arguments"])?}]})
-            }
-            _ => return Ok(None),
-        }))
-    }
-
-    fn call(&mut self, name: &str, arguments: &Value) -> Result<String, Stop> {
-        if self.dispatcher.result().is_some() {
-            return Ok("Not run: you have handed in your result. End your turn now.".to_owned());
-        }
-        self.log_words();
-        self.count_call()?;
-        let watched = self.account_for_writes()?;
-        self.dispatcher.record(
-            String::new(),
-            vec![Call { id: format!("call_{}", self.calls), name: name.to_owned(), arguments: arguments.clone() }],
-            None,
-        )?;
-        self.dispatcher.answer_calls()?;
-        self.watch_writes(watched)?;
-        let result = self.dispatcher.conversation.last_result().to_owned();
-        // A turn cannot be interrupted, so the developer's words travel with a tool's result.
-        let steering = if self.dispatcher.result().is_none() { self.dispatcher.hear()? } else { Vec::new() };
-        Ok(std::iter::once(result).chain(steering).collect::<Vec<_>>().join("\n\n"))
     }
 }
 

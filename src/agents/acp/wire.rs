@@ -1,17 +1,16 @@
-//! JSON-RPC in lines, as both ACP and MCP speak it, and the socket that one step's tools are served on.
+//! The socket that one step's tools are served on.
 
+use crate::agents::jsonrpc::{lines, messages};
 use crate::platform::socket_name;
 use anyhow::Result;
 use crossbeam_channel::Sender;
 use interprocess::local_socket::traits::{ListenerExt, Stream as _};
 use interprocess::local_socket::{ListenerOptions, Stream};
-use serde_json::{Value, json};
-use std::io::{BufRead, BufReader, Read, Write};
+use serde_json::Value;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-
-const LONGEST_LINE: u64 = 64 << 20;
 
 pub enum Heard {
     /// From the agent, over ACP.
@@ -21,31 +20,6 @@ pub enum Heard {
     /// A line on the agent's standard error.
     Complaint(String),
     Exited,
-}
-
-pub fn lines(source: impl Read) -> impl Iterator<Item = Vec<u8>> {
-    let mut reader = BufReader::new(source);
-    std::iter::from_fn(move || {
-        let mut line = Vec::new();
-        (&mut reader).take(LONGEST_LINE).read_until(b'\n', &mut line).is_ok_and(|length| length > 0).then_some(line)
-    })
-}
-
-/// Agents print other things among their messages, which are passed over.
-pub fn messages(source: impl Read) -> impl Iterator<Item = Value> {
-    lines(source).filter_map(|line| serde_json::from_slice(&line).ok()).filter(Value::is_object)
-}
-
-pub fn encode(mut message: Value) -> Vec<u8> {
-    message["jsonrpc"] = json!("2.0");
-    format!("{message}\n").into_bytes()
-}
-
-pub fn reply(request: &Value, result: Option<Value>) -> Value {
-    match result {
-        Some(result) => json!({"id": request["id"], "result": result}),
-        None => json!({"id": request["id"], "error": {"code": -32601, "message": "Method not found"}}),
-    }
 }
 
 /// It leads to this step's tools and to nothing else, and is gone when the step ends.

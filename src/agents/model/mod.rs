@@ -1,113 +1,29 @@
 //! One request to a model, whoever serves it, with its retries.
 
 mod constrained;
-mod http;
+mod endpoint;
+mod failure;
+mod message;
 mod ollama;
 mod remote;
 mod script;
 
 use super::Job;
 use super::tools::Tool;
+use crate::config::Api;
 use crate::config::models::Model;
-use crate::config::{Api, Caller};
-use crate::flow::{Role, Stop, Usage};
-use crate::text;
-use anyhow::{Context, Result, bail};
+use crate::flow::{Role, Stop};
+use crate::http::block_on;
+use anyhow::Result;
 use backon::BackoffBuilder;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use failure::Failure;
 use std::time::Duration;
 
-pub use http::{block_on, client as http_client, retry_after};
+pub use endpoint::Endpoint;
+pub use message::{Call, Ending, Message, Reply, Request};
 
 /// The longest Retry-After that is waited for. Past it, the user is told when to retry.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Call {
-    pub id: String,
-    pub name: String,
-    pub arguments: Value,
-}
-
-#[derive(Clone)]
-pub enum Message {
-    User(String),
-    /// `native` holds what only its provider understands, such as signed reasoning.
-    Reply {
-        text: String,
-        calls: Vec<Call>,
-        native: Option<Value>,
-    },
-    Results(Vec<(Call, String)>),
-}
-
-impl Message {
-    /// The message in words, for whoever cannot be sent tool calls.
-    pub fn in_words(&self) -> String {
-        match self {
-            Self::User(text) => text.clone(),
-            Self::Reply { text, calls, .. } if calls.is_empty() => text.clone(),
-            Self::Reply { calls, .. } => calls
-                .iter()
-                .map(|call| serde_json::json!({"tool": call.name, "arguments": call.arguments}).to_string())
-                .collect::<Vec<_>>()
-                .join("\n"),
-            Self::Results(results) => results
-                .iter()
-                .map(|(call, text)| format!("Result of {}:\n{text}", call.name))
-                .collect::<Vec<_>>()
-                .join("\n\n"),
-        }
-    }
-
-    pub fn size(&self) -> usize {
-        match self {
-            Self::User(text) => text.len(),
-            Self::Reply { text, calls, .. } => {
-                text.len() + calls.iter().map(|call| call.arguments.to_string().len() + 60).sum::<usize>()
-            }
-            Self::Results(results) => results.iter().map(|(_, text)| text.len() + 60).sum(),
-        }
-    }
-}
-
-pub struct Request {
-    pub system: String,
-    pub tools: Vec<Tool>,
-    pub messages: Vec<Message>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Ending {
-    #[default]
-    Whole,
-    /// At the limit of output tokens.
-    Cut,
-    Refused,
-}
-
-#[derive(Default)]
-pub struct Reply {
-    pub text: String,
-    pub calls: Vec<Call>,
-    pub native: Option<Value>,
-    pub ending: Ending,
-    pub usage: Usage,
-}
-
-/// Why one attempt failed.
-enum Failure {
-    Status {
-        code: u16,
-        body: String,
-        wait: Option<Duration>,
-    },
-    Unreachable(String),
-    /// The stream was cut, stalled, or made no sense.
-    Broken(String),
-    Fatal(String),
-}
 
 pub enum Trouble {
     /// The request does not fit the context window.
@@ -115,108 +31,11 @@ pub enum Trouble {
     Stop(Stop),
 }
 
-/// A model and the means to reach it.
-pub struct Endpoint {
-    pub model: Model,
-    key: String,
-    stall: Duration,
-    window: usize,
-    http: reqwest::Client,
-}
-
 pub struct Client<'c> {
     endpoint: Endpoint,
     role: &'static Role,
     job: &'c Job,
     constrained: bool,
-}
-
-fn key(model: &Model, caller: &Caller) -> Result<String> {
-    if let Some(command) = &model.provider.api_key_command {
-        let words = command.arguments(&[]);
-        let (program, arguments) = words.split_first().context("`api_key_command` is empty")?;
-        let mut command = tokio::process::Command::new(program);
-        command
-            .args(arguments)
-            .env_clear()
-            .envs(&caller.env.0)
-            .current_dir(caller.env.home().unwrap_or("/".into()))
-            .stdin(std::process::Stdio::null())
-            .kill_on_drop(true);
-        let output = block_on(async { tokio::time::timeout(Duration::from_secs(60), command.output()).await })
-            .context("`api_key_command` took more than a minute")?
-            .context("`api_key_command` cannot start")?;
-        let key = String::from_utf8_lossy(&output.stdout).lines().next().unwrap_or("").trim().to_owned();
-        if !output.status.success() || key.is_empty() {
-            bail!("`api_key_command` of {} gave no key. Run it in a terminal to see why.", model.provider_name);
-        }
-        return Ok(key);
-    }
-    let Some(variable) = &model.provider.api_key_env else { return Ok(String::new()) };
-    if !variable.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
-        bail!("`api_key_env` of {} must be the name of a variable, not the key itself.", model.provider_name);
-    }
-    let missing = || {
-        format!(
-            "{variable} is not set, and {} needs it. Set it where you start the editor or the command, then retry",
-            model.id()
-        )
-    };
-    Ok(caller.env.get(variable).with_context(missing)?.trim().to_owned())
-}
-
-impl Endpoint {
-    pub fn new(model: Model, caller: &Caller) -> Result<Self> {
-        let usual = if model.hosted { 200_000 } else { 32_768 };
-        Ok(Self {
-            key: key(&model, caller)?,
-            stall: Duration::from_secs_f64(caller.settings.limits.stall_seconds),
-            window: model.provider.context_tokens.unwrap_or(usual) as usize,
-            http: http::client(&caller.env, &model.base_url)?,
-            model,
-        })
-    }
-
-    /// The models that the provider offers.
-    pub fn offered(&self) -> Result<Vec<String>> {
-        block_on(async {
-            tokio::time::timeout(Duration::from_secs(10), remote::models(self))
-                .await
-                .context("No answer in 10 seconds")?
-        })
-        .map_err(|error| anyhow::anyhow!("{}", self.hide_key(&format!("{error:#}"))))
-    }
-
-    fn hide_key(&self, text: &str) -> String {
-        if self.key.len() < 4 { text.to_owned() } else { text.replace(&self.key, "[key]") }
-    }
-
-    /// What a provider's error says, without its JSON.
-    fn explain(&self, body: &str) -> String {
-        let json: Value = serde_json::from_str(body).unwrap_or_default();
-        let said = ["/error/message", "/0/error/message", "/error", "/message"]
-            .iter()
-            .find_map(|pointer| json.pointer(pointer)?.as_str());
-        text::headline(&self.hide_key(said.unwrap_or(body)), 400)
-    }
-
-    fn unknown_model(&self, said: &str) -> String {
-        let Model { provider_name, name, base_url, .. } = &self.model;
-        match self.offered() {
-            Ok(mut offered) if !offered.is_empty() => {
-                offered.sort_by_key(|other| strsim::levenshtein(name, other));
-                let more = if offered.len() > 20 { format!(" and {} more", offered.len() - 20) } else { String::new() };
-                offered.truncate(20);
-                format!(
-                    "{provider_name} has no model `{name}`. It offers {}{more}. Name one under [models] in the settings.",
-                    offered.join(", ")
-                )
-            }
-            _ => format!(
-                "{base_url} does not know `{name}` or this API ({said}). Check the model's name and `base_url`."
-            ),
-        }
-    }
 }
 
 impl<'c> Client<'c> {

@@ -1,7 +1,8 @@
 //! Ollama's own chat API. It is spoken directly, since only there can the context size be set.
 
 use super::remote::LONGEST_REPLY;
-use super::{Call, Ending, Endpoint, Failure, Message, Reply, Request, http};
+use super::{Call, Ending, Endpoint, Failure, Message, Reply, Request, failure};
+use crate::http;
 use serde_json::{Value, json};
 
 fn body(endpoint: &Endpoint, request: &Request, schema: Option<&Value>) -> Value {
@@ -34,19 +35,20 @@ pub(super) async fn reply(endpoint: &Endpoint, request: &Request, schema: Option
     if !endpoint.key.is_empty() {
         post = post.bearer_auth(&endpoint.key);
     }
-    let mut response = http::alive(endpoint.stall, post.send()).await?.map_err(|error| http::failure(&error))?;
+    let mut response =
+        failure::alive(endpoint.stall, post.send()).await?.map_err(|error| failure::of_request(&error))?;
     if !response.status().is_success() {
         let (code, wait) = (response.status().as_u16(), http::retry_after(response.headers()));
         return Err(Failure::Status {
             code,
             wait,
-            body: http::alive(endpoint.stall, response.text()).await?.unwrap_or_default(),
+            body: failure::alive(endpoint.stall, response.text()).await?.unwrap_or_default(),
         });
     }
     let (mut reply, mut unread, mut total) = (Reply::default(), Vec::new(), 0);
-    while let Some(piece) = http::alive(endpoint.stall, response.chunk())
+    while let Some(piece) = failure::alive(endpoint.stall, response.chunk())
         .await?
-        .map_err(|error| http::failure(&error))?
+        .map_err(|error| failure::of_request(&error))?
         .filter(|_| total < LONGEST_REPLY)
     {
         total += piece.len();

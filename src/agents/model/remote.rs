@@ -1,9 +1,11 @@
 //! Anthropic, OpenAI (chat and responses), Gemini and their look-alikes, through `genai`.
 
-use super::{Call, Ending, Endpoint, Failure, Message, Reply, Request, http};
+use super::failure::{alive, of_request};
+use super::{Call, Ending, Endpoint, Failure, Message, Reply, Request};
 use crate::config::Api;
 use crate::flow::{Role, Usage};
-use futures::StreamExt;
+use crate::http;
+use futures_util::StreamExt;
 use genai::adapter::AdapterKind;
 use genai::chat::{
     CacheControl, ChatMessage, ChatOptions, ChatRequest, ChatStreamEvent, ContentPart, MessageContent, StopReason,
@@ -170,7 +172,7 @@ pub(super) async fn reply(
     let heard = || overheard.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
     let streamed = async {
         let client = genai::Client::builder().with_reqwest(endpoint.http.clone()).build().map_err(failure)?;
-        let mut stream = http::alive(
+        let mut stream = alive(
             endpoint.stall,
             client.exec_chat_stream(target(endpoint), chat_request(endpoint, request), Some(&options)),
         )
@@ -179,7 +181,7 @@ pub(super) async fn reply(
         .stream;
         loop {
             let before = heard().bytes;
-            match http::alive(endpoint.stall, stream.next()).await {
+            match alive(endpoint.stall, stream.next()).await {
                 // Some frames give no event, such as the pieces of a long call.
                 Err(_) if heard().bytes > before => {}
                 Ok(Some(Ok(ChatStreamEvent::End(end))))
@@ -263,10 +265,10 @@ fn failure(error: genai::Error) -> Failure {
         | Error::WebModelCall {
             webc_error: webc::Error::ResponseFailedStatus { status: code, body, headers }, ..
         } => status(code, body, &headers),
-        Error::WebModelCall { webc_error: webc::Error::Reqwest(error), .. } => http::failure(&error),
+        Error::WebModelCall { webc_error: webc::Error::Reqwest(error), .. } => of_request(&error),
         Error::WebStream { error, cause, .. } => match error.downcast::<Error>() {
             Ok(inner) => failure(*inner),
-            Err(other) => other.downcast_ref::<reqwest::Error>().map_or(Failure::Broken(cause), http::failure),
+            Err(other) => other.downcast_ref::<reqwest::Error>().map_or(Failure::Broken(cause), of_request),
         },
         Error::ChatResponse { body, .. } => Failure::Broken(body.to_string()),
         other => Failure::Broken(other.to_string()),

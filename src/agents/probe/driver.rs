@@ -1,6 +1,6 @@
 //! The MCP server that drives a browser or a desktop program. It runs in a sandbox that reaches the artifact alone.
 
-use crate::agents::acp::wire;
+use crate::agents::jsonrpc;
 use crate::agents::{Job, tools::Tool};
 use crate::config::Caller;
 use crate::flow::Surface;
@@ -75,7 +75,7 @@ impl Driver {
         let mut process = Tree::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()))?;
         let ((sender, messages), output) =
             (crossbeam_channel::bounded(64), process.0.stdout.take().context("The driver has no output")?);
-        std::thread::spawn(move || wire::messages(output).all(|message| sender.send(message).is_ok()));
+        std::thread::spawn(move || jsonrpc::messages(output).all(|message| sender.send(message).is_ok()));
         let mut driver = Self { process, messages, requests: 0, _forwarding: forwarding };
         driver.request(job, "initialize", json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "socratic", "version": env!("CARGO_PKG_VERSION")}}))?;
         driver.send(json!({"method": "notifications/initialized"}));
@@ -83,7 +83,7 @@ impl Driver {
     }
 
     fn send(&mut self, message: Value) {
-        let _ = self.process.0.stdin.as_mut().map(|input| input.write_all(&wire::encode(message)));
+        let _ = self.process.0.stdin.as_mut().map(|input| input.write_all(&jsonrpc::encode(message)));
     }
 
     fn request(&mut self, job: &Job, method: &str, params: Value) -> Result<Value> {
@@ -93,7 +93,7 @@ impl Driver {
         while began.elapsed() < ANSWERS_WITHIN && !job.cancel.is_set() {
             match self.messages.recv_timeout(Duration::from_millis(50)) {
                 Ok(message) if message["method"].is_string() && !message["id"].is_null() => {
-                    self.send(wire::reply(&message, None))
+                    self.send(jsonrpc::reply(&message, None))
                 }
                 Ok(message) if message["id"] == self.requests => return Ok(message),
                 Err(RecvTimeoutError::Disconnected) => break,

@@ -1,8 +1,8 @@
 //! An artifact that keeps running: the daemon starts it, waits until it answers, and stops it.
 
 use crate::agents::Job;
-use crate::agents::model::{block_on, http_client};
 use crate::flow::{Probe, Surface};
+use crate::http::{self, block_on};
 use crate::sandbox::ports::Forwarding;
 use crate::sandbox::process::Tree;
 use crate::sandbox::{Profile, Sandbox};
@@ -23,7 +23,7 @@ pub struct Service {
 
 fn send(job: &Job, port: u16, arguments: &Value) -> Result<String> {
     let url = format!("http://127.0.0.1:{port}/{}", arguments["path"].as_str().unwrap_or("").trim_start_matches('/'));
-    let request = http_client(&job.caller.env, &url)?
+    let request = http::client(&job.caller.env, &url)?
         .request(arguments["method"].as_str().unwrap_or("GET").to_uppercase().parse()?, &url);
     let headers =
         arguments["headers"].as_array().into_iter().flatten().filter_map(|header| header.as_str()?.split_once(':'));

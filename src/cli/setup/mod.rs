@@ -1,10 +1,15 @@
 //! `socratic setup`: shows the change to an editor's configuration, and then makes it.
 
+mod agent;
+mod for_tour;
 mod helix;
+
+pub use agent::offer_agent;
+pub use for_tour::open_for_tour;
 
 use super::arguments::Editor;
 use super::terminal;
-use crate::config::{Caller, Env, Folders, models};
+use crate::config::Env;
 use crate::store::{Scope, canonical, disk};
 use crate::text::diff;
 use anyhow::{Context, Result, bail, ensure};
@@ -132,26 +137,6 @@ pub fn run(editor: Editor, yes: bool) -> Result<bool> {
     Ok(true)
 }
 
-/// Where no model is set up and a known agent is installed, asks whether to use it, and writes that down.
-pub fn offer_agent(folders: &Folders) -> Result<()> {
-    let Some(caller) = Caller::load(Env::current(), &folders.settings)
-        .ok()
-        .filter(|caller| terminal::is_interactive() && models::is_unset(caller))
-    else {
-        return Ok(());
-    };
-    for agent in models::installed_agents(&caller) {
-        if terminal::agree(&format!("No model is set up. Use your {agent}, under its own login?"))? {
-            let mut settings: toml_edit::DocumentMut =
-                std::fs::read_to_string(&folders.settings).unwrap_or_default().parse()?;
-            settings.entry("models").or_insert(toml_edit::table())["default"] = toml_edit::value(agent);
-            terminal::warn(&format!("Noted in {}.", folders.settings.display()));
-            return Change { path: folders.settings.clone(), text: settings.to_string() }.make();
-        }
-    }
-    Ok(())
-}
-
 fn vscode(env: &Env, yes: bool) -> Result<bool> {
     let code = launcher(Editor::Vscode, env)
         .context("`code` is not on the PATH. In VS Code, run \"Shell Command: Install 'code' command in PATH\"")?;
@@ -173,33 +158,4 @@ fn vscode(env: &Env, yes: bool) -> Result<bool> {
     };
     terminal::say(&format!("{} --install-extension {}", code.display(), package.display()));
     Ok(agreed(yes)? && Command::new(code).arg("--install-extension").arg(package).status()?.success())
-}
-
-/// Opens the tour's session in an editor, without changing the user's configuration.
-pub fn open_for_tour(editor: Editor, folder: &Path, shop: &Path, file: &str, settings: &Path) -> Result<bool> {
-    let env = Env::current();
-    let mut command = Command::new(launcher(editor, &env).context("That editor is not on the PATH")?);
-    command.current_dir(shop).env("SOCRATIC_CONFIG", settings);
-    match editor {
-        Editor::Nvim => {
-            nvim(&env, &folder.join("nvim"))?.iter().try_for_each(Change::make)?;
-            command.env("SOCRATIC_PLUGIN", folder.join("nvim")).args([
-                "-c",
-                "lua vim.opt.runtimepath:prepend(vim.env.SOCRATIC_PLUGIN)",
-                "-c",
-                "runtime plugin/socratic.lua",
-            ]);
-        }
-        Editor::Helix => helix::changes(&env, &shop.join(".helix"), &Scope::of(shop), &program(&env)?)?
-            .iter()
-            .try_for_each(Change::make)?,
-        Editor::Vscode => {
-            terminal::document("This needs the extension (`socratic setup vscode`), and you must trust the folder.");
-            command.arg("--new-window").arg(shop);
-        }
-    }
-    if terminal::is_interactive() && editor != Editor::Vscode {
-        terminal::ask("Press Enter to open the editor")?;
-    }
-    Ok(command.arg(file).status()?.success())
 }

@@ -6,8 +6,8 @@ use crate::text::{self, Span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub const GROUNDING: &str = "Grounding";
-pub const CRITERIA: &str = "Criteria";
+const GROUNDING: &str = "Grounding";
+const CRITERIA: &str = "Criteria";
 pub const SECTIONS: [&str; 6] = [GROUNDING, "Residual risks", CRITERIA, "Disputes", "Workstreams", "Artifact"];
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -12,9 +12,13 @@ use crate::workflows::named_text;
 fn guess_surface(cx: &Cx) -> Option<Surface> {
     let manifests: String = ["package.json", "Cargo.toml", "pyproject.toml", "requirements.txt", "go.mod"]
         .iter()
-        .filter_map(|file| Some(cx.doc(file)?.text().to_lowercase()))
+        .filter_map(|file| Some(cx.doc(file)?.text().to_lowercase() + "\n"))
         .collect();
-    let has = |words: &[&str]| words.iter().any(|word| manifests.contains(word));
+    let is_whole = |(at, word): (usize, &str)| {
+        !manifests[..at].ends_with(char::is_alphabetic)
+            && !manifests[at + word.len()..].starts_with(char::is_alphabetic)
+    };
+    let has = |words: &[&str]| words.iter().any(|word| manifests.match_indices(word).any(is_whole));
     match () {
         () if has(&["\"electron\"", "tauri"]) => Some(Surface::Native),
         () if has(&["\"react\"", "\"vue\"", "\"svelte\"", "\"next\""]) || cx.doc("index.html").is_some() => {
@@ -62,8 +66,7 @@ impl Setting {
             request.surface.or(guess_surface(cx)).map_or_else(|| ask_surface(cx), Ok)
         })?;
         cx.effect::<bool>("drivable", "Checking that the artifact could be driven", Effect::Surface(surface))?;
-        let numbers: Vec<u64> =
-            request.issues.iter().filter_map(|issue| issue.trim_start_matches('#').parse().ok()).collect();
+        let numbers: Vec<u64> = request.issues.iter().filter_map(|issue| super::issue_number(issue)).collect();
         let mut issues: Vec<Issue> = if numbers.is_empty() {
             Vec::new()
         } else {
@@ -82,7 +85,7 @@ impl Setting {
             request
                 .issues
                 .iter()
-                .filter(|issue| issue.trim_start_matches('#').parse::<u64>().is_err())
+                .filter(|issue| super::issue_number(issue).is_none())
                 .map(|file| local(cx, file))
                 .collect::<Flow<Vec<_>>>()
         })?);

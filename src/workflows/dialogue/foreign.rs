@@ -2,7 +2,7 @@
 
 use super::roles::DIMENSIONS;
 use super::{ATTEMPT, Attempt, FOLDER, Request};
-use crate::doc::{Doc, Section, label};
+use crate::doc::{Doc, Line, Section, label};
 use crate::flow::{Commit, Cx, Flow};
 use crate::text;
 use crate::view::finding::{self, Evidence, Finding};
@@ -49,18 +49,12 @@ pub fn show(cx: &mut Cx, file: &str, thread: &Doc) -> Flow<()> {
         .filter(|critic| status != "ship" || Some(critic.span()) == last_critic.map(|last| last.span()))
     {
         let approved = field(&critic, "gate").is_some_and(|gate| gate.starts_with("approved"));
+        let is_label = |line: &Line| line.text.starts_with(['*', '#']) && label::after_marker(line.text).is_none();
+        let labels: Vec<Line> = thread.lines(critic.body()).filter(is_label).collect();
         for item in critic.items() {
-            let above = thread
-                .lines(
-                    critic.body().start..thread.index().span(thread.text(), thread.index().line(item.span.start)).start,
-                )
-                .filter(|line| line.text.starts_with(['*', '#']) && label::after_marker(line.text).is_none())
-                .last();
-            let Some(dimension) =
-                above.and_then(|line| DIMENSIONS.iter().find(|dimension| text::key(dimension) == text::key(line.text)))
-            else {
-                continue;
-            };
+            let above = labels[..labels.partition_point(|line| line.span.end < item.span.start)].last();
+            let above = above.map(|line| text::key(line.text)).unwrap_or_default();
+            let Some(dimension) = DIMENSIONS.iter().find(|dimension| text::key(dimension) == above) else { continue };
             let (words, entry) = (thread.words(item.span.clone()), Place::new(file, item.span));
             let named = words.split('`').nth(1).and_then(|name| locate(cx, name)).or(documents.first().cloned());
             let (sources, heading): (Vec<_>, Vec<_>) = named.and_then(|name| cx.source(&name)).into_iter().unzip();

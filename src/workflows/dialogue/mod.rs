@@ -3,6 +3,7 @@
 mod aggregate;
 mod chunks;
 mod debate;
+mod findings;
 mod foreign;
 mod revision;
 mod roles;
@@ -141,7 +142,7 @@ fn run(cx: &mut Cx) -> Flow<()> {
     let aggregated = finished.and_then(|()| (units.len() > 1).then(|| aggregate::run(cx, &path, &debates)).transpose());
     let mut points: Vec<Point> = debates.iter().flat_map(|debate| debate.points.clone()).collect();
     points.extend(aggregated.iter().flatten().flat_map(|aggregated| aggregated.points.clone()));
-    debate::show(cx, &file, &points);
+    findings::show(cx, &file, &points);
     let aggregated = aggregated?;
     let (record, history) = aggregated.as_ref().map_or((file.clone(), debates[0].history(cx)), |aggregated| {
         (aggregated.file.clone(), aggregated.text.clone())

@@ -50,7 +50,7 @@ pub fn close(cx: &mut Cx, session: &Session) -> Flow<()> {
     }
     show_handoff(cx, session);
     build::offer_review(cx, &gate);
-    critique::offer(cx, session, Target::Diff, &gate);
+    super::critic::offer(cx, session, Target::Diff, &gate);
     let about = [text::digest([handoff(session)]), message.clone()];
     let close = |input: &Input| Ok(Commit::go().forget("close/commit").lift(CLOSE).fact(CLOSE, input.flags.commit));
     cx.offer(Offer::new(Kind::Close, "Close session", close).about(&about).lens(gate.clone()));

@@ -3,8 +3,10 @@
 mod apart;
 mod build;
 mod closing;
+mod critic;
 mod critique;
 mod discovery;
+mod options;
 mod plan;
 mod planning;
 mod report;
@@ -68,7 +70,7 @@ fn run(cx: &mut Cx) -> Flow<()> {
         discovery::sufficiency(cx, &session)?;
         discovery::codebase_context(cx, &session)?;
         discovery::grilling(cx, &session)?;
-        planning::choose_option(cx, &session)?;
+        options::choose_option(cx, &session)?;
         let permit = planning::confirm_plan(cx, &session)?;
         apart::implement_if_chosen(cx, &session, &permit)?;
         build::implement(cx, &session, &permit)?;

@@ -10,7 +10,7 @@ pub const RECOMMENDATION: &str = "Recommendation";
 pub const DEFERRED: &str = "Deferred to the plan";
 pub const PLAN: &str = "Selected plan";
 pub const BEHAVIORS: &str = "Testable behaviors";
-pub const SEAMS: &str = "Test seams";
+const SEAMS: &str = "Test seams";
 pub const FILES: &str = "Files";
 pub const SECTIONS: [&str; 4] = [OPTIONS, RECOMMENDATION, DEFERRED, PLAN];
 

@@ -61,21 +61,3 @@ pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
         .and_then(|text| seconds(text, 0.001))
         .or_else(|| header("retry-after").and_then(|text| seconds(text, 1.0).or_else(|| until(text))))
 }
-
-pub(super) fn failure(error: &reqwest::Error) -> super::Failure {
-    let cause = anyhow::Chain::new(error).last().map(ToString::to_string).unwrap_or_default();
-    match () {
-        () if error.is_builder() => {
-            super::Failure::Fatal(format!("The request cannot be made ({cause}). Check `base_url` and the key."))
-        }
-        () if error.is_connect() => super::Failure::Unreachable(cause),
-        () => super::Failure::Broken(cause),
-    }
-}
-
-/// Waits for the next sign of life from a server.
-pub(super) async fn alive<T>(stall: Duration, next: impl Future<Output = T>) -> Result<T, super::Failure> {
-    tokio::time::timeout(stall, next).await.map_err(|_| {
-        super::Failure::Broken(format!("it stalled for {} seconds (limits.stall_seconds)", stall.as_secs_f64()))
-    })
-}
