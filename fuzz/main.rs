@@ -1,7 +1,7 @@
 //! Gives any two texts, with a NUL between them, to every parser. `fuzz/run` looks for a pair that fails.
 //!
 //! Built in the ordinary way, it checks the files that it is given, and its test checks the seeds.
-#![cfg_attr(fuzzing, no_main)]
+#![cfg_attr(feature = "fuzzing", no_main)]
 
 mod parsers;
 mod workflows;
@@ -13,10 +13,10 @@ fn check(bytes: &[u8]) {
     workflows::check(first, second);
 }
 
-#[cfg(fuzzing)]
+#[cfg(feature = "fuzzing")]
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| check(bytes));
 
-#[cfg(not(fuzzing))]
+#[cfg(not(feature = "fuzzing"))]
 fn main() {
     std::env::args_os().skip(1).for_each(|file| check(&std::fs::read(file).unwrap()));
 }

@@ -22,8 +22,8 @@ fn theirs(world: &World) -> Peer {
     Peer::start(command, world, OPEN)
 }
 
-fn row(workspace: &str, measure: &str, unit: &str, ours: f64, theirs: f64) {
-    println!("| {workspace} | {measure} | {ours:.2} {unit} | {theirs:.2} {unit} | {:.2} |", ours / theirs);
+fn row(workspace: &str, measure: &str, unit: &str, ours: f64, theirs: f64) -> String {
+    format!("| {workspace} | {measure} | {ours:.2} {unit} | {theirs:.2} {unit} | {:.2} |\n", ours / theirs)
 }
 
 /// Eight critics whose model sends a word every 10 ms, for ever.
@@ -44,7 +44,7 @@ fn set_agents_streaming(world: &World) {
 }
 
 /// rumdl syncs whole texts only, and we sync ranges. Each gets what it asks for.
-fn typing(name: &str, world: &World, ours: &mut Peer, theirs: &mut Peer) {
+fn typing(name: &str, world: &World, ours: &mut Peer, theirs: &mut Peer) -> String {
     let mut text = world.read(OPEN);
     let at = text.split_inclusive('\n').take(ours.line()).map(str::len).sum::<usize>() + 2;
     let mut times: [Vec<_>; 4] = Default::default();
@@ -56,8 +56,32 @@ fn typing(name: &str, world: &World, ours: &mut Peer, theirs: &mut Peer) {
         times[3].push(timed(|| theirs.code_action()));
     }
     let [our_edit, their_edit, our_action, their_action] = times.map(median);
-    row(name, "edit to diagnostics", "ms", our_edit, their_edit);
-    row(name, "code action", "ms", our_action, their_action);
+    row(name, "edit to diagnostics", "ms", our_edit, their_edit)
+        + &row(name, "code action", "ms", our_action, their_action)
+}
+
+fn rows(name: &str, sessions: usize, lines: usize, findings: usize) -> String {
+    let world = workspace::make(sessions, lines, findings);
+    let mut starts: [Vec<_>; 2] = Default::default();
+    for _ in 0..STARTS {
+        for (times, start) in starts.iter_mut().zip([ours, theirs]) {
+            let mut peer = None;
+            times.push(timed(|| peer = Some(start(&world))));
+            drop(peer);
+            world.cli(&["daemon", "stop"]);
+        }
+    }
+    let [our_start, their_start] = starts.map(median);
+    let mut rows = row(name, "start to first diagnostics", "ms", our_start, their_start);
+    let (mut ours, mut theirs) = (ours(&world), theirs(&world));
+    ours.request("workspace/symbol", json!({"query": "every session has been read"}));
+    rows += &typing(name, &world, &mut ours, &mut theirs);
+    rows += &row(name, "memory (PSS)", "MB", memory(ours.pid()) + memory(daemon_pid(&world)), memory(theirs.pid()));
+    if findings == 0 {
+        set_agents_streaming(&world);
+        rows += &typing(&format!("{name}, eight agents streaming"), &world, &mut ours, &mut theirs);
+    }
+    rows
 }
 
 pub fn table() {
@@ -65,25 +89,11 @@ pub fn table() {
     for (name, sessions, lines, findings) in
         [("small", 10, 200, 0), ("large", 1000, 5000, 0), ("large, 200 findings", 1000, 5000, 200)]
     {
-        let world = workspace::make(sessions, lines, findings);
-        let mut starts: [Vec<_>; 2] = Default::default();
-        for _ in 0..STARTS {
-            for (times, start) in starts.iter_mut().zip([ours, theirs]) {
-                let mut peer = None;
-                times.push(timed(|| peer = Some(start(&world))));
-                drop(peer);
-                world.cli(&["daemon", "stop"]);
-            }
-        }
-        let [our_start, their_start] = starts.map(median);
-        row(name, "start to first diagnostics", "ms", our_start, their_start);
-        let (mut ours, mut theirs) = (ours(&world), theirs(&world));
-        ours.request("workspace/symbol", json!({"query": "every session has been read"}));
-        typing(name, &world, &mut ours, &mut theirs);
-        row(name, "memory (PSS)", "MB", memory(ours.pid()) + memory(daemon_pid(&world)), memory(theirs.pid()));
-        if findings == 0 {
-            set_agents_streaming(&world);
-            typing(&format!("{name}, eight agents streaming"), &world, &mut ours, &mut theirs);
-        }
+        // Now and then rumdl leaves a message unanswered. A silence of ours is never tried again.
+        let attempt = |_| match std::panic::catch_unwind(|| rows(name, sessions, lines, findings)) {
+            Err(cause) if cause.downcast_ref::<String>().is_some_and(|cause| cause.ends_with("/rumdl")) => None,
+            done => Some(done.unwrap()),
+        };
+        print!("{}", (0..8).find_map(attempt).expect("rumdl keeps failing"));
     }
 }

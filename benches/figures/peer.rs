@@ -2,21 +2,30 @@
 
 use crate::support::{Value, World, json};
 use std::io::{BufRead, BufReader, Read, Write};
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
 pub struct Peer {
     child: Child,
-    output: BufReader<ChildStdout>,
+    output: BufReader<UnixStream>,
+    program: String,
     uri: String,
     line: usize,
     count: usize,
 }
 
 pub fn memory(pid: u64) -> f64 {
+    memory_of(pid, "Pss:")
+}
+
+/// In megabytes.
+pub fn memory_of(pid: u64, kind: &str) -> f64 {
     let rollup = std::fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).unwrap();
     rollup
         .lines()
-        .find_map(|line| line.strip_prefix("Pss:"))
+        .find_map(|line| line.strip_prefix(kind))
         .unwrap()
         .trim()
         .trim_end_matches(" kB")
@@ -28,7 +37,9 @@ pub fn memory(pid: u64) -> f64 {
 impl Peer {
     /// Starts a server, opens a file, and returns at its first diagnostics.
     pub fn start(mut command: Command, world: &World, file: &str) -> Self {
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let ((ours, theirs), program) = (UnixStream::pair().unwrap(), command.get_program().display().to_string());
+        ours.set_read_timeout(Some(Duration::from_secs(5))).unwrap();
+        let child = command.stdin(Stdio::piped()).stdout(OwnedFd::from(theirs)).stderr(Stdio::null()).spawn().unwrap();
         let (text, uri) = (world.read(file), |path| lsp_types::Url::from_file_path(path).unwrap().to_string());
         let middle = text
             .lines()
@@ -37,7 +48,8 @@ impl Peer {
             .find(|(_, line)| line.starts_with("`item_"))
             .map_or(0, |(index, _)| index);
         let mut peer = Self {
-            output: BufReader::with_capacity(1 << 20, child.stdout.take().unwrap()),
+            output: BufReader::with_capacity(1 << 20, ours),
+            program,
             child,
             uri: uri(world.path(file)),
             line: middle,
@@ -74,7 +86,7 @@ impl Peer {
         loop {
             let mut header = String::new();
             while !header.ends_with("\r\n\r\n") {
-                assert!(self.output.read_line(&mut header).unwrap() > 0, "the server has gone");
+                assert!(self.output.read_line(&mut header).unwrap_or(0) > 0, "no answer from {}", self.program);
             }
             let mut body = vec![0; header.split_whitespace().nth(1).unwrap().parse().unwrap()];
             self.output.read_exact(&mut body).unwrap();

@@ -31,7 +31,7 @@ try {
   for (const file of ["package.json", "README.md", "media", "../../LICENSE"]) {
     fs.cpSync(path.join(here, file), path.join(stage, path.basename(file)), { recursive: true });
   }
-  fs.cpSync(binary, path.join(stage, "bin", program), { dereference: true });
+  fs.cpSync(fs.realpathSync(binary), path.join(stage, "bin", program));
   fs.chmodSync(path.join(stage, "bin", program), 0o755);
   const { metafile } = await build({
     absWorkingDir: here,

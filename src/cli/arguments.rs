@@ -340,7 +340,7 @@ fn agent_counts(text: &str) -> Result<[usize; 3], &'static str> {
 #[derive(Args)]
 pub struct Dialectic {
     /// What it is about; files that you name are read
-    #[arg(required = true)]
+    #[arg(required_unless_present_any = ["option", "diff", "file"])]
     pub focus: Vec<String>,
     #[arg(long, group = "which", value_parser = ["review", "ideate", "tradeoff", "premortem"])]
     pub mode: Option<String>,

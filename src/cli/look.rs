@@ -4,6 +4,7 @@ use super::link::Link;
 use super::{present, terminal};
 use crate::config::Env;
 use crate::git::changes::ChangeLog;
+use crate::git::compare;
 use crate::lsp::protocol::RunInfo;
 use crate::store::{Scope, Store, canonical};
 use crate::text;
@@ -95,8 +96,9 @@ pub fn log(link: &mut Link, name: &str, follow: bool) -> Result<bool> {
 pub fn diff(link: &mut Link, name: &str) -> Result<bool> {
     let (run, store, env) = (link.run(name)?, store(link), Env::current());
     let scope = Scope::of(&run.root);
-    let diff =
-        ChangeLog::open(&env, &scope, store.run(&run.root, name).changes(), &store.scratch(&scope.top))?.diff(false)?;
+    let changes = ChangeLog::open(&env, &scope, store.run(&run.root, name).changes(), &store.scratch(&scope.top))?;
+    let committed = run.committed.map(|[from, to]| compare::commits(&env, &scope, &from, &to)).transpose()?;
+    let diff = committed.unwrap_or_default() + &changes.diff(false)?;
     if diff.is_empty() {
         terminal::warn("The run has changed no file.");
     } else if !std::io::stdout().is_terminal() {

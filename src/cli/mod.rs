@@ -7,6 +7,7 @@ mod decide;
 mod doctor;
 mod link;
 mod look;
+mod manual;
 mod present;
 mod service;
 mod setup;
@@ -127,9 +128,7 @@ fn run(command: Command) -> Result<bool> {
             terminal::raw(&String::from_utf8_lossy(&script));
             Ok(true)
         }
-        Command::Man => {
-            Ok(clap_mangen::Man::new(Arguments::command()).render(&mut std::io::stdout()).map(|()| true)?)
-        }
+        Command::Man => manual::page().map(|page| terminal::raw(&page)).map(|()| true),
         Command::Mcp { socket } => crate::agents::acp::relay(&socket).map(|()| true),
         Command::ForwardPorts { command } => std::process::exit(crate::sandbox::ports::serve_inside(&command)?),
     }

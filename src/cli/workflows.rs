@@ -55,8 +55,14 @@ pub fn dialectic(link: &mut Link, flags: Dialectic, usual: Mode, audits: bool) -
     let mode = flags.mode.map(|mode| serde_json::from_value(json!(mode))).transpose()?.or(named).unwrap_or(usual);
     let files =
         flags.focus.iter().map(Path::new).filter(|word| word.is_file()).chain(flags.file.iter().map(PathBuf::as_path));
+    let unnamed = flags
+        .file
+        .iter()
+        .map(|file| stem(file))
+        .chain(flags.diff.iter().map(|base| format!("The changes since {base}")));
+    let unnamed: Vec<String> = unnamed.chain((!flags.option.is_empty()).then(|| flags.option.join(" vs "))).collect();
     let request = Request {
-        ticket: flags.focus.join(" "),
+        ticket: if flags.focus.is_empty() { unnamed.join(", ") } else { flags.focus.join(" ") },
         mode,
         agents: flags.agents,
         lens: flags.lens.unwrap_or_default(),

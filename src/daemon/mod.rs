@@ -1,6 +1,7 @@
 //! One daemon a user: its election, its socket, and the ways in.
 
 pub mod connect;
+mod framing;
 mod memory;
 pub mod relay;
 

@@ -1,15 +1,18 @@
 //! `socratic lsp`: passes an editor's messages to the daemon and back, and outlives the daemon's restart.
 
 use super::connect::{Connection, Half, connect};
+use super::framing;
 use super::memory::Memory;
 use crate::config::Folders;
 use crate::lsp::protocol;
 use crate::text::position::Encoding;
-use anyhow::{Context, Result};
+use anyhow::Result;
 use lsp_server::{ErrorCode, Message, Notification, RequestId, Response};
-use serde_json::{Value, json};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::json;
 use std::collections::BTreeSet;
-use std::io::{BufRead, BufWriter, Read};
+use std::io::BufWriter;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
@@ -22,6 +25,18 @@ struct Loose {
     requests: BTreeSet<RequestId>,
     diagnosed: BTreeSet<String>,
     progress: BTreeSet<String>,
+}
+
+/// Diagnostics are most of what passes, so they are only skimmed.
+#[derive(Deserialize)]
+struct Published {
+    params: Diagnosed,
+}
+
+#[derive(Deserialize)]
+struct Diagnosed {
+    uri: String,
+    diagnostics: Vec<IgnoredAny>,
 }
 
 struct Link {
@@ -42,8 +57,22 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
 }
 
+fn note(open: &mut BTreeSet<String>, key: &str, is_open: bool) {
+    if is_open {
+        open.insert(key.to_owned())
+    } else {
+        open.remove(key)
+    };
+}
+
 fn to_editor(message: impl Into<Message>) {
-    if message.into().write(&mut BufWriter::with_capacity(64 << 10, std::io::stdout().lock())).is_err() {
+    if message.into().write(&mut std::io::stdout().lock()).is_err() {
+        std::process::exit(0);
+    }
+}
+
+fn bytes_to_editor(body: &[u8]) {
+    if framing::write(&mut std::io::stdout().lock(), body).is_err() {
         std::process::exit(0);
     }
 }
@@ -54,12 +83,18 @@ impl Relay {
         let relay = Arc::clone(self);
         std::thread::spawn(move || {
             let mut stop = None;
-            while let Ok(Some(message)) = Message::read(&mut reader) {
-                match message {
-                    Message::Notification(notification) if notification.method == protocol::STOPPING => {
+            while let Ok(Some(body)) = framing::read(&mut reader) {
+                if let Ok(Published { params }) = serde_json::from_slice(&body) {
+                    note(&mut lock(&relay.loose).diagnosed, &params.uri, !params.diagnostics.is_empty());
+                    bytes_to_editor(&body);
+                    continue;
+                }
+                match framing::parse(&body) {
+                    Ok(Message::Notification(notification)) if notification.method == protocol::STOPPING => {
                         stop = serde_json::from_value(notification.params).ok()
                     }
-                    message => relay.pass_down(message),
+                    Ok(message) if relay.is_for_editor(&message) => bytes_to_editor(&body),
+                    _ => {}
                 }
             }
             relay.recover(stop);
@@ -70,24 +105,14 @@ impl Relay {
         Ok(())
     }
 
-    fn pass_down(&self, message: Message) {
+    /// Notes what a message leaves open or closes.
+    fn is_for_editor(&self, message: &Message) -> bool {
         let mut loose = lock(&self.loose);
-        let mut track = |set: fn(&mut Loose) -> &mut BTreeSet<String>, key: &Value, open: bool| {
-            let key = key.as_str().unwrap_or("").to_owned();
-            if open {
-                set(&mut loose).insert(key)
-            } else {
-                set(&mut loose).remove(&key)
-            };
-        };
-        match &message {
-            Message::Notification(Notification { method, params }) if method == "textDocument/publishDiagnostics" => {
-                track(|loose| &mut loose.diagnosed, &params["uri"], !params["diagnostics"][0].is_null())
-            }
+        match message {
             Message::Notification(Notification { method, params }) if method == "$/progress" => {
-                track(|loose| &mut loose.progress, &params["token"], params["value"]["kind"] != "end")
+                note(&mut loose.progress, params["token"].as_str().unwrap_or(""), params["value"]["kind"] != "end")
             }
-            Message::Response(response) if !loose.requests.remove(&response.id) => return,
+            Message::Response(response) if !loose.requests.remove(&response.id) => return false,
             Message::Response(Response { response_result: Ok(result), .. }) => {
                 match result["capabilities"]["positionEncoding"].as_str() {
                     Some("utf-8") => drop(self.encoding.set(Encoding::Utf8)),
@@ -97,8 +122,7 @@ impl Relay {
             }
             _ => {}
         }
-        drop(loose);
-        to_editor(message);
+        true
     }
 
     fn recover(self: &Arc<Self>, stop: Option<protocol::Stop>) {
@@ -167,36 +191,13 @@ impl Relay {
     }
 }
 
-/// Neovim sends a buffer's bytes as they are, and one that is not UTF-8 must not cost every other its server.
-fn read(input: &mut impl BufRead) -> Result<Option<Message>> {
-    let mut header = String::new();
-    while !header.ends_with("\r\n\r\n") {
-        if input.read_line(&mut header)? == 0 {
-            return Ok(None);
-        }
-    }
-    let length =
-        header.to_lowercase().lines().find_map(|line| line.strip_prefix("content-length:")?.trim().parse().ok());
-    let mut body = Vec::new();
-    input.take(length.context("A message from the editor has no Content-Length")?).read_to_end(&mut body)?;
-    let body = String::from_utf8_lossy(&body);
-    Ok(Some(serde_json::from_str(&body).or_else(|_| serde_json::from_str(&without_lone_surrogates(&body)))?))
-}
-
-/// JavaScript writes half an emoji as an escape that is no character. The stand-in has the same length in UTF-16.
-fn without_lone_surrogates(json: &str) -> String {
-    let escapes = regex::Regex::new(r"(?i)\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\.")
-        .expect("the pattern is a constant, and tested");
-    let mend = |found: &regex::Captures| found.get(1).map_or(&found[0], |_| "\u{fffd}").to_owned();
-    escapes.replace_all(json, mend).into_owned()
-}
-
 pub fn run(folders: Folders) -> Result<()> {
     let link = Link { writer: None, memory: Memory::default(), restarts: Vec::new() };
     let relay =
         Arc::new(Relay { folders, link: Mutex::new(link), loose: Mutex::default(), encoding: Default::default() });
     let mut input = std::io::stdin().lock();
-    while let Some(message) = read(&mut input)? {
+    while let Some(body) = framing::read(&mut input)? {
+        let message = framing::parse(&body)?;
         if matches!(&message, Message::Notification(notification) if notification.method == "exit") {
             break;
         }

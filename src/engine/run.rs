@@ -93,6 +93,10 @@ impl Run {
         self.journal.spent()
     }
 
+    pub fn committed(&self) -> Option<[String; 2]> {
+        serde_json::from_value(self.journal.facts.get(Journal::COMMITTED)?.value.clone()).ok()
+    }
+
     pub fn usage_by_step(&self) -> &BTreeMap<String, Usage> {
         &self.journal.usage
     }

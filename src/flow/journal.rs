@@ -242,6 +242,9 @@ pub struct Journal {
 }
 
 impl Journal {
+    /// The commit that the run's worktrees started from, and the last that it has merged.
+    pub const COMMITTED: &str = "committed-range";
+
     /// Whether `path` is `above` or lies below it.
     pub fn within(path: &str, above: &str) -> bool {
         above.is_empty() || path.strip_prefix(above).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))

@@ -3,6 +3,7 @@
 //! A workflow is a plain function that is run again from the top over one [`Snapshot`]. Each call
 //! looks up its result; a missing one registers a [`Need`] or an offer and halts. Evaluating starts nothing.
 
+mod abandon;
 mod approval;
 mod ask;
 mod branch;
@@ -34,6 +35,9 @@ use serde::de::DeserializeOwned;
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
+
+/// The fact that holds what a run was started with. A document that came from elsewhere has none.
+pub const REQUEST: &str = "request";
 
 /// The folder of the worktrees, from the top level.
 pub const WORKTREES: &str = ".claude/worktree";
@@ -117,6 +121,7 @@ pub fn evaluate(workflow: &Workflow, snapshot: Snapshot) -> Evaluation {
         label: String::new(),
     };
     cx.view.finished = (workflow.run)(&mut cx).is_ok();
+    cx.allow_abandoning();
     cx.show_progress();
     Evaluation { view: cx.view, needs: cx.needs }
 }

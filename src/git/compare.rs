@@ -68,3 +68,9 @@ pub fn against(env: &Env, scope: &Scope, base: &str) -> Result<String> {
     };
     paths.iter().map(one).collect()
 }
+
+/// Git's plumbing runs no diff driver of the repository's.
+pub fn commits(env: &Env, scope: &Scope, from: &str, to: &str) -> Result<String> {
+    let patch = Git::new(env, &scope.top).bytes(&["diff-tree", "-r", "--patch", from, to], b"")?;
+    Ok(String::from_utf8_lossy(&patch).into_owned())
+}

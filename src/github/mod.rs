@@ -60,7 +60,7 @@ impl<'g> Github<'g> {
 
     pub fn require(caller: &'g Caller, scope: &Scope, cancel: &'g Cancel) -> Result<Self> {
         Self::find(caller, scope, cancel)?
-            .context("`origin` is not on GitHub. For GitHub Enterprise, set `api_url` under [github] in the settings")
+            .context("This repository has no `origin` on GitHub. Add one, or give a file in place of an issue. For GitHub Enterprise, set `api_url` under [github] in the settings")
     }
 
     pub fn remote(&self) -> Remote {

@@ -109,6 +109,8 @@ pub struct RunInfo {
     pub usage: Usage,
     pub steps: BTreeMap<String, Usage>,
     pub actions: Vec<Action>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub committed: Option<[String; 2]>,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub reading: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]

@@ -69,6 +69,7 @@ impl Server {
                 uri: client.uri(&run.path(&file)),
                 file,
                 pending: describe_items(engine, run),
+                committed: run.committed(),
                 usage: run.spent(),
                 steps: run.usage_by_step().clone(),
                 actions: menu(

@@ -7,7 +7,7 @@ pub mod socratic;
 pub mod tasks;
 
 use crate::doc::patch::Patch;
-use crate::flow::{Commit, Cx, Flow, Role, Workflow};
+use crate::flow::{Commit, Cx, Flow, REQUEST, Role, Workflow};
 use crate::view::Code;
 use serde::de::DeserializeOwned;
 
@@ -75,8 +75,6 @@ fn titled(file: &str, text: &str, folder: &str, label: &str) -> Option<String> {
     let stem = file.strip_prefix(folder)?.strip_prefix('/')?.strip_suffix(".md")?;
     (title(text)?.0 == label).then(|| stem.to_owned())
 }
-
-const REQUEST: &str = "request";
 
 fn parse_request<T: DeserializeOwned>(request: &serde_json::Value) -> Result<T, String> {
     T::deserialize(request).map_err(|error| format!("That request cannot be understood: {error}."))

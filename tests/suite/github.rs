@@ -185,5 +185,5 @@ fn a_token_goes_only_to_the_host_that_it_is_for() {
             .all(|request| request.headers["authorization"] == "Bearer dummy-enterprise-token")
     );
     world.settings("");
-    assert_has(&world.refused(&["start", "--issue", "1"]), "not on GitHub");
+    assert_has(&world.refused(&["start", "--issue", "1"]), "no `origin` on GitHub");
 }

@@ -95,7 +95,7 @@ fn a_file_beyond_the_limit_is_named_and_never_dropped_in_silence() {
     let world = World::new();
     let enlarge = |file| std::fs::File::create(world.path(file)).unwrap().set_len(33 << 20).unwrap();
     enlarge("shipping.py");
-    world.cli(&["dialectic", "Shipping", "--diff", "HEAD"]);
+    world.cli(&["dialectic", "--diff", "HEAD"]);
     assert_has(&world.model.last("critic").words, "shipping.py is larger than 32 MB");
     enlarge("AGENTS.md");
     assert_has(&world.refused(&["check"]), "AGENTS.md is larger than 32 MB");

@@ -27,5 +27,5 @@ fn the_command_reference_is_up_to_date() {
         std::fs::write(&path, &expected).unwrap();
     }
     assert!(std::fs::read_to_string(path).unwrap() == expected, "run `SOCRATIC_REWRITE=1 cargo test reference`");
-    assert_has(&World::empty().ok(&["man"]), "socratic\\-confirm");
+    assert_has(&World::empty().ok(&["man"]), "socratic daemon stop");
 }

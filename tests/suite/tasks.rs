@@ -288,7 +288,7 @@ fn a_free_form_plan_is_split_and_a_ticked_task_is_skipped() {
 
 #[test]
 fn gate_two_can_build_in_a_worktree() {
-    let world = World::new();
+    let mut world = World::new();
     if world.lacks_sandbox() {
         return;
     }
@@ -300,6 +300,8 @@ fn gate_two_can_build_in_a_worktree() {
     assert_eq!(world.model.asked("quality_reviewer").len(), 1);
     assert_eq!(run.actions(Kind::Diff).count(), 1);
     assert_eq!(editor.take(Kind::Close).status, "closed");
+    world.restart();
+    assert_eq!(world.ok(&["diff", NAME]).trim_end(), world.git(&["diff", "HEAD^", "HEAD"]));
 }
 
 #[test]
@@ -362,4 +364,21 @@ fn an_ignored_file_is_sent_back_and_a_removed_worktree_is_made_again() {
     world.git(&["worktree", "remove", "--force", ".claude/worktree/go-1"]);
     world.model.queue("implementer", [implemented("t2.py", "")]);
     assert_eq!(editor.take_with(Kind::Retry, "1", "").status, "done");
+}
+
+#[test]
+fn a_run_can_be_abandoned_in_mid_task_and_keeps_its_worktree() {
+    let mut world = project(&["nothing"]);
+    if world.lacks_sandbox() {
+        return;
+    }
+    let hold = world.model.hold_role("spec_reviewer");
+    let mut editor = at_gate(world.editor());
+    editor.set_going(Kind::Confirm, "", "");
+    hold.reached();
+    let run = editor.take(Kind::Abandon);
+    assert!(run.finished && run.pending.is_empty() && run.actions.is_empty(), "{run:#?}");
+    world.restart();
+    assert_has(&world.ok(&["status"]), "go  abandoned");
+    assert_eq!((world.read(".claude/worktree/go-1/t1.py").as_str(), subjects(&world).len()), ("done = True\n", 0));
 }

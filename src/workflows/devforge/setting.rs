@@ -62,10 +62,6 @@ impl Setting {
             cx.offer(Offer::fixed(Kind::Retry, "Retry", Commit::go().forget("remote")));
             return cx.stop(Code::Failed, cx.home(), format!("Your token cannot push to `origin`. Fork {} and make the fork `origin`, or get write access, then retry.", remote.repository));
         }
-        let surface = cx.pin("surface", "Finding the surface", |cx| {
-            request.surface.or(guess_surface(cx)).map_or_else(|| ask_surface(cx), Ok)
-        })?;
-        cx.effect::<bool>("drivable", "Checking that the artifact could be driven", Effect::Surface(surface))?;
         let numbers: Vec<u64> = request.issues.iter().filter_map(|issue| super::issue_number(issue)).collect();
         let mut issues: Vec<Issue> = if numbers.is_empty() {
             Vec::new()
@@ -89,6 +85,10 @@ impl Setting {
                 .map(|file| local(cx, file))
                 .collect::<Flow<Vec<_>>>()
         })?);
+        let surface = cx.pin("surface", "Finding the surface", |cx| {
+            request.surface.or(guess_surface(cx)).map_or_else(|| ask_surface(cx), Ok)
+        })?;
+        cx.effect::<bool>("drivable", "Checking that the artifact could be driven", Effect::Surface(surface))?;
         let lacks_branch = |remote: &&Remote| request.base.is_none() && !(remote.is_tracked && checkout.is_on_a_remote);
         let base =
             remote.as_ref().filter(lacks_branch).map_or(&checkout.branch, |remote| &remote.default_branch).clone();

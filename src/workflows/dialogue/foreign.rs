@@ -80,7 +80,7 @@ pub fn show(cx: &mut Cx, file: &str, thread: &Doc) -> Flow<()> {
     }
     if !documents.is_empty() {
         let again = Commit::go()
-            .fact(super::super::REQUEST, Request { documents, ..Request::default() })
+            .fact(crate::flow::REQUEST, Request { documents, ..Request::default() })
             .fact(ATTEMPT, Attempt { number: 1, ..Attempt::default() });
         cx.offer(Offer::fixed(Kind::Retry, "Retry: run the review again", again));
     }

@@ -1,7 +1,9 @@
 //! Runs a graph of tasks side by side, each in a worktree, and merges them one at a time. Other workflows build with it too.
 
 use super::work::Work;
-use crate::flow::{Branching, Checkout, Commit, Cx, Effect, Flow, Halt, Outcome, Permit, Report, Tier, Verified};
+use crate::flow::{
+    Branching, Checkout, Commit, Cx, Effect, Flow, Halt, Journal, Outcome, Permit, Report, Tier, Verified,
+};
 use crate::text;
 use crate::view::{Kind, MarkKind, Offer, Place};
 use serde::{Deserialize, Serialize};
@@ -188,10 +190,11 @@ impl<'c> Crew<'c> {
                     let fate = Work::run(cx, self, task)?;
                     let mut ending = self.ending(cx, task, &fate);
                     if let Fate::Merged(merged) = &fate {
-                        ending = merged
-                            .commit
-                            .iter()
-                            .fold(ending, |ending, commit| ending.fact(&format!("{}/tip", self.path), commit));
+                        for commit in merged.commit.iter() {
+                            ending = ending
+                                .fact(&format!("{}/tip", self.path), commit)
+                                .fact(Journal::COMMITTED, [&self.base, commit]);
+                        }
                     }
                     let take = take(cx, &path);
                     cx.record(&format!("{path}/{take}/ended"), &format!("Task {}: ending", task.id), |_| ending)
