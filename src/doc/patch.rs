@@ -144,10 +144,10 @@ fn append(doc: &Doc, span: Span, body: &str) -> (Span, String) {
     let at = end + text[end..span.end].find(['\r', '\n']).unwrap_or(span.end - end);
     let last = content.rsplit('\n').next().unwrap_or("");
     let joins = !body.starts_with('#') && (last.starts_with('#') || (last.starts_with("- ") && body.starts_with("- ")));
-    let before = match (content.is_empty(), joins) {
-        (true, _) => "",
-        (_, true) => "\n",
-        _ => "\n\n",
+    let before = match () {
+        () if at == 0 => "",
+        () if joins || content.is_empty() => "\n",
+        () => "\n\n",
     };
     let crowded = at == text.len() || (span.end < text.len() && text[at..span.end].matches('\n').count() < 2);
     let closer =

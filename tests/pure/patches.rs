@@ -29,6 +29,7 @@ fn a_whole_text_replaces_only_a_blank_one_unless_it_is_generated() {
 fn an_entry_goes_to_the_end_and_closes_what_is_open() {
     let ends = [
         ("", ""),
+        ("\t", "\t\n"),
         ("text", "text\n\n"),
         ("text\n", "text\n\n"),
         ("# T\n", "# T\n\n"),

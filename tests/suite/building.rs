@@ -175,3 +175,21 @@ fn an_edited_contract_is_evaluated_again_and_an_artifact_that_is_down_passes_not
     assert_has(world.model.last("implementer").input("task"), "It exports a PDF.");
     assert_has(world.model.last("evaluator").input("criteria"), "It exports a PDF.");
 }
+
+#[test]
+fn an_evaluator_that_is_resumed_keeps_the_calls_that_it_has_made() {
+    let world = forge::project();
+    if world.lacks_sandbox() {
+        return;
+    }
+    forge::cast(&world, &forge::CLI, "issue", true);
+    let hold = world.model.hold(|asked| asked.role == "evaluator" && asked.turn == forge::CLI.drive.len());
+    let mut editor = world.editor();
+    forge::begin_building(&mut editor, json!({}));
+    editor.set_going(Kind::Confirm, "", "");
+    hold.reached();
+    editor.take(Kind::Cancel);
+    drop(hold);
+    assert_eq!(editor.take(Kind::Resume).status, "built");
+    world.model.asked("evaluator").iter().for_each(|asked| assert_lacks(&asked.words, "No call was made"));
+}

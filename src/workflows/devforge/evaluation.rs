@@ -97,6 +97,7 @@ impl Round<'_> {
     fn evaluate(&self, cx: &mut Cx, path: &str) -> Flow<Vec<Verdict>> {
         let observations = format!("{path}/observed");
         let ids: Vec<String> = self.contract.criteria.iter().map(|it| it.id.clone()).collect();
+        let recorded: Vec<Probed> = cx.facts_under(&observations);
         let said: Verdicts = cx.agent(&format!("{path}/evaluator"), || {
             let probe = Probe {
                 permit: self.permit.clone(),
@@ -111,7 +112,8 @@ impl Round<'_> {
                 .input("surface", self.surface.name())
                 .input("criteria", criteria)
                 .probe(probe);
-            let ids = ids.clone();
+            // A step that is resumed has made some of its calls already.
+            let (ids, earlier) = (ids.clone(), recorded.clone());
             step.check(move |said: &mut Verdicts, check| {
                 if let Some(id) = ids.iter().find(|id| !said.verdicts.iter().any(|verdict| verdict.id == **id)) {
                     return Err(format!("{id} has no verdict."));
@@ -120,7 +122,7 @@ impl Round<'_> {
                     .verdicts
                     .iter()
                     .map(|verdict| verdict.id.as_str())
-                    .filter(|id| !check.observed.iter().any(|probed| probed.subject == *id))
+                    .filter(|id| !check.observed.iter().chain(&earlier).any(|probed| probed.subject == *id))
                     .collect();
                 if unseen.is_empty() || check.asked_before {
                     Ok(())
@@ -129,7 +131,6 @@ impl Round<'_> {
                 }
             })
         })?;
-        let recorded: Vec<Probed> = cx.facts_under(&observations);
         let verdict = |id: &String| {
             let said = said.verdicts.iter().find(|verdict| verdict.id == *id)?.clone();
             Some(match recorded.iter().rfind(|probed| probed.subject == *id) {
