@@ -64,9 +64,9 @@ fn edits(old: &str, new: &str, quoted: &str) {
     }
     assert_eq!(text, new);
     let mut index = quote::Index::default();
-    index.find(old, quoted);
+    index.find(old, quoted).count();
     index.follow(old, new);
-    assert_eq!(index.find(new, quoted), quote::Index::default().find(new, quoted));
+    assert!(index.find(new, quoted).eq(quote::Index::default().find(new, quoted)));
 }
 
 fn what_programs_and_models_say(text: &str, words: &str) {

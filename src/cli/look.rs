@@ -95,9 +95,12 @@ pub fn log(link: &mut Link, name: &str, follow: bool) -> Result<bool> {
 
 pub fn diff(link: &mut Link, name: &str) -> Result<bool> {
     let (run, store, env) = (link.run(name)?, store(link), Env::current());
-    let scope = Scope::of(&run.root);
+    // `git apply` takes paths from the top level.
+    let scope = Scope::of(&Scope::of(&run.root).top);
     let changes = ChangeLog::open(&env, &scope, store.run(&run.root, name).changes(), &store.scratch(&scope.top))?;
-    let committed = run.committed.map(|[from, to]| compare::commits(&env, &scope, &from, &to)).transpose()?;
+    let committed = run.committed.map_or(Ok(String::new()), |[from, to]| compare::commits(&env, &scope, &from, &to));
+    let committed =
+        committed.inspect_err(|error| terminal::warn(&format!("The run's commits are left out: {error:#}")));
     let diff = committed.unwrap_or_default() + &changes.diff(false)?;
     if diff.is_empty() {
         terminal::warn("The run has changed no file.");

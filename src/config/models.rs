@@ -59,13 +59,18 @@ const KNOWN: &[Known] = &[
     },
 ];
 
-/// The coding agents that need no entry in the settings: a name, and the command that speaks ACP.
-pub const AGENTS: &[(&str, &[&str])] = &[
-    ("claude", &["claude-agent-acp"]),
-    ("codex", &["codex-acp"]),
-    ("gemini-cli", &["gemini", "--acp"]),
-    ("opencode", &["opencode", "acp"]),
+/// The coding agents that need no entry in the settings: a name, the command that speaks ACP, and its npm package.
+const AGENTS: &[(&str, &[&str], &str)] = &[
+    ("claude", &["claude-agent-acp"], "@agentclientprotocol/claude-agent-acp"),
+    ("codex", &["codex-acp"], "@agentclientprotocol/codex-acp"),
+    ("gemini-cli", &["gemini", "--acp"], "@google/gemini-cli"),
+    ("opencode", &["opencode", "acp"], "opencode-ai"),
 ];
+
+/// The command that installs a known agent's program.
+pub fn installer(program: &str) -> Option<String> {
+    AGENTS.iter().find(|(_, command, _)| command[0] == program).map(|(.., package)| format!("npm install -g {package}"))
+}
 
 pub fn key_variables<'a>() -> impl Iterator<Item = &'a str> {
     KNOWN.iter().flat_map(|known| known.key_variables).copied()
@@ -114,7 +119,7 @@ pub fn for_role(caller: &Caller, role: &str, tier: Tier) -> Result<Model> {
 
 /// The known agents that are on the caller's PATH.
 pub fn installed_agents(caller: &Caller) -> Vec<&'static str> {
-    AGENTS.iter().filter(|(_, command)| caller.env.which(command[0]).is_some()).map(|(name, _)| *name).collect()
+    AGENTS.iter().filter(|(_, command, _)| caller.env.which(command[0]).is_some()).map(|(name, ..)| *name).collect()
 }
 
 fn how_to_set_up(caller: &Caller) -> String {
@@ -126,11 +131,11 @@ fn how_to_set_up(caller: &Caller) -> String {
             installed.join(" and ")
         ),
         None => {
-            let lacks_adapter = |(program, _): &(&str, &str)| caller.env.which(program).is_some();
-            let adapter = [("claude", "claude-agent-acp"), ("codex", "codex-acp")].into_iter().find(lacks_adapter);
-            let adapter = adapter.map_or(String::new(), |(program, adapter)| {
-                format!(" To use your `{program}` instead, run `npm install -g @agentclientprotocol/{adapter}`.")
+            let lacks_adapter = AGENTS.iter().find(|(name, ..)| caller.env.which(name).is_some());
+            let adapter = lacks_adapter.and_then(|(name, command, _)| {
+                Some(format!(" To use your `{name}` instead, run `{}`.", installer(command[0])?))
             });
+            let adapter = adapter.unwrap_or_default();
             format!(
                 "No model is set up. Set {keys}, or name a local model in {path}:\n[models]\ndefault = \"ollama/MODEL\"\nThen retry.{adapter}"
             )
@@ -146,7 +151,7 @@ pub fn is_unset(caller: &Caller) -> bool {
 pub fn named(caller: &Caller, id: &str) -> Result<Model> {
     let (provider_name, name) = id.split_once('/').unwrap_or((id, ""));
     let known = KNOWN.iter().find(|known| known.name == provider_name);
-    let agent = AGENTS.iter().find(|(agent, _)| *agent == provider_name);
+    let agent = AGENTS.iter().find(|(agent, ..)| *agent == provider_name);
     let entry = caller.settings.providers.get(provider_name);
     let mut provider = entry.cloned().unwrap_or_default();
     let path = caller.settings_path.display();
@@ -160,7 +165,7 @@ pub fn named(caller: &Caller, id: &str) -> Result<Model> {
             .keys()
             .map(String::as_str)
             .chain(KNOWN.iter().map(|known| known.name))
-            .chain(AGENTS.iter().map(|(name, _)| *name))
+            .chain(AGENTS.iter().map(|(name, ..)| *name))
             .collect();
         bail!("`{id}` in {path} names no provider. Write provider/model, with one of: {}.", names.join(", "));
     };
@@ -169,7 +174,7 @@ pub fn named(caller: &Caller, id: &str) -> Result<Model> {
     }
     if provider.command.is_empty() {
         provider.command =
-            agent.iter().flat_map(|(_, command)| command.iter().map(|word| (*word).to_owned())).collect();
+            agent.iter().flat_map(|(_, command, _)| command.iter().map(|word| (*word).to_owned())).collect();
     }
     let same_wire = |known: &&Known| known.api == api || (known.name == "openai" && api == Api::Openai);
     // A built-in provider keeps its own address under any API.

@@ -76,8 +76,9 @@ impl Doc {
         self.digest.get_or_init(|| text::digest(self.text.trim_start_matches('\u{feff}').trim_end().lines()))
     }
 
-    pub fn find_quote(&self, quote: &str) -> Vec<Span> {
-        self.quotes.borrow_mut().find(&self.text, quote)
+    /// The first place of a quote that is `wanted`.
+    pub fn find_quote(&self, quote: &str, wanted: impl FnMut(&Span) -> bool) -> Option<Span> {
+        self.quotes.borrow_mut().find(&self.text, quote).find(wanted)
     }
 
     /// Whether the quote stood here until an edit took it away.

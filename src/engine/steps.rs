@@ -21,7 +21,8 @@ fn is_agent(work: &Work) -> bool {
 }
 
 fn perform(work: Work, job: &Job) -> Result<Value, Stop> {
-    crate::git::outliving::await_inherited(|| job.say("Waiting for a git command that the last daemon started."))?;
+    let waiting = || job.say("Waiting for a git command that the last daemon started.");
+    crate::git::outliving::await_inherited(waiting, || job.cancel.is_set())?;
     match work {
         Work::Agent(agent) => agents::run(&agent, job),
         Work::Effect(effect) => effects::run(&effect, job),

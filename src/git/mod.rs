@@ -12,7 +12,7 @@ use crate::config::Env;
 use crate::platform;
 use anyhow::{Context, Result, anyhow};
 use std::ffi::{OsStr, OsString};
-use std::io::{Seek, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
@@ -72,12 +72,8 @@ impl<'e> Git<'e> {
 
     /// Runs a command that changes an index, a work tree or a ref.
     pub fn change(&self, arguments: &[&str], input: &[u8]) -> Result<()> {
-        let files = || -> std::io::Result<_> {
-            let (mut stdin, said) = (tempfile::tempfile()?, outliving::output_file()?);
-            stdin.write_all(input).and_then(|()| stdin.rewind())?;
-            Ok(([stdin, said.as_file().try_clone()?, said.as_file().try_clone()?], said))
-        };
-        let (streams, said) = files().context("Cannot make a temporary file for git")?;
+        let (given, said) = outliving::files(input)?;
+        let streams = [given, said.as_file().try_clone()?, said.as_file().try_clone()?];
         if self.spawn(arguments, streams.map(Stdio::from))?.wait()?.success() {
             return Ok(());
         }

@@ -112,3 +112,8 @@ pub fn is_listening(port: u16) -> bool {
         .iter()
         .any(|table| std::fs::read_to_string(table).is_ok_and(|table| table.lines().any(listens)))
 }
+
+/// Locks a file for as long as any process that inherits it keeps it open.
+pub fn lock_for_child(file: &std::fs::File) -> io::Result<()> {
+    file.lock()
+}

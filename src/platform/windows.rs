@@ -73,3 +73,8 @@ pub fn canonical(path: &Path) -> io::Result<PathBuf> {
 pub fn is_listening(_port: u16) -> bool {
     false
 }
+
+/// A child inherits no lock here, and could not write to a locked file.
+pub fn lock_for_child(_file: &std::fs::File) -> io::Result<()> {
+    Ok(())
+}

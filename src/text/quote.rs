@@ -66,7 +66,7 @@ fn needle(quote: &str) -> String {
 
 /// Whether `text` holds the quote.
 pub fn contains(text: &str, quote: &str) -> bool {
-    !Index::default().find(text, quote).is_empty()
+    Index::default().find(text, quote).next().is_some()
 }
 
 struct Anchor {
@@ -83,18 +83,18 @@ pub struct Index {
 }
 
 impl Index {
-    pub fn find(&mut self, text: &str, quote: &str) -> Vec<Span> {
+    pub fn find<'i>(&'i mut self, text: &'i str, quote: &'i str) -> impl Iterator<Item = Span> + use<'i> {
         if !self.anchors.contains_key(quote) {
             let needle = needle(quote);
             let spans = self.folded.get_or_insert_with(|| Folded::new(text, 0..text.len())).find(text, &needle);
             self.anchors.insert(quote.to_owned(), Anchor { needle, most: spans.len(), spans });
         }
         let (before, after) = quote.split_once(core(quote)).unwrap_or_default();
-        let widen = |span: &Span| {
+        let widen = move |span: &Span| {
             let start = span.start - if text[..span.start].ends_with(before) { before.len() } else { 0 };
             start..span.end + if text[span.end..].starts_with(after) { after.len() } else { 0 }
         };
-        self.anchors[quote].spans.iter().map(widen).collect()
+        self.anchors[quote].spans.iter().map(widen)
     }
 
     /// Whether an edit has taken away a place where the quote stood.

@@ -5,6 +5,8 @@ use crate::doc::Doc;
 use crate::text::{self, Span};
 use std::rc::Rc;
 
+const MOST_MARKS: usize = 100;
+
 /// A text in which a quote may stand.
 #[derive(Clone)]
 pub struct Source {
@@ -12,7 +14,7 @@ pub struct Source {
     pub doc: Rc<Doc>,
     /// The part that is under review. A match there wins over one elsewhere.
     pub subject: Span,
-    /// Reviews repeat their quotes, so a match in one proves nothing.
+    /// Reviews repeat their quotes, so a match in one proves nothing. In order.
     pub skipped: Vec<Span>,
 }
 
@@ -22,10 +24,12 @@ impl Source {
     }
 
     fn find(&self, quote: &str) -> Option<Place> {
-        let mut spans = self.doc.find_quote(quote);
-        spans.retain(|span| !self.skipped.iter().any(|skipped| skipped.contains(&span.start)));
-        let best = spans.iter().find(|span| self.subject.contains(&span.start)).or(spans.first())?;
-        Some(Place::new(&self.file, best.clone()))
+        let counts = |span: &Span| {
+            let next = self.skipped.get(self.skipped.partition_point(|skipped| skipped.end <= span.start));
+            next.is_none_or(|skipped| !skipped.contains(&span.start))
+        };
+        let in_subject = self.doc.find_quote(quote, |span| self.subject.contains(&span.start) && counts(span));
+        Some(Place::new(&self.file, in_subject.or_else(|| self.doc.find_quote(quote, counts))?))
     }
 }
 
@@ -98,7 +102,9 @@ impl Finding<'_> {
 pub fn quotes(text: &str) -> Vec<String> {
     let mut found = Vec::new();
     let mut rest = text;
-    while let Some((at, opener)) = rest.char_indices().find(|(_, c)| matches!(c, '"' | '“' | '`')) {
+    // Each opening mark can cost a search of all the rest, and each quote a copy of the message.
+    for _ in 0..MOST_MARKS {
+        let Some((at, opener)) = rest.char_indices().find(|(_, c)| matches!(c, '"' | '“' | '`')) else { break };
         rest = &rest[at + opener.len_utf8()..];
         let closer = if opener == '“' { '”' } else { opener };
         let mut in_code = false;

@@ -127,9 +127,9 @@ proptest! {
     fn following_an_edit_finds_what_a_fresh_search_finds(head in markdown(), old in markdown(), new in markdown(), tail in markdown(), words in proptest::sample::select(&["word", "word other", "*word* é", "🙂 word"][..])) {
         let (before, after) = (format!("{head}{old}{tail}"), format!("{head}{new}{tail}"));
         let mut index = quote::Index::default();
-        index.find(&before, words);
+        index.find(&before, words).count();
         index.follow(&before, &after);
-        prop_assert_eq!(index.find(&after, words), quote::Index::default().find(&after, words));
+        prop_assert!(index.find(&after, words).eq(quote::Index::default().find(&after, words)));
     }
 }
 

@@ -58,7 +58,9 @@ pub fn program(model: &Model, caller: &Caller) -> Result<(PathBuf, Sandbox)> {
     let found = caller.env.which(&caller.env.expand(Path::new(name)).to_string_lossy());
     let program = found.with_context(|| {
         format!(
-            "`{name}` is not on the PATH. Install the agent, or give its path as `command` under [providers.{}]",
+            "`{name}` is not on the PATH. {}, or give its path as `command` under [providers.{}]",
+            crate::config::models::installer(name)
+                .map_or("Install the agent".to_owned(), |command| format!("Run `{command}`")),
             model.provider_name
         )
     })?;

@@ -153,7 +153,9 @@ pub fn if_asked<T: JsonSchema + DeserializeOwned + Serialize + 'static>(
             diff::added_lines(&written, &before).into_iter().map(|line| label::after_marker(line).unwrap_or(line));
         let mut known = quote::Index::default();
         lines
-            .filter(|line| !line.starts_with('#') && text::key(line).len() > 3 && known.find(&written, line).is_empty())
+            .filter(|line| {
+                !line.starts_with('#') && text::key(line).len() > 3 && known.find(&written, line).next().is_none()
+            })
             .map(str::to_owned)
             .collect()
     });

@@ -38,7 +38,7 @@ fn check(review: &mut Review, stage: usize, grounds: &Grounds, check: &Check) ->
         missing.extend(grounds.verify(&mut remark.at, check).err());
         let source = remark.at.path.as_deref().and_then(check.read).map(Doc::new);
         remark.line =
-            source.and_then(|doc| Some(doc.index().line(doc.find_quote(&remark.at.quote).first()?.start) + 1));
+            source.and_then(|doc| Some(doc.index().line(doc.find_quote(&remark.at.quote, |_| true)?.start) + 1));
     }
     Grounds::object(missing, check)
 }
