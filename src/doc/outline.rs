@@ -3,6 +3,7 @@
 use super::{Doc, ListItem};
 use crate::text::{self, Span};
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
+use std::borrow::Cow;
 
 pub(super) struct Heading {
     level: u8,
@@ -21,6 +22,11 @@ pub(super) struct Outline {
     pub unclosed: Option<(Span, String)>,
 }
 
+/// Some keyboards type a no-break space after `#`. Two spaces have its length.
+pub(super) fn as_parsed(text: &str) -> Cow<'_, str> {
+    if text.contains("#\u{a0}") { text.replace("#\u{a0}", "#  ").into() } else { text.into() }
+}
+
 impl Outline {
     pub fn new(text: &str) -> Self {
         let mut outline = Self::default();
@@ -28,10 +34,7 @@ impl Outline {
         let has_front_matter = text[skipped..].starts_with("---");
         let options = if has_front_matter { Options::ENABLE_YAML_STYLE_METADATA_BLOCKS } else { Options::empty() };
         let mut depth = 0;
-        // Some keyboards type a no-break space after `#`. Two spaces have its length.
-        let spaced = text.contains("#\u{a0}").then(|| text.replace("#\u{a0}", "#  "));
-        for (event, span) in Parser::new_ext(&spaced.as_deref().unwrap_or(text)[skipped..], options).into_offset_iter()
-        {
+        for (event, span) in Parser::new_ext(&as_parsed(text)[skipped..], options).into_offset_iter() {
             let span = span.start + skipped..span.end + skipped;
             match event {
                 Event::Start(Tag::List(_) | Tag::BlockQuote(_)) => depth += 1,

@@ -37,10 +37,11 @@ pub fn block(source: &str) -> String {
 
 /// Where `text` starts something that it must not.
 fn structure(text: &str) -> Vec<usize> {
-    let probe = format!("{text}{SENTINEL}");
+    let probe = format!("{}{SENTINEL}", super::outline::as_parsed(text));
     let parser = Parser::new(&probe).into_offset_iter();
     let mut offsets: Vec<usize> =
         parser.reference_definitions().iter().map(|(_, definition)| definition.span.start).collect();
+    let mut code_ends = 0;
     for (event, span) in parser.filter(|(_, span)| span.start < text.len()) {
         let source = probe[span.clone()].trim_end();
         let first = |mark: &[char]| span.start + source.find(mark).unwrap_or(0);
@@ -50,6 +51,18 @@ fn structure(text: &str) -> Vec<usize> {
                 None => span.start,
             },
             Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) if span.end > text.len() + 2 => first(&['`', '~']),
+            Event::Start(Tag::CodeBlock(_)) => {
+                code_ends = span.end;
+                continue;
+            }
+            // A session takes these for a heading that lacks its space, and for a merge conflict.
+            Event::Text(_)
+                if span.start >= code_ends
+                    && (span.start == 0 || probe[..span.start].ends_with('\n'))
+                    && ["##", "<<<<<<< "].iter().any(|mark| probe[span.start..].starts_with(mark)) =>
+            {
+                span.start
+            }
             Event::Start(Tag::BlockQuote(_)) => first(&['>']),
             Event::Start(Tag::HtmlBlock) | Event::InlineHtml(_) => first(&['<']),
             Event::Start(Tag::Image { .. }) => span.start,

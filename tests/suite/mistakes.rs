@@ -100,3 +100,15 @@ fn a_file_beyond_the_limit_is_named_and_never_dropped_in_silence() {
     enlarge("AGENTS.md");
     assert_has(&world.refused(&["check"]), "AGENTS.md is larger than 32 MB");
 }
+
+#[test]
+fn a_ticket_that_looks_like_a_slip_is_only_text() {
+    let world = World::new();
+    let mut editor = world.editor();
+    editor.begin(json!({"name": NAME, "ticket": "##Steps\n<<<<<<< ours\n##\u{a0}Status\n```\n##kept\n```"}));
+    assert_eq!(editor.idle().pending[0].code, Code::Question);
+    assert_eq!(
+        world.model.last("task_context").input("ticket"),
+        "**Steps**\n\\<<<<<<< ours\n**Status**\n```\n##kept\n```"
+    );
+}
