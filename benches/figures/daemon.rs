@@ -1,7 +1,7 @@
-//! The daemon's own costs: between steps, at rest, over many runs, and as its input grows.
+//! The daemon's own costs: between steps, at rest, and over many runs.
 
 use crate::editing::ours;
-use crate::peer::{memory, memory_of};
+use crate::peer::memory;
 use crate::support::{Editor, World, json};
 use crate::workspace::{self, OPEN};
 use crate::{daemon_pid, median, timed};
@@ -61,23 +61,8 @@ fn over_many_runs() {
     println!("| from one step's request to the next, with an instant model | {:.1} ms | 10 ms |", median(gaps));
 }
 
-fn costs_at(scale: usize) -> [(&'static str, f64); 3] {
-    let world = workspace::make(200 * scale, 2000 * scale, 50 * scale);
-    let check = median((0..7).map(|_| timed(|| drop(world.cli(&["check"])))).collect());
-    let mut peer = ours(&world);
-    peer.request("workspace/symbol", json!({"query": "every session has been read"}));
-    let edit = median((0..50).map(|_| timed(|| peer.change(None))).collect());
-    // The program's own pages would hide the growth.
-    let heap = memory_of(daemon_pid(&world), "Anonymous:");
-    [("`socratic check`", check), ("edit to diagnostics", edit), ("the daemon's heap", heap)]
-}
-
 pub fn table() {
     println!("| Measure | Result | Goal |\n|---|---|---|");
     on_a_large_workspace();
     over_many_runs();
-    let [small, large] = [1, 10].map(costs_at);
-    for ((what, small), (_, large)) in small.into_iter().zip(large) {
-        println!("| ten times the sessions, lines and findings: {what} | {:.1} times as much | 10 |", large / small);
-    }
 }

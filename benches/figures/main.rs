@@ -7,6 +7,7 @@ mod support;
 mod agents;
 mod daemon;
 mod editing;
+mod growth;
 mod parallel;
 mod peer;
 mod workspace;
@@ -32,6 +33,7 @@ fn main() {
     let tables: &[(&str, fn())] = &[
         ("editing", editing::table),
         ("daemon", daemon::table),
+        ("growth", growth::table),
         ("parallel", parallel::table),
         ("search", agents::search),
         ("requests", agents::requests),

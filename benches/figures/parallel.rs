@@ -31,7 +31,7 @@ fn tasks(world: &World) -> f64 {
     seconds(world, json!({"workflow": "tasks", "ticket": "go", "plan": "plan.md"}), "done")
 }
 
-fn with_plan(needs: &[&str], files: usize) -> World {
+pub fn with_plan(needs: &[&str], files: usize) -> World {
     let world = World::with(&[("plan.md", &staged_plan(needs)), ("socratic.toml", "test = \"true\"\n")]);
     (0..files).for_each(|file| world.write(&format!("src/{}/{file}.txt", file / 100), &format!("{file}\n")));
     world.commit();

@@ -17,9 +17,10 @@ pub fn read(input: &mut impl BufRead) -> Result<Option<Vec<u8>>> {
     Ok((input.take(length).read_to_end(&mut body)? as u64 == length).then_some(body))
 }
 
+/// The JSON ends in a line break, so standard output takes the frame in one call and the editor wakes once.
 pub fn write(output: &mut impl Write, body: &[u8]) -> std::io::Result<()> {
-    write!(output, "Content-Length: {}\r\n\r\n", body.len())?;
-    output.write_all(body)?;
+    let header = format!("Content-Length: {}\r\n\r\n", body.len() + 1);
+    output.write_all(&[header.as_bytes(), body, b"\n"].concat())?;
     output.flush()
 }
 

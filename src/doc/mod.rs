@@ -11,6 +11,7 @@ pub use outline::Section;
 use crate::text::position::Lines;
 use crate::text::{self, Span, quote};
 use outline::Outline;
+use std::any::Any;
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
@@ -21,6 +22,7 @@ pub struct Doc {
     lines: OnceCell<Lines>,
     digest: OnceCell<String>,
     quotes: RefCell<quote::Index>,
+    readings: RefCell<Vec<Rc<dyn Any>>>,
 }
 
 /// A line without its ending.
@@ -53,6 +55,7 @@ impl Doc {
             lines: OnceCell::new(),
             digest: OnceCell::new(),
             quotes: RefCell::default(),
+            readings: RefCell::default(),
         }
     }
 
@@ -69,6 +72,16 @@ impl Doc {
 
     pub fn index(&self) -> &Lines {
         self.lines.get_or_init(|| Lines::new(&self.text))
+    }
+
+    /// What a workflow makes of this text, worked out once for each type. It must depend on the text alone.
+    pub fn read_once<T: Any>(&self, read: fn(&Self) -> T) -> Rc<T> {
+        let known = self.readings.borrow().iter().find_map(|reading| Rc::clone(reading).downcast().ok());
+        known.unwrap_or_else(|| {
+            let reading = Rc::new(read(self));
+            self.readings.borrow_mut().push(Rc::clone(&reading) as _);
+            reading
+        })
     }
 
     /// A digest that ignores how the file was saved.

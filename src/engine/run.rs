@@ -166,6 +166,7 @@ impl Run {
     pub(super) fn evaluate(&mut self, library: &mut Library, project: &Project) -> bool {
         let live = Live {
             armed: self.armed.is_some(),
+            parallel: self.armed.as_ref().and_then(|armed| Some(armed.caller.as_ref().ok()?.settings.limits.parallel)),
             running: self.running.iter().map(|(path, step)| (path.clone(), step.need.label.clone())).collect(),
         };
         let shelf = Shelf {

@@ -65,6 +65,11 @@ impl Cx<'_> {
         results.into_iter().collect()
     }
 
+    /// How many tasks are worth having under way: enough to keep every agent busy while others are tested and merged.
+    pub fn most_under_way(&self) -> usize {
+        self.snapshot.live.parallel.unwrap_or(1).saturating_mul(2)
+    }
+
     /// Evaluates each task as soon as its own dependencies are done. A task returns whether it succeeded.
     pub fn graph(
         &mut self,

@@ -90,6 +90,8 @@ pub struct Project {
 #[derive(Clone, Debug, Default)]
 pub struct Live {
     pub armed: bool,
+    /// How many agents may work at once, while it is armed.
+    pub parallel: Option<usize>,
     /// The label of each running step, by path.
     pub running: BTreeMap<String, String>,
 }

@@ -105,6 +105,7 @@ fn a_diamond_with_conflicts_a_blocked_task_and_a_parked_one() {
     assert_eq!(world.git(&["worktree", "list"]).lines().count(), 2);
     assert_eq!(world.read(".claude/worktree/go-6/t6.py"), "half = True\n");
     let ledger = world.read(LEDGER);
+    assert_has(&ledger, "  t4[\"5 Part 5 (done)\"]\n  t1 --> t4");
     assert_has(&ledger, "5 Part 5: Done");
     assert_has(&ledger, "6 Part 6: Parked: still blocked");
     world.git(&["log", "-5", "--format=%H"]).lines().for_each(|commit| assert_has(&ledger, &commit[..10]));
@@ -381,4 +382,22 @@ fn a_run_can_be_abandoned_in_mid_task_and_keeps_its_worktree() {
     world.restart();
     assert_has(&world.ok(&["status"]), "go  abandoned");
     assert_eq!((world.read(".claude/worktree/go-1/t1.py").as_str(), subjects(&world).len()), ("done = True\n", 0));
+}
+
+#[test]
+fn only_a_few_tasks_more_than_there_are_agents_get_a_worktree() {
+    let world = project(&["nothing"; 5]);
+    if world.lacks_sandbox() {
+        return;
+    }
+    world.settings("[limits]\nparallel = 1");
+    let hold = world.model.hold_role("implementer");
+    let mut editor = at_gate(world.editor());
+    editor.set_going(Kind::Confirm, "", "");
+    until("the second task", || {
+        said(&editor.state(), Code::Running).concat().contains("implementing (waiting its turn)")
+    });
+    assert_eq!(world.git(&["worktree", "list"]).lines().count(), 3);
+    drop(hold);
+    assert_eq!((editor.idle().status.as_str(), subjects(&world).len()), ("done", 5));
 }

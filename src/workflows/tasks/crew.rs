@@ -169,7 +169,11 @@ impl<'c> Crew<'c> {
     pub fn run(&self, cx: &mut Cx, tasks: &[Task]) -> Flow<Vec<Fate>> {
         let dependencies: Vec<Vec<usize>> = tasks.iter().map(|task| task.depends_on.clone()).collect();
         let fates: Vec<Option<Fate>> = tasks.iter().map(|task| self.fate(cx, task)).collect();
-        let mut tidy = true;
+        let has_begun = |cx: &Cx, task: &Task| cx.has(&format!("{}/title", self.task_path(task)));
+        let is_ready = |task: &Task| task.depends_on.iter().all(|other| matches!(fates[*other], Some(Fate::Merged(_))));
+        let under_way =
+            tasks.iter().zip(&fates).filter(|(task, fate)| fate.is_none() && has_begun(cx, task) && is_ready(task));
+        let (mut room, mut tidy) = (cx.most_under_way().saturating_sub(under_way.count()), true);
         let outcomes = cx.graph(&dependencies, |cx, index| {
             let (task, path) = (&tasks[index], self.task_path(&tasks[index]));
             cx.at(&self.site(task), |cx| match &fates[index] {
@@ -187,6 +191,9 @@ impl<'c> Crew<'c> {
                 }
                 Some(_) => Ok(false),
                 None => {
+                    if !has_begun(cx, task) {
+                        room = room.checked_sub(1).ok_or(Halt)?;
+                    }
                     let fate = Work::run(cx, self, task)?;
                     let mut ending = self.ending(cx, task, &fate);
                     if let Fate::Merged(merged) = &fate {

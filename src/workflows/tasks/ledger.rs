@@ -1,6 +1,7 @@
 //! The ledger's picture of the graph, and its final report.
 
 use super::crew::{Fate, Task};
+use crate::doc::patch::Patch;
 use crate::doc::render;
 use crate::text;
 
@@ -24,6 +25,17 @@ pub fn graph(tasks: &[Task], fates: &[Option<Fate>]) -> String {
         lines.extend(task.depends_on.iter().map(|other| format!("  t{other} --> t{index}")));
     }
     render::fence("mermaid", &lines.join("\n"))
+}
+
+/// Every patch is journalled, so where only some tasks' labels have changed, only their lines are replaced.
+pub fn redraw(old: String, new: String) -> Vec<Patch> {
+    let changed = || old.trim().lines().zip(new.lines()).filter(|(old, new)| old != new);
+    let node = |line: &str| line.split_once('[').map(|(node, _)| node.to_owned());
+    let same_shape = old.trim().lines().count() == new.lines().count();
+    if same_shape && changed().all(|(old, new)| node(old).is_some() && node(old) == node(new)) {
+        return changed().map(|(old, new)| Patch::Replace { old: old.to_owned(), new: new.to_owned() }).collect();
+    }
+    vec![Patch::Rewrite { section: GRAPH.to_owned(), old, new }]
 }
 
 /// The report, up to the last of its concerns.

@@ -4,6 +4,7 @@ mod crew;
 mod dependencies;
 pub mod dialects;
 mod ledger;
+mod reading;
 mod review;
 mod roles;
 mod work;
@@ -12,16 +13,15 @@ pub use crew::{Crew, Fate, Task};
 
 use crate::doc::patch::Patch;
 use crate::doc::{Doc, render};
-use crate::flow::{Brief, Checkout, Commands, Commit, Cx, Effect, Flow, Halt, Step, Workflow};
+use crate::flow::{Brief, Checkout, Commands, Commit, Cx, Effect, Flow, Halt, Workflow};
 use crate::text::{self, count};
-use crate::view::{Code, Item, Kind, Offer, Place};
-use roles::Split;
+use crate::view::Place;
+use reading::{Reading, check_ids, read};
 use serde::{Deserialize, Serialize};
 
 const FOLDER: &str = ".socratic/runs";
 const CREW: &str = "task";
 const REPORT: &str = "task/end/report";
-const MOST_SPLIT: usize = 40;
 
 pub const WORKFLOW: Workflow = Workflow {
     name: "tasks",
@@ -55,102 +55,14 @@ fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Commit, 
     Ok(super::opening(&request, &format!("{FOLDER}/{name}.md"), ledger).ignoring(crate::flow::WORKTREES))
 }
 
-/// The tasks that are left, and the rest of the plan. A tick of our own making leaves both as they were.
-fn read(cx: &mut Cx, file: &str, doc: &Doc) -> Flow<(Vec<Task>, String)> {
-    let plan = dialects::parse(doc.text());
-    cx.view
-        .items
-        .extend(plan.faults.iter().map(|(span, fault)| Item::new(Code::Format, Place::new(file, span.clone()), fault)));
-    if !plan.faults.is_empty() {
-        return Err(Halt);
-    }
-    let Some(first) = plan.tasks.first() else { return split(cx, doc) };
-    let wanted: Vec<usize> = (0..plan.tasks.len())
-        .filter(|&at| !plan.tasks[at].done || cx.has(&format!("{CREW}/{}/start", plan.tasks[at].id)))
-        .collect();
-    // A task that waits for a ticked one inherits what that one waited for.
-    let needs = |at: usize| {
-        let (mut seen, mut stack) = (std::collections::BTreeSet::new(), plan.tasks[at].depends_on.clone());
-        while let Some(other) = stack.pop() {
-            if seen.insert(other) && wanted.binary_search(&other).is_err() {
-                stack.extend(&plan.tasks[other].depends_on);
-            }
-        }
-        seen.iter().filter_map(|other| wanted.binary_search(other).ok()).collect()
-    };
-    let task = |&at: &usize| {
-        let listed = &plan.tasks[at];
-        let text = dialects::ticked(&doc.prose(listed.span.clone()), false);
-        Task {
-            depends_on: needs(at),
-            place: Place::new(file, listed.line.clone()),
-            ..Task::new(&listed.id, &listed.title, &text::visible(&text))
-        }
-    };
-    let outline =
-        render::bullets(plan.tasks.iter().map(|listed| format!("{} {}", listed.id, text::headline(&listed.title, 80))));
-    Ok((
-        wanted.iter().map(task).collect(),
-        format!(
-            "{}\n\nAll the tasks of {file}:\n{}",
-            text::clip(&doc.prose(0..first.span.start), 12_000),
-            text::clip(&outline, 6000)
-        ),
-    ))
-}
-
-/// A plan in no known dialect is split by a role. Its tasks go into the ledger, where the user can change them.
-fn split(cx: &mut Cx, plan: &Doc) -> Flow<(Vec<Task>, String)> {
-    let (ledger, prose) = (cx.home().file, plan.prose(0..plan.text().len()));
-    let written = cx.doc(&ledger).filter(|doc| !dialects::parse(doc.text()).tasks.is_empty());
-    cx.fill("split", written.as_ref().map(|_| cx.home()), || {
-        let (ledger, step) =
-            (ledger.clone(), Step::new(&roles::PLANNER, "Splitting the plan into tasks").input("task", &prose));
-        step.check(|split: &mut Split, _| split.check(MOST_SPLIT)).writes(move |split, _| {
-            let stage = |(piece, number): (&roles::Piece, usize)| {
-                let needs: Vec<String> = piece.depends_on.iter().map(|other| format!("Stage {other}")).collect();
-                format!(
-                    "### Stage {number}: {}\n**Depends on:** {}\n\n{}",
-                    render::inline(&piece.title),
-                    if needs.is_empty() { "nothing".to_owned() } else { needs.join(", ") },
-                    render::block(&piece.description)
-                )
-            };
-            Commit::default().patch(
-                &ledger,
-                Patch::fill("Tasks", split.tasks.iter().zip(1..).map(stage).collect::<Vec<_>>().join("\n\n")),
-            )
-        })
-    })?;
-    Ok((read(cx, &ledger, &*written.ok_or(Halt)?)?.0, prose))
-}
-
-/// What has been done is recorded under a task's id, so an id must not pass to another task.
-fn check_ids(cx: &mut Cx, tasks: &[Task]) -> Flow<()> {
-    for task in tasks {
-        let path = format!("{CREW}/{}/title", task.id);
-        let Some(title) = cx.fact::<String>(&path).filter(|title| *title != task.title) else { continue };
-        let same = Commit::default().fact(&path, &task.title);
-        cx.offer(
-            Offer::fixed(Kind::Keep, "Keep as is: it is the same task, reworded", same)
-                .about([&task.title])
-                .at(task.place.clone()),
-        );
-        let fault = format!(
-            "Task {} was started as “{title}”. Give that task its id back, and a new task a new one, such as {0}b.",
-            task.id
-        );
-        return cx.stop(Code::Format, task.place.clone(), fault);
-    }
-    Ok(())
-}
-
 /// Keeps the picture and the plan's ticks in step with the work.
 fn keep_up(cx: &mut Cx, ledger: &Doc, tasks: &[Task], fates: &[Option<Fate>]) -> Flow<()> {
     for (task, _) in tasks.iter().zip(fates).filter(|(_, fate)| matches!(fate, Some(Fate::Merged(_)))) {
         let (path, file) = (format!("{CREW}/{}/ticked", task.id), task.place.file.clone());
         let Some(doc) = cx.doc(&file).filter(|_| !cx.has(&path)) else { continue };
-        let old = dialects::parse(doc.text())
+        let old = doc
+            .read_once(Reading::of)
+            .plan
             .tasks
             .iter()
             .find(|listed| listed.id == task.id)
@@ -170,7 +82,7 @@ fn keep_up(cx: &mut Cx, ledger: &Doc, tasks: &[Task], fates: &[Option<Fate>]) ->
     }
     let file = cx.home().file;
     cx.record(&format!("graph/{}", text::digest([&new])), "Drawing the graph", move |_| {
-        Commit::default().patch(&file, Patch::Rewrite { section: ledger::GRAPH.to_owned(), old, new })
+        ledger::redraw(old, new).into_iter().fold(Commit::default(), |commit, patch| commit.patch(&file, patch))
     })
 }
 
