@@ -2,7 +2,7 @@
 
 use super::{Check, Permit, Ran, Step};
 use crate::doc::render;
-use crate::text::{self};
+use crate::text;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -1,7 +1,7 @@
 //! A review's points as diagnostics, and what the developer can do with them.
 
 use super::debate::Point;
-use super::roles::{self};
+use super::roles;
 use super::thread;
 use crate::doc::patch::Patch;
 use crate::doc::render;

@@ -9,7 +9,7 @@ use crate::doc::patch::Patch;
 use crate::doc::questions::Topic;
 use crate::doc::{label, render};
 use crate::flow::{Check, Commit, Cx, Flow, Role, Step};
-use crate::text::{self};
+use crate::text;
 use crate::view::{Code, Input, Kind, MarkKind, Offer, Place};
 use crate::workflows::dialectic;
 

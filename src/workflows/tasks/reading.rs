@@ -5,7 +5,7 @@ use super::{CREW, Task, dialects};
 use crate::doc::patch::Patch;
 use crate::doc::{Doc, render};
 use crate::flow::{Commit, Cx, Flow, Halt, Step};
-use crate::text::{self};
+use crate::text;
 use crate::view::{Code, Item, Kind, Offer, Place};
 
 const MOST_SPLIT: usize = 40;
