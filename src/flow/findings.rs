@@ -4,11 +4,12 @@ use super::{Commit, Cx, Reveal};
 use crate::doc::patch::Patch;
 use crate::text;
 use crate::view::finding::{Finding, Source};
-use crate::view::{Input, Kind, Offer, Place};
+use crate::view::{Code, Input, Item, Kind, Offer, Place};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+const MOST_FINDINGS: usize = 2000;
 const REPLY: &str = "> reply to finding ";
 
 /// The line and the words of each reply in the main document, by the finding's number.
@@ -32,6 +33,15 @@ impl Cx<'_> {
     /// What the user has said of a finding. It stays so.
     pub fn ruling(&self, id: &str) -> Option<Ruling> {
         self.fact(&format!("ruling/{id}"))
+    }
+
+    /// Whether a document's findings have run past the limit, which is then said on the first that is left out.
+    pub fn has_too_many_findings(&mut self, number: usize, entry: Place) -> bool {
+        if number > MOST_FINDINGS {
+            let message = format!("Only {MOST_FINDINGS} findings are shown. Move old reviews out of this file.");
+            self.show(Item::new(Code::Unverified, entry, message));
+        }
+        number > MOST_FINDINGS
     }
 
     /// Shows a finding until it is rebutted or dismissed, and offers to rule on it. `also` writes the ruling down.

@@ -112,3 +112,14 @@ fn a_ticket_that_looks_like_a_slip_is_only_text() {
         "**Steps**\n\\<<<<<<< ours\n**Status**\n```\n##kept\n```"
     );
 }
+
+#[test]
+fn findings_past_the_limit_are_left_out_and_that_is_said() {
+    let (world, bullets) = (World::new(), "- No.\n".repeat(2005));
+    world.write("docs/planning/discussions/x.md", &format!("# Discussion: x\n## 1 — Critic\n**Accuracy**\n{bullets}"));
+    world.write(SESSION, include_str!("../fixtures/skill/states/plan-pending/expiring-links.md"));
+    let plan = include_str!("../fixtures/skill/states/plan-pending/expiring-links-plan.md");
+    world.write(PLAN, &format!("{plan}\n## CRITIC_REVIEW\ntarget: plan\ntimestamp: 1\n### Missing changes\n{bullets}"));
+    let out = world.ok(&["check"]);
+    assert_eq!(["[finding]", "Only 2000 findings"].map(|part| out.matches(part).count()), [4000, 2]);
+}

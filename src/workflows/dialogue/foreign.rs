@@ -45,7 +45,7 @@ pub fn show(cx: &mut Cx, file: &str, thread: &Doc) -> Flow<()> {
         .filter_map(|line| locate(cx, label::code(label::value(line.text, "document")?)))
         .collect();
     let mut number = 0;
-    for critic in entries("critic")
+    'entries: for critic in entries("critic")
         .filter(|critic| status != "ship" || Some(critic.span()) == last_critic.map(|last| last.span()))
     {
         let approved = field(&critic, "gate").is_some_and(|gate| gate.starts_with("approved"));
@@ -59,6 +59,9 @@ pub fn show(cx: &mut Cx, file: &str, thread: &Doc) -> Flow<()> {
             let named = words.split('`').nth(1).and_then(|name| locate(cx, name)).or(documents.first().cloned());
             let (sources, heading): (Vec<_>, Vec<_>) = named.and_then(|name| cx.source(&name)).into_iter().unzip();
             number += 1;
+            if cx.has_too_many_findings(number, entry.clone()) {
+                break 'entries;
+            }
             let (quotes, heading) = (
                 finding::quotes(words.split(" Fix:").next().unwrap_or("")),
                 heading.into_iter().next().unwrap_or(entry.clone()),

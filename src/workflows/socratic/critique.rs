@@ -53,7 +53,7 @@ pub fn show(cx: &mut Cx, session: &Session, target: Target) -> Vec<Queued> {
         .map_or(cx.home(), |section| Place::new(&session.plan_file, section.line()));
     let mut queued = Vec::new();
     let mut number = 0;
-    for review in &reviews {
+    'reviews: for review in &reviews {
         let id = text::digest([review.marker]);
         let evidence: Option<BTreeMap<String, Evidence>> = cx.fact(&format!("{EVIDENCE}/{id}"));
         // Gate 2 can come back after it was passed. What was said before then stays closed.
@@ -62,6 +62,9 @@ pub fn show(cx: &mut Cx, session: &Session, target: Target) -> Vec<Queued> {
         }
         for (index, point) in review.points.iter().enumerate() {
             number += 1;
+            if cx.has_too_many_findings(number, Place::new(&session.plan_file, point.span.clone())) {
+                break 'reviews;
+            }
             let key = format!("{id}-{index}");
             let waits = point.response == Some(Response::Accepted) || (review.is_revision && point.response.is_none());
             if (point.response.is_some() && !waits) || (waits && cx.has(&format!("{TAKEN}/{key}"))) {
