@@ -78,7 +78,9 @@ fn is_ours(git: &Git, scope: &Scope, path: &str) -> bool {
     let theirs = |text: &str| {
         text.lines()
             .map(str::trim)
-            .filter(|line| !matches!(line.trim_end_matches('/'), "" | ".socratic" | crate::flow::WORKTREES))
+            .filter(|line| {
+                !line.is_empty() && !matches!(line.strip_suffix('/'), Some(".socratic" | crate::flow::WORKTREES))
+            })
             .collect::<Vec<_>>()
             .join("\n")
     };
