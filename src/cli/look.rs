@@ -96,7 +96,8 @@ pub fn log(link: &mut Link, name: &str, follow: bool) -> Result<bool> {
 pub fn diff(link: &mut Link, name: &str) -> Result<bool> {
     let (run, store, env) = (link.run(name)?, store(link), Env::current());
     // `git apply` takes paths from the top level.
-    let scope = Scope::of(&Scope::of(&run.root).top);
+    let mut scope = Scope::of(&run.root);
+    scope.root.clone_from(&scope.top);
     let changes = ChangeLog::open(&env, &scope, store.run(&run.root, name).changes(), &store.scratch(&scope.top))?;
     let committed = run.committed.map_or(Ok(String::new()), |[from, to]| compare::commits(&env, &scope, &from, &to));
     let committed =

@@ -32,8 +32,7 @@ pub fn parse(body: &[u8]) -> serde_json::Result<Message> {
 
 /// JavaScript writes half an emoji as an escape that is no character. The stand-in has the same length in UTF-16.
 fn without_lone_surrogates(json: &str) -> String {
-    let escapes = regex::Regex::new(r"(?i)\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\.")
-        .expect("the pattern is a constant, and tested");
+    let escapes = crate::text::pattern(r"(?i)\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\.");
     let mend = |found: &regex::Captures| found.get(1).map_or(&found[0], |_| "\u{fffd}").to_owned();
     escapes.replace_all(json, mend).into_owned()
 }

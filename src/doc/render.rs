@@ -132,8 +132,7 @@ pub fn document(title: &str, sections: &[(&str, String)]) -> String {
 /// For GitHub, where `@name` notifies somebody and `fixes #1` closes an issue.
 pub fn without_mentions(markdown: &str) -> String {
     static LIVE: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
-        regex::Regex::new(r"(?i)`[^`]*`|\B@[\w/-]+|\b(?:clos|fix|resolv)[a-z]*:? [\w/-]*#[0-9]+")
-            .expect("the pattern is a constant, and tested")
+        text::pattern(r"(?i)`[^`]*`|\B@[\w/-]+|\b(?:clos|fix|resolv)[a-z]*:? [\w/-]*#[0-9]+")
     });
     LIVE.replace_all(
         markdown,

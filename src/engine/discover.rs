@@ -110,8 +110,7 @@ impl Engine {
         let Some(run) = self.runs.get_mut(&key) else { return };
         let (root, reads) = (run.scope.root.clone(), run.reads.clone());
         if run.lacks_journal() {
-            let reopened = super::Run::open(&run.name, &run.scope, run.workflow, &self.store);
-            *run = reopened;
+            *run = super::Run::open(&run.name, &run.scope, run.workflow, &self.store);
             run.reads.clone_from(&reads);
             self.queue_patches(key, 0);
             self.to_evaluate.insert(key);

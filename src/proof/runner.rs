@@ -1,6 +1,7 @@
 //! What test runners print, and how to make them run one test.
 
 use super::{Seen, TestRef};
+use crate::text::pattern;
 use regex::Regex;
 use std::sync::LazyLock;
 
@@ -45,10 +46,6 @@ static NO_TESTS: LazyLock<Regex> = LazyLock::new(|| {
 });
 static ONLY_SKIPS: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?m)^OK \((?:skipped|expected failures)=|^=* ?\d+ (?:skipped|xfailed)\b"));
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the patterns are constants, and tested")
-}
 
 fn results(output: &str) -> impl Iterator<Item = (Status, &str)> {
     output.lines().filter_map(|line| {

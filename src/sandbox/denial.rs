@@ -20,8 +20,7 @@ const NO_NETWORK: &[&str] = &[
 ];
 
 static LOCAL_PORT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?i)(?:localhost|127\.0\.0\.1|::1\]?)(?:["')]*:|[^\n]{0,30}?port[ =]|', )(\d{2,5})"#)
-        .expect("the pattern is a constant, and tested")
+    crate::text::pattern(r#"(?i)(?:localhost|127\.0\.0\.1|::1\]?)(?:["')]*:|[^\n]{0,30}?port[ =]|', )(\d{2,5})"#)
 });
 
 /// The grant that a failed command's output calls for.

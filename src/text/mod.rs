@@ -97,3 +97,7 @@ pub fn count(number: usize, noun: &str) -> String {
 pub fn nearest<'c>(word: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<&'c str> {
     candidates.into_iter().min_by_key(|candidate| strsim::damerau_levenshtein(word, candidate))
 }
+
+pub fn pattern(constant: &str) -> regex::Regex {
+    regex::Regex::new(constant).expect("the patterns are constants, and tested")
+}

@@ -21,7 +21,7 @@ static TECHNICAL: LazyLock<Regex> = LazyLock::new(|| {
         r"\b(?:Redis|PostgreSQL|Postgres|MySQL|SQLite|MongoDB|Kafka|RabbitMQ|Django|FastAPI|SQLAlchemy|GraphQL|Kubernetes|Elasticsearch|Tailwind|jQuery|NumPy|Flask|React|Vue|Angular|Prisma|Tokio|lodash|DynamoDB)\b",
         r"\b(?:stored?|saved?|inserted|rows?|columns?) (?:in|into|to) (?:the|an?) (?:new )?\w+ table\b",
     ];
-    Regex::new(&forms.join("|")).expect("the pattern is a constant, and tested")
+    crate::text::pattern(&forms.join("|"))
 });
 
 fn leaks(text: &str) -> impl Iterator<Item = Span> {

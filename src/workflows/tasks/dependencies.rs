@@ -1,8 +1,8 @@
 //! What a task says that it waits for.
 
-use super::dialects::{Line, MOST_TASKS, NAMED, pattern};
+use super::dialects::{Line, MOST_TASKS, NAMED};
 use crate::doc::label;
-use crate::text;
+use crate::text::{self, pattern};
 use regex::Regex;
 use std::sync::LazyLock;
 

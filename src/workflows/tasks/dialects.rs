@@ -3,7 +3,7 @@
 use super::dependencies::{Stated, plain, stated};
 use crate::doc::label;
 use crate::flow::cycle;
-use crate::text::{self, Span};
+use crate::text::{self, Span, pattern};
 use regex::Regex;
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -25,10 +25,6 @@ pub struct Listed {
 pub struct Plan {
     pub tasks: Vec<Listed>,
     pub faults: Vec<(Span, String)>,
-}
-
-pub(super) fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the patterns are constants, and tested")
 }
 
 pub(super) static NAMED: LazyLock<Regex> =

@@ -73,13 +73,13 @@ fn keep_up(cx: &mut Cx, ledger: &Doc, tasks: &[Task], fates: &[Option<Fate>]) ->
             })
         })?;
     }
+    if !cx.is_busy() {
+        return Ok(());
+    }
     let (new, old) = (
         ledger::graph(tasks, fates),
         ledger.section(ledger::GRAPH).map(|section| ledger.text()[section.body()].to_owned()).unwrap_or_default(),
     );
-    if !cx.is_busy() {
-        return Ok(());
-    }
     let file = cx.home().file;
     cx.record(&format!("graph/{}", text::digest([&new])), "Drawing the graph", move |_| {
         ledger::redraw(old, new).into_iter().fold(Commit::default(), |commit, patch| commit.patch(&file, patch))
