@@ -28,6 +28,13 @@ export class Helix extends Terminal {
     return this.until(`${server} to attach`, () => opened.test(this.world.read(this.#log)));
   }
 
+  /** Diagnostics carry a version only once the server knows of the buffer. */
+  sessionKnownOpen() {
+    const parts = ["publishDiagnostics", "/.socratic/", '"version"'];
+    const tells = (line) => parts.every((part) => line.includes(part));
+    return this.until("the session's buffer", () => this.world.read(this.#log).split("\n").some(tells));
+  }
+
   async escape() {
     this.press("Escape");
     await this.sees(" NOR ");

@@ -18,7 +18,11 @@ describe("Helix", { skip: without("hx", "tmux") }, () => {
   test("goes from a ticket to a closed session", async (t) => {
     const world = await World.make(t);
     const helix = await Helix.open(world, ["shipping.py"]);
+    // An instant model can write between Helix's read of the file and its didOpen, which leaves a stale buffer.
+    const release = world.model.hold("task_context");
     await helix.socratic("s", TICKET);
+    await helix.sessionKnownOpen();
+    release();
     const { name, file } = await waitsWith(helix, FIRST_QUESTION);
     await helix.sees("**Question (Q1):**");
     await helix.socratic("a", String.raw`Every \"customer\", and it's 50%% simpler.`);
