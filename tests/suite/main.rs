@@ -27,3 +27,4 @@ mod skill;
 mod task_kills;
 mod tasks;
 mod undo;
+mod upgrade;
