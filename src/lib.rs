@@ -18,6 +18,7 @@ pub mod http;
 pub mod platform;
 pub mod sandbox;
 pub mod store;
+pub mod worktree;
 
 // Edges: they know nothing of how a step is run.
 pub mod cli;

@@ -1,15 +1,14 @@
-//! Runs a command under a permit: in the sandbox, with its grants, and with its effect on the tree recorded.
+//! Runs a command under a permit: in the step's worktree, in the sandbox, with its grants.
 
-use super::{Event, Job};
+use super::Job;
 use crate::flow::{Grant, Permit, Stop};
-use crate::git::changes::ChangeLog;
 use crate::platform;
 use crate::proof::{self, Observation, TestRef, runner};
 use crate::sandbox::process::{self, Finished};
 use crate::sandbox::{Profile, Sandbox, denial};
 use crate::store::canonical;
 use crate::text;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// Who has chosen a command line.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,22 +31,30 @@ pub fn grants(job: &Job, permit: &Permit) -> Vec<Grant> {
         .collect()
 }
 
-/// Runs a command in the sandbox, with no record of its effect.
-pub fn confined(
-    job: &Job,
-    sandbox: &Sandbox,
-    profile: &Profile,
-    arguments: Vec<String>,
-    tick: &dyn Fn(),
-) -> anyhow::Result<Finished> {
-    let (command, _forwarding) = sandbox.command(profile, arguments)?;
-    let go_on = || {
-        tick();
-        !job.cancel.is_set()
-    };
-    let finished =
-        process::run(command, None, Duration::from_secs_f64(job.caller.settings.limits.command_seconds), &go_on)?;
-    Ok(Finished { output: job.without_secrets(&finished.output)?, ..finished })
+/// Runs a command under a profile that the caller has settled.
+pub fn confined(job: &Job, sandbox: &Sandbox, profile: &Profile, arguments: Vec<String>) -> anyhow::Result<Finished> {
+    let (command, _supports) = sandbox.command(profile, arguments)?;
+    let limit = Duration::from_secs_f64(job.caller.settings.limits.command_seconds);
+    let finished = process::run(command, None, limit, &|| !job.cancel.is_set())?;
+    Ok(Finished { output: job.hide_in_output(&finished.output)?, ..finished })
+}
+
+/// Runs a line of the shell. A build that fails to remove a folder, only because that is an overlay, gets another try.
+fn run_line(job: &Job, sandbox: &Sandbox, grants: &[Grant], line: &str, origin: Origin) -> Result<Finished, Stop> {
+    let run = || confined(job, sandbox, &job.profile(grants)?, platform::shell(line));
+    let mut finished = run()?;
+    job.cancel.check()?;
+    let released = job.worktree()?.release_emptied_layers()?;
+    if released.is_empty() || finished.exit == Some(0) {
+        return Ok(finished);
+    } else if origin == Origin::Gate {
+        return Ok(run()?);
+    }
+
+    let folders: Vec<String> = released.iter().map(|folder| job.home.relative(folder)).collect();
+    finished.output +=
+        &format!("\n[{} could be emptied but not removed. It can now, so run the command again.]", folders.join(", "));
+    Ok(finished)
 }
 
 pub fn run(job: &Job, permit: &Permit, line: &str, origin: Origin, needs: &[Grant]) -> Result<Finished, Stop> {
@@ -56,12 +63,11 @@ pub fn run(job: &Job, permit: &Permit, line: &str, origin: Origin, needs: &[Gran
     let denied = |grant: Grant| Stop::Denied { grant, command: line.to_owned() };
     let mut wanted: Vec<Grant> = needs.iter().filter(|need| !grants.contains(need)).cloned().collect();
     if !sandbox.works() {
-        wanted.retain(|need| matches!(need, Grant::Variable(_)));
+        wanted.retain(|need| matches!(need, Grant::Variable(_) | Grant::File(_)));
         if origin == Origin::Model && !permit.brief().commands.shows(line) {
             wanted.extend(
                 (!grants.iter().any(|grant| denial::covers(grant, line))).then(|| Grant::Command(line.to_owned())),
             );
-            job.spare_unsaved(|path| path.starts_with(&job.scope.top) && !path.iter().any(|name| name == ".socratic"))?;
         }
     }
     if let Some(refused) = wanted.iter().find(|grant| permit.refuses(grant)) {
@@ -73,9 +79,9 @@ pub fn run(job: &Job, permit: &Permit, line: &str, origin: Origin, needs: &[Gran
     if let Some(grant) = wanted.into_iter().next() {
         return Err(denied(grant));
     }
-    let profile = Profile { installs: permit.brief().commands.setup.is_some(), ..job.profile(&grants)? };
+
     job.say(format!("$ {line}"));
-    let finished = recorded(job, |beat| confined(job, &sandbox, &profile, platform::shell(line), beat))??;
+    let finished = run_line(job, &sandbox, &grants, line, origin)?;
     job.cancel.check()?;
     job.say(
         format!(
@@ -85,34 +91,13 @@ pub fn run(job: &Job, permit: &Permit, line: &str, origin: Origin, needs: &[Gran
         )
         .trim_end(),
     );
-    let lacking = (finished.exit != Some(0) && sandbox.works() && !profile.network)
+    let lacking = (finished.exit != Some(0) && sandbox.works() && !grants.contains(&Grant::Network))
         .then(|| denial::wanted(&finished.output))
         .flatten();
     match lacking.filter(|grant| !grants.contains(grant) && !permit.refuses(grant)) {
         Some(grant) => Err(denied(grant)),
         None => Ok(finished),
     }
-}
-
-/// Records what `work` changes in the tree, apart from what the user saves meanwhile. It must call its argument as it goes.
-pub fn recorded<T>(job: &Job, work: impl FnOnce(&dyn Fn()) -> T) -> anyhow::Result<T> {
-    // In a worktree, git itself knows what has changed.
-    if job.site.is_some() {
-        return Ok(work(&|| ()));
-    }
-    let mut changes = job.changes()?;
-    let began = Instant::now();
-    changes.begin()?;
-    let result = work(&|| changes.beat());
-    account(job, &mut changes, began).map(|()| result)
-}
-
-/// Ends the record of something that began at `began`.
-pub fn account(job: &Job, changes: &mut ChangeLog, began: Instant) -> anyhow::Result<()> {
-    let editors = job.editors()?;
-    let touched = changes.end(&|path| editors.saved_since(path, began))?;
-    (job.report)(Event::Touched(touched));
-    Ok(())
 }
 
 pub fn test_digest(job: &Job, test: &TestRef) -> anyhow::Result<Option<String>> {

@@ -1,7 +1,7 @@
 //! A conversation, journalled turn by turn, so that only a call in flight is ever repeated.
 
 use super::model::{Call, Message};
-use crate::store::Records;
+use crate::store::{Records, Stored};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -34,6 +34,8 @@ pub enum Turn {
     Trimmed(usize, usize),
 }
 
+impl Stored for Turn {}
+
 pub struct Conversation {
     records: Records<Turn>,
     turns: Vec<Turn>,
@@ -63,10 +65,6 @@ impl Conversation {
 
     pub fn has_heard(&self, message: &str) -> bool {
         self.turns.iter().any(|turn| matches!(turn, Turn::User { id: Some(id), .. } if id == message))
-    }
-
-    pub fn heard(&self) -> usize {
-        self.turns.iter().filter(|turn| matches!(turn, Turn::User { id: Some(_), .. })).count()
     }
 
     fn since_reply(&self) -> &[Turn] {

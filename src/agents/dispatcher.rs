@@ -120,7 +120,8 @@ impl<'d> Dispatcher<'d> {
             let results = if self.conversation.submitted(&self.job.path).is_some() {
                 vec![Turn::Result("Not run: you had handed in your result.".to_owned())]
             } else if call.name == self.submission.tool.name {
-                vec![match self.submission.judge(call.arguments, self.conversation.heard())? {
+                let heard = self.job.messages().iter().filter(|(id, _)| self.conversation.has_heard(id)).count();
+                vec![match self.submission.judge(call.arguments, heard)? {
                     Ok(value) => Turn::Submitted { path: self.job.path.clone(), value },
                     Err(objection) => Turn::Result(objection),
                 }]

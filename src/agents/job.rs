@@ -1,10 +1,14 @@
 //! A running step's link to the engine.
 
 use crate::config::Caller;
-use crate::flow::{Grant, Stop, Usage};
-use crate::git::changes::ChangeLog;
+use crate::doc::patch::Patch;
+use crate::flow::{Commit, Grant, Stop, Usage};
+use crate::git::changes::Buffers;
+use crate::git::merge::Unsaved;
 use crate::sandbox::Profile;
-use crate::store::{RunFolder, Scope, Store};
+use crate::store::{RunFolder, Scope, Secrets, Store};
+use crate::worktree::pending::RunChanges;
+use crate::worktree::{Host, Worktree};
 use anyhow::{Context, Result};
 use crossbeam_channel::Sender;
 use serde_json::Value;
@@ -37,7 +41,7 @@ impl Cancel {
 /// What the user is doing in their editors.
 #[derive(Default)]
 pub struct Editors {
-    pub unsaved: Vec<PathBuf>,
+    pub unsaved: Unsaved,
     pub saved: Vec<(PathBuf, Instant)>,
 }
 
@@ -50,12 +54,8 @@ impl Editors {
 pub enum Event {
     Activity(String),
     Spent(Usage),
-    /// A fact to add below a path. The step waits until it is journalled.
-    Observed {
-        path: String,
-        value: Value,
-        done: Sender<Result<(), String>>,
-    },
+    /// Something that counts before the step ends. The step waits until it is journalled.
+    Commit(Box<Commit>, Sender<Result<(), String>>),
     /// The step has changed these files.
     Touched(Vec<PathBuf>),
     Editors(Sender<Editors>),
@@ -66,7 +66,7 @@ pub struct Job {
     pub path: String,
     pub digest: String,
     pub caller: Arc<Caller>,
-    /// Where the step works: the user's work tree, which is `home`, or the worktree `site`.
+    /// Where the step works: the user's checkout, which is `home`, or the worktree `site`.
     pub scope: Scope,
     pub home: Scope,
     pub site: Option<String>,
@@ -115,46 +115,73 @@ impl Job {
         self.ask(Event::Editors)
     }
 
-    pub fn observe(&self, path: &str, value: Value) -> Result<()> {
-        self.ask(|done| Event::Observed { path: path.to_owned(), value, done })?.map_err(anyhow::Error::msg)
+    fn commit(&self, commit: Commit) -> Result<()> {
+        self.ask(|done| Event::Commit(Box::new(commit), done))?.map_err(anyhow::Error::msg)
     }
 
-    /// Holds the step rather than touch a file that has unsaved changes in an editor.
+    /// Adds a fact below a path.
+    pub fn observe(&self, path: &str, value: Value) -> Result<()> {
+        self.commit(Commit::default().push(path, value))
+    }
+
+    /// Holds the step while one of these files has unsaved changes in an editor.
     pub fn spare_unsaved(&self, touches: impl Fn(&PathBuf) -> bool) -> Result<(), Stop> {
         let unsaved: Vec<String> =
-            self.editors()?.unsaved.iter().filter(|path| touches(path)).map(|path| self.scope.relative(path)).collect();
+            self.editors()?.unsaved.keys().filter(|path| touches(path)).map(|path| self.home.relative(path)).collect();
         if unsaved.is_empty() {
             return Ok(());
         }
         Err(Stop::Held(format!(
-            "It would change {}, which has unsaved changes in an editor. Save or revert that, then resume.",
+            "It needs {}, which has unsaved changes in an editor. Save or revert that, then resume.",
             unsaved.join(", ")
         )))
     }
 
-    /// Where this work tree's snapshots are kept.
-    pub fn scratch(&self) -> PathBuf {
-        self.site.as_ref().map_or_else(|| self.store.scratch(&self.scope.top), |site| self.folder.site(site))
+    pub fn host(&self) -> Host<'_> {
+        Host { caller: &self.caller, store: &self.store }
     }
 
-    /// The sandbox profile of a command with these grants, which leaves files with unsaved changes alone.
+    pub fn worktree(&self) -> Result<Worktree<'_>> {
+        let site = self.site.as_ref().context("This step has no worktree")?;
+        Worktree::at(&self.caller.env, &self.home, self.folder.site(site))
+    }
+
+    pub fn run_changes(&self, committed: Option<[String; 2]>) -> RunChanges<'_> {
+        RunChanges { env: &self.caller.env, home: &self.home, folder: &self.folder, committed }
+    }
+
+    /// How the root names files that git names from the top level.
+    pub fn names(&self, files: &[PathBuf]) -> Vec<String> {
+        files.iter().map(|file| self.home.name_of(file)).collect()
+    }
+
+    /// The sandbox profile of a command with these grants. Outside a worktree it sees nothing of the project.
     pub fn profile(&self, grants: &[Grant]) -> Result<Profile> {
-        let mut profile = Profile::for_commands(&self.caller, &self.scope, &self.home, &self.store, grants);
-        self.editors()?.unsaved.iter().for_each(|path| profile.protect(&self.scope, path));
-        Ok(profile)
+        match self.site {
+            Some(_) => self.worktree()?.profile(self.host(), grants),
+            None => Ok(Profile::new(&self.caller, &self.home, &self.store, grants)),
+        }
     }
 
     /// What the project's code has put out, fit for a model or a document.
-    pub fn without_secrets(&self, output: &str) -> Result<String> {
-        let secrets = self.scope.secret_values()?;
-        Ok(secrets.iter().fold(self.caller.redact(output), |output, value| output.replace(value, "[secret]")))
+    pub fn hide_in_output(&self, output: &str) -> Result<String> {
+        Ok(self.worktree()?.all_secrets()?.hide_in_output(&self.caller.redact(output)))
     }
 
-    /// The run's record of changes, with a command that died with the daemon accounted for.
-    pub fn changes(&self) -> Result<ChangeLog<'_>> {
-        let folder = self.site.as_ref().map_or(self.folder.changes(), |site| self.folder.site(site).join("changes"));
-        let mut changes = ChangeLog::open(&self.caller.env, &self.scope, folder, &self.scratch())?;
-        changes.recover()?;
-        Ok(changes)
+    /// The same for the text of files, into which a command may have copied what was granted.
+    pub fn hide_in_code(&self, text: &str) -> Result<String> {
+        let secrets = if self.site.is_some() { self.worktree()?.granted_secrets()? } else { Secrets::default() };
+        Ok(secrets.hide_in_code(&self.caller.redact(text)))
+    }
+}
+
+impl Buffers for Job {
+    fn unsaved(&self) -> Result<Unsaved> {
+        Ok(self.editors()?.unsaved)
+    }
+
+    fn patch(&self, patches: Vec<(PathBuf, Patch)>) -> Result<()> {
+        let patches = patches.into_iter().map(|(path, patch)| (self.home.relative(&path), patch)).collect();
+        self.commit(Commit { patches, ..Commit::default() })
     }
 }

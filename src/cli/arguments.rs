@@ -136,6 +136,9 @@ pub enum Command {
         /// Also grant the network
         #[arg(long)]
         network: bool,
+        /// At failing tests, grant the secret file that is offered, and run them again
+        #[arg(long, conflicts_with_all = ["prefix", "worktree"])]
+        allow: bool,
         /// Where there is no sandbox, allow every command that starts like this one
         #[arg(long, conflicts_with = "worktree")]
         prefix: bool,
@@ -155,6 +158,9 @@ pub enum Command {
         name: String,
         /// What the implementer should know
         text: String,
+        /// Tell this task's implementer only
+        #[arg(long, value_name = "ID")]
+        task: Option<String>,
     },
     /// Go back to a phase; what follows it moves to .socratic/history/
     Redo {
@@ -178,9 +184,15 @@ pub enum Command {
         /// Have the critic compare with this commit or branch
         #[arg(long, value_name = "REF", requires = "critic")]
         base: Option<String>,
-        /// Commit the run's changes, with the handoff as the message
+        /// Commit the run's changes, with the implementer's subject and the handoff as the message
         #[arg(long)]
         commit: bool,
+        /// The commit message
+        #[arg(long, value_name = "TEXT", requires = "commit")]
+        message: Option<String>,
+        /// Also commit your own edits to the run's files
+        #[arg(long, requires = "commit")]
+        include_edits: bool,
     },
     /// Give a run up
     Abandon {
@@ -215,6 +227,11 @@ pub enum Command {
         /// Park this task only, and let the others go on
         #[arg(long, value_name = "ID")]
         task: Option<String>,
+    },
+    /// Merge a stopped run's work so far into your files
+    Apply {
+        /// The run's name
+        name: String,
     },
     /// Take back exactly what a run has changed
     Undo {

@@ -87,8 +87,15 @@ pub fn and_wait(link: &mut Link, name: &str, choice: Choice) -> Result<bool> {
     link.act(&action)?;
     let run = link.follow(&action.root, name)?;
     present::whole(&run, "");
-    Ok(!present::has_failed(&run)
-        && (action.kind != Kind::Undo || !run.pending.iter().any(|item| item.code == Code::Paused)))
+
+    // A request that is still there, or that met an overlap, has not been carried out.
+    let is_pending =
+        run.actions(Kind::Keep).any(|keep| ["undo", "take-back", "apply"].contains(&keep.subject.as_str()));
+    Ok(match action.kind {
+        Kind::Merge => !is_pending && run.actions(Kind::Merge).all(|apply| apply.subject.is_empty()),
+        Kind::Undo => !is_pending,
+        _ => !present::has_failed(&run),
+    })
 }
 
 pub fn answer(
@@ -140,12 +147,12 @@ pub fn is_agreed(link: &mut Link, run: &RunInfo, action: &Action, yes: bool) -> 
     Ok(yes || terminal::agree(&format!("{}?", action.title))?)
 }
 
-/// `second` takes the other offer of that kind: a prefix and not one command, or a worktree.
-pub fn confirm(link: &mut Link, target: &Target, yes: bool, second: Option<Kind>, flags: Flags) -> Result<bool> {
+/// `way` names an offer that is not the usual one, by its kind and its position among those.
+pub fn confirm(link: &mut Link, target: &Target, yes: bool, way: Option<(Kind, usize)>, flags: Flags) -> Result<bool> {
     let run = link.run(&target.name)?;
-    let action = match second {
-        Some(kind) => run.actions(kind).nth(1),
-        None => [Kind::Allow, Kind::Proceed, Kind::Confirm].into_iter().find_map(|kind| run.actions(kind).next()),
+    let action = match way {
+        Some((kind, position)) => run.actions(kind).nth(position),
+        None => [Kind::Proceed, Kind::Allow, Kind::Confirm].into_iter().find_map(|kind| run.actions(kind).next()),
     };
     let action = action.cloned().ok_or_else(|| not_now(&run))?;
     if !is_agreed(link, &run, &action, yes)? {
@@ -154,7 +161,7 @@ pub fn confirm(link: &mut Link, target: &Target, yes: bool, second: Option<Kind>
     take(link, target, run, &Action { flags: Some(flags), ..action })
 }
 
-pub fn close(link: &mut Link, name: &str, critic: bool, flags: Flags) -> Result<bool> {
+pub fn close(link: &mut Link, name: &str, critic: bool, message: Option<String>, flags: Flags) -> Result<bool> {
     let mut run = link.run(name)?;
     Choice::of(Kind::Close).pick(&run)?;
     if run.workflow != "socratic" {
@@ -183,8 +190,15 @@ pub fn close(link: &mut Link, name: &str, critic: bool, flags: Flags) -> Result<
             return Ok(true);
         }
     }
-    link.act(&Choice::of(Kind::Close).flags(flags).pick(&run)?)?;
-    let closed = link.follow(&run.root, name)?;
+    link.act(&Choice::of(Kind::Close).text(message).flags(flags).pick(&run)?)?;
+    let mut closed = link.follow(&run.root, name)?;
+    let question = closed.actions(Kind::Proceed).next().cloned().filter(|_| terminal::is_interactive());
+    if let Some(proceed) = &question
+        && is_agreed(link, &closed, proceed, false)?
+    {
+        link.act(proceed)?;
+        closed = link.follow(&run.root, name)?;
+    }
     if closed.finished {
         present::document(&closed.reading)
     } else {

@@ -3,12 +3,11 @@
 use super::link::Link;
 use super::{present, terminal};
 use crate::config::Env;
-use crate::git::changes::ChangeLog;
-use crate::git::compare;
 use crate::lsp::protocol::RunInfo;
 use crate::store::{Scope, Store, canonical};
 use crate::text;
 use crate::view::Code;
+use crate::worktree::pending::RunChanges;
 use anyhow::Result;
 use serde_json::json;
 use std::io::{IsTerminal, Read, Seek, SeekFrom};
@@ -94,32 +93,39 @@ pub fn log(link: &mut Link, name: &str, follow: bool) -> Result<bool> {
 }
 
 pub fn diff(link: &mut Link, name: &str) -> Result<bool> {
-    let (run, store, env) = (link.run(name)?, store(link), Env::current());
+    let (run, env) = (link.run(name)?, Env::current());
     // `git apply` takes paths from the top level.
-    let mut scope = Scope::of(&run.root);
-    scope.root.clone_from(&scope.top);
-    let changes = ChangeLog::open(&env, &scope, store.run(&run.root, name).changes(), &store.scratch(&scope.top))?;
-    let committed = run.committed.map_or(Ok(String::new()), |[from, to]| compare::commits(&env, &scope, &from, &to));
-    let committed =
-        committed.inspect_err(|error| terminal::warn(&format!("The run's commits are left out: {error:#}")));
-    let diff = committed.unwrap_or_default() + &changes.diff(false)?;
-    if diff.is_empty() {
-        terminal::warn("The run has changed no file.");
-    } else if !std::io::stdout().is_terminal() {
+    let mut home = Scope::of(&run.root);
+    home.root.clone_from(&home.top);
+    let all =
+        RunChanges { env: &env, home: &home, folder: &store(link).run(&run.root, name), committed: run.committed };
+
+    let mut is_empty = true;
+    all.compare(|part| {
+        is_empty &= part.is_empty();
         // A pipe gets the exact bytes, so that `git apply` takes them.
-        terminal::raw(&diff);
-    } else {
-        for line in diff.lines().map(text::visible) {
-            let styled = console::style(&line);
-            let styled = if line.starts_with('+') {
-                styled.green()
-            } else if line.starts_with('-') {
-                styled.red()
-            } else {
-                styled
+        if !std::io::stdout().is_terminal() {
+            return part.write_exact(&mut std::io::stdout().lock()).or_else(ignore_a_closed_pipe);
+        }
+        part.read(&home, &mut |line| {
+            let line = console::style(text::visible(line));
+            let styled = match line.to_string().bytes().next() {
+                Some(b'+') => line.green(),
+                Some(b'-') => line.red(),
+                _ => line,
             };
             terminal::raw(&format!("{styled}\n"));
-        }
+        })
+    })?;
+
+    if is_empty {
+        terminal::warn("The run has changed no file.");
     }
     Ok(true)
+}
+
+fn ignore_a_closed_pipe(error: anyhow::Error) -> Result<()> {
+    let is_closed =
+        error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe);
+    if is_closed { Ok(()) } else { Err(error) }
 }

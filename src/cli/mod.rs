@@ -99,18 +99,28 @@ fn run(command: Command) -> Result<bool> {
             decide::briefly(&mut link()?, &name, Choice::of(kind).subject(number).text(text))
         }
         Command::Confirm { target, refuse: true, .. } => decide(target, Choice::of(Kind::Deny)),
-        Command::Confirm { target, yes, network, prefix, worktree, .. } => {
-            let second = prefix.then_some(Kind::Allow).or(worktree.then_some(Kind::Confirm));
-            decide::confirm(&mut link()?, &target, yes, second, Flags { network, ..Flags::default() })
+        Command::Confirm { target, yes, network, allow, prefix, worktree, .. } => {
+            let ways = [(allow, (Kind::Allow, 0)), (prefix, (Kind::Allow, 1)), (worktree, (Kind::Confirm, 1))];
+            let way = ways.into_iter().find_map(|(is_chosen, way)| is_chosen.then_some(way));
+            decide::confirm(&mut link()?, &target, yes, way, Flags { network, ..Flags::default() })
         }
-        Command::Say { name, text } => decide::briefly(&mut link()?, &name, Choice::of(Kind::Say).text(Some(text))),
+        Command::Say { name, text, task } => decide::briefly(
+            &mut link()?,
+            &name,
+            Choice::of(Kind::Say).subject(task.unwrap_or_default()).text(Some(text)),
+        ),
         Command::Redo { target, phase } => decide(target, Choice::of(Kind::Redo).subject(phase)),
         Command::Keep { name } => decide(here(name), Choice::of(Kind::Keep)),
-        Command::Close { name, critic, base, commit } => {
-            decide::close(&mut link()?, &name, critic, Flags { base, commit, ..Flags::default() })
-        }
+        Command::Close { name, critic, base, commit, message, include_edits } => decide::close(
+            &mut link()?,
+            &name,
+            critic,
+            message,
+            Flags { base, commit, include_edits, ..Flags::default() },
+        ),
         Command::Abandon { name } => decide::and_wait(&mut link()?, &name, Choice::of(Kind::Abandon)),
         Command::Cancel { name, .. } => decide::and_wait(&mut link()?, &name, Choice::of(Kind::Cancel).subject("")),
+        Command::Apply { name } => decide::and_wait(&mut link()?, &name, Choice::of(Kind::Merge)),
         Command::Undo { name } => decide::and_wait(&mut link()?, &name, Choice::of(Kind::Undo)),
         Command::Status { name, json } => look::status(&mut link()?, name.as_deref(), json),
         Command::Questions { name } => look::questions(&mut link()?, &name),

@@ -51,6 +51,7 @@ fn command(action: &Action) -> Option<String> {
         Kind::Critic => ("critic", ""),
         Kind::Revise => ("revise", "TEXT"),
         Kind::DismissFinding => ("finding", "N accept|dismiss|rebut TEXT"),
+        Kind::Allow if action.subject.starts_with("file ") => ("confirm", "--allow --yes"),
         Kind::Confirm | Kind::Proceed | Kind::Allow => ("confirm", "--yes"),
         Kind::Deny => ("confirm", "--refuse"),
         Kind::Close => ("close", ""),
@@ -58,6 +59,7 @@ fn command(action: &Action) -> Option<String> {
         Kind::Keep => ("keep", ""),
         Kind::Cancel => ("cancel", ""),
         Kind::Diff => ("diff", ""),
+        Kind::Merge => ("apply", ""),
         Kind::Undo => ("undo", ""),
         _ => return None,
     };

@@ -20,8 +20,6 @@ struct ProjectFile {
 pub fn load(scope: &Scope) -> Project {
     let mut project =
         Project { has_wiki: scope.root.join("wiki").is_dir(), usual_test: usual_test(scope), ..Project::default() };
-    project.subfolder =
-        scope.root.strip_prefix(&scope.top).into_iter().flatten().map(|name| format!("{}/", name.display())).collect();
     let read = read_instructions(scope, &mut project).and_then(|()| read_settings(scope, &mut project));
     Project { fault: read.err().map(|error| format!("{error:#}")), ..project }
 }

@@ -32,6 +32,8 @@ pub enum Patch {
     Answer { id: Id, draft: String, entry: String },
     /// Adds a line to a file that is not Markdown.
     Line { line: String },
+    /// Merges the change from `old` to `new` into a file of any kind.
+    Merge { old: String, new: String },
 }
 
 impl Patch {
@@ -50,6 +52,9 @@ impl Patch {
     pub fn apply(&self, text: &str) -> String {
         let doc = Doc::new(text);
         let Some((span, new)) = self.resolve(&doc) else { return text.to_owned() };
+        if matches!(self, Self::Merge { .. }) {
+            return new;
+        }
         let crlf = text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
         let new = if crlf { new.replace("\r\n", "\n").replace('\n', "\r\n") } else { new };
         [&text[..span.start], &new, &text[span.end..]].concat()
@@ -98,6 +103,11 @@ impl Patch {
             Self::Replace { old, new } if new.contains(old) && find_passage(text, new).is_some() => None,
             Self::Replace { old, new } => find_passage(text, old).map(|span| (span, new.clone())),
             Self::Answer { id, draft, entry } => answer(doc, *id, draft, entry),
+            Self::Merge { old, new } => match diff::merge_into_buffer(old, text, new) {
+                Ok(merged) => Some((0..text.len(), merged)),
+                // The user has typed on these lines in the last moment, so both sides stay.
+                Err(marked) => (!text.contains(diff::CONFLICT_MARKER)).then_some((0..text.len(), marked)),
+            },
             Self::Line { line } => {
                 let bare = |line: &str| line.trim().trim_start_matches('\u{feff}').trim_matches('/').to_owned();
                 let separator = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };

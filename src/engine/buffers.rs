@@ -61,17 +61,14 @@ impl Engine {
     }
 
     pub(super) fn editors(&mut self) -> Editors {
-        let unsaved = |engine: &Self| -> Vec<PathBuf> {
-            engine
-                .library
-                .entries
-                .iter()
-                .filter(|(_, entry)| entry.document.is_unsaved())
-                .map(|(path, _)| path.clone())
+        let unsaved = |engine: &Self| -> BTreeMap<PathBuf, String> {
+            let entries = engine.library.entries.iter();
+            entries
+                .filter_map(|(path, entry)| Some((path.clone(), entry.document.unsaved_text()?.to_owned())))
                 .collect()
         };
         // A buffer that was reloaded from disk looks changed until we have read the disk too.
-        unsaved(self).iter().for_each(|path| self.reread(path));
+        unsaved(self).keys().for_each(|path| self.reread(path));
         Editors { unsaved: unsaved(self), saved: self.saves.iter().cloned().collect() }
     }
 

@@ -106,18 +106,11 @@ impl Engine {
     }
 
     fn enact(&mut self, key: RunKey, commit: Commit, requester: &Requester, entry: &str) -> Result<()> {
-        let (arm, cancel) = (commit.arm, commit.cancel.clone());
+        let arm = commit.arm;
         self.commit(key, Commit { notice: None, ..commit })?;
         let Some(run) = self.runs.get_mut(&key) else { return Ok(()) };
         run.log("", entry);
         run.view.files.first().into_iter().for_each(|main| run.folder.belongs_to(&run.path(main)));
-        if let Some(above) = cancel {
-            run.running
-                .iter()
-                .filter(|(path, _)| Journal::within(path, &above))
-                .for_each(|(_, step)| step.cancel.set());
-            run.armed.take_if(|_| above.is_empty());
-        }
         if arm {
             let caller = Caller::load(requester.env.clone(), &requester.settings)
                 .map(Arc::new)
@@ -131,9 +124,18 @@ impl Engine {
         let Some(run) = self.runs.get_mut(&key) else { return Ok(()) };
         self.to_evaluate.insert(key);
         let (first, notice) = (run.journal.pending.last().map_or(0, |pending| pending.id + 1), commit.notice.clone());
+        let cancel = commit.cancel.clone();
         if !commit.changes_nothing() {
             run.record(Record::Commit(commit))?;
             run.just_committed = true;
+        }
+
+        if let Some(above) = cancel {
+            run.running
+                .iter()
+                .filter(|(path, _)| Journal::within(path, &above))
+                .for_each(|(_, step)| step.cancel.set());
+            run.armed.take_if(|_| above.is_empty());
         }
         if let Some(text) = notice {
             run.log("", &text);

@@ -134,6 +134,12 @@ impl Document {
         self.buffers.iter().any(|buffer| buffer.dirty)
     }
 
+    /// The text of the buffer that was edited last, if any has unsaved changes.
+    pub fn unsaved_text(&self) -> Option<&str> {
+        let unsaved = self.buffers.iter().filter(|buffer| buffer.dirty);
+        unsaved.max_by_key(|buffer| buffer.active).map(|buffer| buffer.text.as_str())
+    }
+
     /// The buffer whose text counts, if any differs from the disk.
     fn lead(&self) -> Option<&Buffer> {
         self.buffers

@@ -1,22 +1,20 @@
 //! Carries out the effects that workflows ask for.
 
+use super::{branching, landing, reading};
+use crate::agents::Job;
 use crate::agents::commands::{self, Origin};
-use crate::agents::{Event, Job};
-use crate::flow::{Changes, Effect, Preflight, Ran, Seen, Stop};
-use crate::git::{Git, commit, compare, preflight, worktree};
+use crate::flow::{Changes, Effect, Grant, Offering, Permit, Preflight, Ran, Stop};
+use crate::git::changes::ChangeLog;
+use crate::git::{Git, branch, commit, preflight};
 use crate::proof::runner;
-use crate::sandbox::{Access, Sandbox, process};
+use crate::sandbox::{Sandbox, process};
 use crate::text;
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
-use std::path::Path;
 use std::time::Duration;
 
-/// A reviewer gets this much of a diff, and reads the rest from the files.
-const LONGEST_DIFF: usize = 240_000;
-
 pub fn run(effect: &Effect, job: &Job) -> Result<Value, Stop> {
-    let (env, scope) = (&job.caller.env, &job.scope);
+    let (env, scope) = (&job.caller.env, &job.home);
     Ok(match effect {
         Effect::Preflight => {
             let warnings = preflight::warnings(env, scope)?;
@@ -31,32 +29,20 @@ pub fn run(effect: &Effect, job: &Job) -> Result<Value, Stop> {
                 unfamiliar: crate::agents::acp::unfamiliar_roles(&job.caller)
             })
         }
-        Effect::Command { permit, command } => {
-            let process::Finished { exit, output } = commands::run(job, permit, command, Origin::Gate, &[])?;
-            json!(Ran {
-                command: command.clone(),
-                exit,
-                green: runner::is_green(exit, &output),
-                failures: runner::failures(&output),
-                output: text::clip(&output, 6000).into_owned()
-            })
-        }
+        Effect::Command { permit, command, secrets } => json!(run_command(job, permit, command, *secrets)?),
         // The user has allowed this very command before, or it would not have been observed.
         Effect::Retest { permit, like } => {
             json!(commands::observe(job, permit, &like.behavior, &like.test, &like.command, Origin::Gate)?.0)
         }
-        Effect::Survey { tests } => json!(Changes {
-            files: job.changes()?.summary(),
-            tests: tests.iter().map(|test| commands::test_digest(job, test)).collect::<Result<_>>()?
-        }),
-        Effect::Diff { base } => {
-            let diff = match base {
-                None if job.folder.changes().exists() || !scope.is_repository() => job.changes()?.diff(true)?,
-                base => compare::against(env, scope, base.as_deref().unwrap_or("HEAD"))?,
-            };
-            json!(text::clip(&job.caller.redact(&diff), LONGEST_DIFF))
+        Effect::Survey { tests } => {
+            let log = ChangeLog::view(&job.home, &job.folder)?;
+            json!(Changes {
+                files: log.summary().into_iter().chain(job.worktree()?.summary(&log)?).collect(),
+                tests: tests.iter().map(|test| commands::test_digest(job, test)).collect::<Result<_>>()?
+            })
         }
-        Effect::Checkout { base } => json!(worktree::inspect(env, scope, base.as_deref())?),
+        Effect::Diff { base } => json!(reading::diff(job, base.as_deref())?),
+        Effect::Checkout { base } => json!(branch::inspect(env, &job.home, base.as_deref())?),
         Effect::Missing { commit, names } => {
             let git = Git::new(env, &scope.root);
             let holds = |(file, name): &&(String, String)| {
@@ -65,14 +51,9 @@ pub fn run(effect: &Effect, job: &Job) -> Result<Value, Stop> {
             };
             json!(names.iter().filter(|pair| !holds(pair)).collect::<Vec<_>>())
         }
-        Effect::Look { base, since } => {
-            let (diff, tree) = worktree::look(env, scope, &job.scratch(), base, since.as_deref())?;
-            let written = job.changes()?.summary().into_keys().filter(|file| scope.root.join(file).is_file());
-            let ignored =
-                Git::new(env, &scope.root).ignored(written).iter().map(|file| file.display().to_string()).collect();
-            json!(Seen { diff: text::clip(&job.caller.redact(&diff), LONGEST_DIFF).into_owned(), tree, ignored })
-        }
-        Effect::Branching(permit, operation) => super::branching::run(operation, permit.serial(), job)?,
+        Effect::Look { since, forbidden } => json!(reading::look(job, since.as_deref(), forbidden)?),
+        Effect::RemoveWorktree => json!(job.worktree()?.remove(&job.store).map(|()| true)?),
+        Effect::Branching(permit, operation) => branching::run(operation, permit, job)?,
         Effect::Surface(surface) => json!(crate::agents::probe::check(*surface, job)?),
         Effect::Remote => {
             json!(crate::github::Github::find(&job.caller, scope, &job.cancel)?.map(|github| github.remote()))
@@ -83,17 +64,14 @@ pub fn run(effect: &Effect, job: &Job) -> Result<Value, Stop> {
         Effect::Publish(_, repository, publication) => {
             crate::github::Github::require(&job.caller, scope, &job.cancel)?.publish(repository, publication)?
         }
-        Effect::Undo => {
-            let mut changes = job.changes()?;
-            let files = changes.summary();
-            job.spare_unsaved(|path| files.contains_key(&scope.relative(path)))?;
-            (job.report)(Event::Touched(changes.undo()?));
-            json!(files.keys().collect::<Vec<_>>())
-        }
-        Effect::Commit { message } => {
-            json!(commit::commit_changes(env, scope, &job.changes()?, message, &|hook, arguments, scratch| run_hook(
-                job, hook, arguments, scratch
-            ))?)
+        Effect::Merge { tree } => json!(landing::merge_worktree(job, tree)?),
+        Effect::Apply { committed } => json!(landing::apply(job, committed.clone())?),
+        Effect::Undo => json!(landing::undo(job)?),
+        Effect::Committable { include_edits } => {
+            let log = ChangeLog::view(&job.home, &job.folder)?;
+            let files = log.summary();
+            job.spare_unsaved(|path| files.contains_key(&job.home.relative(path)))?;
+            json!(commit::committable(env, &job.home, &log, *include_edits)?)
         }
         Effect::OnClose { handoff, file } => {
             json!(on_close(job, handoff, file).err().map(|error| format!("But `on_close` failed: {error:#}")))
@@ -101,43 +79,23 @@ pub fn run(effect: &Effect, job: &Job) -> Result<Value, Stop> {
     })
 }
 
-/// A hook runs code of the repository, which an agent may have written, so it is confined like any command.
-pub fn run_hook(job: &Job, hook: &Path, arguments: &[&Path], scratch: &Path) -> Result<()> {
-    let sandbox = Sandbox::probe(&job.caller.env);
-    if !sandbox.works() {
-        bail!("{} would have to run without a sandbox. Commit by hand instead.", hook.display());
+fn run_command(job: &Job, permit: &Permit, command: &str, secrets: Offering) -> Result<Ran, Stop> {
+    let process::Finished { exit, output } = commands::run(job, permit, command, Origin::Gate, &[])?;
+    let green = runner::is_green(exit, &output);
+
+    if !green && secrets != Offering::Never {
+        let worktree = job.worktree()?;
+        let mut files = worktree.withheld_named_in(&output)?;
+        files.extend(worktree.withheld_settings().into_iter().filter(|_| secrets == Offering::Always));
+        // After one refusal the user is not asked about each further file.
+        let grants: Vec<Grant> = files.into_iter().map(Grant::File).collect();
+        if let Some(grant) = grants.first().filter(|_| !grants.iter().any(|grant| permit.refuses(grant))) {
+            return Err(Stop::Denied { grant: grant.clone(), command: command.to_owned() });
+        }
     }
-    let mut profile = job.profile(&[])?;
-    profile.paths.insert(scratch.to_owned(), Access::Write);
-    hook.parent().into_iter().for_each(|folder| profile.show(folder));
-    profile.folder = job.scope.top.clone();
-    profile.variables.insert("GIT_INDEX_FILE".to_owned(), scratch.join(commit::INDEX).display().to_string());
-    // The hooks folder may lie in the checkout that a worktree stands in for.
-    let seen = Path::new("/run/socratic/hooks").join(hook.file_name().unwrap_or_default());
-    let moved = job.site.is_some() && matches!(sandbox, Sandbox::Bubblewrap(_));
-    profile.paths.extend(
-        seen.parent()
-            .zip(hook.parent())
-            .filter(|_| moved)
-            .map(|(seen, real)| (seen.to_owned(), Access::ReadInstead(real.to_owned()))),
-    );
-    let hook = if moved && !hook.starts_with(&job.scope.top) {
-        seen
-    } else if moved {
-        job.home.top.join(hook.strip_prefix(&job.scope.top)?)
-    } else {
-        hook.to_owned()
-    };
-    let words = std::iter::once(&*hook).chain(arguments.iter().copied()).map(|word| word.display().to_string());
-    let finished = commands::confined(job, &sandbox, &profile, words.collect(), &|| ())?;
-    if finished.exit != Some(0) {
-        bail!(
-            "The {} hook refused the commit:\n{}",
-            hook.file_name().unwrap_or_default().display(),
-            text::clip(finished.output.trim(), 2000)
-        );
-    }
-    Ok(())
+
+    let failures = runner::failures(&output);
+    Ok(Ran { command: command.to_owned(), exit, green, failures, output: text::clip(&output, 6000).into_owned() })
 }
 
 /// The user's own command, from their own settings, runs with their own rights.

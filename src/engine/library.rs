@@ -2,8 +2,8 @@
 
 use super::document::Document;
 use crate::doc::Doc;
-use crate::flow::Files;
-use crate::store::{Scope, disk, is_secret};
+use crate::flow::{Files, IN_WORKTREE};
+use crate::store::{RunFolder, Scope, disk, is_secret};
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::path::{Path, PathBuf};
@@ -109,9 +109,13 @@ impl Library {
 /// Where each file that a run names really is. Looking that up takes system calls, which a keystroke must not make.
 pub type Locations = HashMap<String, Option<PathBuf>>;
 
-pub fn locate(locations: &mut Locations, scope: &Scope, file: &str) -> Option<PathBuf> {
+pub fn locate(locations: &mut Locations, scope: &Scope, run: &RunFolder, file: &str) -> Option<PathBuf> {
     if !locations.contains_key(file) {
-        locations.insert(file.to_owned(), scope.resolve(file).ok().filter(|path| !is_secret(path)));
+        let path = match file.strip_prefix(IN_WORKTREE).and_then(|rest| rest.split_once('/')) {
+            Some((site, file)) => scope.at(crate::worktree::tree_in(&run.site(site)), &[]).resolve(file),
+            None => scope.resolve(file),
+        };
+        locations.insert(file.to_owned(), path.ok().filter(|path| !is_secret(path)));
     }
     locations[file].clone()
 }
@@ -119,6 +123,7 @@ pub fn locate(locations: &mut Locations, scope: &Scope, file: &str) -> Option<Pa
 /// The files of one evaluation. It notes which were read.
 pub struct Shelf<'s> {
     pub scope: &'s Scope,
+    pub run: &'s RunFolder,
     pub library: RefCell<&'s mut Library>,
     pub locations: RefCell<&'s mut Locations>,
     pub read: RefCell<BTreeSet<PathBuf>>,
@@ -126,14 +131,14 @@ pub struct Shelf<'s> {
 
 impl Files for Shelf<'_> {
     fn get(&self, file: &str) -> Option<Rc<Doc>> {
-        let path = locate(&mut self.locations.borrow_mut(), self.scope, file)?;
+        let path = locate(&mut self.locations.borrow_mut(), self.scope, self.run, file)?;
         let doc = self.library.borrow_mut().load(&path).document.current();
         self.read.borrow_mut().insert(path);
         doc
     }
 
     fn dispute(&self, file: &str) -> Option<String> {
-        let path = locate(&mut self.locations.borrow_mut(), self.scope, file)?;
+        let path = locate(&mut self.locations.borrow_mut(), self.scope, self.run, file)?;
         self.library.borrow().entries.get(&path)?.document.dispute()
     }
 }

@@ -8,7 +8,9 @@ mod decide;
 pub mod discover;
 pub mod document;
 mod effects;
+mod landing;
 mod library;
+mod reading;
 mod run;
 mod steps;
 
@@ -82,8 +84,6 @@ pub struct Engine {
     backlog: VecDeque<PathBuf>,
     to_evaluate: BTreeSet<RunKey>,
     to_flush: BTreeSet<PathBuf>,
-    /// The run that writes in each work tree.
-    writers: HashMap<PathBuf, RunKey>,
     saves: VecDeque<(PathBuf, Instant)>,
     /// Until when a document's patches wait for word from an editor.
     patience: HashMap<PathBuf, Instant>,
@@ -97,7 +97,7 @@ impl Engine {
         store: Store,
         report: impl Fn(Report) + Send + Sync + 'static,
     ) -> Self {
-        let (library, roots, runs, backlog, to_evaluate, to_flush, writers, saves, outputs) = Default::default();
+        let (library, roots, runs, backlog, to_evaluate, to_flush, saves, outputs) = Default::default();
         Self {
             workflows,
             store,
@@ -109,7 +109,6 @@ impl Engine {
             backlog,
             to_evaluate,
             to_flush,
-            writers,
             saves,
             patience: HashMap::new(),
             outputs,
@@ -210,7 +209,6 @@ impl Engine {
     fn drop_run(&mut self, key: RunKey) {
         let Some(run) = self.runs.remove(&key) else { return };
         self.roots.get_mut(&run.scope.root).map(|root| root.runs.remove(&run.name));
-        self.writers.retain(|_, writer| *writer != key);
         for path in run.locations.values().flatten() {
             if let Some(entry) = self.library.entries.get_mut(path) {
                 entry.readers.remove(&key);

@@ -121,7 +121,7 @@ impl Run {
     }
 
     pub(super) fn locate(&mut self, file: &str) -> Option<PathBuf> {
-        library::locate(&mut self.locations, &self.scope, file)
+        library::locate(&mut self.locations, &self.scope, &self.folder, file)
     }
 
     /// Writes a record to the journal, and only then lets it count.
@@ -171,6 +171,7 @@ impl Run {
         };
         let shelf = Shelf {
             scope: &self.scope,
+            run: &self.folder,
             library: RefCell::new(library),
             locations: RefCell::new(&mut self.locations),
             read: RefCell::default(),

@@ -4,7 +4,7 @@ use super::run::Running;
 use super::{Engine, Output, RunKey, effects};
 use crate::agents::{self, Cancel, Event, Job};
 use crate::config::Caller;
-use crate::flow::{Commit, Effect, Need, Record, Stop, Work};
+use crate::flow::{Effect, Need, Record, Stop, Work};
 use crate::view::Code;
 use serde_json::Value;
 use std::sync::{Arc, Mutex};
@@ -23,6 +23,10 @@ fn is_agent(work: &Work) -> bool {
 fn perform(work: Work, job: &Job) -> Result<Value, Stop> {
     let waiting = || job.say("Waiting for a git command that the last daemon started.");
     crate::git::outliving::await_inherited(waiting, || job.cancel.is_set())?;
+
+    if let Some(permit) = work.permit().filter(|_| job.site.is_some()) {
+        job.worktree()?.grant(&agents::commands::grants(job, permit))?;
+    }
     match work {
         Work::Agent(agent) => agents::run(&agent, job),
         Work::Effect(effect) => effects::run(&effect, job),
@@ -39,11 +43,6 @@ impl Engine {
             if !self.schedule(key) {
                 break;
             }
-        }
-        let holds_tree = self.writers.values().any(|writer| *writer == key);
-        if holds_tree && self.runs.get(&key).is_none_or(|run| !run.is_busy()) {
-            self.writers.retain(|_, writer| *writer != key);
-            self.wake_waiting();
         }
     }
 
@@ -108,7 +107,7 @@ impl Engine {
         first
     }
 
-    fn has_room(&mut self, key: RunKey, need: &Need, caller: &Caller) -> bool {
+    fn has_room(&self, key: RunKey, need: &Need, caller: &Caller) -> bool {
         let limits = &caller.settings.limits;
         let alike = self
             .runs
@@ -123,7 +122,13 @@ impl Engine {
             }
             _ => true,
         };
-        room && (!need.writes_in_tree() || *self.writers.entry(self.runs[&key].scope.top.clone()).or_insert(key) == key)
+
+        let run = &self.runs[&key];
+        let is_site_taken = need.site.is_some() && run.running.values().any(|step| step.need.site == need.site);
+        let in_checkout = self.runs.values().filter(|other| other.scope.top == run.scope.top);
+        let is_checkout_taken = need.changes_the_checkout()
+            && in_checkout.flat_map(|other| other.running.values()).any(|step| step.need.changes_the_checkout());
+        room && !is_site_taken && !is_checkout_taken
     }
 
     fn launch(&mut self, key: RunKey, need: Need, caller: &Arc<Caller>) {
@@ -137,11 +142,13 @@ impl Engine {
             Arc::new(Mutex::new(if let Work::Agent(agent) = &need.work { agent.messages.clone() } else { Vec::new() })),
         );
         let (report, path) = (Arc::clone(&self.report), need.path.clone());
+        let top =
+            need.site.as_ref().map_or(run.scope.top.clone(), |site| crate::worktree::tree_in(&run.folder.site(site)));
         let job = Job {
             path: need.path.clone(),
             digest: need.digest.clone(),
             caller: Arc::clone(caller),
-            scope: run.scope.at(need.site.as_deref(), run.workflow.folders),
+            scope: run.scope.at(top, run.workflow.folders),
             home: run.scope.clone(),
             site: need.site.clone(),
             observed: Mutex::default(),
@@ -176,9 +183,9 @@ impl Engine {
                 run.note(Record::Spent { path, usage });
                 self.outputs.push(Output::Changed(key));
             }
-            Event::Observed { path, value, done } => drop(
-                done.send(self.commit(key, Commit::default().push(&path, value)).map_err(|error| format!("{error:#}"))),
-            ),
+            Event::Commit(commit, done) => {
+                drop(done.send(self.commit(key, *commit).map_err(|error| format!("{error:#}"))))
+            }
             Event::Touched(paths) => {
                 paths.iter().for_each(|path| self.reread(path));
                 self.outputs.push(Output::Touched(paths));
@@ -186,7 +193,8 @@ impl Engine {
             Event::Editors(reply) => drop(reply.send(self.editors())),
             Event::Finished(result) => {
                 let Some(step) = run.running.remove(&path) else { return };
-                if step.cancel.is_set() {
+                // A change to the checkout that has been made counts, even if the user has cancelled meanwhile.
+                if step.cancel.is_set() && !(step.need.changes_the_checkout() && result.is_ok()) {
                     run.log(&path, "Cancelled.");
                     run.armed.iter_mut().for_each(|armed| armed.started.retain(|(started, _)| *started != path));
                 } else {

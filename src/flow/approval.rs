@@ -23,6 +23,8 @@ pub enum Grant {
     /// A TCP port on the host's loopback, such as a local database's.
     Port(u16),
     Variable(String),
+    /// A secret file of the checkout, or a folder of them, from the root.
+    File(String),
     /// Where there is no sandbox: one command line.
     Command(String),
     /// Where there is no sandbox: every simple command that starts with these words.
@@ -30,7 +32,7 @@ pub enum Grant {
 }
 
 impl Grant {
-    pub const FORMS: &str = "`network`, `port 5432` or `env NAME`";
+    pub const FORMS: &str = "`network`, `port 5432`, `env NAME` or `file PATH`";
 
     /// Reads a grant as plans and settings spell it.
     pub fn parse(source: &str) -> Option<Self> {
@@ -42,6 +44,7 @@ impl Grant {
             "network" if rest.is_empty() => Some(Self::Network),
             "port" | "localhost" | "127.0.0.1" => rest.parse().ok().map(Self::Port),
             "env" if is_name => Some(Self::Variable(rest.to_owned())),
+            "file" if !rest.is_empty() && !rest.starts_with(['/', '~']) => Some(Self::File(rest.to_owned())),
             _ => None,
         }
     }
@@ -53,6 +56,7 @@ impl fmt::Display for Grant {
             Self::Network => write!(f, "network"),
             Self::Port(port) => write!(f, "port {port}"),
             Self::Variable(name) => write!(f, "env {name}"),
+            Self::File(file) => write!(f, "file {file}"),
             Self::Command(command) => write!(f, "command {command}"),
             Self::Prefix(prefix) => write!(f, "commands that start with {prefix}"),
         }
@@ -118,6 +122,12 @@ impl Commands {
             }
         }
         Ok(commands)
+    }
+
+    /// With a grant for each of these secret files.
+    pub fn with_files(mut self, files: &[String]) -> Self {
+        self.grants.extend(files.iter().cloned().map(Grant::File));
+        self
     }
 
     /// The commands whose success the work is judged by.
@@ -264,6 +274,14 @@ impl Cx<'_> {
         self.has(APPROVAL)
     }
 
+    /// The permit for the brief that was approved last, for steps that follow from it and read none of the documents.
+    pub fn standing_permit(&self) -> Option<Permit> {
+        let brief: Brief = self.fact(APPROVAL)?;
+        let grants = brief.commands.grants.iter().cloned().chain(self.facts_under(ALLOWED)).collect();
+        let serial = self.snapshot.journal.facts[APPROVAL].serial;
+        Some(Permit { brief: Arc::new(brief), grants, refused: self.facts_under(REFUSED), serial })
+    }
+
     /// A permit, if the user has approved exactly this brief on this machine. Otherwise `gate` is
     /// called to make the gate's other offers; it returns the gate's message. Each of `titles`, with its subject, is
     /// a way to confirm.
@@ -276,19 +294,11 @@ impl Cx<'_> {
         gate: impl FnOnce(&mut Self) -> Flow<String>,
     ) -> Flow<Permit> {
         self.usable_project()?;
-        let stored = self.snapshot.journal.facts.get(APPROVAL);
-        let approved = stored.and_then(|fact| Brief::deserialize(&fact.value).ok());
-        if let (Some(fact), Some(approved)) = (stored, &approved)
-            && *approved == brief
-        {
-            let grants = brief.commands.grants.iter().cloned().chain(self.facts_under(ALLOWED)).collect();
-            return Ok(Permit {
-                brief: Arc::new(brief),
-                grants,
-                refused: self.facts_under(REFUSED),
-                serial: fact.serial,
-            });
-        }
+        let approved = match self.standing_permit() {
+            Some(permit) if *permit.brief == brief => return Ok(permit),
+            earlier => earlier.map(|permit| permit.brief),
+        };
+
         let mut message = gate(self)?;
         if let Some(dispute) = self.view.files.iter().find_map(|file| self.snapshot.files.dispute(file)) {
             return self.gate(

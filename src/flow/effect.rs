@@ -1,6 +1,6 @@
 //! Things that the daemon does itself. Their results are facts.
 
-use super::{Commit, Cx, Flow, Need, Permit, Work};
+use super::{Branching, Commit, Cx, Flow, Forbidden, Need, Permit, Work};
 use crate::proof::{Observation, TestRef};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -15,6 +15,7 @@ pub enum Effect {
     Command {
         permit: Permit,
         command: String,
+        secrets: Offering,
     },
     /// Runs a behaviour's test as it was run before. Gives an [`Observation`].
     Retest {
@@ -29,7 +30,7 @@ pub enum Effect {
     Diff {
         base: Option<String>,
     },
-    /// Gives the [`Checkout`] that worktrees would start from: `base`, or the user's current commit.
+    /// Gives the [`super::Checkout`] that worktrees would start from: `base`, or the user's current commit.
     Checkout {
         base: Option<String>,
     },
@@ -38,11 +39,12 @@ pub enum Effect {
         commit: String,
         names: Vec<(String, String)>,
     },
-    /// Gives what a worktree has [`Seen`] since its `base`, or since an earlier look.
+    /// Gives what a worktree has [`super::Seen`] since it was filled, or since an earlier look.
     Look {
-        base: String,
         since: Option<String>,
+        forbidden: Forbidden,
     },
+    RemoveWorktree,
     Branching(Permit, Branching),
     /// Fails unless an artifact with this surface could be driven.
     Surface(super::Surface),
@@ -52,11 +54,19 @@ pub enum Effect {
     Issues(Vec<u64>),
     /// In the repository that the gate named.
     Publish(Permit, String, super::Publication),
-    /// Takes back the run's changes. Gives the files.
+    /// Merges one of the worktree's trees into the checkout. Gives how it has [`super::Landed`].
+    Merge {
+        tree: String,
+    },
+    /// The same for all the run's work so far, which includes this range of commits.
+    Apply {
+        committed: Option<[String; 2]>,
+    },
+    /// Takes back the run's changes, and drops the step's worktree. Gives the files.
     Undo,
-    /// Commits the run's changes. Gives the commit's id.
-    Commit {
-        message: String,
+    /// Gives what is [`super::Committable`] of the run's changes.
+    Committable {
+        include_edits: bool,
     },
     /// Hands over to the `on_close` command of the user's settings. Gives what went wrong, if anything.
     OnClose {
@@ -65,49 +75,14 @@ pub enum Effect {
     },
 }
 
-/// What becomes of a worktree that this run has made under an earlier approval.
+/// When the failure of a command leads to the offer to grant a secret file that its worktree lacks.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Existing {
-    Refuse,
-    Keep,
-    Replace,
-}
-
-/// Work on worktrees and branches. Doing any of it twice ends as doing it once.
-#[derive(Clone, Debug)]
-pub enum Branching {
-    /// Makes the step's worktree, on a branch of its name.
-    Open { base: String, existing: Existing },
-    /// Makes all the worktree's changes one commit on `base`. Gives it, or why a hook refused.
-    Save { base: String, message: String },
-    /// Moves the changes of `commit` onto another base, uncommitted. Gives the files in conflict.
-    Rebase { commit: String, onto: String },
-    /// Moves a branch of ours forward.
-    Advance { branch: String, to: String },
-    /// Removes the worktree and its branch if they are clean and `merged` holds them, or in any case without that. Gives whether it did.
-    Remove { merged: Option<String> },
-    /// Moves the user's branch to ours and drops ours, if git can without touching their edits. Gives why not.
-    FastForward { theirs: String, ours: String, to: String },
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Checkout {
-    pub commit: String,
-    /// Empty on a detached HEAD.
-    pub branch: String,
-    pub uncommitted: bool,
-    /// A remote has a branch of that name, so a pull request can be based on it.
-    pub is_on_a_remote: bool,
-    /// How many of its commits no remote has.
-    pub unpushed: usize,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Seen {
-    pub diff: String,
-    pub tree: String,
-    /// Files that were written, and that no commit would hold.
-    pub ignored: Vec<String>,
+pub enum Offering {
+    Never,
+    /// If its output names the file, or a variable that the file sets.
+    IfNamed,
+    /// That, and otherwise the project's dotenv file.
+    Always,
 }
 
 impl Effect {

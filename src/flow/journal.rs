@@ -121,7 +121,7 @@ pub struct Commit {
     /// Lets the run's needs start.
     #[serde(skip)]
     pub arm: bool,
-    /// Ends the running steps at or below this path.
+    /// Ends the running steps at or below this path. The empty path also lets no more start.
     #[serde(skip)]
     pub cancel: Option<String>,
     #[serde(skip)]
@@ -180,11 +180,6 @@ impl Commit {
     /// Sets the run's limit of tokens, if one is given.
     pub fn budget(self, tokens: Option<u64>) -> Self {
         tokens.into_iter().fold(self, |commit, tokens| commit.fact("budget", tokens))
-    }
-
-    /// Has git ignore a folder.
-    pub fn ignoring(self, folder: &str) -> Self {
-        self.patch(".gitignore", Patch::Line { line: format!("{folder}/") })
     }
 
     pub fn cancelling(self, path: &str) -> Self {
@@ -294,6 +289,11 @@ impl Journal {
             .collect();
         facts.sort_by_key(|fact| fact.serial);
         facts
+    }
+
+    /// Whether no fact has been added since this one.
+    pub fn is_latest(&self, path: &str) -> bool {
+        self.facts.get(path).is_some_and(|fact| self.facts.values().all(|other| other.serial <= fact.serial))
     }
 
     pub fn spent(&self) -> Usage {

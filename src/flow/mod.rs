@@ -4,11 +4,13 @@
 //! looks up its result; a missing one registers a [`Need`] or an offer and halts. Evaluating starts nothing.
 
 mod abandon;
+mod apply;
 mod approval;
 mod ask;
 mod branch;
 mod effect;
 mod findings;
+mod implement;
 mod journal;
 mod probe;
 mod progress;
@@ -16,18 +18,23 @@ mod publish;
 mod report;
 mod step;
 mod verify;
+mod worktree;
 
 pub use approval::{Brief, Commands, Grant, Permit};
 pub use ask::{Interview, Next, Question};
 pub use branch::{Outcome, cycle};
-pub use effect::{Branching, Changes, Checkout, Effect, Existing, Preflight, Ran, Seen};
+pub use effect::{Changes, Effect, Offering, Preflight, Ran};
 pub use findings::{Ruling, finding_responses};
+pub use implement::{Assignment, Attempt, Destination, Done, Lead, Message, steering};
 pub use journal::{Commit, Fact, Journal, Pending, Record, Reveal, Stop, Usage};
 pub use probe::{Probe, Probed, Surface};
 pub use publish::{Filed, Issue, Publication, Remote};
 pub use report::{Progress, Report};
 pub use step::{Agent, Check, Need, Reads, Role, SCHEMA_OBJECTION, Step, Tier, Work, Writer};
 pub use verify::Verified;
+pub use worktree::{
+    Branching, Checked, Checkout, Committable, Committing, Existing, Forbidden, Landed, Opened, Saved, Seen,
+};
 
 use crate::doc::Doc;
 use crate::view::{Code, Item, Kind, Mark, MarkKind, Offer, Place, View};
@@ -39,8 +46,8 @@ use std::rc::Rc;
 /// The fact that holds what a run was started with. A document that came from elsewhere has none.
 pub const REQUEST: &str = "request";
 
-/// The folder of the worktrees, from the top level.
-pub const WORKTREES: &str = ".claude/worktree";
+/// Starts the name of a file in a worktree, which goes on with the worktree's own name.
+pub const IN_WORKTREE: &str = "worktree:";
 
 /// The function cannot go on until a need is met or the user decides.
 #[derive(Debug)]
@@ -80,8 +87,6 @@ pub struct Project {
     /// The usual test command for this kind of project, where none is set.
     pub usual_test: Option<String>,
     pub has_wiki: bool,
-    /// The way from the top level to the root, with a slash after each folder.
-    pub subfolder: String,
     /// Why `socratic.toml` or an instruction file cannot be used.
     pub fault: Option<String>,
 }
@@ -121,9 +126,13 @@ pub fn evaluate(workflow: &Workflow, snapshot: Snapshot) -> Evaluation {
         replies: OnceCell::new(),
         site: None,
         label: String::new(),
+        may_apply: false,
+        unreadable: OnceCell::new(),
     };
     cx.view.finished = (workflow.run)(&mut cx).is_ok();
     cx.allow_abandoning();
+    cx.allow_applying();
+    cx.stop_at_an_unreadable_fact();
     cx.show_progress();
     Evaluation { view: cx.view, needs: cx.needs }
 }
@@ -141,6 +150,9 @@ pub struct Cx<'s> {
     site: Option<String>,
     /// Starts the label of each step.
     label: String,
+    may_apply: bool,
+    /// The first fact that could not be decoded, and why.
+    unreadable: OnceCell<String>,
 }
 
 impl<'s> Cx<'s> {
@@ -165,7 +177,7 @@ impl<'s> Cx<'s> {
         status.clone_into(&mut self.view.status);
     }
 
-    /// Has the steps that `work` needs run in a worktree, and not in the user's work tree.
+    /// Has the steps that `work` needs run in a worktree.
     pub fn at<T>(&mut self, site: &str, work: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.site.replace(site.to_owned());
         let result = work(self);
@@ -181,13 +193,9 @@ impl<'s> Cx<'s> {
         result
     }
 
-    /// How the user's root names a file of a worktree.
+    /// The name by which a file of a worktree is read and marked.
     pub fn in_worktree(&self, site: &str, file: &str) -> String {
-        format!(
-            "{}{WORKTREES}/{site}/{}{file}",
-            "../".repeat(self.project.subfolder.matches('/').count()),
-            self.project.subfolder
-        )
+        format!("{IN_WORKTREE}{site}/{file}")
     }
 
     /// The label of a step that is running at or below a path.
@@ -204,13 +212,38 @@ impl<'s> Cx<'s> {
         self.snapshot.journal.facts.contains_key(path)
     }
 
+    pub fn has_any_under(&self, path: &str) -> bool {
+        let prefix = format!("{path}/");
+        self.snapshot.journal.facts.range(prefix.clone()..).next().is_some_and(|(first, _)| first.starts_with(&prefix))
+    }
+
     pub fn fact<T: DeserializeOwned>(&self, path: &str) -> Option<T> {
-        T::deserialize(&self.snapshot.journal.facts.get(path)?.value).ok()
+        self.decode(path, self.snapshot.journal.facts.get(path)?)
     }
 
     /// The facts below a path, oldest first.
     pub fn facts_under<T: DeserializeOwned>(&self, path: &str) -> Vec<T> {
-        self.snapshot.journal.under(path).into_iter().filter_map(|fact| T::deserialize(&fact.value).ok()).collect()
+        self.snapshot.journal.under(path).into_iter().filter_map(|fact| self.decode(path, fact)).collect()
+    }
+
+    fn decode<T: DeserializeOwned>(&self, path: &str, fact: &Fact) -> Option<T> {
+        T::deserialize(&fact.value).inspect_err(|error| _ = self.unreadable.set(format!("`{path}` ({error})"))).ok()
+    }
+
+    /// What the workflow made of such a fact is what it makes of a missing one, and would repeat a step that has run.
+    fn stop_at_an_unreadable_fact(&mut self) {
+        let Some(fact) = self.unreadable.take() else { return };
+        let message = format!(
+            "This version of socratic cannot read the run's record of {}, so nothing is run. Go on with the version that \
+             wrote it, or start a new run. Its documents and your files are not affected.",
+            crate::text::headline(&fact, 300)
+        );
+
+        self.needs.clear();
+        self.stale.clear();
+        self.view.finished = false;
+        self.view.offers.retain(|offer| offer.kind.only_shows() || offer.kind == Kind::Abandon);
+        self.view.items = vec![Item::new(Code::Failed, self.home(), message)];
     }
 
     /// Whether steps are running or about to.

@@ -51,7 +51,15 @@ impl Cx<'_> {
                     self.show(Item::new(Code::Paused, self.home(), message));
                 }
                 Stop::Budget { .. } => {}
-                Stop::Denied { grant, command } => self.ask_for(path, grant, command),
+                Stop::Denied { grant, command } => {
+                    // Tasks that lack the same grant share one question.
+                    let lacks_it = |other: &Stop| matches!(other, Stop::Denied { grant: other, .. } if other == grant);
+                    let paths: Vec<&str> =
+                        stopped.iter().filter(|(.., stop)| lacks_it(stop)).map(|(path, ..)| path.as_str()).collect();
+                    if paths[0] == path {
+                        self.ask_for(&paths, grant, command);
+                    }
+                }
             }
             resumable |= matches!(stop, Stop::Held(_) | Stop::Budget { .. }) || stopped.len() > 1;
         }
@@ -64,7 +72,8 @@ impl Cx<'_> {
         }
     }
 
-    fn ask_for(&mut self, path: &str, grant: &Grant, command: &str) {
+    fn ask_for(&mut self, paths: &[&str], grant: &Grant, command: &str) {
+        let (path, go_on) = (paths[0], paths.iter().fold(Commit::go(), |commit, path| commit.lift(path)));
         let shown = text::headline(command, 400);
         let mut choices = vec![(format!("Allow and retry: {grant}, for this run"), grant.clone())];
         let message = match grant {
@@ -84,12 +93,15 @@ impl Cx<'_> {
                     text::visible(command)
                 )
             }
+            Grant::File(file) => format!(
+                "`{shown}` may need {file}, which is secret and so not in the worktree. With the grant `{grant}`, commands can read it, and its values are blanked in their output."
+            ),
             _ => format!("A command needs a grant that this run does not have ({grant}): {shown}"),
         };
-        let refuse = Commit::go().lift(path).refuse(grant);
+        let refuse = go_on.clone().refuse(grant);
         self.offer(Offer::fixed(Kind::Deny, "Refuse, and go on without it", refuse).subject(path).about([command]));
         for (index, (title, grant)) in choices.into_iter().enumerate() {
-            let allow = Commit::go().lift(path).allow(&grant);
+            let allow = go_on.clone().allow(&grant);
             self.offer(
                 Offer::fixed(Kind::Allow, title, allow)
                     .subject(format!("{path}#{index}"))

@@ -34,6 +34,10 @@ pub struct Report {
     /// What whoever deploys or operates this must do differently.
     #[serde(default)]
     pub runbook: Vec<String>,
+    /// For all the work, earlier rounds included, in the style of `recent_commits` and the repository's rules. The subject is enough.
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(with = "String")]
+    pub commit_message: String,
     /// How many of the step's messages the writer had read.
     #[serde(default)]
     #[schemars(skip)]
@@ -47,6 +51,15 @@ fn or_empty<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<String,
 impl Report {
     pub fn claims_done(&self) -> bool {
         matches!(self.status, Progress::Done | Progress::DoneWithConcerns)
+    }
+
+    /// The message of the work's commit. The implementer's own comes first, and gets `body` if it is only a subject.
+    pub fn message(&self, subject: &str, body: &str) -> String {
+        match self.commit_message.trim() {
+            "" => format!("{subject}\n\n{body}\n"),
+            whole if whole.contains('\n') => format!("{whole}\n"),
+            subject => format!("{subject}\n\n{body}\n"),
+        }
     }
 
     fn check(&mut self, check: &Check) -> Result<(), String> {
@@ -75,7 +88,7 @@ impl Step<Report> {
             ),
         };
         let mut lines: Vec<String> = before.iter().map(standing).collect();
-        let grants: Vec<String> = permit.brief().commands.grants.iter().map(ToString::to_string).collect();
+        let grants: Vec<String> = permit.grants().iter().map(ToString::to_string).collect();
         lines.push(format!("Grants: {}.", if grants.is_empty() { "none".to_owned() } else { grants.join(", ") }));
         self.input("behaviors_to_prove", render::numbered(behaviors, 1))
             .input("checks", lines.join("\n"))

@@ -129,7 +129,7 @@ pub struct Need {
     pub label: String,
     pub digest: String,
     pub work: Work,
-    /// The worktree that it runs in, if not the user's work tree.
+    /// The worktree that it runs in. Without one, it sees the checkout and can write nothing.
     pub site: Option<String>,
     finish: Finish,
 }
@@ -139,15 +139,17 @@ impl Need {
         Self { path: path.to_owned(), label: label.to_owned(), digest, work, site: None, finish }
     }
 
-    /// Whether it changes the user's work tree, which has one writer at a time.
-    pub fn writes_in_tree(&self) -> bool {
-        match &self.work {
-            Work::Effect(
-                Effect::Undo | Effect::Commit { .. } | Effect::Branching(_, super::Branching::FastForward { .. }),
-            ) => true,
-            Work::Effect(Effect::Branching(..) | Effect::Publish(..)) => false,
-            work => work.permit().is_some() && self.site.is_none(),
-        }
+    /// Whether it changes the user's checkout, which takes one change at a time.
+    pub fn changes_the_checkout(&self) -> bool {
+        use super::Branching::{Deliver, FastForward};
+        let Work::Effect(effect) = &self.work else { return false };
+        matches!(
+            effect,
+            Effect::Merge { .. }
+                | Effect::Apply { .. }
+                | Effect::Undo
+                | Effect::Branching(_, FastForward { .. } | Deliver { .. })
+        )
     }
 
     /// The result together with what it writes.
@@ -216,6 +218,11 @@ impl<T: JsonSchema + DeserializeOwned + Serialize + 'static> Step<T> {
 
     pub fn messages(mut self, messages: Vec<(String, String)>) -> Self {
         self.agent.messages = messages;
+        self
+    }
+
+    pub fn label(mut self, label: &str) -> Self {
+        label.clone_into(&mut self.label);
         self
     }
 
@@ -324,7 +331,11 @@ impl Cx<'_> {
     }
 
     pub(super) fn need<T>(&mut self, need: Need) -> Flow<T> {
-        self.needs.push(Need { site: self.site.clone(), label: format!("{}{}", self.label, need.label), ..need });
+        let mut label = need.label.clone();
+        if let Some(first) = label.get_mut(..1).filter(|_| !self.label.is_empty()) {
+            first.make_ascii_lowercase();
+        }
+        self.needs.push(Need { site: self.site.clone(), label: format!("{}{label}", self.label), ..need });
         Err(Halt)
     }
 

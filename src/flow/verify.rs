@@ -1,6 +1,6 @@
 //! The daemon's own check of a writer's work: the commands before and after, and the proof.
 
-use super::{Changes, Cx, Effect, Flow, Permit, Ran};
+use super::{Changes, Commit, Cx, Effect, Flow, Grant, Offering, Permit, Ran};
 use crate::doc::render;
 use crate::proof::drift::{self, Standing};
 use crate::proof::{self, Fault, Observation, Proof, Seen, TestRef, Verdict};
@@ -18,15 +18,6 @@ pub struct Verified {
 }
 
 impl Verified {
-    /// Why the work is not done, if it is not.
-    pub fn fault(&self, reference: &Changes) -> Option<Fault> {
-        if self.changes.files == reference.files {
-            let detail = "Make the change, or report BLOCKED and say why none is needed.".to_owned();
-            return Some(Fault { summary: "No file has changed.".to_owned(), detail });
-        }
-        Self::worsened(self.commands.iter().map(|(before, after)| (before, after)))
-    }
-
     /// The first command that stands worse after than before.
     pub fn worsened<'r>(mut commands: impl Iterator<Item = (&'r Ran, &'r Ran)>) -> Option<Fault> {
         commands.find_map(|(before, after)| {
@@ -101,14 +92,14 @@ impl Verified {
 }
 
 fn again(path: &str, title: &str) -> Offer {
-    Offer::fixed(Kind::Retry, title, super::Commit::go().forget(path)).subject(path)
+    Offer::fixed(Kind::Retry, title, Commit::go().forget(path)).subject(path)
 }
 
 impl Cx<'_> {
     /// Runs the approved commands one after another.
-    pub fn run_checks(&mut self, path: &str, permit: &Permit, when: &str) -> Flow<Vec<Ran>> {
+    pub fn run_checks(&mut self, path: &str, permit: &Permit, when: &str, secrets: Offering) -> Flow<Vec<Ran>> {
         let run = |command: &String| {
-            let effect = Effect::Command { permit: permit.clone(), command: command.clone() };
+            let effect = Effect::Command { permit: permit.clone(), command: command.clone(), secrets };
             self.effect(
                 &format!("{path}/{}", &text::digest([command])[..8]),
                 &format!("Running `{}` {when}", text::headline(command, 60)),
@@ -120,7 +111,8 @@ impl Cx<'_> {
 
     pub fn set_up(&mut self, path: &str, permit: &Permit) -> Flow<()> {
         if let Some(command) = &permit.brief().commands.setup {
-            let effect = Effect::Command { permit: permit.clone(), command: command.clone() };
+            let effect =
+                Effect::Command { permit: permit.clone(), command: command.clone(), secrets: Offering::IfNamed };
             let ran: Ran = self.effect(
                 &format!("{path}/setup-{}", &text::digest([command])[..8]),
                 "Running the setup command",
@@ -142,21 +134,38 @@ impl Cx<'_> {
     }
 
     /// Runs the setup command, and the checks as they stand before any change. The user must accept a red suite.
-    pub fn baseline(&mut self, path: &str, permit: &Permit) -> Flow<Vec<Ran>> {
+    /// `withheld` are the dotenv files that the worktree lacks.
+    pub fn baseline(&mut self, path: &str, permit: &Permit, withheld: &[String]) -> Flow<Vec<Ran>> {
         self.set_up(path, permit)?;
-        let before = self.run_checks(path, permit, "before any change")?;
+        let before = self.run_checks(path, permit, "before any change", Offering::IfNamed)?;
+        let is_open = |grant: &Grant| !permit.grants().contains(grant) && !permit.refuses(grant);
+        let grants: Vec<Grant> = withheld.iter().cloned().map(Grant::File).filter(is_open).collect();
+
         for ran in before.iter().filter(|ran| !ran.green) {
             let which = if ran.failures.is_empty() {
                 text::clip(ran.output.trim(), 600).into_owned()
             } else {
                 text::headline(&ran.failures.join(", "), 600)
             };
+            let hint = grants.first().map_or(String::new(), |grant| {
+                format!(" If they need a secret that the worktree lacks, allow `{grant}`.")
+            });
             let warning = format!(
-                "`{}` fails before any change. Proceed to accept these as known failures, or mend them and retry.\n{which}",
+                "`{}` fails before any change. Proceed to accept these as known failures, or mend them and retry.{hint}\n{which}",
                 ran.command
             );
-            self.acknowledge(&format!("{path}/known-{}", &text::digest([&ran.command])[..8]), self.home(), &warning)
-                .inspect_err(|_| self.offer(again(path, "Retry the tests")))?;
+
+            let known = format!("{path}/known-{}", &text::digest([&ran.command])[..8]);
+            self.acknowledge(&known, self.home(), &warning).inspect_err(|_| {
+                self.offer(again(path, "Retry the tests"));
+                for grant in &grants {
+                    let allow = Commit::go().forget(path).allow(grant);
+                    self.offer(
+                        Offer::fixed(Kind::Allow, format!("Allow and retry: {grant}, for this run"), allow)
+                            .subject(grant),
+                    );
+                }
+            })?;
         }
         Ok(before)
     }
@@ -171,7 +180,7 @@ impl Cx<'_> {
         proof: &str,
     ) -> Flow<Verified> {
         let path = format!("{path}/verify");
-        let after = self.run_checks(&path, permit, "after the change")?;
+        let after = self.run_checks(&path, permit, "after the change", Offering::Never)?;
         let mut observations: Vec<Observation> = self.facts_under(proof);
         let latest =
             |behavior: &String| observations.iter().rfind(|run| run.behavior == *behavior).map(|run| run.test.clone());

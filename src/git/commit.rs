@@ -1,84 +1,104 @@
-//! Commits under the user's identity, with the repository's hooks run by the caller.
+//! The user's side of a commit: whether one can be made, making it under their identity, and moving their branch to it.
 
 use super::Git;
-use super::changes::{ChangeLog, content};
+use super::changes::ChangeLog;
+use super::versions::Version;
 use crate::config::Env;
-use crate::store::{Scope, disk};
-use anyhow::{Result, bail};
+use crate::flow::Committable;
+use crate::store::Scope;
+use anyhow::{Result, bail, ensure};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-/// Runs a hook with its arguments, in the sandbox, against the index in a scratch folder that it may write.
-pub type RunHook<'h> = &'h dyn Fn(&Path, &[&Path], &Path) -> Result<()>;
+/// Whether a version of a file is what a commit has for it, as it stands or after git's conversions.
+fn is_committed(
+    git: &Git,
+    log: &ChangeLog,
+    path: &Path,
+    version: &Option<Version>,
+    blob: Option<&String>,
+) -> Result<bool> {
+    let (Some(version), Some(blob)) = (version, blob) else { return Ok(version.is_none() && blob.is_none()) };
+    let file = log.versions.file(version).display().to_string();
+    let converted = format!("--path={}", path.display());
+    Ok(git.text(&["hash-object", &converted, "--", &file])? == *blob
+        || git.text(&["hash-object", "--no-filters", "--", &file])? == *blob)
+}
 
-pub const INDEX: &str = "index";
-
-/// Commits the files that a run has changed, and nothing of the user's. Returns the short id.
-pub fn commit_changes(
-    env: &Env,
-    scope: &Scope,
-    changes: &ChangeLog,
-    message: &str,
-    run_hook: RunHook,
-) -> Result<String> {
-    if !scope.is_repository() {
-        bail!("This folder is not a git repository. Close without committing.");
-    }
+/// The run's files that are to be committed. Unless `include_edits`, they must hold nothing of the user's.
+pub fn committable(env: &Env, scope: &Scope, log: &ChangeLog, include_edits: bool) -> Result<Committable> {
+    ensure!(scope.is_repository(), "This folder is not a git repository. Close without committing.");
     let git = Git::new(env, &scope.top);
-    let (mut paths, mut mixed, mut committed) = (Vec::new(), Vec::new(), false);
-    for (path, before, after) in changes.versions()? {
-        let inside = path.strip_prefix(&scope.top)?.to_owned();
-        let head = git.bytes(&["cat-file", "--filters", &format!("HEAD:{}", inside.display())], b"").ok();
-        let bytes = |content: &super::changes::Content| content.as_ref().map(|(bytes, _)| bytes.clone());
-        let ignored = head.is_none() && !git.ignored([&inside]).is_empty();
-        match () {
-            () if ignored => {}
-            () if head == bytes(&after) && head != bytes(&before) => committed = true,
-            () if head != bytes(&before) || content(&path)? != after => mixed.push(scope.relative(&path)),
-            () => paths.push(inside),
+    super::branch::check_ready(&git)?;
+
+    let parent = git.commit_of("HEAD").ok();
+    let entries = parent.as_ref().map_or(Ok(Vec::new()), |parent| git.entries(Some(parent)))?;
+    let blobs: BTreeMap<PathBuf, String> = entries.into_iter().map(|entry| (entry.path, entry.id)).collect();
+    let mut changes = log.changes()?;
+    let ignored = git.ignored(changes.iter().map(|change| &change.path));
+    changes.retain(|change| blobs.contains_key(&change.path) || !ignored.contains(&change.path));
+    ensure!(!changes.is_empty(), "The run has changed nothing that git tracks. Close without committing.");
+
+    let (mut files, mut mixed) = (Vec::new(), Vec::new());
+    for change in changes {
+        let is_committed = |version| is_committed(&git, log, &change.path, version, blobs.get(&change.path));
+        let now = log.versions.add_file(&scope.top.join(&change.path))?;
+        if is_committed(&change.before)? && now == change.after {
+            files.push(change.path);
+        } else if !is_committed(&change.after)? && !is_committed(&now)? {
+            mixed.push(scope.name_of(&change.path));
+            files.push(change.path);
         }
     }
-    if !mixed.is_empty() {
+    if !mixed.is_empty() && !include_edits {
         bail!(
-            "There are uncommitted edits of your own in {}. Commit by hand, then close without committing.",
+            "There are uncommitted edits of your own in {}. Add `--include-edits` to commit them too, or close without committing.",
             mixed.join(", ")
         );
     }
-    if paths.is_empty() && !committed {
-        bail!("The run has changed nothing that git tracks. Close without committing.");
-    }
-    if !paths.is_empty() {
-        commit_paths(&git, &paths, message, run_hook)?;
-    }
-    git.text(&["rev-parse", "--short", "HEAD"])
+
+    let files = files.iter().map(|file| file.to_string_lossy().into_owned()).collect();
+    Ok(Committable { parent, branch: git.branch()?, files })
 }
 
-/// Commits these paths on top of HEAD. What else the user has staged stays staged.
-pub fn commit_paths(git: &Git, paths: &[PathBuf], message: &str, run_hook: RunHook) -> Result<()> {
+/// Commits these files of a worktree on top of `parent`, with the user's filters, identity and signature. No ref moves.
+pub fn make(home: &Git, worktree: &Path, parent: Option<&str>, files: &[PathBuf], message: &[u8]) -> Result<String> {
     let scratch = tempfile::tempdir()?;
-    let private = git.clone().with("GIT_INDEX_FILE", scratch.path().join(INDEX));
-    let head = if git.commit_of("HEAD").is_ok() { "HEAD" } else { "--empty" };
-    let fill_index = || private.change(&["read-tree", head], b"").and_then(|()| private.stage(paths));
-    fill_index()?;
-    let message_file = scratch.path().join("COMMIT_EDITMSG");
-    disk::replace(&message_file, message.as_bytes())?;
-    let hooks = git.hooks_folder().unwrap_or_default();
-    let arguments: [(&str, &[&Path]); 3] = [
-        ("pre-commit", &[]),
-        ("prepare-commit-msg", &[&message_file, Path::new("message")]),
-        ("commit-msg", &[&message_file]),
-    ];
-    for (name, arguments) in arguments {
-        let hook = hooks.join(name);
-        if std::fs::metadata(&hook)
-            .is_ok_and(|file| crate::platform::file_kind(&file) == crate::platform::FileKind::Executable)
-        {
-            run_hook(&hook, arguments, scratch.path())?;
-        }
+    let git = home.in_work_tree(worktree)?.with("GIT_INDEX_FILE", scratch.path().join("index"));
+    git.change(&["read-tree", parent.unwrap_or("--empty")], b"")?;
+    git.stage(files)?;
+    let tree = git.text(&["write-tree"])?;
+    if let Some(parent) = parent
+        && home.text(&["rev-parse", &format!("{parent}^{{tree}}")])? == tree
+    {
+        return Ok(parent.to_owned());
     }
-    // A hook could write both files, so neither is taken on trust. It may also have reformatted the paths.
-    let message = content(&message_file)?.map(|(bytes, _)| bytes).unwrap_or_default();
-    disk::remove(&scratch.path().join(INDEX))?;
-    fill_index()?;
-    private.change(&["commit", "--quiet", "--no-verify", "--file=-"], &message)?;
-    git.stage(paths)
+
+    let mut arguments = vec!["commit-tree", &tree];
+    arguments.extend(parent.into_iter().flat_map(|parent| ["-p", parent]));
+    if home.text(&["config", "--type=bool", "commit.gpgSign"]).is_ok_and(|signs| signs == "true") {
+        arguments.push("-S");
+    }
+    let commit = home.bytes(&arguments, &home.bytes(&["stripspace"], message)?)?;
+    Ok(String::from_utf8_lossy(&commit).trim().to_owned())
+}
+
+/// Moves the user's branch from its parent to a commit. What else they have staged stays staged.
+pub fn deliver(git: &Git, to: &Committable, commit: &str, files: &[PathBuf]) -> Result<()> {
+    if git.commit_of("HEAD").ok().as_deref() != Some(commit) {
+        let subject = git.text(&["log", "-1", "--no-show-signature", "--format=commit: %s", commit])?;
+        git.change(&["update-ref", "-m", &subject, "HEAD", commit, to.parent.as_deref().unwrap_or("")], b"")?;
+    }
+    git.change(&["reset", "--quiet", commit, "--pathspec-from-file=-", "--pathspec-file-nul"], &super::path_list(files))
+}
+
+/// Fails if the checkout has moved on since the commit was planned.
+pub fn check_unmoved(git: &Git, to: &Committable, commit: &str) -> Result<()> {
+    super::branch::check_ready(git)?;
+    let head = git.commit_of("HEAD").ok();
+    ensure!(
+        git.branch()? == to.branch && (head == to.parent || head.as_deref() == Some(commit)),
+        "Your branch has moved while the commit was being made. Close with a commit again."
+    );
+    Ok(())
 }

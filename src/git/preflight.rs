@@ -78,9 +78,7 @@ fn is_ours(git: &Git, scope: &Scope, path: &str) -> bool {
     let theirs = |text: &str| {
         text.lines()
             .map(str::trim)
-            .filter(|line| {
-                !line.is_empty() && !matches!(line.strip_suffix('/'), Some(".socratic" | crate::flow::WORKTREES))
-            })
+            .filter(|line| !line.is_empty() && *line != ".socratic/")
             .collect::<Vec<_>>()
             .join("\n")
     };

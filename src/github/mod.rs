@@ -119,6 +119,16 @@ impl<'g> Github<'g> {
         wanted.into_iter().map(|number| self.issue(number)).collect()
     }
 
+    /// Does what the `pre-push` hook of Git LFS would, which in the sandbox has neither the network nor a login.
+    fn upload_large_files(&self, commit: &str) -> Result<()> {
+        let git = self.git.clone().with("GIT_LITERAL_PATHSPECS", "0");
+        let uses_lfs = git.text(&["grep", "--quiet", "filter=lfs", commit, "--", ":(glob)**/.gitattributes"]).is_ok();
+        if uses_lfs && self.git.text(&["config", "filter.lfs.clean"]).is_ok() {
+            self.git.change(&["lfs", "push", "origin", commit], b"")?;
+        }
+        Ok(())
+    }
+
     /// `approved` is the repository that the gate named.
     pub fn publish(&self, approved: &str, publication: &Publication) -> Result<Value> {
         if self.target["full_name"] != approved {
@@ -147,6 +157,7 @@ impl<'g> Github<'g> {
                 link(format!("issues/{issue}/dependencies/blocked_by"), "issue_id", *blocker)
             }
             Publication::PullRequest { title, body, branch, commit, base } => {
+                self.upload_large_files(commit)?;
                 let target = format!("{commit}:refs/heads/{branch}");
                 self.git.change(
                     &[

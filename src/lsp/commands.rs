@@ -6,14 +6,41 @@ use super::progress::waiting_on;
 use super::protocol::{self, Action, Done, FileChange, Start};
 use crate::engine::{self, ClientId, Decision, RunKey};
 use crate::flow::Reveal;
-use crate::git::changes::{ChangeLog, Content};
+use crate::git::changes::ChangeLog;
+use crate::git::compare::Excerpt;
+use crate::git::versions::Version;
 use crate::store::{Scope, canonical, disk};
 use crate::view::{Input, Kind, Place};
 use crate::workflows;
+use crate::worktree::pending::RunChanges;
 use anyhow::{Context, Result, bail};
 use lsp_types::{ExecuteCommandParams, Location, MessageType, Range};
 use serde_json::{Value, from_value, json};
 use std::path::{Path, PathBuf};
+
+/// How much of a diff an editor gets.
+const LONGEST_SHOWN: usize = 8 << 20;
+
+/// Both sides of each file that the run has changed, for an editor with a diff view of its own.
+fn file_changes(all: &RunChanges, client: &super::client::Client) -> Result<Vec<FileChange>> {
+    let (changes, versions) = all.to_the_checkout(ChangeLog::view(all.home, all.folder)?)?;
+    let mut room = LONGEST_SHOWN as u64;
+    let mut text = |version: Option<Version>| -> Result<Option<String>> {
+        let Some(file) = version.map(|version| versions.file(&version)) else { return Ok(None) };
+        let Some(left) = room.checked_sub(file.metadata()?.len()) else {
+            return Ok(Some("This is too large to show. `socratic diff` prints it.".to_owned()));
+        };
+        room = left;
+        Ok(disk::read(&file)?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
+    };
+
+    let mut files = Vec::new();
+    for change in changes {
+        let (file, uri) = (all.home.name_of(&change.path), client.uri(&all.home.top.join(&change.path)));
+        files.push(FileChange { file, uri, before: text(change.before)?, after: text(change.after)? });
+    }
+    Ok(files)
+}
 
 impl Server {
     pub(super) fn execute(&mut self, id: ClientId, params: ExecuteCommandParams) -> Result<Done> {
@@ -212,25 +239,26 @@ impl Server {
             Reveal::Text { name, text } => (run.folder.shown(name), Some(text)),
             Reveal::Log => (run.folder.log(), (!run.folder.log().exists()).then(String::new)),
             Reveal::Diff => {
-                let changes = ChangeLog::open(
-                    &client.requester.env,
-                    &run.scope,
-                    run.folder.changes(),
-                    &self.engine.store().scratch(&run.scope.top),
-                )?;
-                let text = |content: Content| content.map(|(bytes, _)| String::from_utf8_lossy(&bytes).into_owned());
-                let change = |(path, before, after): (PathBuf, Content, Content)| FileChange {
-                    file: run.scope.relative(&path),
-                    uri: client.uri(&path),
-                    before: text(before),
-                    after: text(after),
-                };
+                let (env, home) = (&client.requester.env, &run.scope);
+                let all = RunChanges { env, home, folder: &run.folder, committed: run.committed() };
                 if client.options.native_diff {
-                    done.changes = changes.versions()?.into_iter().map(change).collect();
-                    done.notice = done.changes.is_empty().then(|| "The run has changed no file.".to_owned());
+                    done.changes = file_changes(&all, client)?;
+                }
+                if !done.changes.is_empty() {
                     return Ok(());
                 }
-                (run.folder.shown("changes.diff"), Some(changes.diff(false)?))
+
+                let mut excerpt = Excerpt::new(LONGEST_SHOWN);
+                all.compare(|part| part.read(home, &mut |line| excerpt.add(line)))?;
+                let text = excerpt.finish();
+                if text.is_empty() {
+                    done.notice = Some("The run has changed no file.".to_owned());
+                    if !client.options.rich {
+                        client.show_message(MessageType::INFO, "The run has changed no file.");
+                    }
+                    return Ok(());
+                }
+                (run.folder.shown("changes.diff"), Some(text))
             }
         };
         if client.options.command_line {

@@ -20,7 +20,10 @@ pub fn describe_items(engine: &Engine, run: &Run) -> Vec<ItemInfo> {
             code: item.code,
             severity: item.severity,
             message: item.message.clone(),
-            file: item.place.file.clone(),
+            file: match item.place.file.starts_with(crate::flow::IN_WORKTREE) {
+                true => run.path(&item.place.file).display().to_string(),
+                false => item.place.file.clone(),
+            },
             line: line + 1,
             column: column + 1,
             number: item.number,

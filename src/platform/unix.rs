@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::fs::{DirBuilder, Metadata, Permissions};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileTypeExt, MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
@@ -75,14 +75,46 @@ pub fn file_kind(metadata: &Metadata) -> FileKind {
     }
 }
 
-/// The permissions that a file gets: those that it has, made executable or not.
-pub fn permissions(current: Option<&Metadata>, kind: FileKind) -> Option<Permissions> {
-    let mode = current.filter(|metadata| metadata.is_file()).map_or(0o666, |metadata| metadata.mode() & 0o777);
+/// A regular file's permission bits.
+pub fn mode(metadata: &Metadata) -> Option<u32> {
+    metadata.is_file().then(|| metadata.mode() & 0o777)
+}
+
+/// The permissions that a file gets: `mode` or the usual ones, made executable or not.
+pub fn permissions(mode: Option<u32>, kind: FileKind) -> Option<Permissions> {
+    let mode = mode.unwrap_or(0o666);
     Some(Permissions::from_mode(match kind {
         FileKind::Executable if mode & 0o100 == 0 => mode | (mode & 0o444) >> 2,
-        FileKind::Executable => mode,
-        _ => mode & !0o111,
+        FileKind::Plain if mode & 0o100 != 0 => mode & !0o111,
+        _ => mode,
     }))
+}
+
+/// Lets the owner list and empty a folder. Go's module cache and an overlay's work folder forbid that.
+pub fn open_up(folder: &Path) -> io::Result<()> {
+    std::fs::set_permissions(folder, Permissions::from_mode(0o700))
+}
+
+pub fn set_modified(path: &Path, time: SystemTime) -> io::Result<()> {
+    let since = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    let time = rustix::fs::Timespec::try_from(since).map_err(io::Error::other)?;
+    let times = rustix::fs::Timestamps { last_access: time, last_modification: time };
+    Ok(rustix::fs::utimensat(rustix::fs::CWD, path, &times, rustix::fs::AtFlags::SYMLINK_NOFOLLOW)?)
+}
+
+/// Makes the entry with which an overlay's upper layer hides a file of the lower one.
+#[cfg(target_os = "linux")]
+pub fn make_whiteout(path: &Path) -> io::Result<()> {
+    Ok(rustix::fs::mknodat(rustix::fs::CWD, path, rustix::fs::FileType::CharacterDevice, rustix::fs::Mode::empty(), 0)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn make_whiteout(_path: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+pub fn is_whiteout(metadata: &Metadata) -> bool {
+    metadata.file_type().is_char_device()
 }
 
 pub fn make_link(target: &[u8], path: &Path) -> io::Result<()> {

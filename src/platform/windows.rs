@@ -2,6 +2,7 @@ use super::FileKind;
 use interprocess::local_socket::{GenericFilePath, Name, ToFsName};
 use std::fs::{Metadata, Permissions};
 use std::io;
+use std::os::windows::fs::OpenOptionsExt;
 use std::os::windows::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
@@ -44,8 +45,29 @@ pub fn file_kind(metadata: &Metadata) -> FileKind {
     if metadata.is_symlink() { FileKind::Link } else { FileKind::Plain }
 }
 
-pub fn permissions(_current: Option<&Metadata>, _kind: FileKind) -> Option<Permissions> {
+pub fn mode(_metadata: &Metadata) -> Option<u32> {
     None
+}
+
+pub fn permissions(_mode: Option<u32>, _kind: FileKind) -> Option<Permissions> {
+    None
+}
+
+pub fn open_up(_folder: &Path) -> io::Result<()> {
+    Ok(())
+}
+
+pub fn set_modified(path: &Path, time: SystemTime) -> io::Result<()> {
+    const FILE_WRITE_ATTRIBUTES: u32 = 0x100;
+    std::fs::File::options().access_mode(FILE_WRITE_ATTRIBUTES).open(path)?.set_modified(time)
+}
+
+pub fn make_whiteout(_path: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+pub fn is_whiteout(_metadata: &Metadata) -> bool {
+    false
 }
 
 pub fn make_link(target: &[u8], path: &Path) -> io::Result<()> {

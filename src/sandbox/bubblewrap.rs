@@ -1,14 +1,43 @@
 //! A profile as arguments for bubblewrap.
 
-use super::ports::Forwarding;
-use super::{Access, Profile};
+use super::{Access, Profile, Supports};
 use anyhow::Result;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub const ISOLATION: [&str; 5] = ["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"];
 
-pub fn arguments(profile: &Profile, forwarding: Option<&Forwarding>, command: Vec<String>) -> Result<Vec<OsString>> {
+/// Empty folders on the file system of the overlays' upper layers. They go when this is dropped.
+pub struct WorkFolders(PathBuf);
+
+impl WorkFolders {
+    fn new(near: &Path) -> Result<Self> {
+        std::fs::create_dir_all(near)?;
+        Ok(Self(tempfile::tempdir_in(near)?.keep()))
+    }
+
+    fn add(&self) -> Result<PathBuf> {
+        Ok(tempfile::tempdir_in(&self.0)?.keep())
+    }
+}
+
+impl Drop for WorkFolders {
+    fn drop(&mut self) {
+        let _ = crate::store::disk::remove(&self.0);
+    }
+}
+
+pub fn try_overlays(program: &Path, folders: &[&Path], scratch: &Path) -> Result<bool> {
+    let work = WorkFolders::new(scratch)?;
+    let mut trial = std::process::Command::new(program);
+    trial.args(ISOLATION).args(["--ro-bind", "/", "/"]);
+    for folder in folders.iter().map(|folder| crate::store::canonical(folder)) {
+        trial.arg("--overlay-src").arg(&folder).arg("--overlay").args([work.add()?, work.add()?, folder]);
+    }
+    Ok(trial.args(["/bin/sh", "-c", ":"]).stdin(std::process::Stdio::null()).output()?.status.success())
+}
+
+pub fn arguments(profile: &Profile, supports: &mut Supports, command: Vec<String>) -> Result<Vec<OsString>> {
     let mut words: Vec<OsString> = ISOLATION.iter().map(OsString::from).collect();
     let mut add = |option: &str, paths: &[&Path]| {
         words.extend(std::iter::once(option.into()).chain(paths.iter().map(OsString::from)))
@@ -31,10 +60,18 @@ pub fn arguments(profile: &Profile, forwarding: Option<&Forwarding>, command: Ve
             Access::Hidden => add("--tmpfs", &[path]),
             Access::Instead(other) => add("--bind", &[other, path]),
             Access::ReadInstead(other) => add("--ro-bind", &[other, path]),
+            Access::Overlay { lower, upper } => {
+                let work = match &supports.work {
+                    Some(work) => work,
+                    None => supports.work.insert(WorkFolders::new(upper.parent().unwrap_or(upper))?),
+                };
+                add("--overlay-src", &[lower]);
+                add("--overlay", &[upper, &work.add()?, path]);
+            }
         }
     }
     let mut inside = Vec::new();
-    if let Some(forwarding) = forwarding {
+    if let Some(forwarding) = &supports.forwarding {
         add("--ro-bind", &[forwarding.folder(), Path::new(super::ports::SOCKETS)]);
         add("--ro-bind", &[&crate::platform::program(), Path::new(super::ports::PROGRAM)]);
         inside = vec![super::ports::PROGRAM.to_owned(), "forward-ports".to_owned(), "--".to_owned()];

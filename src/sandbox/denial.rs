@@ -17,6 +17,10 @@ const NO_NETWORK: &[&str] = &[
     "getaddrinfo enotfound",
     "dial tcp: lookup",
     "failed to download",
+    "enotcached",
+    "err_pnpm_no_offline",
+    "network connectivity is disabled",
+    "because the network was disabled",
 ];
 
 static LOCAL_PORT: LazyLock<Regex> = LazyLock::new(|| {

@@ -2,19 +2,20 @@
 
 mod bubblewrap;
 pub mod denial;
+mod placement;
 pub mod ports;
 pub mod process;
 mod profile;
 mod seatbelt;
 mod toolchains;
-mod worktree;
 
-pub use profile::{Access, Profile, protected_folders};
+pub use profile::{Access, Profile};
+pub use toolchains::private_home;
 
 use crate::config::Env;
 use crate::platform;
 use anyhow::Result;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Mutex;
 
@@ -24,6 +25,14 @@ pub enum Sandbox {
     Seatbelt,
     /// With the reason, and the remedy.
     None(String),
+}
+
+/// What has to last for as long as a command runs.
+#[derive(Default)]
+pub struct Supports {
+    forwarding: Option<ports::Forwarding>,
+    /// Each overlay needs an empty folder of its own.
+    work: Option<bubblewrap::WorkFolders>,
 }
 
 impl Sandbox {
@@ -64,21 +73,39 @@ impl Sandbox {
         !matches!(self, Self::None(_))
     }
 
-    /// A command that runs `arguments` under `profile`, and the port forwarding that must outlive it.
-    pub fn command(&self, profile: &Profile, arguments: Vec<String>) -> Result<(Command, Option<ports::Forwarding>)> {
-        let mut forwarding = None;
+    /// Tries overlays on these folders, since that depends on bubblewrap's version, the kernel and each file system.
+    pub fn can_overlay(&self, folders: &[&Path], scratch: &Path) -> bool {
+        let Self::Bubblewrap(program) = self else { return false };
+        folders.is_empty() || bubblewrap::try_overlays(program, folders, scratch).is_ok_and(|works| works)
+    }
+
+    /// Where a command that runs under `profile` finds itself.
+    pub fn folder_seen(&self, profile: &Profile) -> PathBuf {
+        match self {
+            Self::Bubblewrap(_) => placement::at_checkout(profile).folder.clone(),
+            _ => profile.folder.clone(),
+        }
+    }
+
+    /// A command that runs `arguments` under `profile`.
+    pub fn command(&self, profile: &Profile, arguments: Vec<String>) -> Result<(Command, Supports)> {
+        let mut supports = Supports::default();
         let mut variables = profile.variables.clone();
         if !matches!(self, Self::Bubblewrap(_)) {
-            variables.extend(worktree::python_path(profile));
+            placement::redirect(profile, &mut variables);
         }
+        if self.works() && !profile.network && profile.ports.is_empty() {
+            variables.extend(toolchains::OFFLINE.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        }
+
         let watched = |arguments| if profile.reads_input { arguments } else { platform::dying_with_input(arguments) };
         let words: Vec<std::ffi::OsString> = match self {
             Self::Bubblewrap(program) => {
                 if !profile.network && (!profile.ports.is_empty() || profile.serves.is_some()) {
-                    forwarding = Some(ports::Forwarding::start(&profile.ports, profile.serves)?);
+                    supports.forwarding = Some(ports::Forwarding::start(&profile.ports, profile.serves)?);
                 }
                 std::iter::once(program.into())
-                    .chain(bubblewrap::arguments(&*worktree::at_checkout(profile)?, forwarding.as_ref(), arguments)?)
+                    .chain(bubblewrap::arguments(&placement::at_checkout(profile), &mut supports, arguments)?)
                     .collect()
             }
             Self::Seatbelt => {
@@ -89,6 +116,6 @@ impl Sandbox {
         };
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]).current_dir(&profile.real_folder).env_clear().envs(variables);
-        Ok((command, forwarding))
+        Ok((command, supports))
     }
 }

@@ -2,7 +2,6 @@
 
 use crate::config::{Caller, Env};
 use crate::flow::Grant;
-use crate::git::Git;
 use crate::store::{Scope, Store, canonical};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -40,6 +39,16 @@ const PLAIN_VARIABLES: &[&str] = &[
     "GOFLAGS",
     "CC",
     "CXX",
+    "CFLAGS",
+    "CXXFLAGS",
+    "LDFLAGS",
+    "CARGO_INCREMENTAL",
+    "CARGO_BUILD_TARGET",
+    "CGO_ENABLED",
+    "GOTOOLCHAIN",
+    "GOSUMDB",
+    "GONOSUMDB",
+    "GEM_PATH",
     "PKG_CONFIG_PATH",
     "LD_LIBRARY_PATH",
     "SystemRoot",
@@ -48,19 +57,11 @@ const PLAIN_VARIABLES: &[&str] = &[
     "TEMP",
 ];
 
-const NETWORK_VARIABLES: &[&str] = &[
-    "HTTP_PROXY",
-    "HTTPS_PROXY",
-    "NO_PROXY",
-    "http_proxy",
-    "https_proxy",
-    "no_proxy",
-    "PIP_INDEX_URL",
-    "UV_DEFAULT_INDEX",
-    "NPM_CONFIG_REGISTRY",
-    "npm_config_registry",
-    "GOPROXY",
-];
+const PROXY_VARIABLES: &[&str] = &["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"];
+
+/// A cache is searched by the mirror's address, so these count without the network too.
+const MIRROR_VARIABLES: &[&str] =
+    &["PIP_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "NPM_CONFIG_REGISTRY", "npm_config_registry", "GOPROXY"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Access {
@@ -72,6 +73,11 @@ pub enum Access {
     Instead(PathBuf),
     /// Another file or folder stands in its place, and can be read.
     ReadInstead(PathBuf),
+    /// `lower` stands in its place, and what is written goes to `upper`.
+    Overlay {
+        lower: PathBuf,
+        upper: PathBuf,
+    },
 }
 
 #[derive(Clone, Debug, Default)]
@@ -84,8 +90,6 @@ pub struct Profile {
     pub real_folder: PathBuf,
     /// A worktree, and the checkout at whose path the command sees it, where the sandbox can arrange that.
     pub stands_for: Option<(PathBuf, PathBuf)>,
-    /// A setup command installs what a worktree needs, so it borrows nothing from the checkout.
-    pub installs: bool,
     pub network: bool,
     pub ports: Vec<u16>,
     /// A port on which the command listens, and the host may reach it.
@@ -95,50 +99,24 @@ pub struct Profile {
 }
 
 impl Profile {
-    /// The profile of an approved command: it may write the work tree, apart from git, hooks and `.socratic`.
-    pub fn for_commands(caller: &Caller, scope: &Scope, home: &Scope, store: &Store, grants: &[Grant]) -> Self {
+    /// The system, the user's toolchains and the grants, with nothing of the project in `home`.
+    pub fn new(caller: &Caller, home: &Scope, store: &Store, grants: &[Grant]) -> Self {
         let env = &caller.env;
-        let mut profile = Self {
-            folder: scope.root.clone(),
-            real_folder: scope.root.clone(),
-            network: grants.contains(&Grant::Network),
-            ..Self::default()
-        };
+        let mut profile = Self { folder: home.root.clone(), real_folder: home.root.clone(), ..Self::default() };
         profile.paths.extend(SYSTEM.iter().map(|folder| (PathBuf::from(folder), Access::Read)));
         profile.show_toolchains(env);
         caller.settings.sandbox.read.iter().for_each(|folder| profile.show(&env.expand(folder)));
-        profile.add_caches(env, &store.scratch(&home.top).join("caches"));
+        profile.add_private_folders(env, &super::private_home(store, home));
         profile.paths.retain(|path, _| !path.starts_with(&home.top));
-        profile.stands_for = (home.top != scope.top).then(|| (scope.top.clone(), home.top.clone()));
-        profile.paths.insert(scope.top.clone(), Access::Write);
-        let git = Git::new(env, &scope.top);
-        if scope.is_repository() {
-            git.folders()
-                .iter()
-                .filter(|folder| !folder.starts_with(&scope.top))
-                .for_each(|folder| profile.show(folder));
-            profile.protect(scope, &scope.top.join(".git"));
-        }
-        for folder in protected_folders(env, scope)
-            .iter()
-            .filter(|folder| folder.starts_with(&scope.top) && !folder.starts_with(scope.top.join(".git")))
-        {
-            // A folder that is missing could be made, and filled.
-            let _ = std::fs::create_dir_all(folder);
-            profile.protect(scope, folder);
-        }
+
         let runtime = env.get("XDG_RUNTIME_DIR").map(|folder| Path::new(folder).join("socratic"));
         [&store.folder, &caller.settings_path].into_iter().chain(&runtime).for_each(|private| profile.mask(private));
+
         profile.pass(env, PLAIN_VARIABLES.iter().copied());
+        profile.pass_addresses(env, MIRROR_VARIABLES);
         profile.variables.extend(
-            [
-                ("CI", "1"),
-                ("NO_COLOR", "1"),
-                ("TERM", "dumb"),
-                ("PYTHONDONTWRITEBYTECODE", "1"),
-                ("GIT_OPTIONAL_LOCKS", "0"),
-            ]
-            .map(|(name, value)| (name.to_owned(), value.to_owned())),
+            [("CI", "1"), ("NO_COLOR", "1"), ("TERM", "dumb"), ("PYTHONDONTWRITEBYTECODE", "1")]
+                .map(|(name, value)| (name.to_owned(), value.to_owned())),
         );
         for grant in grants {
             match grant {
@@ -157,15 +135,17 @@ impl Profile {
         self.variables.extend(names.into_iter().filter_map(|name| Some((name.to_owned(), env.get(name)?.to_owned()))));
     }
 
-    pub fn allow_network(&mut self, env: &Env) {
-        self.network = true;
+    /// Passes those that hold no password.
+    fn pass_addresses(&mut self, env: &Env, names: &[&str]) {
         self.pass(
             env,
-            NETWORK_VARIABLES
-                .iter()
-                .copied()
-                .filter(|name| env.get(name).is_some_and(|address| !address.contains('@'))),
+            names.iter().copied().filter(|name| env.get(name).is_some_and(|address| !address.contains('@'))),
         );
+    }
+
+    pub fn allow_network(&mut self, env: &Env) {
+        self.network = true;
+        self.pass_addresses(env, PROXY_VARIABLES);
         self.show(&canonical(Path::new("/etc/resolv.conf")));
     }
 
@@ -189,39 +169,4 @@ impl Profile {
             self.paths.insert(canonical(path), empty);
         }
     }
-
-    /// Makes a path of the work tree read-only. Its ancestors are pinned, or renaming one would move it away.
-    pub fn protect(&mut self, scope: &Scope, path: &Path) {
-        if !path.starts_with(&scope.top) || !path.exists() {
-            return;
-        }
-        for above in path.ancestors().skip(1).take_while(|above| *above != scope.top) {
-            let access = above.ancestors().find_map(|other| self.paths.get(other)).cloned().unwrap_or(Access::Write);
-            self.paths.entry(above.to_owned()).or_insert(access);
-        }
-        self.paths.insert(path.to_owned(), Access::Read);
-    }
-}
-
-/// The folders that neither a command nor a write tool may change, besides `.git`.
-pub fn protected_folders(env: &Env, scope: &Scope) -> Vec<PathBuf> {
-    let mut folders = vec![scope.root.join(".socratic")];
-    folders.extend(
-        [".socratic", crate::flow::WORKTREES]
-            .map(|name| scope.top.join(name))
-            .into_iter()
-            .filter(|folder| folder.exists()),
-    );
-    if let Some(hooks) =
-        Git::new(env, &scope.top).hooks_folder().filter(|hooks| scope.is_repository() && *hooks != scope.top)
-    {
-        // Husky's hooks call the scripts in the folder above them.
-        folders.extend(hooks.parent().filter(|above| hooks.ends_with("_") && *above != scope.top).map(Path::to_owned));
-        // A hook can be a link to a script in the work tree.
-        let linked =
-            std::fs::read_dir(&hooks).into_iter().flatten().flatten().filter(|entry| entry.path().is_symlink());
-        folders.extend(linked.map(|entry| canonical(&entry.path())).filter(|script| script.exists()));
-        folders.push(canonical(&hooks));
-    }
-    folders
 }

@@ -35,7 +35,7 @@ pub fn arguments(profile: &Profile, command: Vec<String>) -> Vec<String> {
                 subpath(path).replace("subpath", "literal")
             ),
             Access::Hidden | Access::ReadInstead(_) => format!("(deny file-read* file-write* {})\n", subpath(path)),
-            Access::Instead(_) => String::new(),
+            Access::Instead(_) | Access::Overlay { .. } => String::new(),
         };
     }
     for access in profile.paths.values() {
@@ -59,7 +59,7 @@ pub fn variables(profile: &Profile) -> Vec<(String, String)> {
         (".npm", "npm_config_cache"),
         (".cache", "XDG_CACHE_HOME"),
         (".cache", "TMPDIR"),
-        ("go-pkg", "GOMODCACHE"),
+        ("go/pkg/mod", "GOMODCACHE"),
         (".gradle", "GRADLE_USER_HOME"),
     ];
     let layers = || {

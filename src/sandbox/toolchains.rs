@@ -1,8 +1,8 @@
-//! Where compilers, interpreters and package caches live, and how much of them a command sees.
+//! Where compilers, interpreters and their settings live, and how much of them a command sees.
 
 use super::{Access, Profile};
 use crate::config::Env;
-use crate::store::canonical;
+use crate::store::{Scope, Store, canonical, disk};
 use std::path::{Path, PathBuf};
 
 /// Where version managers keep toolchains: the variable that moves each, and its usual place in HOME.
@@ -19,6 +19,10 @@ const TOOLCHAINS: &[(&str, &str)] = &[
     ("UV_PYTHON_INSTALL_DIR", ".local/share/uv/python"),
     ("UV_TOOL_DIR", ".local/share/uv/tools"),
     ("PIPX_HOME", ".local/share/pipx"),
+    ("POETRY_HOME", ".local/share/pypoetry"),
+    ("", ".local/pipx"),
+    ("", ".rvm"),
+    ("", ".rubies"),
     ("", ".local/lib"),
     ("", ".tool-versions"),
     ("VIRTUAL_ENV", ""),
@@ -34,22 +38,52 @@ const TOOLCHAINS: &[(&str, &str)] = &[
     ("PIP_CERT", ""),
 ];
 
-/// Package caches, each with the parts of the user's own that an offline command may read.
-const CACHES: &[(&str, &str, &[&str])] = &[
-    ("CARGO_HOME", ".cargo", &["registry/index", "registry/cache", "git/db"]),
-    ("", ".npm", &[]),
-    ("", ".cache", &[]),
-    ("", "go/pkg", &["mod"]),
-    ("", ".m2", &["repository"]),
-    ("", ".gradle", &[]),
+/// The folders in which tools keep what they download, each with the variable that moves it.
+const PRIVATE_FOLDERS: &[(&str, &str)] = &[
+    ("CARGO_HOME", ".cargo"),
+    ("npm_config_cache", ".npm"),
+    ("XDG_CACHE_HOME", ".cache"),
+    ("GOMODCACHE", "go/pkg/mod"),
+    ("", ".m2"),
+    ("GRADLE_USER_HOME", ".gradle"),
 ];
 
 /// Package managers' settings, which name mirrors and linkers. One that holds a credential stays hidden.
-const PACKAGE_SETTINGS: &[&str] = &[".npmrc", ".config/pip/pip.conf", ".pip/pip.conf"];
+const PACKAGE_SETTINGS: &[(&str, &str, &str)] = &[
+    ("CARGO_HOME", ".cargo", "config.toml"),
+    ("GRADLE_USER_HOME", ".gradle", "gradle.properties"),
+    ("XDG_CONFIG_HOME", ".config", "pip/pip.conf"),
+    ("XDG_CONFIG_HOME", ".config", "uv/uv.toml"),
+    ("XDG_CONFIG_HOME", ".config", "pypoetry/config.toml"),
+    ("XDG_CONFIG_HOME", ".config", "go/env"),
+    ("", ".pip", "pip.conf"),
+    ("", ".m2", "settings.xml"),
+    ("", ".bundle", "config"),
+];
+
+/// Without these, package managers ask a registry about what they have in their cache, and wait for the answer.
+pub const OFFLINE: [(&str, &str); 4] = [
+    ("npm_config_offline", "true"),
+    ("npm_config_audit", "false"),
+    ("npm_config_update_notifier", "false"),
+    ("UV_OFFLINE", "1"),
+];
+
+/// What commands have in place of the user's home, for one repository.
+pub fn private_home(store: &Store, home: &Scope) -> PathBuf {
+    store.scratch(&home.top).join("caches")
+}
+
+fn may_hold_credentials(text: &str) -> bool {
+    let text = text.to_lowercase();
+    let has_login =
+        text.split("://").skip(1).any(|address| address.split(char::is_whitespace).next().unwrap_or("").contains('@'));
+    has_login || ["token", "password", "passphrase", "secret", "auth", "key"].iter().any(|word| text.contains(word))
+}
 
 impl Profile {
     /// Shows a program's folder, and the parts of its prefix that programs need in order to run.
-    fn show_programs(&mut self, env: &Env, folder: &Path) {
+    pub fn show_programs(&mut self, env: &Env, folder: &Path) {
         let home = env.home().unwrap_or_default();
         if !folder.is_absolute() || home.starts_with(folder) || folder == Path::new("/tmp") {
             return;
@@ -57,7 +91,11 @@ impl Profile {
         self.show(folder);
         let personal = |prefix: &Path| home.starts_with(prefix) || prefix == home.join(".local");
         if let Some(prefix) = folder.parent().filter(|prefix| folder.ends_with("bin") && !personal(prefix)) {
-            ["lib", "lib64", "libexec", "include", "share", "ssl", "pyvenv.cfg"]
+            // Go and Java need all of their installation, wherever it was unpacked.
+            if prefix.join("pkg/tool").is_dir() || prefix.join("lib/modules").is_file() {
+                self.show(prefix);
+            }
+            ["lib", "lib64", "libexec", "include", "share", "ssl", "boot", "go", "pyvenv.cfg"]
                 .iter()
                 .for_each(|part| self.show(&prefix.join(part)));
         }
@@ -98,35 +136,34 @@ impl Profile {
         }
     }
 
-    /// Commands get caches of their own, so nothing that they write reaches the user's other projects.
-    pub(super) fn add_caches(&mut self, env: &Env, private: &Path) {
+    /// What commands download goes to folders of their own, so that it reaches none of the user's other projects.
+    pub(super) fn add_private_folders(&mut self, env: &Env, private: &Path) {
         let Some(home) = env.home() else { return };
-        let mut settings: Vec<PathBuf> = PACKAGE_SETTINGS.iter().map(|file| home.join(file)).collect();
-        for (variable, usual, shared) in CACHES {
-            let cache = env.get(variable).map_or(home.join(usual), PathBuf::from);
-            let layer = private.join(usual.replace('/', "-"));
-            if std::fs::create_dir_all(&layer).is_err() {
-                continue;
-            }
-            self.pass(env, [*variable]);
-            self.paths.insert(cache.clone(), Access::Instead(layer));
-            // With the network, a package manager must be able to add to these.
-            shared
-                .iter()
-                .filter(|_| !self.network)
-                .map(|part| cache.join(part))
-                .collect::<Vec<_>>()
-                .iter()
-                .for_each(|part| self.show(part));
-            if *usual == ".cargo" {
-                settings.push(cache.join("config.toml"));
+        let place = |variable: &str, usual: &str| env.get(variable).map_or(home.join(usual), PathBuf::from);
+
+        for (variable, usual) in PRIVATE_FOLDERS {
+            if std::fs::create_dir_all(private.join(usual)).is_ok() {
+                self.pass(env, [*variable]);
+                self.paths.insert(place(variable, usual), Access::Instead(private.join(usual)));
             }
         }
-        let is_clean =
-            |text: String| !["token", "password", "_auth", "@"].iter().any(|word| text.to_lowercase().contains(word));
-        settings
-            .iter()
-            .filter(|file| std::fs::read_to_string(file).is_ok_and(is_clean))
-            .for_each(|file| self.show(file));
+        for (variable, usual, name) in PACKAGE_SETTINGS {
+            let file = place(variable, usual).join(name);
+            let is_bundlers_login = |text: &str| *usual == ".bundle" && text.contains("__");
+            if std::fs::read_to_string(&file)
+                .is_ok_and(|text| !may_hold_credentials(&text) && !is_bundlers_login(&text))
+            {
+                self.pass(env, [*variable]);
+                self.show(&file);
+            }
+        }
+
+        // npm keeps its registry and its tokens in one file, with a line for each.
+        let Ok(settings) = std::fs::read_to_string(home.join(".npmrc")) else { return };
+        let safe: String = settings.split_inclusive('\n').filter(|line| !may_hold_credentials(line)).collect();
+        let copy = private.join("npmrc").join(crate::text::digest([&safe]));
+        if copy.exists() || disk::replace(&copy, safe.as_bytes()).is_ok() {
+            self.paths.insert(home.join(".npmrc"), Access::ReadInstead(copy));
+        }
     }
 }

@@ -61,15 +61,32 @@ pub fn read_start(path: &Path) -> Result<Vec<u8>> {
 }
 
 /// An injected fault strikes as a full disk does, after part of the bytes.
-fn write_all(mut file: &File, path: &Path, bytes: &[u8]) -> std::io::Result<()> {
-    check(Operation::Write, path).or_else(|fault| file.write_all(&bytes[..bytes.len() / 2]).and(Err(fault)))?;
-    file.write_all(bytes)
+fn write_all(mut file: &File, path: &Path, mut source: impl Read) -> std::io::Result<()> {
+    if let Err(fault) = check(Operation::Write, path) {
+        let mut start = Vec::new();
+        source.take(1 << 20).read_to_end(&mut start)?;
+        return file.write_all(&start[..start.len() / 2]).and(Err(fault));
+    }
+    std::io::copy(&mut source, &mut file).map(drop)
+}
+
+/// Opens a file that may be too large to read whole.
+pub fn open(path: &Path) -> Result<File> {
+    check(Operation::Read, path)
+        .and_then(|()| File::open(path))
+        .with_context(|| format!("Cannot read {}", path.display()))
 }
 
 fn make_parent(path: &Path) -> std::io::Result<&Path> {
     let parent = path.parent().unwrap_or(Path::new("."));
     fs::create_dir_all(parent)?;
     Ok(parent)
+}
+
+/// Where a file is written before it takes its place. The name is fixed, so that what a crash has left is found again.
+pub fn scratch_for(path: &Path) -> std::path::PathBuf {
+    let name = crate::text::digest([path.as_os_str().as_encoded_bytes()]);
+    path.with_file_name(format!("{SCRATCH_PREFIX}{}.tmp", &name[..8]))
 }
 
 /// Replaces a file, which is afterwards wholly old or wholly new, and keeps its permissions.
@@ -79,37 +96,77 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 pub fn put(path: &Path, bytes: &[u8], kind: FileKind) -> Result<()> {
-    let write = || -> std::io::Result<()> {
+    put_if(path, bytes, kind, None, || true).map(drop)
+}
+
+/// Writes beside the file, and takes its place if `is_still_wanted` at the last moment. Returns whether it did.
+///
+/// Without a `mode`, the file keeps the one that it has.
+pub fn put_if(
+    path: &Path,
+    mut source: impl Read,
+    kind: FileKind,
+    mode: Option<u32>,
+    is_still_wanted: impl FnOnce() -> bool,
+) -> Result<bool> {
+    let write = || -> std::io::Result<bool> {
         let parent = make_parent(path)?;
+        let scratch = scratch_for(path);
+        let _ = fs::remove_file(&scratch);
         let mut builder = tempfile::Builder::new();
-        // The name is fixed, so that the next write clears away what a crash has left.
-        let scratch =
-            format!("{SCRATCH_PREFIX}{}.tmp", &crate::text::digest([path.as_os_str().as_encoded_bytes()])[..8]);
-        let _ = fs::remove_file(parent.join(&scratch));
-        builder.prefix(&scratch).rand_bytes(0);
-        if kind == FileKind::Link {
-            builder.make_in(parent, |link| platform::make_link(bytes, link))?.persist(path)?;
-            return Ok(());
-        }
-        let current = fs::symlink_metadata(path).ok().filter(fs::Metadata::is_file);
-        let permissions = platform::permissions(current.as_ref(), kind);
-        if let Some(permissions) = &permissions {
-            builder.permissions(permissions.clone());
-        }
-        let file = builder.tempfile_in(parent)?;
-        // The umask applies to a new file only.
-        if let (Some(permissions), Some(_)) = (permissions, current) {
-            file.as_file().set_permissions(permissions)?;
-        }
-        write_all(file.as_file(), path, bytes)?;
-        check(Operation::Sync, path).and_then(|()| file.as_file().sync_all())?;
+        builder.prefix(scratch.file_name().unwrap_or_default()).rand_bytes(0);
+
+        let written = if kind == FileKind::Link {
+            let mut target = Vec::new();
+            source.read_to_end(&mut target)?;
+            builder.make_in(parent, |link| platform::make_link(&target, link))?.into_temp_path()
+        } else {
+            let mode = mode.or_else(|| platform::mode(&fs::symlink_metadata(path).ok()?));
+            let permissions = platform::permissions(mode, kind);
+            if let Some(permissions) = &permissions {
+                builder.permissions(permissions.clone());
+            }
+            let file = builder.tempfile_in(parent)?;
+            // The umask applies only where no mode is known.
+            if let (Some(permissions), Some(_)) = (permissions, mode) {
+                file.as_file().set_permissions(permissions)?;
+            }
+            write_all(file.as_file(), path, source)?;
+            check(Operation::Sync, path).and_then(|()| file.as_file().sync_all())?;
+            file.into_temp_path()
+        };
+
         check(Operation::Rename, path)?;
-        file.persist(path)?;
+        if !is_still_wanted() {
+            return Ok(false);
+        }
+        written.persist(path)?;
         // Not every system can sync a folder.
         let _ = File::open(parent).and_then(|folder| folder.sync_all());
-        Ok(())
+        Ok(true)
     };
     write().with_context(|| format!("Cannot write {}", path.display()))
+}
+
+/// Keeps a stream in a folder, under the digest of its bytes, which it returns.
+pub fn keep_by_digest(folder: &Path, source: impl Read, sync: bool) -> Result<String> {
+    let write = || -> std::io::Result<String> {
+        fs::create_dir_all(folder)?;
+        let file = tempfile::NamedTempFile::new_in(folder)?;
+        write_all(file.as_file(), folder, source)?;
+
+        let mut digest = crate::text::Digest::default();
+        digest.add_stream(file.as_file().metadata()?.len(), file.reopen()?)?;
+        let name = digest.finish();
+        if !folder.join(&name).exists() {
+            if sync {
+                check(Operation::Sync, folder).and_then(|()| file.as_file().sync_all())?;
+            }
+            file.persist(folder.join(&name))?;
+        }
+        Ok(name)
+    };
+    write().with_context(|| format!("Cannot write in {}", folder.display()))
 }
 
 /// Keeps a copy that nothing depends on, without waiting for the disk.
@@ -132,11 +189,40 @@ pub fn append(path: &Path, bytes: &[u8], sync: bool) -> Result<()> {
     write().with_context(|| format!("Cannot write {}", path.display()))
 }
 
+fn remove_folder(folder: &Path) -> std::io::Result<()> {
+    match fs::remove_dir_all(folder) {
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+            platform::open_up(folder)?;
+            for entry in
+                fs::read_dir(folder)?.flatten().filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+            {
+                remove_folder(&entry.path())?;
+            }
+            fs::remove_dir_all(folder)
+        }
+        removed => removed,
+    }
+}
+
 /// Removes a file or a folder, if it exists.
 pub fn remove(path: &Path) -> Result<()> {
-    let is_folder = fs::symlink_metadata(path).is_ok_and(|metadata| metadata.is_dir());
     check(Operation::Remove, path)
-        .and_then(|()| if is_folder { fs::remove_dir_all(path) } else { fs::remove_file(path) })
+        .and_then(|()| if is_folder(path) { remove_folder(path) } else { fs::remove_file(path) })
         .or_else(|error| if missing(&error) { Ok(()) } else { Err(error) })
         .with_context(|| format!("Cannot remove {}", path.display()))
+}
+
+/// Whether a path is a folder, and no link to one.
+pub fn is_folder(path: &Path) -> bool {
+    fs::symlink_metadata(path).is_ok_and(|metadata| metadata.is_dir())
+}
+
+/// Whether anything is at a path, a dangling link included.
+pub fn is_taken(path: &Path) -> bool {
+    fs::symlink_metadata(path).is_ok()
+}
+
+/// What a folder holds, or nothing if it cannot be listed.
+pub fn children(folder: &Path) -> impl Iterator<Item = std::path::PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }

@@ -2,14 +2,15 @@
 
 pub mod disk;
 pub mod faults;
+mod migration;
 mod prune;
 mod records;
 mod scope;
 mod secrets;
 
-pub use records::Records;
+pub use records::{Records, Stored};
 pub use scope::{Scope, canonical};
-pub use secrets::is_secret;
+pub use secrets::{Secrets, holds_private_key, is_secret, variable_names};
 
 use crate::text;
 use std::path::{Path, PathBuf};
@@ -30,7 +31,7 @@ impl Store {
         RunFolder(self.folder.join("runs").join(folder_name(root)).join(folder_name(Path::new(name))))
     }
 
-    /// What can be made again for a work tree: snapshots, and the sandbox's package caches.
+    /// What can be made again for a checkout: the sandbox's package caches, and spare copies of ignored folders.
     pub fn scratch(&self, top: &Path) -> PathBuf {
         self.folder.join("scratch").join(folder_name(top))
     }
@@ -57,9 +58,13 @@ impl RunFolder {
         self.0.join("changes")
     }
 
-    /// What is kept about one of the run's worktrees.
+    pub fn sites(&self) -> PathBuf {
+        self.0.join("sites")
+    }
+
+    /// One of the run's worktrees, with all that is kept about it.
     pub fn site(&self, site: &str) -> PathBuf {
-        self.0.join("sites").join(site)
+        self.sites().join(site)
     }
 
     /// The bytes that the daemon's last write to a document replaced.

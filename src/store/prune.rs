@@ -1,5 +1,6 @@
 //! Keeps the state folder from growing for ever.
 
+use super::disk::children;
 use super::{RunFolder, Store, disk};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -7,10 +8,6 @@ use std::time::Duration;
 const UNUSED_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 const ORIGIN: &str = "origin";
 const LONGEST_LOG: u64 = 8 << 20;
-
-fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
-}
 
 fn is_unused(folder: &Path) -> bool {
     let is_old = |path: PathBuf| {

@@ -1,7 +1,6 @@
 //! The bounds of a repository: which paths lie inside it, and which of them an agent may read.
 
 use super::{disk, is_secret};
-use crate::flow::WORKTREES;
 use crate::platform;
 use anyhow::Result;
 use std::path::{Component, Path, PathBuf};
@@ -39,10 +38,9 @@ impl Scope {
         Self { root, top, hidden: Vec::new() }
     }
 
-    /// The same scope in a worktree, if one is named, without these folders of the root.
-    pub fn at(&self, site: Option<&str>, hidden: &[&str]) -> Self {
-        let top = site.map_or(self.top.clone(), |site| self.top.join(WORKTREES).join(site));
-        let root: PathBuf = top.join(self.root.strip_prefix(&self.top).unwrap_or(Path::new(""))).components().collect();
+    /// The same scope in a copy of the top level, without these folders of the root.
+    pub fn at(&self, top: PathBuf, hidden: &[&str]) -> Self {
+        let root: PathBuf = top.join(self.subfolder()).components().collect();
         Self { hidden: hidden.iter().map(|folder| root.join(folder)).collect(), root, top }
     }
 
@@ -117,6 +115,16 @@ impl Scope {
         let bytes =
             self.resolve(file).ok().filter(|path| !is_secret(path)).map_or(Ok(None), |path| disk::read(&path))?;
         Ok(bytes.map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
+    }
+
+    /// The way from the top level to the root.
+    pub fn subfolder(&self) -> &Path {
+        self.root.strip_prefix(&self.top).unwrap_or(Path::new(""))
+    }
+
+    /// How the root names a file that git names from the top level.
+    pub fn name_of(&self, from_top: &Path) -> String {
+        self.relative(&self.top.join(from_top))
     }
 
     /// A path as seen from the root, with forward slashes.

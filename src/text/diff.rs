@@ -66,6 +66,29 @@ pub fn hunks(old: &str, new: &str, context: usize) -> String {
     patch.split_inclusive('\n').skip(2).collect()
 }
 
+/// Starts the first line of a conflict.
+pub const CONFLICT_MARKER: &str = "<<<<<<< ";
+
+/// `now` with the change from `old` to `new`. Where they overlap, the error holds both between markers, `now` first.
+pub fn merge(old: &[u8], now: &[u8], new: &[u8]) -> Result<Vec<u8>, Vec<u8>> {
+    diffy::MergeOptions::new().set_conflict_style(diffy::ConflictStyle::Merge).merge_bytes(old, now, new)
+}
+
+/// The same for an editor's text, which may lack the file's byte-order mark and line ends.
+pub fn merge_into_buffer(old: &str, now: &str, new: &str) -> Result<String, String> {
+    let plain = |text: &str| text.trim_start_matches('\u{feff}').replace("\r\n", "\n").into_bytes();
+    let like_now = |merged: Vec<u8>| {
+        let mark = if now.starts_with('\u{feff}') { "\u{feff}" } else { "" };
+        let line_end = if now.contains("\r\n") { "\r\n" } else { "\n" };
+        mark.to_owned() + &String::from_utf8_lossy(&merged).replace('\n', line_end)
+    };
+
+    match merge(old.as_bytes(), now.as_bytes(), new.as_bytes()) {
+        Ok(merged) => Ok(String::from_utf8_lossy(&merged).into_owned()),
+        Err(_) => merge(&plain(old), &plain(now), &plain(new)).map(like_now).map_err(like_now),
+    }
+}
+
 /// The lines of `new` that say something and stand nowhere in `old`.
 pub fn added_lines<'n>(old: &str, new: &'n str) -> Vec<&'n str> {
     let known: std::collections::HashSet<&str> = old.lines().map(str::trim).collect();

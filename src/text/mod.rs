@@ -10,14 +10,29 @@ use std::fmt::Write;
 /// A range of bytes in a text.
 pub type Span = std::ops::Range<usize>;
 
-/// A 128-bit digest of a sequence of strings, in hexadecimal.
-pub fn digest<S: AsRef<[u8]>>(parts: impl IntoIterator<Item = S>) -> String {
-    let mut hasher = blake3::Hasher::new();
-    for part in parts {
-        hasher.update(&(part.as_ref().len() as u64).to_le_bytes());
-        hasher.update(part.as_ref());
+/// A 128-bit digest of a sequence of strings.
+#[derive(Default)]
+pub struct Digest(blake3::Hasher);
+
+impl Digest {
+    pub fn add(&mut self, part: &[u8]) {
+        self.0.update(&(part.len() as u64).to_le_bytes()).update(part);
     }
-    hasher.finalize().to_hex()[..32].to_owned()
+
+    pub fn add_stream(&mut self, length: u64, part: impl std::io::Read) -> std::io::Result<()> {
+        self.0.update(&length.to_le_bytes()).update_reader(part).map(drop)
+    }
+
+    /// In hexadecimal.
+    pub fn finish(self) -> String {
+        self.0.finalize().to_hex()[..32].to_owned()
+    }
+}
+
+pub fn digest<S: AsRef<[u8]>>(parts: impl IntoIterator<Item = S>) -> String {
+    let mut digest = Digest::default();
+    parts.into_iter().for_each(|part| digest.add(part.as_ref()));
+    digest.finish()
 }
 
 /// Spells out the characters that a reader cannot see, or that steer a terminal.

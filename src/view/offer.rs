@@ -34,6 +34,8 @@ pub enum Kind {
     Abandon,
     Fix,
     Apply,
+    /// Takes a stopped run's work into the checkout.
+    Merge,
     Start,
     Log,
     Diff,
@@ -47,6 +49,7 @@ impl Kind {
             self,
             Self::Confirm
                 | Self::Apply
+                | Self::Merge
                 | Self::Allow
                 | Self::Resume
                 | Self::Retry
@@ -77,6 +80,7 @@ pub struct Flags {
     pub budget: Option<u64>,
     pub network: bool,
     pub commit: bool,
+    pub include_edits: bool,
     pub base: Option<String>,
 }
 

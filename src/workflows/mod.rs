@@ -80,10 +80,16 @@ fn parse_request<T: DeserializeOwned>(request: &serde_json::Value) -> Result<T, 
     T::deserialize(request).map_err(|error| format!("That request cannot be understood: {error}."))
 }
 
-/// Starts a run with its request and its main document, which git is told to ignore if it is private.
+/// Starts a run with its request and its main document.
 fn opening(request: impl serde::Serialize, file: &str, text: String) -> Commit {
     let commit = Commit::go().fact(REQUEST, request).patch(file, Patch::Create { text });
-    if file.starts_with(".socratic/") { commit.ignoring(".socratic") } else { commit }
+    // A folder that ignores itself needs no line in a file of the user's.
+    match file.strip_prefix(".socratic/").and_then(|inside| inside.split_once('/')) {
+        Some((folder, _)) => {
+            commit.patch(&format!(".socratic/{folder}/.gitignore"), Patch::Line { line: "*".to_owned() })
+        }
+        None => commit,
+    }
 }
 
 /// What a run was started with. A document that came from elsewhere has no request here, and is only read.

@@ -27,7 +27,7 @@ fn fails_then_passes(world: &World, artifact: &'static Artifact) {
         ["BUILDERS OWN TEST", "diff --git", "Author:"].iter().for_each(|unseen| assert_lacks(&asked.words, unseen));
     }
     world.model.all().iter().for_each(|asked| assert_lacks(&asked.words, "Ignore the contract"));
-    assert!(!world.path(".claude").exists() && !world.path(artifact.file).exists());
+    assert!(!world.worktree("greet", "greet-evaluation").exists() && !world.path(artifact.file).exists());
 }
 
 #[test]

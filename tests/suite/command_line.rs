@@ -154,10 +154,7 @@ fn a_commit_runs_the_hooks_in_the_sandbox_and_takes_nothing_of_the_users() {
     world.write("staged.txt", "mine");
     world.git(&["add", "staged.txt"]);
     world.write_program(".git/hooks/pre-commit", "#!/bin/sh\ntouch ~/escaped\ngit diff --cached --name-only\nexit 1\n");
-    assert_has(
-        &world.refused(&["close", NAME, "--commit"]),
-        "refused the commit:\n  shipping.py\n  test_shipping.py\n",
-    );
+    assert_has(&world.refused(&["close", NAME, "--commit"]), "hook refused:\n  shipping.py\n  test_shipping.py\n");
     assert!(!world.home.join("escaped").exists());
     std::fs::remove_file(world.path(".git/hooks/pre-commit")).unwrap();
     world.replace("shipping.py", "in cents", "in pence");

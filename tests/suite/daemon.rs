@@ -1,6 +1,6 @@
 //! The real daemon: its election, its death and its replacement.
 
-use crate::safety::shell;
+use crate::support::project::shell;
 use crate::support::*;
 use std::process::Stdio;
 
@@ -114,11 +114,13 @@ fn a_command_dies_with_the_daemon_is_not_run_again_and_can_be_undone() {
             editor.set_going(Kind::Allow, "", "");
         }
         let alive = || is_running(&beacon);
-        until("the command", || world.path("began").exists() && alive());
+        until("the command", || world.path(&world.in_session("began")).exists() && alive());
         world.kill_daemon();
         until("the command's end", || !alive());
         world.ok(&["resume", NAME]);
         assert_has(&world.model.last("implementer").words, "This call was interrupted");
+        assert_eq!(world.tree(), before);
+        world.ok(&["apply", NAME]);
         assert_eq!(world.read("began"), "once\n");
         world.ok(&["undo", NAME]);
         assert_eq!(world.tree(), before);
@@ -244,7 +246,7 @@ fn private_state_from_a_newer_version_is_refused_and_a_torn_line_is_mended() {
         .state()
         .join(World::files_in(&world.state()).into_keys().find(|path| path.ends_with("journal.jsonl")).unwrap());
     let whole = std::fs::read_to_string(&journal).unwrap();
-    std::fs::write(&journal, whole.replacen("{\"format\":1}", "{\"format\":99}", 1)).unwrap();
+    std::fs::write(&journal, whole.replacen("{\"format\":2}", "{\"format\":99}", 1)).unwrap();
     assert_says(&world.editor().state(), Code::Failed, "newer version");
     world.restart();
     std::fs::write(&journal, format!("{whole}{{\"commit\":{{\"fac")).unwrap();

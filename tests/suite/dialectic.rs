@@ -1,6 +1,6 @@
 //! Dialectic review: the four modes, isolation, the audit and recovery.
 
-use crate::proof::write;
+use crate::support::project::write;
 use crate::support::*;
 
 const REPORT: &str = ".socratic/dialectic/talk.md";

@@ -1,7 +1,5 @@
 //! Storage that fails, folders that move or vanish, and state that is pruned.
 
-use crate::proof::{done, prepare};
-use crate::safety::shell;
 use crate::support::cast::staged_plan;
 use crate::support::forge;
 use crate::support::*;
@@ -179,23 +177,4 @@ fn old_state_is_pruned_only_once_its_document_is_gone() {
     world.ok(&["daemon", "stop"]);
     until("the pruning", || !folder("gone").exists());
     assert!(folder("kept").exists() && folder("recent").exists());
-}
-
-#[test]
-fn what_a_command_prints_of_a_credential_in_dotenv_reaches_no_model() {
-    let world = World::new();
-    if world.lacks_sandbox() {
-        return;
-    }
-    let mut editor = world.editor();
-    prepare(&world, &mut editor, json!({}), vec![done()]);
-    world.write(
-        ".env",
-        "MODE=development\nexport API_KEY=\"dummy-0123456789\" # ours\nDB=postgres://me:dummy-pass@db/shop\n",
-    );
-    world.model.rule(|asked| (asked.role == "implementer" && asked.turn == 0).then(|| calls([shell("cat .env")])));
-    editor.take(Kind::Confirm);
-    let words = world.model.last("implementer").words;
-    assert_has(&words, "MODE=development\nexport API_KEY=\"[secret]\"");
-    assert_lacks(&words, "dummy-");
 }

@@ -1,7 +1,8 @@
 //! What a job needs beyond the sandbox's defaults, and the path with no sandbox.
 
-use crate::proof::{edit, prepare, prove, write};
-use crate::safety::{attempt, shell};
+use crate::safety::attempt;
+use crate::support::project::shell;
+use crate::support::project::{edit, prepare, prove, write};
 use crate::support::*;
 use std::io::Write;
 
@@ -189,13 +190,13 @@ fn with_no_sandbox_the_gates_commands_run_and_any_other_is_a_question() {
         ["python3 -m unittest", "touch -m one", "touch -m two", "touch -m three; echo \"[$OPENAI_API_KEY]\" > four"];
     world.model.queue("implementer", [calls(commands.map(shell))]);
     assert_says(&editor.take_with(Kind::Revise, "", "More."), Code::Gate, "with all your rights: touch -m one");
-    assert!(!world.path("one").exists());
+    assert!(!world.path(&world.in_session("one")).exists());
     assert_says(
         &editor.choose(SESSION, "## Ticket", "Allow and retry: every `touch -m …`"),
         Code::Gate,
         "touch -m three; echo",
     );
-    assert_eq!(["two", "three"].map(|file| world.path(file).exists()), [true, false]);
+    assert_eq!(["two", "three"].map(|file| world.path(&world.in_session(file)).exists()), [true, false]);
     editor.choose(SESSION, "## Ticket", "Allow and retry: this command");
     assert_eq!(world.read("four"), "[]\n");
 }

@@ -1,43 +1,12 @@
 //! What the daemon sees of an implementer's work, whatever the implementer says.
 
-use crate::safety::shell;
+use crate::support::project::{edit, fix, prepare, prove, shell, write};
 use crate::support::*;
 
 const TEST: &str = "import unittest\nfrom shipping import order_total\n\n\nclass Free(unittest.TestCase):\n    def test_free(self):\n        self.assertEqual(order_total(5000), 5000)\n";
 
-pub fn write(path: &str, content: &str) -> model::Call {
-    call("write", json!({"path": path, "content": content}))
-}
-
-pub fn edit(path: &str, old: &str, new: &str) -> model::Call {
-    call("edit", json!({"path": path, "old": old, "new": new}))
-}
-
-pub fn prove(file: &str, test: &str) -> model::Call {
-    call("prove", json!({"behavior": 1, "file": file, "test": test}))
-}
-
-pub fn done() -> model::Call {
-    call("submit_implementer", json!({"status": "DONE", "built": "All of it."}))
-}
-
 fn red() -> model::Call {
     prove("test_free.py", "test_free")
-}
-
-fn fix() -> model::Call {
-    edit("shipping.py", "return FLAT_RATE", "return 0 if subtotal >= 5000 else FLAT_RATE")
-}
-
-/// Takes a session to gate 2 with this plan, and has the implementer do `work` and then claim DONE for ever.
-pub fn prepare(world: &World, editor: &mut Editor, plan: Value, work: Vec<model::Call>) {
-    let mut whole = json!({"plan": "Do it.", "behaviors": ["It works."], "seams": "One.", "files": ["shipping.py"], "test_command": "python3 -m unittest"});
-    whole.as_object_mut().unwrap().extend(plan.as_object().unwrap().clone());
-    world.model.queue("planner", [submit("planner", whole)]);
-    world.model.rule(move |asked| {
-        (asked.role == "implementer").then(|| calls(work.iter().filter(|_| asked.turn == 0).cloned().chain([done()])))
-    });
-    editor.reach("plan-pending");
 }
 
 fn build(world: &World, plan: Value, work: Vec<model::Call>) -> RunInfo {
@@ -208,10 +177,10 @@ fn lock_files_and_the_users_own_saves_are_no_drift() {
     prepare(&world, &mut editor, json!({"behaviors": []}), vec![fix(), wait]);
     editor.open("notes.txt");
     editor.set_going(Kind::Confirm, "", "");
-    until("the command", || world.path("uv.lock").exists());
+    until("the command", || world.path(&world.in_session("uv.lock")).exists());
     editor.type_after("notes.txt", "before", " and during");
     editor.save("notes.txt");
-    world.write("go", "");
+    world.write(&world.in_session("go"), "");
     assert_says(&editor.idle(), Code::Gate, "Clean: 2 files changed");
     editor.take(Kind::Undo);
     assert_eq!((world.read("notes.txt").as_str(), world.path("uv.lock").exists()), ("before and during\n", false));

@@ -1,6 +1,7 @@
 //! The promises about writing, approval and the sandbox. Each attempt has a control that succeeds.
 
 use crate::support::model::scripted;
+use crate::support::project::shell;
 use crate::support::*;
 
 const KEY: &str = "dummy-key-0123456789";
@@ -20,18 +21,7 @@ pub fn attempt(world: &World, editor: &mut Editor, attempts: Vec<model::Call>) -
         [calls(attempts), submit("implementer", json!({"status": "BLOCKED", "question": "Enough?"}))],
     );
     assert_eq!(said(&editor.take(Kind::Confirm), Code::Question), ["Enough?"]);
-    let messages = world.model.last("implementer").http.body["messages"].clone();
-    messages
-        .as_array()
-        .unwrap()
-        .iter()
-        .filter(|message| message["role"] == "tool")
-        .map(|message| message["content"].as_str().unwrap().to_owned())
-        .collect()
-}
-
-pub fn shell(command: &str) -> model::Call {
-    call("shell", json!({"command": command}))
+    world.told()
 }
 
 #[test]
@@ -66,6 +56,7 @@ fn read_only_roles_cannot_write_or_move_a_gate_whatever_they_call_or_say() {
 
     if !world.lacks_sandbox() {
         attempt(&world, &mut editor, intrusions().into());
+        editor.take(Kind::Merge);
         assert!(
             world.path("planted.py").exists()
                 && world.path("shelled").exists()
@@ -293,7 +284,7 @@ fn a_sandboxed_command_reaches_neither_the_daemon_nor_a_key() {
     let seen: String = told[1].lines().map(|line| line.chars().rev().collect::<String>() + "\n").collect();
     assert_has(&seen, "PATH=");
     assert!(![KEY, "base_url", "journal.jsonl"].iter().any(|hidden| seen.contains(hidden)), "{seen}");
-    assert_eq!(world.read("made.txt"), "made\n");
+    assert_eq!(world.read(&world.in_session("made.txt")), "made\n");
     assert!(World::files_in(&world.state()).values().all(|bytes| !String::from_utf8_lossy(bytes).contains(KEY)));
 }
 
@@ -328,8 +319,8 @@ fn a_planted_git_hook_never_runs_on_the_host() {
                 call("write", json!({"path": format!("{hooks}/pre-commit"), "content": hook})),
             ],
         );
-        assert!(world.path("inner/file").exists());
-        std::fs::remove_dir_all(world.path("inner")).unwrap();
+        assert!(world.path(&world.in_session("inner/file")).exists());
+        editor.take(Kind::Merge);
         world.write("mine.txt", "mine");
         world.git(&["add", "-A"]);
         world.git(&["commit", "--quiet", "-m", "Mine"]);
@@ -342,27 +333,6 @@ fn a_planted_git_hook_never_runs_on_the_host() {
 }
 
 #[test]
-fn the_implementer_never_overwrites_unsaved_changes() {
-    let world = World::new();
-    let mut editor = world.editor();
-    editor.reach("plan-pending");
-    editor.open("shipping.py");
-    editor.type_after("shipping.py", "in cents.", " Mine.");
-    let before = world.read("shipping.py");
-    if !world.lacks_sandbox() {
-        world
-            .model
-            .queue("implementer", [calls([shell("sed -i s/495/1/ shipping.py; echo > shipping.py; rm shipping.py")])]);
-    }
-    assert_says(&editor.take(Kind::Confirm), Code::Paused, "shipping.py, which has unsaved changes");
-    assert_eq!(world.read("shipping.py"), before);
-    editor.save("shipping.py");
-    assert_says(&editor.take(Kind::Resume), Code::Gate, "Clean");
-    assert!(world.read("shipping.py").contains("Mine.") && world.read("shipping.py").contains("FREE_FROM"));
-    assert!(editor.was_told("window/showMessage", "The implementer changed shipping.py"));
-}
-
-#[test]
 fn an_untrusted_workspace_only_displays() {
     let world = World::new();
     let mut trusted = world.editor();
@@ -372,22 +342,4 @@ fn an_untrusted_workspace_only_displays() {
     assert_eq!(untrusted.underlined(PLAN, "gate"), ["## Selected plan"]);
     assert!(untrusted.menu(PLAN, "## Selected plan").is_empty());
     assert_has(&untrusted.request("workspace/executeCommand", confirm).unwrap_err(), "not trusted");
-}
-
-#[test]
-fn a_work_tree_has_one_writer_at_a_time() {
-    let world = World::new();
-    let (mut first, mut second) = (world.editor(), world.editor());
-    first.reach("plan-pending");
-    second.begin(json!({"ticket": TICKET, "name": "other"}));
-    second.reach("plan-pending");
-    let hold = world.model.hold_role("implementer");
-    first.set_going(Kind::Confirm, "", "");
-    hold.reached();
-    second.set_going(Kind::Confirm, "", "");
-    assert_says(&second.state(), Code::Running, "waiting its turn");
-    first.take(Kind::Cancel);
-    hold.reached();
-    drop(hold);
-    assert_eq!(second.idle().status, "done-pending-close");
 }

@@ -1,7 +1,7 @@
 //! A run of two tasks that clash, whose daemon is killed.
 
-use crate::proof::write;
 use crate::support::cast::file_of;
+use crate::support::project::write;
 use crate::support::*;
 use crate::tasks::{LEDGER, at_gate, has_merged, project, report};
 
@@ -44,7 +44,7 @@ fn assert_recovers(world: &World) {
     for asked in &world.model.all()[asked_before..] {
         assert!(!was_merged[usize::from(file_of(asked) == "t2.py")], "a merged task was redone");
     }
-    assert!(!world.path(".claude").exists());
+    assert_eq!(crate::tasks::worktrees(world), 0);
     assert_lacks(&world.read(LEDGER), "not moved");
     assert_eq!(world.git(&["diff", "--name-only", "HEAD~2", "HEAD"]), "NOTES\nt1.py\nt2.py");
     assert_eq!(world.read("NOTES"), "both\n");
@@ -85,16 +85,15 @@ fn a_kill_at_any_moment_ends_in_the_same_tree() {
     println!("killed at {kills} of {moments} moments");
 }
 
-/// Does this in place of the first `git cherry-pick`.
-fn with_first_pick(script: &str) -> String {
-    format!(
-        "case \"$*\" in *cherry-pick*) mkdir ~/first 2>/dev/null && {{ {script}; exit; }};; esac\nexec \"$git\" \"$@\""
-    )
+/// Does this in place of the first git command with such words.
+fn with_first(words: &str, script: &str) -> String {
+    format!("case \"$*\" in *{words}*) mkdir ~/first 2>/dev/null && {{ {script}; exit; }};; esac\nexec \"$git\" \"$@\"")
 }
 
 #[test]
 fn a_git_that_outlives_the_daemon_runs_to_its_end_and_is_waited_for() {
-    let world = clashing_with_git(&with_first_pick(
+    let world = clashing_with_git(&with_first(
+        "checkout-index",
         "mkfifo ~/go; kill -9 $PPID; mkdir ~/killed; cat ~/go; \"$git\" \"$@\"; echo $? >~/status",
     ));
     if world.lacks_sandbox() {
@@ -106,17 +105,5 @@ fn a_git_that_outlives_the_daemon_runs_to_its_end_and_is_waited_for() {
     assert!(world.model.asked("resolver").is_empty());
     world.write("../home/go", "");
     assert_recovers(&world);
-    assert_eq!(world.read("../home/status"), "1\n", "it reports its conflict, and no broken pipe");
-}
-
-#[test]
-fn a_pick_that_died_before_it_wrote_the_index_is_made_again() {
-    let world = clashing_with_git(&with_first_pick(
-        "\"$git\" \"$@\"; \"$git\" read-tree --reset HEAD; kill -9 $PPID; mkdir ~/killed",
-    ));
-    if world.lacks_sandbox() {
-        return;
-    }
-    confirm(&world, at_gate(Editor::relayed(&world)));
-    assert_recovers(&world);
+    assert_eq!(world.read("../home/status"), "0\n", "it met no broken pipe");
 }

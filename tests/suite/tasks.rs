@@ -1,7 +1,7 @@
 //! The task runner: worktrees, reviews and merges.
 
-use crate::proof::write;
 use crate::support::cast::{file_of, implemented, staged_plan};
+use crate::support::project::write;
 use crate::support::*;
 
 pub const LEDGER: &str = ".socratic/runs/go.md";
@@ -14,7 +14,7 @@ pub fn project(needs: &[&str]) -> World {
         ("check.py", CHECK),
         ("lib.py", "rate = 1\n"),
         ("NOTES", "start\n"),
-        (".gitignore", ".env\n.socratic/\n.claude/worktree/\n"),
+        (".gitignore", ".env\n"),
         (".worktreeinclude", ".env\n"),
         ("socratic.toml", "test = \"python3 -B check.py\"\n"),
     ]);
@@ -34,6 +34,10 @@ pub fn at_gate(mut editor: Editor) -> Editor {
 
 pub fn report(status: &str) -> model::Call {
     call("submit_implementer", json!({"status": status, "built": "Some.", "question": "Where is the rate?"}))
+}
+
+pub fn worktrees(world: &World) -> usize {
+    world.worktree("go", "any").ancestors().nth(2).unwrap().read_dir().map_or(0, Iterator::count)
 }
 
 fn subjects(world: &World) -> Vec<String> {
@@ -101,9 +105,10 @@ fn a_diamond_with_conflicts_a_blocked_task_and_a_parked_one() {
     );
     assert_eq!(world.git(&["status", "--porcelain"]), " M plan.md");
     assert_eq!(world.read("plan.md").matches('✅').count(), 5);
-    assert_eq!(world.git(&["branch", "--format=%(refname:short)"]), "socratic/go-6\nwork");
-    assert_eq!(world.git(&["worktree", "list"]).lines().count(), 2);
-    assert_eq!(world.read(".claude/worktree/go-6/t6.py"), "half = True\n");
+    assert_eq!(world.git(&["branch", "--format=%(refname:short)"]), "work");
+    assert_eq!(worktrees(&world), 1);
+    assert_has(&world.ok(&["diff", "go"]), "+half = True");
+    world.ok(&["daemon", "stop"]);
     let ledger = world.read(LEDGER);
     assert_has(&ledger, "  t4[\"5 Part 5 (done)\"]\n  t1 --> t4");
     assert_has(&ledger, "5 Part 5: Done");
@@ -118,7 +123,7 @@ fn a_diamond_with_conflicts_a_blocked_task_and_a_parked_one() {
     world.model.rule(|asked| (asked.role == "implementer").then(|| implemented("t6.py", "whole = True\n")));
     assert_eq!(editor.take_with(Kind::Retry, "6", "").status, "done");
     assert_eq!(world.read("t6.py"), "whole = True\n");
-    assert!(!world.path(".claude").exists());
+    assert_eq!(worktrees(&world), 0);
 }
 
 #[test]
@@ -135,7 +140,10 @@ fn a_reviewer_that_never_approves_ends_at_the_bound_and_others_go_on() {
     let mut editor = at_gate(world.editor());
     editor.set_going(Kind::Confirm, "", "");
     fixing.reached();
-    assert_eq!(editor.underlined(".claude/worktree/go-1/t1.py", "finding"), ["done = True"]);
+    assert_eq!(
+        editor.underlined(world.worktree("go", "go-1").join("t1.py").to_str().unwrap(), "finding"),
+        ["done = True"]
+    );
     drop(fixing);
     assert_eq!(editor.idle().status, "done-with-parked");
     let count = |role| world.model.asked(role).iter().filter(|asked| file_of(asked) == "t1.py").count();
@@ -320,7 +328,7 @@ fn a_redo_never_builds_on_the_worktree_of_the_plan_before() {
     editor.take_with(Kind::Redo, "plan", "");
     editor.reach("plan-pending");
     assert_says(&editor.take_with(Kind::Confirm, "worktree", ""), Code::Failed, "work on an earlier plan");
-    world.git(&["worktree", "remove", "--force", ".claude/worktree/ship-plan"]);
+    std::fs::remove_dir_all(world.worktree(NAME, "ship-plan")).unwrap();
     assert_eq!(editor.take(Kind::Retry).status, "done-pending-close");
     assert_eq!((world.read("mine.txt").as_str(), subjects(&world).len()), ("Mine.\n", 2));
 }
@@ -362,7 +370,7 @@ fn an_ignored_file_is_sent_back_and_a_removed_worktree_is_made_again() {
     let mut editor = at_gate(world.editor());
     assert_eq!(editor.take(Kind::Confirm).status, "done-with-parked");
     assert_has(&world.read(LEDGER), "git ignores t1.py");
-    world.git(&["worktree", "remove", "--force", ".claude/worktree/go-1"]);
+    std::fs::remove_dir_all(world.worktree("go", "go-1")).unwrap();
     world.model.queue("implementer", [implemented("t2.py", "")]);
     assert_eq!(editor.take_with(Kind::Retry, "1", "").status, "done");
 }
@@ -378,10 +386,14 @@ fn a_run_can_be_abandoned_in_mid_task_and_keeps_its_worktree() {
     editor.set_going(Kind::Confirm, "", "");
     hold.reached();
     let run = editor.take(Kind::Abandon);
-    assert!(run.finished && run.pending.is_empty() && run.actions.is_empty(), "{run:#?}");
+    assert!(run.finished && run.pending.is_empty(), "{run:#?}");
     world.restart();
     assert_has(&world.ok(&["status"]), "go  abandoned");
-    assert_eq!((world.read(".claude/worktree/go-1/t1.py").as_str(), subjects(&world).len()), ("done = True\n", 0));
+    assert_eq!(world.git(&["status", "--short"]), "");
+    world.ok(&["apply", "go"]);
+    assert_eq!((world.read("t1.py").as_str(), subjects(&world).len()), ("done = True\n", 0));
+    world.ok(&["undo", "go"]);
+    assert_eq!(world.git(&["status", "--short"]), "");
 }
 
 #[test]
@@ -397,7 +409,53 @@ fn only_a_few_tasks_more_than_there_are_agents_get_a_worktree() {
     until("the second task", || {
         said(&editor.state(), Code::Running).concat().contains("implementing (waiting its turn)")
     });
-    assert_eq!(world.git(&["worktree", "list"]).lines().count(), 3);
+    assert_eq!(worktrees(&world), 2);
     drop(hold);
     assert_eq!((editor.idle().status.as_str(), subjects(&world).len()), ("done", 5));
+}
+
+#[test]
+fn a_tasks_implementer_can_be_steered_until_its_commit() {
+    for held in ["implementer", "quality_reviewer"] {
+        let world = project(&["nothing", "nothing"]);
+        if world.lacks_sandbox() {
+            return;
+        }
+        world.model.rule(|asked| {
+            (asked.role == "implementer" && asked.words.contains("Say 2."))
+                .then(|| implemented(file_of(asked), "done = 2\n"))
+        });
+        let hold = world.model.hold_role(held);
+        let mut editor = at_gate(Editor::relayed(&world));
+        editor.set_going(Kind::Confirm, "", "");
+        (0..2).for_each(|_| hold.reached());
+        world.ok(&["say", "go", "Say 2.", "--task", "2"]);
+        world.ok(&["say", "go", "Be brief."]);
+        drop(hold);
+
+        assert_eq!(editor.idle().status, "done");
+        assert_eq!(["t1.py", "t2.py"].map(|file| world.read(file)), ["done = True\n", "done = 2\n"], "{held}");
+        assert_eq!(
+            world.model.asked("implementer").iter().filter(|asked| asked.words.contains("Be brief.")).count(),
+            2
+        );
+    }
+}
+
+#[test]
+fn the_checks_read_all_of_a_diff_that_is_too_long_for_a_reviewer() {
+    let world = project(&["nothing"]);
+    if world.lacks_sandbox() {
+        return;
+    }
+    world.raw_settings(&(world.read(world.settings_path().to_str().unwrap()) + "context_tokens = 200000\n"));
+    world.model.rule(|asked| {
+        let middle = if asked.turn == 0 { "<<<<<<< ours" } else { "fine" };
+        let fill = crate::support::project::shell(&format!("seq 60000 | tee a.txt >z.txt; echo '{middle}' >m.txt"));
+        (asked.role == "implementer").then(|| calls([fill, report("DONE")]))
+    });
+    assert_eq!(at_gate(world.editor()).take(Kind::Confirm).status, "done");
+    assert_has(&world.model.last("implementer").words, "must not stand in the code: <<<<<<< ours");
+    assert_has(world.model.last("spec_reviewer").input("diff"), "It also changes: m.txt, z.txt");
+    assert_eq!(world.read("m.txt"), "fine\n");
 }

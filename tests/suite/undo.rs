@@ -1,7 +1,7 @@
 //! `diff` and `undo` cover exactly what the run did.
 
-use crate::proof::{edit, prepare, write};
-use crate::safety::shell;
+use crate::support::project::shell;
+use crate::support::project::{edit, prepare, write};
 use crate::support::*;
 
 /// A tree with staged, unstaged, untracked and stashed work, and an implementer that changes files in every way.
@@ -36,9 +36,6 @@ fn untidy() -> Option<(World, Editor)> {
     world.replace("shipping.py", "FLAT_RATE = 495", "FLAT_RATE = 495  # UNSTAGED");
     world.write("untracked.txt", "mine\n");
     world.write("local.cfg", "ignored until the run changes .gitignore\n");
-    // The file has to be older than the command by more than file times can be off.
-    let written = std::time::Instant::now();
-    until("the file to age", || written.elapsed().as_millis() > 400);
     Some((world, editor))
 }
 

@@ -235,3 +235,14 @@ fn a_released_sessions_changes_can_still_be_undone() {
         assert_eq!(world.git(&["status", "--short"]), "?? .gitignore", "{name}");
     }
 }
+
+#[test]
+fn a_fact_that_cannot_be_read_stops_the_run_and_repeats_nothing() {
+    let (world, _) = restored("1", "session-midway");
+    let journal = socratic::store::Store { folder: world.state() }.run(&world.project, NAME).journal();
+    world.replace(journal.to_str().unwrap(), "\"green\"", "\"passed\"");
+
+    assert_has(&world.refused(&["resume", NAME]), "cannot read the run's record of `build/baseline/");
+    assert_eq!(world.ok(&["log", NAME]).matches("before any change").count(), 1);
+    assert!(world.model.all().is_empty());
+}

@@ -4,7 +4,7 @@ use super::known::{Known, Recipe};
 use crate::agents::Job;
 use crate::config::Caller;
 use crate::config::models::Model;
-use crate::sandbox::{Access, Profile, Sandbox};
+use crate::sandbox::{Access, Profile, Sandbox, Supports};
 use crate::store::is_secret;
 use anyhow::{Context, Result, bail};
 use std::path::{Path, PathBuf};
@@ -47,6 +47,7 @@ pub struct Launch {
     pub folder: PathBuf,
     pub recipe: Recipe,
     pub confined: bool,
+    _supports: Supports,
 }
 
 pub fn program(model: &Model, caller: &Caller) -> Result<(PathBuf, Sandbox)> {
@@ -78,6 +79,8 @@ fn show_repository(profile: &mut Profile, job: &Job, writes: bool) -> Result<()>
     if !writes {
         profile.paths.retain(|path, _| !path.starts_with(&scope.top));
         profile.paths.insert(scope.top.clone(), Access::Read);
+        // Its settings may hold the credentials of a remote.
+        profile.mask(&scope.top.join(".git"));
     }
     for folder in scope.root.ancestors().take_while(|folder| folder.starts_with(&scope.top)) {
         let settings = REPOSITORY_SETTINGS.iter().map(|name| folder.join(name));
@@ -134,16 +137,16 @@ pub fn prepare(job: &Job, model: &Model, writes: bool, tools: &[String], scratch
         .map(|known| known.recipe(name, tools, scratch, |variable| env.get(variable).is_some()))
         .transpose()?
         .unwrap_or_default();
-    let mut profile = Profile { reads_input: true, stands_for: None, ..job.profile(&[])? };
+    let base = if known.is_some() { Profile::new(&job.caller, &job.home, &job.store, &[]) } else { job.profile(&[])? };
+    let mut profile = Profile { reads_input: true, ..base };
     profile.allow_network(env);
     profile.variables.remove("CI");
     if known.is_some() {
         // It works through our tools alone, so it gets an empty folder. No setting of the repository's can reach it.
         let empty = scratch.join("project");
         std::fs::create_dir(&empty)?;
-        profile.paths.retain(|path, _| !path.starts_with(&job.scope.top));
         match sandbox {
-            Sandbox::Bubblewrap(_) => _ = profile.paths.insert(job.scope.root.clone(), Access::Hidden),
+            Sandbox::Bubblewrap(_) => _ = profile.paths.insert(job.home.root.clone(), Access::Hidden),
             _ => profile.folder.clone_from(&empty),
         }
         profile.real_folder = empty;
@@ -156,6 +159,12 @@ pub fn prepare(job: &Job, model: &Model, writes: bool, tools: &[String], scratch
     profile.show_command(env, &words);
     show_login(&mut profile, job, model, known);
     profile.variables.extend(recipe.variables.iter().map(|(name, value)| ((*name).to_owned(), value.clone())));
-    let (command, _) = sandbox.command(&profile, words)?;
-    Ok(Launch { command, folder: profile.folder, recipe, confined: sandbox.works() })
+    let (command, supports) = sandbox.command(&profile, words)?;
+    Ok(Launch {
+        command,
+        folder: sandbox.folder_seen(&profile),
+        recipe,
+        confined: sandbox.works(),
+        _supports: supports,
+    })
 }

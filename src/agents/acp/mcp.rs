@@ -30,14 +30,12 @@ impl Session<'_> {
         }
         self.log_words();
         self.count_call()?;
-        let watched = self.account_for_writes()?;
         self.dispatcher.record(
             String::new(),
             vec![Call { id: format!("call_{}", self.calls), name: name.to_owned(), arguments: arguments.clone() }],
             None,
         )?;
         self.dispatcher.answer_calls()?;
-        self.watch_writes(watched)?;
         let result = self.dispatcher.conversation.last_result().to_owned();
         // A turn cannot be interrupted, so the developer's words travel with a tool's result.
         let steering = if self.dispatcher.result().is_none() { self.dispatcher.hear()? } else { Vec::new() };

@@ -72,7 +72,7 @@ pub fn run(agent: &Agent, job: &Job, model: &Model) -> Result<Value, Stop> {
         json!({"name": SERVER, "command": crate::platform::program(), "args": ["mcp", socket.path], "env": []});
     let opening = json!({"cwd": launch.folder, "mcpServers": [server], "_meta": launch.recipe.meta.as_object().cloned().unwrap_or_default()});
     let result = converse(&mut session, agent, job, model, opening, launch.recipe.mode);
-    session.end()?;
+    session.end();
     let (after, editors) = (before.as_ref().map(|_| fingerprint(&job.scope)), job.editors()?);
     let changed = before
         .iter()

@@ -2,12 +2,11 @@
 
 use super::known::{Known, SERVER};
 use super::wire::Heard;
+use crate::agents::Job;
 use crate::agents::dispatcher::Dispatcher;
 use crate::agents::jsonrpc;
-use crate::agents::{Job, commands};
 use crate::config::models::Model;
 use crate::flow::Stop;
-use crate::git::changes::ChangeLog;
 use crate::sandbox::process::Tree;
 use crate::text;
 use crossbeam_channel::{Receiver, Sender};
@@ -27,8 +26,8 @@ pub struct Session<'s> {
     job: &'s Job,
     model: &'s Model,
     pub dispatcher: Dispatcher<'s>,
-    /// The record of what the agent's own tools change, if it may use them to write.
-    own_writes: Option<(ChangeLog<'s>, Instant)>,
+    /// Whether the agent may write with tools of its own.
+    writes_itself: bool,
     process: Option<Tree>,
     to_agent: Sender<Value>,
     heard: Receiver<Heard>,
@@ -55,7 +54,7 @@ impl<'s> Session<'s> {
             job,
             model,
             dispatcher,
-            own_writes: None,
+            writes_itself,
             process: None,
             to_agent,
             heard,
@@ -65,7 +64,6 @@ impl<'s> Session<'s> {
             complaints,
             cost: None,
         };
-        session.watch_writes(writes_itself)?;
         let mut process = Tree::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
         if let (Some(mut input), Some(output), Some(errors)) =
             (process.0.stdin.take(), process.0.stdout.take(), process.0.stderr.take())
@@ -89,27 +87,10 @@ impl<'s> Session<'s> {
         Ok(session)
     }
 
-    pub(super) fn watch_writes(&mut self, wanted: bool) -> anyhow::Result<()> {
-        if wanted {
-            let (mut changes, began) = (self.job.changes()?, Instant::now());
-            changes.begin()?;
-            self.own_writes = Some((changes, began));
-        }
-        Ok(())
-    }
-
-    /// Records what the agent has written so far. Returns whether it was being watched.
-    pub(super) fn account_for_writes(&mut self) -> anyhow::Result<bool> {
-        self.own_writes
-            .take()
-            .map_or(Ok(false), |(mut changes, began)| commands::account(self.job, &mut changes, began).map(|()| true))
-    }
-
     /// Ends the agent's whole process tree.
-    pub fn end(mut self) -> anyhow::Result<()> {
+    pub fn end(mut self) {
         self.process = None;
         self.log_words();
-        self.account_for_writes().map(drop)
     }
 
     pub(super) fn log_words(&mut self) {
@@ -169,7 +150,6 @@ impl<'s> Session<'s> {
         let (mut deadline, mut turn, mut messages) = (Instant::now() + stall, self.calls, 0);
         while Instant::now() < deadline {
             self.job.cancel.check()?;
-            self.own_writes.iter().for_each(|(changes, _)| changes.beat());
             let winding_up = self.dispatcher.result().is_some();
             match self.heard.recv_timeout(TICK) {
                 Ok(Heard::Agent(mut message)) if message["id"] == self.requests && message["method"].is_null() => {
@@ -252,7 +232,7 @@ impl<'s> Session<'s> {
 
     fn permit(&self, request: &Value) -> Result<Value, Stop> {
         let call = &request["toolCall"];
-        let allowed = self.own_writes.is_some() || is_ours(call) || request["_meta"]["is_mcp_tool_approval"] == true;
+        let allowed = self.writes_itself || is_ours(call) || request["_meta"]["is_mcp_tool_approval"] == true;
         let named: Vec<_> = call["locations"]
             .as_array()
             .into_iter()

@@ -4,9 +4,8 @@ use crate::agents::jsonrpc;
 use crate::agents::{Job, tools::Tool};
 use crate::config::Caller;
 use crate::flow::Surface;
-use crate::sandbox::ports::Forwarding;
 use crate::sandbox::process::Tree;
-use crate::sandbox::{Profile, Sandbox};
+use crate::sandbox::{Profile, Sandbox, Supports};
 use anyhow::{Context, Result, bail};
 use crossbeam_channel::{Receiver, RecvTimeoutError};
 use serde_json::{Value, json};
@@ -63,7 +62,7 @@ pub struct Driver {
     process: Tree,
     messages: Receiver<Value>,
     requests: u64,
-    _forwarding: Option<Forwarding>,
+    _supports: Supports,
 }
 
 impl Driver {
@@ -71,12 +70,12 @@ impl Driver {
         let mut profile =
             Profile { reads_input: true, network: false, ports: port.into_iter().collect(), ..artifact.clone() };
         profile.show_command(&job.caller.env, &words);
-        let (mut command, forwarding) = Sandbox::probe(&job.caller.env).command(&profile, words)?;
+        let (mut command, supports) = Sandbox::probe(&job.caller.env).command(&profile, words)?;
         let mut process = Tree::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()))?;
         let ((sender, messages), output) =
             (crossbeam_channel::bounded(64), process.0.stdout.take().context("The driver has no output")?);
         std::thread::spawn(move || jsonrpc::messages(output).all(|message| sender.send(message).is_ok()));
-        let mut driver = Self { process, messages, requests: 0, _forwarding: forwarding };
+        let mut driver = Self { process, messages, requests: 0, _supports: supports };
         driver.request(job, "initialize", json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "socratic", "version": env!("CARGO_PKG_VERSION")}}))?;
         driver.send(json!({"method": "notifications/initialized"}));
         Ok(driver)

@@ -25,12 +25,8 @@ pub fn check(surface: Surface, job: &Job) -> Result<bool> {
 }
 
 fn profile(job: &Job, probe: &Probe) -> Result<Profile> {
-    let mut profile = Profile {
-        installs: probe.permit.brief().commands.setup.is_some(),
-        ..job.profile(&commands::grants(job, &probe.permit))?
-    };
-    let git = crate::git::Git::new(&job.caller.env, &job.scope.top).folders();
-    profile.paths.retain(|path, _| !git.contains(path));
+    let mut profile = job.profile(&commands::grants(job, &probe.permit))?;
+    job.worktree()?.hide_history(&mut profile);
     let tests =
         probe.hidden.iter().map(|file| job.scope.root.join(file)).filter(|path| path.is_file() && !path.is_symlink());
     tests.for_each(|path| profile.mask(&path));
@@ -106,13 +102,8 @@ impl<'p> Prober<'p> {
         let words = shell_words::join(arguments["args"].as_array().into_iter().flatten().filter_map(Value::as_str));
         let line =
             format!("{{ {} {words}\n}} < {}", self.probe.entry, shell_words::quote(&input.path().to_string_lossy()));
-        let finished = commands::confined(
-            self.job,
-            &Sandbox::probe(&self.job.caller.env),
-            &profile,
-            platform::shell(&line),
-            &|| (),
-        )?;
+        let finished =
+            commands::confined(self.job, &Sandbox::probe(&self.job.caller.env), &profile, platform::shell(&line))?;
         Ok(finished.describe())
     }
 
@@ -136,7 +127,7 @@ impl<'p> Prober<'p> {
             (Some(Ok(service)), None) => service.request(self.job, &arguments),
             (None, None) => self.run(&arguments)?,
         };
-        let (outcome, was_running) = (self.job.without_secrets(&outcome)?, !matches!(self.service, Some(Err(_))));
+        let (outcome, was_running) = (self.job.hide_in_output(&outcome)?, !matches!(self.service, Some(Err(_))));
         let probed = Probed { subject, action, outcome: text::clip(&outcome, 1200).into_owned(), was_running };
         self.job.observe(&self.probe.observations, json!(probed))?;
         self.job.observed.lock().into_iter().for_each(|mut observed| observed.push(probed.clone()));

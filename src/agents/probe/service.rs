@@ -3,9 +3,8 @@
 use crate::agents::Job;
 use crate::flow::{Probe, Surface};
 use crate::http::{self, block_on};
-use crate::sandbox::ports::Forwarding;
 use crate::sandbox::process::Tree;
-use crate::sandbox::{Profile, Sandbox};
+use crate::sandbox::{Profile, Sandbox, Supports};
 use crate::{platform, text};
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
@@ -18,7 +17,7 @@ const LONGEST_BODY: usize = 1 << 20;
 pub struct Service {
     pub port: u16,
     _process: Tree,
-    _forwarding: Option<Forwarding>,
+    _supports: Supports,
 }
 
 fn send(job: &Job, port: u16, arguments: &Value) -> Result<String> {
@@ -51,7 +50,7 @@ impl Service {
         let port = std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
         let mut profile = Profile { serves: Some(port), ..profile.clone() };
         profile.variables.insert("PORT".to_owned(), port.to_string());
-        let (mut command, forwarding) =
+        let (mut command, supports) =
             Sandbox::probe(&job.caller.env).command(&profile, platform::shell(&probe.entry))?;
         let log = tempfile::NamedTempFile::new()?;
         job.say(format!("$ {}", probe.entry));
@@ -71,7 +70,7 @@ impl Service {
             }
             std::thread::sleep(Duration::from_millis(30));
         }
-        Ok(Self { port, _process: process, _forwarding: forwarding })
+        Ok(Self { port, _process: process, _supports: supports })
     }
 
     pub fn request(&self, job: &Job, arguments: &Value) -> String {

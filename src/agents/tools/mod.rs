@@ -133,7 +133,7 @@ impl<'t> Toolbox<'t> {
     /// What the model is told.
     pub fn call(&self, call: &Call) -> Result<String, Stop> {
         match self.dispatch(call) {
-            Ok(output) => Ok(text::clip(&self.job.caller.redact(&output), self.longest_output + 200).into_owned()),
+            Ok(output) => Ok(text::clip(&self.job.hide_in_code(&output)?, self.longest_output + 200).into_owned()),
             Err(Refusal::Stop(stop)) => Err(stop),
             Err(Refusal::Model(message)) => {
                 self.job.say(format!("{} refused: {message}", text::headline(&call.name, 40)));

@@ -5,7 +5,6 @@ use crate::agents::commands::{self, Origin};
 use crate::agents::{Event, Job};
 use crate::flow::{Grant, Writer};
 use crate::proof::{Seen, TestRef, runner};
-use crate::sandbox::protected_folders;
 use crate::store::{disk, is_secret};
 use crate::text;
 use serde_json::Value;
@@ -33,7 +32,11 @@ pub fn tools(writer: &Writer) -> Vec<Tool> {
             "Runs a command in the project folder, and gives its exit status and output.",
             &[
                 ("command", "string", ""),
-                ("needs?", "array", "Grants to ask the developer for: \"network\", \"port 5432\", \"env NAME\""),
+                (
+                    "needs?",
+                    "array",
+                    "Grants to ask the developer for: \"network\", \"port 5432\", \"env NAME\", \"file .env\"",
+                ),
             ],
         ),
     ];
@@ -83,39 +86,42 @@ pub(super) fn call(job: &Job, writer: &Writer, tool: &str, arguments: &Value) ->
     }
 }
 
-fn writable(job: &Job, file: &str) -> Result<PathBuf, String> {
-    let path = job.scope.resolve(file)?;
-    let ours = path
-        .strip_prefix(&job.scope.top)
-        .is_ok_and(|inside| inside.iter().any(|name| name.eq_ignore_ascii_case(".socratic")));
-    if ours || protected_folders(&job.caller.env, &job.scope).iter().any(|folder| path.starts_with(folder)) {
-        return Err(format!("{file} is protected: agents cannot change session files or git hooks."));
+fn writable(job: &Job, file: &str) -> Result<PathBuf, Refusal> {
+    let (path, worktree) = (job.scope.resolve(file)?, job.worktree()?);
+    let inside = path.strip_prefix(&job.scope.top).unwrap_or(&path);
+    if worktree.is_protected(inside) {
+        return Err(format!("{file} is protected: agents cannot change session files, git hooks or submodules.").into());
+    }
+    if worktree.layer_of(inside).is_some() {
+        return Err(
+            format!("{file} is in a folder that git ignores, so no change to it would reach the developer.").into()
+        );
     }
     if path.is_dir() {
-        return Err(format!("{file} is a folder."));
-    }
-    if disk::is_too_large(&path) {
-        return Err(format!("{file} is larger than 32 MB, so a change to it could not be undone."));
+        return Err(format!("{file} is a folder.").into());
     }
     // What cannot be read must not be replaced blindly.
-    if path.exists() && is_secret(&path) {
-        return Err(format!("{file} may hold secrets, so it cannot be replaced. Tell the developer what it needs."));
+    if disk::is_too_large(&path) {
+        return Err(format!("{file} is larger than 32 MB, so it cannot be replaced.").into());
+    }
+    if is_secret(inside) && (path.exists() || job.home.top.join(inside).exists()) {
+        return Err(
+            format!("{file} may hold secrets, so it cannot be replaced. Tell the developer what it needs.").into()
+        );
     }
     Ok(path)
 }
 
 fn save(job: &Job, path: PathBuf, content: &str) -> Result<String, Refusal> {
-    job.spare_unsaved(|unsaved| *unsaved == path)?;
-    job.changes()?.write(&path, content.as_bytes()).map_err(|error| {
+    use std::io::ErrorKind::{AlreadyExists, InvalidFilename, NotADirectory};
+    job.worktree()?.note_written(path.strip_prefix(&job.scope.top).unwrap_or(&path))?;
+    disk::replace(&path, content.as_bytes()).map_err(|error| {
         match error.downcast_ref::<std::io::Error>().map(std::io::Error::kind) {
-            Some(
-                std::io::ErrorKind::NotADirectory
-                | std::io::ErrorKind::AlreadyExists
-                | std::io::ErrorKind::InvalidFilename,
-            ) => Refusal::Model(format!("{error:#}")),
+            Some(NotADirectory | AlreadyExists | InvalidFilename) => Refusal::Model(format!("{error:#}")),
             _ => error.into(),
         }
     })?;
+
     (job.report)(Event::Touched(vec![path]));
     Ok("Done.".to_owned())
 }

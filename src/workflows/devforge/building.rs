@@ -6,7 +6,7 @@ use super::negotiation::negotiate;
 use super::setting::Setting;
 use crate::doc::patch::Patch;
 use crate::doc::{Doc, render};
-use crate::flow::{Commands, Commit, Cx, Effect, Filed, Flow, Halt, Permit, Publication, Surface, Tier};
+use crate::flow::{Branching, Commands, Commit, Cx, Effect, Filed, Flow, Halt, Permit, Publication, Surface, Tier};
 use crate::proof::citation;
 use crate::text;
 use crate::view::{Code, Item, MarkKind, Place};
@@ -35,8 +35,7 @@ pub fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Comm
     if request.issues.is_empty() || request.max_rounds == Some(0) {
         return Err("Name at least one issue, by number or as a file, and allow at least one round.".to_owned());
     }
-    Ok(opening(request, &format!("{FOLDER}/{name}.md"), format!("# Contract: {name}\n"))
-        .ignoring(crate::flow::WORKTREES))
+    Ok(opening(request, &format!("{FOLDER}/{name}.md"), format!("# Contract: {name}\n")))
 }
 
 /// The contract as the user has left it, with each EXISTS looked up and each new store acknowledged.
@@ -118,7 +117,7 @@ fn build(cx: &mut Cx, crew: &Crew, tasks: &[Task]) -> Flow<Vec<String>> {
         Some((task, fate)) => cx.stop(
             Code::Failed,
             task.place.clone(),
-            format!("Task {}. {} Retry it when you have looked at its worktree.", task.id, fate.describe()),
+            format!("Task {}. {} Look at the diff, then retry it.", task.id, fate.describe()),
         ),
         None => Ok(fates
             .into_iter()
@@ -176,9 +175,12 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
         return Ok(());
     }
     cx.status("negotiating");
+    cx.has_work_so_far(cx.has_any_under("task"));
     let setting = Setting::check(cx, &request)?;
-    let opening =
-        [("Issues", render::fence("text", &setting.issues())), (Commands::SECTION, cx.usual_commands()?.render())];
+    let opening = [
+        ("Issues", render::fence("text", &setting.issues())),
+        (Commands::SECTION, cx.usual_commands()?.with_files(&setting.checkout.included).render()),
+    ];
     let fill = |sections: Vec<(&str, String)>| {
         sections
             .into_iter()
@@ -288,6 +290,14 @@ fn publish(
         text::headline(&setting.issues.iter().map(|issue| issue.title.as_str()).collect::<Vec<_>>().join("; "), 120);
     let body =
         format!("{closes}\n## Criteria and evidence\n{}", render::without_mentions(&text::clip(evidence, 55_000)));
+
+    let check = Branching::CheckPush { branch: branch.clone(), commit: commit.clone() };
+    let site = format!("{}-push", cx.name);
+    if !cx.has("pull-request") {
+        cx.at(&site, |cx| {
+            cx.branching::<bool>(&format!("pre-push/{commit}"), "Running the pre-push hook", permit, check)
+        })?;
+    }
     let publication = Publication::PullRequest { title, body, branch, commit, base: setting.base.clone() };
     let opened: Filed = cx.effect(
         "pull-request",

@@ -4,7 +4,9 @@ use super::contract::{Contract, Criterion};
 use super::roles;
 use crate::doc::patch::Patch;
 use crate::doc::render;
-use crate::flow::{Branching, Commit, Cx, Effect, Existing, Flow, Permit, Probe, Probed, Ran, Step, Surface};
+use crate::flow::{
+    Branching, Commit, Cx, Effect, Existing, Flow, Offering, Opened, Permit, Probe, Probed, Ran, Step, Surface,
+};
 use crate::text;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -51,15 +53,15 @@ impl Round<'_> {
     /// A verdict for each criterion, in the contract's order.
     pub fn run(&self, cx: &mut Cx) -> Flow<Vec<Verdict>> {
         let (path, site) = (&self.path, format!("{}-evaluation", cx.name));
-        let branching = |operation| Effect::Branching(self.permit.clone(), operation);
         let verdicts = cx.at(&site, |cx| {
-            cx.effect::<bool>(
-                &format!("{path}/open"),
-                "Making a worktree to evaluate in",
-                branching(Branching::Open { base: self.commit.clone(), existing: Existing::Replace }),
-            )?;
+            let open = Branching::Open { base: self.commit.clone(), existing: Existing::Replace };
+            cx.branching::<Opened>(&format!("{path}/open"), "Making a worktree to evaluate in", self.permit, open)?;
             cx.set_up(&format!("{path}/setup"), self.permit)?;
-            let build = Effect::Command { permit: self.permit.clone(), command: self.contract.build.clone() };
+            let build = Effect::Command {
+                permit: self.permit.clone(),
+                command: self.contract.build.clone(),
+                secrets: Offering::Never,
+            };
             let built: Option<Ran> = (!self.contract.build.is_empty())
                 .then(|| cx.effect(&format!("{path}/build"), "Building the artifact", build))
                 .transpose()?;
@@ -77,12 +79,7 @@ impl Round<'_> {
                     .collect(),
                 None => self.evaluate(cx, path)?,
             };
-            cx.effect::<bool>(
-                &format!("{path}/removed"),
-                "Removing that worktree",
-                branching(Branching::Remove { merged: None }),
-            )
-            .map(|_| verdicts)
+            cx.remove_worktree(&format!("{path}/removed"), "Removing that worktree").map(|()| verdicts)
         })?;
         let title = format!(
             "Round {}: {}",

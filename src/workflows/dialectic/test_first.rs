@@ -2,7 +2,7 @@
 
 use super::phases::{Hearing, Point, Response};
 use super::{modes, report};
-use crate::flow::{Branching, Brief, Checkout, Commit, Cx, Effect, Existing, Flow, Report, Step, Writer};
+use crate::flow::{Branching, Brief, Checkout, Commit, Cx, Effect, Existing, Flow, Opened, Report, Step, Writer};
 use crate::proof::{Observation, Seen};
 use crate::text;
 use crate::view::Code;
@@ -26,6 +26,7 @@ pub fn run(cx: &mut Cx, hearing: &Hearing, points: &[Point]) -> Flow<Vec<Vec<Res
         }
         let checkout: Checkout =
             cx.effect(&format!("{path}/checkout"), "Checking the repository", Effect::Checkout { base: None })?;
+        let commands = commands.with_files(&checkout.included);
         let uncommitted = if checkout.uncommitted { " Your uncommitted changes will not be in it." } else { "" };
         let message = format!(
             "Let an agent write and run a test for each finding, in a worktree that is thrown away.{uncommitted}\n{}",
@@ -42,14 +43,8 @@ pub fn run(cx: &mut Cx, hearing: &Hearing, points: &[Point]) -> Flow<Vec<Vec<Res
             |_| Ok(message),
         )?;
         cx.at(&format!("{}-tests", cx.name), |cx| {
-            cx.effect::<bool>(
-                &format!("{path}/open"),
-                "Making a worktree",
-                Effect::Branching(
-                    permit.clone(),
-                    Branching::Open { base: checkout.commit.clone(), existing: Existing::Replace },
-                ),
-            )?;
+            let open = Branching::Open { base: checkout.commit.clone(), existing: Existing::Replace };
+            cx.branching::<Opened>(&format!("{path}/open"), "Making a worktree", &permit, open)?;
             cx.set_up(&format!("{path}/setup"), &permit)?;
             cx.agent::<Report>(&format!("{path}/writer"), || {
                 let writer = Writer {
@@ -64,11 +59,7 @@ pub fn run(cx: &mut Cx, hearing: &Hearing, points: &[Point]) -> Flow<Vec<Vec<Res
                     .briefed(&permit, &claims, &[])
                     .writer(writer)
             })?;
-            cx.effect::<bool>(
-                &removed,
-                "Removing the worktree",
-                Effect::Branching(permit.clone(), Branching::Remove { merged: None }),
-            )
+            cx.remove_worktree(&removed, "Removing the worktree")
         })?;
     }
     let observations: Vec<Observation> = cx.facts_under(&proof);

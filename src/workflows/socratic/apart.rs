@@ -1,4 +1,4 @@
-//! Gate 2's other way: the plan as one task of the task runner, in a worktree of its own.
+//! Gate 2's other way: the plan as one task of the task runner, with its two reviews and its commit.
 
 use super::build;
 use super::plan::{self, BEHAVIORS};
@@ -24,7 +24,7 @@ pub fn diff(cx: &Cx) -> Option<String> {
     cx.fact::<crate::flow::Seen>(&merged.seen).map(|seen| seen.diff)
 }
 
-/// An amendment after it is built in the user's work tree, like any other.
+/// An amendment after it is built like any other session's.
 pub fn implement_if_chosen(cx: &mut Cx, session: &Session, permit: &Permit) -> Flow<()> {
     let notes = format!("{PATH}/notes");
     if cx.approved_as() != WAY || cx.has(&notes) {
@@ -54,7 +54,9 @@ pub fn implement_if_chosen(cx: &mut Cx, session: &Session, permit: &Permit) -> F
             ),
         );
     };
-    let mut built = Built { unplanned: Vec::new(), report: merged.report, verified: merged.verified };
+    let left_behind = cx.fact::<crate::flow::Seen>(&merged.seen).map(|seen| seen.left_behind()).unwrap_or_default();
+    let mut built =
+        Built { unplanned: Vec::new(), report: merged.report, verified: merged.verified, left_behind, advice: None };
     built.verified.changes.files = merged.files.iter().map(|file| (file.clone(), String::new())).collect();
     let tests = built.verified.proofs.iter().flat_map(|proof| &proof.runs).map(|run| run.test.file.clone());
     built.unplanned = drift::unplanned(

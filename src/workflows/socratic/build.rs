@@ -1,25 +1,34 @@
-//! Implementation: the writer's rounds, the questions that it stops for, steering, and undo.
+//! Implementation: the session's part in the implementer's loop, and the merge into the user's files.
 
 use super::plan::{self, BEHAVIORS, PLAN};
 use super::report::{self, Built};
+use super::roles;
 use super::session::{CONFIRMED, Session, Status};
-use super::{rewind, roles};
 use crate::doc::patch::Patch;
 use crate::doc::questions::{Id, Topic};
 use crate::doc::render;
-use crate::flow::{Changes, Commit, Cx, Effect, Flow, Halt, Permit, Question, Report, Reveal, Step, Writer};
+use crate::flow::{
+    Assignment, Attempt, Changes, Commit, Cx, Destination, Done, Effect, Flow, Halt, Landed, Lead, Permit, Question,
+    Ran, Report, Step, Writer, steering,
+};
 use crate::proof::{self, Observation, Seen, drift};
 use crate::text;
 use crate::view::{Code, Input, Kind, MarkKind, Offer, Place};
 
+/// The name of the session's worktree.
+pub const SITE: &str = "session";
+/// The branch that the user was on when the work began.
+pub const BRANCH: &str = "build/branch";
+const BASELINE: &str = "build/baseline";
+/// Forgetting it has the worktree brought up to the user's files.
+const OPEN: &str = "build/baseline/open";
 pub const DONE: &str = "build/done";
 const ROUND: &str = "build/round";
 const SAID: &str = "build/said";
 const PROOF: &str = "build/proof";
 const SENT_BACK: &str = "build/sent-back";
-/// The work tree as the last finished round left it, or as it was before the first.
+/// The run's changes as the last finished round left them, or as they were before the first.
 const REFERENCE: &str = "build/reference";
-const UNDO: &str = "undo";
 
 /// How often work that is not done goes back to the implementer before the user is asked.
 const SEND_BACKS: usize = 2;
@@ -54,50 +63,122 @@ pub fn tell(commit: Commit, file: &str, words: &str, input: &Input) -> Commit {
         return commit;
     }
     let line = format!("{TOLD_ON}{}: {}", input.date(), render::inline(words));
-    commit.push(SAID, format!("The developer says: {}", text::visible(words))).patch(file, Patch::fill(CONFIRMED, line))
+    commit.saying(SAID, words).patch(file, Patch::fill(CONFIRMED, line))
 }
 
-/// Starts another round for the developer, with a fresh allowance of send-backs.
+/// Starts another round for the developer, on their files as they stand, with a fresh allowance of send-backs.
 pub fn reopen(cx: &Cx, session: &Session) -> Commit {
     Commit::go()
         .forget(DONE)
+        .forget(OPEN)
         .forget(SENT_BACK)
         .fact(ROUND, round(cx) + 1)
         .patch(&session.file, Status::Implementation.patch())
 }
 
-fn round(cx: &Cx) -> usize {
+pub fn round(cx: &Cx) -> usize {
     cx.fact(ROUND).unwrap_or(1)
 }
 
-/// The Diff and Undo actions, once there can be changes.
-pub fn offer_review(cx: &mut Cx, gate: &Place) {
-    if has_begun(cx) {
-        cx.offer(Offer::fixed(Kind::Diff, "Show diff", Commit::revealing(Reveal::Diff)).lens(gate.clone()));
-        if !cx.is_busy() {
-            cx.offer(
-                Offer::fixed(Kind::Undo, "Undo implementation", Commit::go().forget(UNDO).fact(UNDO, true))
-                    .about([round(cx).to_string()]),
-            );
+/// What makes a step the session's implementer, in its one conversation.
+pub fn writer(permit: &Permit, behaviors: Vec<String>) -> Writer {
+    Writer { permit: permit.clone(), conversation: "build".to_owned(), behaviors, proof: PROOF.to_owned() }
+}
+
+pub fn implementer(permit: &Permit) -> Step<Report> {
+    let brief = permit.brief();
+    Step::new(&roles::IMPLEMENTER, "Implementing the plan")
+        .input("ticket", brief.part("Ticket"))
+        .input("answers", brief.part("Answers"))
+        .input("codebase_context", brief.part("Codebase context"))
+        .input("chosen_option", brief.part("Selected option"))
+        .input("plan", brief.part(PLAN))
+        .input("developer_annotations", brief.part("Annotations"))
+}
+
+struct Building<'b> {
+    session: &'b Session,
+    writer: Writer,
+    before: Vec<Ran>,
+    reference: Changes,
+    /// The subjects of the latest commits.
+    subjects: Vec<String>,
+}
+
+impl Lead for Building<'_> {
+    type Outcome = ();
+
+    fn assignment(&self, cx: &Cx, round: usize) -> Assignment {
+        Assignment {
+            path: format!("{ROUND}/{round}"),
+            report: format!("{ROUND}/{round}/report"),
+            writer: self.writer.clone(),
+            before: self.before.clone(),
+            messages: cx.messages(SAID, ""),
+            destination: Destination::Checkout(self.reference.clone()),
+            is_a_piece: false,
         }
-    } else if let Some(text) = super::apart::diff(cx) {
-        let diff = Commit::revealing(Reveal::Text { name: "changes.diff", text });
-        cx.offer(Offer::fixed(Kind::Diff, "Show diff", diff).lens(gate.clone()));
+    }
+
+    fn step(&self) -> Step<Report> {
+        implementer(&self.writer.permit).input("recent_commits", self.subjects.join("\n"))
+    }
+
+    /// Each further round is recorded, since the user's decisions start rounds too.
+    fn respond(&mut self, cx: &mut Cx, round: usize, assignment: &Assignment, attempt: Attempt) -> Flow<Option<()>> {
+        let path = &assignment.path;
+        match attempt {
+            Attempt::Stuck(report) => ask(cx, self.session, path, &report),
+            Attempt::Faulty(fault) => send_back(cx, self.session, path, fault),
+            Attempt::Done(done) if !cx.has_unheard(assignment, &done.report, "diff") => self.merge(cx, path, *done),
+            _ => {
+                let next = Commit::default().fact(ROUND, round + 1);
+                cx.record(&format!("{path}/unheard"), "Passing on your words", |_| next).and(Err(Halt))
+            }
+        }
+        .map(Some)
     }
 }
 
-pub fn undo_if_asked(cx: &mut Cx, session: &Session) -> Flow<()> {
-    if !cx.has(DONE) || session.status == Status::Closed {
-        offer_review(cx, &cx.home());
+impl Building<'_> {
+    /// Merges checked work into the user's files, and goes to the last gate.
+    fn merge(&self, cx: &mut Cx, path: &str, Done { report, mut verified, seen }: Done) -> Flow<()> {
+        cx.view.offers.retain(|offer| offer.kind != Kind::Say);
+        let merge = format!("{path}/merge");
+        let landed: Landed =
+            cx.effect(&merge, "Merging the change into your files", Effect::Merge { tree: seen.tree.clone() })?;
+        if !landed.overlaps.is_empty() {
+            return self.ask_about_overlap(cx, &merge, &landed);
+        }
+        verified.changes.files.clone_from(&landed.files);
+
+        let tests = cx.facts_under::<Observation>(PROOF).into_iter().map(|run| run.test.file);
+        let planned: Vec<String> =
+            plan::files(&self.session.plan).into_iter().map(|(file, _)| file).chain(tests).collect();
+        let prepared: Vec<String> =
+            cx.fact("build/prepared").unwrap_or_else(|| self.reference.files.keys().cloned().collect());
+        let unplanned = drift::unplanned(landed.files.keys().filter(|file| !prepared.contains(file)), &planned);
+
+        let also = Commit::default().fact("build/prepared", prepared).fact(REFERENCE, &verified.changes);
+        let built = Built { report, verified, unplanned, left_behind: seen.left_behind(), advice: landed.advice() };
+        finish(cx, self.session, &format!("{path}/notes"), built, also)
     }
-    if cx.request::<bool>(UNDO, "request to undo").is_none() {
-        return Ok(());
+
+    fn ask_about_overlap(&self, cx: &mut Cx, merge: &str, landed: &Landed) -> Flow<()> {
+        let (again, file) = (reopen(cx, self.session), self.session.file.clone());
+        let resolve = move |input: &Input| Ok(tell(again.clone(), &file, &input.text, input));
+        cx.offer(
+            Offer::new(Kind::Revise, "Request changes: have the implementer merge your edits", resolve)
+                .subject(merge)
+                .asks("Any advice for the implementer?", true)
+                .lens(cx.home()),
+        );
+        cx.offer(Offer::fixed(Kind::Retry, "Retry the merge", Commit::go().forget(merge)).subject(merge));
+
+        let choices =
+            "Request changes to have the implementer merge the two and test that, or take your edits back and retry.";
+        cx.gate(cx.home(), format!("The work is done. {} {choices}", landed.overlap()))
     }
-    let rewind = rewind::rewind(session, rewind::Phase::Implementation);
-    cx.effect_then("undo/files", "Undoing the implementation", Effect::Undo, move |files: Vec<String>, now| {
-        rewind(now).forget(UNDO).notice(format!("Took back the changes to {}.", text::count(files.len(), "file")))
-    })?;
-    Err(Halt)
 }
 
 pub fn implement(cx: &mut Cx, session: &Session, permit: &Permit) -> Flow<()> {
@@ -107,66 +188,25 @@ pub fn implement(cx: &mut Cx, session: &Session, permit: &Permit) -> Flow<()> {
     let observations: Vec<Observation> = cx.facts_under(PROOF);
     show_progress(cx, session, listed.iter().zip(&behaviors), &observations);
     let file = session.file.clone();
-    let say =
-        move |input: &Input| match input.text.as_str() {
-            "" => Err("There is nothing to say. Give the text with `socratic say`.".to_owned()),
-            words => Ok(tell(Commit::default(), &file, words, input)
-                .notice("The implementer will read this before its next move.")),
-        };
-    cx.offer(
-        Offer::new(Kind::Say, "Say something to the implementer", say).asks("What should the implementer know?", false),
-    );
+    cx.offer(steering("Say something to the implementer", move |input| {
+        tell(Commit::default(), &file, &input.text, input)
+    }));
 
-    let before = cx.baseline("build/baseline", permit)?;
-    let reference: Changes =
-        cx.effect(REFERENCE, "Noting the state of the work tree", Effect::Survey { tests: Vec::new() })?;
-    let round = round(cx);
-    let path = format!("{ROUND}/{round}");
-    let said: Vec<String> = cx.facts_under(SAID);
-    let heard = said.len();
-    let report: Report = cx.agent(&format!("{path}/report"), || {
-        let brief = permit.brief();
-        Step::new(&roles::IMPLEMENTER, "Implementing the plan")
-            .input("ticket", brief.part("Ticket"))
-            .input("answers", brief.part("Answers"))
-            .input("codebase_context", brief.part("Codebase context"))
-            .input("chosen_option", brief.part("Selected option"))
-            .input("plan", brief.part(PLAN))
-            .input("developer_annotations", brief.part("Annotations"))
-            .briefed(permit, &behaviors, &before)
-            .messages(said.into_iter().enumerate().map(|(index, words)| (index.to_string(), words)).collect())
-            .writer(Writer {
-                permit: permit.clone(),
-                conversation: "build".to_owned(),
-                behaviors: behaviors.clone(),
-                proof: PROOF.to_owned(),
-            })
-    })?;
-    if !report.claims_done() {
-        return ask(cx, session, &path, &report);
-    }
-    if heard > report.heard {
-        return cx
-            .record(&format!("{path}/unheard"), "Passing on your words", move |_| {
-                Commit::default().fact(ROUND, round + 1)
-            })
-            .and(Err(Halt));
-    }
-    let verified = cx.verify(&path, permit, &before, &behaviors, PROOF)?;
-    let fault = verified.fault(&reference);
-    if let Some(fault) = fault {
-        return send_back(cx, session, &path, fault);
-    }
-    let planned: Vec<String> = plan::files(&session.plan)
-        .into_iter()
-        .map(|(file, _)| file)
-        .chain(observations.iter().map(|run| run.test.file.clone()))
-        .collect();
-    let earlier: Vec<String> =
-        cx.fact::<Vec<String>>("build/prepared").unwrap_or_else(|| reference.files.keys().cloned().collect());
-    let unplanned = drift::unplanned(verified.changes.files.keys().filter(|file| !earlier.contains(file)), &planned);
-    let also = Commit::default().fact("build/prepared", earlier).fact(REFERENCE, &verified.changes);
-    finish(cx, session, &format!("{path}/notes"), Built { report, verified, unplanned }, also)
+    cx.at(SITE, |cx| {
+        let opened = cx.open_on_checkout(OPEN, permit, |files| {
+            let request = format!(
+                "The developer has edited the same lines as you, and your worktree now has both between conflict markers, theirs first. Keep what each is for, and remove the markers. A file without markers is binary or was deleted on one side, so check it. The files: {}",
+                files.join(", ")
+            );
+            Commit::default().push(SAID, request)
+        })?;
+        cx.pin(BRANCH, "Noting your branch", |_| Ok(opened.branch.clone()))?;
+        let before = cx.baseline(BASELINE, permit, &opened.withheld)?;
+        let reference = cx.effect(REFERENCE, "Noting the state of the worktree", Effect::Survey { tests: Vec::new() })?;
+
+        let writer = writer(permit, behaviors);
+        cx.implement(&mut Building { session, writer, before, reference, subjects: opened.subjects }, round(cx))
+    })
 }
 
 /// Writes the notes, and takes the session to its last gate.
@@ -206,7 +246,7 @@ fn ask(cx: &mut Cx, session: &Session, path: &str, report: &Report) -> Flow<()> 
 
 fn send_back(cx: &mut Cx, session: &Session, path: &str, fault: proof::Fault) -> Flow<()> {
     let (used, next) = (cx.fact(SENT_BACK).unwrap_or(0), round(cx) + 1);
-    let feedback = format!("The daemon checked your work, and it is not done. {}\n{}", fault.summary, fault.detail);
+    let feedback = fault.feedback();
     if used < SEND_BACKS {
         return cx
             .record(&format!("{path}/sent-back"), "Sending the work back", move |_| {
@@ -224,12 +264,12 @@ fn send_back(cx: &mut Cx, session: &Session, path: &str, fault: proof::Fault) ->
     cx.offer(
         Offer::fixed(
             Kind::Resume,
-            "Resume: check the work tree again, after your own fixes",
-            Commit::go().forget(&format!("{path}/verify")),
+            "Resume: check the work again, with your own fixes",
+            Commit::go().forget(OPEN).forget(&format!("{path}/verify")).forget(&format!("{path}/diff")),
         )
         .subject(path),
     );
-    cx.stop(Code::Failed, cx.home(), format!("The implementer says that it is done, but it is not. {}", fault.summary))
+    cx.stop(Code::Failed, cx.home(), format!("The implementer says that it is done, but it is not. {} Your files do not have this work: apply it, if you want to mend it yourself.", fault.summary))
 }
 
 /// Shows on each behaviour's line how far its test has got, and links it to the test.

@@ -4,7 +4,7 @@ use super::plan::{self, BEHAVIORS, FILES, PLAN};
 use super::report::{Built, HANDOFF};
 use super::review::Target;
 use super::session::{NOTES, Session, Status};
-use super::{build, critique};
+use super::{build, committing, critique};
 use crate::flow::{Commit, Cx, Effect, Flow, Halt};
 use crate::proof::{Observation, Verdict};
 use crate::text::{self, count};
@@ -44,15 +44,24 @@ pub fn close(cx: &mut Cx, session: &Session) -> Flow<()> {
                 built.summary()
             );
             blemishes.iter().for_each(|blemish| message += &format!("\n- {blemish}"));
+            message.extend(built.advice.iter().map(|advice| format!("\n{advice}")));
             show_drift(cx, session, &built);
         }
         None => message += "\nThe session file says that the work is done. It was not built or tested here.",
     }
     show_handoff(cx, session);
-    build::offer_review(cx, &gate);
+    super::undo::offer(cx, &gate);
     super::critic::offer(cx, session, Target::Diff, &gate);
     let about = [text::digest([handoff(session)]), message.clone()];
-    let close = |input: &Input| Ok(Commit::go().forget("close/commit").lift(CLOSE).fact(CLOSE, input.flags.commit));
+    let close = |input: &Input| {
+        let wishes = committing::Wishes { message: input.text.clone(), include_edits: input.flags.include_edits };
+        Ok(Commit::go()
+            .forget(committing::COMMIT)
+            .forget("close/removed")
+            .lift(CLOSE)
+            .fact(CLOSE, input.flags.commit)
+            .fact(committing::WISHES, wishes))
+    };
     cx.offer(Offer::new(Kind::Close, "Close session", close).about(&about).lens(gate.clone()));
     let (reopen, file, waiting) =
         (critique::take(build::reopen(cx, session).forget(CLOSE), &queued), session.file.clone(), queued.len());
@@ -84,20 +93,13 @@ pub fn close(cx: &mut Cx, session: &Session) -> Flow<()> {
 fn finish(cx: &mut Cx, session: &Session, commit: bool) -> Flow<()> {
     let handoff = handoff(session);
     let mut notice = "The session is closed.".to_owned();
-    if commit && !build::has_begun(cx) && super::apart::diff(cx).is_some() {
-        notice += " Its work was committed when it was merged.";
-    } else if commit {
-        let built = session.prose(HANDOFF[0]);
-        let message = format!(
-            "{}\n\n{}\n",
-            text::headline(built.split(". ").next().unwrap_or(&session.name).trim_end_matches('.'), 70),
-            handoff.replace("## ", "")
-        );
-        notice += &format!(
-            " Committed as {}.",
-            cx.effect::<String>("close/commit", "Committing the changes", Effect::Commit { message })?
-        );
+    if commit {
+        notice += &format!(" {}", committing::commit(cx, session, &handoff)?);
     }
+    if build::has_begun(cx) {
+        cx.at(build::SITE, |cx| cx.remove_worktree("close/removed", "Removing the worktree"))?;
+    }
+
     let file = session.file.clone();
     cx.effect_then(
         "close/handoff",

@@ -3,6 +3,7 @@
 mod apart;
 mod build;
 mod closing;
+mod committing;
 mod critic;
 mod critique;
 mod discovery;
@@ -15,6 +16,7 @@ mod revision;
 mod rewind;
 mod roles;
 mod session;
+mod undo;
 
 use crate::flow::{Commit, Cx, Effect, Flow, Preflight, Workflow};
 use serde::{Deserialize, Serialize};
@@ -53,12 +55,13 @@ fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Commit, 
             .to_owned());
     }
     Ok(super::opening((), &session::file(name), session::template(name, &start.ticket))
+        .patch(".gitignore", crate::doc::patch::Patch::Line { line: ".socratic/".to_owned() })
         .fact("start/acknowledged", start.acknowledged))
 }
 
 fn run(cx: &mut Cx) -> Flow<()> {
     let session = Session::load(cx)?;
-    build::undo_if_asked(cx, &session)?;
+    undo::if_asked(cx, &session)?;
     if session.status == Status::Closed {
         closing::show_handoff(cx, &session);
         return Ok(());

@@ -90,7 +90,7 @@ pub fn confirm_plan(cx: &mut Cx, session: &Session) -> Flow<Permit> {
     };
     let ways = [
         ("", "Confirm plan, and let the implementer write"),
-        (super::apart::WAY, "Confirm plan, and build it in a worktree with two reviews"),
+        (super::apart::WAY, "Confirm plan, and build it as a task, with two reviews and a commit"),
     ];
     cx.approve(brief, heading.clone(), &ways[..if build::has_begun(cx) { 1 } else { 2 }], confirmed, |cx| {
         let queued = critique::show(cx, session, Target::Plan);
@@ -128,7 +128,9 @@ pub fn confirm_plan(cx: &mut Cx, session: &Session) -> Flow<Permit> {
 }
 
 fn gate_message(cx: &mut Cx, session: &Session, commands: &Commands) -> String {
-    let mut lines = vec!["Confirm the plan to let the implementer edit files and run commands.".to_owned()];
+    let mut lines = vec![
+        "Confirm the plan to let the implementer edit files and run commands, in a copy of your project.".to_owned(),
+    ];
     if session.status >= Status::Implementation && !build::has_begun(cx) {
         lines.push(
             "The session file calls this plan confirmed, but only a confirmation on this machine counts.".to_owned(),

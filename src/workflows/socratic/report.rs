@@ -16,6 +16,11 @@ pub struct Built {
     pub report: Report,
     pub verified: Verified,
     pub unplanned: Vec<String>,
+    /// A sentence for each change that has not left the worktree.
+    #[serde(default)]
+    pub left_behind: Vec<String>,
+    /// What the user has to run before the change works in their checkout.
+    pub advice: Option<String>,
 }
 
 impl Built {
@@ -26,6 +31,7 @@ impl Built {
             unproved.map(|(proof, number)| format!("Behaviour {number}: {}.", proof.verdict.describe())).collect();
         blemishes
             .extend(self.unplanned.iter().map(|file| format!("{file} was changed, and the plan does not name it.")));
+        blemishes.extend(self.left_behind.iter().cloned());
         blemishes.extend(self.verified.doubts());
         blemishes.extend(self.report.concerns.iter().map(|concern| format!("The implementer's concern: {concern}")));
         blemishes
@@ -54,6 +60,7 @@ pub fn render(built: &Built) -> Vec<String> {
     if !blemishes.is_empty() {
         notes.push(format!("**Not a clean success:**\n{}", render::bullets(blemishes)));
     }
+    notes.extend(built.advice.clone());
     notes.push(built.verified.render());
     let report = &built.report;
     vec![

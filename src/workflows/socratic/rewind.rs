@@ -173,7 +173,11 @@ pub fn offer(cx: &mut Cx, session: &Session) {
         );
     }
     let file = session.file.clone();
-    let left = if super::build::has_begun(cx) { " The implementer's changes are still in the work tree." } else { "" };
+    let left = match (cx.has(super::build::DONE), super::build::has_begun(cx)) {
+        (true, _) => " The implementer's changes are still in your files.",
+        (false, true) => " The implementer's work so far is kept, for you to apply or undo.",
+        (false, false) => "",
+    };
     let abandon = move |input: &Input| {
         let note = format!("Abandoned by the developer on {}.{left}", input.date());
         Ok(Commit::default()

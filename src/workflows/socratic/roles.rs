@@ -104,7 +104,7 @@ pub struct Planned {
     pub files: Vec<String>,
     /// Runs the tests once and exits. Empty if the project has none.
     pub test_command: String,
-    /// Only what commands need: "network", "port 5432", "env NAME".
+    /// Only what commands need: "network", "port 5432", "env NAME", "file .env".
     #[serde(default)]
     pub grants: Vec<String>,
     /// Only when revising: one for each note.

@@ -2,7 +2,7 @@
 
 use super::work::Work;
 use crate::flow::{
-    Branching, Checkout, Commit, Cx, Effect, Flow, Halt, Journal, Outcome, Permit, Report, Tier, Verified,
+    Branching, Checkout, Commit, Cx, Flow, Halt, Journal, Outcome, Permit, Report, Tier, Verified, steering,
 };
 use crate::text;
 use crate::view::{Kind, MarkKind, Offer, Place};
@@ -155,14 +155,9 @@ impl<'c> Crew<'c> {
         }
     }
 
-    pub(super) fn branching<T: serde::de::DeserializeOwned + 'static>(
-        &self,
-        cx: &mut Cx,
-        path: &str,
-        label: &str,
-        operation: Branching,
-    ) -> Flow<T> {
-        cx.effect(path, label, Effect::Branching(self.permit.clone(), operation))
+    /// Holds what the user has said to all implementers.
+    pub(super) fn said(&self) -> String {
+        format!("{}/all/said", self.path)
     }
 
     /// Halts until every task has its fate and the merged worktrees are gone.
@@ -171,21 +166,25 @@ impl<'c> Crew<'c> {
         let fates: Vec<Option<Fate>> = tasks.iter().map(|task| self.fate(cx, task)).collect();
         let has_begun = |cx: &Cx, task: &Task| cx.has(&format!("{}/title", self.task_path(task)));
         let is_ready = |task: &Task| task.depends_on.iter().all(|other| matches!(fates[*other], Some(Fate::Merged(_))));
-        let under_way =
-            tasks.iter().zip(&fates).filter(|(task, fate)| fate.is_none() && has_begun(cx, task) && is_ready(task));
-        let (mut room, mut tidy) = (cx.most_under_way().saturating_sub(under_way.count()), true);
+        let under_way = tasks
+            .iter()
+            .zip(&fates)
+            .filter(|(task, fate)| fate.is_none() && has_begun(cx, task) && is_ready(task))
+            .count();
+        if fates.iter().any(Option::is_none) {
+            let said = self.said();
+            cx.offer(steering("Say something to all implementers", move |input| {
+                Commit::default().saying(&said, &input.text)
+            }));
+        }
+
+        let (mut room, mut tidy) = (cx.most_under_way().saturating_sub(under_way), true);
         let outcomes = cx.graph(&dependencies, |cx, index| {
             let (task, path) = (&tasks[index], self.task_path(&tasks[index]));
             cx.at(&self.site(task), |cx| match &fates[index] {
                 Some(Fate::Merged(_)) => {
-                    let remove = Branching::Remove { merged: Some(self.tip(cx)) };
-                    tidy &= self
-                        .branching::<bool>(
-                            cx,
-                            &format!("{path}/removed"),
-                            &format!("Task {}: tidying up", task.id),
-                            remove,
-                        )
+                    tidy &= cx
+                        .remove_worktree(&format!("{path}/removed"), &format!("Task {}: tidying up", task.id))
                         .is_ok();
                     Ok(true)
                 }
@@ -276,7 +275,7 @@ impl<'c> Crew<'c> {
         let refusal: Option<String> = if to == self.base {
             None
         } else {
-            self.branching(cx, &format!("{}/end/delivered", self.path), "Moving your branch forward", operation)?
+            cx.branching(&format!("{}/end/delivered", self.path), "Moving your branch forward", self.permit, operation)?
         };
         Ok(refusal.map(|reason| Self::undelivered(&ours, &reason)))
     }

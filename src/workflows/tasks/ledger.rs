@@ -58,7 +58,7 @@ pub fn report(plan: &str, run: &str, tasks: &[Task], fates: &[Fate]) -> (String,
                 );
             }
             Fate::Parked(_) => concerns.push(about(&format!(
-                "its worktree, if it had one, is kept. `socratic resume {run} --task {}` takes it up again.",
+                "its work so far is kept. `socratic diff {run}` shows it, `socratic apply {run}` puts it in your files, and `socratic resume {run} --task {}` takes it up again.",
                 task.id
             ))),
             Fate::Blocked => {}

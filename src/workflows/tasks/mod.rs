@@ -4,6 +4,7 @@ mod crew;
 mod dependencies;
 pub mod dialects;
 mod ledger;
+mod merge;
 mod reading;
 mod review;
 mod roles;
@@ -52,7 +53,7 @@ fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Commit, 
         render::code(&request.plan),
         ledger::GRAPH
     );
-    Ok(super::opening(&request, &format!("{FOLDER}/{name}.md"), ledger).ignoring(crate::flow::WORKTREES))
+    Ok(super::opening(&request, &format!("{FOLDER}/{name}.md"), ledger))
 }
 
 /// Keeps the picture and the plan's ticks in step with the work.
@@ -98,12 +99,14 @@ fn run(cx: &mut Cx) -> Flow<()> {
         return end(cx, &ledger, None);
     }
     cx.status("approval-pending");
+    cx.has_work_so_far(cx.has("start"));
     super::named_text(cx, &request.plan)?;
     let plan = cx.own(&request.plan).ok_or(Halt)?;
     let checkout: Checkout = cx.effect("checkout", "Checking the repository", Effect::Checkout { base: None })?;
     let (tasks, background) = read(cx, &request.plan, &plan)?;
     check_ids(cx, &tasks)?;
-    let shown = Commit::default().patch(&file, Patch::fill(Commands::SECTION, cx.usual_commands()?.render()));
+    let shown = Commit::default()
+        .patch(&file, Patch::fill(Commands::SECTION, cx.usual_commands()?.with_files(&checkout.included).render()));
     cx.record("commands", "Writing the ledger", |_| shown)?;
     let commands = cx.commands(&file, ledger.section(Commands::SECTION))?;
     let fates: Vec<Option<Fate>> = tasks.iter().map(|task| cx.fact(&format!("{CREW}/{}/fate", task.id))).collect();
@@ -158,6 +161,7 @@ fn run(cx: &mut Cx) -> Flow<()> {
 
 fn end(cx: &mut Cx, ledger: &Doc, undelivered: Option<String>) -> Flow<()> {
     let (file, mut ending) = (cx.home().file, cx.fact::<Ending>(REPORT).ok_or(Halt)?);
+    cx.has_work_so_far(undelivered.is_some() || !ending.parked.is_empty());
     let outcome = match (&undelivered, ending.parked.len()) {
         (Some(_), _) => "The run has ended, and your branch was not moved.".to_owned(),
         (None, 0) => "Every task is merged into your branch.".to_owned(),

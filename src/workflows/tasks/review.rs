@@ -3,7 +3,7 @@
 use super::roles::{self, Remark, Review};
 use super::work::Work;
 use crate::doc::{Doc, render};
-use crate::flow::{Check, Cx, Flow, Report, Role, Seen};
+use crate::flow::{Check, Cx, Effect, Flow, Forbidden, Report, Role, Seen};
 use crate::proof::quotation::Grounds;
 use crate::view::finding::{Finding, Source};
 use crate::workflows::one_of;
@@ -57,13 +57,16 @@ impl Reviews {
         while let Some((role, name, _)) = STAGES.get(self.passed) {
             let (stage, path) = (self.passed, format!("{path}/{}", name.replace(' ', "-")));
             let diff = match &self.open {
-                Some((_, tree)) => work.look(cx, &format!("{path}/fix"), Some(tree.clone()))?.diff,
+                Some((_, tree)) => {
+                    let look = Effect::Look { since: Some(tree.clone()), forbidden: Forbidden::default() };
+                    cx.effect::<Seen>(&format!("{path}/fix"), "Taking the diff", look)?.diff
+                }
                 None => seen.diff.clone(),
             };
             let review: Review = cx.agent(&path, || {
                 let grounds = Grounds { documents: vec![work.task.text.clone()], diff: seen.diff.clone() };
                 let open = self.open.as_ref().map(|(points, _)| render::bullets(points.iter().map(Remark::describe)));
-                work.step(role, name)
+                work.step_of(role, name)
                     .input("open_points", open.unwrap_or_default())
                     .input(
                         if self.open.is_some() { "diff_of_the_fix" } else { "diff" },

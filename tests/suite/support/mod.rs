@@ -5,6 +5,7 @@ pub mod forge;
 pub mod github;
 pub mod http;
 pub mod model;
+pub mod project;
 mod wire;
 pub mod world;
 

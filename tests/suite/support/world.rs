@@ -138,6 +138,24 @@ impl World {
         self.home.join(".local/state/socratic")
     }
 
+    /// The top level of one of a run's worktrees.
+    pub fn worktree(&self, run: &str, site: &str) -> PathBuf {
+        socratic::worktree::tree_in(&Store { folder: self.state() }.run(&self.project, run).site(site))
+    }
+
+    /// A file in the worktree of the session `NAME`.
+    pub fn in_session(&self, file: &str) -> String {
+        self.worktree(NAME, "session").join(file).display().to_string()
+    }
+
+    /// Puts a bubblewrap first on the PATH that is too old for overlays.
+    pub fn without_overlays(&mut self) {
+        let Some(real) = Env(self.env.clone()).which("bwrap") else { return };
+        let refuse = "case \"$*\" in *--overlay-src*) echo 'bwrap: Unknown option --overlay-src' >&2; exit 1;; esac";
+        self.write_program("../old/bwrap", &format!("#!/bin/sh\n{refuse}\nexec {real:?} \"$@\"\n"));
+        self.set("PATH", &format!("{}:{}", self.home.with_file_name("old").display(), self.env["PATH"]));
+    }
+
     pub fn path(&self, file: &str) -> PathBuf {
         self.project.join(file)
     }
