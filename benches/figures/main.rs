@@ -11,6 +11,7 @@ mod growth;
 mod parallel;
 mod peer;
 mod workspace;
+mod worktrees;
 
 use std::time::{Duration, Instant};
 
@@ -35,6 +36,8 @@ fn main() {
         ("daemon", daemon::table),
         ("growth", growth::table),
         ("parallel", parallel::table),
+        ("worktrees", worktrees::table),
+        ("builds", worktrees::builds),
         ("search", agents::search),
         ("requests", agents::requests),
     ];

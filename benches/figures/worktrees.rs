@@ -1,0 +1,89 @@
+//! How long a worktree takes to be ready, and what a build has to do again in it.
+
+use crate::parallel::with_plan;
+use crate::support::project::{build, plan_task, prepare, script, shell, write};
+use crate::support::world::REPOSITORY;
+use crate::support::{Editor, Kind, NAME, TICKET, World, json};
+use crate::{median, timed};
+use std::time::{Duration, Instant};
+
+const ROUNDS: usize = 7;
+
+/// From the approval until the daemon says that the next step has begun.
+fn until_ready(editor: &mut Editor) -> Duration {
+    let (heard, began) = (editor.heard.len(), Instant::now());
+    editor.set_going(Kind::Confirm, "", "");
+    editor.wait(|editor| {
+        editor.heard[heard..].iter().any(|(_, params)| params.to_string().contains("before any change"))
+    });
+    let took = began.elapsed();
+    editor.idle();
+    took
+}
+
+fn ready(packages: usize) {
+    let world = with_plan(&[], 20_000);
+    world.write(".gitignore", ".socratic/\nnode_modules/\n");
+    world.sh("git add -A; git commit -qm More; git gc --quiet");
+    (0..packages)
+        .for_each(|file| world.write(&format!("node_modules/p{}/{file}.js", file / 50), "module.exports = 1;\n"));
+
+    let (mut editor, mut times) = (Editor::relayed(&world), [const { Vec::new() }; 3]);
+    for round in 0..ROUNDS {
+        world.sh("sync");
+        times[0].push(timed(|| {
+            drop(world.git(&["worktree", "add", "--quiet", "--detach", &format!("../by-hand-{round}")]))
+        }));
+
+        editor.begin(json!({"ticket": TICKET, "name": format!("{NAME}-{round}"), "acknowledged": true}));
+        prepare(
+            &world,
+            &mut editor,
+            json!({"behaviors": [], "test_command": "true"}),
+            vec![write(&format!("{round}.txt"), "")],
+        );
+        world.sh("sync");
+        times[1].push(until_ready(&mut editor));
+
+        plan_task(&world, &mut editor, &format!("go-{round}"));
+        world.sh("git add -A; git commit -qm Built; sync");
+        script(&world, Vec::new());
+        times[2].push(until_ready(&mut editor));
+    }
+
+    let [by_hand, session, task] = times.map(median);
+    for (kind, took) in [("a session's", session), ("a task's", task)] {
+        println!(
+            "| {kind}, with {packages} files in `node_modules` | {took:.0} ms | {by_hand:.0} ms | {:.2} |",
+            took / by_hand
+        );
+    }
+}
+
+/// This project, built by its user and then in a session.
+fn cargo(has_overlays: bool) {
+    let mut world = World::empty();
+    world.sh(&format!("git clone --quiet '{REPOSITORY}' .; git switch --quiet -C work"));
+    world.add_rust();
+    let cargo_home = std::env::var("CARGO_HOME").unwrap_or(format!("{}/.cargo", std::env::var("HOME").unwrap()));
+    world.sh(&format!("mkdir ~/.cargo; cp -a '{cargo_home}/registry' ~/.cargo/"));
+    if !has_overlays {
+        world.without_overlays();
+    }
+
+    let test = "cargo test --offline --test pure 2>&1 | grep -c Compiling";
+    let first = world.sh(test);
+    build(&world, &mut Editor::relayed(&world), "true", vec![shell(test), write("notes", "")]);
+    let system = if has_overlays { "with" } else { "without" };
+    println!("| {system} overlays | {} | {} |", first.trim(), world.told()[0].lines().nth(1).unwrap());
+}
+
+pub fn table() {
+    println!("| Worktree of 20,000 files | Ready after | `git worktree add` | Ratio |\n|---|---|---|---|");
+    [0, 100_000].into_iter().for_each(ready);
+}
+
+pub fn builds() {
+    println!("| Cargo's first test run | Crates compiled in a new clone | Then in a worktree |\n|---|---|---|");
+    [true, false].into_iter().for_each(cargo);
+}
