@@ -5,18 +5,19 @@ use crate::support::project::{build, plan_task, prepare, script, shell, write};
 use crate::support::world::REPOSITORY;
 use crate::support::{Editor, Kind, NAME, TICKET, World, json};
 use crate::{median, timed};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 const ROUNDS: usize = 7;
 
-/// From the approval until the daemon says that the next step has begun.
+/// From when the daemon says that it is making the worktree until it says that the next step has begun.
 fn until_ready(editor: &mut Editor) -> Duration {
-    let (heard, began) = (editor.heard.len(), Instant::now());
+    let heard = editor.heard.len();
+    let has_said = |words| {
+        move |editor: &Editor| editor.heard[heard..].iter().any(|(_, params)| params.to_string().contains(words))
+    };
     editor.set_going(Kind::Confirm, "", "");
-    editor.wait(|editor| {
-        editor.heard[heard..].iter().any(|(_, params)| params.to_string().contains("before any change"))
-    });
-    let took = began.elapsed();
+    editor.wait(has_said(" worktree"));
+    let took = timed(|| editor.wait(has_said("before any change")));
     editor.idle();
     took
 }

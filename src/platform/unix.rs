@@ -95,6 +95,21 @@ pub fn open_up(folder: &Path) -> io::Result<()> {
     std::fs::set_permissions(folder, Permissions::from_mode(0o700))
 }
 
+/// Opens a regular file, and gives nothing for a link or anything else. That takes one look at the path, and not two.
+pub fn open_if_plain(path: &Path) -> io::Result<Option<(std::fs::File, Metadata)>> {
+    use rustix::fs::{Mode, OFlags};
+    use rustix::io::Errno;
+    match rustix::fs::open(path, OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())
+    {
+        Err(Errno::LOOP | Errno::MLINK | Errno::NXIO | Errno::OPNOTSUPP) => Ok(None),
+        opened => {
+            let file = std::fs::File::from(opened?);
+            let found = file.metadata()?;
+            Ok(found.is_file().then_some((file, found)))
+        }
+    }
+}
+
 pub fn set_modified(path: &Path, time: SystemTime) -> io::Result<()> {
     let since = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
     let time = rustix::fs::Timespec::try_from(since).map_err(io::Error::other)?;

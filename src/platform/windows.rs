@@ -57,6 +57,11 @@ pub fn open_up(_folder: &Path) -> io::Result<()> {
     Ok(())
 }
 
+pub fn open_if_plain(path: &Path) -> io::Result<Option<(std::fs::File, Metadata)>> {
+    let found = path.symlink_metadata()?;
+    found.is_file().then(|| Ok((std::fs::File::open(path)?, found))).transpose()
+}
+
 pub fn set_modified(path: &Path, time: SystemTime) -> io::Result<()> {
     const FILE_WRITE_ATTRIBUTES: u32 = 0x100;
     std::fs::File::options().access_mode(FILE_WRITE_ATTRIBUTES).open(path)?.set_modified(time)

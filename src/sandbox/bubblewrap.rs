@@ -27,7 +27,7 @@ impl Drop for WorkFolders {
     }
 }
 
-pub fn try_overlays(program: &Path, folders: &[&Path], scratch: &Path) -> Result<bool> {
+pub fn try_overlays(program: &Path, folders: &[PathBuf], scratch: &Path) -> Result<bool> {
     let work = WorkFolders::new(scratch)?;
     let mut trial = std::process::Command::new(program);
     trial.args(ISOLATION).args(["--ro-bind", "/", "/"]);

@@ -74,9 +74,15 @@ impl Sandbox {
     }
 
     /// Tries overlays on these folders, since that depends on bubblewrap's version, the kernel and each file system.
-    pub fn can_overlay(&self, folders: &[&Path], scratch: &Path) -> bool {
+    pub fn can_overlay(&self, folders: Vec<PathBuf>, scratch: &Path) -> bool {
+        static WORKING: Mutex<Vec<(PathBuf, Vec<PathBuf>)>> = Mutex::new(Vec::new());
         let Self::Bubblewrap(program) = self else { return false };
-        folders.is_empty() || bubblewrap::try_overlays(program, folders, scratch).is_ok_and(|works| works)
+        let (mut working, trial) =
+            (WORKING.lock().unwrap_or_else(|poisoned| poisoned.into_inner()), (program.clone(), folders));
+        if !working.contains(&trial) && bubblewrap::try_overlays(program, &trial.1, scratch).is_ok_and(|works| works) {
+            working.push(trial.clone());
+        }
+        working.contains(&trial)
     }
 
     /// Where a command that runs under `profile` finds itself.

@@ -76,8 +76,15 @@ fn last_built(folder: &Path) -> Option<SystemTime> {
 }
 
 impl Worktree<'_> {
+    /// Ending an overlay writes out its whole file system, so this is best asked before any file is copied.
+    pub(super) fn has_overlays(&self, host: Host) -> bool {
+        let caches = self.caches(host.store).into_iter().map(|cache| cache.original);
+        Sandbox::probe(self.env)
+            .can_overlay(caches.chain([self.home.top.clone()]).collect(), &self.folder.join("layers"))
+    }
+
     /// Adds the ignored files and package caches that are not here yet.
-    pub(super) fn borrow(&mut self, host: Host, listing: &Listing) -> Result<()> {
+    pub(super) fn borrow(&mut self, host: Host, listing: &Listing, has_overlays: bool) -> Result<()> {
         let sandbox = Sandbox::probe(self.env);
         let mut large = self.caches(host.store);
         for ignored in &listing.ignored {
@@ -85,8 +92,6 @@ impl Worktree<'_> {
         }
         large.retain(|folder| !self.state.layers.contains(&folder.original));
 
-        let originals: Vec<&Path> = large.iter().map(|folder| folder.original.as_path()).collect();
-        let has_overlays = sandbox.can_overlay(&originals, &self.folder.join("layers"));
         for folder in large {
             match folder.original.strip_prefix(&self.home.top) {
                 _ if has_overlays => self.add_layer(&folder)?,

@@ -63,7 +63,7 @@ impl Worktree<'_> {
     }
 
     /// Gives hooks a git folder with `files` staged on `parent`, and themselves as the user has them.
-    fn prepare_hooks(&mut self, hooks: &Hooks, parent: Option<&str>, files: &BTreeSet<PathBuf>) -> Result<()> {
+    fn prepare_hooks(&self, hooks: &Hooks, parent: Option<&str>, files: &BTreeSet<PathBuf>) -> Result<()> {
         let git = self.fresh_git_folder(&self.checkout(), Path::new(""), parent)?;
         git.stage(&files.iter().cloned().collect::<Vec<_>>())?;
         if hooks.folder == Path::new("") {
@@ -100,7 +100,7 @@ impl Worktree<'_> {
 
     /// Runs `pre-commit`, and adds to `files` what it stages. Returns the tree with its changes to those, or its objection.
     fn check_files(
-        &mut self,
+        &self,
         hooks: &Hooks,
         run: Run,
         parent: Option<&str>,
@@ -142,7 +142,7 @@ impl Worktree<'_> {
     }
 
     /// Afterwards the worktree holds what was committed or, after a refusal, what it held before.
-    pub fn commit(&mut self, wanted: &Committing, run: Run) -> Result<Saved, Stop> {
+    pub fn commit(&self, wanted: &Committing, run: Run) -> Result<Saved, Stop> {
         let (hooks, parent) = (self.hooks(), wanted.parent.as_deref());
         let start = if wanted.files.is_empty() { self.snapshot()?.tree } else { self.state.base.clone() };
         let start = wanted.checked.as_ref().map_or(start, |checked| checked.start.clone());
@@ -172,12 +172,11 @@ impl Worktree<'_> {
 
         let commit =
             commit::make(&self.checkout(), &self.top, parent, &files.into_iter().collect::<Vec<_>>(), &message)?;
-        self.save()?;
         Ok(Saved::Made { commit, reformatted: (tree != start).then_some(tree) })
     }
 
     /// Runs `pre-push` for the commit that the worktree holds. Returns its objection, if it has one.
-    pub fn check_push(&mut self, branch: &str, commit: &str, run: Run) -> Result<Option<String>, Stop> {
+    pub fn check_push(&self, branch: &str, commit: &str, run: Run) -> Result<Option<String>, Stop> {
         let hooks = self.hooks();
         self.prepare_hooks(&hooks, Some(commit), &BTreeSet::new())?;
 

@@ -1,8 +1,8 @@
 //! Fills a worktree with the checkout's files or a commit's, the first time or over what it held.
 
 use super::copy::{are_alike, copy_file, make_folder};
-use super::listing::Listing;
-use super::{Host, Worktree};
+use super::listing::{Listing, Repository};
+use super::{Host, Worktree, both};
 use crate::git::trees::Trees;
 use crate::git::{Git, path_list};
 use crate::store::{canonical, disk};
@@ -28,37 +28,53 @@ impl<'w> Worktree<'w> {
         self.save()?;
         disk::remove(&self.folder.join("snapshots/index.lock"))?;
 
-        let listing = Listing::of(self.source(), commit, &host.store.folder)?;
+        let (has_overlays, listing) =
+            both(|| self.has_overlays(host), || Listing::of(self.source(), commit, &host.store.folder));
+        let listing = listing?;
         let files: Vec<PathBuf> = listing.files().collect();
         self.note_rules(&listing)?;
         if !is_first {
             self.remove_strays(&files)?;
         }
-
-        let folders: HashSet<&Path> = files.iter().filter_map(|file| file.parent()).collect();
+        let mut folders: Vec<&Path> = files.iter().filter_map(|file| file.parent()).collect();
+        folders.dedup_by_key(|folder| folder.as_os_str());
         for folder in folders.into_iter().chain(listing.folders.iter().map(PathBuf::as_path)) {
             make_folder(&self.top, folder)?;
         }
-        let missing = self.copy_and_index(&files, is_first)?;
 
-        // Only now is it known which copies are not the commit's, whatever the user saved meanwhile.
-        self.state.objects.clear();
-        for repository in &listing.repositories {
-            let head = repository.commit.clone().or_else(|| repository.git.commit_of("HEAD").ok());
-            let differing =
-                head.as_ref().map_or(Ok(repository.tracked.clone()), |head| repository.git.differing_from(head))?;
-            if let Some(commit) = &repository.commit {
-                repository.git.export(commit, &differing, &self.top.join(&repository.place))?;
+        self.state.objects =
+            listing.repositories.iter().filter_map(|one| Some(one.shared.as_ref()?.join("objects"))).collect();
+        let (missing, git_folders) = both(
+            || self.copy_and_index(&files, is_first),
+            || {
+                listing
+                    .repositories
+                    .iter()
+                    .map(|one| self.fresh_git_folder(&one.git, &one.place, one.head.as_deref()))
+                    .collect::<Result<Vec<_>>>()
+            },
+        );
+        let (missing, git_folders) = (missing?, git_folders?);
+
+        // Only now is it known which copies are not the commit's, whatever the user has saved meanwhile.
+        let write_tree = || self.trees().git.text(&["write-tree"]);
+        let (base, differing) =
+            both(write_tree, || listing.repositories.iter().map(Repository::differing).collect::<Result<Vec<_>>>());
+        let (mut base, differing) = (base?, differing?);
+        for ((repository, git), differing) in listing.repositories.iter().zip(&git_folders).zip(&differing) {
+            if let Some(commit) = repository.commit.as_ref().filter(|_| !differing.is_empty()) {
+                repository.git.export(commit, differing, &self.top.join(&repository.place))?;
                 self.trees()
                     .git
                     .stage(&differing.iter().map(|file| repository.place.join(file)).collect::<Vec<_>>())?;
+                base = write_tree()?;
             }
-            self.make_git_folder(repository, head.as_deref(), &differing, &missing)?;
+            super::git_folder::commit_as_it_stands(git, repository, differing, &missing)?;
         }
 
-        self.borrow(host, &listing)?;
+        self.borrow(host, &listing, has_overlays)?;
         self.state.commit = commit.map(str::to_owned);
-        self.state.base = self.trees().git.text(&["write-tree"])?;
+        self.state.base = base;
         self.state.filled_at = Some(began);
         Ok(())
     }
@@ -87,13 +103,11 @@ impl<'w> Worktree<'w> {
         let submodules = listing.repositories.iter().skip(1).map(|repository| repository.place.clone());
         self.state.protected = submodules.chain(self.hook_scripts()).collect();
         self.state.secrets.clone_from(&listing.secrets);
-        if !self.home.is_repository() {
-            return Ok(());
-        }
+        let Some(shared) = listing.repositories.first().and_then(|top| top.shared.as_ref()) else { return Ok(()) };
 
-        let (snapshots, shared) = (self.folder.join("snapshots"), self.checkout().folders().pop().unwrap_or_default());
+        let snapshots = self.folder.join("snapshots");
         disk::keep(&snapshots.join("objects/info/alternates"), shared.join("objects").as_os_str().as_encoded_bytes())?;
-        disk::keep(&snapshots.join("info/exclude"), &super::git_folder::own_ignore_rules(&self.checkout(), &shared)?)
+        disk::keep(&snapshots.join("info/exclude"), &super::git_folder::own_ignore_rules(&self.checkout(), shared)?)
     }
 
     /// The files of the checkout that the user's own git runs.

@@ -8,7 +8,7 @@ use super::listing::Repository;
 use crate::git::trees::make_git_folder;
 use crate::git::{Git, LITTER};
 use crate::store::disk;
-use anyhow::Result;
+use anyhow::{Context, Result};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -76,6 +76,33 @@ pub fn own_ignore_rules(git: &Git, shared: &Path) -> Result<Vec<u8>> {
     Ok(rules)
 }
 
+/// Makes a fresh `.git` hold the files as they are, so that `git clean`, `stash` and `reset` touch only the agent's own
+/// work. `differing` are the tracked files that are not as the repository's head has them.
+pub fn commit_as_it_stands(
+    git: &Git,
+    repository: &Repository,
+    differing: &[PathBuf],
+    missing: &BTreeSet<PathBuf>,
+) -> Result<()> {
+    let differing: BTreeSet<&PathBuf> = differing.iter().collect();
+    let is_sparse = |file: &&PathBuf| missing.contains(&repository.place.join(file)) && !differing.contains(file);
+    git.update_index(
+        &["--skip-worktree"],
+        repository.tracked.iter().filter(|_| !missing.is_empty()).filter(is_sparse),
+    )?;
+    if repository.commit.is_some() || (differing.is_empty() && repository.untracked.is_empty()) {
+        return Ok(());
+    }
+
+    git.stage(&differing.into_iter().chain(&repository.untracked).cloned().collect::<Vec<_>>())?;
+    let tree = git.text(&["write-tree", "--missing-ok"])?;
+    let mut arguments = vec!["commit-tree", &tree, "-m", "Uncommitted work"];
+    arguments.extend(repository.head.iter().flat_map(|head| ["-p", head.as_str()]));
+    let identity = ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"];
+    let commit = identity.into_iter().fold(git.clone(), |git, name| git.with(name, "socratic")).text(&arguments)?;
+    git.change(&["update-ref", "HEAD", &commit], b"")
+}
+
 impl<'w> Worktree<'w> {
     /// The path by which the worktree knows one of the user's object folders. The sandbox covers the real one.
     pub(super) fn objects_path(&self, number: usize) -> PathBuf {
@@ -85,38 +112,8 @@ impl<'w> Worktree<'w> {
         }
     }
 
-    /// Makes a `.git` whose HEAD holds the files as they are, so that `git clean`, `stash` and `reset` touch only the
-    /// agent's own work. `differing` are the tracked files that are not as `head` has them.
-    pub(super) fn make_git_folder(
-        &mut self,
-        repository: &Repository,
-        head: Option<&str>,
-        differing: &[PathBuf],
-        missing: &BTreeSet<PathBuf>,
-    ) -> Result<()> {
-        let git = self.fresh_git_folder(&repository.git, &repository.place, head)?;
-
-        let differing: BTreeSet<&PathBuf> = differing.iter().collect();
-        let is_sparse = |file: &&PathBuf| missing.contains(&repository.place.join(file)) && !differing.contains(file);
-        git.update_index(
-            &["--skip-worktree"],
-            repository.tracked.iter().filter(|_| !missing.is_empty()).filter(is_sparse),
-        )?;
-        if repository.commit.is_some() || (differing.is_empty() && repository.untracked.is_empty()) {
-            return Ok(());
-        }
-
-        git.stage(&differing.into_iter().chain(&repository.untracked).cloned().collect::<Vec<_>>())?;
-        let tree = git.text(&["write-tree", "--missing-ok"])?;
-        let mut arguments = vec!["commit-tree", &tree, "-m", "Uncommitted work"];
-        arguments.extend(head.into_iter().flat_map(|head| ["-p", head]));
-        let identity = ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"];
-        let commit = identity.into_iter().fold(git.clone(), |git, name| git.with(name, "socratic")).text(&arguments)?;
-        git.change(&["update-ref", "HEAD", &commit], b"")
-    }
-
     /// Makes the `.git` of `original` afresh at `place`, with `head` in its index, and returns git in it.
-    pub(super) fn fresh_git_folder(&mut self, original: &Git, place: &Path, head: Option<&str>) -> Result<Git<'w>> {
+    pub(super) fn fresh_git_folder(&self, original: &Git, place: &Path, head: Option<&str>) -> Result<Git<'w>> {
         let (top, folder) = (self.top.join(place), make_room(&self.top, &place.join(".git"))?);
         let git = Git::new(self.env, &top).with("GIT_DIR", &folder).with("GIT_WORK_TREE", &top);
         if !original.folder.join(".git").exists() {
@@ -152,12 +149,9 @@ impl<'w> Worktree<'w> {
         Ok(git)
     }
 
-    fn lend_objects(&mut self, objects: PathBuf) -> Result<PathBuf> {
-        let number = self.state.objects.iter().position(|known| *known == objects).unwrap_or(self.state.objects.len());
-        if number == self.state.objects.len() {
-            self.state.objects.push(objects.clone());
-        }
-
+    fn lend_objects(&self, objects: PathBuf) -> Result<PathBuf> {
+        let number =
+            self.state.objects.iter().position(|known| *known == objects).context("The repository has moved")?;
         let path = self.objects_path(number);
         if path != objects {
             disk::remove(&path)?;

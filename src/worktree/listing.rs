@@ -1,5 +1,6 @@
 //! What the checkout holds, sorted by how each part gets into a worktree.
 
+use super::both;
 use crate::git::{Entry, Git};
 use crate::store::{disk, holds_private_key, is_secret};
 use anyhow::Result;
@@ -16,9 +17,20 @@ pub struct Repository<'r> {
     pub place: PathBuf,
     /// The commit that the worktree is to hold, or none for the files as they stand.
     pub commit: Option<String>,
+    /// That commit, or else the one that is checked out.
+    pub head: Option<String>,
+    /// Its git folder, the one that its work trees share.
+    pub shared: Option<PathBuf>,
     /// From `place`.
     pub tracked: Vec<PathBuf>,
     pub untracked: Vec<PathBuf>,
+}
+
+impl Repository<'_> {
+    /// The tracked files that the checkout does not have as `head` has them.
+    pub fn differing(&self) -> Result<Vec<PathBuf>> {
+        self.head.as_ref().map_or(Ok(self.tracked.clone()), |head| self.git.differing_from(head))
+    }
 }
 
 /// Its paths are from the top level.
@@ -72,20 +84,19 @@ impl<'l> Listing<'l> {
         commit: Option<String>,
         is_left_out: &dyn Fn(&Path) -> bool,
     ) -> Result<()> {
-        let (entries, others, ignored, folders) = std::thread::scope(|threads| {
-            let others = threads.spawn(|| git.untracked(&[]));
-            let ignored = threads.spawn(|| git.untracked(&["--ignored", "--directory"]));
-            let folders = commit.is_none().then(|| threads.spawn(|| git.untracked(&["--directory"])));
-            let joined = |thread: std::thread::ScopedJoinHandle<'_, Result<Vec<PathBuf>>>| {
-                thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            };
-            anyhow::Ok((
-                git.entries(commit.as_deref())?,
-                joined(others)?,
-                joined(ignored)?,
-                folders.map_or(Ok(Vec::new()), joined)?,
-            ))
-        })?;
+        let is_repository = git.folder.join(".git").exists();
+        let list_folders = || if commit.is_none() { git.untracked(&["--directory"]) } else { Ok(Vec::new()) };
+        let ((others, ignored), (folders, (entries, head, shared))) = both(
+            || both(|| git.untracked(&[]), || git.untracked(&["--ignored", "--directory"])),
+            || {
+                let head = || commit.clone().or_else(|| git.commit_of("HEAD").ok());
+                both(list_folders, || {
+                    (git.entries(commit.as_deref()), head(), git.folders().pop().filter(|_| is_repository))
+                })
+            },
+        );
+        let (entries, others, ignored, folders) = (entries?, others?, ignored?, folders?);
+
         let is_wanted = |path: &PathBuf| !is_left_out(&place.join(path));
         let (submodules, tracked): (Vec<Entry>, Vec<Entry>) = entries.into_iter().partition(|entry| entry.is_submodule);
         let tracked: Vec<PathBuf> = tracked.into_iter().map(|entry| entry.path).collect();
@@ -117,7 +128,15 @@ impl<'l> Listing<'l> {
         );
         inner.extend(submodules.into_iter().map(|entry| (entry.path, commit.as_ref().map(|_| entry.id))));
 
-        self.repositories.push(Repository { git: git.clone(), place: place.clone(), commit, tracked, untracked });
+        self.repositories.push(Repository {
+            git: git.clone(),
+            place: place.clone(),
+            commit,
+            head,
+            shared,
+            tracked,
+            untracked,
+        });
         for (path, pinned) in inner {
             let git = git.inside(&path);
             if !git.folder.join(".git").exists() {

@@ -86,6 +86,14 @@ pub struct Worktree<'w> {
     state: State,
 }
 
+/// Does two things at once.
+fn both<A: Send, B>(first: impl FnOnce() -> A + Send, second: impl FnOnce() -> B) -> (A, B) {
+    std::thread::scope(|threads| {
+        let (first, second) = (threads.spawn(first), second());
+        (first.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), second)
+    })
+}
+
 /// The copy itself, in the folder of a worktree.
 pub fn tree_in(folder: &Path) -> PathBuf {
     folder.join("tree")

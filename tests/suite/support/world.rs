@@ -68,7 +68,7 @@ impl World {
             door: OnceCell::new(),
             has_daemon: Cell::new(false),
         };
-        world.write("../home/.gitconfig", "[user]\nname = Test\nemail = test@example.invalid\n");
+        world.write("../home/.gitconfig", "[user]\nname = Test\nemail = test@example.invalid\n[gc]\nauto = 0\n");
         world.settings("");
         world
     }
