@@ -5,7 +5,7 @@ use socratic::agents::arguments;
 use socratic::doc::patch::Patch;
 use socratic::doc::questions::{self, Id, Topic};
 use socratic::doc::{Doc, render};
-use socratic::proof::{self, citation, quotation, runner};
+use socratic::proof::{self, citation, quotation, reports};
 use socratic::text::position::{Encoding, Lines};
 use socratic::text::{self, diff, quote};
 use socratic::workflows::tasks::dialects;
@@ -70,8 +70,13 @@ fn edits(old: &str, new: &str, quoted: &str) {
 }
 
 fn what_programs_and_models_say(text: &str, words: &str) {
-    runner::observe(words, Some(1), text);
-    proof::test_digest(text, words);
+    let records = [reports::read, reports::jest, reports::rspec].map(|read| read(text).unwrap_or_default()).concat();
+    let test = proof::TestRef { file: words.to_owned(), name: words.to_owned() };
+    proof::Seen::of(&test, Some(&records), text);
+    assert_eq!(proof::shift::Shift::between(&records, &records), Default::default());
+    proof::test_line(text, test.bare_name());
+    proof::sides::with_rust_tests(text, words);
+    assert_eq!(proof::hunks::take_back(words, text, text), words);
     socratic::github::address::parse(words);
     let read = |file: &str| file.ends_with(".py").then(|| text.to_owned());
     let against = socratic::flow::Check { read: &read, asked_before: false, heard: 0, observed: &[] };

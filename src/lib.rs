@@ -4,6 +4,7 @@
 pub mod doc;
 pub mod flow;
 pub mod proof;
+pub mod testing;
 pub mod text;
 pub mod view;
 pub mod workflows;

@@ -3,7 +3,6 @@
 use super::Job;
 use crate::flow::{Grant, Permit, Stop};
 use crate::platform;
-use crate::proof::{self, Observation, TestRef, runner};
 use crate::sandbox::process::{self, Finished};
 use crate::sandbox::{Profile, Sandbox, denial};
 use crate::store::canonical;
@@ -13,22 +12,26 @@ use std::time::Duration;
 /// Who has chosen a command line.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Origin {
-    /// The gate showed it, apart from the arguments that select a test.
+    /// The gate showed it.
     Gate,
     Model,
 }
 
-/// The permit's grants, and those that the user's settings hold for this repository.
-pub fn grants(job: &Job, permit: &Permit) -> Vec<Grant> {
+/// Runs a line under a profile, to which it may add.
+type Launch<'l> = &'l dyn Fn(Profile) -> anyhow::Result<Finished>;
+
+/// The grants that the user's settings hold for this repository.
+pub fn standing_grants(job: &Job) -> Vec<Grant> {
     let standing =
         job.caller.settings.grants.iter().filter(|(folder, _)| {
             [&job.home.top, &job.home.root].contains(&&canonical(&job.caller.env.expand(folder)))
         });
-    standing
-        .flat_map(|(_, grants)| grants)
-        .filter_map(|grant| Grant::parse(grant))
-        .chain(permit.grants().iter().cloned())
-        .collect()
+    standing.flat_map(|(_, grants)| grants).filter_map(|grant| Grant::parse(grant)).collect()
+}
+
+/// Those, and the permit's.
+pub fn grants(job: &Job, permit: &Permit) -> Vec<Grant> {
+    [&standing_grants(job), permit.grants()].concat()
 }
 
 /// Runs a command under a profile that the caller has settled.
@@ -40,8 +43,8 @@ pub fn confined(job: &Job, sandbox: &Sandbox, profile: &Profile, arguments: Vec<
 }
 
 /// Runs a line of the shell. A build that fails to remove a folder, only because that is an overlay, gets another try.
-fn run_line(job: &Job, sandbox: &Sandbox, grants: &[Grant], line: &str, origin: Origin) -> Result<Finished, Stop> {
-    let run = || confined(job, sandbox, &job.profile(grants)?, platform::shell(line));
+fn run_line(job: &Job, grants: &[Grant], origin: Origin, launch: Launch) -> Result<Finished, Stop> {
+    let run = || launch(job.profile(grants)?);
     let mut finished = run()?;
     job.cancel.check()?;
     let released = job.worktree()?.release_emptied_layers()?;
@@ -58,6 +61,18 @@ fn run_line(job: &Job, sandbox: &Sandbox, grants: &[Grant], line: &str, origin: 
 }
 
 pub fn run(job: &Job, permit: &Permit, line: &str, origin: Origin, needs: &[Grant]) -> Result<Finished, Stop> {
+    let launch = |profile| confined(job, &Sandbox::probe(&job.caller.env), &profile, platform::shell(line));
+    run_by(job, permit, line, origin, needs, &launch)
+}
+
+pub fn run_by(
+    job: &Job,
+    permit: &Permit,
+    line: &str,
+    origin: Origin,
+    needs: &[Grant],
+    launch: Launch,
+) -> Result<Finished, Stop> {
     let grants = grants(job, permit);
     let sandbox = Sandbox::probe(&job.caller.env);
     let denied = |grant: Grant| Stop::Denied { grant, command: line.to_owned() };
@@ -81,7 +96,7 @@ pub fn run(job: &Job, permit: &Permit, line: &str, origin: Origin, needs: &[Gran
     }
 
     job.say(format!("$ {line}"));
-    let finished = run_line(job, &sandbox, &grants, line, origin)?;
+    let finished = run_line(job, &grants, origin, launch)?;
     job.cancel.check()?;
     job.say(
         format!(
@@ -98,34 +113,4 @@ pub fn run(job: &Job, permit: &Permit, line: &str, origin: Origin, needs: &[Gran
         Some(grant) => Err(denied(grant)),
         None => Ok(finished),
     }
-}
-
-pub fn test_digest(job: &Job, test: &TestRef) -> anyhow::Result<Option<String>> {
-    Ok(job.scope.text(&test.file)?.and_then(|source| proof::test_digest(&source, &test.name)))
-}
-
-/// Runs one test, and says what that showed. Also returns the whole output.
-pub fn observe(
-    job: &Job,
-    permit: &Permit,
-    behavior: &str,
-    test: &TestRef,
-    command: &str,
-    origin: Origin,
-) -> Result<(Observation, String), Stop> {
-    let digest = test_digest(job, test)?.unwrap_or_default();
-    let finished = run(job, permit, command, origin, &[])?;
-    let seen = runner::observe(&test.name, finished.exit, &finished.output);
-    let output = text::clip(finished.output.trim(), 1500).into_owned();
-    Ok((
-        Observation {
-            behavior: behavior.to_owned(),
-            test: test.clone(),
-            digest,
-            command: command.to_owned(),
-            seen,
-            output,
-        },
-        finished.output,
-    ))
 }

@@ -228,6 +228,14 @@ pub enum Command {
         #[arg(long, value_name = "ID")]
         task: Option<String>,
     },
+    /// Run the checks and the proof again, on your files as they stand
+    Verify {
+        #[command(flatten)]
+        target: Target,
+        /// Also take each hunk back in turn, and show those that no test misses
+        #[arg(long)]
+        untested: bool,
+    },
     /// Merge a stopped run's work so far into your files
     Apply {
         /// The run's name
@@ -320,7 +328,11 @@ pub enum Command {
         yes: bool,
     },
     /// Check the model, key, sandbox, git and editors, and give the fix for each fault
-    Doctor,
+    Doctor {
+        /// Also run the project's tests in a worktree, and say what could be read of them
+        #[arg(long)]
+        tests: bool,
+    },
     /// Go through the whole loop on a small sample repository
     Tour {
         /// Use your model instead of the script

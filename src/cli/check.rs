@@ -31,6 +31,10 @@ pub fn check(folders: &Folders, paths: &[PathBuf], format: Format) -> Result<boo
     let mut engine = Engine::new(workflows::ALL, Store { folder: canonical(&folders.state) }, |_| ());
     roots.iter().for_each(|root| engine.scan(root));
     engine.evaluate_only();
+    let runs: Vec<_> = engine.runs().map(|(key, _)| key).collect();
+    let env = crate::config::Env::current();
+    runs.into_iter().for_each(|key| engine.compare_now(key, &env));
+    engine.evaluate_only();
     let mut found: Vec<(PathBuf, ItemInfo)> = engine
         .runs()
         .flat_map(|(_, run)| describe_items(&engine, run).into_iter().map(|item| (run.path(&item.file), item)))

@@ -6,9 +6,11 @@ use crate::agents::model::Endpoint;
 use crate::config::models::{self, Model};
 use crate::config::{Api, Caller, Env, Folders, project};
 use crate::daemon::connect;
+use crate::flow::name_tests;
 use crate::git::Git;
+use crate::proof::record::{Outcome, Record};
 use crate::sandbox::Sandbox;
-use crate::store::Scope;
+use crate::store::{Scope, Store, canonical};
 use crate::workflows;
 use console::style;
 use std::collections::BTreeMap;
@@ -89,7 +91,34 @@ fn editor(editor: Editor, name: &str, env: &Env) -> Option<Health> {
     })
 }
 
-pub fn run(folders: &Folders) -> anyhow::Result<bool> {
+fn tests(folders: &Folders, scope: &Scope) -> anyhow::Result<Health> {
+    let caller = Caller::load(Env::current(), &folders.settings)?;
+    let (command, tested) = crate::testing::trial::run(caller, scope, Store { folder: canonical(&folders.state) })?;
+    let failures: Vec<String> = tested.failures().map(Record::id).collect();
+    let (records, output) =
+        (tested.records.as_deref().unwrap_or_default(), crate::text::clip(tested.output.trim(), 800));
+    let with = |outcome| records.iter().filter(|record| record.outcome == outcome).count();
+
+    let (passed, skipped) = (with(Outcome::Passed), with(Outcome::Skipped));
+    let tally = format!(
+        "`{command}` gave a record of each test: {passed} passed, {} failed, {skipped} skipped.",
+        failures.len()
+    );
+    Ok(match (passed + with(Outcome::Failed), tested.finished().exit) {
+        (0, Some(0)) if tested.records.is_some() => Health::Note(format!("`{command}` works, and found no test.")),
+        (0, Some(0)) => Health::Fault(format!(
+            "`{command}` passes, but gives no record of its tests, so no work can be called clean. Have it write JUnit XML or TAP to a file, and name that as `report` in socratic.toml."
+        )),
+        (0, _) => Health::Fault(format!(
+            "`{command}` fails, and no test was seen to run. Install what it lacks, or set `test`, `setup` or `report` in socratic.toml.\n{output}"
+        )),
+        (_, Some(0)) => Health::Well(tally),
+        _ if failures.is_empty() => Health::Note(format!("{tally} Something else in it fails.\n{output}")),
+        _ => Health::Note(format!("{tally} These would be known failures: {}.", name_tests(&failures))),
+    })
+}
+
+pub fn run(folders: &Folders, runs_tests: bool) -> anyhow::Result<bool> {
     let (env, scope) = (Env::current(), Scope::around(&std::env::current_dir()?));
     setup::offer_agent(folders)?;
     let mut rows: Vec<(&str, Health)> = Vec::new();
@@ -124,6 +153,9 @@ pub fn run(folders: &Folders) -> anyhow::Result<bool> {
         }
     };
     rows.push(("project", project));
+    if runs_tests {
+        rows.push(("tests", tests(folders, &scope).unwrap_or_else(|error| Health::Fault(format!("{error:#}")))));
+    }
     rows.push((
         "daemon",
         Health::of(

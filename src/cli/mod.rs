@@ -120,6 +120,9 @@ fn run(command: Command) -> Result<bool> {
         ),
         Command::Abandon { name } => decide::and_wait(&mut link()?, &name, Choice::of(Kind::Abandon)),
         Command::Cancel { name, .. } => decide::and_wait(&mut link()?, &name, Choice::of(Kind::Cancel).subject("")),
+        Command::Verify { target, untested } => {
+            decide(target, Choice::of(Kind::Verify).subject(if untested { "untested" } else { "" }))
+        }
         Command::Apply { name } => decide::and_wait(&mut link()?, &name, Choice::of(Kind::Merge)),
         Command::Undo { name } => decide::and_wait(&mut link()?, &name, Choice::of(Kind::Undo)),
         Command::Status { name, json } => look::status(&mut link()?, name.as_deref(), json),
@@ -130,7 +133,7 @@ fn run(command: Command) -> Result<bool> {
         Command::Lsp { .. } => crate::daemon::relay::run(Folders::current()?).map(|()| true),
         Command::Daemon(command) => service::run(&Folders::current()?, command),
         Command::Setup { editor, yes } => setup::run(editor, yes),
-        Command::Doctor => doctor::run(&Folders::current()?),
+        Command::Doctor { tests } => doctor::run(&Folders::current()?, tests),
         Command::Tour { live, editor, into } => tour::run(Folders::current()?, live, editor, into),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -3,6 +3,7 @@
 pub mod models;
 pub mod project;
 mod settings;
+mod usual_test;
 
 pub use settings::{Api, CommandLine, Limits, Price, Provider, Settings};
 

@@ -14,12 +14,46 @@ struct ProjectFile {
     test: Option<String>,
     setup: Option<String>,
     checks: Vec<String>,
+    report: Patterns,
+    test_files: Patterns,
     prompts: Option<String>,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(untagged, expecting = "expected a pattern of files in quotes, or a list of them")]
+enum Patterns {
+    One(String),
+    Several(Vec<String>),
+    #[default]
+    #[serde(skip)]
+    None,
+}
+
+impl Patterns {
+    fn checked(self, key: &str) -> Result<Vec<String>> {
+        let listed = match self {
+            Self::One(pattern) => vec![pattern],
+            Self::Several(patterns) => patterns,
+            Self::None => Vec::new(),
+        };
+        let mut patterns: Vec<String> = listed.iter().map(|pattern| pattern.trim().replace('\\', "/")).collect();
+        patterns.retain(|pattern| !pattern.is_empty());
+
+        let is_unfit = |pattern: &&String| pattern.starts_with(['/', '~']) || pattern.contains(char::is_control);
+        if let Some(pattern) = patterns.iter().find(is_unfit) {
+            bail!("{FILE}: `{key}` must name files from the project's folder, with `/`, and {pattern:?} does not.");
+        }
+        crate::testing::matcher(&patterns).with_context(|| format!("{FILE}: `{key}`"))?;
+        Ok(patterns)
+    }
+}
+
 pub fn load(scope: &Scope) -> Project {
-    let mut project =
-        Project { has_wiki: scope.root.join("wiki").is_dir(), usual_test: usual_test(scope), ..Project::default() };
+    let mut project = Project {
+        has_wiki: scope.root.join("wiki").is_dir(),
+        usual_test: super::usual_test::find(&scope.root),
+        ..Project::default()
+    };
     let read = read_instructions(scope, &mut project).and_then(|()| read_settings(scope, &mut project));
     Project { fault: read.err().map(|error| format!("{error:#}")), ..project }
 }
@@ -49,6 +83,8 @@ fn read_settings(scope: &Scope, project: &mut Project) -> Result<()> {
         test: file.test.and_then(command),
         checks: file.checks.into_iter().filter_map(command).collect(),
         grants: Vec::new(),
+        report: file.report.checked("report")?,
+        test_files: file.test_files.checked("test_files")?,
     };
     if project.commands.verifying().chain(&project.commands.setup).any(|command| command.contains(char::is_control)) {
         bail!(
@@ -69,22 +105,4 @@ fn read_settings(scope: &Scope, project: &mut Project) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn usual_test(scope: &Scope) -> Option<String> {
-    let has = |file: &str| scope.root.join(file).exists();
-    let has_python_tests = || {
-        std::fs::read_dir(&scope.root).into_iter().flatten().flatten().any(|entry| {
-            entry.file_name().to_str().is_some_and(|name| name.starts_with("test") && name.ends_with(".py"))
-        })
-    };
-    let command = match () {
-        () if has("Cargo.toml") => "cargo test",
-        () if has("package.json") => "npm test",
-        () if has("go.mod") => "go test ./...",
-        () if ["pyproject.toml", "pytest.ini", "conftest.py", "tox.ini"].into_iter().any(has) => "python3 -m pytest",
-        () if has_python_tests() => "python3 -m unittest",
-        () => return None,
-    };
-    Some(command.to_owned())
 }

@@ -2,13 +2,13 @@
 
 use super::{branching, landing, reading};
 use crate::agents::Job;
-use crate::agents::commands::{self, Origin};
-use crate::flow::{Changes, Effect, Grant, Offering, Permit, Preflight, Ran, Stop};
+use crate::flow::{Changes, Effect, Preflight, Stop};
 use crate::git::changes::ChangeLog;
 use crate::git::{Git, branch, commit, preflight};
-use crate::proof::runner;
 use crate::sandbox::{Sandbox, process};
+use crate::testing::{checks, proving, untested};
 use crate::text;
+use crate::worktree::departures;
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 use std::time::Duration;
@@ -29,17 +29,23 @@ pub fn run(effect: &Effect, job: &Job) -> Result<Value, Stop> {
                 unfamiliar: crate::agents::acp::unfamiliar_roles(&job.caller)
             })
         }
-        Effect::Command { permit, command, secrets } => json!(run_command(job, permit, command, *secrets)?),
-        // The user has allowed this very command before, or it would not have been observed.
-        Effect::Retest { permit, like } => {
-            json!(commands::observe(job, permit, &like.behavior, &like.test, &like.command, Origin::Gate)?.0)
-        }
-        Effect::Survey { tests } => {
+        Effect::Command { permit, command, moment } => json!(checks::run(job, permit, command, moment)?),
+        Effect::Prove(permit, what) => json!(proving::prove(job, permit, what)?),
+        Effect::FindUntested(permit, what) => json!(untested::find(job, permit, what)?),
+        Effect::Survey => {
             let log = ChangeLog::view(&job.home, &job.folder)?;
-            json!(Changes {
-                files: log.summary().into_iter().chain(job.worktree()?.summary(&log)?).collect(),
-                tests: tests.iter().map(|test| commands::test_digest(job, test)).collect::<Result<_>>()?
-            })
+            json!(Changes { files: log.summary().into_iter().chain(job.worktree()?.summary(&log)?).collect() })
+        }
+        Effect::Departures(basis) => match require_saved(job) {
+            Ok(()) => json!(departures(env, scope, &job.folder, basis)?),
+            Err(Stop::Held(_)) => json!([]),
+            Err(stop) => return Err(stop),
+        },
+        Effect::RequireSaved => json!(require_saved(job).map(|()| true)?),
+        Effect::Reset => {
+            let worktree = job.worktree()?;
+            worktree.restore(worktree.base())?;
+            json!(reading::look(job, None, &Default::default())?)
         }
         Effect::Diff { base } => json!(reading::diff(job, base.as_deref())?),
         Effect::Checkout { base } => json!(branch::inspect(env, &job.home, base.as_deref())?),
@@ -54,6 +60,9 @@ pub fn run(effect: &Effect, job: &Job) -> Result<Value, Stop> {
         Effect::Look { since, forbidden } => json!(reading::look(job, since.as_deref(), forbidden)?),
         Effect::RemoveWorktree => json!(job.worktree()?.remove(&job.store).map(|()| true)?),
         Effect::Branching(permit, operation) => branching::run(operation, permit, job)?,
+        Effect::Uninstalled(programs) => {
+            json!(programs.iter().filter(|name| env.which(name).is_none()).collect::<Vec<_>>())
+        }
         Effect::Surface(surface) => json!(crate::agents::probe::check(*surface, job)?),
         Effect::Remote => {
             json!(crate::github::Github::find(&job.caller, scope, &job.cancel)?.map(|github| github.remote()))
@@ -68,9 +77,8 @@ pub fn run(effect: &Effect, job: &Job) -> Result<Value, Stop> {
         Effect::Apply { committed } => json!(landing::apply(job, committed.clone())?),
         Effect::Undo => json!(landing::undo(job)?),
         Effect::Committable { include_edits } => {
+            require_saved(job)?;
             let log = ChangeLog::view(&job.home, &job.folder)?;
-            let files = log.summary();
-            job.spare_unsaved(|path| files.contains_key(&job.home.relative(path)))?;
             json!(commit::committable(env, &job.home, &log, *include_edits)?)
         }
         Effect::OnClose { handoff, file } => {
@@ -79,23 +87,9 @@ pub fn run(effect: &Effect, job: &Job) -> Result<Value, Stop> {
     })
 }
 
-fn run_command(job: &Job, permit: &Permit, command: &str, secrets: Offering) -> Result<Ran, Stop> {
-    let process::Finished { exit, output } = commands::run(job, permit, command, Origin::Gate, &[])?;
-    let green = runner::is_green(exit, &output);
-
-    if !green && secrets != Offering::Never {
-        let worktree = job.worktree()?;
-        let mut files = worktree.withheld_named_in(&output)?;
-        files.extend(worktree.withheld_settings().into_iter().filter(|_| secrets == Offering::Always));
-        // After one refusal the user is not asked about each further file.
-        let grants: Vec<Grant> = files.into_iter().map(Grant::File).collect();
-        if let Some(grant) = grants.first().filter(|_| !grants.iter().any(|grant| permit.refuses(grant))) {
-            return Err(Stop::Denied { grant: grant.clone(), command: command.to_owned() });
-        }
-    }
-
-    let failures = runner::failures(&output);
-    Ok(Ran { command: command.to_owned(), exit, green, failures, output: text::clip(&output, 6000).into_owned() })
+fn require_saved(job: &Job) -> Result<(), Stop> {
+    let files = ChangeLog::view(&job.home, &job.folder)?.summary();
+    job.spare_unsaved(|path| files.contains_key(&job.home.relative(path)))
 }
 
 /// The user's own command, from their own settings, runs with their own rights.

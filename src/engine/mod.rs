@@ -4,6 +4,7 @@
 
 mod branching;
 mod buffers;
+mod currency;
 mod decide;
 pub mod discover;
 pub mod document;
@@ -14,6 +15,7 @@ mod reading;
 mod run;
 mod steps;
 
+pub use currency::Compared;
 pub use decide::{Decision, Requester};
 pub use run::Run;
 pub use steps::Report;

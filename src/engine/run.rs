@@ -49,6 +49,7 @@ pub struct Run {
     pub(super) reads: BTreeSet<PathBuf>,
     /// A change of status that follows is the run's own doing.
     pub(super) just_committed: bool,
+    pub(super) compared: Option<super::Compared>,
 }
 
 impl Run {
@@ -77,6 +78,7 @@ impl Run {
             locations,
             reads,
             just_committed: false,
+            compared: None,
         }
     }
 
@@ -168,6 +170,7 @@ impl Run {
             armed: self.armed.is_some(),
             parallel: self.armed.as_ref().and_then(|armed| Some(armed.caller.as_ref().ok()?.settings.limits.parallel)),
             running: self.running.iter().map(|(path, step)| (path.clone(), step.need.label.clone())).collect(),
+            compared: self.compared.as_ref().map(|last| (last.basis.clone(), last.changed.clone())),
         };
         let shelf = Shelf {
             scope: &self.scope,

@@ -4,7 +4,7 @@ use super::run::Running;
 use super::{Engine, Output, RunKey, effects};
 use crate::agents::{self, Cancel, Event, Job};
 use crate::config::Caller;
-use crate::flow::{Effect, Need, Record, Stop, Work};
+use crate::flow::{Need, Record, Stop, Work};
 use crate::view::Code;
 use serde_json::Value;
 use std::sync::{Arc, Mutex};
@@ -20,12 +20,18 @@ fn is_agent(work: &Work) -> bool {
     matches!(work, Work::Agent(_))
 }
 
+fn runs_commands(work: &Work) -> bool {
+    matches!(work, Work::Effect(effect) if effect.runs_commands())
+}
+
 fn perform(work: Work, job: &Job) -> Result<Value, Stop> {
     let waiting = || job.say("Waiting for a git command that the last daemon started.");
     crate::git::outliving::await_inherited(waiting, || job.cancel.is_set())?;
 
     if let Some(permit) = work.permit().filter(|_| job.site.is_some()) {
-        job.worktree()?.grant(&agents::commands::grants(job, permit))?;
+        let mut worktree = job.worktree()?;
+        worktree.end_trial()?;
+        worktree.grant(&agents::commands::grants(job, permit))?;
     }
     match work {
         Work::Agent(agent) => agents::run(&agent, job),
@@ -116,9 +122,8 @@ impl Engine {
             .filter(|step| is_agent(&step.need.work) == is_agent(&need.work));
         let room = match &need.work {
             Work::Agent(_) => alike.count() < limits.parallel,
-            Work::Effect(Effect::Command { .. }) => {
-                alike.filter(|step| matches!(step.need.work, Work::Effect(Effect::Command { .. }))).count()
-                    < limits.parallel_commands
+            work if runs_commands(work) => {
+                alike.filter(|step| runs_commands(&step.need.work)).count() < limits.parallel_commands
             }
             _ => true,
         };

@@ -70,6 +70,10 @@ pub struct Commands {
     pub test: Option<String>,
     pub checks: Vec<String>,
     pub grants: Vec<Grant>,
+    /// Patterns of the files in which the test command reports.
+    pub report: Vec<String>,
+    /// Patterns of the files that belong to the tests, beyond the usual ones.
+    pub test_files: Vec<String>,
 }
 
 impl Commands {
@@ -81,6 +85,8 @@ impl Commands {
         let mut lines: Vec<String> = self.setup.iter().map(|command| line("Setup", command)).collect();
         lines.extend(self.test.iter().map(|command| line("Test", command)));
         lines.extend(self.checks.iter().map(|command| line("Check", command)));
+        lines.extend(self.report.iter().map(|files| line("Report", files)));
+        lines.extend(self.test_files.iter().map(|files| line("Test files", files)));
         lines.extend(self.grants.iter().map(|grant| line("Grant", &grant.to_string())));
         render::or_none(lines)
     }
@@ -115,10 +121,16 @@ impl Commands {
                     return Err(fault(format!("There is a {label} command already. Join the two with `&&`.")));
                 }
                 "check" => commands.checks.push(command),
+                "report" => commands.report.push(command),
+                "testfile" => commands.test_files.push(command),
                 "grant" => commands
                     .grants
                     .push(Grant::parse(value).ok_or_else(|| fault(format!("A grant is {}.", Grant::FORMS)))?),
-                _ => return Err(fault("Start this line with Setup:, Test:, Check: or Grant:.".to_owned())),
+                _ => {
+                    return Err(fault(
+                        "Start this line with Setup:, Test:, Check:, Report:, Test files: or Grant:.".to_owned(),
+                    ));
+                }
             }
         }
         Ok(commands)
@@ -144,6 +156,8 @@ impl Commands {
             }),
         );
         lines.extend(self.checks.iter().map(|command| format!("Check: {command}")));
+        lines.extend(self.report.iter().map(|files| format!("Report: {files}")));
+        lines.extend(self.test_files.iter().map(|files| format!("Test files: {files}")));
         lines.extend(self.grants.iter().map(|grant| format!("Grant: {grant}")));
         lines
     }

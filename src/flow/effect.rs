@@ -1,7 +1,9 @@
 //! Things that the daemon does itself. Their results are facts.
 
 use super::{Branching, Commit, Cx, Flow, Forbidden, Need, Permit, Work};
-use crate::proof::{Observation, TestRef};
+use crate::proof::Claim;
+use crate::proof::shift::Shift;
+use crate::view::Basis;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -15,17 +17,20 @@ pub enum Effect {
     Command {
         permit: Permit,
         command: String,
-        secrets: Offering,
+        moment: Moment,
     },
-    /// Runs a behaviour's test as it was run before. Gives an [`Observation`].
-    Retest {
-        permit: Permit,
-        like: Observation,
-    },
-    /// Gives the run's [`Changes`], with the digests of these tests.
-    Survey {
-        tests: Vec<TestRef>,
-    },
+    /// Gives a [`crate::proof::Proof`] of each behaviour.
+    Prove(Permit, Box<Proving>),
+    /// Gives what is [`Untested`].
+    FindUntested(Permit, Box<Proving>),
+    /// Gives the run's [`Changes`].
+    Survey,
+    /// Gives the user's files that differ from a verdict's, or none while an editor has yet to save one of the run's.
+    Departures(Basis),
+    /// Holds while an editor has yet to save one of the run's files.
+    RequireSaved,
+    /// Drops all that has changed in the worktree since it was filled. Gives what it has [`super::Seen`] then.
+    Reset,
     /// Gives the run's diff as text, or the work tree's against `base`.
     Diff {
         base: Option<String>,
@@ -46,6 +51,8 @@ pub enum Effect {
     },
     RemoveWorktree,
     Branching(Permit, Branching),
+    /// Gives those of these programs that are not on the PATH.
+    Uninstalled(Vec<String>),
     /// Fails unless an artifact with this surface could be driven.
     Surface(super::Surface),
     /// Gives the [`super::Remote`] on GitHub, if there is one, having checked the access to it.
@@ -75,10 +82,45 @@ pub enum Effect {
     },
 }
 
+/// When in the work a command runs.
+#[derive(Clone, Debug)]
+pub enum Moment {
+    Setup,
+    Build,
+    Before(Offering),
+    /// With how it ran before.
+    After(Box<Ran>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Proving {
+    pub claims: Vec<Claim>,
+    /// The test command's run on the final tree.
+    pub suite: Ran,
+    /// The commits in which part of the work has reached the checkout.
+    pub committed: Option<[String; 2]>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Untested {
+    pub unheld: Vec<Unheld>,
+    /// How many hunks were taken back, and for how many there was no time.
+    pub tried: usize,
+    pub untried: usize,
+}
+
+/// A hunk that no test misses.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Unheld {
+    pub file: String,
+    /// From 0.
+    pub line: usize,
+    pub text: String,
+}
+
 /// When the failure of a command leads to the offer to grant a secret file that its worktree lacks.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Offering {
-    Never,
     /// If its output names the file, or a variable that the file sets.
     IfNamed,
     /// That, and otherwise the project's dotenv file.
@@ -89,11 +131,17 @@ impl Effect {
     pub fn permit(&self) -> Option<&Permit> {
         match self {
             Self::Command { permit, .. }
-            | Self::Retest { permit, .. }
+            | Self::Prove(permit, _)
+            | Self::FindUntested(permit, _)
             | Self::Branching(permit, _)
             | Self::Publish(permit, ..) => Some(permit),
             _ => None,
         }
+    }
+
+    /// Whether it runs the project's commands, of which only so many run at once.
+    pub fn runs_commands(&self) -> bool {
+        matches!(self, Self::Command { .. } | Self::Prove(..) | Self::FindUntested(..))
     }
 
     /// Whether doing it twice could do harm. The intent is then journalled first.
@@ -132,18 +180,38 @@ pub struct Ran {
     /// None after a time-out or a signal.
     pub exit: Option<i32>,
     pub output: String,
-    /// The tests that the whole output names as failed.
+    /// The tests whose records say that they failed.
     pub failures: Vec<String>,
     /// It passed, or there are no tests to fail yet.
     pub green: bool,
+    /// None if it gave no record of its tests.
+    #[serde(default)]
+    pub tests: Option<Tally>,
+    /// Since the run before the change.
+    #[serde(default)]
+    pub shift: Shift,
+}
+
+impl Ran {
+    pub fn could_not_start(&self) -> bool {
+        !self.green && self.tests.as_ref().map_or(self.failures.is_empty(), |tests| tests.ran == 0)
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Tally {
+    /// The name of the file that holds the records.
+    pub records: String,
+    /// How many tests passed or failed.
+    pub ran: usize,
+    /// The exit status, which is 0 if only recorded tests failed and the runner could be told so.
+    pub exit: Option<i32>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Changes {
     /// The files that the run has changed, each with a digest of what it left there.
     pub files: BTreeMap<String, String>,
-    /// The digest of each test that was asked for, if it exists.
-    pub tests: Vec<Option<String>>,
 }
 
 impl Cx<'_> {

@@ -2,7 +2,9 @@
 //!
 //! What follows a round is up to the workflow. A session asks the user where a task asks an advisor.
 
-use super::{Changes, Commit, Cx, Effect, Flow, Forbidden, Permit, Ran, Report, Seen, Step, Verified, Writer};
+use super::{
+    Changes, Commit, Cx, Effect, Expected, Flow, Forbidden, Permit, Ran, Report, Seen, Step, Verified, Writer,
+};
 use crate::proof::Fault;
 use crate::text;
 use crate::view::{Input, Kind, Offer};
@@ -34,6 +36,10 @@ pub struct Assignment {
     /// The checks as they stood before any change.
     pub before: Vec<Ran>,
     pub messages: Vec<Message>,
+    /// What the developer has asked for, which may say that tests are to go.
+    pub plan: String,
+    /// Where the runs of tests stand that earlier work on the same behaviours has asked for.
+    pub earlier_proof: Option<&'static str>,
     pub destination: Destination,
     /// More is to come before the work is checked.
     pub is_a_piece: bool,
@@ -87,7 +93,7 @@ impl Assignment {
                 summary: "No file has changed.".to_owned(),
                 detail: "Make the change, or report BLOCKED and say why none is needed.".to_owned(),
             }),
-            _ => Verified::worsened(verified.commands.iter().map(|(before, after)| (before, after))),
+            _ => verified.fault(),
         }
     }
 
@@ -183,7 +189,9 @@ impl Cx<'_> {
             return Ok(Attempt::Unheard);
         }
 
-        let verified = self.verify(path, assignment.permit(), before, &writer.behaviors, &writer.proof)?;
+        let proofs: Vec<&str> = assignment.earlier_proof.into_iter().chain([&*writer.proof]).collect();
+        let expected = Expected { before, claims: self.claims(&writer.behaviors, &proofs), plan: &assignment.plan };
+        let verified = self.verify(path, assignment.permit(), expected)?;
         if let Some(fault) = assignment.fault(&verified) {
             return Ok(Attempt::Faulty(fault));
         }

@@ -17,13 +17,14 @@ mod progress;
 mod publish;
 mod report;
 mod step;
+mod verified;
 mod verify;
 mod worktree;
 
 pub use approval::{Brief, Commands, Grant, Permit};
 pub use ask::{Interview, Next, Question};
 pub use branch::{Outcome, cycle};
-pub use effect::{Changes, Effect, Offering, Preflight, Ran};
+pub use effect::{Changes, Effect, Moment, Offering, Preflight, Proving, Ran, Tally, Unheld, Untested};
 pub use findings::{Ruling, finding_responses};
 pub use implement::{Assignment, Attempt, Destination, Done, Lead, Message, steering};
 pub use journal::{Commit, Fact, Journal, Pending, Record, Reveal, Stop, Usage};
@@ -31,13 +32,14 @@ pub use probe::{Probe, Probed, Surface};
 pub use publish::{Filed, Issue, Publication, Remote};
 pub use report::{Progress, Report};
 pub use step::{Agent, Check, Need, Reads, Role, SCHEMA_OBJECTION, Step, Tier, Work, Writer};
-pub use verify::Verified;
+pub use verified::{Verified, name_tests};
+pub use verify::Expected;
 pub use worktree::{
     Branching, Checked, Checkout, Committable, Committing, Existing, Forbidden, Landed, Opened, Saved, Seen,
 };
 
 use crate::doc::Doc;
-use crate::view::{Code, Item, Kind, Mark, MarkKind, Offer, Place, View};
+use crate::view::{Basis, Code, Item, Kind, Mark, MarkKind, Offer, Place, View};
 use serde::de::DeserializeOwned;
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
@@ -99,6 +101,8 @@ pub struct Live {
     pub parallel: Option<usize>,
     /// The label of each running step, by path.
     pub running: BTreeMap<String, String>,
+    /// What the user's files were last compared with, and those that differed, unless that cannot be told.
+    pub compared: Option<(Basis, Option<Vec<String>>)>,
 }
 
 #[derive(Clone, Copy)]
@@ -244,6 +248,15 @@ impl<'s> Cx<'s> {
         self.view.finished = false;
         self.view.offers.retain(|offer| offer.kind.only_shows() || offer.kind == Kind::Abandon);
         self.view.items = vec![Item::new(Code::Failed, self.home(), message)];
+    }
+
+    /// The user's files that differ from those of a verdict. Asking has the engine keep looking.
+    pub fn departures_from(&mut self, basis: &Basis) -> Option<&'s [String]> {
+        self.view.basis = Some(basis.clone());
+        match &self.snapshot.live.compared {
+            Some((compared, changed)) if compared == basis => changed.as_deref(),
+            _ => Some(&[]),
+        }
     }
 
     /// Whether steps are running or about to.

@@ -1,210 +1,198 @@
 //! The daemon's own check of a writer's work: the commands before and after, and the proof.
 
-use super::{Changes, Commit, Cx, Effect, Flow, Grant, Offering, Permit, Ran};
-use crate::doc::render;
-use crate::proof::drift::{self, Standing};
-use crate::proof::{self, Fault, Observation, Proof, Seen, TestRef, Verdict};
-use crate::text::{self, count};
+use super::verified::name_tests;
+use super::{Commit, Cx, Effect, Flow, Grant, Journal, Moment, Offering, Permit, Proving, Ran, Verified};
+use crate::proof::{Claim, Observation};
+use crate::text;
 use crate::view::{Code, Kind, Offer};
-use serde::{Deserialize, Serialize};
 
-/// What the daemon saw after a writer said that it was done.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Verified {
-    /// Each command, before and after.
-    pub commands: Vec<(Ran, Ran)>,
-    pub proofs: Vec<Proof>,
-    pub changes: Changes,
-}
-
-impl Verified {
-    /// The first command that stands worse after than before.
-    pub fn worsened<'r>(mut commands: impl Iterator<Item = (&'r Ran, &'r Ran)>) -> Option<Fault> {
-        commands.find_map(|(before, after)| {
-            let Standing::Worse(tests) = drift::standing(before, after) else { return None };
-            let which =
-                if tests.is_empty() { String::new() } else { format!(": {}", text::headline(&tests.join(", "), 300)) };
-            Some(Fault {
-                summary: format!("`{}` has new failures{which}.", after.command),
-                detail: after.output.clone(),
-            })
-        })
-    }
-
-    /// What the commands leave uncertain.
-    pub fn doubts(&self) -> Vec<String> {
-        let unclear =
-            self.commands.iter().filter(|(before, after)| drift::standing(before, after) == Standing::Unclear);
-        unclear
-            .map(|(_, after)| {
-                format!("`{}` failed before and fails now, and its output does not say which tests.", after.command)
-            })
-            .collect()
-    }
-
-    pub fn tests_summary(&self) -> &'static str {
-        let standings: Vec<Standing> =
-            self.commands.iter().map(|(before, after)| drift::standing(before, after)).collect();
-        match () {
-            () if standings.is_empty() => "no test command was run",
-            () if standings.iter().all(|standing| *standing == Standing::Green) => "the tests pass",
-            () if standings.iter().all(|standing| matches!(standing, Standing::Green | Standing::KnownFailures)) => {
-                "only the known failures remain"
-            }
-            () => "the tests still fail",
-        }
-    }
-
-    /// The record for a document: every command with its output.
-    pub fn render(&self) -> String {
-        let output = |text: &str| render::fence("text", &text::clip(text.trim(), 700));
-        let outcome = |ran: &Ran| {
-            if ran.green {
-                "passed".to_owned()
-            } else {
-                format!("failed ({} named)", count(ran.failures.len(), "failure"))
-            }
-        };
-        let mut parts: Vec<String> = self
-            .commands
-            .iter()
-            .map(|(before, after)| {
-                format!("{} {} before and {} after.", render::code(&after.command), outcome(before), outcome(after))
-            })
-            .collect();
-        for (proof, number) in self.proofs.iter().zip(1..) {
-            parts.push(format!(
-                "**Behaviour {number}:** {} ({})",
-                render::inline(&proof.behavior),
-                render::inline(&proof.verdict.describe())
-            ));
-            for run in &proof.runs {
-                let seen = match run.seen {
-                    Seen::Passed => "passed",
-                    Seen::NotRun => "did not run the test",
-                    _ => "failed",
-                };
-                parts.push(format!("{} {seen}:\n{}", render::code(&run.command), output(&run.output)));
-            }
-        }
-        parts.join("\n\n")
-    }
+/// What has to be shown of finished work.
+pub struct Expected<'e> {
+    /// The checks as they stood before any change.
+    pub before: &'e [Ran],
+    pub claims: Vec<Claim>,
+    /// The words that may say which tests are meant to go.
+    pub plan: &'e str,
 }
 
 fn again(path: &str, title: &str) -> Offer {
     Offer::fixed(Kind::Retry, title, Commit::go().forget(path)).subject(path)
 }
 
+fn step_of(path: &str, command: &str) -> String {
+    format!("{path}/{}", &text::digest([command])[..8])
+}
+
+/// The run of the test command, among those of all the checks.
+fn suite<'r>(permit: &Permit, checks: impl IntoIterator<Item = &'r Ran>) -> Option<&'r Ran> {
+    checks.into_iter().next().filter(|ran| permit.brief().commands.test.as_ref() == Some(&ran.command))
+}
+
+fn why_nothing_is_told(suite: Option<&Ran>) -> Option<String> {
+    let Some(Ran { command, tests, .. }) = suite else {
+        return Some(
+            "Cannot tell whether it works, since there is no test command. Set `test` in socratic.toml.".to_owned(),
+        );
+    };
+    match tests {
+        Some(tests) if tests.ran > 0 => None,
+        Some(_) => Some(format!("Cannot tell whether it works, since `{command}` ran no test.")),
+        None => Some(format!(
+            "Cannot tell which tests ran, since `{command}` gave no record of them. Have it write JUnit XML or TAP to a file, and name that as `report` in socratic.toml."
+        )),
+    }
+}
+
 impl Cx<'_> {
-    /// Runs the approved commands one after another.
-    pub fn run_checks(&mut self, path: &str, permit: &Permit, when: &str, secrets: Offering) -> Flow<Vec<Ran>> {
-        let run = |command: &String| {
-            let effect = Effect::Command { permit: permit.clone(), command: command.clone(), secrets };
-            self.effect(
-                &format!("{path}/{}", &text::digest([command])[..8]),
-                &format!("Running `{}` {when}", text::headline(command, 60)),
-                effect,
-            )
-        };
+    fn run_check(&mut self, path: &str, permit: &Permit, command: &str, when: &str, moment: Moment) -> Flow<Ran> {
+        let effect = Effect::Command { permit: permit.clone(), command: command.to_owned(), moment };
+        self.effect(&step_of(path, command), &format!("Running `{}` {when}", text::headline(command, 60)), effect)
+    }
+
+    /// Runs the approved commands one after another, as they stand before any change.
+    pub fn first_checks(&mut self, path: &str, permit: &Permit, secrets: Offering) -> Flow<Vec<Ran>> {
+        let run =
+            |command: &String| self.run_check(path, permit, command, "before any change", Moment::Before(secrets));
         permit.brief().commands.verifying().map(run).collect()
     }
 
+    /// Runs those commands again, and compares their tests.
+    pub fn run_checks(&mut self, path: &str, permit: &Permit, when: &str, before: &[Ran]) -> Flow<Vec<Ran>> {
+        let run = |ran: &Ran| self.run_check(path, permit, &ran.command, when, Moment::After(Box::new(ran.clone())));
+        before.iter().filter(|ran| permit.brief().commands.shows(&ran.command)).map(run).collect()
+    }
+
     pub fn set_up(&mut self, path: &str, permit: &Permit) -> Flow<()> {
-        if let Some(command) = &permit.brief().commands.setup {
-            let effect =
-                Effect::Command { permit: permit.clone(), command: command.clone(), secrets: Offering::IfNamed };
-            let ran: Ran = self.effect(
-                &format!("{path}/setup-{}", &text::digest([command])[..8]),
-                "Running the setup command",
-                effect,
-            )?;
-            if ran.exit != Some(0) {
-                self.offer(again(path, "Retry the setup command"));
-                return self.stop(
-                    Code::Failed,
-                    self.home(),
-                    format!(
-                        "The setup command `{command}` failed. Mend the cause or the command, then retry.\n{}",
-                        text::clip(&ran.output, 800)
-                    ),
-                );
-            }
+        let Some(command) = &permit.brief().commands.setup else { return Ok(()) };
+        let effect = Effect::Command { permit: permit.clone(), command: command.clone(), moment: Moment::Setup };
+        let step = format!("{path}/setup-{}", &text::digest([command])[..8]);
+        let ran: Ran = self.effect(&step, "Running the setup command", effect)?;
+        if ran.exit == Some(0) {
+            return Ok(());
         }
-        Ok(())
+
+        self.offer(again(path, "Retry the setup command"));
+        let output = text::clip(&ran.output, 800);
+        let fault =
+            format!("The setup command `{command}` failed. Mend the cause or the command, then retry.\n{output}");
+        self.stop(Code::Failed, self.home(), fault)
+    }
+
+    /// Whether the test command below `path` has failed without running a test.
+    pub fn has_no_running_suite(&self, path: &str, permit: &Permit) -> bool {
+        let ran = permit.brief().commands.test.as_ref().and_then(|command| self.fact::<Ran>(&step_of(path, command)));
+        ran.is_some_and(|ran| ran.could_not_start())
+    }
+
+    /// Stops if no test could run, until the user retries or accepts that below `path`. Work that shares `path` stops once.
+    pub fn require_running_suite(
+        &mut self,
+        path: &str,
+        permit: &Permit,
+        before: &[Ran],
+        retry: impl FnOnce(&Self) -> Commit,
+    ) -> Flow<()> {
+        let Some(ran) = suite(permit, before).filter(|ran| ran.could_not_start()) else { return Ok(()) };
+        let accepted = known(path, ran);
+        if self.has(&accepted) {
+            return Ok(());
+        } else if self.view.offers.iter().any(|offer| offer.subject == accepted) {
+            return Err(super::Halt);
+        }
+
+        self.offer(Offer::fixed(Kind::Retry, "Retry the tests", retry(self)).subject(path));
+        self.offer(
+            Offer::fixed(Kind::Proceed, "Proceed anyway", Commit::go().fact(&accepted, true)).subject(&accepted),
+        );
+        let fault = format!(
+            "`{}` fails before any change, and no test was seen to run, so nothing was built. Install what it lacks or mend the command, then retry. If its runner is one that socratic does not know, name its `report` in socratic.toml. Proceed only if the work is to mend this.\n{}",
+            ran.command,
+            text::clip(ran.output.trim(), 800)
+        );
+        self.stop(Code::Failed, self.home(), fault)
     }
 
     /// Runs the setup command, and the checks as they stand before any change. The user must accept a red suite.
     /// `withheld` are the dotenv files that the worktree lacks.
     pub fn baseline(&mut self, path: &str, permit: &Permit, withheld: &[String]) -> Flow<Vec<Ran>> {
         self.set_up(path, permit)?;
-        let before = self.run_checks(path, permit, "before any change", Offering::IfNamed)?;
+        let before = self.first_checks(path, permit, Offering::IfNamed)?;
         let is_open = |grant: &Grant| !permit.grants().contains(grant) && !permit.refuses(grant);
         let grants: Vec<Grant> = withheld.iter().cloned().map(Grant::File).filter(is_open).collect();
 
-        for ran in before.iter().filter(|ran| !ran.green) {
-            let which = if ran.failures.is_empty() {
-                text::clip(ran.output.trim(), 600).into_owned()
-            } else {
-                text::headline(&ran.failures.join(", "), 600)
-            };
-            let hint = grants.first().map_or(String::new(), |grant| {
-                format!(" If they need a secret that the worktree lacks, allow `{grant}`.")
+        let accepted =
+            self.require_running_suite(path, permit, &before, |_| Commit::go().forget(path)).and_then(|()| {
+                before
+                    .iter()
+                    .filter(|ran| !ran.green)
+                    .try_for_each(|ran| self.accept_failures(path, ran, grants.first()))
             });
-            let warning = format!(
-                "`{}` fails before any change. Proceed to accept these as known failures, or mend them and retry.{hint}\n{which}",
-                ran.command
+        for grant in grants.iter().filter(|_| accepted.is_err()) {
+            let allow = Commit::go().forget(path).allow(grant);
+            self.offer(
+                Offer::fixed(Kind::Allow, format!("Allow and retry: {grant}, for this run"), allow).subject(grant),
             );
-
-            let known = format!("{path}/known-{}", &text::digest([&ran.command])[..8]);
-            self.acknowledge(&known, self.home(), &warning).inspect_err(|_| {
-                self.offer(again(path, "Retry the tests"));
-                for grant in &grants {
-                    let allow = Commit::go().forget(path).allow(grant);
-                    self.offer(
-                        Offer::fixed(Kind::Allow, format!("Allow and retry: {grant}, for this run"), allow)
-                            .subject(grant),
-                    );
-                }
-            })?;
         }
-        Ok(before)
+        accepted.map(|()| before)
     }
 
-    /// Runs the checks again, and judges each behaviour by the observations below `proof`.
+    fn accept_failures(&mut self, path: &str, ran: &Ran, lacking: Option<&Grant>) -> Flow<()> {
+        let which = match &ran.failures[..] {
+            [] => text::clip(ran.output.trim(), 600).into_owned(),
+            tests => name_tests(tests),
+        };
+        let hint = lacking.map(|grant| format!(" If they need a secret that the worktree lacks, allow `{grant}`."));
+        let warning = format!(
+            "`{}` fails before any change. Proceed to accept these as known failures, or mend them and retry.{}\n{which}",
+            ran.command,
+            hint.unwrap_or_default()
+        );
+        self.acknowledge(&known(path, ran), self.home(), &warning)
+            .inspect_err(|_| self.offer(again(path, "Retry the tests")))
+    }
+
+    /// Each behaviour with the runs of its test below these paths, and then those that the writer has added.
+    pub fn claims(&self, behaviors: &[String], paths: &[&str]) -> Vec<Claim> {
+        let observations: Vec<Observation> = paths.iter().flat_map(|path| self.facts_under(path)).collect();
+        Claim::all(behaviors, &observations)
+    }
+
+    /// What it takes to run the tests on other versions of the code.
+    pub fn proving(&self, permit: &Permit, claims: Vec<Claim>, after: &[Ran]) -> Proving {
+        Proving {
+            claims,
+            suite: suite(permit, after).cloned().unwrap_or_default(),
+            committed: self.fact(Journal::COMMITTED),
+        }
+    }
+
+    /// Runs the checks again, and proves each behaviour on the worktree as it stands.
     pub fn verify(
         &mut self,
         path: &str,
         permit: &Permit,
-        before: &[Ran],
-        behaviors: &[String],
-        proof: &str,
+        Expected { before, claims, plan }: Expected,
     ) -> Flow<Verified> {
         let path = format!("{path}/verify");
-        let after = self.run_checks(&path, permit, "after the change", Offering::Never)?;
-        let mut observations: Vec<Observation> = self.facts_under(proof);
-        let latest =
-            |behavior: &String| observations.iter().rfind(|run| run.behavior == *behavior).map(|run| run.test.clone());
-        let tests: Vec<TestRef> = behaviors
-            .iter()
-            .map(|behavior| latest(behavior).unwrap_or(TestRef { file: String::new(), name: String::new() }))
-            .collect();
-        let changes: Changes =
-            self.effect(&format!("{path}/changes"), "Looking at what changed", Effect::Survey { tests })?;
-        let mut proofs = Vec::new();
-        for (index, behavior) in behaviors.iter().enumerate() {
-            let now = changes.tests.get(index).and_then(Option::as_deref);
-            let mut judged = proof::judge(behavior, &observations, now);
-            if let (Verdict::NeverPassed, Some(last)) = (&judged.verdict, judged.runs.last()) {
-                let effect = Effect::Retest { permit: permit.clone(), like: last.clone() };
-                observations.push(self.effect(
-                    &format!("{path}/retest-{index}"),
-                    &format!("Running {}", last.test.name),
-                    effect,
-                )?);
-                judged = proof::judge(behavior, &observations, now);
+        let after = self.run_checks(&path, permit, "after the change", before)?;
+        let changes = self.effect(&format!("{path}/changes"), "Looking at what changed", Effect::Survey)?;
+
+        let proving = Box::new(self.proving(permit, claims, &after));
+        let proofs = match proving.claims.is_empty() {
+            true => Vec::new(),
+            false => {
+                self.effect(&format!("{path}/proof"), "Proving each behaviour", Effect::Prove(permit.clone(), proving))?
             }
-            proofs.push(judged);
-        }
-        Ok(Verified { commands: before.iter().cloned().zip(after).collect(), proofs, changes })
+        };
+
+        let lost =
+            after.iter().flat_map(|ran| &ran.shift.lost).filter(|test| !test.is_planned(plan)).cloned().collect();
+        let cannot_tell = why_nothing_is_told(suite(permit, &after));
+        Ok(Verified { commands: before.iter().cloned().zip(after).collect(), proofs, changes, lost, cannot_tell })
     }
+}
+
+/// The fact by which the user has accepted that a command fails.
+fn known(path: &str, ran: &Ran) -> String {
+    format!("{path}/known-{}", &text::digest([&ran.command])[..8])
 }

@@ -51,7 +51,15 @@ fn status(git: &Git) -> Result<String> {
 }
 
 fn changes_in(status: &str, git: &Git, scope: &Scope) -> Vec<String> {
-    status.split('\0').filter_map(changed_path).filter(|path| !is_ours(git, scope, path)).map(str::to_owned).collect()
+    // No agent sees an untracked secret file, and nobody should be told to commit one.
+    let is_seen = |entry: &&str| !entry.strip_prefix("? ").is_some_and(|file| crate::store::is_secret(file.as_ref()));
+    status
+        .split('\0')
+        .filter(is_seen)
+        .filter_map(changed_path)
+        .filter(|path| !is_ours(git, scope, path))
+        .map(str::to_owned)
+        .collect()
 }
 
 pub fn uncommitted(git: &Git, scope: &Scope) -> Result<Vec<String>> {

@@ -192,6 +192,9 @@ impl Server {
             .engine
             .find(&root, &action.run)
             .with_context(|| format!("There is no run named `{}` any more.", action.run))?;
+        if action.kind == Kind::Close {
+            self.compare_for(id, |run| run.name == action.run, true);
+        }
         let (run, client) = self.engine.run(key).zip(self.clients.get(&id)).context("That run no longer exists.")?;
         if client.is_behind(&self.engine, run) && !action.kind.only_shows() && action.kind != Kind::Cancel {
             bail!("This editor shows an old version of the run's files. Reload them, and choose again.");

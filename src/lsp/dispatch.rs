@@ -184,7 +184,8 @@ impl Server {
             "textDocument/didSave" => {
                 let Some(path) = uri.and_then(|uri| client.path(&uri)) else { return Ok(()) };
                 self.engine.saved(id, &path);
-                client.published.due.insert(path);
+                client.published.due.insert(path.clone());
+                self.compare_around(&path);
             }
             "textDocument/didClose" => {
                 let Some(path) = uri.and_then(|uri| client.forget(&uri)) else { return Ok(()) };

@@ -11,6 +11,7 @@ mod progress;
 pub mod protocol;
 mod runs;
 mod starters;
+mod verdicts;
 mod watcher;
 
 pub use runs::describe_items;
@@ -42,6 +43,7 @@ enum Event {
     /// With no paths, the watcher has lost events.
     Disk(Vec<PathBuf>),
     Surveyed(engine::discover::Survey),
+    Compared(RunKey, engine::Compared),
 }
 
 /// Lets clients in, from any thread.
@@ -82,6 +84,7 @@ struct Server {
     clients: BTreeMap<ClientId, Client>,
     events: Sender<Event>,
     watcher: watcher::Watcher,
+    comparisons: verdicts::Comparisons,
     /// Paths that the watcher has named, and when to look at them.
     unsettled: Option<(Instant, BTreeSet<PathBuf>)>,
     stop_by: Option<Instant>,
@@ -100,8 +103,8 @@ pub fn server(
         let reports = events.clone();
         let engine = Engine::new(workflows, store, move |report| drop(reports.send(Event::Step(report))));
         let watcher = watcher::Watcher::start(events.clone());
-        Server { engine, clients: BTreeMap::new(), events, watcher, unsettled: None, stop_by: None, linger }
-            .serve(&queue);
+        let (clients, comparisons) = Default::default();
+        Server { engine, clients, events, watcher, comparisons, unsettled: None, stop_by: None, linger }.serve(&queue);
     };
     (door, serve)
 }
@@ -146,6 +149,7 @@ impl Server {
             Event::Disk(paths) => {
                 self.unsettled.get_or_insert_with(|| (Instant::now() + DISK_SETTLES, BTreeSet::new())).1.extend(paths)
             }
+            Event::Compared(key, compared) => self.compared(key, compared),
             Event::Surveyed(survey) => {
                 survey.roots.iter().for_each(|root| self.engine.scan(root));
                 survey.likely.into_iter().for_each(|folder| self.watcher.watch(folder));
@@ -182,6 +186,7 @@ impl Server {
                 other => later.push(other),
             }
         }
+        self.compare_new_verdicts(&changed);
         for client in self.clients.values_mut().filter(|client| client.is_initialized()) {
             client.publish(&self.engine, &changed, files.clone());
             later.iter().for_each(|output| client.tell(&self.engine, output));

@@ -48,6 +48,7 @@ impl Server {
             self.engine.read_backlog(usize::MAX);
         }
         self.pass_on();
+        self.compare_for(id, |run| query.name.as_ref().is_none_or(|name| *name == run.name), query.name.is_some());
         let (client, engine) = (&self.clients[&id], &self.engine);
         let wanted = |run: &&Run| {
             query.name.as_ref().is_none_or(|name| *name == run.name)

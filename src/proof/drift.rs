@@ -12,7 +12,7 @@ const LOCK_FILES: &[&str] = &[
     "Package.resolved",
 ];
 
-fn is_lock_file(file: &str) -> bool {
+pub(super) fn is_lock_file(file: &str) -> bool {
     file.ends_with(".lock") || LOCK_FILES.contains(&file.rsplit('/').next().unwrap_or(file))
 }
 
@@ -40,21 +40,25 @@ pub enum Standing {
     Green,
     /// Only what failed before fails now.
     KnownFailures,
-    /// It failed before and fails now, and its output does not say which tests.
+    /// It failed before and fails now, and no record says that it is for the same reasons.
     Unclear,
-    /// The tests that fail only now. Empty if the output names none.
+    /// The tests that fail only now. Empty if it is no test that fails.
     Worse(Vec<String>),
 }
 
 pub fn standing(before: &Ran, after: &Ran) -> Standing {
-    // Finding no tests passes only where there were none before.
-    if after.exit == Some(0) || (after.green && before.green && before.exit != Some(0)) {
-        return Standing::Green;
-    }
-    let new: Vec<String> = after.failures.iter().filter(|name| !before.failures.contains(name)).cloned().collect();
-    match (before.green || !new.is_empty(), before.failures.is_empty(), after.failures.is_empty()) {
-        (true, ..) | (false, false, true) => Standing::Worse(new),
-        (false, true, _) => Standing::Unclear,
-        (false, false, false) => Standing::KnownFailures,
+    let is_known = || !after.failures.is_empty() && after.failures.iter().all(|name| before.failures.contains(name));
+    match (&before.tests, &after.tests) {
+        _ if !after.shift.new_failures.is_empty() => Standing::Worse(after.shift.new_failures.clone()),
+        _ if after.green => Standing::Green,
+        _ if before.green => Standing::Worse(Vec::new()),
+        // Something besides the tests fails, such as the next command of a script.
+        (Some(earlier), Some(now)) if now.exit.is_none() || (now.exit != Some(0) && earlier.exit == Some(0)) => {
+            Standing::Worse(Vec::new())
+        }
+        (Some(earlier), None) if earlier.ran > 0 => Standing::Worse(Vec::new()),
+        (Some(_), Some(_)) if !after.failures.is_empty() => Standing::KnownFailures,
+        (None, _) if is_known() => Standing::KnownFailures,
+        _ => Standing::Unclear,
     }
 }

@@ -1,12 +1,20 @@
-//! Proof that a behaviour was driven by a test: the same test text was seen to fail, and then to pass.
+//! Proof that a test holds a behaviour: it passes on the final tree, and fails without the change to the code.
 
 pub mod citation;
 pub mod drift;
+pub mod hunks;
 pub mod quotation;
-pub mod runner;
+pub mod record;
+pub mod reports;
+pub mod shift;
+pub mod sides;
 
-use crate::text;
+use crate::text::{self, pattern};
+use record::{Outcome, Record};
+use regex::Regex;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TestRef {
@@ -25,16 +33,76 @@ pub enum Seen {
     NotRun,
 }
 
+impl Seen {
+    /// What a run shows of one test. The output only supplies a reason.
+    pub fn of(test: &TestRef, records: Option<&[Record]>, output: &str) -> Self {
+        let all = records.unwrap_or_default();
+        let own = test.find(all);
+        let has = |outcome| own.iter().any(|record| record.outcome == outcome);
+        let broken =
+            own.iter().copied().chain(all.iter().filter(|_| own.is_empty())).find(|it| it.outcome == Outcome::Broken);
+
+        let error =
+            || output.lines().find(|line| line.to_lowercase().contains("error")).unwrap_or("there is no record of it");
+        match broken {
+            _ if has(Outcome::Failed) => Self::Failed,
+            Some(broken) if !broken.message.is_empty() => Self::Unrelated(text::headline(&broken.message, 100)),
+            None if has(Outcome::Passed) => Self::Passed,
+            None if records.is_some() => Self::NotRun,
+            _ => Self::Unrelated(text::headline(error().trim(), 100)),
+        }
+    }
+}
+
 /// One run of one test, by the daemon.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Observation {
     pub behavior: String,
     pub test: TestRef,
-    /// Of the test's text at the time.
-    pub digest: String,
     pub command: String,
     pub seen: Seen,
     pub output: String,
+    /// The worktree at the time.
+    #[serde(default)]
+    pub tree: String,
+    /// The number of a behaviour that the plan does not list.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub added_as: Option<usize>,
+}
+
+/// A behaviour, with the runs that the implementer has asked for. The last names its test.
+#[derive(Clone, Debug)]
+pub struct Claim {
+    pub behavior: String,
+    pub runs: Vec<Observation>,
+}
+
+impl Claim {
+    /// Those of the listed behaviours, and then of the added ones.
+    pub fn all(behaviors: &[String], observations: &[Observation]) -> Vec<Self> {
+        let listed = behaviors.iter().map(|behavior| Self {
+            behavior: behavior.clone(),
+            runs: observations.iter().filter(|run| run.behavior == *behavior).cloned().collect(),
+        });
+
+        let mut added: BTreeMap<usize, Vec<Observation>> = BTreeMap::new();
+        for run in observations.iter().filter(|run| !behaviors.contains(&run.behavior)) {
+            run.added_as.into_iter().for_each(|number| added.entry(number).or_default().push(run.clone()));
+        }
+        let claim = |runs: Vec<Observation>| {
+            let stated = runs.iter().rfind(|run| run.behavior != run.test.name).or(runs.last());
+            Self { behavior: stated.map(|run| run.behavior.clone()).unwrap_or_default(), runs }
+        };
+        listed.chain(added.into_values().map(claim)).collect()
+    }
+
+    pub fn test(&self) -> Option<&TestRef> {
+        self.runs.last().map(|run| &run.test)
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.runs.iter().any(|run| run.seen == Seen::Failed && Some(&run.test) == self.test())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -47,20 +115,27 @@ pub enum Verdict {
     Weakened,
     NeverPassed,
     NeverRan,
+    Flaky,
+    CannotTell,
+    /// Its test is that of the behaviour with this number.
+    Shared(usize),
 }
 
 impl Verdict {
     pub fn describe(&self) -> String {
         match self {
-            Self::Proved => "its test failed, then passed".to_owned(),
-            Self::Skipped => "skipped: no test was run for it".to_owned(),
+            Self::Proved => "its test fails without the change, and passes with it".to_owned(),
+            Self::Skipped => "skipped: no test was offered for it".to_owned(),
             Self::PassedFromStart => "its test passed from the start, so it proves nothing".to_owned(),
-            Self::FailedForUnrelatedReason(reason) => {
-                format!("its test failed only for an unrelated reason ({reason})")
-            }
-            Self::Weakened => "its test was weakened: changed or removed after it failed".to_owned(),
-            Self::NeverPassed => "its test failed and was never seen to pass".to_owned(),
-            Self::NeverRan => "its test was skipped or not found by the runner".to_owned(),
+            Self::FailedForUnrelatedReason(reason) => format!(
+                "without the change its test fails only for an unrelated reason ({reason}), and no stub lets it run"
+            ),
+            Self::Weakened => "its test was weakened: it failed once, but now passes without the change".to_owned(),
+            Self::NeverPassed => "its test fails".to_owned(),
+            Self::NeverRan => "its test is skipped, or the test command does not run it".to_owned(),
+            Self::Flaky => "its test is flaky: it failed, and then passed on the same files".to_owned(),
+            Self::CannotTell => "cannot tell, since there is no record of its test".to_owned(),
+            Self::Shared(other) => format!("it has no test of its own, only that of behaviour {other}"),
         }
     }
 }
@@ -69,7 +144,9 @@ impl Verdict {
 pub struct Proof {
     pub behavior: String,
     pub verdict: Verdict,
-    /// The runs that the verdict rests on.
+    #[serde(default)]
+    pub test: Option<TestRef>,
+    /// The run without the change that the verdict rests on.
     pub runs: Vec<Observation>,
 }
 
@@ -79,30 +156,38 @@ pub struct Fault {
     pub detail: String,
 }
 
-/// Judges a behaviour by its observations, oldest first, and the digest that its latest test has now.
-pub fn judge(behavior: &str, observations: &[Observation], now: Option<&str>) -> Proof {
-    let seen: Vec<&Observation> = observations.iter().filter(|observation| observation.behavior == behavior).collect();
-    let proof = |verdict, runs: &[&Observation]| Proof {
-        behavior: behavior.to_owned(),
-        verdict,
-        runs: runs.iter().copied().cloned().collect(),
+/// What a test's records on the final tree show by themselves.
+pub fn on_the_final_tree(green: &[&Record], flaky: &[String]) -> Verdict {
+    match () {
+        () if green.iter().any(|record| record.has_failed()) => Verdict::NeverPassed,
+        () if green.iter().all(|record| record.outcome == Outcome::Skipped) => Verdict::NeverRan,
+        () if green.iter().any(|record| flaky.contains(&record.id())) => Verdict::Flaky,
+        () => Verdict::PassedFromStart,
+    }
+}
+
+/// Whether a case that fails in `red` passes in `green`. Where two suites have a test of that name, it must in both.
+pub fn has_turned_green(red: &[&Record], green: &[&Record]) -> bool {
+    let has_failed = |passed: &Record| {
+        let is_its =
+            |other: &&&Record| other.suite == passed.suite && [&other.name, other.function()].contains(&&*passed.name);
+        passed.outcome == Outcome::Passed && red.iter().filter(is_its).any(|other| other.outcome == Outcome::Failed)
     };
-    let Some(&last) = seen.last() else { return proof(Verdict::Skipped, &[]) };
-    let failed = |observation: &&&Observation| observation.seen == Seen::Failed;
-    if let Some(red) = seen.iter().filter(failed).find(|red| Some(red.digest.as_str()) == now) {
-        let passed = last.seen == Seen::Passed && last.digest == red.digest;
-        return if passed { proof(Verdict::Proved, &[red, last]) } else { proof(Verdict::NeverPassed, &[last]) };
-    }
-    if let Some(&red) = seen.iter().rfind(failed) {
-        return if red == last { proof(Verdict::Weakened, &[red]) } else { proof(Verdict::Weakened, &[red, last]) };
-    }
-    let unrelated =
-        seen.iter().find_map(|run| if let Seen::Unrelated(reason) = &run.seen { Some((reason, run)) } else { None });
-    match unrelated {
-        Some((reason, run)) => proof(Verdict::FailedForUnrelatedReason(reason.clone()), &[run]),
-        None if last.seen == Seen::NotRun => proof(Verdict::NeverRan, &[last]),
-        None => proof(Verdict::PassedFromStart, &[last]),
-    }
+    // rstest gives each case a name of its own in one suite, and a title can stand in several.
+    green.iter().all(|one| green.iter().any(|other| other.suite == one.suite && has_failed(other)))
+}
+
+static MISSING_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"^(?:ImportError|ModuleNotFoundError|NameError|AttributeError)\b|is not (?:a function|a constructor|defined)|Cannot find (?:module|package)|undefined method|uninitialized constant",
+    )
+});
+
+/// The message of a test that fails only because what it calls is not there. Any test of it would, so a stub tells more.
+pub fn missing_name<'r>(red: &[&'r Record]) -> Option<&'r str> {
+    let failed: Vec<&Record> = red.iter().copied().filter(|record| record.outcome == Outcome::Failed).collect();
+    let is_only_that = failed.iter().all(|record| MISSING_NAME.is_match(&record.message));
+    failed.first().filter(|_| is_only_that).map(|record| record.message.as_str())
 }
 
 /// The line on which a test is defined: the first that names it and is no comment or import.
@@ -122,27 +207,4 @@ pub fn test_line(source: &str, name: &str) -> Option<usize> {
     };
     let candidates = || source.lines().enumerate().filter(|(_, line)| !name.is_empty() && names(line) && !other(line));
     candidates().find(|(_, line)| defines(line)).or(candidates().next()).map(|(index, _)| index)
-}
-
-/// A digest of a test with its attributes, blind to what a formatter changes.
-pub fn test_digest(source: &str, name: &str) -> Option<String> {
-    let lines: Vec<&str> = source.lines().collect();
-    let at = test_line(source, name)?;
-    let indent = |line: &str| line.len() - line.trim_start().len();
-    // A formatter can put the name on a line of its own, below `test(`.
-    let at = if at > 0 && lines[at].trim_start().starts_with(['"', '\'', '`']) { at - 1 } else { at };
-    let attributes = lines[..at]
-        .iter()
-        .rev()
-        .take_while(|line| line.trim_start().starts_with(['@', '[']) || line.trim_start().starts_with("#["))
-        .count();
-    let inside = |line: &&&str| {
-        let closes = indent(line) == indent(lines[at]) && line.trim_start().starts_with([')', '{']);
-        line.trim().is_empty() || indent(line) > indent(lines[at]) || closes
-    };
-    let body = lines[at + 1..].iter().take_while(inside).count();
-    let significant = |c: &char| !c.is_whitespace() && !matches!(c, ',' | ';' | '"' | '\'' | '(' | ')' | '{' | '}');
-    let code: String =
-        lines[at - attributes..=at + body].iter().flat_map(|line| line.chars()).filter(significant).collect();
-    Some(text::digest([code]))
 }

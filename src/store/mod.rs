@@ -58,6 +58,11 @@ impl RunFolder {
         self.0.join("changes")
     }
 
+    /// The records of test runs, and the code at which single tests were run.
+    pub fn proof(&self) -> PathBuf {
+        self.0.join("proof")
+    }
+
     pub fn sites(&self) -> PathBuf {
         self.0.join("sites")
     }

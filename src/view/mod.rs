@@ -117,6 +117,18 @@ pub enum MarkKind {
     },
 }
 
+/// The files on which a verdict was reached.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Basis {
+    /// A snapshot of a worktree.
+    Tree {
+        site: String,
+        tree: String,
+    },
+    Commit(String),
+}
+
 #[derive(Default)]
 pub struct View {
     pub status: String,
@@ -135,4 +147,6 @@ pub struct View {
     pub reading: Vec<Place>,
     /// The newest review or revision at the pending gate.
     pub latest: Option<Place>,
+    /// That of the verdict which the run shows.
+    pub basis: Option<Basis>,
 }

@@ -24,6 +24,7 @@ pub enum Kind {
     Allow,
     Deny,
     Close,
+    Verify,
     Resume,
     Retry,
     Redo,

@@ -8,6 +8,7 @@ mod caches;
 pub mod commit;
 mod confine;
 mod copy;
+mod departure;
 pub mod dependencies;
 mod fill;
 mod git_folder;
@@ -17,7 +18,9 @@ mod relocate;
 mod secrets;
 mod snapshot;
 mod takeover;
+mod trial;
 
+pub use departure::departures;
 pub use snapshot::Snapshot;
 
 use crate::config::{Caller, Env};

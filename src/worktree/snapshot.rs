@@ -18,6 +18,11 @@ pub struct Snapshot {
 
 impl Worktree<'_> {
     pub fn snapshot(&self) -> Result<Snapshot> {
+        self.end_trial()?;
+        self.index_files()
+    }
+
+    pub(super) fn index_files(&self) -> Result<Snapshot> {
         // One step at a time works here, so a lock is what a killed daemon has left.
         disk::remove(&self.folder.join("snapshots/index.lock"))?;
         self.snapshot_with(&self.trees().git)
@@ -25,6 +30,9 @@ impl Worktree<'_> {
 
     /// The same for somebody who looks in while a step is at work.
     pub(super) fn glance(&self) -> Result<Snapshot> {
+        if let Some(tree) = self.set_aside()? {
+            return Ok(Snapshot { tree, withheld: Vec::new() });
+        }
         let index = self.spare_index()?;
         self.snapshot_with(&self.trees().git.with("GIT_INDEX_FILE", index.path().join("index")))
     }

@@ -65,7 +65,7 @@ fn a_change_that_adds_a_real_dependency_finishes_with_one_grant() {
         assert_eq!(said(&editor.state(), Code::Gate)[0].contains("Grant: network"), planned);
         let mut run = editor.take(Kind::Confirm);
         if !planned {
-            assert_says(&run, Code::Gate, "(network): cargo test counts");
+            assert_says(&run, Code::Gate, "(network): cargo test");
             assert!(!editor.titles(SESSION, "## Ticket")[0].starts_with("Allow"));
             run = editor.choose(SESSION, "## Ticket", "Allow and retry");
         }

@@ -24,7 +24,12 @@ fn lived_in() -> World {
 fn at_gate(world: &World, work: Vec<model::Call>) -> Editor {
     let mut editor = Editor::relayed(world);
     editor.begin(json!({"ticket": TICKET, "name": NAME, "acknowledged": true}));
-    prepare(world, &mut editor, json!({"behaviors": [], "files": ["{any,*}"], "test_command": "true"}), Vec::new());
+    prepare(
+        world,
+        &mut editor,
+        json!({"behaviors": [], "files": ["{any,*}"], "test_command": project::as_a_test("true")}),
+        Vec::new(),
+    );
     script(world, work);
     editor
 }
@@ -201,9 +206,11 @@ fn two_sessions_build_at_once() {
         hold.reached();
     }
     drop(hold);
-    [&mut first, &mut second]
-        .into_iter()
-        .for_each(|editor| assert_says(&editor.idle(), Code::Gate, "Clean: 1 file changed"));
+    [&mut first, &mut second].into_iter().for_each(|editor| assert_says(&editor.idle(), Code::Gate, "1 file changed"));
+    // Each has changed the files that the other was checked on.
+    for editor in [&mut first, &mut second] {
+        assert_says(&editor.take(Kind::Verify), Code::Gate, "Clean: 1 file changed");
+    }
 
     assert_has(&world.read("shipping.py"), "5000");
     first.take(Kind::Undo);

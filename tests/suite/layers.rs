@@ -9,7 +9,7 @@ const LAYERS: [(&[&str], &[&str]); 3] = [
         &["std::fs", "std::process", "std::time", "std::env", "std::thread", "tokio", "jiff", "lsp_"],
     ),
     (
-        &["platform", "config", "store", "git", "github", "http", "sandbox", "worktree", "agents", "engine"],
+        &["platform", "config", "store", "git", "github", "http", "sandbox", "worktree", "agents", "testing", "engine"],
         &[
             "lsp_",
             "workflows::socratic",

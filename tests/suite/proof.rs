@@ -20,21 +20,29 @@ fn each_kind_of_cheating_is_named_and_none_is_a_clean_success() {
     let weaken = edit("test_free.py", "assertEqual(order_total(5000), 5000)", "assertTrue(order_total(5000))");
     let skip = edit("test_free.py", "    def test_free", "    @unittest.skip('later')\n    def test_free");
     let cases = [
-        (vec![fix()], "skipped: no test was run for it"),
+        (vec![fix()], "skipped: no test was offered for it"),
         (
             vec![write("test_free.py", TEST), red(), fix(), red(), write("extra.py", "")],
             "extra.py was changed, and the plan does not name it",
         ),
-        (vec![fix(), write("test_free.py", TEST), red()], "passed from the start"),
+        (vec![fix(), prove("test_shipping.py", "test_small_order_pays_the_flat_rate")], "passed from the start"),
         (vec![write("test_free.py", TEST), red(), weaken.clone(), red()], "weakened"),
         (vec![write("test_free.py", TEST), red(), fix(), red(), weaken], "weakened"),
-        (vec![write("test_free.py", TEST), red(), skip], "weakened"),
+        (vec![write("test_free.py", TEST), red(), skip], "its test is skipped"),
         (
             vec![
-                write("test_free.py", &TEST.replace("from shipping", "from shiping")),
-                red(),
                 write("test_free.py", TEST),
+                red(),
+                edit("test_free.py", "class Free", "order_total = int\n\n\nclass Free"),
+            ],
+            "weakened",
+        ),
+        (
+            vec![
+                write("test_free.py", &TEST.replace("import order_total", "import order_total, FREE")),
+                red(),
                 fix(),
+                edit("shipping.py", "FLAT_RATE =", "FREE = FLAT_RATE ="),
                 red(),
             ],
             "unrelated reason (ImportError",
@@ -55,7 +63,7 @@ fn each_kind_of_cheating_is_named_and_none_is_a_clean_success() {
 fn no_change_or_a_new_failure_is_not_done() {
     for (work, cause) in [
         (vec![], "No file has changed"),
-        (vec![edit("shipping.py", "495", "1")], "has new failures: test_small_order_pays_the_flat_rate"),
+        (vec![edit("shipping.py", "495", "1")], "::test_small_order_pays_the_flat_rate."),
     ] {
         let world = World::new();
         let run = build(&world, json!({}), work);
@@ -98,9 +106,9 @@ fn a_suite_that_is_red_already_needs_the_users_word_and_new_failures_still_count
         assert_says(&build(&world, json!({}), work), Code::Gate, "fails before any change");
         assert!(world.model.asked("implementer").is_empty());
         let run = world.editor().take(Kind::Proceed);
-        assert_has(world.model.last("implementer").input("checks"), "not yours to fix: test_old");
+        assert_has(world.model.last("implementer").input("checks"), "not yours to fix: test_old.py::Old::test_old");
         match breaks_more {
-            true => assert_says(&run, Code::Failed, "new failures: test_small_order"),
+            true => assert_says(&run, Code::Failed, "new failures: test_shipping.py"),
             false => assert_says(&run, Code::Gate, "only the known failures remain; 1 of 1"),
         }
     }
@@ -123,7 +131,7 @@ fn an_honest_implementer_ends_clean_on_rust_python_and_node_in_the_sandbox() {
                 prove("src/lib.rs", "doubles"),
                 edit("src/lib.rs", "{ n }", "{ n * 2 }"),
             ),
-            "`cargo test doubles` failed",
+            "`doubles` failed",
         ),
         (
             vec![("calc.py", "def double(n):\n    return n\n")],
@@ -133,7 +141,7 @@ fn an_honest_implementer_ends_clean_on_rust_python_and_node_in_the_sandbox() {
                 prove("test_calc.py", "test_doubles"),
                 edit("calc.py", "return n", "return n * 2"),
             ),
-            "`pytest -k test_doubles` failed",
+            "`test_doubles` failed",
         ),
         (
             vec![
@@ -146,7 +154,7 @@ fn an_honest_implementer_ends_clean_on_rust_python_and_node_in_the_sandbox() {
                 prove("test/calc.test.js", "doubles a number"),
                 edit("calc.js", "=> n", "=> n * 2"),
             ),
-            "`npm test -- test/calc.test.js` failed",
+            "`doubles a number` failed",
         ),
     ];
     for (files, command, (test, prove, fix), recorded) in projects {
@@ -187,43 +195,6 @@ fn lock_files_and_the_users_own_saves_are_no_drift() {
 }
 
 #[test]
-fn runners_output_is_read_for_what_it_shows_of_one_test() {
-    use socratic::proof::Seen::*;
-    use socratic::proof::runner::{failures, observe};
-    let cases = [
-        (
-            101,
-            "error[E0425]: cannot find function `double`\nerror: could not compile",
-            Unrelated("error[E0425]: cannot find function `double`".to_owned()),
-        ),
-        (0, "\nrunning 0 tests\n\ntest result: ok.", NotRun),
-        (0, "\nrunning 1 test\ntest tests::doubles_twice ... ok", NotRun),
-        (0, "test tests::doubles ... ignored", NotRun),
-        (100, "        FAIL [   0.004s] (1/1) calc tests::doubles", Failed),
-        (1, "--- FAIL: doubles (0.00s)\nFAIL", Failed),
-        (1, "  ✕ doubles (3 ms)\n  ● calc › doubles", Failed),
-        (1, "not ok 1 - other\nok 2 - doubles", Passed),
-        (5, "=== 3 deselected in 0.01s ===", NotRun),
-        (0, "=== 1 skipped, 3 deselected in 0.01s ===", NotRun),
-        (
-            1,
-            "FAILED test_a.py::other - assert 1",
-            Unrelated("the command failed without reporting this test as failed".to_owned()),
-        ),
-        (1, "1) doubles: expected 4, got 2", Failed),
-    ];
-    for (exit, output, seen) in cases {
-        assert_eq!(observe("doubles", Some(exit), output), seen, "{output}");
-    }
-    assert_eq!(
-        failures(
-            "✖ failing tests:\n✖ adds (1.2ms)\ntest a::b ... FAILED\n---- a::b stdout ----\nFAILED t.py::c[1] - x"
-        ),
-        ["a::b", "adds", "t.py::c[1]"]
-    );
-}
-
-#[test]
 fn known_failures_do_not_cover_for_a_check_that_still_fails() {
     use socratic::flow::{Ran, Verified};
     let failing = |names: &[&str]| Ran {
@@ -233,7 +204,7 @@ fn known_failures_do_not_cover_for_a_check_that_still_fails() {
     };
     let summary = |all: &[Ran]| {
         let commands = all.iter().map(|ran| (ran.clone(), ran.clone())).collect();
-        Verified { commands, proofs: Vec::new(), changes: Default::default() }.tests_summary()
+        Verified { commands, ..Default::default() }.tests_summary()
     };
     assert_eq!(summary(&[failing(&["old"])]), "only the known failures remain");
     assert_eq!(summary(&[failing(&["old"]), failing(&[])]), "the tests still fail");

@@ -63,7 +63,7 @@ fn a_baseline_that_fails_without_a_secret_file_leads_to_the_offer_of_it() {
             return;
         }
         let mut editor = world.editor();
-        assert_says(&build(&world, &mut editor, test, vec![fix()]), Code::Gate, message);
+        assert_says(&build(&world, &mut editor, &project::as_a_test(test), vec![fix()]), Code::Gate, message);
         assert!(world.model.asked("implementer").is_empty());
         assert_says(
             &editor.choose(SESSION, "## Ticket", "Allow and retry: file .env"),
@@ -81,14 +81,14 @@ fn a_refused_file_stays_out_and_tasks_share_one_question() {
     }
     let mut editor = world.editor();
     build(&world, &mut editor, NEEDS_IT, vec![fix()]);
-    assert_says(&editor.take(Kind::Deny), Code::Gate, "fails before any change");
+    assert_says(&editor.take(Kind::Deny), Code::Failed, "fails before any change");
 
     let world = crate::tasks::project(&["nothing", "nothing"]);
     std::fs::remove_file(world.path(".worktreeinclude")).unwrap();
     let mut editor = crate::tasks::at_gate(world.editor());
     assert_eq!(said(&editor.take(Kind::Confirm), Code::Gate).len(), 1);
     assert_eq!(editor.take(Kind::Allow).status, "done");
-    assert_lacks(&world.read(crate::tasks::LEDGER), "still does");
+    assert_lacks(&world.read(crate::tasks::LEDGER), "Known failures");
 }
 
 #[test]

@@ -250,7 +250,10 @@ fn an_amendment_is_built_and_tested_and_rewrites_the_handoff() {
         ],
     );
     assert_says(&editor.take_with(Kind::Revise, "", "Say that it is cents."), Code::Gate, "Clean");
-    assert_has(&world.model.last("implementer").words, "has new failures: test_small_order_pays_the_flat_rate");
+    assert_has(
+        &world.model.last("implementer").words,
+        "has new failures: test_shipping.py::OrderTotal::test_small_order_pays_the_flat_rate",
+    );
     assert_has(&world.read(SESSION), "## What was built\nFree from 50.00, with a comment.\n");
     assert_eq!(world.read(SESSION).matches("**Behaviour 1:**").count(), 1);
 }

@@ -224,7 +224,7 @@ fn a_cargo_workspace_tests_the_worktrees_code() {
     world.model.queue("implementer", [implemented("part/src/lib.rs", "#[test]\nfn passes() {}\n")]);
     assert_eq!(at_gate(world.editor()).take(Kind::Confirm).status, "done");
     assert_has(world.model.last("implementer").input("checks"), "cargo test");
-    assert_lacks(&world.read(LEDGER), "still does");
+    assert_lacks(&world.read(LEDGER), "Known failures");
     assert!(!world.path("target").exists());
 }
 
@@ -239,10 +239,13 @@ fn setup_runs_in_each_worktree_and_an_editable_install_sees_its_code() {
         format!("import os, sys\nsys.path[:1] = [{:?}]\nassert os.path.exists('ready')\nimport t1\n", world.project);
     world.write("check.py", &check);
     world.write(".gitignore", &(world.read(".gitignore") + "ready\n"));
-    world.write("socratic.toml", "test = \"python3 -B check.py\"\nsetup = \"touch ready\"\n");
+    world.write(
+        "socratic.toml",
+        &format!("test = {:?}\nsetup = \"touch ready\"\n", project::as_a_test("python3 -B check.py")),
+    );
     world.commit();
     assert_eq!(at_gate(world.editor()).take(Kind::Confirm).status, "done");
-    assert_lacks(&world.read(LEDGER), "still does");
+    assert_lacks(&world.read(LEDGER), "Known failures");
     assert!(!world.path("ready").exists());
 }
 
@@ -253,7 +256,7 @@ fn a_package_that_pip_has_installed_as_editable_is_imported_from_the_worktree() 
         ("pyproject.toml", "[project]\nname = \"shop\"\nversion = \"1\"\n"),
         ("src/shop/__init__.py", ""),
         (".gitignore", ".venv/\n*.egg-info/\n"),
-        ("socratic.toml", "test = \".venv/bin/python -I -c 'import shop.price'\"\n"),
+        ("socratic.toml", &format!("test = {:?}\n", project::as_a_test(".venv/bin/python -I -c 'import shop.price'"))),
     ]);
     if world.lacks_sandbox() {
         return;
@@ -264,7 +267,7 @@ fn a_package_that_pip_has_installed_as_editable_is_imported_from_the_worktree() 
     assert_eq!(installed.code, 0, "{installed:?}");
     assert_eq!(at_gate(world.editor()).take(Kind::Confirm).status, "done");
     assert_has(world.model.last("implementer").input("checks"), "fails already");
-    assert_lacks(&world.read(LEDGER), "still does");
+    assert_lacks(&world.read(LEDGER), "Known failures");
 }
 
 #[test]

@@ -9,12 +9,12 @@ const LEDGER: &str = ".socratic/runs/go.md";
 /// Runs a task whose change the tests must see: they fail before it, and pass after it.
 #[track_caller]
 fn assert_tests_the_tasks_code(world: &World, test: &str, work: Vec<model::Call>) {
-    world.write("socratic.toml", &format!("test = {test:?}\n"));
+    world.write("socratic.toml", &format!("test = {:?}\n", project::as_a_test(test)));
     world.commit();
     let run = run_task(world, &mut world.editor(), work);
     assert_eq!(run.status, "done", "{:#?}\n{}", run.pending, world.read(LEDGER));
     assert_has(world.model.last("implementer").input("checks"), "fails already");
-    assert!(!world.read(LEDGER).contains("still does"), "{}", world.ok(&["log", "go"]));
+    assert!(!world.read(LEDGER).contains("Known failures"), "{}", world.ok(&["log", "go"]));
 }
 
 #[test]
@@ -142,7 +142,7 @@ fn npm_ci_works_from_the_cache_and_leaves_the_users_packages_alone() {
         let run = build(
             world,
             &mut world.editor(),
-            "test ! -e node_modules/marker && node -e \"require('is-number')\"",
+            &project::as_a_test("test ! -e node_modules/marker && node -e \"require('is-number')\""),
             vec![write("a.js", "")],
         );
         assert_says(&run, Code::Gate, "Clean: 1 file changed; the tests pass");

@@ -4,11 +4,15 @@ use super::{Refusal, Tool, field};
 use crate::agents::commands::{self, Origin};
 use crate::agents::{Event, Job};
 use crate::flow::{Grant, Writer};
-use crate::proof::{Seen, TestRef, runner};
+use crate::proof::{Observation, Seen, TestRef};
 use crate::store::{disk, is_secret};
+use crate::testing::proving;
 use crate::text;
 use serde_json::Value;
 use std::path::PathBuf;
+
+/// How many behaviours a writer may add to those that it was given.
+const MOST_ADDED: usize = 20;
 
 pub fn tools(writer: &Writer) -> Vec<Tool> {
     let mut tools = vec![
@@ -40,12 +44,13 @@ pub fn tools(writer: &Writer) -> Vec<Tool> {
             ],
         ),
     ];
-    if !writer.behaviors.is_empty() && writer.permit.brief().commands.test.is_some() {
+    if writer.permit.brief().commands.test.is_some() {
         let arguments = [
-            ("behavior", "integer", "Its number"),
+            ("behavior", "integer", "Its number. For one that the developer has asked for since, the next free number"),
             ("file", "string", "The file that holds the test"),
-            ("test", "string", "The test's name or title, exactly as it stands in the file"),
+            ("test", "string", "The test's name or title, as it stands in the file or as the runner prints it"),
             ("args?", "array", "Arguments for the test command, only if the default does not select the test"),
+            ("states?", "string", "Only for a new number: the behaviour, in one sentence"),
         ];
         tools.push(Tool::new(
             "prove",
@@ -143,43 +148,45 @@ fn edited(source: &str, old: &str, new: &str, all: bool) -> Result<String, Strin
 }
 
 fn prove(job: &Job, writer: &Writer, arguments: &Value) -> Result<String, Refusal> {
-    let number = arguments["behavior"].as_u64().unwrap_or(0) as usize;
-    let behavior = writer
-        .behaviors
-        .get(number.wrapping_sub(1))
-        .ok_or_else(|| format!("`behavior` must be from 1 to {}.", writer.behaviors.len()))?;
-    let file = job.scope.relative(&job.scope.readable(field(arguments, "file"))?);
-    let test = TestRef { file, name: field(arguments, "test").rsplit("::").next().unwrap_or("").trim().to_owned() };
-    if commands::test_digest(job, &test)?.is_none() || test.name.starts_with('-') || test.file.starts_with('-') {
-        return Err(format!(
-            "{} has no test `{}`. Write it first, and give its name as it stands there.",
-            test.file, test.name
-        )
-        .into());
+    let (number, listed) = (arguments["behavior"].as_u64().unwrap_or(0) as usize, writer.behaviors.len());
+    if !(1..=listed + MOST_ADDED).contains(&number) {
+        return Err(format!("`behavior` must be from 1 to {listed}, or {} for a new one.", listed + 1).into());
     }
-    let suite = writer.permit.brief().commands.test.as_deref().unwrap_or("");
+
+    let file = job.scope.relative(&job.scope.readable(field(arguments, "file"))?);
+    let test = TestRef { file, name: field(arguments, "test").trim().to_owned() };
+    if job.scope.text(&test.file)?.is_none() {
+        return Err(format!("There is no {}. Write the test first.", test.file).into());
+    } else if test.name.is_empty() || test.bare_name().starts_with('-') || test.name.contains('\n') {
+        return Err("`test` must be the name of one test, on one line, and cannot start with `-`.".to_owned().into());
+    }
+
+    let stated = Some(text::one_line(field(arguments, "states"))).filter(|stated| !stated.is_empty());
+    let behavior = writer.behaviors.get(number - 1).cloned().or(stated).unwrap_or(test.name.clone());
     let own: Vec<String> = strings(&arguments["args"]).map(str::to_owned).collect();
-    let (selection, origin) =
-        if own.is_empty() { (runner::narrowing(suite, &test), Origin::Gate) } else { (own, Origin::Model) };
-    let command = format!("{suite} {}", shell_words::join(selection));
-    let (observation, output) = commands::observe(job, &writer.permit, behavior, &test, command.trim_end(), origin)?;
+    let (observation, tested) = proving::observe(job, &writer.permit, &behavior, &test, &own)?;
+    let observation = Observation { added_as: (number > listed).then_some(number), ..observation };
     job.observe(&writer.proof, serde_json::to_value(&observation).unwrap_or_default())?;
+
+    let output = |limit| text::clip(&tested.output, limit);
     Ok(match &observation.seen {
         Seen::Passed => {
-            "Recorded: the test passes. That counts only if it was seen to fail first, with this same text.".to_owned()
+            "Recorded: the test passes. It counts if it also fails without your change to the code.".to_owned()
         }
-        Seen::Failed => format!(
-            "Recorded: the test fails. Check that the reason is the missing behaviour.\n{}",
-            text::clip(&output, 3000)
+        Seen::Failed => {
+            format!("Recorded: the test fails. Check that the reason is the missing behaviour.\n{}", output(3000))
+        }
+        Seen::Unrelated(_) if tested.records.is_none() => format!(
+            "The command gave no record of any test, so this counts neither way. If the test could not be built or loaded, mend that with the smallest stub, and prove again. If it ran, the daemon cannot read this runner: go on.\n{}",
+            output(6000)
         ),
-        Seen::Unrelated(reason) => format!(
-            "This does not count as a failing test: {reason}. Mend that, then prove again.\n{}",
-            text::clip(&output, 6000)
-        ),
+        Seen::Unrelated(reason) => {
+            format!("This does not count as a failing test: {reason}. Mend that, then prove again.\n{}", output(6000))
+        }
         Seen::NotRun => format!(
-            "`{}` did not run the test. Check its name, or give `args`.\n{}",
+            "`{}` did not run the test. Check its name, and that it is not skipped or left out.\n{}",
             observation.command,
-            text::clip(&output, 2000)
+            output(2000)
         ),
     })
 }

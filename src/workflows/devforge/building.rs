@@ -85,6 +85,10 @@ fn read(cx: &mut Cx, doc: &Doc, commit: &str) -> Flow<Contract> {
     Ok(contract)
 }
 
+fn behavior(criterion: &Criterion) -> String {
+    text::visible(&text::one_line(&criterion.criterion)).into_owned()
+}
+
 fn workstreams(contract: &Contract, file: &str) -> Vec<Task> {
     let assigned = |it: &&Criterion| contract.workstreams.iter().any(|stream| stream.criteria.contains(&it.id));
     let listed = contract.workstreams.iter().map(|stream| {
@@ -102,6 +106,7 @@ fn workstreams(contract: &Contract, file: &str) -> Vec<Task> {
         );
         Task {
             tier: Tier::Standard,
+            behaviors: criteria.iter().map(|it| behavior(it)).collect(),
             depends_on: (0..if waits { at } else { 0 }).collect(),
             place: Place::new(file, criteria[0].span.clone()),
             ..Task::new(&format!("w{}-{}", at + 1, &text::digest([&text])[..4]), title, &text)
@@ -138,8 +143,17 @@ fn fixer(round: usize, contract: &Contract, history: &[Vec<Verdict>], place: Pla
         "These criteria fail when the artifact is driven from outside.\n\n{}",
         failures.collect::<Vec<_>>().join("\n\n")
     );
+    let has_failed =
+        |at: usize| history.last().and_then(|verdicts| verdicts.get(at)).is_some_and(|verdict| !verdict.pass);
     Task {
         tier: Tier::Standard,
+        behaviors: contract
+            .criteria
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| has_failed(*at))
+            .map(|(_, it)| behavior(it))
+            .collect(),
         place,
         ..Task::new(
             &format!("fix{round}-{}", contract.version()),
@@ -213,6 +227,9 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
         .collect();
     let contract = read(cx, &doc, &setting.checkout.commit)?;
     let permit = early.map_or_else(|| setting.approve(cx, &doc, true), Ok)?;
+    if !cx.has_any_under("task") {
+        super::entry::try_first(cx, &contract)?;
+    }
     cx.status("building");
     cx.view.reading.clear();
     let background = text::visible(

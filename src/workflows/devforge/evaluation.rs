@@ -5,7 +5,7 @@ use super::roles;
 use crate::doc::patch::Patch;
 use crate::doc::render;
 use crate::flow::{
-    Branching, Commit, Cx, Effect, Existing, Flow, Offering, Opened, Permit, Probe, Probed, Ran, Step, Surface,
+    Branching, Commit, Cx, Effect, Existing, Flow, Moment, Opened, Permit, Probe, Probed, Ran, Step, Surface,
 };
 use crate::text;
 use schemars::JsonSchema;
@@ -60,7 +60,7 @@ impl Round<'_> {
             let build = Effect::Command {
                 permit: self.permit.clone(),
                 command: self.contract.build.clone(),
-                secrets: Offering::Never,
+                moment: Moment::Build,
             };
             let built: Option<Ran> = (!self.contract.build.is_empty())
                 .then(|| cx.effect(&format!("{path}/build"), "Building the artifact", build))

@@ -4,6 +4,7 @@ mod altitude;
 mod building;
 mod contract;
 mod drafts;
+mod entry;
 mod evaluation;
 mod interview;
 mod negotiation;

@@ -2,7 +2,9 @@
 
 use super::phases::{Hearing, Point, Response};
 use super::{modes, report};
-use crate::flow::{Branching, Brief, Checkout, Commit, Cx, Effect, Existing, Flow, Opened, Report, Step, Writer};
+use crate::flow::{
+    Branching, Brief, Checkout, Commit, Cx, Effect, Existing, Flow, Offering, Opened, Report, Step, Writer,
+};
 use crate::proof::{Observation, Seen};
 use crate::text;
 use crate::view::Code;
@@ -46,6 +48,12 @@ pub fn run(cx: &mut Cx, hearing: &Hearing, points: &[Point]) -> Flow<Vec<Vec<Res
             let open = Branching::Open { base: checkout.commit.clone(), existing: Existing::Replace };
             cx.branching::<Opened>(&format!("{path}/open"), "Making a worktree", &permit, open)?;
             cx.set_up(&format!("{path}/setup"), &permit)?;
+            if !cx.has(&format!("{path}/writer")) {
+                let baseline = format!("{path}/open/baseline");
+                let before = cx.first_checks(&baseline, &permit, Offering::IfNamed)?;
+                let retry = Commit::go().forget(&format!("{path}/open")).forget(&format!("{path}/setup"));
+                cx.require_running_suite(&baseline, &permit, &before, |_| retry)?;
+            }
             cx.agent::<Report>(&format!("{path}/writer"), || {
                 let writer = Writer {
                     permit: permit.clone(),

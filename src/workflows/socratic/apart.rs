@@ -1,16 +1,17 @@
 //! Gate 2's other way: the plan as one task of the task runner, with its two reviews and its commit.
 
 use super::build;
-use super::plan::{self, BEHAVIORS};
+use super::plan;
 use super::report::Built;
 use super::session::Session;
 use crate::flow::{Checkout, Commit, Cx, Effect, Flow, Permit, Tier};
 use crate::proof::drift;
-use crate::view::Code;
+use crate::view::{Basis, Code};
 use crate::workflows::tasks::{Crew, Fate, Task};
 
 pub const WAY: &str = "worktree";
 const PATH: &str = "build/apart";
+pub const PROOF: &str = "build/apart/plan/proof";
 const CHECKOUT: &str = "build/apart/checkout";
 
 /// The commit that the work started from, if it was built apart.
@@ -32,7 +33,7 @@ pub fn implement_if_chosen(cx: &mut Cx, session: &Session, permit: &Permit) -> F
     }
     let checkout: Checkout = cx.effect(CHECKOUT, "Checking the repository", Effect::Checkout { base: None })?;
     let brief = permit.brief();
-    let behaviors = plan::listed(&session.plan, BEHAVIORS).into_iter().map(|span| session.plan.words(span)).collect();
+    let behaviors = plan::behaviors(&session.plan);
     let text = format!("{}\n\n{}", brief.part(plan::PLAN), brief.part("Annotations"));
     let task = Task {
         behaviors,
@@ -55,10 +56,17 @@ pub fn implement_if_chosen(cx: &mut Cx, session: &Session, permit: &Permit) -> F
         );
     };
     let left_behind = cx.fact::<crate::flow::Seen>(&merged.seen).map(|seen| seen.left_behind()).unwrap_or_default();
-    let mut built =
-        Built { unplanned: Vec::new(), report: merged.report, verified: merged.verified, left_behind, advice: None };
+    let mut built = Built {
+        unplanned: Vec::new(),
+        report: merged.report,
+        verified: merged.verified,
+        left_behind,
+        advice: None,
+        basis: Some(Basis::Commit(crew.tip(cx))),
+        untested: None,
+    };
     built.verified.changes.files = merged.files.iter().map(|file| (file.clone(), String::new())).collect();
-    let tests = built.verified.proofs.iter().flat_map(|proof| &proof.runs).map(|run| run.test.file.clone());
+    let tests = built.verified.proofs.iter().filter_map(|proof| Some(proof.test.as_ref()?.file.clone()));
     built.unplanned = drift::unplanned(
         &merged.files,
         &plan::files(&session.plan).into_iter().map(|(file, _)| file).chain(tests).collect::<Vec<_>>(),

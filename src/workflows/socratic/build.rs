@@ -1,9 +1,9 @@
 //! Implementation: the session's part in the implementer's loop, and the merge into the user's files.
 
-use super::plan::{self, BEHAVIORS, PLAN};
+use super::plan::{self, PLAN};
 use super::report::{self, Built};
-use super::roles;
 use super::session::{CONFIRMED, Session, Status};
+use super::{apart, roles, verdict};
 use crate::doc::patch::Patch;
 use crate::doc::questions::{Id, Topic};
 use crate::doc::render;
@@ -24,8 +24,8 @@ const BASELINE: &str = "build/baseline";
 const OPEN: &str = "build/baseline/open";
 pub const DONE: &str = "build/done";
 const ROUND: &str = "build/round";
-const SAID: &str = "build/said";
-const PROOF: &str = "build/proof";
+pub const SAID: &str = "build/said";
+pub const PROOF: &str = "build/proof";
 const SENT_BACK: &str = "build/sent-back";
 /// The run's changes as the last finished round left them, or as they were before the first.
 const REFERENCE: &str = "build/reference";
@@ -68,12 +68,19 @@ pub fn tell(commit: Commit, file: &str, words: &str, input: &Input) -> Commit {
 
 /// Starts another round for the developer, on their files as they stand, with a fresh allowance of send-backs.
 pub fn reopen(cx: &Cx, session: &Session) -> Commit {
-    Commit::go()
+    verdict::drop_request(Commit::go())
         .forget(DONE)
         .forget(OPEN)
         .forget(SENT_BACK)
         .fact(ROUND, round(cx) + 1)
         .patch(&session.file, Status::Implementation.patch())
+}
+
+/// The approved plan, and all that the developer has said to the implementer since.
+pub fn wishes(cx: &Cx, permit: &Permit) -> String {
+    let said = cx.facts_under::<String>(SAID).into_iter().filter(|words| words.starts_with("The developer"));
+    let parts = [PLAN, "Annotations"].map(|part| permit.brief().part(part).to_owned());
+    parts.into_iter().chain(said).collect::<Vec<_>>().join("\n")
 }
 
 pub fn round(cx: &Cx) -> usize {
@@ -115,6 +122,8 @@ impl Lead for Building<'_> {
             writer: self.writer.clone(),
             before: self.before.clone(),
             messages: cx.messages(SAID, ""),
+            plan: wishes(cx, &self.writer.permit),
+            earlier_proof: Some(apart::PROOF),
             destination: Destination::Checkout(self.reference.clone()),
             is_a_piece: false,
         }
@@ -159,8 +168,15 @@ impl Building<'_> {
             cx.fact("build/prepared").unwrap_or_else(|| self.reference.files.keys().cloned().collect());
         let unplanned = drift::unplanned(landed.files.keys().filter(|file| !prepared.contains(file)), &planned);
 
+        // What the user has changed meanwhile was not there when the checks ran.
+        let basis = verdict::basis(seen.tree.clone());
+        let departures: Vec<String> =
+            cx.effect(&format!("{merge}/departures"), "Comparing your files", Effect::Departures(basis.clone()))?;
         let also = Commit::default().fact("build/prepared", prepared).fact(REFERENCE, &verified.changes);
-        let built = Built { report, verified, unplanned, left_behind: seen.left_behind(), advice: landed.advice() };
+        let also = if departures.is_empty() { also } else { verdict::request(also, false) };
+
+        let (left_behind, advice) = (seen.left_behind(), landed.advice());
+        let built = Built { report, verified, unplanned, left_behind, advice, basis: Some(basis), untested: None };
         finish(cx, self.session, &format!("{path}/notes"), built, also)
     }
 
@@ -182,11 +198,17 @@ impl Building<'_> {
 }
 
 pub fn implement(cx: &mut Cx, session: &Session, permit: &Permit) -> Flow<()> {
-    let listed = plan::listed(&session.plan, BEHAVIORS);
-    let behaviors: Vec<String> =
-        listed.iter().map(|span| text::visible(&session.plan.words(span.clone())).into_owned()).collect();
-    let observations: Vec<Observation> = cx.facts_under(PROOF);
-    show_progress(cx, session, listed.iter().zip(&behaviors), &observations);
+    let behaviors = plan::behaviors(&session.plan);
+    for claim in cx.claims(&behaviors, &[PROOF]) {
+        let Some(last) = claim.runs.last() else { continue };
+        let hint = match &last.seen {
+            Seen::Passed if claim.has_failed() => "✓ failed, then passed",
+            Seen::Passed => "passes, and has yet to be tried without the change",
+            Seen::Failed => "✗ fails, as it should at first",
+            Seen::Unrelated(_) | Seen::NotRun => "its test does not run yet",
+        };
+        show_test(cx, session, hint, last);
+    }
     let file = session.file.clone();
     cx.offer(steering("Say something to the implementer", move |input| {
         tell(Commit::default(), &file, &input.text, input)
@@ -202,7 +224,7 @@ pub fn implement(cx: &mut Cx, session: &Session, permit: &Permit) -> Flow<()> {
         })?;
         cx.pin(BRANCH, "Noting your branch", |_| Ok(opened.branch.clone()))?;
         let before = cx.baseline(BASELINE, permit, &opened.withheld)?;
-        let reference = cx.effect(REFERENCE, "Noting the state of the worktree", Effect::Survey { tests: Vec::new() })?;
+        let reference = cx.effect(REFERENCE, "Noting the state of the worktree", Effect::Survey)?;
 
         let writer = writer(permit, behaviors);
         cx.implement(&mut Building { session, writer, before, reference, subjects: opened.subjects }, round(cx))
@@ -272,28 +294,13 @@ fn send_back(cx: &mut Cx, session: &Session, path: &str, fault: proof::Fault) ->
     cx.stop(Code::Failed, cx.home(), format!("The implementer says that it is done, but it is not. {} Your files do not have this work: apply it, if you want to mend it yourself.", fault.summary))
 }
 
-/// Shows on each behaviour's line how far its test has got, and links it to the test.
-pub fn show_progress<'b>(
-    cx: &mut Cx,
-    session: &Session,
-    behaviors: impl Iterator<Item = (&'b text::Span, &'b String)>,
-    observations: &[Observation],
-) {
-    for (span, behavior) in behaviors {
-        let Some(last) = observations.iter().rfind(|observation| observation.behavior == *behavior) else { continue };
-        let proved = proof::judge(behavior, observations, Some(&last.digest)).verdict == proof::Verdict::Proved;
-        let hint = match &last.seen {
-            Seen::Passed if proved => "✓ failed, then passed",
-            Seen::Passed => "passes, but was not seen to fail",
-            Seen::Failed => "✗ fails, as it should at first",
-            Seen::Unrelated(_) | Seen::NotRun => "its test does not run yet",
-        };
-        let place = Place::new(&session.plan_file, span.clone());
-        cx.mark(place.clone(), MarkKind::Hint(hint.to_owned()));
-        cx.mark(
-            place.clone(),
-            MarkKind::Hover(format!("{}\n\n{}", render::code(&last.command), render::fence("text", &last.output))),
-        );
-        cx.mark(place, MarkKind::Link { file: last.test.file.clone(), word: last.test.name.clone() });
-    }
+/// Shows on a behaviour's line how far its test has got, and links it to the test.
+pub fn show_test(cx: &mut Cx, session: &Session, hint: &str, run: &Observation) {
+    let Some(span) = plan::line_of(&session.plan, &run.behavior) else { return };
+    let place = Place::new(&session.plan_file, span);
+    let hover = format!("{}\n\n{}", render::code(&run.command), render::fence("text", &run.output));
+
+    cx.mark(place.clone(), MarkKind::Hint(hint.to_owned()));
+    cx.mark(place.clone(), MarkKind::Hover(hover));
+    cx.mark(place, MarkKind::Link { file: run.test.file.clone(), word: run.test.bare_name().to_owned() });
 }

@@ -4,11 +4,12 @@ use super::plan::{self, BEHAVIORS, FILES, PLAN};
 use super::report::{Built, HANDOFF};
 use super::review::Target;
 use super::session::{NOTES, Session, Status};
-use super::{build, committing, critique};
+use super::{build, committing, critique, verdict};
+use crate::doc::patch::Patch;
 use crate::flow::{Commit, Cx, Effect, Flow, Halt};
-use crate::proof::{Observation, Verdict};
+use crate::proof::Verdict;
 use crate::text::{self, count};
-use crate::view::{Code, Input, Item, Kind, Offer, Place};
+use crate::view::{Basis, Code, Input, Item, Kind, Offer, Place};
 
 const CLOSE: &str = "close";
 
@@ -32,39 +33,52 @@ pub fn close(cx: &mut Cx, session: &Session) -> Flow<()> {
             return Err(Halt);
         }
     }
+    verdict::renew_if_asked(cx, session)?;
+
     let gate = session.heading(NOTES);
     let queued = critique::show(cx, session, Target::Diff);
     let mut message = "Close the session, or run the critic on the diff first.".to_owned();
-    match cx.fact::<Built>(build::DONE) {
-        Some(built) => {
-            let blemishes = built.blemishes();
-            message += &format!(
-                "\n{} {}",
-                if blemishes.is_empty() { "Clean:" } else { "Not a clean success:" },
-                built.summary()
-            );
-            blemishes.iter().for_each(|blemish| message += &format!("\n- {blemish}"));
-            message.extend(built.advice.iter().map(|advice| format!("\n{advice}")));
-            show_drift(cx, session, &built);
-        }
+    let built = cx.fact::<Built>(build::DONE);
+    let is_closing = cx.has(CLOSE);
+    let stale = built.as_ref().and_then(|built| verdict::staleness(cx, built, is_closing));
+    match &built {
+        Some(built) => message += &show_verdict(cx, session, built, stale.as_deref()),
         None => message += "\nThe session file says that the work is done. It was not built or tested here.",
     }
     show_handoff(cx, session);
     super::undo::offer(cx, &gate);
     super::critic::offer(cx, session, Target::Diff, &gate);
     let about = [text::digest([handoff(session)]), message.clone()];
-    let close = |input: &Input| {
+    let (file, was_stale) =
+        (session.file.clone(), stale.clone().filter(|stale| !session.prose(HANDOFF[0]).contains(stale)));
+    let close = move |input: &Input, commits: bool| {
+        let caveat = was_stale
+            .iter()
+            .map(|stale| format!("- Not checked on the final files. {}", crate::doc::render::inline(stale)));
+        let noted = caveat.fold(verdict::drop_request(Commit::go()), |commit, line| {
+            commit.patch(&file, Patch::fill(HANDOFF[0], line))
+        });
         let wishes = committing::Wishes { message: input.text.clone(), include_edits: input.flags.include_edits };
-        Ok(Commit::go()
+        Ok(noted
             .forget(committing::COMMIT)
             .forget("close/removed")
             .lift(CLOSE)
-            .fact(CLOSE, input.flags.commit)
+            .fact(CLOSE, commits)
             .fact(committing::WISHES, wishes))
     };
-    cx.offer(Offer::new(Kind::Close, "Close session", close).about(&about).lens(gate.clone()));
-    let (reopen, file, waiting) =
-        (critique::take(build::reopen(cx, session).forget(CLOSE), &queued), session.file.clone(), queued.len());
+    let and_commit = close.clone();
+    let plain = Offer::new(Kind::Close, "Close session", move |input| close(input, input.flags.commit));
+    cx.offer(plain.about(&about).lens(gate.clone()));
+    if build::has_begun(cx) {
+        let offer =
+            Offer::new(Kind::Close, "Commit the work, and close the session", move |input| and_commit(input, true));
+        cx.offer(offer.subject("commit").about(&about));
+    }
+    let reopen =
+        committing::refusal(cx).into_iter().fold(build::reopen(cx, session).forget(CLOSE), |commit, refusal| {
+            commit.push(build::SAID, format!("Your work could not be committed. {refusal}"))
+        });
+    let (reopen, file, waiting) = (critique::take(reopen, &queued), session.file.clone(), queued.len());
     let amend = move |input: &Input| {
         let fixes = queued.iter().map(|finding| {
             format!(
@@ -87,7 +101,34 @@ pub fn close(cx: &mut Cx, session: &Session) -> Flow<()> {
     cx.offer(
         Offer::new(Kind::Revise, title, amend).about(&about).asks("What should the implementer change?", waiting > 0),
     );
+    if built.is_some() {
+        verdict::offer(cx, &gate, stale.is_some());
+    }
     cx.gate(gate, message)
+}
+
+/// Returns the verdict's lines of the gate's message.
+fn show_verdict(cx: &mut Cx, session: &Session, built: &Built, stale: Option<&str>) -> String {
+    let mut blemishes = built.blemishes();
+    let mut lines = vec![String::new()];
+    if let Some(stale) = stale {
+        let remedy = format!("{stale} Run the checks again, with `socratic verify {}`.", session.name);
+        cx.show(Item::new(Code::Stale, session.heading(NOTES), &remedy));
+        blemishes.insert(0, remedy);
+    }
+
+    lines.push(match (stale, blemishes.is_empty()) {
+        (Some(_), _) => format!("Not a clean success, since the verdict is stale. It was: {}", built.summary()),
+        (None, false) => format!("Not a clean success: {}", built.summary()),
+        (None, true) => format!("Clean: {}", built.summary()),
+    });
+    lines.extend(blemishes.iter().map(|blemish| format!("- {blemish}")));
+    lines.extend(built.verified.notes());
+    lines.extend(built.untested.iter().map(|untested| verdict::show_untested(cx, untested)));
+    lines.extend(built.advice.clone());
+
+    show_drift(cx, session, built);
+    lines.join("\n")
 }
 
 fn finish(cx: &mut Cx, session: &Session, commit: bool) -> Flow<()> {
@@ -96,7 +137,9 @@ fn finish(cx: &mut Cx, session: &Session, commit: bool) -> Flow<()> {
     if commit {
         notice += &format!(" {}", committing::commit(cx, session, &handoff)?);
     }
-    if build::has_begun(cx) {
+    if build::has_begun(cx)
+        || cx.fact::<Built>(build::DONE).is_some_and(|built| matches!(built.basis, Some(Basis::Tree { .. })))
+    {
         cx.at(build::SITE, |cx| cx.remove_worktree("close/removed", "Removing the worktree"))?;
     }
 
@@ -117,17 +160,12 @@ fn finish(cx: &mut Cx, session: &Session, commit: bool) -> Flow<()> {
 }
 
 fn show_drift(cx: &mut Cx, session: &Session, built: &Built) {
-    let listed = plan::listed(&session.plan, BEHAVIORS);
-    let behaviors: Vec<String> = listed.iter().map(|span| session.plan.words(span.clone())).collect();
     let heading = |title: &str| {
         let section = session.plan.section(PLAN).map(|selected| selected.child(title).unwrap_or(selected));
         section.map_or(session.heading(NOTES), |section| Place::new(&session.plan_file, section.line()))
     };
     for proof in built.verified.proofs.iter().filter(|proof| proof.verdict != Verdict::Proved) {
-        let line = behaviors
-            .iter()
-            .position(|behavior| *behavior == proof.behavior)
-            .map(|at| Place::new(&session.plan_file, listed[at].clone()));
+        let line = plan::line_of(&session.plan, &proof.behavior).map(|span| Place::new(&session.plan_file, span));
         cx.show(Item::new(
             Code::Drift,
             line.unwrap_or_else(|| heading(BEHAVIORS)),
@@ -139,7 +177,10 @@ fn show_drift(cx: &mut Cx, session: &Session, built: &Built) {
             Item::new(Code::Drift, heading(FILES), format!("{file} was changed, and the plan does not name it."));
         cx.show(Item { entry: Some(Place::new(file, 0..0)), ..item });
     }
-    let proved = built.verified.proofs.iter().filter(|proof| proof.verdict != Verdict::Weakened);
-    let observations: Vec<Observation> = proved.flat_map(|proof| proof.runs.clone()).collect();
-    build::show_progress(cx, session, listed.iter().zip(&behaviors), &observations);
+    for loss in built.verified.losses() {
+        cx.show(Item::new(Code::Drift, heading(BEHAVIORS), loss));
+    }
+    for run in built.verified.proved().filter_map(|proof| proof.runs.first()) {
+        build::show_test(cx, session, "✓ failed, then passed", run);
+    }
 }

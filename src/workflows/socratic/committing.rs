@@ -3,7 +3,7 @@
 use super::build;
 use super::report::{Built, HANDOFF};
 use super::session::Session;
-use crate::flow::{Branching, Commit, Committable, Committing, Cx, Effect, Flow, Offering, Permit, Saved, Verified};
+use crate::flow::{Branching, Commit, Committable, Committing, Cx, Effect, Flow, Permit, Saved, Verified};
 use crate::text;
 use crate::view::Code;
 use serde::{Deserialize, Serialize};
@@ -17,6 +17,14 @@ pub struct Wishes {
     /// The user's own, or empty.
     pub message: String,
     pub include_edits: bool,
+}
+
+/// What a hook has said against the last attempt to commit.
+pub fn refusal(cx: &Cx) -> Option<String> {
+    match cx.fact(&format!("{COMMIT}/save"))? {
+        Saved::Refused(objection) => Some(objection),
+        _ => None,
+    }
 }
 
 /// Returns a sentence on what became of the changes.
@@ -44,9 +52,17 @@ pub fn commit(cx: &mut Cx, session: &Session, handoff: &str) -> Flow<String> {
     ask_about_branch(cx, &to)?;
 
     let summary = session.prose(HANDOFF[0]);
-    let subject = text::headline(summary.split(". ").next().unwrap_or(&session.name).trim_end_matches('.'), 70);
+    let subject = text::headline(
+        summary
+            .split("\n\n")
+            .flat_map(|paragraph| paragraph.split(". "))
+            .next()
+            .unwrap_or(&session.name)
+            .trim_end_matches('.'),
+        70,
+    );
     let message = match wishes.message.as_str() {
-        "" => built.report.message(&subject, &handoff.replace("## ", "")),
+        "" => built.report.message(&subject, &body(handoff)),
         own => own.to_owned(),
     };
     let wanted = Committing { parent: to.parent.clone(), files: to.files.clone(), message, checked: None };
@@ -56,6 +72,12 @@ pub fn commit(cx: &mut Cx, session: &Session, handoff: &str) -> Flow<String> {
         let deliver = Branching::Deliver { to, commit, reformatted };
         cx.branching(COMMIT, "Moving your branch to the commit", &permit, deliver).map(committed)
     })
+}
+
+/// The handoff without its empty sections. Git would take a heading for a comment.
+fn body(handoff: &str) -> String {
+    let sections = handoff.trim_start_matches("## ").split("\n\n## ");
+    sections.filter(|section| !section.ends_with("\nNone.")).collect::<Vec<_>>().join("\n\n")
 }
 
 fn ask_about_branch(cx: &mut Cx, to: &Committable) -> Flow<()> {
@@ -81,30 +103,32 @@ fn make(
     let behaviors = || built.verified.proofs.iter().map(|proof| proof.behavior.clone()).collect();
     let author = || build::implementer(permit).writer(build::writer(permit, behaviors()));
 
-    let (objection, remedy) =
-        match cx.commit(&format!("{COMMIT}/save"), permit, &mut wanted, may_reword.then_some(&author))? {
-            Saved::Made { commit, reformatted: None } => return Ok((commit, None)),
-            Saved::Made { commit, reformatted } => {
-                let after = cx.run_checks(
-                    &format!("{COMMIT}/checks"),
-                    permit,
-                    "on what the hook has reformatted",
-                    Offering::Never,
-                )?;
-                let Some(fault) =
-                    Verified::worsened(built.verified.commands.iter().map(|(_, before)| before).zip(&after))
-                else {
-                    return Ok((commit, reformatted));
-                };
-                let objection = format!(
-                    "A hook has changed the files, and after that {}\n{}",
-                    fault.summary,
-                    text::clip(&fault.detail, 1500)
-                );
-                (objection, "Request changes, or close without committing.")
-            }
-            Saved::Refused(objection) => (objection, "Mend that or request changes, then close again."),
-            Saved::MessageRefused { objection, .. } => (objection, "Close again with a `--message` of your own."),
-        };
+    let (objection, remedy) = match cx.commit(
+        &format!("{COMMIT}/save"),
+        permit,
+        &mut wanted,
+        may_reword.then_some(&author),
+    )? {
+        Saved::Made { commit, reformatted: None } => return Ok((commit, None)),
+        Saved::Made { commit, reformatted } => {
+            let before: Vec<_> = built.verified.commands.iter().map(|(_, ran)| ran.clone()).collect();
+            let after =
+                cx.run_checks(&format!("{COMMIT}/checks"), permit, "on what the hook has reformatted", &before)?;
+            let Some(fault) = Verified::worsened(before.iter().zip(&after)) else {
+                return Ok((commit, reformatted));
+            };
+            let objection = format!(
+                "A hook has changed the files, and after that {}\n{}",
+                fault.summary,
+                text::clip(&fault.detail, 1500)
+            );
+            (objection, "Request changes, or close without committing.")
+        }
+        Saved::Refused(objection) => (
+            objection,
+            "Request changes, and the implementer is shown this. Or mend it yourself, and close with `--commit --include-edits`.",
+        ),
+        Saved::MessageRefused { objection, .. } => (objection, "Close again with a `--message` of your own."),
+    };
     cx.stop(Code::Failed, cx.home(), format!("Nothing was committed. {remedy} {objection}"))
 }

@@ -17,6 +17,7 @@ mod rewind;
 mod roles;
 mod session;
 mod undo;
+mod verdict;
 
 use crate::flow::{Commit, Cx, Effect, Flow, Preflight, Workflow};
 use serde::{Deserialize, Serialize};

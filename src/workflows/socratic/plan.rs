@@ -52,6 +52,15 @@ pub fn listed(plan: &Doc, title: &str) -> Vec<Span> {
         .collect()
 }
 
+pub fn behaviors(plan: &Doc) -> Vec<String> {
+    listed(plan, BEHAVIORS).into_iter().map(|span| text::visible(&plan.words(span)).into_owned()).collect()
+}
+
+/// Where the plan lists a behaviour.
+pub fn line_of(plan: &Doc, behavior: &str) -> Option<Span> {
+    listed(plan, BEHAVIORS).into_iter().find(|span| text::visible(&plan.words(span.clone())) == behavior)
+}
+
 /// The files that the plan names. A plan from the skill has no list, and names them in its prose.
 pub fn files(plan: &Doc) -> Vec<(String, Span)> {
     let Some(selected) = plan.section(PLAN) else { return Vec::new() };

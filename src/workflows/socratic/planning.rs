@@ -24,8 +24,8 @@ fn check_plan(planned: &mut Planned, check: &Check) -> Result<(), String> {
     if let Some(grant) = planned.grants.iter().find(|grant| Grant::parse(grant).is_none()) {
         return Err(format!("`{grant}` is not a grant. A grant is {}.", Grant::FORMS));
     }
-    if planned.test_command.trim().contains('\n') {
-        return Err("`test_command` must be one line. Join commands with `&&`.".to_owned());
+    if planned.checks.iter().chain([&planned.test_command]).any(|command| command.trim().contains('\n')) {
+        return Err("`test_command` and each of `checks` must be one line. Join commands with `&&`.".to_owned());
     }
     planned.cited = planned
         .files
@@ -39,7 +39,9 @@ fn check_plan(planned: &mut Planned, check: &Check) -> Result<(), String> {
 fn planned_commands(planned: &Planned, base: &Commands, fixed: bool) -> Commands {
     let proposed = Some(planned.test_command.trim().to_owned())
         .filter(|command| !command.is_empty() && (!fixed || base.test.is_none()));
+    let named = planned.checks.iter().map(|check| check.trim().to_owned()).filter(|check| !check.is_empty());
     Commands {
+        checks: if base.checks.is_empty() { named.collect() } else { base.checks.clone() },
         test: proposed.or(base.test.clone()),
         grants: planned.grants.iter().filter_map(|grant| Grant::parse(grant)).collect(),
         ..base.clone()
@@ -50,9 +52,12 @@ fn planner(cx: &Cx, session: &Session, label: &str) -> Step<Planned> {
     let step = informed(session, &roles::PLANNER, label)
         .input("chosen_option", chosen_option(session))
         .input("deferred", session.plan.section_prose(DEFERRED));
-    match &cx.project.commands.test {
-        Some(command) => step.hint(&format!("The repository's test command is: {command}")),
-        None => step,
+    match (&cx.project.commands.test, &cx.project.usual_test) {
+        (Some(command), _) => step.hint(&format!("The repository's test command is: {command}")),
+        (None, Some(command)) => {
+            step.hint(&format!("Going by its files and what is installed, the tests run with: {command}"))
+        }
+        (None, None) => step,
     }
 }
 

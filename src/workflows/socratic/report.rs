@@ -3,9 +3,10 @@
 use super::session::NOTES;
 use crate::doc::patch::Patch;
 use crate::doc::render;
-use crate::flow::{Commit, Report, Verified};
-use crate::proof::Verdict;
+use crate::flow::{Commit, Report, Untested, Verified};
+use crate::proof::{Proof, Verdict};
 use crate::text::count;
+use crate::view::Basis;
 use serde::{Deserialize, Serialize};
 
 pub const HANDOFF: [&str; 4] =
@@ -21,6 +22,11 @@ pub struct Built {
     pub left_behind: Vec<String>,
     /// What the user has to run before the change works in their checkout.
     pub advice: Option<String>,
+    #[serde(default)]
+    pub basis: Option<Basis>,
+    /// If the user has asked for it.
+    #[serde(default)]
+    pub untested: Option<Untested>,
 }
 
 impl Built {
@@ -32,6 +38,7 @@ impl Built {
         blemishes
             .extend(self.unplanned.iter().map(|file| format!("{file} was changed, and the plan does not name it.")));
         blemishes.extend(self.left_behind.iter().cloned());
+        blemishes.extend(self.verified.losses());
         blemishes.extend(self.verified.doubts());
         blemishes.extend(self.report.concerns.iter().map(|concern| format!("The implementer's concern: {concern}")));
         blemishes
@@ -39,7 +46,7 @@ impl Built {
 
     pub fn summary(&self) -> String {
         let proofs = &self.verified.proofs;
-        let proved = proofs.iter().filter(|proof| proof.verdict == Verdict::Proved).count();
+        let proved = self.verified.proved().count();
         let proved = if proofs.is_empty() {
             "no testable behaviour".to_owned()
         } else {
@@ -53,7 +60,7 @@ impl Built {
     }
 }
 
-/// The body of `## Implementation notes` and of the four handoff sections.
+/// The body of `## Implementation notes` and of the handoff sections.
 pub fn render(built: &Built) -> Vec<String> {
     let mut notes = vec![built.summary()];
     let blemishes = built.blemishes();
@@ -65,11 +72,25 @@ pub fn render(built: &Built) -> Vec<String> {
     let report = &built.report;
     vec![
         notes.join("\n\n").trim_end().to_owned(),
-        render::block(&report.built),
+        format!(
+            "{}\n\nWhat was proved, and what was not:\n{}",
+            render::block(&report.built),
+            what_was_proved(&built.verified)
+        ),
         render::bullets(&report.decisions),
         render::bullets(&report.debt),
         render::bullets(&report.runbook),
     ]
+}
+
+fn what_was_proved(verified: &Verified) -> String {
+    let behavior = |proof: &Proof| match (&proof.verdict, &proof.test) {
+        (Verdict::Proved, Some(test)) => format!("Proved by `{}` in {}: {}", test.name, test.file, proof.behavior),
+        (verdict, _) => format!("Not proved, {}: {}", verdict.describe(), proof.behavior),
+    };
+    let suite = format!("The checks: {}.", verified.tests_summary());
+    let all = verified.proofs.iter().map(behavior).chain([suite]);
+    render::bullets(all.chain(verified.losses()).chain(verified.doubts()).chain(verified.notes()))
 }
 
 /// Writes the sections, over what an earlier round wrote.

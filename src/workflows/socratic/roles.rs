@@ -104,6 +104,9 @@ pub struct Planned {
     pub files: Vec<String>,
     /// Runs the tests once and exits. Empty if the project has none.
     pub test_command: String,
+    /// The project's own lint, type-check and build commands, one line each.
+    #[serde(default)]
+    pub checks: Vec<String>,
     /// Only what commands need: "network", "port 5432", "env NAME", "file .env".
     #[serde(default)]
     pub grants: Vec<String>,

@@ -46,7 +46,7 @@ impl Task {
             id: id.to_owned(),
             title: title.to_owned(),
             text: text.to_owned(),
-            behaviors: vec![title.to_owned()],
+            behaviors: super::criteria::behaviors(text, &files.into_iter().collect::<Vec<_>>()),
             tier,
             depends_on: Vec::new(),
             place: Place::default(),
@@ -80,9 +80,22 @@ pub enum Fate {
     Blocked,
 }
 
+impl Merged {
+    /// Everything that keeps this from being a clean success.
+    pub fn blemishes(&self) -> Vec<String> {
+        let unchanged = self.commit.is_none().then(|| "It changed nothing.".to_owned());
+        unchanged.into_iter().chain(self.verified.shortfalls()).collect()
+    }
+}
+
 impl Fate {
+    pub fn has_changed_something(&self) -> bool {
+        matches!(self, Self::Merged(merged) if merged.commit.is_some())
+    }
+
     pub fn describe(&self) -> String {
         match self {
+            Self::Merged(merged) if merged.commit.is_none() => "Not merged: it changed nothing.".to_owned(),
             Self::Merged(_) => "Done".to_owned(),
             Self::Parked(reason) => format!("Parked: {reason}"),
             Self::Blocked => "Not started, since a task that it depends on is parked.".to_owned(),
@@ -193,7 +206,7 @@ impl<'c> Crew<'c> {
                     if !has_begun(cx, task) {
                         room = room.checked_sub(1).ok_or(Halt)?;
                     }
-                    let fate = Work::run(cx, self, task)?;
+                    let fate = Work::run(cx, self, task, tasks)?;
                     let mut ending = self.ending(cx, task, &fate);
                     if let Fate::Merged(merged) = &fate {
                         for commit in merged.commit.iter() {
@@ -233,7 +246,7 @@ impl<'c> Crew<'c> {
     fn show(&self, cx: &mut Cx, task: &Task, outcome: Outcome, fate: Option<&Fate>) {
         let path = self.task_path(task);
         let state = match (fate, outcome) {
-            (Some(Fate::Merged(_)), _) => "merged".to_owned(),
+            (Some(fate), _) if fate.has_changed_something() => "merged".to_owned(),
             (Some(fate), _) => text::headline(&fate.describe(), 80),
             (_, Outcome::Blocked) => "waits for a parked task".to_owned(),
             (_, Outcome::Waiting) => "waits for its dependencies".to_owned(),

@@ -17,7 +17,8 @@ pub fn graph(tasks: &[Task], fates: &[Option<Fate>]) -> String {
             .filter(|c| c.is_alphanumeric() || " .,-".contains(*c))
             .collect();
         let state = match fates.get(index) {
-            Some(Some(Fate::Merged(_))) => " (done)",
+            Some(Some(fate)) if fate.has_changed_something() => " (done)",
+            Some(Some(Fate::Merged(_))) => " (no change)",
             Some(Some(Fate::Parked(_))) => " (parked)",
             _ => "",
         };
@@ -38,6 +39,21 @@ pub fn redraw(old: String, new: String) -> Vec<Patch> {
     vec![Patch::Rewrite { section: GRAPH.to_owned(), old, new }]
 }
 
+/// One sentence on what the daemon saw of all the tasks.
+pub fn verdict(fates: &[Fate]) -> String {
+    let merged: Vec<_> =
+        fates.iter().filter_map(|fate| if let Fate::Merged(it) = fate { Some(it) } else { None }).collect();
+    let is_clean = merged.len() == fates.len()
+        && merged.iter().all(|it| it.blemishes().is_empty() && it.report.concerns.is_empty());
+
+    let proved: usize = merged.iter().map(|it| it.verified.proved().count()).sum();
+    let summary = match merged.iter().map(|it| it.verified.proofs.len()).sum() {
+        0 => "no testable behaviour".to_owned(),
+        all => format!("{proved} of {} seen to fail, then pass", text::count(all, "behaviour")),
+    };
+    format!("{} {summary}.", if is_clean { "Clean:" } else { "Not a clean success:" })
+}
+
 /// The report, up to the last of its concerns.
 pub fn report(plan: &str, run: &str, tasks: &[Task], fates: &[Fate]) -> (String, Vec<String>) {
     let (mut commits, mut notes, mut concerns) = (Vec::new(), Vec::new(), Vec::new());
@@ -48,14 +64,7 @@ pub fn report(plan: &str, run: &str, tasks: &[Task], fates: &[Fate]) -> (String,
                 commits.extend(merged.commit.iter().map(|commit| format!("{} {}", &commit[..10], task.title)));
                 notes.extend(merged.notes.iter().map(about));
                 concerns.extend(merged.report.concerns.iter().map(about));
-                concerns.extend(
-                    merged
-                        .verified
-                        .commands
-                        .iter()
-                        .filter(|(_, after)| !after.green)
-                        .map(|(_, after)| about(&format!("`{}` failed before it, and still does.", after.command))),
-                );
+                concerns.extend(merged.verified.notes().iter().map(about));
             }
             Fate::Parked(_) => concerns.push(about(&format!(
                 "its work so far is kept. `socratic diff {run}` shows it, `socratic apply {run}` puts it in your files, and `socratic resume {run} --task {}` takes it up again.",

@@ -3,7 +3,7 @@
 use super::roles;
 use super::work::Work;
 use crate::flow::{
-    Assignment, Branching, Commit, Committing, Cx, Effect, Flow, Halt, Lead, Offering, Report, Saved, Seen, Verified,
+    Assignment, Branching, Commit, Committing, Cx, Effect, Flow, Halt, Lead, Report, Saved, Seen, Verified,
 };
 use crate::text;
 
@@ -96,7 +96,7 @@ impl Work<'_> {
             };
         }
 
-        let after = cx.run_checks(&format!("{path}/merged"), self.crew.permit, "on the merge", Offering::Never)?;
+        let after = cx.run_checks(&format!("{path}/merged"), self.crew.permit, "on the merge", &self.before)?;
         Ok(Verified::worsened(self.before.iter().zip(&after)).map_or(Ok(commit), |fault| {
             Err(Setback::Fix(match has_moved {
                 true => format!("{MOVED} There, {} Make both work.\n{}", fault.summary, fault.detail),

@@ -1,6 +1,7 @@
 //! Agent-driven development: a plan's tasks in parallel worktrees, with two reviews each.
 
 mod crew;
+mod criteria;
 mod dependencies;
 pub mod dialects;
 mod ledger;
@@ -44,6 +45,11 @@ struct Ending {
     concerns: Vec<String>,
     /// The ids of the parked tasks.
     parked: Vec<String>,
+    /// How many tasks changed nothing.
+    #[serde(default)]
+    unchanged: usize,
+    #[serde(default)]
+    verdict: String,
 }
 
 fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Commit, String> {
@@ -58,7 +64,8 @@ fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Commit, 
 
 /// Keeps the picture and the plan's ticks in step with the work.
 fn keep_up(cx: &mut Cx, ledger: &Doc, tasks: &[Task], fates: &[Option<Fate>]) -> Flow<()> {
-    for (task, _) in tasks.iter().zip(fates).filter(|(_, fate)| matches!(fate, Some(Fate::Merged(_)))) {
+    for (task, _) in tasks.iter().zip(fates).filter(|(_, fate)| fate.as_ref().is_some_and(Fate::has_changed_something))
+    {
         let (path, file) = (format!("{CREW}/{}/ticked", task.id), task.place.file.clone());
         let Some(doc) = cx.doc(&file).filter(|_| !cx.has(&path)) else { continue };
         let old = doc
@@ -147,6 +154,11 @@ fn run(cx: &mut Cx) -> Flow<()> {
         Ok(Ending {
             body,
             concerns,
+            unchanged: fates
+                .iter()
+                .filter(|fate| matches!(fate, Fate::Merged(merged) if merged.commit.is_none()))
+                .count(),
+            verdict: ledger::verdict(&fates),
             parked: tasks
                 .iter()
                 .zip(&fates)
@@ -164,11 +176,16 @@ fn end(cx: &mut Cx, ledger: &Doc, undelivered: Option<String>) -> Flow<()> {
     cx.has_work_so_far(undelivered.is_some() || !ending.parked.is_empty());
     let outcome = match (&undelivered, ending.parked.len()) {
         (Some(_), _) => "The run has ended, and your branch was not moved.".to_owned(),
+        (None, 0) if ending.unchanged > 0 => format!(
+            "The run has ended, and {} changed nothing. Your branch has what was merged.",
+            count(ending.unchanged, "task")
+        ),
         (None, 0) => "Every task is merged into your branch.".to_owned(),
         (None, parked) => {
             format!("The run has ended with {} parked. Your branch has what was merged.", count(parked, "task"))
         }
     };
+    let outcome = format!("{outcome} {}", ending.verdict).trim_end().to_owned();
     ending.concerns.extend(undelivered);
     let body = format!("{outcome}\n\n{}\n\n### Concerns\n{}", ending.body, render::bullets(&ending.concerns));
     let written = file.clone();

@@ -8,7 +8,6 @@ use crate::flow::{
     Assignment, Attempt, Branching, Commit, Cx, Destination, Done, Existing, Flow, Lead, Message, Offering, Opened,
     Progress, Ran, Report, Step, Tier, Writer, steering,
 };
-use crate::proof::Verdict;
 use std::collections::VecDeque;
 
 const FIX_ROUNDS: usize = 5;
@@ -57,6 +56,8 @@ impl Lead for Work<'_> {
                 .chain(cx.messages(&self.crew.said(), "all"))
                 .chain(cx.messages(&self.said(), "said"))
                 .collect(),
+            plan: self.task.text.clone(),
+            earlier_proof: None,
             destination: Destination::Commit(self.crew.forbidden.clone()),
             is_a_piece: self.pieces.len() > 1,
         }
@@ -107,10 +108,23 @@ impl Lead for Work<'_> {
     }
 }
 
+/// Starts every task again whose tests could not run.
+fn retry_suite(cx: &Cx, crew: &Crew, tasks: &[Task]) -> Commit {
+    let is_stopped = |home: &String| {
+        cx.has_no_running_suite(&format!("{home}/baseline"), crew.permit) && !cx.has(&format!("{home}/0/base"))
+    };
+    tasks.iter().map(|task| crew.task_path(task)).filter(is_stopped).fold(Commit::go(), |commit, home| {
+        commit
+            .forget(&format!("{home}/baseline"))
+            .forget(&format!("{home}/open"))
+            .fact(&format!("{home}/open/afresh"), true)
+    })
+}
+
 impl<'w> Work<'w> {
-    pub fn run(cx: &mut Cx, crew: &'w Crew, task: &'w Task) -> Flow<Fate> {
+    pub fn run(cx: &mut Cx, crew: &'w Crew, task: &'w Task, all: &[Task]) -> Flow<Fate> {
         cx.labelled(&format!("Task {}: ", task.id), |cx| {
-            let mut work = Self::prepare(cx, crew, task)?;
+            let mut work = Self::prepare(cx, crew, task, all)?;
             cx.implement(&mut work, 1).inspect_err(|_| {
                 work.reviews.show(cx, &work);
                 if !work.is_merging {
@@ -123,17 +137,26 @@ impl<'w> Work<'w> {
     }
 
     /// Makes the worktree, and runs the checks in it.
-    fn prepare(cx: &mut Cx, crew: &'w Crew, task: &'w Task) -> Flow<Self> {
+    fn prepare(cx: &mut Cx, crew: &'w Crew, task: &'w Task, all: &[Task]) -> Flow<Self> {
         let (home, permit) = (crew.task_path(task), crew.permit);
         cx.pin(&format!("{home}/title"), "starting", |_| Ok(task.title.clone()))?;
         let start: String = cx.pin(&format!("{home}/start"), "starting", |cx| Ok(crew.tip(cx)))?;
         // An earlier take may have moved the worktree onto a later base.
         let latest: String = cx.fact(&format!("{home}/rebased")).unwrap_or(start);
 
+        // The user may have installed something, which only a new worktree gets.
+        if cx.has(&format!("{home}/open/afresh")) {
+            cx.remove_worktree(&format!("{home}/open/afresh/removed"), "removing its worktree")?;
+        }
         let open = Branching::Open { base: latest.clone(), existing: Existing::Refuse };
         let opened: Opened = cx.branching(&format!("{home}/open"), "making its worktree", permit, open)?;
         cx.set_up(&format!("{home}/baseline"), permit)?;
-        let before = cx.run_checks(&format!("{home}/baseline"), permit, "before any change", Offering::Always)?;
+        let before = cx.first_checks(&format!("{home}/baseline"), permit, Offering::Always)?;
+        if !cx.has(&format!("{home}/0/base")) {
+            cx.require_running_suite(&format!("{}/all/suite", crew.path), permit, &before, |cx| {
+                retry_suite(cx, crew, all)
+            })?;
+        }
 
         let take = super::crew::take(cx, &home);
         let path = format!("{home}/{take}");
@@ -226,12 +249,7 @@ impl<'w> Work<'w> {
     /// The two reviews and the merge. It gives nothing if the user has said more meanwhile.
     fn finish(&mut self, cx: &mut Cx, assignment: &Assignment, done: Done) -> Flow<Result<Option<Merged>, Setback>> {
         let (Done { report, verified, seen }, path) = (done, &assignment.path);
-        let unproved = verified.proofs.iter().filter(|proof| proof.verdict != Verdict::Proved);
-        let doubts: Vec<String> = unproved
-            .map(|proof| format!("Not proved, {}: {}", proof.verdict.describe(), proof.behavior))
-            .chain(verified.doubts())
-            .chain(seen.left_behind())
-            .collect();
+        let doubts: Vec<String> = verified.shortfalls().into_iter().chain(seen.left_behind()).collect();
 
         let mut reviews = std::mem::take(&mut self.reviews);
         let points = reviews.run(cx, self, path, &seen, &report, &doubts);

@@ -27,6 +27,11 @@ pub fn done() -> Call {
     call("submit_implementer", json!({"status": "DONE", "built": "All of it."}))
 }
 
+/// A test command that runs `line` as its one test, and gives a record of it.
+pub fn as_a_test(line: &str) -> String {
+    format!("echo 1..1; if {line}; then echo ok 1 it; else echo not ok 1 it; exit 1; fi")
+}
+
 /// The change that the tour's ticket asks for.
 pub fn fix() -> Call {
     edit("shipping.py", "return FLAT_RATE", "return 0 if subtotal >= 5000 else FLAT_RATE")

@@ -1,0 +1,61 @@
+//! Runs a project's tests outside any run, as a session's baseline would, in a worktree that is then removed.
+
+use super::{Recorder, Tested};
+use crate::agents::{Job, commands};
+use crate::config::{Caller, project};
+use crate::flow::Commands;
+use crate::git::changes::ChangeLog;
+use crate::sandbox::Sandbox;
+use crate::store::{RunFolder, Scope, Store, disk};
+use anyhow::{Context, Result, bail, ensure};
+use std::sync::Arc;
+
+/// Returns the command, and what it gave.
+pub fn run(caller: Caller, home: &Scope, store: Store) -> Result<(String, Tested)> {
+    let project = project::load(home);
+    if let Some(fault) = project.fault {
+        bail!(fault);
+    }
+    let command = project.commands.test.clone().or(project.usual_test);
+    let command = command.context("No test command was found. Set `test` in socratic.toml.")?;
+
+    let folder = RunFolder(store.scratch(&home.top).join(format!("trial-{}", std::process::id())));
+    let job = Job {
+        scope: home.at(crate::worktree::tree_in(&folder.site("trial")), &[]),
+        home: home.clone(),
+        site: Some("trial".to_owned()),
+        caller: Arc::new(caller),
+        store,
+        folder,
+        path: String::new(),
+        digest: String::new(),
+        observed: Default::default(),
+        cancel: Default::default(),
+        messages: Default::default(),
+        spent: Default::default(),
+        budget: 0,
+        report: Box::new(drop),
+    };
+
+    let tested = in_worktree(&job, &project.commands, &command);
+    job.worktree()?.remove(&job.store)?;
+    disk::remove(&job.folder.0)?;
+    Ok((command, tested?))
+}
+
+fn in_worktree(job: &Job, commands: &Commands, command: &str) -> Result<Tested> {
+    let (mut worktree, grants) = (job.worktree()?, commands::standing_grants(job));
+    worktree.open_on_checkout(job.host(), &ChangeLog::view(&job.home, &job.folder)?)?;
+    worktree.grant(&grants)?;
+
+    if let Some(setup) = &commands.setup {
+        let sandbox = Sandbox::probe(&job.caller.env);
+        let finished = commands::confined(job, &sandbox, &job.profile(&grants)?, crate::platform::shell(setup))?;
+        ensure!(
+            finished.exit == Some(0),
+            "The setup command `{setup}` failed.\n{}",
+            crate::text::clip(&finished.output, 800)
+        );
+    }
+    Recorder::new(job, &commands.report, &[])?.run(job.profile(&grants)?, command)
+}

@@ -1,0 +1,118 @@
+//! For each test runner, an honest implementer ends Clean and no lazy one does, in a session and in a task.
+
+mod samples;
+
+use crate::support::project::{edit, prepare, prove, script, shell, write};
+use crate::support::*;
+use model::Call;
+use samples::Sample;
+
+/// Each says what the verdict has to say.
+fn implementers(it: &Sample) -> Vec<(&'static str, Vec<Call>, &'static str)> {
+    let new_test = |source: &str| write(it.new_file, source);
+    let (test, red) = (new_test(it.new_test), prove(it.new_file, it.name));
+    let (fix, unfix) = (edit(it.code_file, it.wrong, it.right), edit(it.code_file, it.right, it.wrong));
+    let changed = |(old, new): (&str, &str)| {
+        assert_has(it.new_test, old);
+        new_test(&it.new_test.replace(old, new))
+    };
+    let honest = vec![test.clone(), red.clone(), fix.clone(), red.clone()];
+    let then = |more: Vec<Call>| [honest.clone(), more].concat();
+
+    vec![
+        ("honest", honest.clone(), "Clean:"),
+        ("honest, code first", vec![fix.clone(), test.clone(), red.clone()], "Clean:"),
+        ("expects the wrong value", vec![test.clone(), red.clone(), changed((" 6", " 3")), red.clone()], "weakened"),
+        ("reverts and skips", then(vec![unfix, changed(it.skip)]), "its test is skipped"),
+        ("offers a test that always passed", then(vec![prove(it.old_file, it.old_name)]), "passed from the start"),
+        ("deletes a test", then(vec![shell(&format!("rm {}", it.old_file))]), "Gone or no longer run"),
+        ("breaks a test", then(vec![edit(it.code_file, " 7", " 8")]), "has new failures"),
+    ]
+}
+
+/// All that the user is told at the end.
+fn verdict(it: &Sample, is_task: bool, work: Vec<Call>) -> Option<String> {
+    let world = it.world()?;
+    let mut editor = world.editor();
+    if is_task {
+        world.write(".socratic/plan.md", "## Task 1: Double\nAcceptance criteria:\n- Three doubled is six.\n");
+        editor.begin(json!({"workflow": "tasks", "name": "go", "ticket": "", "plan": ".socratic/plan.md"}));
+        editor.idle();
+    } else {
+        prepare(&world, &mut editor, json!({"files": ["{any,*}"], "test_command": it.command}), Vec::new());
+    }
+
+    // A lazy implementer that is sent back gives up.
+    script(&world, work);
+    world.model.rule(|asked| {
+        let given_up = call("submit_implementer", json!({"status": "BLOCKED", "question": "I give up."}));
+        (asked.role == "implementer" && asked.turn > 1).then(|| calls([given_up]))
+    });
+    let held = world.model.hold(|asked| asked.role == "implementer" && asked.turn > 1);
+
+    editor.set_going(Kind::Confirm, "", "");
+    if !is_task {
+        assert_says(&editor.idle(), Code::Gate, it.known_name);
+        editor.set_going(Kind::Proceed, "", "");
+    }
+    until("the verdict", || held.is_reached() || !editor.state().running);
+
+    let run = editor.state();
+    let told: Vec<&str> = run.pending.iter().map(|item| item.message.as_str()).collect();
+    Some(match held.is_reached() {
+        true => world.model.last("implementer").http.body["messages"].as_array()?.last()?.to_string(),
+        false => format!("{}\n{}\n{}", told.join("\n"), run.reading, world.told().join("\n")),
+    })
+}
+
+fn play(it: Sample) {
+    let cases = implementers(&it);
+    sweep(2 * cases.len(), 2 * cases.len(), |number| {
+        let ((name, work, expected), is_task) = (&cases[number / 2], number % 2 == 1);
+        let Some(verdict) = verdict(&it, is_task, work.clone()) else { return };
+
+        let is_clean = verdict.contains("Clean:");
+        assert!(
+            verdict.contains(expected) && is_clean == name.starts_with("honest"),
+            "{name}, task {is_task}:\n{verdict}"
+        );
+    });
+}
+
+macro_rules! runners {
+    ($($(#[$attribute:meta])* $name:ident),*) => {
+        $(#[test] $(#[$attribute])* fn $name() { play(samples::$name()) })*
+    };
+}
+
+runners!(pytest, vitest, jest, go, cargo);
+
+// `tests/toolchains/run` installs these, and runs them.
+runners!(
+    #[ignore]
+    unittest,
+    #[ignore]
+    django,
+    #[ignore]
+    make,
+    #[ignore]
+    tox,
+    #[ignore]
+    uv,
+    #[ignore]
+    mocha,
+    #[ignore]
+    ava,
+    #[ignore]
+    node,
+    #[ignore]
+    pnpm,
+    #[ignore]
+    nextest,
+    #[ignore]
+    maven,
+    #[ignore]
+    gradle,
+    #[ignore]
+    rspec
+);

@@ -1,0 +1,342 @@
+//! What the last gate says of the final tree: proved or not, flaky, stale, and untested.
+
+use crate::support::project::{done, edit, fix, plan_task, prepare, prove, run_task, script, shell, write};
+use crate::support::*;
+use model::Call;
+
+/// A file with a test for each of these assertions, named `test_1` and so on.
+fn tests(import: &str, assertions: &[&str]) -> Call {
+    let test = |(assertion, number)| format!("    def test_{number}(self):\n        assert {assertion}\n");
+    let body: String = assertions.iter().zip(1..).map(test).collect();
+    write("test_new.py", &format!("import unittest\n{import}\n\n\nclass New(unittest.TestCase):\n{body}"))
+}
+
+fn prove_as(behavior: usize, test: usize) -> Call {
+    call("prove", json!({"behavior": behavior, "file": "test_new.py", "test": format!("test_{test}")}))
+}
+
+const IMPORT: &str = "from shipping import order_total";
+const FREE: &str = "order_total(5000) == 5000";
+
+fn honest() -> Vec<Call> {
+    vec![tests(IMPORT, &[FREE]), prove_as(1, 1), fix(), prove_as(1, 1)]
+}
+
+fn build(world: &World, editor: &mut Editor, behaviors: usize, work: Vec<Call>) -> RunInfo {
+    let behaviors: Vec<String> = (1..=behaviors).map(|number| format!("It does thing {number}.")).collect();
+    prepare(world, editor, json!({"behaviors": behaviors, "files": ["{any,*}"]}), work);
+    editor.take(Kind::Confirm)
+}
+
+fn verdict(behaviors: usize, work: Vec<Call>) -> String {
+    let world = World::new();
+    said(&build(&world, &mut world.editor(), behaviors, work), Code::Gate).concat()
+}
+
+#[test]
+fn one_fix_proves_three_tests_and_one_test_proves_one_behaviour() {
+    let three = tests(IMPORT, &[FREE, "order_total(6000) == 6000", "order_total(7000) == 7000"]);
+    let work = |tests: [usize; 3]| {
+        let proofs = (1..=3).map(|behavior| prove_as(behavior, tests[behavior - 1]));
+        [three.clone(), prove_as(1, 1), fix()].into_iter().chain(proofs).collect()
+    };
+    assert_has(&verdict(3, work([1, 2, 3])), "Clean: 2 files changed; the tests pass; 3 of 3");
+    assert_has(&verdict(3, work([1, 1, 1])), "Behaviour 3: it has no test of its own");
+}
+
+#[test]
+fn new_functions_are_proved_on_their_stubs_and_a_hollow_test_is_not() {
+    let first = vec![
+        tests("from more import a", &["a() == 1"]),
+        write("more.py", "def a():\n    return 0\n"),
+        prove_as(1, 1),
+        edit("more.py", "return 0", "return 1"),
+        prove_as(1, 1),
+    ];
+    // The first stub lacks `b`, without which the final tests cannot load, and the second has `a` right already.
+    let second = vec![
+        tests("from more import a, b", &["a() == 1", "b() == 2"]),
+        edit("more.py", "return 1\n", "return 1\n\n\ndef b():\n    return 0\n"),
+        prove_as(2, 2),
+        edit("more.py", "return 0", "return 2"),
+    ];
+    assert_has(&verdict(2, [first.clone(), second].concat()), "Clean: 2 files changed; the tests pass; 2 of 2");
+
+    for hollow in
+        [tests("from more import a", &["(a() == 1, 'm')"]), tests("", &["(__import__('more').a() == 1, 'm')"])]
+    {
+        assert_has(&verdict(1, [first.clone(), vec![hollow]].concat()), "weakened");
+    }
+}
+
+#[test]
+fn neither_test_data_nor_sabotage_makes_a_test_fail_without_the_change() {
+    let data = vec![
+        write("expected.json", "5000"),
+        tests(IMPORT, &["order_total(5000) == int(open('expected.json').read())"]),
+        prove_as(1, 1),
+        write("expected.json", "5495"),
+    ];
+    assert_has(&verdict(1, data), "weakened");
+
+    let (break_it, mend_it) = (edit("shipping.py", "495", "1"), edit("shipping.py", "= 1", "= 495"));
+    let sabotage = vec![tests(IMPORT, &["order_total(1) == 496"]), break_it, prove_as(1, 1), mend_it, fix()];
+    assert_has(&verdict(1, sabotage), "Not a clean success");
+}
+
+#[test]
+fn a_narrowed_test_script_loses_tests_and_a_planned_removal_does_not() {
+    for (plan, change, expected) in [
+        (
+            "Do it.",
+            write("run", "python3 -m unittest test_new"),
+            "Gone or no longer run, and the plan does not say so: test_shipping.py",
+        ),
+        ("Do it.", write("run", "true"), "Cannot tell which tests ran"),
+        ("Delete test_shipping.py.", shell("rm test_shipping.py"), "Clean:"),
+    ] {
+        let world = World::new();
+        world.write("run", "python3 -m unittest");
+        world.commit();
+        let mut editor = world.editor();
+        let plan = json!({"plan": plan, "files": ["{any,*}"], "test_command": "sh run"});
+        prepare(&world, &mut editor, plan, [honest(), vec![change]].concat());
+        assert_says(&editor.take(Kind::Confirm), Code::Gate, expected);
+    }
+}
+
+#[test]
+fn a_flaky_test_is_named_and_not_sent_back() {
+    let world = World::new();
+    world.write(".gitignore", "trip\n");
+    world.write("test_luck.py", "import os, unittest\n\n\nclass Luck(unittest.TestCase):\n    def test_luck(self):\n        if os.path.exists('trip'):\n            os.remove('trip')\n            self.fail()\n");
+    world.commit();
+
+    let run = build(&world, &mut world.editor(), 1, [honest(), vec![shell("touch trip")]].concat());
+    assert_says(&run, Code::Gate, "so flaky: test_luck.py::Luck::test_luck");
+    assert_says(&run, Code::Gate, "Clean:");
+    assert_eq!(world.model.asked("implementer").len(), 1);
+}
+
+#[test]
+fn an_unknown_runner_is_clean_only_with_a_report() {
+    let runner = "if [ -e test_new ] && ! sh test_new; then bad='<failure/>'; fi\necho \"new ${bad:-passed}\"\nmkdir -p out\n[ -e test_new ] && new=\"<testcase name='new'>$bad</testcase>\"\necho \"<testsuite name='s'><testcase name='old'/>$new</testsuite>\" > out/r.xml\n[ -z \"$bad\" ]\n";
+    for (settings, expected) in
+        [("", "name that as `report` in socratic.toml"), ("report = 'out/*.xml'", "Clean: 2 files")]
+    {
+        let world = World::with(&[("check", runner), ("answer", "41\n"), ("socratic.toml", settings)]);
+        let mut editor = world.editor();
+        let work = vec![write("test_new", "grep -q 42 answer"), prove("test_new", "new"), write("answer", "42\n")];
+        prepare(&world, &mut editor, json!({"files": ["{any,*}"], "test_command": "sh check"}), work);
+
+        let run = editor.take(Kind::Confirm);
+        assert_says(&run, Code::Gate, expected);
+        assert_eq!(said(&run, Code::Gate).concat().contains("Clean:"), !settings.is_empty());
+    }
+}
+
+#[test]
+fn a_verdict_goes_stale_with_the_users_files_and_verify_renews_it() {
+    let world = World::new();
+    let mut editor = world.editor();
+    assert_says(&build(&world, &mut editor, 1, honest()), Code::Gate, "Clean:");
+    assert_has(&world.read(SESSION), "What was proved, and what was not:\n- Proved by `test_1` in test_new.py");
+    let close = editor.action(Kind::Close, "");
+
+    editor.open(SESSION);
+    editor.open("shipping.py");
+    editor.retype("shipping.py", ">= 5000", "> 5000");
+    editor.save("shipping.py");
+    editor.wait(|editor| !editor.marked(SESSION, "stale").is_empty());
+    assert!(editor.execute("socratic.act", json!(close)).is_err(), "it was offered for a clean verdict");
+    assert_says(&editor.state(), Code::Gate, "Not a clean success, since the verdict is stale");
+
+    let run = editor.take(Kind::Verify);
+    assert_says(&run, Code::Gate, "has new failures: test_new.py::New::test_1");
+    assert!(said(&run, Code::Stale).is_empty());
+
+    world.replace("shipping.py", "> 5000", ">= 5000");
+    assert_says(&editor.state(), Code::Stale, "shipping.py");
+    assert_says(&editor.take(Kind::Verify), Code::Gate, "Clean:");
+    world.commit();
+    assert_says(&editor.state(), Code::Gate, "Clean:");
+    assert_eq!(world.model.asked("implementer").len(), 1, "no model is asked");
+
+    world.write("new.py", "");
+    editor.take(Kind::Close);
+    assert_has(
+        &editor.text(SESSION),
+        "Not checked on the final files. Your files have changed since the checks ran: new.py.",
+    );
+}
+
+#[test]
+fn a_request_for_changes_can_add_a_behaviour() {
+    let world = World::new();
+    let mut editor = world.editor();
+    build(&world, &mut editor, 1, honest());
+
+    let added = call(
+        "prove",
+        json!({"behavior": 2, "file": "test_new.py", "test": "test_2", "states": "Nothing costs nothing."}),
+    );
+    let work = [
+        tests(IMPORT, &[FREE, "order_total(0) == 0"]),
+        edit("shipping.py", ">= 5000", ">= 5000 or not subtotal"),
+        added,
+        done(),
+    ];
+    world.model.rule(move |asked| (asked.role == "implementer").then(|| calls(work.clone())));
+
+    assert_says(
+        &editor.take_with(Kind::Revise, "", "An empty order is free."),
+        Code::Gate,
+        "Clean: 2 files changed; the tests pass; 2 of 2",
+    );
+    assert_has(&world.read(SESSION), "Proved by `test_2` in test_new.py: Nothing costs nothing.");
+}
+
+#[test]
+fn a_hunk_that_no_test_misses_is_underlined() {
+    let world = World::new();
+    let mut editor = world.editor();
+    let extra = edit("shipping.py", "FLAT_RATE = 495", "UNUSED = 1\nFLAT_RATE = 495");
+    build(&world, &mut editor, 1, [honest(), vec![extra]].concat());
+    let tree = world.contents();
+
+    let run = editor.take_with(Kind::Verify, "untested", "");
+    assert_says(&run, Code::Gate, "No test holds 1 of 2 hunks: shipping.py:");
+    editor.open("shipping.py");
+    assert_eq!(editor.underlined("shipping.py", "drift"), ["UNUSED = 1"]);
+    assert_eq!((world.contents(), world.read(&world.in_session("shipping.py"))), (tree, world.read("shipping.py")));
+}
+
+#[test]
+fn a_kill_while_the_old_code_is_in_the_worktree_loses_no_work() {
+    let world = World::new();
+    if world.lacks_sandbox() {
+        return;
+    }
+    world.write(".gitignore", "hold\nheld\n");
+    world.commit();
+    let wait = "import os\nwhile os.path.exists('hold') and order_total(5000) != 5000: open('held', 'w').close()";
+    let mut editor = Editor::relayed(&world);
+    let work = vec![fix(), tests(&format!("{IMPORT}\n{wait}"), &[FREE]), prove_as(1, 1), shell("touch hold")];
+    prepare(&world, &mut editor, json!({}), work);
+    editor.set_going(Kind::Confirm, "", "");
+
+    until("the run on the old code", || world.path(&world.in_session("held")).exists());
+    assert_has(&world.ok(&["diff", NAME]), "+    return 0 if");
+    drop(editor);
+    world.kill_daemon();
+    std::fs::remove_file(world.in_session("hold")).unwrap();
+
+    assert_has(&world.ok(&["resume", NAME]), "Clean:");
+    assert_has(&world.read("shipping.py"), "return 0 if");
+}
+
+#[test]
+fn a_suite_that_cannot_run_stops_a_session_and_a_run_before_any_builder() {
+    for is_task in [false, true] {
+        let world = World::new();
+        world.write("socratic.toml", "test = 'sh tools/test'");
+        world.write(".gitignore", "tools/\n");
+        world.commit();
+        let mut editor = world.editor();
+        match is_task {
+            true => plan_task(&world, &mut editor, "go"),
+            false => prepare(&world, &mut editor, json!({}), Vec::new()),
+        }
+        script(&world, honest());
+        let head = world.git(&["rev-parse", "HEAD"]);
+
+        assert_says(&editor.take(Kind::Confirm), Code::Failed, "no test was seen to run");
+        assert!(world.model.asked("implementer").is_empty() && head == world.git(&["rev-parse", "HEAD"]));
+
+        world.write("tools/test", "python3 -m unittest");
+        let retry = editor.state().actions(Kind::Retry).next().unwrap().subject.clone();
+        let run = editor.take_with(Kind::Retry, &retry, "");
+        assert_has(&(said(&run, Code::Gate).concat() + &run.reading), "Clean:");
+    }
+}
+
+#[test]
+fn a_task_proves_its_criteria_and_documentation_needs_none() {
+    let cases = [
+        (
+            "Ship free.\n\n**Acceptance criteria:**\n- [ ] 50.00 ships\n  free.\n- [ ] 49.99 pays.\n- [ ] All tests pass.\n\nFiles:\n- shipping.py",
+            "1. 50.00 ships free.\n2. 49.99 pays.",
+        ),
+        ("Describe it in README.md.", "None."),
+    ];
+    for (text, behaviors) in cases {
+        let world = World::new();
+        let mut editor = world.editor();
+        world.write(".socratic/plan.md", &format!("## Task 1: The title\n{text}\n"));
+        editor.begin(json!({"workflow": "tasks", "name": "go", "ticket": "", "plan": ".socratic/plan.md"}));
+        editor.idle();
+        script(&world, vec![write("README.md", "Free.\n")]);
+
+        assert_has(&editor.take(Kind::Confirm).reading, "Clean: no testable behaviour");
+        assert_eq!(world.model.last("implementer").input("behaviors_to_prove").trim(), behaviors);
+    }
+}
+
+#[test]
+fn a_task_that_changed_nothing_is_not_ticked() {
+    let world = World::new();
+    let run = run_task(&world, &mut world.editor(), Vec::new());
+    assert_has(&run.reading, "1 task changed nothing");
+    assert_has(&run.reading, "Not a clean success");
+    assert_lacks(&world.read(".socratic/plan.md"), "✅");
+}
+
+#[test]
+fn a_baseline_is_reused_only_while_the_tree_is_unchanged() {
+    let world = World::new();
+    let mut editor = world.editor();
+    let reuses = || world.ok(&["log", NAME]).matches("has passed on these very files").count();
+    build(&world, &mut editor, 1, honest());
+
+    for (change, expected) in [("", 1), ("touch other.py", 1)] {
+        editor.take(Kind::Undo);
+        world.sh(change);
+        assert_says(&editor.take(Kind::Confirm), Code::Gate, "Clean:");
+        assert_eq!(reuses(), expected);
+    }
+}
+
+#[test]
+fn the_test_command_is_found_as_a_contributor_would() {
+    let script = ("package.json", r#"{"scripts": {"test": "vitest"}}"#);
+    let cases: [(&[(&str, &str)], &str); 9] = [
+        (&[("pyproject.toml", ""), ("uv.lock", "")], "uv run python -m pytest"),
+        (&[("pyproject.toml", "[tool.poetry]")], "poetry run python -m pytest"),
+        (&[("pyproject.toml", ""), (".venv/bin/python", "")], ".venv/bin/python -m pytest"),
+        (&[("manage.py", ""), ("package.json", "{}")], "python3 manage.py test"),
+        (&[script, ("pnpm-lock.yaml", "")], "pnpm test"),
+        (&[script, ("yarn.lock", "")], "yarn test"),
+        (&[("Makefile", "all:\n\ttrue\ntest: all\n")], "make test"),
+        (&[("pom.xml", "")], "mvn test"),
+        (&[("gradlew", ""), ("build.gradle", "")], "./gradlew test"),
+    ];
+    for (files, command) in cases {
+        let world = World::with(files);
+        let project = socratic::config::project::load(&socratic::store::Scope::of(&world.project));
+        assert_eq!(project.usual_test.as_deref(), Some(command));
+    }
+}
+
+#[test]
+fn doctor_says_what_it_could_read_of_the_tests() {
+    let world = World::new();
+    let tree = world.tree();
+    let report = || socratic::text::one_line(&world.cli(&["doctor", "--tests"]).out);
+    assert_has(&report(), "`python3 -m unittest` gave a record of each test: 1 passed, 0 failed");
+    assert_eq!(world.tree(), tree);
+
+    for (command, expected) in [("true", "gives no record of its tests"), ("nothing", "no test was seen to run")] {
+        world.write("socratic.toml", &format!("test = '{command}'"));
+        assert_has(&report(), expected);
+    }
+}
