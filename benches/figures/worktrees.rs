@@ -61,10 +61,11 @@ fn ready(packages: usize) {
     }
 }
 
-/// This project, built by its user and then in a session.
+/// A project with dependencies, built by its user and then in a session.
 fn cargo(has_overlays: bool) {
-    let mut world = World::empty();
-    world.sh(&format!("git clone --quiet '{REPOSITORY}' .; git switch --quiet -C work"));
+    let manifest =
+        "[package]\nname = \"shop\"\nedition = \"2024\"\n[dependencies]\nregex = \"1\"\nserde_json = \"1\"\n";
+    let mut world = World::with(&[("Cargo.toml", manifest), ("src/lib.rs", ""), (".gitignore", "/target\n")]);
     world.add_rust();
     let cargo_home = std::env::var("CARGO_HOME").unwrap_or(format!("{}/.cargo", std::env::var("HOME").unwrap()));
     world.sh(&format!("mkdir ~/.cargo; cp -a '{cargo_home}/registry' ~/.cargo/"));
@@ -72,11 +73,15 @@ fn cargo(has_overlays: bool) {
         world.without_overlays();
     }
 
-    let test = "cargo test --offline --test pure 2>&1 | grep -c Compiling";
-    let first = world.sh(test);
-    build(&world, &mut Editor::relayed(&world), "true", vec![shell(test), write("notes", "")]);
+    let dependencies = |output: &str| output.matches("Compiling ").count() - output.matches("Compiling shop").count();
+    let first = world.sh("cargo test --offline");
+    world.commit();
+    build(&world, &mut Editor::relayed(&world), "cargo test --offline", vec![write("notes", "")]);
+
+    let log = world.ok(&["log", NAME]);
+    assert_has(&log, "test result: ok");
     let system = if has_overlays { "with" } else { "without" };
-    println!("| {system} overlays | {} | {} |", first.trim(), world.told()[0].lines().nth(1).unwrap());
+    println!("| {system} overlays | {} | {} |", dependencies(&first), dependencies(&log));
 }
 
 pub fn table() {
@@ -85,6 +90,6 @@ pub fn table() {
 }
 
 pub fn builds() {
-    println!("| Cargo's first test run | Crates compiled in a new clone | Then in a worktree |\n|---|---|---|");
+    println!("| Cargo's first test run | Dependencies compiled in a new clone | Then in a worktree |\n|---|---|---|");
     [true, false].into_iter().for_each(cargo);
 }

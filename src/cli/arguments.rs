@@ -145,7 +145,7 @@ pub enum Command {
         /// Of the edits that a review proposes, apply this one only
         #[arg(long, value_name = "N", conflicts_with_all = ["network", "prefix", "worktree", "refuse"])]
         edit: Option<usize>,
-        /// At gate 2, build in a worktree, with two reviews
+        /// At gate 2, build it as a task, with two reviews
         #[arg(long)]
         worktree: bool,
         /// Refuse the grant or command that is asked for, and go on without it

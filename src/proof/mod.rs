@@ -169,8 +169,10 @@ pub fn on_the_final_tree(green: &[&Record], flaky: &[String]) -> Verdict {
 /// Whether a case that fails in `red` passes in `green`. Where two suites have a test of that name, it must in both.
 pub fn has_turned_green(red: &[&Record], green: &[&Record]) -> bool {
     let has_failed = |passed: &Record| {
-        let is_its =
-            |other: &&&Record| other.suite == passed.suite && [&other.name, other.function()].contains(&&*passed.name);
+        // AVA names only as much of a file's path as tells it from the others in that run.
+        let is_its = |other: &&&Record| {
+            passed.suite.ends_with(&other.suite) && [&other.name, other.function()].contains(&&*passed.name)
+        };
         passed.outcome == Outcome::Passed && red.iter().filter(is_its).any(|other| other.outcome == Outcome::Failed)
     };
     // rstest gives each case a name of its own in one suite, and a title can stand in several.

@@ -7,4 +7,5 @@ export default [
     languageOptions: { globals: globals.nodeBuiltin },
     rules: { eqeqeq: "error", "prefer-const": "error" },
   },
+  { files: ["**/*.cjs"], languageOptions: { globals: globals.node } },
 ];

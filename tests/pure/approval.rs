@@ -20,7 +20,7 @@ fn approve_and_run(cx: &mut Cx) -> Flow<()> {
     let ways = [("", "Confirm"), ("apart", "Confirm, apart")];
     let noted = |_: &Input| Commit::default().fact("noted", true);
     let permit = cx.approve(brief, cx.home(), &ways, noted, |_| Ok("Read it.".to_owned()))?;
-    cx.effect("run", "Running", Effect::Command { permit, command: String::new(), secrets: flow::Offering::Never })
+    cx.effect("run", "Running", Effect::Command { permit, command: String::new(), moment: flow::Moment::Setup })
 }
 
 #[derive(Default)]

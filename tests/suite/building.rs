@@ -193,3 +193,15 @@ fn an_evaluator_that_is_resumed_keeps_the_calls_that_it_has_made() {
     assert_eq!(editor.take(Kind::Resume).status, "built");
     world.model.asked("evaluator").iter().for_each(|asked| assert_lacks(&asked.words, "No call was made"));
 }
+
+#[test]
+fn a_contract_whose_program_is_missing_stops_before_any_builder() {
+    const ELSEWHERE: Artifact = Artifact { entry: "cd . && LANG=C no-such-interpreter greet.py", ..CLI };
+    let world = project();
+    cast(&world, &ELSEWHERE, "issue", false);
+    let mut editor = world.editor();
+    begin_building(&mut editor, json!({"surface": "cli"}));
+
+    assert_says(&editor.take(Kind::Confirm), Code::Failed, "needs `no-such-interpreter`, which is not on the PATH");
+    assert!(world.model.asked("implementer").is_empty());
+}

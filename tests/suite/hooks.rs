@@ -83,6 +83,10 @@ fn a_hook_that_breaks_the_tests_or_refuses_commits_nothing() {
         build(&world, &mut Editor::relayed(&world), "python3 rates.py", vec![write("rates.py", UNTIDY)]);
         let before = world.contents();
         assert_has(&world.refused(&["close", NAME, "--commit"]), message);
+        if message.contains("No.") {
+            world.cli(&["revise", NAME, "Mend that."]);
+            assert_has(&world.model.last("implementer").words, "Your work could not be committed");
+        }
         assert_eq!((world.git(&["log", "--format=%s"]).as_str(), world.contents()), ("Step", before));
     }
 }

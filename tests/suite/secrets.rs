@@ -163,3 +163,10 @@ fn building_pushes_no_secret_runs_pre_push_and_uploads_large_files() {
     assert_eq!(world.git(&["status", "--short"]), "");
     assert_no_model_saw(&world, "dummy-0123");
 }
+
+#[test]
+fn nobody_is_told_to_commit_an_untracked_secret_file() {
+    let world = World::new();
+    world.write(".env", "TOKEN=dummy\n");
+    assert_lacks(&world.ok(&["start", TICKET, "--name", NAME]), "uncommitted");
+}

@@ -340,3 +340,77 @@ fn doctor_says_what_it_could_read_of_the_tests() {
         assert_has(&report(), expected);
     }
 }
+
+#[test]
+fn rust_tests_beside_new_functions_are_proved_on_stubs() {
+    let mut world = World::with(&[
+        ("Cargo.toml", "[package]\nname = \"calc\"\nedition = \"2024\"\n[lib]\ndoctest = false\n"),
+        (".gitignore", "/target\n"),
+        ("src/lib.rs", "#[cfg(test)]\nmod tests {\n    use super::*;\n}\n"),
+    ]);
+    world.add_rust();
+    if world.lacks_sandbox() {
+        return;
+    }
+
+    let step = |(name, behavior): (&str, usize)| {
+        let test =
+            call("prove", json!({"behavior": behavior, "file": "src/lib.rs", "test": format!("tests::{name}_works")}));
+        let source =
+            format!("    #[test]\n    fn {name}_works() {{ assert_eq!({name}(), {behavior}) }}\n    use super");
+        [
+            edit("src/lib.rs", "#[cfg(test)]", &format!("pub fn {name}() -> u8 {{ 0 }}\n#[cfg(test)]")),
+            edit("src/lib.rs", "    use super", &source),
+            test.clone(),
+            edit("src/lib.rs", "{ 0 }", &format!("{{ {behavior} }}")),
+            test,
+        ]
+    };
+    let mut editor = world.editor();
+    let plan = json!({"behaviors": ["One.", "Two."], "files": ["src/"], "test_command": "cargo test"});
+    prepare(&world, &mut editor, plan, [("one", 1), ("two", 2)].map(step).concat());
+
+    assert_says(&editor.take(Kind::Confirm), Code::Gate, "Clean: 2 files changed; the tests pass; 2 of 2");
+    assert_says(
+        &editor.take_with(Kind::Verify, "untested", ""),
+        Code::Gate,
+        "Of 1 hunk taken back in turn, a test missed each",
+    );
+}
+
+#[test]
+fn a_file_that_no_longer_loads_is_a_failure_and_a_coverage_bound_on_one_test_is_not() {
+    let bound =
+        "def pytest_sessionfinish(session):\n    if session.testscollected == 1:\n        session.exitstatus = 1\n";
+    for (more, code, expected) in [
+        (Vec::new(), Code::Gate, "Clean:"),
+        (vec![write("helper.py", "import missing\n")], Code::Failed, "has new failures: test_other.py"),
+    ] {
+        let world = World::new();
+        [("conftest.py", bound), ("helper.py", ""), ("test_other.py", "import helper\ndef test_it(): pass\n")]
+            .iter()
+            .for_each(|(file, text)| world.write(file, text));
+        world.commit();
+        if world.lacks_program("pytest") {
+            return;
+        }
+
+        let mut editor = world.editor();
+        prepare(
+            &world,
+            &mut editor,
+            json!({"files": ["{any,*}"], "test_command": "pytest"}),
+            [honest(), more].concat(),
+        );
+        assert_says(&editor.take(Kind::Confirm), code, expected);
+    }
+}
+
+#[test]
+fn the_planners_checks_are_shown_and_held_to() {
+    let world = World::new();
+    let mut editor = world.editor();
+    prepare(&world, &mut editor, json!({"checks": ["! grep 5000 shipping.py"]}), honest());
+    assert_says(&editor.state(), Code::Gate, "Check: ! grep");
+    assert_says(&editor.take(Kind::Confirm), Code::Failed, "`! grep 5000 shipping.py` has new failures");
+}

@@ -2,7 +2,7 @@
 'use strict';
 const fs = require('fs');
 
-const records = process.env.SOCRATIC_MOCHA;
+const records = String(process.env.SOCRATIC_MOCHA);
 
 /** @type {(test: any, outcome: string, error?: Error) => void} */
 function add(test, outcome, error) {

@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 
 /** @param {AsyncIterable<{type: string, data: any}>} events */
 export default async function* report(events) {
-  /** The titles of the tests that have started, by depth. */
+  /** @type {string[]} The titles of the tests that have started, by depth. */
   const titles = [];
 
   for await (const { type, data } of events) {

@@ -22,6 +22,7 @@ const read = (file) => (fs.existsSync(file) ? fs.readFileSync(file, 'utf8') : ''
 function setArguments(added, unwanted, takesValue = /^$/) {
   const given = process.argv.splice(2);
   const end = given.includes('--') ? given.indexOf('--') : given.length;
+  /** @type {(word: string, at: number) => boolean} */
   const isKept = (word, at) => !unwanted.test(word) && !(at > 0 && takesValue.test(given[at - 1]));
   process.argv.push(...given.slice(0, end).filter(isKept), ...added, ...given.slice(end));
 }
@@ -36,6 +37,7 @@ function goOnIf(isExplained) {
 /** @type {(report: string) => void} */
 function goOnAfterJson(report) {
   goOnIf(() => {
+    /** @type {{status: string}[]} */
     const suites = JSON.parse(read(report) || '{}').testResults;
     return Boolean(suites) && (suites.length === 0 || suites.some((suite) => suite.status === 'failed'));
   });
@@ -77,11 +79,14 @@ const runners = {
   ava(stem) {
     const selection = names.map((name) => `--match=*${name.replace(/\$\{.*?\}/g, '*')}*`);
     setArguments(['--tap', '--no-fail-fast', ...selection, ...relative], /^(-t|--tap|--fail-fast|-v|--verbose)$/);
+    /** @type {(...all: any[]) => boolean} */
     const write = process.stdout.write.bind(process.stdout);
-    process.stdout.write = (chunk, ...rest) => {
+    /** @type {(chunk: string | Uint8Array, ...rest: any[]) => boolean} */
+    const copy = (chunk, ...rest) => {
       fs.appendFileSync(`${stem}.tap`, chunk);
       return write(chunk, ...rest);
     };
+    process.stdout.write = copy;
     goOnIf(() => /^not ok /m.test(read(`${stem}.tap`)));
   },
 };

@@ -15,6 +15,11 @@ done
 IFS='
 '
 real=$(PATH=$path command -v "$name") || exit 127
+
+# A version manager's own shim can lead back here.
+[ "${SOCRATIC_SHIM-}" != "$name $$" ] || PATH=$path exec "$real" "$@"
+export SOCRATIC_SHIM="$name $$"
+
 [ -n "${SOCRATIC_RECORDS-}" ] || exec "$real" "$@"
 stem=$SOCRATIC_RECORDS/$name-$$
 

@@ -6,6 +6,11 @@ import importlib
 import os
 import sys
 
+# Every start of Python would pay for the import.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 HERE = os.path.dirname(os.path.abspath(__file__))
 
 # The function of `socratic_record` to call once each module is there.
@@ -19,7 +24,7 @@ WATCHED = {
 
 
 class Watcher:
-    def find_spec(self, name: str, path: object = None, target: object = None) -> object:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> Any:
         if name not in WATCHED:
             return None
         watch = getattr(importlib.import_module("socratic_record"), WATCHED.pop(name))
@@ -30,7 +35,7 @@ class Watcher:
         load = found.loader.exec_module
 
         def load_and_watch(module: object) -> None:
-            del found.loader.exec_module
+            found.loader.exec_module = load
             load(module)
             watch(module)
 

@@ -8,7 +8,8 @@ from __future__ import annotations
 import json
 import os
 import sys
-from typing import Any, Callable
+from collections.abc import Callable
+from typing import Any
 
 FILES = os.environ.get("SOCRATIC_FILES", "").splitlines()
 NAMES = os.environ.get("SOCRATIC_NAMES", "").splitlines()
@@ -50,7 +51,7 @@ def watch_children(_: object) -> None:
             options["env"] = {**options["env"], **ours, "PYTHONPATH": os.pathsep.join(filter(None, folders))}
         start(self, *arguments, **options)
 
-    subprocess.Popen.__init__ = start_watched
+    subprocess.Popen.__init__ = start_watched  # type: ignore[method-assign]
 
 
 def watch_pytest(config: Any) -> None:
@@ -163,5 +164,5 @@ def recording(result: Any, records: Records) -> Any:
     also("addUnexpectedSuccess", lambda test: add(test, "failed"))
     also("addFailure", lambda test, error: add(test, "failed", error))
     also("addError", lambda test, error: add(test, "failed", error))
-    also("addSubTest", lambda _, part, error: error and add(part, "failed", error))
+    also("addSubTest", lambda _, part, error: add(part, "failed", error) if error else None)
     return result

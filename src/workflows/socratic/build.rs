@@ -236,7 +236,8 @@ pub fn finish(cx: &mut Cx, session: &Session, path: &str, built: Built, also: Co
     let (file, written) = (session.file.clone(), cx.fact("build/written"));
     cx.record(path, "Writing the implementation notes", move |_| {
         let sections = report::render(&built);
-        let commit = report::write(also, &file, &sections, written).fact("build/written", sections);
+        let commit =
+            report::write(verdict::drop_request(also), &file, &sections, written).fact("build/written", sections);
         commit.fact(DONE, built).patch(&file, Status::Done.patch())
     })
 }

@@ -11,7 +11,7 @@ use crate::proof::Verdict;
 use crate::text::{self, count};
 use crate::view::{Basis, Code, Input, Item, Kind, Offer, Place};
 
-const CLOSE: &str = "close";
+pub const CLOSE: &str = "close";
 
 pub fn handoff(session: &Session) -> String {
     let section = |title: &&str| Some(format!("## {title}\n{}", session.doc.section(title)?.prose()));

@@ -13,7 +13,7 @@ pub const UNTESTED: &str = "untested";
 
 /// Asks for the checks to run again.
 pub fn request(commit: Commit, finds_untested: bool) -> Commit {
-    commit.forget(VERIFY).fact(VERIFY, finds_untested)
+    drop_request(commit).forget(super::closing::CLOSE).fact(VERIFY, finds_untested)
 }
 
 pub fn drop_request(commit: Commit) -> Commit {
@@ -54,7 +54,7 @@ fn renew(cx: &mut Cx, session: &Session, finds_untested: bool) -> Flow<()> {
     let seen: Seen = cx.effect("verify/reset", "Tidying the worktree", Effect::Reset)?;
     built.basis = Some(basis(seen.tree));
     built.verified = crate::flow::Verified { changes: built.verified.changes, ..verified };
-    build::finish(cx, session, "verify/notes", built, drop_request(Commit::default()).forget("verify/notes"))
+    build::finish(cx, session, "verify/notes", built, Commit::default())
 }
 
 /// Why the verdict no longer holds, if it does not.
