@@ -1,8 +1,8 @@
 //! How long a worktree takes to be ready, and what a build has to do again in it.
 
 use crate::parallel::with_plan;
-use crate::support::project::{build, plan_task, prepare, script, shell, write};
-use crate::support::world::REPOSITORY;
+use crate::support::assert_has;
+use crate::support::project::{build, plan_task, prepare, script, write};
 use crate::support::{Editor, Kind, NAME, TICKET, World, json};
 use crate::{median, timed};
 use std::time::Duration;

@@ -77,7 +77,7 @@ fn changed_path(entry: &str) -> Option<&str> {
 }
 
 /// Our own documents, and a `.gitignore` that has gained nothing but our lines.
-fn is_ours(git: &Git, scope: &Scope, path: &str) -> bool {
+pub fn is_ours(git: &Git, scope: &Scope, path: &str) -> bool {
     if !path.ends_with(".gitignore") {
         return path
             .split('/')

@@ -65,6 +65,9 @@ pub struct Observation {
     /// The worktree at the time.
     #[serde(default)]
     pub tree: String,
+    /// Whether the runner was asked for this test only.
+    #[serde(default)]
+    pub was_selected: bool,
     /// The number of a behaviour that the plan does not list.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub added_as: Option<usize>,

@@ -11,6 +11,9 @@ use std::sync::LazyLock;
 /// How deep the suites of a JUnit report may be nested.
 const DEEPEST: usize = 200;
 
+/// The starts of lines that runners print only because they keep a record, or run one test.
+const NOISE: [&str; 4] = ["=== RUN ", "↓ ", "JSON report written to ", "Test results written to: "];
+
 /// Reads a report of any of the formats that runners share.
 pub fn read(report: &str) -> Option<Vec<Record>> {
     if report.trim_start_matches('\u{feff}').trim_start().starts_with('<') {
@@ -134,7 +137,8 @@ fn go_event(line: &str) -> Option<Value> {
 /// Output with the events of `go test -json` turned back into the text that they carry.
 pub fn readable(output: &str) -> String {
     let line = |line: &str| go_event(line).map_or_else(|| line.to_owned(), |event| string(&event["Output"]).to_owned());
-    output.split_inclusive('\n').map(line).filter(|line| !line.starts_with("=== RUN ")).collect()
+    let is_noise = |line: &str| NOISE.iter().any(|start| line.trim_start().starts_with(start));
+    output.split_inclusive('\n').map(line).filter(|line| !is_noise(line)).collect()
 }
 
 fn go(output: &str) -> Option<Vec<Record>> {

@@ -1,8 +1,11 @@
 //! What has become of each test between two runs of a command.
 
 use super::record::{Outcome, Record};
+use crate::text::pattern;
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -22,6 +25,9 @@ pub struct Lost {
     pub function: String,
     pub is_skipped: bool,
 }
+
+/// pytest names a parameter that is no plain value by its row, as in `test_it[options3]`, and a new row moves the rest.
+static POSITION: LazyLock<Regex> = LazyLock::new(|| pattern(r"([\[-][A-Za-z_<][A-Za-z_>]*)\d+\b"));
 
 type Pair<'r> = (Option<&'r Record>, Option<&'r Record>);
 
@@ -49,6 +55,8 @@ fn pair_by<'r, K: Ord>(
 fn pairs<'r>(before: &'r [Record], after: &'r [Record]) -> Vec<Pair<'r>> {
     let (mut pairs, all) = (Vec::new(), [before.iter().collect(), after.iter().collect()]);
     let left = pair_by(all, Record::id, &mut pairs);
+    let renumbered = |record: &Record| (POSITION.replace_all(&record.id(), "$1").into_owned(), record.outcome);
+    let left = pair_by(left, renumbered, &mut pairs);
     let moved =
         |record: &Record| (if record.name.is_empty() { record.id() } else { record.name.clone() }, record.outcome);
     let [gone, new] = pair_by(left, moved, &mut pairs);

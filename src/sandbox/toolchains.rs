@@ -141,6 +141,11 @@ impl Profile {
         let Some(home) = env.home() else { return };
         let place = |variable: &str, usual: &str| env.get(variable).map_or(home.join(usual), PathBuf::from);
 
+        // Java takes its home from the system's list of users, and Maven splits this variable at spaces.
+        if let Some(home) = home.to_str().filter(|home| !home.contains(' ')) {
+            self.variables.insert("MAVEN_OPTS".to_owned(), format!("-Duser.home={home}"));
+        }
+
         for (variable, usual) in PRIVATE_FOLDERS {
             if std::fs::create_dir_all(private.join(usual)).is_ok() {
                 self.pass(env, [*variable]);

@@ -17,8 +17,15 @@ fn observation(behavior: &str, test: &TestRef, command: &str, tested: &Tested) -
         seen: Seen::of(test, tested.records.as_deref(), &tested.output),
         output: text::clip(tested.output.trim(), 1500).into_owned(),
         tree: String::new(),
+        was_selected: false,
         added_as: None,
     }
+}
+
+pub struct Observed {
+    pub observation: Observation,
+    pub tested: Tested,
+    pub is_on_the_old_code: bool,
 }
 
 /// Runs one test on the worktree as it stands, with the implementer's own arguments if it gives any.
@@ -28,10 +35,11 @@ pub fn observe(
     behavior: &str,
     test: &TestRef,
     arguments: &[String],
-) -> Result<(Observation, Tested), Stop> {
+) -> Result<Observed, Stop> {
     let (suite, only) = (super::test_command(permit), std::slice::from_ref(test));
     let code = Code::read(job, permit, only, None)?;
     code.keep()?;
+    job.say(format!("Running {} in {}.", test.name, test.file));
 
     let command = format!("{suite} {}", shell_words::join(arguments)).trim_end().to_owned();
     let mut tested = match arguments {
@@ -39,10 +47,14 @@ pub fn observe(
         _ => super::run(job, permit, &command, Origin::Model, &[])?,
     };
     // A runner may not find by name what it has a record of.
-    if arguments.is_empty() && observation(behavior, test, &command, &tested).seen == Seen::NotRun {
+    let was_missed = arguments.is_empty() && observation(behavior, test, &command, &tested).seen == Seen::NotRun;
+    if was_missed {
         tested = super::run(job, permit, &command, Origin::Gate, &[])?;
     }
-    Ok((Observation { tree: code.tree, ..observation(behavior, test, &command, &tested) }, tested))
+
+    let was_selected = arguments.is_empty() && !was_missed;
+    let observation = Observation { tree: code.tree, was_selected, ..observation(behavior, test, &command, &tested) };
+    Ok(Observed { observation, tested, is_on_the_old_code: code.changes.is_empty() })
 }
 
 /// A behaviour whose test passes on the final tree, and has yet to fail.
@@ -103,12 +115,10 @@ impl Prover<'_> {
 
     fn look_for_failures(&mut self, mut open: Vec<Open>, claims: &[Claim]) -> Result<(), Stop> {
         let has_just_passed = |it: &Open| {
-            let is_plain = |run: &&Observation| run.command == super::test_command(self.permit);
             it.claim
                 .runs
                 .last()
-                .filter(is_plain)
-                .is_some_and(|run| run.seen == Seen::Passed && run.tree == self.code.tree)
+                .is_some_and(|run| run.was_selected && run.seen == Seen::Passed && run.tree == self.code.tree)
         };
         if !open.iter().all(has_just_passed) {
             let alone = self.run(&open)?;

@@ -192,7 +192,11 @@ impl<'r> Recorder<'r> {
         // A runner that we hook may also write the report that the project names.
         let mut all: Vec<Vec<Record>> = hooked.collect();
         let known: std::collections::HashSet<String> = all.iter().flatten().map(|record| record.name.clone()).collect();
-        all.extend(named.into_iter().filter(|report| !report.iter().any(|record| known.contains(&record.name))));
+        all.extend(
+            named
+                .into_iter()
+                .filter(|report| known.is_empty() || !report.iter().all(|record| known.contains(&record.name))),
+        );
         Ok((!all.is_empty()).then(|| all.concat()))
     }
 }

@@ -2,8 +2,8 @@
 
 use super::copy::copy_file;
 use crate::config::Env;
-use crate::git::Git;
 use crate::git::trees::Trees;
+use crate::git::{Git, preflight};
 use crate::store::{RunFolder, Scope, disk, holds_private_key, is_secret};
 use crate::view::Basis;
 use anyhow::Result;
@@ -11,24 +11,32 @@ use std::path::PathBuf;
 
 /// The files that differ, from the root.
 pub fn departures(env: &Env, home: &Scope, folder: &RunFolder, basis: &Basis) -> Result<Vec<String>> {
-    let (git, changed) = match basis {
+    let files: Vec<PathBuf> = match basis {
         Basis::Commit(commit) => {
             let git = Git::new(env, &home.top);
-            (git.clone(), git.differing_from(commit)?)
+            let is_theirs = |file: &PathBuf| !preflight::is_ours(&git, home, &file.to_string_lossy());
+            let changed = git.differing_from(commit)?.into_iter().chain(new_files(&git, home)?);
+            changed.filter(is_theirs).collect()
         }
-        Basis::Tree { site, tree } => changed_since(env, home, folder.site(site).join("snapshots"), tree)?,
+        Basis::Tree { site, tree } => {
+            let (git, changed) = changed_since(env, home, folder.site(site).join("snapshots"), tree)?;
+            [changed, new_files(&git, home)?].concat()
+        }
     };
 
-    // A worktree gets no other repository, and no secret.
+    let is_a_document = |file: &&PathBuf| file.iter().any(|name| name == ".socratic");
+    Ok(files.iter().filter(|file| !is_a_document(file)).map(|file| home.name_of(file)).collect())
+}
+
+/// Those that a worktree would get, which are no other repository and no secret.
+fn new_files(git: &Git, home: &Scope) -> Result<Vec<PathBuf>> {
     let is_copied = |file: &PathBuf| {
         let path = home.top.join(file);
         !disk::is_folder(&path)
             && !is_secret(file)
             && !disk::read_start(&path).is_ok_and(|start| holds_private_key(&start))
     };
-    let new = git.untracked(&[])?.into_iter().filter(is_copied);
-    let files = changed.into_iter().chain(new).filter(|file| !file.iter().any(|name| name == ".socratic"));
-    Ok(files.map(|file| home.name_of(&file)).collect())
+    Ok(git.untracked(&[])?.into_iter().filter(is_copied).collect())
 }
 
 /// A second index of the snapshots remembers the checkout's times, so that only the first look reads every file.

@@ -131,3 +131,11 @@ fn hunks_taken_back_in_any_text_give_the_old_text() {
         hunks::take_back(&old, &new, &other);
     }
 }
+
+#[test]
+fn a_new_row_of_parameters_loses_no_test_and_a_changed_value_does() {
+    let records = |names: &[&str]| names.iter().map(|name| Record::new("", name, Passed)).collect::<Vec<_>>();
+    let before = records(&["it[row0-a]", "it[row1-b]", "other[3-6]"]);
+    let after = records(&["it[row0-new]", "it[row1-a]", "it[row2-b]", "other[3-3]"]);
+    assert_eq!(Shift::between(&before, &after).lost.iter().map(|test| &test.id).collect::<Vec<_>>(), ["other[3-6]"]);
+}

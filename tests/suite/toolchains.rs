@@ -42,26 +42,21 @@ fn verdict(it: &Sample, is_task: bool, work: Vec<Call>) -> Option<String> {
         prepare(&world, &mut editor, json!({"files": ["{any,*}"], "test_command": it.command}), Vec::new());
     }
 
-    // A lazy implementer that is sent back gives up.
+    // The run ends where the work is sent back.
     script(&world, work);
-    world.model.rule(|asked| {
-        let given_up = call("submit_implementer", json!({"status": "BLOCKED", "question": "I give up."}));
-        (asked.role == "implementer" && asked.turn > 1).then(|| calls([given_up]))
-    });
-    let held = world.model.hold(|asked| asked.role == "implementer" && asked.turn > 1);
+    let is_sent_back = |asked: &model::Asked| asked.role == "implementer" && asked.turn > 1;
+    world.model.rule(move |asked| is_sent_back(asked).then(|| model::Reply::Status(400, None, "Enough.".to_owned())));
 
-    editor.set_going(Kind::Confirm, "", "");
+    let mut run = editor.take(Kind::Confirm);
     if !is_task {
-        assert_says(&editor.idle(), Code::Gate, it.known_name);
-        editor.set_going(Kind::Proceed, "", "");
+        assert_says(&run, Code::Gate, it.known_name);
+        run = editor.take(Kind::Proceed);
     }
-    until("the verdict", || held.is_reached() || !editor.state().running);
 
-    let run = editor.state();
-    let told: Vec<&str> = run.pending.iter().map(|item| item.message.as_str()).collect();
-    Some(match held.is_reached() {
-        true => world.model.last("implementer").http.body["messages"].as_array()?.last()?.to_string(),
-        false => format!("{}\n{}\n{}", told.join("\n"), run.reading, world.told().join("\n")),
+    let (last, told) = (world.model.last("implementer"), run.pending.iter().map(|item| item.message.as_str()));
+    Some(match is_sent_back(&last) {
+        true => last.http.body["messages"].as_array().unwrap().last().unwrap().to_string(),
+        false => told.chain([run.reading.as_str()]).collect::<Vec<_>>().join("\n"),
     })
 }
 

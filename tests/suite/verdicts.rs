@@ -414,3 +414,45 @@ fn the_planners_checks_are_shown_and_held_to() {
     assert_says(&editor.state(), Code::Gate, "Check: ! grep");
     assert_says(&editor.take(Kind::Confirm), Code::Failed, "`! grep 5000 shipping.py` has new failures");
 }
+
+#[test]
+fn a_plan_that_was_built_as_a_task_goes_stale_and_is_verified_too() {
+    let world = World::new();
+    let mut editor = world.editor();
+    prepare(&world, &mut editor, json!({"files": ["{any,*}"]}), honest());
+    assert_says(&editor.take_with(Kind::Confirm, "worktree", ""), Code::Gate, "Clean:");
+
+    world.write("notes.txt", "");
+    assert_says(&editor.state(), Code::Stale, "notes.txt");
+    assert_says(&editor.take(Kind::Verify), Code::Gate, "Clean: 2 files changed; the tests pass; 1 of 1");
+
+    editor.take(Kind::Close);
+    assert!(!world.worktree(NAME, "session").exists());
+}
+
+#[test]
+fn submodules_secrets_and_ignored_files_make_no_verdict_stale() {
+    let world = World::new();
+    world.sh("git init -q ../lib; echo 1 >../lib/tax; git -C ../lib add .; git -C ../lib commit -qm Lib
+        git -c protocol.file.allow=always submodule -q add ../lib lib; echo '*.log' >.gitignore; ln -s nowhere link
+        git add .; git commit -qm Lib; echo A=dummy >.env");
+    let mut editor = world.editor();
+    build(&world, &mut editor, 1, honest());
+
+    world.sh("echo 1 >a.log; echo B=dummy >>.env; touch shipping.py");
+    assert_says(&editor.state(), Code::Gate, "Clean:");
+    assert_lacks(&world.ok(&["log", NAME]), "verify/open");
+    world.write("lib/tax", "2");
+    assert_says(&editor.state(), Code::Stale, "lib/tax");
+}
+
+#[test]
+fn a_test_that_cannot_run_by_itself_is_judged_in_the_whole_suite() {
+    // The first needs the test before it, and passes with or without the change.
+    let needs_another = tests("seen = []", &["not seen.append(1)", "seen"]);
+    assert_has(&verdict(1, vec![needs_another, fix(), prove_as(1, 2)]), "Not a clean success");
+
+    let is_not_selected = tests(&format!("{IMPORT}\nimport os"), &[FREE]);
+    let skip = edit("test_new.py", "class New", "@unittest.skipIf('SOCRATIC_NAMES' in os.environ, '')\nclass New");
+    assert_has(&verdict(1, vec![is_not_selected, skip, fix(), prove_as(1, 1)]), "Clean:");
+}

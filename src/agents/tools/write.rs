@@ -164,12 +164,17 @@ fn prove(job: &Job, writer: &Writer, arguments: &Value) -> Result<String, Refusa
     let stated = Some(text::one_line(field(arguments, "states"))).filter(|stated| !stated.is_empty());
     let behavior = writer.behaviors.get(number - 1).cloned().or(stated).unwrap_or(test.name.clone());
     let own: Vec<String> = strings(&arguments["args"]).map(str::to_owned).collect();
-    let (observation, tested) = proving::observe(job, &writer.permit, &behavior, &test, &own)?;
+    let proving::Observed { observation, tested, is_on_the_old_code } =
+        proving::observe(job, &writer.permit, &behavior, &test, &own)?;
     let observation = Observation { added_as: (number > listed).then_some(number), ..observation };
     job.observe(&writer.proof, serde_json::to_value(&observation).unwrap_or_default())?;
 
     let output = |limit| text::clip(&tested.output, limit);
     Ok(match &observation.seen {
+        Seen::Passed if is_on_the_old_code => {
+            "The test passes although you have changed no code, so it cannot count. Write or name one that fails now."
+                .to_owned()
+        }
         Seen::Passed => {
             "Recorded: the test passes. It counts if it also fails without your change to the code.".to_owned()
         }

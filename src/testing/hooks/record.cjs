@@ -29,9 +29,15 @@ function setArguments(added, unwanted, takesValue = /^$/) {
 
 /** @type {(isExplained: () => boolean) => void} */
 function goOnIf(isExplained) {
-  process.on('exit', () => {
-    if (names.length > 0 || isExplained()) process.exitCode = 0;
-  });
+  /** @type {(...all: any[]) => boolean} */
+  const emit = process.emit.bind(process);
+
+  // A runner may set the status in a listener of its own, so this has to come after them all.
+  /** @type {any} */ (process).emit = (/** @type {any[]} */ ...all) => {
+    const wasHeard = emit(...all);
+    if (all[0] === 'exit' && (names.length > 0 || isExplained())) process.exitCode = 0;
+    return wasHeard;
+  };
 }
 
 /** @type {(report: string) => void} */

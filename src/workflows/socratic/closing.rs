@@ -109,12 +109,11 @@ pub fn close(cx: &mut Cx, session: &Session) -> Flow<()> {
 
 /// Returns the verdict's lines of the gate's message.
 fn show_verdict(cx: &mut Cx, session: &Session, built: &Built, stale: Option<&str>) -> String {
-    let mut blemishes = built.blemishes();
+    let blemishes = built.blemishes();
     let mut lines = vec![String::new()];
     if let Some(stale) = stale {
         let remedy = format!("{stale} Run the checks again, with `socratic verify {}`.", session.name);
-        cx.show(Item::new(Code::Stale, session.heading(NOTES), &remedy));
-        blemishes.insert(0, remedy);
+        cx.show(Item::new(Code::Stale, session.heading(NOTES), remedy));
     }
 
     lines.push(match (stale, blemishes.is_empty()) {

@@ -161,11 +161,14 @@ macro_rules! described {
 }
 
 pub fn jest() -> Sample {
-    javascript(r#"{"scripts": {"test": "jest --bail -i && echo done"}}"#, described!(""))
+    javascript(r#"{"scripts": {"test": "jest --bail -i a.test && jest old new"}}"#, described!(""))
 }
 
 pub fn vitest() -> Sample {
-    javascript(r#"{"scripts": {"test": "vitest run --globals --bail 1"}}"#, described!(""))
+    javascript(
+        r#"{"scripts": {"test": "vitest run --globals --bail 1 a.test && vitest run --globals old new"}}"#,
+        described!(""),
+    )
 }
 
 pub fn mocha() -> Sample {
@@ -304,7 +307,7 @@ fn java(command: &'static str, build: &[(&'static str, &'static str)]) -> Sample
 
 pub fn maven() -> Sample {
     Sample {
-        install: "mkdir -p ~/.m2; cp -rL /usr/share/maven-repo ~/.m2/repository 2>/dev/null || true
+        install: "mkdir -p ~/.m2; cp -as /usr/share/maven-repo ~/.m2/repository
             version() { ls ~/.m2/repository/org/apache/maven/plugins/maven-$1-plugin | grep '^[0-9]*\\.[0-9]' | tail -1; }
             for plugin in resources compiler surefire; do sed -i \"s/@$plugin@/$(version $plugin)/\" pom.xml; done",
         ..java("mvn -o -q test", &[("pom.xml", include_str!("pom.xml"))])
