@@ -13,7 +13,8 @@ use crate::text;
 use anyhow::{Context, Result};
 use globset::GlobSet;
 use include_dir::{Dir, include_dir};
-use std::fs;
+use std::fs::{self, File};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -68,6 +69,18 @@ fn prepend(profile: &mut Profile, variable: &str, value: String, separator: &str
     profile.variables.insert(variable.to_owned(), joined.join(separator));
 }
 
+/// A process that another thread starts meanwhile has the file open for a moment, and until then it cannot be run.
+/// That process shares the lock too, so the second lock waits for it.
+fn write_program(path: &Path, text: &[u8]) -> std::io::Result<()> {
+    let mut file = File::create(path)?;
+    file.lock()?;
+    file.write_all(text)?;
+    platform::permissions(Some(0o700), FileKind::Executable).map_or(Ok(()), |mode| file.set_permissions(mode))?;
+
+    drop(file);
+    File::open(path)?.lock_shared()
+}
+
 impl<'r> Recorder<'r> {
     /// `reports` are the patterns of files that the command writes by itself.
     pub fn new(job: &'r Job, reports: &[String], selection: &'r [TestRef]) -> Result<Self> {
@@ -114,9 +127,8 @@ impl<'r> Recorder<'r> {
             fs::write(self.hooks.join(hook.path()), hook.contents())?;
         }
 
-        let shim = self.hooks.join("shim.sh");
         let first = shims.join(".shim");
-        disk::put(&first, &fs::read(shim)?, FileKind::Executable)?;
+        write_program(&first, &fs::read(self.hooks.join("shim.sh"))?)?;
         for program in SHIMMED.iter().filter(|program| cfg!(unix) && self.job.caller.env.which(program).is_some()) {
             fs::hard_link(&first, shims.join(program))?;
         }
