@@ -104,6 +104,9 @@ pub fn prove(job: &Job, permit: &Permit, proving: &Proving) -> Result<Vec<Proof>
     if !open.is_empty() {
         prover.look_for_failures(open, claims)?;
     }
+    for (proof, number) in prover.proofs.iter().zip(1..) {
+        job.say(format!("Behaviour {number}: {}.", proof.verdict.describe()));
+    }
     Ok(prover.proofs)
 }
 

@@ -57,7 +57,7 @@ describe("Neovim", { skip: without("nvim", "tmux") }, () => {
 
     await nvim.until("the closed session on disk", () => world.read(file).includes("## Status\nclosed"));
     assert.match(world.read(file), /Product answer \(Q1\): Every customer\./);
-    assert.match(world.read(file), /ships_free` failed:[^]*5495 != 5000[^]*ships_free` passed:/);
+    assert.match(world.read(file), /ships_free` failed:[^]*5495 != 5000[^]*Proved by `\w+ships_free`/);
     const newTest = () => world.run("python3", "-B", "-m", "unittest", "-k", "test_order_of_fifty_ships_free");
     assert.match((await newTest()).stderr, /Ran 1 test[^]*OK/);
     world.write("shipping.py", original);

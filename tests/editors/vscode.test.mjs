@@ -173,7 +173,7 @@ test("VS Code", { skip: without(...PROGRAMS) }, async (t) => {
     await code.sees("tree", "Close the session");
     assert.match(world.read("shipping.py"), /FREE_FROM = 5000/);
     await code.command("Socratic: Show Live Log");
-    await code.sees("output", "Ran 2 tests");
+    await code.sees("output", "Behaviour 1:");
     await code.command("View: Toggle Panel Visibility");
     await code.choose("Run critic on the diff");
     await code.goTo("Nothing checks 49.99");

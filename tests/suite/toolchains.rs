@@ -62,7 +62,7 @@ fn verdict(it: &Sample, is_task: bool, work: Vec<Call>) -> Option<String> {
 
 fn play(it: Sample) {
     let cases = implementers(&it);
-    sweep(2 * cases.len(), 2 * cases.len(), |number| {
+    sweep(2 * cases.len(), tries("SOCRATIC_IMPLEMENTERS", 2 * cases.len()), |number| {
         let ((name, work, expected), is_task) = (&cases[number / 2], number % 2 == 1);
         let Some(verdict) = verdict(&it, is_task, work.clone()) else { return };
 
