@@ -35,7 +35,8 @@ fn summary(run: &Run, behind: bool) -> u64 {
     let mut hasher = DefaultHasher::new();
     (&run.view.status, behind, run.is_busy(), run.spent().tokens(), run.view.offers.len()).hash(&mut hasher);
     run.view.items.iter().for_each(|item| {
-        (item.code.name(), item.message.len(), item.code.blocks().then_some(&item.message)).hash(&mut hasher)
+        let is_shown_whole = item.code.blocks() || item.code == Code::Running;
+        (item.code.name(), item.message.len(), is_shown_whole.then_some(&item.message)).hash(&mut hasher)
     });
     run.view.marks.iter().for_each(|mark| {
         if let MarkKind::Hint(hint) = &mark.kind {
