@@ -46,7 +46,7 @@ impl<'e> Trees<'e> {
     pub fn prepare(folder: &Path, format: &str) -> Result<()> {
         // Git streams a file above the threshold, and takes it for binary.
         let settings = format!(
-            "[core]\ncompression = 1\nbigFileThreshold = {}\nsplitIndex = false\nsparseCheckout = false\nignoreStat = false\n",
+            "[core]\ncompression = 1\nbigFileThreshold = {}\nsplitIndex = false\nsparseCheckout = false\nignoreStat = false\n[index]\nskipHash = true\n",
             disk::LARGEST_FILE
         );
         make_git_folder(folder, format, &settings)?;

@@ -23,17 +23,21 @@ fn place(job: &Job, permit: &Permit, command: &str) -> Result<PathBuf> {
 }
 
 pub fn reuse_or_run(job: &Job, permit: &Permit, command: &str) -> Result<Tested, Stop> {
-    match fs::read(place(job, permit, command)?).ok().and_then(|kept| serde_json::from_slice(&kept).ok()) {
+    let file = place(job, permit, command)?;
+    match fs::read(&file).ok().and_then(|kept| serde_json::from_slice(&kept).ok()) {
         Some(records) => {
             job.say(format!("`{command}` has passed on these very files before."));
             Ok(Tested { exit: Some(0), output: String::new(), records: Some(records) })
         }
-        None => run_and_keep(job, permit, command),
+        None => run_and_keep_in(file, job, permit, command),
     }
 }
 
 pub fn run_and_keep(job: &Job, permit: &Permit, command: &str) -> Result<Tested, Stop> {
-    let file = place(job, permit, command)?;
+    run_and_keep_in(place(job, permit, command)?, job, permit, command)
+}
+
+fn run_and_keep_in(file: PathBuf, job: &Job, permit: &Permit, command: &str) -> Result<Tested, Stop> {
     let tested = super::run(job, permit, command, Origin::Gate, &[])?;
 
     // A command that writes files has to run wherever they are expected.

@@ -2,11 +2,12 @@
 
 use super::copy::{are_alike, copy_file, make_folder};
 use super::listing::{Listing, Repository};
-use super::{Host, Worktree, both};
+use super::{Host, Worktree, both, git_folder};
 use crate::git::trees::Trees;
 use crate::git::{Git, path_list};
 use crate::store::{canonical, disk};
 use anyhow::{Context, Result};
+use crossbeam_channel::{Receiver, Sender};
 use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -15,6 +16,9 @@ use std::sync::Mutex;
 /// How many files a thread copies before it hands them to git and takes more.
 const BATCH: usize = 256;
 const MOST_THREADS: usize = 8;
+
+/// The listed files that the checkout lacks.
+type Missing = BTreeSet<PathBuf>;
 
 impl<'w> Worktree<'w> {
     /// The caller saves the state, once it has added what it has to.
@@ -32,8 +36,9 @@ impl<'w> Worktree<'w> {
             both(|| self.has_overlays(host), || Listing::of(self.source(), commit, &host.store.folder));
         let listing = listing?;
         let files: Vec<PathBuf> = listing.files().collect();
-        self.note_rules(&listing)?;
+        self.note_repositories(&listing)?;
         if !is_first {
+            self.copy_ignore_rules(&listing)?;
             self.remove_strays(&files)?;
         }
         let mut folders: Vec<&Path> = files.iter().filter_map(|file| file.parent()).collect();
@@ -42,36 +47,28 @@ impl<'w> Worktree<'w> {
             make_folder(&self.top, folder)?;
         }
 
-        self.state.objects =
-            listing.repositories.iter().filter_map(|one| Some(one.shared.as_ref()?.join("objects"))).collect();
-        let (missing, git_folders) = both(
-            || self.copy_and_index(&files, is_first),
-            || {
-                listing
-                    .repositories
-                    .iter()
-                    .map(|one| self.fresh_git_folder(&one.git, &one.place, one.head.as_deref()))
-                    .collect::<Result<Vec<_>>>()
+        // The user waits for this, so whatever the copying does not depend on goes on beside it.
+        let write_tree = || self.trees().git.text(&["write-tree"]);
+        let (copied, on_copied) = crossbeam_channel::bounded(1);
+        let (base, beside) = both(
+            || self.copy_and_index(&files, is_first, copied).and_then(|()| write_tree()),
+            || -> Result<_> {
+                self.copy_ignore_rules(&listing)?;
+                Ok((self.hook_scripts(), self.make_git_folders(&listing, &on_copied)?))
             },
         );
-        let (missing, git_folders) = (missing?, git_folders?);
+        let (mut base, (hook_scripts, differing)) = (base?, beside?);
 
-        // Only now is it known which copies are not the commit's, whatever the user has saved meanwhile.
-        let write_tree = || self.trees().git.text(&["write-tree"]);
-        let (base, differing) =
-            both(write_tree, || listing.repositories.iter().map(Repository::differing).collect::<Result<Vec<_>>>());
-        let (mut base, differing) = (base?, differing?);
-        for ((repository, git), differing) in listing.repositories.iter().zip(&git_folders).zip(&differing) {
+        for (repository, differing) in listing.repositories.iter().zip(&differing) {
             if let Some(commit) = repository.commit.as_ref().filter(|_| !differing.is_empty()) {
                 repository.git.export(commit, differing, &self.top.join(&repository.place))?;
-                self.trees()
-                    .git
-                    .stage(&differing.iter().map(|file| repository.place.join(file)).collect::<Vec<_>>())?;
+                let files: Vec<PathBuf> = differing.iter().map(|file| repository.place.join(file)).collect();
+                self.trees().git.stage(&files)?;
                 base = write_tree()?;
             }
-            super::git_folder::commit_as_it_stands(git, repository, differing, &missing)?;
         }
 
+        self.state.protected.extend(hook_scripts);
         self.borrow(host, &listing, has_overlays)?;
         self.state.commit = commit.map(str::to_owned);
         self.state.base = base;
@@ -98,16 +95,38 @@ impl<'w> Worktree<'w> {
         trees.git.with("GIT_INDEX_FILE", self.folder.join("no-index"))
     }
 
-    /// Gives the snapshots the repository's objects and ignore rules, and notes what no change may reach.
-    fn note_rules(&mut self, listing: &Listing) -> Result<()> {
-        let submodules = listing.repositories.iter().skip(1).map(|repository| repository.place.clone());
-        self.state.protected = submodules.chain(self.hook_scripts()).collect();
+    /// Gives the snapshots the repository's objects, and notes what no change may reach.
+    fn note_repositories(&mut self, listing: &Listing) -> Result<()> {
+        let repositories = &listing.repositories;
+        self.state.protected = repositories.iter().skip(1).map(|submodule| submodule.place.clone()).collect();
         self.state.secrets.clone_from(&listing.secrets);
-        let Some(shared) = listing.repositories.first().and_then(|top| top.shared.as_ref()) else { return Ok(()) };
+        self.state.objects = repositories.iter().filter_map(|one| Some(one.shared.as_ref()?.join("objects"))).collect();
 
-        let snapshots = self.folder.join("snapshots");
-        disk::keep(&snapshots.join("objects/info/alternates"), shared.join("objects").as_os_str().as_encoded_bytes())?;
-        disk::keep(&snapshots.join("info/exclude"), &super::git_folder::own_ignore_rules(&self.checkout(), shared)?)
+        let Some(shared) = listing.git_folder() else { return Ok(()) };
+        let alternates = self.folder.join("snapshots/objects/info/alternates");
+        disk::keep(&alternates, shared.join("objects").as_os_str().as_encoded_bytes())
+    }
+
+    fn copy_ignore_rules(&self, listing: &Listing) -> Result<()> {
+        let Some(shared) = listing.git_folder() else { return Ok(()) };
+        let rules = git_folder::own_ignore_rules(&self.checkout(), shared)?;
+        disk::keep(&self.folder.join("snapshots/info/exclude"), &rules)
+    }
+
+    /// Makes each repository's `.git`, and returns the files of each that are not as its head has them.
+    fn make_git_folders(&self, listing: &Listing, on_copied: &Receiver<Missing>) -> Result<Vec<Vec<PathBuf>>> {
+        let fresh = |one: &Repository| self.fresh_git_folder(&one.git, &one.place, one.head.as_deref());
+        let git_folders = listing.repositories.iter().map(fresh).collect::<Result<Vec<_>>>()?;
+
+        // Only after the copying is it known which copies are not the commit's, whatever the user has saved meanwhile.
+        let missing = on_copied.recv().context("The files were not copied")?;
+        let mut all = Vec::new();
+        for (repository, git) in listing.repositories.iter().zip(&git_folders) {
+            let differing = repository.differing()?;
+            git_folder::commit_as_it_stands(git, repository, &differing, &missing)?;
+            all.push(differing);
+        }
+        Ok(all)
     }
 
     /// The files of the checkout that the user's own git runs.
@@ -137,8 +156,8 @@ impl<'w> Worktree<'w> {
         git.update_index(&["--force-remove"], &strays)
     }
 
-    /// Copies on all cores, while git reads what has been copied. Returns the files that the checkout lacks.
-    fn copy_and_index(&self, files: &[PathBuf], is_first: bool) -> Result<BTreeSet<PathBuf>> {
+    /// Copies on all cores, while git reads what has been copied. `copied` hears as soon as the last file is there.
+    fn copy_and_index(&self, files: &[PathBuf], is_first: bool, copied: Sender<Missing>) -> Result<()> {
         let copy = |file: &PathBuf| {
             let (from, to) = (self.home.top.join(file), self.top.join(file));
             if !is_first && let Ok(copy) = fs::symlink_metadata(&to) {
@@ -172,7 +191,9 @@ impl<'w> Worktree<'w> {
                 running
                     .into_iter()
                     .try_for_each(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            })
+            })?;
+            let _ = copied.send(missing.lock().map(|missing| missing.clone()).unwrap_or_default());
+            Ok(())
         };
 
         // A git that outlives a killed daemon ends with its input, and holds the lock of this copy only.
@@ -187,6 +208,6 @@ impl<'w> Worktree<'w> {
             fs::rename(draft.path().join("index"), &index)
                 .with_context(|| format!("Cannot write {}", index.display()))?;
         }
-        Ok(missing)
+        Ok(())
     }
 }

@@ -58,6 +58,15 @@ fn is_secret_file(top: &Path, file: &Path) -> bool {
     (is_secret(file) && !path.is_dir()) || has_key()
 }
 
+/// The untracked files, and the outermost untracked folders. Most checkouts have no such folder, and take one walk.
+fn list_untracked(git: &Git) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
+    // Without `--killed`, a folder that has taken a tracked file's place would not be listed.
+    let outermost: BTreeSet<PathBuf> = git.untracked(&["--directory", "--killed"])?.into_iter().collect();
+    let (folders, files): (Vec<_>, Vec<_>) =
+        outermost.into_iter().partition(|path| disk::is_folder(&git.folder.join(path)));
+    if folders.is_empty() { Ok((files, folders)) } else { Ok((git.untracked(&[])?, folders)) }
+}
+
 impl<'l> Listing<'l> {
     /// `private` is the state folder, which may lie in the checkout.
     pub fn of(git: Git<'l>, commit: Option<&str>, private: &Path) -> Result<Self> {
@@ -68,6 +77,11 @@ impl<'l> Listing<'l> {
             is_litter || is_ours || path.starts_with(OLD_WORKTREES)
         })?;
         Ok(listing)
+    }
+
+    /// That of the outermost repository, if the checkout is one.
+    pub fn git_folder(&self) -> Option<&Path> {
+        self.repositories.first()?.shared.as_deref()
     }
 
     pub fn files(&self) -> impl Iterator<Item = PathBuf> {
@@ -85,17 +99,14 @@ impl<'l> Listing<'l> {
         is_left_out: &dyn Fn(&Path) -> bool,
     ) -> Result<()> {
         let is_repository = git.folder.join(".git").exists();
-        let list_folders = || if commit.is_none() { git.untracked(&["--directory"]) } else { Ok(Vec::new()) };
-        let ((others, ignored), (folders, (entries, head, shared))) = both(
-            || both(|| git.untracked(&[]), || git.untracked(&["--ignored", "--directory"])),
+        let ((others, ignored), (entries, (head, shared))) = both(
+            || both(|| list_untracked(&git), || git.untracked(&["--ignored", "--directory"])),
             || {
                 let head = || commit.clone().or_else(|| git.commit_of("HEAD").ok());
-                both(list_folders, || {
-                    (git.entries(commit.as_deref()), head(), git.folders().pop().filter(|_| is_repository))
-                })
+                both(|| git.entries(commit.as_deref()), || (head(), git.folders().pop().filter(|_| is_repository)))
             },
         );
-        let (entries, others, ignored, folders) = (entries?, others?, ignored?, folders?);
+        let (entries, (others, folders), ignored) = (entries?, others?, ignored?);
 
         let is_wanted = |path: &PathBuf| !is_left_out(&place.join(path));
         let (submodules, tracked): (Vec<Entry>, Vec<Entry>) = entries.into_iter().partition(|entry| entry.is_submodule);
@@ -122,7 +133,7 @@ impl<'l> Listing<'l> {
         self.folders.extend(
             folders
                 .into_iter()
-                .filter(|path| is_wanted(path) && disk::is_folder(&git.folder.join(path)))
+                .filter(|path| commit.is_none() && is_wanted(path))
                 .map(|path| place.join(path))
                 .filter(|path| !self.ignored.iter().any(|ignored| path.starts_with(ignored))),
         );

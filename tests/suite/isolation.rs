@@ -71,6 +71,18 @@ fn a_worktree_has_all_that_the_checkout_has_and_no_write_reaches_the_original() 
 }
 
 #[test]
+fn a_folder_that_has_taken_a_tracked_files_place_is_in_the_worktree() {
+    let world = World::with(&[("notes", "old\n"), (".gitignore", ".socratic/\n")]);
+    if world.lacks_sandbox() {
+        return;
+    }
+    world.sh("rm notes; mkdir notes; echo new >notes/today");
+
+    at_gate(&world, vec![shell("cat notes/today")]).take(Kind::Confirm);
+    assert_eq!(world.told()[0], "Exit status 0.\nnew\n");
+}
+
+#[test]
 fn what_the_user_saves_while_a_command_runs_is_not_the_runs() {
     on_each_system(lived_in, |world| {
         let mut editor = at_gate(world, vec![fix(), pause()]);
