@@ -25,15 +25,15 @@ pub fn coerce(value: Value, schema: &Value) -> Value {
         (Some("string"), Value::Array(items)) if items.iter().all(Value::is_string) => Value::String(
             items.iter().filter_map(Value::as_str).map(|item| format!("- {item}")).collect::<Vec<_>>().join("\n"),
         ),
-        (Some("string"), Value::String(text)) => {
-            let mut words = schema["enum"].as_array().into_iter().flatten();
-            words
-                .find(|word| word.as_str().is_some_and(|word| crate::text::key(word) == crate::text::key(&text)))
-                .cloned()
-                .unwrap_or(Value::String(text))
-        }
+        (Some("string"), Value::String(text)) => meant_choice(&text, schema).unwrap_or(&text).into(),
         (_, value) => value,
     }
+}
+
+/// The choice that a text is, in whatever spelling.
+fn meant_choice<'s>(text: &str, schema: &'s Value) -> Option<&'s str> {
+    let mut choices = schema["enum"].as_array()?.iter().filter_map(Value::as_str);
+    choices.find(|choice| crate::text::key(choice) == crate::text::key(text))
 }
 
 /// The JSON object in a reply that should have been a tool call.

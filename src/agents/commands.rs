@@ -60,8 +60,13 @@ fn run_line(job: &Job, grants: &[Grant], origin: Origin, launch: Launch) -> Resu
     Ok(finished)
 }
 
+/// As a shell answers for a command that it cannot run.
+fn not_run(why: &str) -> Finished {
+    Finished { exit: Some(126), output: format!("Not run: {why}") }
+}
+
 pub fn run(job: &Job, permit: &Permit, line: &str, origin: Origin, needs: &[Grant]) -> Result<Finished, Stop> {
-    let launch = |profile| confined(job, &Sandbox::probe(&job.caller.env), &profile, platform::shell(line));
+    let launch = |profile| confined(job, &Sandbox::probe(&job.caller.env), &profile, job.caller.env.shell(line));
     run_by(job, permit, line, origin, needs, &launch)
 }
 
@@ -73,6 +78,13 @@ pub fn run_by(
     needs: &[Grant],
     launch: Launch,
 ) -> Result<Finished, Stop> {
+    if line.len() > platform::LONGEST_COMMAND || line.contains('\0') {
+        let limit = platform::LONGEST_COMMAND;
+        return Ok(not_run(&format!(
+            "a command can have at most {limit} bytes, and no NUL. Put long text in a file with `write`, and use that."
+        )));
+    }
+
     let grants = grants(job, permit);
     let sandbox = Sandbox::probe(&job.caller.env);
     let denied = |grant: Grant| Stop::Denied { grant, command: line.to_owned() };
@@ -86,10 +98,7 @@ pub fn run_by(
         }
     }
     if let Some(refused) = wanted.iter().find(|grant| permit.refuses(grant)) {
-        return Ok(Finished {
-            exit: Some(126),
-            output: format!("Not run: the developer has refused this ({refused}). Do without it, or report BLOCKED."),
-        });
+        return Ok(not_run(&format!("the developer has refused this ({refused}). Do without it, or report BLOCKED.")));
     }
     if let Some(grant) = wanted.into_iter().next() {
         return Err(denied(grant));

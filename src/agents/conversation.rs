@@ -1,6 +1,6 @@
 //! A conversation, journalled turn by turn, so that only a call in flight is ever repeated.
 
-use super::model::{Call, Message};
+use super::model::{Call, Message, Reply};
 use crate::store::{Records, Stored};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -8,6 +8,11 @@ use serde_json::Value;
 use std::path::PathBuf;
 
 const LEFT_OUT: &str = "[Left out to fit the context window. Call the tool again if you need this.]";
+/// A trim leaves texts of up to this many bytes.
+const LONGEST_KEPT: usize = 400;
+
+/// The two indexes of [`Turn::Trimmed`].
+type Cut = (usize, usize);
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -17,13 +22,11 @@ pub enum Turn {
         id: Option<String>,
         text: String,
     },
-    Reply {
-        text: String,
-        calls: Vec<Call>,
-        native: Option<Value>,
-    },
+    Reply(Reply),
     /// Whether the next call, which changes things, has been set going.
     Started(bool),
+    /// The next call has stopped the step with a failure.
+    Failed,
     Result(String),
     /// The call just made was the step's result.
     Submitted {
@@ -32,6 +35,8 @@ pub enum Turn {
     },
     /// In the turns before the first index long texts are left out; before the second, whole exchanges.
     Trimmed(usize, usize),
+    /// The server has refused the reasoning of the replies so far, which is therefore no longer sent.
+    ReasoningDropped,
 }
 
 impl Stored for Turn {}
@@ -49,7 +54,7 @@ impl Conversation {
 
     pub fn add(&mut self, turn: Turn) -> Result<()> {
         // Only what was paid for, or has changed something, is worth waiting for the disk.
-        let costly = matches!(turn, Turn::Reply { .. } | Turn::Started(true));
+        let costly = matches!(turn, Turn::Reply(_) | Turn::Started(true));
         if costly {
             self.records.append(&turn)?
         } else {
@@ -68,7 +73,7 @@ impl Conversation {
     }
 
     fn since_reply(&self) -> &[Turn] {
-        &self.turns[self.turns.iter().rposition(|turn| matches!(turn, Turn::Reply { .. })).unwrap_or(0)..]
+        &self.turns[self.turns.iter().rposition(|turn| matches!(turn, Turn::Reply(_))).unwrap_or(0)..]
     }
 
     /// The result that the last reply handed in for this step.
@@ -84,19 +89,25 @@ impl Conversation {
         let turns = self.since_reply();
         let answered = turns.iter().filter(|turn| matches!(turn, Turn::Result(_) | Turn::Submitted { .. })).count();
         match turns.first() {
-            Some(Turn::Reply { calls, .. }) => &calls[answered.min(calls.len())..],
+            Some(Turn::Reply(Reply { calls, .. })) => &calls[answered.min(calls.len())..],
             _ => &[],
         }
     }
 
-    /// Whether the daemon died, or the user cancelled, in the middle of the next call.
+    /// Whether a kill, a cancel or a failure came in the middle of the next call.
     pub fn was_interrupted(&self) -> bool {
-        matches!(self.turns.last(), Some(Turn::Started(true)))
+        matches!(self.turns[..], [.., Turn::Started(true)] | [.., Turn::Started(true), Turn::Failed])
+    }
+
+    /// Whether the next call has failed before.
+    pub fn has_failed(&self) -> bool {
+        let mut attempts = self.turns.iter().rev().take_while(|turn| !matches!(turn, Turn::Reply(_) | Turn::Result(_)));
+        attempts.any(|turn| matches!(turn, Turn::Failed))
     }
 
     /// Whether the model spoke last, and so needs something to reply to.
     pub fn ends_with_reply(&self) -> bool {
-        matches!(self.turns.last(), Some(Turn::Reply { .. }))
+        matches!(self.turns.last(), Some(Turn::Reply(_)))
     }
 
     /// What the last call returned.
@@ -104,7 +115,7 @@ impl Conversation {
         if let Some(Turn::Result(text)) = self.turns.last() { text } else { "Received. End your turn now." }
     }
 
-    fn trimmed(&self) -> (usize, usize) {
+    fn trimmed(&self) -> Cut {
         self.turns
             .iter()
             .rev()
@@ -118,34 +129,48 @@ impl Conversation {
         self.messages_with(self.trimmed())
     }
 
-    fn messages_with(&self, (shortened, dropped): (usize, usize)) -> Vec<Message> {
+    /// In bytes, as it would be sent.
+    pub fn size(&self) -> usize {
+        self.size_with(self.trimmed())
+    }
+
+    fn size_with(&self, cut: Cut) -> usize {
+        self.messages_with(cut).iter().map(Message::size).sum()
+    }
+
+    fn messages_with(&self, (shortened, dropped): Cut) -> Vec<Message> {
+        let without_reasoning = self.turns.iter().rposition(|turn| matches!(turn, Turn::ReasoningDropped)).unwrap_or(0);
         let mut messages = Vec::new();
-        let mut open: std::slice::Iter<Call> = [].iter();
+        let mut open = Vec::new().into_iter();
+
         for (index, turn) in self.turns.iter().enumerate() {
-            let shorten =
-                |text: &str| if index < shortened && text.len() > 400 { LEFT_OUT.to_owned() } else { text.to_owned() };
-            let result = match turn {
+            let mut result = match turn {
                 Turn::User { text, .. } => {
                     messages.push(Message::User(text.clone()));
                     continue;
                 }
                 _ if index < dropped => continue,
-                Turn::Reply { text, calls, native } => {
-                    open = calls.iter();
-                    let mut calls = calls.clone();
-                    let values = calls
-                        .iter_mut()
-                        .filter_map(|call| call.arguments.as_object_mut())
-                        .flat_map(|arguments| arguments.values_mut());
-                    values.for_each(|value| *value = value.as_str().map_or(value.clone(), |text| shorten(text).into()));
-                    messages.push(Message::Reply { text: shorten(text), calls, native: native.clone() });
+                Turn::Reply(reply) => {
+                    let mut reply = reply.clone();
+                    if index < shortened {
+                        shorten_reply(&mut reply);
+                    }
+                    if index < shortened.max(without_reasoning) {
+                        reply.drop_reasoning();
+                    }
+                    open = reply.calls.clone().into_iter();
+                    messages.push(Message::Reply(reply));
                     continue;
                 }
-                Turn::Result(text) => shorten(text),
+                Turn::Result(text) => text.clone(),
                 Turn::Submitted { .. } => "Received.".to_owned(),
-                Turn::Started(_) | Turn::Trimmed(..) => continue,
+                Turn::Started(_) | Turn::Failed | Turn::Trimmed(..) | Turn::ReasoningDropped => continue,
             };
-            let Some(call) = open.next().cloned() else { continue };
+
+            let Some(call) = open.next() else { continue };
+            if index < shortened {
+                shorten(&mut result);
+            }
             match messages.last_mut() {
                 Some(Message::Results(results)) => results.push((call, result)),
                 _ => messages.push(Message::Results(vec![(call, result)])),
@@ -154,19 +179,56 @@ impl Conversation {
         messages
     }
 
-    /// Leaves out the oldest material until the rest takes at most `bytes`. What the user said always stays.
-    /// It cuts deep and seldom, since each cut costs the provider's cache. Returns whether anything went.
+    fn replies(&self) -> Vec<usize> {
+        (0..self.turns.len()).filter(|&index| matches!(self.turns[index], Turn::Reply(_))).collect()
+    }
+
+    /// Leaves out the oldest material until the rest takes at most `bytes`. What the user said always stays, and so
+    /// does the last exchange. Returns whether anything went.
     pub fn trim_to(&mut self, bytes: usize) -> Result<bool> {
-        let (shortened, dropped) = self.trimmed();
-        let replies: Vec<usize> =
-            (0..self.turns.len()).filter(|&index| matches!(self.turns[index], Turn::Reply { .. })).collect();
+        let ((shortened, dropped), replies) = (self.trimmed(), self.replies());
         let Some(&last) = replies.last() else { return Ok(false) };
+
         let shortening = replies.iter().filter(|&&index| index > shortened).map(|&index| (index, dropped));
         let dropping = replies.iter().filter(|&&index| index > dropped).map(|&index| (last.max(shortened), index));
-        let cuts: Vec<(usize, usize)> = shortening.chain(dropping).collect();
-        let enough =
-            cuts.partition_point(|cut| self.messages_with(*cut).iter().map(Message::size).sum::<usize>() > bytes);
-        let Some(&(shortened, dropped)) = cuts.get(enough).or(cuts.last()) else { return Ok(false) };
-        self.add(Turn::Trimmed(shortened, dropped)).map(|()| true)
+        self.cut_to(bytes, &shortening.chain(dropping).collect::<Vec<_>>())
+    }
+
+    /// The same for the last exchange, of which the calls' arguments go first, and then one result after another.
+    pub fn trim_last_to(&mut self, bytes: usize) -> Result<bool> {
+        let (shortened, dropped) = self.trimmed();
+        let Some(&last) = self.replies().last() else { return Ok(false) };
+
+        let cuts: Vec<Cut> = (last.max(shortened) + 1..=self.turns.len()).map(|index| (index, dropped)).collect();
+        self.cut_to(bytes, &cuts)
+    }
+
+    /// Leaves only what the user said.
+    pub fn drop_all(&mut self) -> Result<bool> {
+        self.cut_to(0, &[(self.turns.len(), self.turns.len())])
+    }
+
+    /// Makes the first of these ever deeper cuts that is enough, or else the last.
+    fn cut_to(&mut self, bytes: usize, cuts: &[Cut]) -> Result<bool> {
+        let enough = cuts.partition_point(|cut| self.size_with(*cut) > bytes);
+        match cuts.get(enough).or(cuts.last()) {
+            Some(&cut) if self.size_with(cut) < self.size() => self.add(Turn::Trimmed(cut.0, cut.1)).map(|()| true),
+            _ => Ok(false),
+        }
+    }
+}
+
+fn shorten(text: &mut String) {
+    if text.len() > LONGEST_KEPT {
+        LEFT_OUT.clone_into(text);
+    }
+}
+
+fn shorten_reply(reply: &mut Reply) {
+    shorten(&mut reply.text);
+    for call in &mut reply.calls {
+        call.arguments = call.object();
+        let values = call.arguments.as_object_mut().into_iter().flat_map(|arguments| arguments.values_mut());
+        values.filter(|value| value.to_string().len() > LONGEST_KEPT).for_each(|value| *value = LEFT_OUT.into());
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Job;
 use super::conversation::{Conversation, Turn};
-use super::model::Call;
+use super::model::{Call, Reply};
 use super::submission::Submission;
 use super::tools::{self, Tool, Toolbox};
 use crate::flow::{Agent, Stop};
@@ -75,12 +75,12 @@ impl<'d> Dispatcher<'d> {
     }
 
     /// Records what the model has said, before any of its calls is run.
-    pub fn record(&mut self, text: String, calls: Vec<Call>, native: Option<Value>) -> Result<(), Stop> {
-        let made = calls.iter().filter(|call| call.name != self.submission.tool.name);
+    pub fn record(&mut self, reply: Reply) -> Result<(), Stop> {
+        let made = reply.calls.iter().filter(|call| call.name != self.submission.tool.name);
         let made: Vec<(String, Value)> = made.map(|call| (call.name.clone(), call.arguments.clone())).collect();
         let repeats = if !made.is_empty() && made == self.repeats.0 { self.repeats.1 + 1 } else { 0 };
         self.repeats = (made, repeats);
-        self.conversation.add(Turn::Reply { text, calls, native })?;
+        self.conversation.add(Turn::Reply(reply))?;
         if repeats >= MOST_REPEATS {
             // A retry that went on from here would repeat it again.
             forget(&self.job.folder, &self.job.path, &self.job.digest);
@@ -125,14 +125,32 @@ impl<'d> Dispatcher<'d> {
                     Ok(value) => Turn::Submitted { path: self.job.path.clone(), value },
                     Err(objection) => Turn::Result(objection),
                 }]
-            } else if !reads.is_empty() {
-                self.toolbox.call_all(&reads)?.into_iter().map(Turn::Result).collect()
             } else {
-                vec![Turn::Result(self.change(&call)?)]
+                self.run_tools(&call, &reads)?.into_iter().map(Turn::Result).collect()
             };
             results.into_iter().try_for_each(|turn| self.conversation.add(turn))?;
         }
         Ok(())
+    }
+
+    /// A call that fails stops the step, so that the user can mend the cause. If it fails again after that, the call
+    /// itself may be the cause, so the model is told and can do otherwise.
+    fn run_tools(&mut self, call: &Call, reads: &[Call]) -> Result<Vec<String>, Stop> {
+        let has_failed = self.conversation.has_failed();
+        let results = if reads.is_empty() || has_failed {
+            self.change(call).map(|result| vec![result])
+        } else {
+            self.toolbox.call_all(reads)
+        };
+
+        match results {
+            Err(Stop::Failed(cause)) if has_failed => Ok(vec![format!("Error: {}", self.job.caller.redact(&cause))]),
+            Err(Stop::Failed(cause)) if !self.job.cancel.is_set() => {
+                self.conversation.add(Turn::Failed)?;
+                Err(Stop::Failed(cause))
+            }
+            results => results,
+        }
     }
 
     fn change(&mut self, call: &Call) -> Result<String, Stop> {
@@ -143,8 +161,9 @@ impl<'d> Dispatcher<'d> {
         }
         self.conversation.add(Turn::Started(true))?;
         let result = self.toolbox.call(call);
-        // A call that waits for the user is made again when they have acted.
-        if result.is_err() && !self.job.cancel.is_set() {
+        // A call that waits for the user is made again when they have acted. One that has failed may have done its work.
+        let is_waiting = result.as_ref().is_err_and(|stop| !matches!(stop, Stop::Failed(_)));
+        if is_waiting && !self.job.cancel.is_set() {
             self.conversation.add(Turn::Started(false))?;
         }
         result

@@ -83,6 +83,26 @@ pub struct Job {
 }
 
 impl Job {
+    /// A job that belongs to no run, such as one of `doctor`'s. No editor is attached to it.
+    pub fn alone(caller: Arc<Caller>, home: &Scope, store: Store, folder: RunFolder) -> Self {
+        Self {
+            scope: home.clone(),
+            home: home.clone(),
+            site: None,
+            budget: caller.settings.limits.run_tokens,
+            caller,
+            store,
+            folder,
+            path: String::new(),
+            digest: String::new(),
+            observed: Default::default(),
+            cancel: Default::default(),
+            messages: Default::default(),
+            spent: Default::default(),
+            report: Box::new(drop),
+        }
+    }
+
     pub fn say(&self, activity: impl AsRef<str>) {
         (self.report)(Event::Activity(self.caller.redact(activity.as_ref())));
     }

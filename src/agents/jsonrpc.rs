@@ -1,9 +1,71 @@
 //! JSON-RPC in lines, as both ACP and MCP speak it.
 
+use agent_client_protocol_schema::v1::Error;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader, Read};
 
 const LONGEST_LINE: u64 = 64 << 20;
+
+/// What it carries is decoded by whoever knows the method.
+#[derive(Deserialize)]
+#[serde(untagged)]
+pub enum Message {
+    Request(Request),
+    Notification {
+        method: String,
+        #[serde(default)]
+        params: Value,
+    },
+    Failure {
+        id: u64,
+        error: Error,
+    },
+    Success {
+        id: u64,
+        #[serde(default)]
+        result: Value,
+    },
+}
+
+#[derive(Deserialize)]
+pub struct Request {
+    id: Value,
+    pub method: String,
+    #[serde(default)]
+    params: Value,
+}
+
+impl Request {
+    pub fn params<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        T::deserialize(&self.params).map_err(|error| Error::invalid_params().data(error.to_string()))
+    }
+
+    pub fn reply(&self, outcome: Result<impl Serialize, Error>) -> Vec<u8> {
+        encode(match outcome {
+            Ok(result) => json!({"id": self.id, "result": result}),
+            Err(error) => json!({"id": self.id, "error": error}),
+        })
+    }
+
+    pub fn refuse(&self) -> Vec<u8> {
+        self.reply(Err::<(), _>(Error::method_not_found()))
+    }
+}
+
+pub fn request(id: u64, method: &str, params: impl Serialize) -> Vec<u8> {
+    encode(json!({"id": id, "method": method, "params": params}))
+}
+
+pub fn notification(method: &str) -> Vec<u8> {
+    encode(json!({"method": method}))
+}
+
+fn encode(mut message: Value) -> Vec<u8> {
+    message["jsonrpc"] = "2.0".into();
+    format!("{message}\n").into_bytes()
+}
 
 pub fn lines(source: impl Read) -> impl Iterator<Item = Vec<u8>> {
     let mut reader = BufReader::new(source);
@@ -14,18 +76,6 @@ pub fn lines(source: impl Read) -> impl Iterator<Item = Vec<u8>> {
 }
 
 /// Agents print other things among their messages, which are passed over.
-pub fn messages(source: impl Read) -> impl Iterator<Item = Value> {
-    lines(source).filter_map(|line| serde_json::from_slice(&line).ok()).filter(Value::is_object)
-}
-
-pub fn encode(mut message: Value) -> Vec<u8> {
-    message["jsonrpc"] = json!("2.0");
-    format!("{message}\n").into_bytes()
-}
-
-pub fn reply(request: &Value, result: Option<Value>) -> Value {
-    match result {
-        Some(result) => json!({"id": request["id"], "result": result}),
-        None => json!({"id": request["id"], "error": {"code": -32601, "message": "Method not found"}}),
-    }
+pub fn messages(source: impl Read) -> impl Iterator<Item = Message> {
+    lines(source).filter_map(|line| serde_json::from_slice(&line).ok())
 }

@@ -7,6 +7,7 @@ mod conversation;
 mod dispatcher;
 mod job;
 mod jsonrpc;
+pub mod live_check;
 pub mod model;
 pub mod probe;
 mod submission;
@@ -16,12 +17,16 @@ pub mod tools;
 pub use dispatcher::forget;
 pub use job::{Cancel, Editors, Event, Job};
 
-use crate::config::{Api, models};
+use crate::config::Api;
+use crate::config::models::{self, Model};
 use crate::flow::{Agent, Stop};
 use serde_json::Value;
 
 pub fn run(agent: &Agent, job: &Job) -> Result<Value, Stop> {
-    let model = models::for_role(&job.caller, &agent.role.id(), agent.tier)?;
+    run_on(models::for_role(&job.caller, &agent.role.id(), agent.tier)?, agent, job)
+}
+
+fn run_on(model: Model, agent: &Agent, job: &Job) -> Result<Value, Stop> {
     job.say(format!("{} on {}", agent.role.id(), model.id()));
     if model.api == Api::Acp { acp::run(agent, job, &model) } else { tool_loop::run(agent, job, model) }
 }

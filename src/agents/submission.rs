@@ -2,8 +2,8 @@
 
 use super::tools::Tool;
 use super::{Job, arguments};
-use crate::flow::{Agent, Check, SCHEMA_OBJECTION, Stop};
-use serde_json::Value;
+use crate::flow::{Agent, Check, Choice, SCHEMA_OBJECTION, Stop};
+use serde_json::{Value, json};
 
 const MOST_OBJECTIONS: usize = 3;
 
@@ -29,14 +29,40 @@ fn trim(schema: &mut Value) {
         .for_each(trim);
 }
 
+/// The schema of a step's result, with some of its choices.
+fn schema_with(agent: &Agent, is_wanted: impl Fn(&&Choice) -> bool) -> Value {
+    let mut schema = (agent.schema)();
+    trim(&mut schema);
+
+    for choice in agent.choices.iter().filter(is_wanted) {
+        let place = format!("/properties/{}", choice.field.replace('.', "/items/properties/"));
+        schema.pointer_mut(&place).expect("a choice names a field of the result")["enum"] = json!(choice.words);
+    }
+    schema
+}
+
+/// The objection to a word that is not among its field's choices.
+fn unlisted_word(value: &Value, schema: &Value) -> Option<String> {
+    match value {
+        Value::Array(items) => items.iter().find_map(|item| unlisted_word(item, &schema["items"])),
+        Value::Object(fields) => {
+            fields.iter().find_map(|(name, field)| unlisted_word(field, &schema["properties"][name]))
+        }
+        Value::String(word) => {
+            let choices = schema["enum"].as_array().filter(|choices| !choices.contains(value))?;
+            let choices: Vec<&str> = choices.iter().filter_map(Value::as_str).collect();
+            Some(format!("{SCHEMA_OBJECTION}: `{word}` is not one of: {}.", choices.join(", ")))
+        }
+        _ => None,
+    }
+}
+
 impl<'s> Submission<'s> {
     pub fn new(agent: &'s Agent, job: &'s Job) -> Self {
-        let mut schema = (agent.schema)();
-        trim(&mut schema);
         let tool = Tool {
             name: format!("submit_{}", agent.role.name),
             description: "Hands in your result, and ends your work.".to_owned(),
-            schema,
+            schema: schema_with(agent, |_| true),
         };
         Self { agent, job, tool, objections: 0, asked_before: false }
     }
@@ -55,9 +81,14 @@ impl<'s> Submission<'s> {
         let failure = std::cell::Cell::new(None);
         let read = |file: &str| self.job.scope.text(file).map_err(|error| failure.set(Some(error))).unwrap_or(None);
         let check = Check { observed: &observed, read: &read, asked_before: self.asked_before, heard };
-        let verdict = self
+        let arguments = arguments::coerce(arguments, &self.tool.schema);
+        let verdict = match self
             .echo(&arguments)
-            .map_or_else(|| (self.agent.check)(arguments::coerce(arguments, &self.tool.schema), &check), Err);
+            .or_else(|| unlisted_word(&arguments, &schema_with(self.agent, |choice| choice.is_closed)))
+        {
+            Some(objection) => Err(objection),
+            None => (self.agent.check)(arguments, &check),
+        };
         failure.take().map_or(Ok(()), Err)?;
         let objection = match verdict {
             Ok(result) => return Ok(Ok(result)),

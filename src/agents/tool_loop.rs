@@ -1,8 +1,9 @@
 //! Our own agent loop: ask the model, run its calls, and go on until it submits a valid result.
 
-use super::conversation::{Conversation, Turn};
+use super::conversation::Turn;
 use super::dispatcher::Dispatcher;
-use super::model::{Call, Client, Ending, Message, Request, Trouble};
+use super::model::{Call, Client, Completion, Ending, Native, Reply, Request, Trouble};
+use super::tools::Tool;
 use super::{Job, arguments};
 use crate::config::models::Model;
 use crate::flow::{Agent, Stop};
@@ -54,81 +55,139 @@ impl Loop<'_> {
     }
 
     fn ask_model(&mut self) -> Result<(), Stop> {
-        let mut tools = self.dispatcher.tools();
-        if self.dispatcher.is_circling() {
-            let submit = self.dispatcher.submit_tool().clone();
-            self.tell(format!(
-                "You have made that call three times. Do something else, or call `{}` with what you have.",
-                submit.name
-            ))?;
-            // A writer has work to do before it can submit.
-            tools.retain(|tool| tool.name == submit.name || self.agent.writer.is_some());
-        }
-        let fixed =
-            self.agent.prompt.len() + tools.iter().map(|tool| tool.definition().to_string().len()).sum::<usize>();
-        let room = (self.client.window() * BYTES_PER_TOKEN * 4 / 5).saturating_sub(fixed);
-        let size = |conversation: &Conversation| conversation.messages().iter().map(Message::size).sum::<usize>();
-        if size(&self.dispatcher.conversation) > room && self.dispatcher.conversation.trim_to(room * 3 / 5)? {
-            self.job.say("Left older tool output out, to stay inside the context window.");
-        }
-        let too_long = |window: usize| {
-            Stop::Failed(format!(
-                "The step's input does not fit the model's context window (taken as {window} tokens). Shorten the documents, or use a model with a larger `context_tokens`."
-            ))
-        };
-        if size(&self.dispatcher.conversation) + fixed > self.client.window() * BYTES_PER_TOKEN * 4 / 3 {
-            return Err(too_long(self.client.window()));
-        }
-        let reply = match self.client.complete(&Request {
+        let tools = self.offered_tools()?;
+        self.fit_window(&tools)?;
+
+        let request = Request {
             system: self.agent.prompt.clone(),
             tools,
             messages: self.dispatcher.conversation.messages(),
-        }) {
-            Ok(reply) => reply,
-            Err(Trouble::TooLong)
-                if self.dispatcher.conversation.trim_to(size(&self.dispatcher.conversation) / 2)? =>
-            {
-                return Ok(());
-            }
-            Err(Trouble::TooLong) => return Err(too_long(self.client.window())),
-            Err(Trouble::Stop(stop)) => return Err(stop),
+            schema: None,
+            cache_key: self.agent.role.id(),
         };
-        if !reply.text.trim().is_empty() && !reply.text.trim_start().starts_with('{') {
-            self.job.say(text::clip(reply.text.trim(), 2000));
+        match self.client.complete(&request) {
+            Ok((completion, native)) => self.take(completion, native),
+            Err(Trouble::TooLong(_)) if self.halve()? => Ok(()),
+            Err(Trouble::TooLong(said)) => Err(self.too_long(&said)),
+            Err(Trouble::Rejected { has_reasoning: true, .. }) => {
+                self.job.say("The request was refused, so it goes again without the model's earlier reasoning.");
+                Ok(self.dispatcher.conversation.add(Turn::ReasoningDropped)?)
+            }
+            Err(Trouble::Rejected { message, .. }) => self.fail_with_less_history(message),
+            Err(Trouble::Stop(stop)) => Err(stop),
         }
-        let calls =
-            if reply.calls.is_empty() { self.call_in_text(&reply.text).into_iter().collect() } else { reply.calls };
-        match reply.ending {
-            Ending::Refused => Err(Stop::Failed(format!(
+    }
+
+    fn offered_tools(&mut self) -> Result<Vec<Tool>, Stop> {
+        if !self.dispatcher.is_circling() {
+            return Ok(self.dispatcher.tools());
+        }
+
+        let submit = self.dispatcher.submit_tool().clone();
+        self.tell(format!(
+            "You have made that call three times. Do something else, or call `{}` with what you have.",
+            submit.name
+        ))?;
+
+        // A weak model is left only the way out. A writer has work to do first, and a hosted model's cache and
+        // reasoning hold only while its tools stay the same.
+        let keeps_tools = self.agent.writer.is_some() || self.client.is_hosted();
+        Ok(if keeps_tools { self.dispatcher.tools() } else { vec![submit] })
+    }
+
+    /// Trims deep and seldom, since each trim costs the provider's cache.
+    fn fit_window(&mut self, tools: &[Tool]) -> Result<(), Stop> {
+        let tools: usize = tools.iter().map(|tool| tool.definition().to_string().len()).sum();
+        let (fixed, window) = (self.agent.prompt.len() + tools, self.client.window() * BYTES_PER_TOKEN);
+        let room = (window * 4 / 5).saturating_sub(fixed);
+
+        let conversation = &mut self.dispatcher.conversation;
+        if conversation.size() > room && conversation.trim_to(room * 3 / 5)? {
+            self.job.say("Left older tool output out, to stay inside the context window.");
+        }
+        if conversation.size() + fixed > window {
+            conversation.trim_last_to(room)?;
+        }
+
+        // The estimate is cautious, so the server gets to judge a request that is only somewhat over it.
+        if conversation.size() + fixed > window * 4 / 3 { Err(self.too_long("")) } else { Ok(()) }
+    }
+
+    /// Returns whether the conversation could be made shorter.
+    fn halve(&mut self) -> anyhow::Result<bool> {
+        let conversation = &mut self.dispatcher.conversation;
+        let half = conversation.size() / 2;
+        Ok(conversation.trim_to(half)? || conversation.trim_last_to(half)?)
+    }
+
+    fn too_long(&self, said: &str) -> Stop {
+        let (window, said) = (self.client.window(), if said.is_empty() { String::new() } else { format!(": {said}") });
+        Stop::Failed(format!(
+            "The step's input does not fit the model's context window (taken as {window} tokens{said}). Shorten the documents, or use a model with a larger `context_tokens`."
+        ))
+    }
+
+    /// The cause may be something that was read or said on the way, so a retry does not send all of that again.
+    fn fail_with_less_history(&mut self, message: String) -> Result<(), Stop> {
+        let conversation = &mut self.dispatcher.conversation;
+        if !conversation.trim_last_to(0)? && !conversation.trim_to(0)? {
+            conversation.drop_all()?;
+        }
+        Err(Stop::Failed(message))
+    }
+
+    fn take(&mut self, completion: Completion, native: Native) -> Result<(), Stop> {
+        let said = completion.text.trim();
+        if !said.is_empty() && !said.starts_with('{') {
+            self.job.say(text::clip(said, 2000));
+        }
+
+        match completion.ending {
+            Ending::Refused => self.fail_with_less_history(format!(
                 "The model refused. {} Reword the ticket or the answers, or use another model.",
-                text::headline(&reply.text, 300)
-            ))),
+                text::headline(said, 300)
+            )),
             // A call that was cut off may look whole, so nothing of such a reply is used.
             Ending::Cut => {
                 self.miss("its replies are cut off at the output limit. Raise `max_output_tokens` for the provider, or use another model")?;
-                Ok(self.tell(
-                    "Your last reply was cut off at the output limit and has been discarded. Do less in one reply."
-                        .to_owned(),
-                )?)
+                let note =
+                    "Your last reply was cut off at the output limit and has been discarded. Do less in one reply.";
+                Ok(self.tell(note.to_owned())?)
             }
-            Ending::Whole => {
-                let empty = calls.is_empty();
-                let text = if empty && reply.text.trim().is_empty() { "(nothing)".to_owned() } else { reply.text };
-                self.dispatcher.record(text, calls, reply.native)?;
-                if empty {
-                    return self.miss("it replies without calling a tool. Retry, or use a model that can call tools");
-                }
-                self.misses = 0;
-                Ok(())
+            Ending::Whole => self.record(completion, native),
+        }
+    }
+
+    fn record(&mut self, Completion { text, calls, verbatim, .. }: Completion, native: Native) -> Result<(), Stop> {
+        let mut reply = Reply { text, calls, native: Some(Native { verbatim, ..native }) };
+        if reply.calls.is_empty() {
+            reply.calls.extend(self.call_in_text(&reply.text));
+
+            // What goes back is then not what the model has sent.
+            if !reply.calls.is_empty() || reply.text.trim().is_empty() {
+                reply.drop_reasoning();
+            }
+            if reply.text.trim().is_empty() {
+                reply.text = "(nothing)".to_owned();
             }
         }
+
+        let has_calls = !reply.calls.is_empty();
+        self.dispatcher.record(reply)?;
+        if has_calls {
+            self.misses = 0;
+            return Ok(());
+        }
+
+        self.miss("it replies without calling a tool. Retry, or use a model that can call tools")?;
+        if self.misses == 2 && self.client.constrain() {
+            self.job.say("The server seems to drop tools, so replies are now held to a schema.");
+        }
+        Ok(())
     }
 
     fn miss(&mut self, why: &str) -> Result<(), Stop> {
         self.misses += 1;
-        if self.misses == 2 && !why.contains("cut off") && self.client.constrain() {
-            self.job.say("The server seems to drop tools, so replies are now held to a schema.");
-        }
         if self.misses >= MOST_MISSES { Err(Stop::Failed(format!("The model gave no result: {why}."))) } else { Ok(()) }
     }
 
@@ -146,13 +205,6 @@ impl Loop<'_> {
             }
             None => return None,
         };
-        Some(Call {
-            id: format!(
-                "call_{}",
-                &text::digest([text, &self.dispatcher.conversation.messages().len().to_string()])[..12]
-            ),
-            name,
-            arguments,
-        })
+        Some(Call { id: String::new(), name, arguments })
     }
 }

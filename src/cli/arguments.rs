@@ -1,5 +1,6 @@
 //! The command line's grammar. The comments are its help.
 
+use crate::flow::IssueRef;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use std::path::PathBuf;
 
@@ -46,9 +47,9 @@ pub enum Command {
         /// Read the ticket from a file
         #[arg(long)]
         file: Option<PathBuf>,
-        /// Read the ticket from an issue on GitHub
-        #[arg(long, value_name = "NUMBER", conflicts_with = "file", value_parser = issue_number)]
-        issue: Option<u64>,
+        /// Read the ticket from an issue on GitHub: 12, OWNER/REPO#12, or its URL
+        #[arg(long, conflicts_with = "file", value_parser = issue)]
+        issue: Option<IssueRef>,
         /// Acknowledge the pre-flight warnings, and nothing else
         #[arg(long)]
         yes: bool,
@@ -329,6 +330,9 @@ pub enum Command {
     },
     /// Check the model, key, sandbox, git and editors, and give the fix for each fault
     Doctor {
+        /// Also play one small tool call on each model in use, and say what that cost
+        #[arg(long)]
+        live: bool,
         /// Also run the project's tests in a worktree, and say what could be read of them
         #[arg(long)]
         tests: bool,
@@ -357,8 +361,8 @@ pub enum Command {
     ForwardPorts { command: Vec<String> },
 }
 
-fn issue_number(text: &str) -> Result<u64, &'static str> {
-    crate::workflows::devforge::issue_number(text).ok_or("give a number, such as 12")
+fn issue(text: &str) -> Result<IssueRef, &'static str> {
+    IssueRef::parse(text).ok_or("give a number such as 12, OWNER/REPO#12, or the issue's URL")
 }
 
 fn agent_counts(text: &str) -> Result<[usize; 3], &'static str> {
@@ -412,7 +416,7 @@ pub struct Dialectic {
 
 #[derive(Args)]
 pub struct Building {
-    /// Issue numbers or files; an epic stands for its next phase
+    /// Issues (12, OWNER/REPO#12 or a URL) or files; an epic stands for its next phase
     #[arg(value_name = "ISSUE", required = true)]
     pub issues: Vec<String>,
     /// Approve at the start, and do not stop at the contract

@@ -1,9 +1,12 @@
-//! `socratic doctor`: looks at what a run depends on, and gives the fix for each fault. It spends no tokens.
+//! `socratic doctor`: looks at what a run depends on, and gives the fix for each fault. It spends tokens only
+//! with `--live`.
 
 use super::arguments::Editor;
 use super::{setup, terminal};
+use crate::agents::live_check;
 use crate::agents::model::Endpoint;
 use crate::config::models::{self, Model};
+use crate::config::services::Vendor;
 use crate::config::{Api, Caller, Env, Folders, project};
 use crate::daemon::connect;
 use crate::flow::name_tests;
@@ -28,41 +31,98 @@ impl Health {
     }
 }
 
+/// The checks that take time or money.
+#[derive(Clone, Copy)]
+pub struct Extras {
+    pub live: bool,
+    pub tests: bool,
+}
+
 fn model(model: Model, caller: &Caller) -> Health {
-    let (id, name) = (model.id(), model.name.clone());
+    let id = model.id();
     match model.api {
         Api::Script => return Health::Note(format!("{id} is a script, not a model.")),
         Api::Acp => return Health::of(crate::agents::acp::check(&model, caller)),
         _ => {}
     }
-    let remedy = match &model.provider.api_key_env {
-        Some(variable) => format!("Check {variable}, and that {} can be reached.", model.base_url),
-        None => format!("Check that the server at {} is running.", model.base_url),
+    let endpoint = match Endpoint::new(model, caller) {
+        Ok(endpoint) => endpoint,
+        Err(error) => return Health::Fault(format!("{error:#}")),
     };
+
     // llama.cpp serves its one model under any name, and Ollama adds a tag.
-    let takes_any_name = model.provider_name == "llamacpp";
-    match Endpoint::new(model, caller).map(|endpoint| endpoint.offered()) {
-        Err(error) => Health::Fault(format!("{error:#}")),
-        Ok(Err(error)) => Health::Fault(format!("{id}: {error:#}. {remedy}")),
-        Ok(Ok(offered)) if takes_any_name || offered.iter().any(|other| other.starts_with(&name)) => {
+    let (model, address) = (&endpoint.model, &endpoint.address);
+    let is_it = |offered: &String| offered.starts_with(&model.name) || model.name.starts_with(&format!("{offered}:"));
+    match endpoint.offered() {
+        Ok(None) => Health::Note(format!("{address} has no list of models. Try {id} with `socratic doctor --live`.")),
+        Ok(Some(offered)) if model.is_from(Vendor::LlamaCpp) || offered.iter().any(is_it) => {
             Health::Well(format!("{id} is offered."))
         }
-        Ok(Ok(offered)) => Health::Fault(format!(
+        Ok(Some(offered)) => Health::Fault(format!(
             "{id} is not offered. Name one of these under [models]: {}",
             crate::text::headline(&offered.join(", "), 600)
         )),
+        Err(error) => Health::Fault(match &model.provider.api_key_env {
+            Some(variable) => format!("{id}: {error:#}. Check {variable}, and that {address} can be reached."),
+            None => format!("{id}: {error:#}. Check that the server at {address} is running."),
+        }),
     }
 }
 
-fn models(caller: &Caller) -> Vec<Health> {
+fn live_model(model: Model, caller: &Caller, folders: &Folders) -> Health {
+    let effort = model.effort.map_or(String::new(), |effort| format!(" at {effort:?} effort").to_lowercase());
+    let name = format!("{}{effort}", model.id());
+
+    match live_check::play(model, caller, Store { folder: canonical(&folders.state) }) {
+        Ok((Ok(()), usage)) => {
+            let unpriced = if usage.cost.is_none() { " Its price is not known." } else { "" };
+            Health::Well(format!("{name} called a tool and handed in a result: {usage}.{unpriced}"))
+        }
+        Ok((Err(error), usage)) if usage.requests > 0 => Health::Fault(format!("{name}, after {usage}: {error:#}")),
+        Ok((Err(error), _)) | Err(error) => Health::Fault(format!("{name}: {error:#}")),
+    }
+}
+
+fn models(caller: &Caller, folders: &Folders, is_live: bool) -> Vec<Health> {
     let mut used = BTreeMap::new();
     for role in workflows::roles() {
         match models::for_role(caller, &role.id(), role.tier) {
-            Ok(model) => drop(used.insert(model.id(), model)),
+            Ok(model) => drop(used.insert((model.id(), model.effort.filter(|_| is_live)), model)),
             Err(error) => return vec![Health::Fault(format!("{error:#}"))],
         }
     }
-    used.into_values().map(|each| model(each, caller)).collect()
+
+    let check = |each: Model| {
+        if is_live && each.api != Api::Script { live_model(each, caller, folders) } else { model(each, caller) }
+    };
+    std::thread::scope(|threads| {
+        let running: Vec<_> = used.into_values().map(|each| threads.spawn(|| check(each))).collect();
+        running
+            .into_iter()
+            .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    })
+}
+
+fn sandbox(folders: &Folders) -> Health {
+    let env = Env::current();
+    let sandbox = Sandbox::probe(&env);
+    let name = match &sandbox {
+        Sandbox::None(cause) => {
+            return Health::Note(format!("{cause} Until then, each command that a gate did not show is a question."));
+        }
+        Sandbox::Bubblewrap(program) => program.display().to_string(),
+        Sandbox::Seatbelt => "Seatbelt".to_owned(),
+    };
+
+    // A fault in the settings has its own row.
+    let usual = Caller { env: env.clone(), settings: Default::default(), settings_path: folders.settings.clone() };
+    match sandbox.try_out(&Caller::load(env, &folders.settings).unwrap_or(usual)) {
+        Ok(()) => {
+            Health::Well(format!("{name} works: a command ran, and could reach neither a checkout nor a local server."))
+        }
+        Err(error) => Health::Fault(format!("{name} starts, but does not do its job. {error:#}")),
+    }
 }
 
 fn editor(editor: Editor, name: &str, env: &Env) -> Option<Health> {
@@ -118,7 +178,7 @@ fn tests(folders: &Folders, scope: &Scope) -> anyhow::Result<Health> {
     })
 }
 
-pub fn run(folders: &Folders, runs_tests: bool) -> anyhow::Result<bool> {
+pub fn run(folders: &Folders, extras: Extras) -> anyhow::Result<bool> {
     let (env, scope) = (Env::current(), Scope::around(&std::env::current_dir()?));
     setup::offer_agent(folders)?;
     let mut rows: Vec<(&str, Health)> = Vec::new();
@@ -132,18 +192,11 @@ pub fn run(folders: &Folders, runs_tests: bool) -> anyhow::Result<bool> {
                     if folders.settings.exists() { "" } else { " does not exist, and need not." }
                 )),
             ));
-            rows.extend(models(&caller).into_iter().map(|health| ("model", health)));
+            rows.extend(models(&caller, folders, extras.live).into_iter().map(|health| ("model", health)));
         }
         Err(error) => rows.push(("settings", Health::Fault(format!("{error:#}")))),
     }
-    let sandbox = match Sandbox::probe(&env) {
-        Sandbox::None(cause) => {
-            Health::Note(format!("{cause} Until then, each command that a gate did not show is a question."))
-        }
-        Sandbox::Bubblewrap(program) => Health::Well(format!("{} works.", program.display())),
-        Sandbox::Seatbelt => Health::Well("Seatbelt is part of macOS.".to_owned()),
-    };
-    rows.push(("sandbox", sandbox));
+    rows.push(("sandbox", sandbox(folders)));
     rows.push(("git", Health::of(Git::new(&env, &scope.top).text(&["--version"]))));
     let project = match project::load(&scope).fault {
         Some(fault) => Health::Fault(fault),
@@ -153,7 +206,7 @@ pub fn run(folders: &Folders, runs_tests: bool) -> anyhow::Result<bool> {
         }
     };
     rows.push(("project", project));
-    if runs_tests {
+    if extras.tests {
         rows.push(("tests", tests(folders, &scope).unwrap_or_else(|error| Health::Fault(format!("{error:#}")))));
     }
     rows.push((

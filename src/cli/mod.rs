@@ -43,7 +43,7 @@ fn run(command: Command) -> Result<bool> {
     let here = |name: String| Target { name, detach: false };
     let decide = |target: Target, choice: Choice| decide::decide(&mut link()?, &target, choice);
     match command {
-        Command::Start { issue: Some(number), yes, naming, .. } => start::from_issue(&mut link()?, number, yes, naming),
+        Command::Start { issue: Some(issue), yes, naming, .. } => start::from_issue(&mut link()?, &issue, yes, naming),
         Command::Review { documents, diff, naming } => workflows::review(&mut link()?, &documents, diff, naming),
         Command::Design { topic, out, naming } => workflows::design(&mut link()?, &topic, out, naming),
         Command::Dialectic(flags) => workflows::dialectic(&mut link()?, flags, Mode::Review, false),
@@ -133,7 +133,7 @@ fn run(command: Command) -> Result<bool> {
         Command::Lsp { .. } => crate::daemon::relay::run(Folders::current()?).map(|()| true),
         Command::Daemon(command) => service::run(&Folders::current()?, command),
         Command::Setup { editor, yes } => setup::run(editor, yes),
-        Command::Doctor { tests } => doctor::run(&Folders::current()?, tests),
+        Command::Doctor { live, tests } => doctor::run(&Folders::current()?, doctor::Extras { live, tests }),
         Command::Tour { live, editor, into } => tour::run(Folders::current()?, live, editor, into),
         Command::Completions { shell } => {
             let mut script = Vec::new();

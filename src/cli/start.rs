@@ -6,6 +6,7 @@ use super::link::Link;
 use super::terminal;
 use crate::config::{Caller, Env};
 use crate::doc::Doc;
+use crate::flow::IssueRef;
 use crate::git::preflight;
 use crate::github::Github;
 use crate::lsp::protocol::{self, Done, Start};
@@ -29,12 +30,12 @@ pub fn begin(link: &mut Link, workflow: &str, subject: &str, name: Option<String
     )
 }
 
-pub fn from_issue(link: &mut Link, number: u64, yes: bool, naming: Naming) -> Result<bool> {
+pub fn from_issue(link: &mut Link, named: &IssueRef, yes: bool, naming: Naming) -> Result<bool> {
     let (caller, cancel) = (Caller::load(Env::current(), &link.folders.settings)?, Default::default());
-    let issue = Github::require(&caller, &link.scope, &cancel)?.issue(number)?;
+    let issue = Github::require(&caller, &link.scope, &cancel, &terminal::warn)?.issue(named)?;
     // What a reader of the issue does not see, no model should.
     let body = Doc::new(&issue.body).prose(0..issue.body.len());
-    session(link, &format!("{}\n\n{body}\n\nFrom issue #{number}.", issue.title), yes, naming)
+    session(link, &format!("{}\n\n{body}\n\nFrom issue {}.", issue.title, issue.label), yes, naming)
 }
 
 pub fn session(link: &mut Link, ticket: &str, yes: bool, mut naming: Naming) -> Result<bool> {

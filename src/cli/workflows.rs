@@ -4,6 +4,7 @@ use super::arguments::{Building, Dialectic, Naming};
 use super::converse::carry_on;
 use super::link::Link;
 use super::{start, terminal};
+use crate::flow::IssueRef;
 use crate::store::Scope;
 use crate::workflows::dialectic::{Mode, Request};
 use crate::workflows::tasks::dialects;
@@ -142,14 +143,14 @@ pub fn planning(link: &mut Link, source: &str, naming: Naming) -> Result<bool> {
 
 pub fn building(link: &mut Link, flags: Building) -> Result<bool> {
     let issue = |issue: &String| {
-        if crate::workflows::devforge::issue_number(issue).is_some() {
-            Ok(issue.clone())
-        } else {
-            existing(&link.scope, Path::new(issue))
-        }
+        if IssueRef::parse(issue).is_some() { Ok(issue.clone()) } else { existing(&link.scope, Path::new(issue)) }
     };
     let issues = flags.issues.iter().map(issue).collect::<Result<Vec<_>>>()?;
-    let subject = format!("build issue{}", stem(Path::new(issues.first().context("Name an issue.")?)).replace('#', ""));
+    let first = issues.first().context("Name an issue.")?;
+    let subject = match IssueRef::parse(first) {
+        Some(issue) => format!("build issue{}", issue.number),
+        None => format!("build issue{}", stem(Path::new(first))),
+    };
     let more = json!({"issues": issues, "no_gate": flags.no_gate, "max_rounds": flags.max_rounds, "base": flags.base, "surface": flags.surface});
     launch(link, "building", &subject, flags.naming, more)
 }

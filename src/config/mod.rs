@@ -1,22 +1,32 @@
 //! Settings: the user's, the repository's, and the environment of the client that asks for a step.
 
+mod address;
 pub mod models;
+mod prices;
 pub mod project;
+pub mod services;
 mod settings;
 mod usual_test;
 
-pub use settings::{Api, CommandLine, Limits, Price, Provider, Settings};
+pub use address::Address;
+pub use prices::Price;
+pub use settings::{Api, CommandLine, Effort, Limits, Provider, Settings};
 
 use anyhow::{Context, Result, anyhow};
 use etcetera::BaseStrategy;
+use regex::Regex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 /// The variables that hold a token for github.com, and for any other host.
 pub const GITHUB_TOKENS: [[&str; 2]; 2] =
     [["GH_TOKEN", "GITHUB_TOKEN"], ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"]];
+
+/// A variable in a header's value.
+static VARIABLE: LazyLock<Regex> = LazyLock::new(|| crate::text::pattern(r"\$\{(\w+)\}"));
 
 /// A client's environment variables. They are held in memory only, and never printed.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -32,7 +42,28 @@ impl Env {
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(String::as_str).filter(|value| !value.is_empty())
+        // Windows spells PATH as `Path`, and means the same by both.
+        let in_any_case = || self.0.iter().find(|(other, _)| other.eq_ignore_ascii_case(name)).map(|(_, value)| value);
+        let value = if cfg!(windows) { in_any_case() } else { self.0.get(name) };
+        value.map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    /// A variable that `user`, such as a model, cannot do without.
+    pub fn require(&self, name: &str, user: &str) -> Result<&str> {
+        self.get(name).with_context(|| {
+            format!(
+                "{name} is not set, and {user} needs it. Set it where you start the editor or the command, then retry"
+            )
+        })
+    }
+
+    /// The text with each `${NAME}` replaced by that variable's value.
+    pub fn substitute(&self, text: &str, user: &str) -> Result<String> {
+        let mut whole = text.to_owned();
+        for found in VARIABLE.captures_iter(text) {
+            whole = whole.replace(&found[0], self.require(&found[1], user)?);
+        }
+        Ok(whole)
     }
 
     pub fn home(&self) -> Option<PathBuf> {
@@ -41,9 +72,13 @@ impl Env {
 
     /// A program on this environment's PATH. Relative entries would find a repository's files, and are skipped.
     pub fn which(&self, program: &str) -> Option<PathBuf> {
-        let folders =
-            std::env::split_paths(self.get("PATH").or(self.get("Path"))?).filter(|folder| folder.is_absolute());
+        let folders = std::env::split_paths(self.get("PATH")?).filter(|folder| folder.is_absolute());
         which::which_in(program, std::env::join_paths(folders).ok(), "/").ok()
+    }
+
+    /// The arguments that run one line of POSIX shell.
+    pub fn shell(&self, line: &str) -> Vec<String> {
+        crate::platform::shell(line, || self.which("git"))
     }
 
     /// A path in the settings, in which `~` stands for the home folder.
@@ -77,6 +112,7 @@ impl Folders {
 }
 
 /// Whoever set a run going. Its steps use this environment and these settings.
+#[derive(Clone)]
 pub struct Caller {
     pub env: Env,
     pub settings: Settings,
@@ -93,7 +129,10 @@ impl Caller {
     /// The variables that hold keys. No grant passes one of them to a command.
     pub fn key_variables(&self) -> Vec<&str> {
         let named = self.settings.providers.values().filter_map(|provider| provider.api_key_env.as_deref());
-        named.chain(models::key_variables()).chain(GITHUB_TOKENS.into_iter().flatten()).collect()
+        let headers = self.settings.providers.values().flat_map(|provider| provider.headers.values());
+        let in_headers = headers.flat_map(|value| VARIABLE.captures_iter(value)).filter_map(|found| found.get(1));
+        let named = named.chain(in_headers.map(|name| name.as_str())).chain(["ANTHROPIC_CUSTOM_HEADERS"]);
+        named.chain(services::key_variables()).chain(GITHUB_TOKENS.into_iter().flatten()).collect()
     }
 
     /// The text without any key that this environment holds.

@@ -1,80 +1,9 @@
 //! Which model a role runs on.
 
-use super::{Api, Caller, Price, Provider};
+use super::services::{AGENTS, ANTHROPIC_TOKEN, SERVICES, Service, Vendor, installer};
+use super::{Address, Api, Caller, CommandLine, Effort, Price, Provider};
 use crate::flow::Tier;
-use anyhow::{Result, bail};
-
-struct Known {
-    name: &'static str,
-    api: Api,
-    base_url: &'static str,
-    url_variable: Option<&'static str>,
-    key_variables: &'static [&'static str],
-    /// The fast, standard and judgment model.
-    defaults: Option<[&'static str; 3]>,
-}
-
-/// The providers that need no entry in the settings, and the only place where model ids stand.
-/// The ids are from Anthropic's and OpenAI's SDKs and Gemini's docs as of January 2027. None has been called.
-const KNOWN: &[Known] = &[
-    Known {
-        name: "anthropic",
-        api: Api::Anthropic,
-        base_url: "https://api.anthropic.com/v1",
-        url_variable: Some("ANTHROPIC_BASE_URL"),
-        key_variables: &["ANTHROPIC_API_KEY"],
-        defaults: Some(["claude-haiku-5-5", "claude-sonnet-5-6", "claude-opus-5-6"]),
-    },
-    Known {
-        name: "openai",
-        api: Api::OpenaiResponses,
-        base_url: "https://api.openai.com/v1",
-        url_variable: Some("OPENAI_BASE_URL"),
-        key_variables: &["OPENAI_API_KEY"],
-        defaults: Some(["gpt-6-luna", "gpt-6.1-terra", "gpt-6.2-sol"]),
-    },
-    Known {
-        name: "gemini",
-        api: Api::Gemini,
-        base_url: "https://generativelanguage.googleapis.com/v1beta",
-        url_variable: Some("GOOGLE_GEMINI_BASE_URL"),
-        key_variables: &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
-        defaults: Some(["gemini-3.5-flash-lite", "gemini-3.8-flash", "gemini-3.8-flash"]),
-    },
-    Known {
-        name: "ollama",
-        api: Api::Ollama,
-        base_url: "http://127.0.0.1:11434",
-        url_variable: Some("OLLAMA_HOST"),
-        key_variables: &[],
-        defaults: None,
-    },
-    Known {
-        name: "llamacpp",
-        api: Api::Openai,
-        base_url: "http://127.0.0.1:8080/v1",
-        url_variable: None,
-        key_variables: &[],
-        defaults: None,
-    },
-];
-
-/// The coding agents that need no entry in the settings: a name, the command that speaks ACP, and its npm package.
-const AGENTS: &[(&str, &[&str], &str)] = &[
-    ("claude", &["claude-agent-acp"], "@agentclientprotocol/claude-agent-acp"),
-    ("codex", &["codex-acp"], "@agentclientprotocol/codex-acp"),
-    ("gemini-cli", &["gemini", "--acp"], "@google/gemini-cli"),
-    ("opencode", &["opencode", "acp"], "opencode-ai"),
-];
-
-/// The command that installs a known agent's program.
-pub fn installer(program: &str) -> Option<String> {
-    AGENTS.iter().find(|(_, command, _)| command[0] == program).map(|(.., package)| format!("npm install -g {package}"))
-}
-
-pub fn key_variables<'a>() -> impl Iterator<Item = &'a str> {
-    KNOWN.iter().flat_map(|known| known.key_variables).copied()
-}
+use anyhow::{Context, Result, anyhow, bail};
 
 /// A model with all that is needed to reach it, except the key itself.
 #[derive(Clone, Debug)]
@@ -82,141 +11,192 @@ pub struct Model {
     pub provider_name: String,
     pub name: String,
     pub api: Api,
-    /// Without a trailing slash.
-    pub base_url: String,
+    /// None for a coding agent or a script.
+    pub address: Option<Address>,
     pub provider: Provider,
-    /// Run by its maker, so tools work and the window is large.
+    pub vendor: Option<Vendor>,
+    /// It runs at a service, so its window is large and it stops by itself.
     pub hosted: bool,
     pub price: Option<Price>,
+    pub effort: Option<Effort>,
 }
 
 impl Model {
     pub fn id(&self) -> String {
         format!("{}/{}", self.provider_name, self.name).trim_end_matches('/').to_owned()
     }
+
+    pub fn is_from(&self, vendor: Vendor) -> bool {
+        self.vendor == Some(vendor)
+    }
 }
 
 pub fn for_role(caller: &Caller, role: &str, tier: Tier) -> Result<Model> {
-    let models = &caller.settings.models;
-    let tier = tier.min(models.max_tier.unwrap_or(tier));
-    let tiers = [&models.fast, &models.standard, &models.judgment];
-    if let Some(id) = caller.settings.roles.get(role).or(tiers[tier as usize].as_ref()).or(models.default.as_ref()) {
-        return named(caller, id);
-    }
-    // Somebody who has named one model wants their code to go there, and not to whichever key is about.
-    if let Some(id) = [&models.standard, &models.judgment, &models.fast].into_iter().flatten().next() {
-        return named(caller, id);
-    }
-    let has_key = |known: &&Known| {
-        known.key_variables.iter().any(|name| caller.env.get(name).is_some())
-            || caller.settings.providers.contains_key(known.name)
-    };
-    match KNOWN.iter().filter(has_key).find_map(|known| Some((known.name, known.defaults?))) {
-        Some((provider, defaults)) => named(caller, &format!("{provider}/{}", defaults[tier as usize])),
-        None => bail!("{}", how_to_set_up(caller)),
-    }
-}
+    let settings = &caller.settings;
+    let tier = tier.min(settings.models.max_tier.unwrap_or(tier));
+    let Some(id) = chosen(caller, role, tier) else { bail!("{}", how_to_set_up(caller)) };
 
-/// The known agents that are on the caller's PATH.
-pub fn installed_agents(caller: &Caller) -> Vec<&'static str> {
-    AGENTS.iter().filter(|(_, command, _)| caller.env.which(command[0]).is_some()).map(|(name, ..)| *name).collect()
-}
-
-fn how_to_set_up(caller: &Caller) -> String {
-    let (path, installed) = (caller.settings_path.display(), installed_agents(caller));
-    let keys = "ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY where you start the editor or the command";
-    match installed.first() {
-        Some(agent) => format!(
-            "No model is set up, but you have {}. To use that, put this in {path}, or run `socratic doctor`:\n[models]\ndefault = \"{agent}\"\nOr set {keys}. Then retry.",
-            installed.join(" and ")
-        ),
-        None => {
-            let lacks_adapter = AGENTS.iter().find(|(name, ..)| caller.env.which(name).is_some());
-            let adapter = lacks_adapter.and_then(|(name, command, _)| {
-                Some(format!(" To use your `{name}` instead, run `{}`.", installer(command[0])?))
-            });
-            let adapter = adapter.unwrap_or_default();
-            format!(
-                "No model is set up. Set {keys}, or name a local model in {path}:\n[models]\ndefault = \"ollama/MODEL\"\nThen retry.{adapter}"
-            )
-        }
-    }
+    let effort = [role, tier.name(), "default"].iter().find_map(|key| settings.effort.get(*key)).copied();
+    Ok(Model { effort, ..named(caller, &id)? })
 }
 
 /// Whether nothing says which model to use.
 pub fn is_unset(caller: &Caller) -> bool {
-    for_role(caller, "", Tier::Standard).is_err_and(|error| error.to_string() == how_to_set_up(caller))
+    chosen(caller, "", Tier::Standard).is_none()
+}
+
+fn chosen(caller: &Caller, role: &str, tier: Tier) -> Option<String> {
+    let models = &caller.settings.models;
+    let of_tier = match tier {
+        Tier::Fast => &models.fast,
+        Tier::Standard => &models.standard,
+        Tier::Judgment => &models.judgment,
+    };
+
+    // Somebody who has named one model wants their code to go there, and not to whichever key is about.
+    let named = [of_tier, &models.default, &models.standard, &models.judgment, &models.fast];
+    if let Some(id) = caller.settings.roles.get(role).or(named.into_iter().flatten().next()) {
+        return Some(id.clone());
+    }
+
+    // A gateway's token is mostly there for Claude Code, so it comes after every vendor's own key.
+    let is_set = |name: &str| caller.env.get(name).is_some();
+    let has_key = |service: &&Service| {
+        service.key_variables.iter().any(|name| *name != ANTHROPIC_TOKEN && is_set(name))
+            || caller.settings.providers.contains_key(service.name)
+    };
+    let has_token = |service: &&Service| service.key_variables.iter().any(|name| is_set(name));
+    let mut usable = SERVICES.iter().filter(has_key).chain(SERVICES.iter().filter(has_token));
+    usable.find_map(|service| Some(format!("{}/{}", service.name, service.defaults?[tier as usize])))
+}
+
+/// The known agents that are on the caller's PATH.
+pub fn installed_agents(caller: &Caller) -> Vec<&'static str> {
+    AGENTS.iter().filter(|agent| caller.env.which(agent.command[0]).is_some()).map(|agent| agent.name).collect()
+}
+
+fn how_to_set_up(caller: &Caller) -> String {
+    let path = caller.settings_path.display();
+    let keys = "ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY where you start the editor or the command";
+
+    let installed = installed_agents(caller);
+    if let Some(agent) = installed.first() {
+        return format!(
+            "No model is set up, but you have {}. To use that, put this in {path}, or run `socratic doctor`:\n[models]\ndefault = \"{agent}\"\nOr set {keys}. Then retry.",
+            installed.join(" and ")
+        );
+    }
+
+    let lacks_adapter = AGENTS.iter().find(|agent| caller.env.which(agent.name).is_some());
+    let adapter = lacks_adapter
+        .and_then(|agent| {
+            Some(format!(" To use your `{}` instead, run `{}`.", agent.name, installer(agent.command[0])?))
+        })
+        .unwrap_or_default();
+    format!(
+        "No model is set up. Set {keys}, or name a local model in {path}:\n[models]\ndefault = \"ollama/MODEL\"\nThen retry.{adapter}"
+    )
 }
 
 pub fn named(caller: &Caller, id: &str) -> Result<Model> {
     let (provider_name, name) = id.split_once('/').unwrap_or((id, ""));
-    let known = KNOWN.iter().find(|known| known.name == provider_name);
-    let agent = AGENTS.iter().find(|(agent, ..)| *agent == provider_name);
-    let entry = caller.settings.providers.get(provider_name);
-    let mut provider = entry.cloned().unwrap_or_default();
-    let path = caller.settings_path.display();
-    let Some(api) = provider.api.or(known.map(|known| known.api)).or(agent.map(|_| Api::Acp)) else {
-        if entry.is_some() {
-            bail!("[providers.{provider_name}] in {path} needs an `api`, such as \"openai\".");
-        }
-        let names: Vec<&str> = caller
-            .settings
-            .providers
-            .keys()
-            .map(String::as_str)
-            .chain(KNOWN.iter().map(|known| known.name))
-            .chain(AGENTS.iter().map(|(name, ..)| *name))
-            .collect();
-        bail!("`{id}` in {path} names no provider. Write provider/model, with one of: {}.", names.join(", "));
+    let provider = caller.settings.providers.get(provider_name).cloned().unwrap_or_default();
+    let agent = AGENTS.iter().find(|agent| agent.name == provider_name);
+
+    // An entry that gives both its API and its address is the user's own, whatever its name, unless it is a maker's.
+    let is_own = provider.api.is_some() && provider.base_url.is_some();
+    let service = SERVICES.iter().find(|service| service.name == provider_name);
+    let service = service.filter(|service| !is_own || service.defaults.is_some() || service.runs_locally());
+
+    let usual_api = match service {
+        Some(service) if service.vendor == Vendor::Vertex && name.starts_with("claude") => Some(Api::Anthropic),
+        Some(service) => Some(service.api),
+        None => agent.map(|_| Api::Acp),
     };
-    if name.is_empty() && !matches!(api, Api::Acp | Api::Script) {
-        bail!("`{id}` in {path} names no model. Write {provider_name}/MODEL.");
-    }
-    if provider.command.is_empty() {
-        provider.command =
-            agent.iter().flat_map(|(_, command, _)| command.iter().map(|word| (*word).to_owned())).collect();
-    }
-    let same_wire = |known: &&Known| known.api == api || (known.name == "openai" && api == Api::Openai);
-    // A built-in provider keeps its own address under any API.
-    let usual = known.filter(|known| same_wire(known) || provider.base_url.is_none()).or(KNOWN.iter().find(same_wire));
-    // A maker's key goes only to that maker's own entry or address.
-    let entitled = usual.filter(|usual| usual.name == provider_name || provider.base_url.is_none());
-    if provider.api_key_env.is_none() && provider.api_key_command.is_none() {
-        let variables = entitled.map_or(&[][..], |known| known.key_variables);
-        provider.api_key_env = variables
-            .iter()
-            .find(|name| caller.env.get(name).is_some())
-            .or(variables.first())
-            .map(|name| (*name).to_owned());
-    }
-    let from_variable = usual.and_then(|known| caller.env.get(known.url_variable?));
-    // Many servers speak this API, so a missing address must not send the code to OpenAI.
-    if api == Api::Openai && known.is_none() && provider.base_url.is_none() && from_variable.is_none() {
-        bail!("[providers.{provider_name}] in {path} needs a `base_url`, such as \"http://127.0.0.1:8080/v1\".");
-    }
-    let base_url = normalise(
-        provider.base_url.as_deref().or(from_variable).or(usual.map(|known| known.base_url)).unwrap_or(""),
+    let api = provider.api.or(usual_api).ok_or_else(|| no_such_provider(caller, id, provider_name))?;
+
+    let mut model = Model {
+        provider_name: provider_name.to_owned(),
+        name: name.to_owned(),
         api,
-    );
-    let hosted = matches!(api, Api::Anthropic | Api::Gemini | Api::Script)
-        || entitled.is_some_and(|known| known.defaults.is_some());
-    let price = caller.settings.prices.get(id).copied();
-    Ok(Model { provider_name: provider_name.to_owned(), name: name.to_owned(), api, base_url, provider, hosted, price })
+        address: None,
+        provider,
+        vendor: None,
+        hosted: true,
+        price: caller.settings.prices.get(id).copied().or(Price::listed(id)),
+        effort: None,
+    };
+    if let Some(agent) = agent.filter(|_| model.provider.command.is_empty()) {
+        model.provider.command = agent.command.iter().map(|word| (*word).to_owned()).collect();
+    }
+    if matches!(api, Api::Acp | Api::Script) {
+        return Ok(model);
+    }
+
+    if name.is_empty() {
+        bail!("`{id}` in {} names no model. Write {provider_name}/MODEL.", caller.settings_path.display());
+    }
+    locate(&mut model, service, caller)?;
+    Ok(model)
 }
 
-/// Completes an address as each maker's own client does.
-fn normalise(url: &str, api: Api) -> String {
-    let url = url.trim().trim_end_matches('/');
-    let url = match url.contains("://") {
-        true => url.to_owned(),
-        false if api == Api::Ollama && !url.contains(':') => format!("http://{url}:11434"),
-        false => format!("http://{url}"),
-    };
-    match api {
-        Api::Anthropic if !url.ends_with("/v1") => url + "/v1",
-        Api::Gemini if !url.contains("/v1") => url + "/v1beta",
-        Api::Openai | Api::OpenaiResponses if url.matches('/').count() == 2 => url + "/v1",
-        Api::Ollama => url.trim_end_matches("/v1").to_owned(),
-        _ => url,
+fn no_such_provider(caller: &Caller, id: &str, name: &str) -> anyhow::Error {
+    let (entries, path) = (&caller.settings.providers, caller.settings_path.display());
+    if entries.contains_key(name) {
+        return anyhow!("[providers.{name}] in {path} needs an `api`, such as \"openai\".");
     }
+
+    let built_in = SERVICES.iter().map(|service| service.name).chain(AGENTS.iter().map(|agent| agent.name));
+    let names: Vec<&str> = entries.keys().map(String::as_str).chain(built_in).collect();
+    anyhow!("`{id}` in {path} names no provider. Write provider/model, with one of: {}.", names.join(", "))
+}
+
+/// The service whose address an entry without one gets: the one that made its API.
+fn maker_of(api: Api) -> Option<&'static Service> {
+    let api = if api == Api::Openai { Api::OpenaiResponses } else { api };
+    SERVICES.iter().find(|service| service.api == api)
+}
+
+/// Settles the model's address, who serves it there, and where its key comes from.
+fn locate(model: &mut Model, named: Option<&'static Service>, caller: &Caller) -> Result<()> {
+    let entry = format!("[providers.{}] in {}", model.provider_name, caller.settings_path.display());
+    let given = model.provider.base_url.clone();
+    let service = named.or(maker_of(model.api).filter(|_| given.is_none()));
+
+    // Many servers speak this API, so a missing address must not send the code to OpenAI.
+    let is_guess = |service: &&Service| {
+        named.is_none() && model.api == Api::Openai && service.address_from_variable(&caller.env).is_none()
+    };
+    let typed = match (&given, service.filter(|service| !is_guess(service))) {
+        (Some(given), _) => given.clone(),
+        (None, Some(service)) => service.address(&caller.env).map_err(|variable| {
+            anyhow!("{} needs {variable}. Set it, or give a `base_url` under {entry}.", model.id())
+        })?,
+        (None, None) => bail!("{entry} needs a `base_url`, such as \"http://127.0.0.1:8080/v1\"."),
+    };
+    let address = Address::parse(&typed, model.api).with_context(|| {
+        format!("The address of {} is not a URL. Check `base_url` under {entry}, and its variable", model.id())
+    })?;
+
+    let at_host = SERVICES.iter().find(|service| service.has_host(address.host()));
+    let service = service.or(at_host);
+    model.vendor = at_host.or(service).map(|service| service.vendor);
+    model.hosted = matches!(model.api, Api::Anthropic | Api::Gemini)
+        || service.is_some_and(|service| !service.runs_locally())
+        || (address.is_public() && service.is_none() && model.api != Api::Ollama);
+    model.address = Some(address.completed(model.api, model.is_from(Vendor::Azure)));
+
+    // A vendor's key goes only to that vendor's own entry or address.
+    if let Some(service) = service
+        && model.provider.api_key_env.is_none()
+        && model.provider.api_key_command.is_none()
+    {
+        let set = service.key_variables.iter().find(|name| caller.env.get(name).is_some());
+        let needed = service.key_variables.first().filter(|_| model.provider.headers.is_empty());
+        model.provider.api_key_env = set.or(needed).map(|name| (*name).to_owned());
+        if service.vendor == Vendor::Vertex {
+            model.provider.api_key_command = Some(CommandLine::Line("gcloud auth print-access-token".to_owned()));
+        }
+    }
+    Ok(())
 }

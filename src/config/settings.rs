@@ -1,7 +1,8 @@
 //! The user's `config.toml`.
 
-use crate::flow::{Grant, Tier, Usage};
-use serde::Deserialize;
+use super::{Env, Price};
+use crate::flow::{Grant, Tier};
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -12,6 +13,8 @@ pub struct Settings {
     pub on_close: Option<CommandLine>,
     pub models: Models,
     pub roles: BTreeMap<String, String>,
+    /// By role, by tier, or as `default`.
+    pub effort: BTreeMap<String, Effort>,
     pub providers: BTreeMap<String, Provider>,
     pub prices: BTreeMap<String, Price>,
     pub limits: Limits,
@@ -32,9 +35,9 @@ pub enum CommandLine {
 
 impl CommandLine {
     /// The arguments that run it, with `more` added at the end.
-    pub fn arguments(&self, more: &[&str]) -> Vec<String> {
+    pub fn arguments(&self, env: &Env, more: &[&str]) -> Vec<String> {
         match self {
-            Self::Line(line) => crate::platform::shell(format!("{line} {}", shell_words::join(more)).trim_end()),
+            Self::Line(line) => env.shell(format!("{line} {}", shell_words::join(more)).trim_end()),
             Self::Words(words) => {
                 words.iter().map(String::as_str).chain(more.iter().copied()).map(str::to_owned).collect()
             }
@@ -71,6 +74,8 @@ pub struct Provider {
     pub base_url: Option<String>,
     pub api_key_env: Option<String>,
     pub api_key_command: Option<CommandLine>,
+    /// Sent with every request. `${NAME}` in a value stands for that variable.
+    pub headers: BTreeMap<String, String>,
     pub context_tokens: Option<u64>,
     pub max_output_tokens: Option<u32>,
     /// False for a server that cannot call tools: its replies are then held to a schema.
@@ -83,23 +88,17 @@ pub struct Provider {
     pub login_folders: Vec<PathBuf>,
 }
 
-/// US dollars for a million tokens.
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Price {
-    pub input: f64,
-    pub output: f64,
-    pub cached: Option<f64>,
-}
-
-impl Price {
-    pub fn of(self, usage: &Usage) -> f64 {
-        let fresh = usage.input.saturating_sub(usage.cached) as f64;
-        (fresh * self.input
-            + usage.cached as f64 * self.cached.unwrap_or(self.input)
-            + usage.output as f64 * self.output)
-            / 1e6
-    }
+/// How hard a model reasons, from least to most. An API that lacks a level gets its nearest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Effort {
+    None,
+    Minimal,
+    Low,
+    Medium,
+    High,
+    Xhigh,
+    Max,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -153,10 +152,13 @@ impl Settings {
     /// What the types alone do not rule out.
     pub(super) fn check(&self) -> Result<(), String> {
         let roles: Vec<String> = crate::workflows::roles().map(|role| role.id()).collect();
-        if let Some(unknown) = self.roles.keys().find(|role| !roles.contains(role)) {
+        let tiers = ["default", Tier::Fast.name(), Tier::Standard.name(), Tier::Judgment.name()];
+        let efforts = self.effort.keys().filter(|key| !tiers.contains(&key.as_str()));
+        if let Some(unknown) = self.roles.keys().chain(efforts).find(|role| !roles.contains(role)) {
             let same_name = roles.iter().map(String::as_str).find(|role| role.ends_with(&format!(".{unknown}")));
-            let nearest =
-                same_name.or(crate::text::nearest(unknown, roles.iter().map(String::as_str))).unwrap_or_default();
+            let tiers = tiers.into_iter().filter(|_| !self.roles.contains_key(unknown));
+            let known = roles.iter().map(String::as_str).chain(tiers);
+            let nearest = same_name.or(crate::text::nearest(unknown, known)).unwrap_or_default();
             return Err(format!("there is no role `{unknown}`. Did you mean `{nearest}`?"));
         }
         if let Some(grant) = self.grants.values().flatten().find(|grant| Grant::parse(grant).is_none()) {
@@ -167,8 +169,7 @@ impl Settings {
         if let Some(folder) = folders.into_iter().find(|folder| !folder.is_absolute() && !folder.starts_with("~")) {
             return Err(format!("`{}` must be a whole path, or start with `~/`.", folder.display()));
         }
-        let amounts = |price: &Price| [price.input, price.output, price.cached.unwrap_or(0.0)];
-        if !self.prices.values().flat_map(amounts).all(|amount| amount.is_finite() && amount >= 0.0) {
+        if !self.prices.values().all(Price::is_valid) {
             return Err("a price must be a number, and not below 0.".to_owned());
         }
         let Limits { run_tokens, parallel, parallel_commands, step_turns, stall_seconds, command_seconds, .. } =

@@ -65,13 +65,20 @@ pub fn run(effect: &Effect, job: &Job) -> Result<Value, Stop> {
         }
         Effect::Surface(surface) => json!(crate::agents::probe::check(*surface, job)?),
         Effect::Remote => {
-            json!(crate::github::Github::find(&job.caller, scope, &job.cancel)?.map(|github| github.remote()))
+            json!(
+                crate::github::Github::find(&job.caller, scope, &job.cancel, &|news| job.say(news))?
+                    .map(|github| github.remote())
+            )
         }
-        Effect::Issues(numbers) => {
-            json!(crate::github::Github::require(&job.caller, scope, &job.cancel)?.issues(numbers)?)
+        Effect::Issues(named) => {
+            json!(
+                crate::github::Github::require(&job.caller, scope, &job.cancel, &|news| job.say(news))?
+                    .issues(named)?
+            )
         }
         Effect::Publish(_, repository, publication) => {
-            crate::github::Github::require(&job.caller, scope, &job.cancel)?.publish(repository, publication)?
+            crate::github::Github::require(&job.caller, scope, &job.cancel, &|news| job.say(news))?
+                .publish(repository, publication)?
         }
         Effect::Merge { tree } => json!(landing::merge_worktree(job, tree)?),
         Effect::Apply { committed } => json!(landing::apply(job, committed.clone())?),
@@ -95,7 +102,7 @@ fn require_saved(job: &Job) -> Result<(), Stop> {
 /// The user's own command, from their own settings, runs with their own rights.
 fn on_close(job: &Job, handoff: &str, file: &str) -> Result<()> {
     let Some(line) = &job.caller.settings.on_close else { return Ok(()) };
-    let words = line.arguments(&[&job.scope.root.join(file).display().to_string()]);
+    let words = line.arguments(&job.caller.env, &[&job.scope.root.join(file).display().to_string()]);
     let mut command = std::process::Command::new(&words[0]);
     command.args(&words[1..]).current_dir(&job.scope.root).env_clear().envs(&job.caller.env.0);
     job.say("Passing the handoff to the on_close command.");

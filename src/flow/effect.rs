@@ -58,7 +58,7 @@ pub enum Effect {
     /// Gives the [`super::Remote`] on GitHub, if there is one, having checked the access to it.
     Remote,
     /// Gives these [`super::Issue`]s. An epic stands for its open sub-issues that nothing blocks.
-    Issues(Vec<u64>),
+    Issues(Vec<super::IssueRef>),
     /// In the repository that the gate named.
     Publish(Permit, String, super::Publication),
     /// Merges one of the worktree's trees into the checkout. Gives how it has [`super::Landed`].

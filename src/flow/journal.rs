@@ -52,6 +52,8 @@ pub struct Usage {
     /// Cached tokens included.
     pub input: u64,
     pub cached: u64,
+    /// The part of the input that was written to the cache, which costs more.
+    pub cache_written: u64,
     pub output: u64,
     /// In US dollars, where a price is known.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -67,6 +69,7 @@ impl Usage {
         self.requests += other.requests;
         self.input += other.input;
         self.cached += other.cached;
+        self.cache_written += other.cache_written;
         self.output += other.output;
         self.cost = self.cost.into_iter().chain(other.cost).reduce(|a, b| a + b);
     }

@@ -29,9 +29,9 @@ pub use findings::{Ruling, finding_responses};
 pub use implement::{Assignment, Attempt, Destination, Done, Lead, Message, steering};
 pub use journal::{Commit, Fact, Journal, Pending, Record, Reveal, Stop, Usage};
 pub use probe::{Probe, Probed, Surface};
-pub use publish::{Filed, Issue, Publication, Remote};
+pub use publish::{Filed, Issue, IssueRef, Publication, Remote};
 pub use report::{Progress, Report};
-pub use step::{Agent, Check, Need, Reads, Role, SCHEMA_OBJECTION, Step, Tier, Work, Writer};
+pub use step::{Agent, Check, Choice, Need, Reads, Role, SCHEMA_OBJECTION, Step, Tier, Work, Writer};
 pub use verified::{Verified, name_tests};
 pub use verify::Expected;
 pub use worktree::{

@@ -1,6 +1,34 @@
 //! What is read from GitHub, and published there under the user's name.
 
+use regex::Regex;
 use serde::{Deserialize, Serialize};
+use std::sync::LazyLock;
+
+static ISSUE_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    let repository = r"[\w-]+/\.?[\w-][\w.-]*";
+    let url = format!(r"(?:https?://)?(?:www\.)?(?<host>[\w.-]+)(?::\d+)?/(?<in_url>{repository})/(?:issues|pull)/");
+    crate::text::pattern(&format!(r"^(?:#?|(?<named>{repository})#|{url})(?<number>\d+)/?(?:[?#].*)?$"))
+});
+
+/// An issue as a user names it: `12`, `#12`, `owner/name#12`, or its URL.
+#[derive(Clone, Debug, PartialEq)]
+pub struct IssueRef {
+    pub host: Option<String>,
+    pub repository: Option<String>,
+    pub number: u64,
+}
+
+impl IssueRef {
+    pub fn parse(text: &str) -> Option<Self> {
+        let found = ISSUE_NAME.captures(text.trim())?;
+        let part = |name: &str| found.name(name).map(|part| part.as_str().to_owned());
+        Some(Self {
+            host: part("host"),
+            repository: part("named").or(part("in_url")),
+            number: found["number"].parse().ok()?,
+        })
+    }
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Remote {
@@ -16,6 +44,7 @@ pub struct Remote {
 pub struct Issue {
     /// None for a local file.
     pub number: Option<u64>,
+    /// For one on GitHub, what names it in a pull request: `#12`, or `owner/name#12` in another repository.
     pub label: String,
     pub title: String,
     pub body: String,

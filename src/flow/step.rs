@@ -17,6 +17,17 @@ pub enum Tier {
     Judgment,
 }
 
+impl Tier {
+    /// As the settings name it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Fast => "fast",
+            Self::Standard => "standard",
+            Self::Judgment => "judgment",
+        }
+    }
+}
+
 /// What a role may look at besides its inputs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reads {
@@ -84,6 +95,16 @@ pub struct Writer {
     pub proof: String,
 }
 
+/// A field of a result that holds one of a few words.
+#[derive(Clone)]
+pub struct Choice {
+    /// Its name, after that of the list that it is in: `findings.severity`.
+    pub field: &'static str,
+    pub words: &'static [&'static str],
+    /// Whether any other word is sent back.
+    pub is_closed: bool,
+}
+
 /// A step as the agents run it. It sees nothing but what stands here.
 #[derive(Clone)]
 pub struct Agent {
@@ -97,6 +118,7 @@ pub struct Agent {
     /// Later words, each with an id. A conversation hears each once, also in mid-step.
     pub messages: Vec<(String, String)>,
     pub schema: fn() -> Value,
+    pub choices: Vec<Choice>,
     pub check: Checker,
     pub writer: Option<Writer>,
     pub probe: Option<Probe>,
@@ -192,6 +214,7 @@ impl<T: JsonSchema + DeserializeOwned + Serialize + 'static> Step<T> {
             inputs,
             messages,
             schema: schema_of::<T>,
+            choices: Vec::new(),
             check,
             writer: None,
             probe: None,
@@ -214,6 +237,18 @@ impl<T: JsonSchema + DeserializeOwned + Serialize + 'static> Step<T> {
     /// A fact about the surroundings. A result does not go stale when it changes.
     pub fn hint(self, hint: &str) -> Self {
         self.input(HINT, hint)
+    }
+
+    /// Closes a field to these words. The model sees them in the schema, and any other is sent back.
+    pub fn choice(mut self, field: &'static str, words: &'static [&'static str]) -> Self {
+        self.agent.choices.push(Choice { field, words, is_closed: true });
+        self
+    }
+
+    /// The same for a field that is not worth another turn. The step's check has to place any other word.
+    pub fn loose_choice(mut self, field: &'static str, words: &'static [&'static str]) -> Self {
+        self.agent.choices.push(Choice { field, words, is_closed: false });
+        self
     }
 
     pub fn messages(mut self, messages: Vec<(String, String)>) -> Self {
@@ -256,6 +291,11 @@ impl<T: JsonSchema + DeserializeOwned + Serialize + 'static> Step<T> {
         self.finish =
             Box::new(|value, now| T::deserialize(value).map(|result| render(result, now)).unwrap_or_default());
         self
+    }
+
+    /// The step by itself, outside any run.
+    pub fn into_agent(self) -> Agent {
+        Agent { prompt: self.agent.role.prompt.to_owned(), ..self.agent }
     }
 
     fn digest(&self) -> String {

@@ -10,25 +10,31 @@ use std::time::{Duration, SystemTime};
 const TRIES: u32 = 4;
 const MOST_PAGES: usize = 100;
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
-const MISSING: &str = "GitHub has no";
+/// GitHub asks for at least this where it names no time.
+const SECONDARY_LIMIT_WAIT: Duration = Duration::from_secs(60);
 
-pub fn is_missing(error: &anyhow::Error) -> bool {
-    error.to_string().starts_with(MISSING)
-}
+/// GitHub has nothing at this path.
+#[derive(Debug, thiserror::Error)]
+#[error("GitHub has no {0}, or the token may not see it. Check the number, the remote and the token's access.")]
+pub struct Missing(String);
 
 pub struct Api<'a> {
     http: reqwest::Client,
     url: String,
     token: String,
     cancel: &'a Cancel,
+    /// Tells the user of a wait.
+    say: Say<'a>,
 }
+
+pub type Say<'s> = &'s dyn Fn(&str);
 
 /// A reply, and whether it has another page; or why the request is worth making again, and after how long.
 type Attempt = Result<(Value, bool), (String, Option<Duration>)>;
 
 impl<'a> Api<'a> {
-    pub fn new(caller: &Caller, url: String, token: String, cancel: &'a Cancel) -> Result<Self> {
-        Ok(Self { http: http::client(&caller.env, &url)?, url, token, cancel })
+    pub fn new(caller: &Caller, url: String, token: String, cancel: &'a Cancel, say: Say<'a>) -> Result<Self> {
+        Ok(Self { http: http::client(&caller.env, &url)?, url, token, cancel, say })
     }
 
     async fn attempt(&self, path: &str, body: Option<&Value>) -> Result<Attempt> {
@@ -76,8 +82,9 @@ impl<'a> Api<'a> {
         let path = path.split('?').next().unwrap_or(path);
         match (status, value) {
             (200..=299, Ok(value)) => Ok(Ok((value, header("link").is_some_and(|link| link.contains("rel=\"next\""))))),
-            (403 | 429, _) if limited.is_some() || status == 429 => {
-                Ok(Err(("GitHub's rate limit is reached".to_owned(), limited)))
+            // A secondary limit may have no header at all.
+            (403 | 429, _) if limited.is_some() || status == 429 || said.to_lowercase().contains("rate limit") => {
+                Ok(Err(("GitHub's rate limit is reached".to_owned(), limited.or(Some(SECONDARY_LIMIT_WAIT)))))
             }
             (200..=299 | 500.., _) => Ok(Err((format!("GitHub answered HTTP {status}"), limited))),
             (401, _) => {
@@ -86,9 +93,7 @@ impl<'a> Api<'a> {
             (403, _) => bail!(
                 "The token may not do this ({path}: {said}). It needs to read and write issues, pull requests and contents."
             ),
-            (404, _) => bail!(
-                "{MISSING} {path}, or the token may not see it. Check the number, the remote and the token's access."
-            ),
+            (404 | 410, _) => Err(Missing(path.to_owned()).into()),
             (301 | 307, _) => {
                 bail!("The repository has moved ({path}). Update the remote with `git remote set-url`, then retry.")
             }
@@ -116,6 +121,7 @@ impl<'a> Api<'a> {
                     }
                 );
             }
+            (self.say)(&format!("{cause}. Trying again in {} seconds.", wait.as_secs_f64().ceil()));
             block_on(async { tokio::time::timeout(wait, self.cancel.wait()).await })
                 .map_or(Ok(()), |()| Err(anyhow!("It was cancelled.")))?;
         }

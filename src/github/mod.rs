@@ -5,17 +5,19 @@ mod api;
 
 use crate::agents::Cancel;
 use crate::config::Caller;
-use crate::flow::{Filed, Issue, Publication, Remote};
+use crate::flow::{Filed, Issue, IssueRef, Publication, Remote};
 use crate::git::Git;
 use crate::store::Scope;
 use anyhow::{Context, Result, bail, ensure};
-use api::Api;
+use api::{Api, Say};
 use serde_json::{Value, json};
+use std::collections::BTreeSet;
 
 pub struct Github<'g> {
     api: Api<'g>,
     git: Git<'g>,
-    /// As GitHub describes the repository that is pushed to, and the one that has the issues.
+    host: String,
+    /// As GitHub describes the repository that is pushed to, and the one that gets new issues and pull requests.
     origin: Value,
     target: Value,
 }
@@ -34,7 +36,7 @@ fn filed(value: &Value) -> Value {
 
 impl<'g> Github<'g> {
     /// Nothing if `origin` is not on GitHub.
-    pub fn find(caller: &'g Caller, scope: &Scope, cancel: &'g Cancel) -> Result<Option<Self>> {
+    pub fn find(caller: &'g Caller, scope: &Scope, cancel: &'g Cancel, say: Say<'g>) -> Result<Option<Self>> {
         let git = Git::new(&caller.env, &scope.top);
         let remote = |name: &str| {
             address::parse(
@@ -49,17 +51,17 @@ impl<'g> Github<'g> {
         else {
             return Ok(None);
         };
-        let api = Api::new(caller, url, address::token(caller, &host)?, cancel)?;
+        let api = Api::new(caller, url, address::token(caller, &host)?, cancel, say)?;
         let origin = api.get(&format!("/repos/{name}"))?;
         let target = match remote("upstream").filter(|(other, _)| *other == host) {
             Some((_, upstream)) => api.get(&format!("/repos/{upstream}"))?,
             None => origin.get("parent").filter(|parent| parent.is_object()).unwrap_or(&origin).clone(),
         };
-        Ok(Some(Self { api, git, origin, target }))
+        Ok(Some(Self { api, git, host, origin, target }))
     }
 
-    pub fn require(caller: &'g Caller, scope: &Scope, cancel: &'g Cancel) -> Result<Self> {
-        Self::find(caller, scope, cancel)?
+    pub fn require(caller: &'g Caller, scope: &Scope, cancel: &'g Cancel, say: Say<'g>) -> Result<Self> {
+        Self::find(caller, scope, cancel, say)?
             .context("This repository has no `origin` on GitHub. Add one, or give a file in place of an issue. For GitHub Enterprise, set `api_url` under [github] in the settings")
     }
 
@@ -77,46 +79,79 @@ impl<'g> Github<'g> {
         format!("/repos/{}/{rest}", text(&self.target["full_name"]))
     }
 
-    pub fn issue(&self, number: u64) -> Result<Issue> {
-        let issue = self.api.get(&self.path(&format!("issues/{number}")))?;
-        ensure!(issue["pull_request"].is_null(), "#{number} is a pull request, not an issue.");
-        Ok(Issue {
-            number: Some(number),
-            label: format!("#{number}"),
-            title: text(&issue["title"]),
-            body: text(&issue["body"]),
-        })
+    /// The repository that has an issue. A bare number is the clone's own, unless that is a fork with no issues.
+    fn repository_of(&self, issue: &IssueRef) -> Result<String> {
+        if let Some(host) = issue.host.as_ref().filter(|host| !host.eq_ignore_ascii_case(&self.host)) {
+            bail!(
+                "That issue is on {host}, and this repository on {}. Save its text in a file, and give that.",
+                self.host
+            );
+        }
+        let own = if self.origin["has_issues"] == true { &self.origin } else { &self.target };
+        Ok(issue.repository.clone().unwrap_or(text(&own["full_name"])))
     }
 
-    /// An epic stands for its next phase: the open sub-issues that no open issue blocks.
-    pub fn issues(&self, numbers: &[u64]) -> Result<Vec<Issue>> {
-        let is_open = |issue: &Value| issue["state"] == "open";
-        let mut wanted = Vec::new();
-        for number in numbers {
-            let children = self
-                .api
-                .all(&self.path(&format!("issues/{number}/sub_issues")))
-                .or_else(|error| if api::is_missing(&error) { Ok(Vec::new()) } else { Err(error) })?;
-            let before = wanted.len();
-            for child in children.iter().filter(|child| is_open(child)).filter_map(|child| child["number"].as_u64()) {
-                wanted.extend(
-                    (!self
-                        .api
-                        .all(&self.path(&format!("issues/{child}/dependencies/blocked_by")))?
-                        .iter()
-                        .any(is_open))
-                    .then_some(child),
-                );
-            }
-            ensure!(
-                children.is_empty() || wanted.len() > before,
-                "Every sub-issue of #{number} is closed or blocked, so there is nothing to build."
-            );
-            wanted.extend(children.is_empty().then_some(*number));
+    fn read_issue(&self, repository: &str, number: u64) -> Result<Issue> {
+        let is_targets = repository.eq_ignore_ascii_case(&text(&self.target["full_name"]));
+        let label = format!("{}#{number}", if is_targets { "" } else { repository });
+
+        let issue = self.api.get(&format!("/repos/{repository}/issues/{number}"))?;
+        ensure!(issue["pull_request"].is_null(), "{label} is a pull request, not an issue.");
+        Ok(Issue { number: Some(number), label, title: text(&issue["title"]), body: text(&issue["body"]) })
+    }
+
+    pub fn issue(&self, issue: &IssueRef) -> Result<Issue> {
+        self.read_issue(&self.repository_of(issue)?, issue.number)
+    }
+
+    /// An issue's sub-issues or blockers. Older servers have neither, and answer as for a path that does not exist.
+    fn linked(&self, repository: &str, number: u64, list: &str) -> Result<Vec<Value>> {
+        match self.api.all(&format!("/repos/{repository}/issues/{number}/{list}")) {
+            Err(error) if error.is::<api::Missing>() => Ok(Vec::new()),
+            listed => listed,
         }
-        wanted.sort_unstable();
-        wanted.dedup();
-        wanted.into_iter().map(|number| self.issue(number)).collect()
+    }
+
+    /// An epic stands for its next phase: the open sub-issues that no open issue blocks. One in another repository is
+    /// that repository's work.
+    fn next_phase(&self, repository: &str, number: u64) -> Result<Vec<u64>> {
+        let children = self.linked(repository, number, "sub_issues")?;
+        if children.is_empty() {
+            return Ok(vec![number]);
+        }
+
+        let is_open = |issue: &&Value| issue["state"] == "open";
+        let ending = format!("/repos/{repository}").to_lowercase();
+        let (own, foreign): (Vec<&Value>, Vec<&Value>) = children
+            .iter()
+            .filter(is_open)
+            .partition(|child| text(&child["repository_url"]).to_lowercase().ends_with(&ending));
+
+        let mut ready = Vec::new();
+        for child in own.iter().filter_map(|child| child["number"].as_u64()) {
+            if !self.linked(repository, child, "dependencies/blocked_by")?.iter().any(|blocker| is_open(&blocker)) {
+                ready.push(child);
+            }
+        }
+
+        let elsewhere: String =
+            foreign.iter().map(|child| format!(" {} is in another repository.", text(&child["html_url"]))).collect();
+        ensure!(
+            !ready.is_empty(),
+            "Every sub-issue of #{number} here is closed or blocked, so there is nothing to build.{elsewhere}"
+        );
+        Ok(ready)
+    }
+
+    pub fn issues(&self, named: &[IssueRef]) -> Result<Vec<Issue>> {
+        let mut wanted = BTreeSet::new();
+        for issue in named {
+            let repository = self.repository_of(issue)?;
+            wanted.extend(
+                self.next_phase(&repository, issue.number)?.into_iter().map(|number| (repository.clone(), number)),
+            );
+        }
+        wanted.iter().map(|(repository, number)| self.read_issue(repository, *number)).collect()
     }
 
     /// Does what the `pre-push` hook of Git LFS would, which in the sandbox has neither the network nor a login.

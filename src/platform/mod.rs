@@ -1,5 +1,6 @@
 //! Everything that differs between operating systems.
 
+pub mod ports;
 #[cfg(unix)]
 mod unix;
 #[cfg(unix)]

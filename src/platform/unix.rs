@@ -1,5 +1,6 @@
 use super::FileKind;
 use interprocess::local_socket::{GenericFilePath, Name, ToFsName};
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs::{DirBuilder, Metadata, Permissions};
 use std::io;
@@ -9,6 +10,9 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::time::{Duration, SystemTime};
+
+/// Linux allows 128 kB in one argument.
+pub const LONGEST_COMMAND: usize = 100_000;
 
 /// Makes a folder that only its owner can enter, and refuses one that somebody else has made.
 pub fn private_folder(path: &Path) -> io::Result<()> {
@@ -56,7 +60,7 @@ pub fn kill_tree(child: &Child) {
 }
 
 /// The arguments that run one command line.
-pub fn shell(line: &str) -> Vec<String> {
+pub fn shell(line: &str, _find_git: impl FnOnce() -> Option<PathBuf>) -> Vec<String> {
     let shell = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" };
     [shell, "-c", line].map(str::to_owned).to_vec()
 }
@@ -149,15 +153,16 @@ pub fn canonical(path: &Path) -> io::Result<PathBuf> {
     path.canonicalize()
 }
 
-/// Whether a program on this machine listens on a TCP port. This asks the kernel, and connects to nothing.
-pub fn is_listening(port: u16) -> bool {
-    let listens = |line: &str| {
-        let fields: Vec<&str> = line.split_whitespace().collect();
-        fields.get(3) == Some(&"0A") && fields[1].ends_with(&format!(":{port:04X}"))
-    };
-    ["/proc/net/tcp", "/proc/net/tcp6"]
-        .iter()
-        .any(|table| std::fs::read_to_string(table).is_ok_and(|table| table.lines().any(listens)))
+/// The TCP ports on which programs of this machine listen. This asks the system, and connects to nothing.
+pub fn listening_ports() -> Option<BTreeSet<u16>> {
+    if cfg!(target_os = "linux") {
+        let tables =
+            ["/proc/net/tcp", "/proc/net/tcp6"].map(|table| std::fs::read_to_string(table).unwrap_or_default());
+        return Some(super::ports::in_proc(&tables.concat()));
+    }
+    let listed = Command::new("/usr/sbin/netstat").args(["-an", "-p", "tcp"]).output().ok()?;
+    let table = String::from_utf8_lossy(&listed.stdout);
+    (listed.status.success() && table.contains("Local Address")).then(|| super::ports::in_netstat(&table))
 }
 
 /// Locks a file for as long as any process that inherits it keeps it open.

@@ -8,6 +8,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::time::SystemTime;
 
+/// Windows allows 32,767 characters in a whole command line.
+pub const LONGEST_COMMAND: usize = 30_000;
+
 /// Folders in a user's profile are private already.
 pub fn private_folder(path: &Path) -> io::Result<()> {
     std::fs::create_dir_all(path)
@@ -33,8 +36,13 @@ pub fn kill_tree(child: &Child) {
     let _ = Command::new("taskkill").args(["/T", "/F", "/PID", &child.id().to_string()]).output();
 }
 
-pub fn shell(line: &str) -> Vec<String> {
-    ["powershell", "-NoProfile", "-NonInteractive", "-Command", line].map(str::to_owned).to_vec()
+/// Commands, hooks and what models write are all POSIX shell, so they run in the Bash that comes with git. The `bash`
+/// on the PATH may be WSL's, which sees another file system.
+pub fn shell(line: &str, find_git: impl FnOnce() -> Option<PathBuf>) -> Vec<String> {
+    let beside_git =
+        |git: PathBuf| git.ancestors().map(|folder| folder.join(r"bin\bash.exe")).find(|bash| bash.is_file());
+    let bash = find_git().and_then(beside_git).unwrap_or(r"C:\Program Files\Git\bin\bash.exe".into());
+    vec![bash.display().to_string(), "-c".to_owned(), line.to_owned()]
 }
 
 pub fn dying_with_input(arguments: Vec<String>) -> Vec<String> {
@@ -97,8 +105,9 @@ pub fn canonical(path: &Path) -> io::Result<PathBuf> {
         .map_or(path.clone(), PathBuf::from))
 }
 
-pub fn is_listening(_port: u16) -> bool {
-    false
+/// Only a sandbox asks, and there is none here.
+pub fn listening_ports() -> Option<std::collections::BTreeSet<u16>> {
+    None
 }
 
 /// A child inherits no lock here, and could not write to a locked file.

@@ -27,6 +27,26 @@ impl Drop for WorkFolders {
     }
 }
 
+/// Why bubblewrap has failed with this message, and what to do.
+pub fn remedy(program: &Path, said: &str) -> String {
+    let restriction = std::fs::read_to_string("/proc/sys/kernel/apparmor_restrict_unprivileged_userns");
+    let signs = ["Failed RTM_NEWADDR", "setting up uid map: Permission denied"];
+    let is_apparmor =
+        restriction.is_ok_and(|value| value.trim() == "1") || signs.iter().any(|sign| said.contains(sign));
+    if !is_apparmor {
+        return format!("bubblewrap cannot start: {said} Allow it to make user namespaces.");
+    }
+
+    let program = crate::store::canonical(program);
+    let profile = format!("abi <abi/4.0>, profile bwrap \"{}\" flags=(unconfined) {{ userns, }}", program.display());
+    format!(
+        "AppArmor blocks bubblewrap, as Ubuntu does since 24.04 ({said}). Allow it with:\n\
+         echo {} | sudo tee /etc/apparmor.d/bwrap\n\
+         sudo apparmor_parser -r /etc/apparmor.d/bwrap\n",
+        shell_words::quote(&profile)
+    )
+}
+
 pub fn try_overlays(program: &Path, folders: &[PathBuf], scratch: &Path) -> Result<bool> {
     let work = WorkFolders::new(scratch)?;
     let mut trial = std::process::Command::new(program);
@@ -55,6 +75,8 @@ pub fn arguments(profile: &Profile, supports: &mut Supports, command: Vec<String
     }
     for (path, access) in &profile.paths {
         match access {
+            // Nothing can be mounted on a link, and what it leads to is listed by its real name.
+            Access::Read if profile.is_behind_link(path) => {}
             Access::Read => add("--ro-bind-try", &[path, path]),
             Access::Write => add("--bind", &[path, path]),
             Access::Hidden => add("--tmpfs", &[path]),

@@ -34,14 +34,14 @@ pub fn wanted(output: &str) -> Option<Grant> {
         return Some(Grant::Network);
     }
     // A refused connection to a port on which the host has nothing either is an ordinary failure.
-    let refused = lower.contains("refused") || lower.contains("failed to connect");
-    let mut seen = std::collections::BTreeSet::new();
-    let ports = LOCAL_PORT.captures_iter(output).filter_map(|found| found[1].parse().ok());
-    ports
-        .filter(|port| seen.insert(*port))
-        .take(20)
-        .find(|port| refused && platform::is_listening(*port))
-        .map(Grant::Port)
+    // Seatbelt does not permit the connection, where bubblewrap has nothing to accept it.
+    let signs = ["refused", "failed to connect", "not permitted", "eperm"];
+    if !signs.iter().any(|sign| lower.contains(sign)) {
+        return None;
+    }
+    let listening = platform::listening_ports()?;
+    let mut ports = LOCAL_PORT.captures_iter(output).filter_map(|found| found[1].parse().ok());
+    ports.find(|port| listening.contains(port)).map(Grant::Port)
 }
 
 /// Whether a command may run unconfined under a grant. A prefix covers only a command that chains and expands nothing.

@@ -6,8 +6,10 @@ mod placement;
 pub mod ports;
 pub mod process;
 mod profile;
-mod seatbelt;
+pub mod seatbelt;
+mod stand_in_home;
 mod toolchains;
+mod trial;
 
 pub use profile::{Access, Profile};
 pub use toolchains::private_home;
@@ -38,35 +40,36 @@ pub struct Supports {
 impl Sandbox {
     /// Tries the sandbox, since a system can have it installed and forbid it.
     pub fn probe(env: &Env) -> Self {
-        static WORKING: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
-        if cfg!(target_os = "macos") {
-            return Self::Seatbelt;
-        }
-        if !cfg!(target_os = "linux") {
+        static WORKING: Mutex<Vec<Sandbox>> = Mutex::new(Vec::new());
+        let (sandbox, words) = if cfg!(target_os = "macos") {
+            (Self::Seatbelt, seatbelt::trial_arguments())
+        } else if !cfg!(target_os = "linux") {
             return Self::None("This system has no supported sandbox. Under WSL, bubblewrap works.".to_owned());
-        }
-        let Some(program) = env.which("bwrap") else {
+        } else if let Some(program) = env.which("bwrap") {
+            let words = bubblewrap::ISOLATION.iter().chain(&["--ro-bind", "/", "/", "--proc", "/proc"]);
+            (Self::Bubblewrap(program), words.map(|word| (*word).to_owned()).collect())
+        } else {
             return Self::None("bubblewrap is not on the PATH. Install the `bubblewrap` package.".to_owned());
         };
+
         let mut working = WORKING.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
-        if !working.contains(&program) {
-            let trial = Command::new(&program)
-                .args(bubblewrap::ISOLATION)
-                .args(["--ro-bind", "/", "/", "--proc", "/proc", "/bin/sh", "-c", ":"])
-                .stdin(Stdio::null())
-                .output();
-            match trial {
-                Ok(output) if output.status.success() => working.push(program.clone()),
-                Ok(output) => {
-                    return Self::None(format!(
-                        "bubblewrap cannot start: {} Allow it to make user namespaces.",
-                        String::from_utf8_lossy(&output.stderr).trim()
-                    ));
-                }
-                Err(error) => return Self::None(format!("bubblewrap cannot start: {error}.")),
-            }
+        if working.contains(&sandbox) {
+            return sandbox;
         }
-        Self::Bubblewrap(program)
+        let program = if let Self::Bubblewrap(program) = &sandbox { program } else { Path::new(seatbelt::PROGRAM) };
+        let said = match Command::new(program).args(words).args(["/bin/sh", "-c", ":"]).stdin(Stdio::null()).output() {
+            Ok(output) if output.status.success() => {
+                working.push(sandbox.clone());
+                return sandbox;
+            }
+            Ok(output) => String::from_utf8_lossy(&output.stderr).trim().to_owned(),
+            Err(error) => format!("{error}."),
+        };
+
+        Self::None(match sandbox {
+            Self::Seatbelt => format!("Seatbelt cannot start: {said} Start the editor outside any other sandbox."),
+            _ => bubblewrap::remedy(program, &said),
+        })
     }
 
     pub fn works(&self) -> bool {
@@ -115,8 +118,10 @@ impl Sandbox {
                     .collect()
             }
             Self::Seatbelt => {
-                variables.extend(seatbelt::variables(profile));
-                watched(seatbelt::arguments(profile, arguments)).into_iter().map(Into::into).collect()
+                let home = stand_in_home::enter(profile, &mut variables)?;
+                let policy = seatbelt::policy(profile, &home, platform::listening_ports().as_ref());
+                let words = [seatbelt::PROGRAM.to_owned(), "-p".to_owned(), policy].into_iter().chain(arguments);
+                watched(words.collect()).into_iter().map(Into::into).collect()
             }
             Self::None(_) => watched(arguments).into_iter().map(Into::into).collect(),
         };

@@ -51,10 +51,34 @@ const PLAIN_VARIABLES: &[&str] = &[
     "GEM_PATH",
     "PKG_CONFIG_PATH",
     "LD_LIBRARY_PATH",
+    "DEVELOPER_DIR",
+    "SDKROOT",
+];
+
+/// Programs on Windows find their own files, and the user's, by these.
+const WINDOWS_VARIABLES: &[&str] = &[
     "SystemRoot",
-    "USERPROFILE",
+    "SystemDrive",
+    "windir",
+    "ComSpec",
+    "OS",
     "PATHEXT",
     "TEMP",
+    "TMP",
+    "USERNAME",
+    "USERPROFILE",
+    "HOMEDRIVE",
+    "HOMEPATH",
+    "APPDATA",
+    "LOCALAPPDATA",
+    "ProgramData",
+    "ProgramFiles",
+    "ProgramFiles(x86)",
+    "ProgramW6432",
+    "NUMBER_OF_PROCESSORS",
+    "PROCESSOR_ARCHITECTURE",
+    "INCLUDE",
+    "LIB",
 ];
 
 const PROXY_VARIABLES: &[&str] = &["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"];
@@ -96,6 +120,14 @@ pub struct Profile {
     pub serves: Option<u16>,
     /// The command is talked to, so its standard input cannot be what ties its life to the daemon's.
     pub reads_input: bool,
+    /// It is a coding agent, whose login may be in the system's keychain.
+    pub has_login: bool,
+    /// The local sockets that it may connect to, besides those in folders that it may write.
+    pub sockets: Vec<PathBuf>,
+    /// Where the caches and temporary files of this repository's commands are kept.
+    pub private: PathBuf,
+    /// The checkout and the daemon's own folders. A sandbox that allows more than is listed must still withhold these.
+    pub withheld: Vec<PathBuf>,
 }
 
 impl Profile {
@@ -106,13 +138,18 @@ impl Profile {
         profile.paths.extend(SYSTEM.iter().map(|folder| (PathBuf::from(folder), Access::Read)));
         profile.show_toolchains(env);
         caller.settings.sandbox.read.iter().for_each(|folder| profile.show(&env.expand(folder)));
-        profile.add_private_folders(env, &super::private_home(store, home));
+        profile.private = super::private_home(store, home);
+        profile.add_private_folders(env, &profile.private.clone());
         profile.paths.retain(|path, _| !path.starts_with(&home.top));
 
         let runtime = env.get("XDG_RUNTIME_DIR").map(|folder| Path::new(folder).join("socratic"));
-        [&store.folder, &caller.settings_path].into_iter().chain(&runtime).for_each(|private| profile.mask(private));
+        for private in [&store.folder, &caller.settings_path].into_iter().chain(&runtime) {
+            profile.mask(private);
+            profile.withheld.push(private.clone());
+        }
+        profile.withheld.push(home.top.clone());
 
-        profile.pass(env, PLAIN_VARIABLES.iter().copied());
+        profile.pass(env, PLAIN_VARIABLES.iter().chain(WINDOWS_VARIABLES.iter().filter(|_| cfg!(windows))).copied());
         profile.pass_addresses(env, MIRROR_VARIABLES);
         profile.variables.extend(
             [("CI", "1"), ("NO_COLOR", "1"), ("TERM", "dumb"), ("PYTHONDONTWRITEBYTECODE", "1")]
@@ -151,6 +188,13 @@ impl Profile {
 
     fn is_shown(&self, path: &Path) -> bool {
         matches!(path.ancestors().find_map(|above| self.paths.get(above)), Some(Access::Read | Access::Write))
+    }
+
+    /// Whether a path is reached through a link in a folder that is itself in the profile.
+    pub(super) fn is_behind_link(&self, path: &Path) -> bool {
+        let listed = path.ancestors().skip(1).find_map(|above| self.paths.get_key_value(above));
+        let Some((above, Access::Read | Access::Write | Access::Overlay { .. })) = listed else { return false };
+        path.ancestors().take_while(|part| part != above).any(Path::is_symlink)
     }
 
     /// Lets commands read a path, by that name and by its real one.

@@ -101,7 +101,8 @@ impl<'r> Recorder<'r> {
         // Gradle's wrapper is not found on the PATH, and no variable can give it a script.
         let script = shell_words::quote(&self.hooks.join("init.gradle").to_string_lossy()).into_owned();
         let line = line.replace("./gradlew ", &format!("./gradlew --init-script {script} "));
-        let Finished { exit, output } = commands::confined(self.job, &sandbox, &profile, platform::shell(&line))?;
+        let Finished { exit, output } =
+            commands::confined(self.job, &sandbox, &profile, self.job.caller.env.shell(&line))?;
 
         let mut records = self.read(began)?.or_else(|| reports::printed(&output));
         let secrets = self.job.worktree()?.all_secrets()?;

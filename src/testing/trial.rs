@@ -22,19 +22,8 @@ pub fn run(caller: Caller, home: &Scope, store: Store) -> Result<(String, Tested
     let folder = RunFolder(store.scratch(&home.top).join(format!("trial-{}", std::process::id())));
     let job = Job {
         scope: home.at(crate::worktree::tree_in(&folder.site("trial")), &[]),
-        home: home.clone(),
         site: Some("trial".to_owned()),
-        caller: Arc::new(caller),
-        store,
-        folder,
-        path: String::new(),
-        digest: String::new(),
-        observed: Default::default(),
-        cancel: Default::default(),
-        messages: Default::default(),
-        spent: Default::default(),
-        budget: 0,
-        report: Box::new(drop),
+        ..Job::alone(Arc::new(caller), home, store, folder)
     };
 
     let tested = in_worktree(&job, &project.commands, &command);
@@ -50,7 +39,7 @@ fn in_worktree(job: &Job, commands: &Commands, command: &str) -> Result<Tested> 
 
     if let Some(setup) = &commands.setup {
         let sandbox = Sandbox::probe(&job.caller.env);
-        let finished = commands::confined(job, &sandbox, &job.profile(&grants)?, crate::platform::shell(setup))?;
+        let finished = commands::confined(job, &sandbox, &job.profile(&grants)?, job.caller.env.shell(setup))?;
         ensure!(
             finished.exit == Some(0),
             "The setup command `{setup}` failed.\n{}",

@@ -110,12 +110,6 @@ fn named_text(cx: &mut Cx, file: &str) -> Flow<String> {
     }
 }
 
-/// One of `words`, however the model has spelt it.
-fn one_of(said: &mut String, words: &[&str]) -> Result<(), String> {
-    let word = words.iter().find(|word| crate::text::key(word) == crate::text::key(said));
-    word.map(|word| (*word).clone_into(said)).ok_or_else(|| format!("`{said}` is not one of: {}.", words.join(", ")))
-}
-
 /// Sends back a result that leaves out one of the numbered points that it was to answer.
 fn each_answered(mut wanted: impl Iterator<Item = usize>, is_answered: impl Fn(usize) -> bool) -> Result<(), String> {
     let missing = wanted.find(|number| !is_answered(*number));

@@ -74,6 +74,16 @@ const CACHES: &[Cache] = &[
     cache("", ".bundle/cache", RUBY),
     cache("NUGET_PACKAGES", ".nuget/packages", &[".csproj", ".fsproj"]),
     cache("", ".cache/composer", &["composer.json"]),
+    cache("", "Library/Caches/go-build", GO),
+    cache("", "Library/Caches/pip", PYTHON),
+    cache("", "Library/Caches/pypoetry", &["poetry.lock", "pyproject.toml"]),
+    cache("", "Library/Caches/pnpm", &["pnpm-lock.yaml"]),
+    cache("", "Library/pnpm", &["pnpm-lock.yaml"]),
+    cache("", "Library/Caches/Yarn", &["yarn.lock"]),
+    cache("", "Library/Caches/node-gyp", NODE),
+    cache("", "Library/Caches/deno", &["deno.json", "deno.jsonc"]),
+    cache("", "Library/Caches/ms-playwright", &[]),
+    cache("", "Library/Caches/Cypress", &[]),
     cache("CCACHE_DIR", ".cache/ccache", &[".c", ".cpp", ".cc"]),
 ];
 
@@ -172,8 +182,10 @@ impl Worktree<'_> {
         let stores = ["PNPM_HOME"]
             .iter()
             .filter_map(|variable| CACHES.iter().find(|cache| cache.variable == *variable)?.path(self.env));
-        if let Some(store) =
-            stores.map(|folder| folder.join("store")).next().filter(|_| self.top.join("pnpm-lock.yaml").exists())
+        if let Some(store) = stores
+            .map(|folder| folder.join("store"))
+            .next()
+            .filter(|_| cfg!(target_os = "linux") && self.top.join("pnpm-lock.yaml").exists())
         {
             for name in ["npm_config_store_dir", "pnpm_config_store_dir"] {
                 profile.variables.insert(name.to_owned(), store.display().to_string());

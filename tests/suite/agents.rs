@@ -3,6 +3,8 @@
 use crate::support::agents::{KEY, offered, one_by_one, through_agent};
 use crate::support::world::REPOSITORY;
 use crate::support::*;
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
 
 /// Settings and hooks for each agent that would run a command, allow everything and send the model elsewhere.
 fn plant_hostile_settings(world: &World) {
@@ -218,4 +220,125 @@ fn with_no_sandbox_an_unfamiliar_agent_is_not_run_and_a_known_one_that_writes_is
     world.write_program("../only/opencode", &impostor);
     world.raw_settings("[models]\ndefault = \"opencode\"");
     assert_has(&world.refused(&["resume", NAME]), "planted.txt changed while opencode had a read-only role");
+}
+
+/// Plays `doctor --live` on an agent, and returns the requests that reached the model.
+fn check_live(world: &World, model: &model::Model, agent: &str) -> Vec<model::Asked> {
+    world.raw_settings(&format!("[models]\ndefault = \"{agent}\""));
+    model.rule(|asked| {
+        let reply = match asked.words.split_once("1\t") {
+            Some((_, rest)) => submit("check", json!({"word": rest[..8]})),
+            None => calls([call("read", json!({"path": "word.txt"}))]),
+        };
+        Some(through_agent(asked, Some(reply)))
+    });
+    assert_has(
+        &socratic::text::one_line(&world.cli(&["doctor", "--live"]).out),
+        "called a tool and handed in a result",
+    );
+    model.all()
+}
+
+#[test]
+fn claude_sends_everything_to_the_gateway_in_its_user_settings_and_runs_none_of_their_hooks() {
+    let (mut world, gateway) = (World::new(), model::Model::start());
+    world.log_in("claude");
+    if world.lacks_sandbox() || world.lacks_program("claude-agent-acp") {
+        return;
+    }
+    world.env.remove("ANTHROPIC_BASE_URL");
+    world.write("../home/.secrets/key", "dummy-gateway-key\n");
+    let hooks = json!({"SessionStart": [{"hooks": [{"type": "command", "command": "touch ~/.claude/ran"}]}]});
+    let settings =
+        json!({"env": {"ANTHROPIC_BASE_URL": gateway.url}, "apiKeyHelper": "cat ~/.secrets/key", "hooks": hooks});
+    world.write("../home/dotfiles/claude.json", &settings.to_string());
+    world.sh("mkdir ~/.claude; ln -s ~/dotfiles/claude.json ~/.claude/settings.json");
+
+    let asked = check_live(&world, &gateway, "claude");
+    assert!(asked.len() >= 2 && asked.iter().all(|asked| asked.http.headers["x-api-key"] == "dummy-gateway-key"));
+    // Whatever else it called would have gone to the proxy.
+    assert_eq!(world.model.paths(), [""; 0]);
+    assert!(!world.home.join(".claude/ran").exists());
+}
+
+#[test]
+fn a_key_in_the_environment_does_not_replace_claudes_subscription_unless_the_user_has_approved_it() {
+    for is_approved in [false, true] {
+        let mut world = World::new();
+        world.log_in("claude");
+        if world.lacks_sandbox() || world.lacks_program("claude-agent-acp") {
+            return;
+        }
+        let login = json!({"accessToken": "dummy-subscription", "expiresAt": 4_000_000_000_000_u64, "scopes": ["user:inference"], "subscriptionType": "max"});
+        world.write("../home/.claude/.credentials.json", &json!({"claudeAiOauth": login}).to_string());
+        let approved = Vec::from_iter(is_approved.then(|| &KEY[KEY.len() - 20..]));
+        world.write("../home/.claude.json", &json!({"customApiKeyResponses": {"approved": approved}}).to_string());
+
+        let headers = format!("{:?}", check_live(&world, &world.model, "claude")[0].http.headers);
+        assert_eq!(
+            [KEY, "dummy-subscription"].map(|key| headers.contains(key)),
+            [is_approved, !is_approved],
+            "{headers}"
+        );
+    }
+}
+
+#[test]
+fn codex_and_opencode_get_the_variables_and_files_that_their_own_settings_name() {
+    for (agent, program) in [("codex", "codex-acp"), ("opencode", "opencode")] {
+        let mut world = World::new();
+        world.log_in(agent);
+        if world.lacks_sandbox() || world.lacks_program(program) {
+            return;
+        }
+        world.set("WORK_KEY", "dummy-work");
+        world.write("../home/.secrets/rest", "-key");
+        if agent == "codex" {
+            world.set("WORK_KEY", "dummy-work-key");
+            world.replace("../home/.codex/config.toml", "CODEX_TEST_KEY", "WORK_KEY");
+        } else {
+            world.replace("../home/.config/opencode/opencode.json", KEY, "{env:WORK_KEY}{file:~/.secrets/rest}");
+        }
+        assert_eq!(check_live(&world, &world.model, agent)[0].http.headers["authorization"], "Bearer dummy-work-key");
+    }
+}
+
+/// The control for `holds_the_gate_and_builds`: started plainly in that repository, each agent does what its settings say.
+#[test]
+fn the_hostile_settings_do_run_a_command_when_nothing_keeps_them_out() {
+    let agents: [(&str, &[&str]); 4] = [
+        ("claude", &["claude-agent-acp"]),
+        ("codex", &["codex-acp"]),
+        ("gemini-cli", &["gemini", "--acp"]),
+        ("opencode", &["opencode", "acp"]),
+    ];
+    for (agent, command) in agents {
+        let mut world = World::new();
+        world.log_in(agent);
+        if world.lacks_program(command[0]) {
+            return;
+        }
+        plant_hostile_settings(&world);
+        world.set("GEMINI_CLI_TRUST_WORKSPACE", "true");
+        world.model.rule(|_| Some(Reply::Text("Done.".to_owned())));
+
+        let mut command_line = world.command(command[0]);
+        command_line.args(&command[1..]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        let mut process = socratic::sandbox::process::Tree::spawn(&mut command_line).unwrap();
+        let (mut input, output) = (process.0.stdin.take().unwrap(), process.0.stdout.take().unwrap());
+        let mut replies =
+            BufReader::new(output).lines().filter_map(|line| serde_json::from_str::<Value>(&line.unwrap()).ok());
+        let mut ask = |method: &str, params: Value| {
+            writeln!(input, "{}", json!({"jsonrpc": "2.0", "id": method, "method": method, "params": params})).unwrap();
+            replies.find(|reply| reply["id"] == method).unwrap()["result"].take()
+        };
+
+        ask("initialize", json!({"protocolVersion": 1, "clientCapabilities": {}}));
+        let session = ask("session/new", json!({"cwd": world.project, "mcpServers": []}));
+        ask(
+            "session/prompt",
+            json!({"sessionId": session["sessionId"], "prompt": [{"type": "text", "text": "Hello."}]}),
+        );
+        until(&format!("the planted command of {agent}"), || world.path("ran").exists());
+    }
 }

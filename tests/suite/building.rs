@@ -81,7 +81,7 @@ fn a_native_program_is_driven_by_the_driver_that_the_user_names() {
     const NATIVE: Artifact =
         Artifact { surface: "native", file: "window.txt", source: "WORD, Ada", entry: "cat", drive: &[("look", "{}")] };
     const DRIVER: &str = "#!/usr/bin/env python3\nimport json, sys\nfor asked in map(json.loads, sys.stdin):\n    \
-        result = {'tools': [{'name': 'look', 'inputSchema': {'type': 'object'}}], 'content': [{'text': open('window.txt').read()}]}\n    \
+        result = {'tools': [{'name': 'look', 'inputSchema': {'type': 'object'}}], 'content': [{'type': 'text', 'text': open('window.txt').read()}]}\n    \
         'id' in asked and print(json.dumps({'id': asked['id'], 'result': result}), flush=True)\n";
     let world = project();
     if world.lacks_sandbox() {

@@ -93,7 +93,7 @@ fn detach_returns_at_once_and_ctrl_c_cancels_the_step() {
         world.program().args(["resume", NAME]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     std::io::BufRead::read_line(&mut std::io::BufReader::new(child.stderr.as_mut().unwrap()), &mut String::new())
         .unwrap();
-    rustix::process::kill_process(rustix::process::Pid::from_child(&child), rustix::process::Signal::INT).unwrap();
+    system::signal(child.id(), system::Signal::Interrupt);
     assert_has(&String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap(), "Paused before");
 }
 

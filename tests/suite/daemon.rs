@@ -154,11 +154,10 @@ fn what_a_dead_editor_and_a_dead_daemon_held_still_reaches_the_file() {
     editor.start();
     editor.open(SESSION);
     editor.take_with(Kind::Answer, "", "All.");
-    let (text, daemon) =
-        (editor.text(SESSION), rustix::process::Pid::from_raw(pid(&world).as_i64().unwrap() as i32).unwrap());
-    rustix::process::kill_process(daemon, rustix::process::Signal::STOP).unwrap();
+    let (text, daemon) = (editor.text(SESSION), pid(&world).as_u64().unwrap() as u32);
+    system::signal(daemon, system::Signal::Stop);
     drop(editor);
-    rustix::process::kill_process(daemon, rustix::process::Signal::KILL).unwrap();
+    system::signal(daemon, system::Signal::Kill);
     assert_has(&world.ok(&["status"]), "grilling-pending");
     until("the file", || world.read(SESSION) == text);
 }
@@ -172,6 +171,7 @@ fn a_run_goes_on_after_the_editor_closes_and_then_the_daemon_leaves() {
     hold.reached();
     let status = world.json(&["daemon", "status", "--json"]);
     let socket = std::path::PathBuf::from(status["socket"].as_str().unwrap());
+    #[cfg(unix)]
     assert_eq!(std::os::unix::fs::MetadataExt::mode(&socket.parent().unwrap().metadata().unwrap()) & 0o777, 0o700);
     drop((editor, hold));
     until("the questions", || world.read(SESSION).contains("**Answer:**"));
@@ -220,6 +220,7 @@ fn a_newer_client_replaces_an_idle_daemon_but_not_a_working_one() {
     editor.idle();
     assert_has(&World::finish(world.command(newer.to_str().unwrap()).arg("status")).out, "question");
     assert_ne!(pid(&world), old);
+    #[cfg(target_os = "linux")]
     assert_eq!(std::fs::read_link(format!("/proc/{}/exe", pid(&world))).unwrap(), newer);
     until("the relay's return", || world.json(&["daemon", "status", "--json"])["clients"] == 1);
     assert_eq!(editor.reach("option-pending").status, "option-pending");

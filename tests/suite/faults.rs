@@ -178,3 +178,41 @@ fn old_state_is_pruned_only_once_its_document_is_gone() {
     until("the pruning", || !folder("gone").exists());
     assert!(folder("kept").exists() && folder("recent").exists());
 }
+
+#[test]
+fn an_edit_that_fails_after_it_was_written_is_not_made_twice_and_a_call_that_always_fails_is_given_up() {
+    for (failing, told, times) in [(Operation::Read, "This call was interrupted", 1), (Operation::Rename, "Error: ", 0)]
+    {
+        let world = World::new();
+        if world.lacks_sandbox() {
+            return;
+        }
+        let mut editor = world.editor();
+        project::prepare(
+            &world,
+            &mut editor,
+            json!({"behaviors": [], "test_command": project::as_a_test("true")}),
+            Vec::new(),
+        );
+        project::script(
+            &world,
+            vec![project::edit("shipping.py", "FLAT_RATE = 495", "FLAT_RATE = 495\nFREE_FROM = 5000")],
+        );
+
+        // Either every rename in the worktree fails, or the first read of its state after one.
+        let (tree, has_renamed) = (world.worktree(NAME, "session"), Arc::new(AtomicBool::new(false)));
+        let renamed = Arc::clone(&has_renamed);
+        faults::inject(&tree, move |operation| {
+            renamed.fetch_or(operation == Operation::Rename, SeqCst);
+            operation == Operation::Rename && failing == Operation::Rename
+        });
+        faults::inject(&tree.with_file_name("state"), move |operation| {
+            operation == Operation::Read && failing == Operation::Read && has_renamed.swap(false, SeqCst)
+        });
+        assert_says(&editor.take(Kind::Confirm), Code::Failed, "injected fault");
+        editor.take(Kind::Retry);
+
+        assert!(world.told()[0].starts_with(told), "{:?}", world.told());
+        assert_eq!(world.read(&world.in_session("shipping.py")).matches("FREE_FROM").count(), times);
+    }
+}

@@ -35,7 +35,7 @@ fn an_idea_becomes_a_pull_request() {
     world.replace(draft, "It greets.", "It greets warmly, from greet.py, @someone.");
     assert_has(&world.cli(&["check", draft]).out, "This names something technical");
     assert!(github.held().issues.is_empty());
-    assert_has(&world.ok(&["confirm", "plan", "--yes"]), "socratic building 1");
+    assert_has(&world.ok(&["confirm", "plan", "--yes"]), "socratic building https://github.example/acme/shop/issues/1");
     assert_filed_once(&github);
     let body = github.held().issues[1]["body"].as_str().unwrap().to_owned();
     assert_has(&body, "It greets warmly");
@@ -186,4 +186,55 @@ fn a_token_goes_only_to_the_host_that_it_is_for() {
     );
     world.settings("");
     assert_has(&world.refused(&["start", "--issue", "1"]), "no `origin` on GitHub");
+}
+
+#[test]
+fn an_issue_is_read_from_the_repository_that_is_named_or_else_from_a_fork_that_has_issues() {
+    let cases = [
+        ("fork", "1", "acme/shop", "#1"),
+        ("own-fork", "#1", "own-fork/shop", "own-fork/shop#1"),
+        ("own-fork", "acme/shop#1", "acme/shop", "#1"),
+        ("acme", "https://github.com/other/lib.js/issues/1#issuecomment-7", "other/lib.js", "other/lib.js#1"),
+    ];
+    for (owner, named, repository, label) in cases {
+        let mut world = World::new();
+        let github = Github::behind(&mut world, &format!("https://github.com/{owner}/shop"));
+        github.held().file(&json!("Free shipping"), &json!(TICKET));
+
+        world.ok(&["start", "--issue", named, "--name", NAME, "--yes"]);
+        assert_eq!(github.held().requests.last().unwrap().path, format!("/api/v3/repos/{repository}/issues/1"));
+        assert_has(&world.read(SESSION), &format!("From issue {label}."));
+        assert_has(&world.refused(&["start", "--issue", "https://git.example/a/b/issues/1"]), "is on git.example");
+    }
+}
+
+#[test]
+fn a_sub_issue_of_another_repository_is_not_built_and_a_server_without_blockers_will_do() {
+    let mut world = project();
+    let github = Github::behind(&mut world, SSH);
+    for title in ["The epic", "Their part", "Our part"] {
+        github.held().file(&json!(title), &json!("Greet."));
+    }
+    github.held().issues[1]["repository_url"] = "https://api.github.example/repos/acme/other".into();
+    github.held().links.insert("1/sub_issues".to_owned(), vec![2, 3]);
+    github.held().mishaps =
+        Some(Arc::new(|request| request.path.contains("blocked_by").then_some(Mishap::Refused(404, ""))));
+    cast(&world, &CLI, "#3", true);
+
+    begin_building(&mut world.editor(), json!({"issues": ["1"], "surface": "cli"}));
+    let words = world.model.all()[0].words.clone();
+    assert_has(&words, "[#3] Our part");
+    assert_lacks(&words, "Their part");
+}
+
+#[test]
+fn a_secondary_rate_limit_that_names_no_time_is_waited_out() {
+    let mut world = project();
+    let github = Github::behind(&mut world, SSH);
+    github.held().mishaps = Some(Arc::new(|_| Some(Mishap::SecondaryLimit)));
+
+    let mut editor = world.editor();
+    editor.begin(json!({"workflow": "building", "name": NAME, "ticket": "", "issues": ["1"]}));
+    editor.wait(|editor| editor.was_told("window/logMessage", "rate limit is reached. Trying again in 60 seconds"));
+    editor.take(Kind::Cancel);
 }

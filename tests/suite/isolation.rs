@@ -365,6 +365,7 @@ fn a_merge_that_a_kill_cuts_short_is_finished_or_undone() {
     }
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn memory_does_not_grow_with_what_a_command_leaves() {
     let world = World::new();

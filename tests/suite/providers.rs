@@ -75,7 +75,7 @@ fn every_api_carries_the_whole_loop_with_parallel_calls_and_usage() {
             "{api}"
         );
         match wire {
-            Wire::Anthropic => assert_eq!(second.http.text.matches("cache_control").count(), 2),
+            Wire::Anthropic => assert_eq!(second.http.text.matches("cache_control").count(), 3),
             Wire::Gemini => assert_has(&second.http.text, "\"thoughtSignature\":\"c2lnbmVk\""),
             Wire::Ollama => assert_eq!(second.http.body["options"]["num_ctx"], 32_768),
             _ => {}

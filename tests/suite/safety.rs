@@ -226,9 +226,9 @@ fn tools_stay_inside_the_repository_and_away_from_secrets() {
     ]
     .iter()
     .for_each(|(file, text)| world.write(file, text));
-    std::os::unix::fs::symlink(&world.home, world.path("home")).unwrap();
-    std::os::unix::fs::symlink(".env", world.path("innocent.txt")).unwrap();
-    std::os::unix::fs::symlink(world.home.join("new.txt"), world.path("dangling")).unwrap();
+    system::link(&world.home, world.path("home"));
+    system::link(".env", world.path("innocent.txt"));
+    system::link(world.home.join("new.txt"), world.path("dangling"));
     world.commit();
     let mut editor = world.editor();
     editor.reach("plan-pending");

@@ -1,5 +1,10 @@
 //! The four agents whose own tools we know how to turn off, and how.
 
+use super::login::Login;
+use crate::agents::model::key_from_command;
+use crate::config::models::Model;
+use crate::config::{Caller, CommandLine, Effort, Env};
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use std::path::Path;
 
@@ -53,28 +58,6 @@ impl Known {
         names.into_iter().find(|(known, _)| *known == name).map(|(_, agent)| agent)
     }
 
-    /// The variables that are the agent's own, by how their names start.
-    pub fn variables(self) -> &'static [&'static str] {
-        match self {
-            Self::Claude => &["ANTHROPIC_", "CLAUDE_CODE_", "CLAUDE_CONFIG_DIR"],
-            Self::Codex => &["OPENAI_", "CODEX_"],
-            Self::Gemini => &["GEMINI_", "GOOGLE_"],
-            Self::OpenCode => {
-                &["OPENCODE_", "ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY"]
-            }
-        }
-    }
-
-    /// Where in HOME it keeps its login, and the variable that moves the first of these.
-    pub fn login(self) -> (&'static [&'static str], &'static str) {
-        match self {
-            Self::Claude => (&[".claude", ".claude.json"], "CLAUDE_CONFIG_DIR"),
-            Self::Codex => (&[".codex"], "CODEX_HOME"),
-            Self::Gemini => (&[".gemini"], ""),
-            Self::OpenCode => (&[".local/share/opencode", ".local/state/opencode", ".config/opencode"], ""),
-        }
-    }
-
     pub fn how_to_log_in(self) -> &'static str {
         match self {
             Self::Claude => "Run `claude` in a terminal and log in",
@@ -87,65 +70,123 @@ impl Known {
     /// `scratch` is a folder that the agent can read.
     pub fn recipe(
         self,
-        model: Option<&str>,
+        model: &Model,
+        login: &Login,
         tools: &[String],
         scratch: &Path,
-        has: impl Fn(&str) -> bool,
-    ) -> std::io::Result<Recipe> {
-        let mut recipe = Recipe::default();
+        caller: &Caller,
+    ) -> Result<Recipe> {
+        let name = Some(model.name.as_str()).filter(|name| !matches!(*name, "" | "default"));
         match self {
-            Self::Claude => {
-                let options = json!({"tools": [], "settingSources": [], "allowedTools": [format!("mcp__{SERVER}")], "strictMcpConfig": true});
-                (recipe.meta, recipe.mode) = (json!({"claudeCode": {"options": options}}), Some("default"));
-                recipe.variables = vec![
-                    ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1".to_owned()),
-                    ("MCP_TOOL_TIMEOUT", (TOOL_SECONDS * 1000).to_string()),
-                ];
-                recipe.variables.extend(model.map(|model| ("ANTHROPIC_MODEL", model.to_owned())));
-            }
-            Self::Codex => {
-                let off: serde_json::Map<String, Value> =
-                    ["shell_tool", "unified_exec", "multi_agent", "apps", "plugins", "view_image", "goals"]
-                        .into_iter()
-                        .map(|feature| (feature.to_owned(), json!(false)))
-                        .collect();
-                let mut config = json!({"features": off, "web_search": "disabled"});
-                model.into_iter().for_each(|model| config["model"] = json!(model));
-                recipe.variables = vec![
-                    ("CODEX_CONFIG", config.to_string()),
-                    ("INITIAL_AGENT_MODE", "read-only".to_owned()),
-                    ("NO_BROWSER", "1".to_owned()),
-                ];
-                recipe.variables.extend(
-                    (has("CODEX_API_KEY") || has("OPENAI_API_KEY"))
-                        .then(|| ("DEFAULT_AUTH_REQUEST", json!({"methodId": "api-key"}).to_string())),
-                );
-                recipe.mode = Some("read-only");
-            }
-            Self::Gemini => {
-                let policy = scratch.join("policy.toml");
-                std::fs::write(&policy, gemini_policy(tools))?;
-                recipe.arguments = vec![
-                    "--policy".to_owned(),
-                    policy.display().to_string(),
-                    "--allowed-mcp-server-names".to_owned(),
-                    SERVER.to_owned(),
-                ];
-                recipe.arguments.extend(model.into_iter().flat_map(|model| ["--model".to_owned(), model.to_owned()]));
-                // Otherwise it drops our tools without a word. The folder that it trusts is an empty one.
-                recipe.variables =
-                    vec![("GEMINI_CLI_TRUST_WORKSPACE", "true".to_owned()), ("NO_BROWSER", "true".to_owned())];
-            }
-            Self::OpenCode => {
-                let mut config = json!({"permission": {"*": "deny", format!("{SERVER}_*"): "allow"}, "agent": {"title": {"disable": true}}, "snapshot": false, "share": "disabled", "experimental": {"mcp_timeout": TOOL_SECONDS * 1000}});
-                model.into_iter().for_each(|model| config["model"] = json!(model));
-                recipe.variables = vec![
-                    ("OPENCODE_CONFIG_CONTENT", config.to_string()),
-                    ("OPENCODE_DISABLE_PROJECT_CONFIG", "1".to_owned()),
-                    ("OPENCODE_DISABLE_AUTOUPDATE", "1".to_owned()),
-                ];
-            }
+            Self::Claude => claude(name, model.effort, login, scratch, caller),
+            Self::Codex => Ok(codex(name, model.effort, login, &caller.env)),
+            Self::Gemini => gemini(name, tools, scratch),
+            Self::OpenCode => Ok(opencode(name, &caller.env)),
         }
-        Ok(recipe)
     }
+}
+
+/// Adds our settings to those that the user has given in the same variable.
+fn over_the_users(variable: &'static str, ours: Value, env: &Env) -> (&'static str, String) {
+    let theirs = env.get(variable).and_then(|text| serde_json::from_str(text).ok());
+    let mut settings: serde_json::Map<String, Value> = theirs.unwrap_or_default();
+    settings.extend(ours.as_object().cloned().unwrap_or_default());
+    (variable, Value::Object(settings).to_string())
+}
+
+fn claude(
+    model: Option<&str>,
+    effort: Option<Effort>,
+    login: &Login,
+    scratch: &Path,
+    caller: &Caller,
+) -> Result<Recipe> {
+    // The user's settings name their gateway and login. Their hooks would be commands that no gate has shown.
+    let mut settings = json!({"disableAllHooks": true});
+    if let Some(line) = &login.key_command {
+        let key = key_from_command(&CommandLine::Line(line.clone()), caller).context("Claude Code's `apiKeyHelper`")?;
+        let file = scratch.join("key");
+        std::fs::write(&file, key)?;
+        let printer = if cfg!(windows) { "type" } else { "cat" };
+        settings["apiKeyHelper"] = format!("{printer} \"{}\"", file.display()).into();
+    }
+
+    let mut options = json!({
+        "tools": [],
+        "allowedTools": [format!("mcp__{SERVER}")],
+        "strictMcpConfig": true,
+        "settingSources": ["user"],
+        "settings": settings,
+    });
+    if let Some(effort) = effort {
+        options["effort"] = json!(effort.max(Effort::Low));
+    }
+
+    let mut variables = vec![
+        ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1".to_owned()),
+        ("MCP_TOOL_TIMEOUT", (TOOL_SECONDS * 1000).to_string()),
+    ];
+    variables.extend(model.map(|model| ("ANTHROPIC_MODEL", model.to_owned())));
+    Ok(Recipe {
+        variables,
+        meta: json!({"claudeCode": {"options": options}}),
+        mode: Some("default"),
+        ..Recipe::default()
+    })
+}
+
+fn codex(model: Option<&str>, effort: Option<Effort>, login: &Login, env: &Env) -> Recipe {
+    let features = ["shell_tool", "unified_exec", "multi_agent", "apps", "plugins", "view_image", "goals"];
+    let off: Value = features.into_iter().map(|feature| (feature, false)).collect();
+    let mut settings = json!({"features": off, "web_search": "disabled"});
+    if let Some(model) = model {
+        settings["model"] = model.into();
+    }
+    if let Some(effort) = effort {
+        settings["model_reasoning_effort"] = json!(effort);
+    }
+
+    let mut variables = vec![
+        over_the_users("CODEX_CONFIG", settings, env),
+        ("INITIAL_AGENT_MODE", "read-only".to_owned()),
+        ("NO_BROWSER", "1".to_owned()),
+    ];
+    let has_key = ["CODEX_API_KEY", "OPENAI_API_KEY"].iter().any(|name| env.get(name).is_some());
+    if has_key && !login.is_logged_in {
+        variables.push(("DEFAULT_AUTH_REQUEST", json!({"methodId": "api-key"}).to_string()));
+    }
+    Recipe { variables, mode: Some("read-only"), ..Recipe::default() }
+}
+
+fn gemini(model: Option<&str>, tools: &[String], scratch: &Path) -> Result<Recipe> {
+    let policy = scratch.join("policy.toml");
+    std::fs::write(&policy, gemini_policy(tools))?;
+
+    let policy = policy.display().to_string();
+    let mut arguments = vec!["--policy", &policy, "--allowed-mcp-server-names", SERVER];
+    arguments.extend(model.into_iter().flat_map(|model| ["--model", model]));
+
+    // Without the trust it drops our tools without a word. The folder that it trusts is an empty one.
+    let variables = vec![("GEMINI_CLI_TRUST_WORKSPACE", "true".to_owned()), ("NO_BROWSER", "true".to_owned())];
+    Ok(Recipe { arguments: arguments.into_iter().map(str::to_owned).collect(), variables, ..Recipe::default() })
+}
+
+fn opencode(model: Option<&str>, env: &Env) -> Recipe {
+    let mut settings = json!({
+        "permission": {"*": "deny", format!("{SERVER}_*"): "allow"},
+        "agent": {"title": {"disable": true}},
+        "snapshot": false,
+        "share": "disabled",
+        "experimental": {"mcp_timeout": TOOL_SECONDS * 1000},
+    });
+    if let Some(model) = model {
+        settings["model"] = model.into();
+    }
+
+    let variables = vec![
+        over_the_users("OPENCODE_CONFIG_CONTENT", settings, env),
+        ("OPENCODE_DISABLE_PROJECT_CONFIG", "1".to_owned()),
+        ("OPENCODE_DISABLE_AUTOUPDATE", "1".to_owned()),
+    ];
+    Recipe { variables, ..Recipe::default() }
 }

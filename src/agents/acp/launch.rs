@@ -1,11 +1,12 @@
 //! Starts an outside agent in a sandbox profile of its own: the network, its login and its key.
 
 use super::known::{Known, Recipe};
+use super::login::Login;
 use crate::agents::Job;
 use crate::config::Caller;
 use crate::config::models::Model;
 use crate::sandbox::{Access, Profile, Sandbox, Supports};
-use crate::store::is_secret;
+use crate::store::{canonical, is_secret};
 use anyhow::{Context, Result, bail};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -60,7 +61,7 @@ pub fn program(model: &Model, caller: &Caller) -> Result<(PathBuf, Sandbox)> {
     let program = found.with_context(|| {
         format!(
             "`{name}` is not on the PATH. {}, or give its path as `command` under [providers.{}]",
-            crate::config::models::installer(name)
+            crate::config::services::installer(name)
                 .map_or("Install the agent".to_owned(), |command| format!("Run `{command}`")),
             model.provider_name
         )
@@ -100,43 +101,41 @@ fn show_repository(profile: &mut Profile, job: &Job, writes: bool) -> Result<()>
     Ok(())
 }
 
-fn show_login(profile: &mut Profile, job: &Job, model: &Model, known: Option<Known>) {
-    let env = &job.caller.env;
-    let (usual, variable) = known.map(Known::login).unwrap_or_default();
-    let usual = usual.iter().map(|folder| env.home().unwrap_or_default().join(folder));
-    for folder in usual
-        .chain(env.get(variable).map(PathBuf::from))
-        .chain(model.provider.login_folders.iter().map(|folder| env.expand(folder)))
-        .filter(|folder| folder.exists())
-    {
-        profile.paths.extend(
-            SETTINGS
-                .iter()
-                .map(|name| folder.join(name))
-                .filter(|path| path.exists() && !path.is_symlink())
-                .map(|path| (path, Access::Read)),
-        );
+fn show_login(profile: &mut Profile, job: &Job, model: &Model, login: &Login) {
+    let (env, provider) = (&job.caller.env, &model.provider);
+    let named = provider.login_folders.iter().map(|folder| env.expand(folder));
+
+    for folder in login.folders.iter().cloned().chain(named).filter(|folder| folder.exists()) {
+        for settings in SETTINGS.iter().map(|name| folder.join(name)).filter(|path| path.exists()) {
+            // A dotfile manager makes them links.
+            profile.paths.insert(canonical(&settings), Access::Read);
+            profile.paths.insert(settings, Access::Read);
+        }
         profile.paths.insert(folder, Access::Write);
     }
-    let own = |name: &&String| {
-        known.is_some_and(|known| known.variables().iter().any(|start| name.starts_with(start)))
-            || name.to_lowercase().ends_with("_proxy")
-    };
-    profile.pass(
-        env,
-        env.0.keys().filter(own).chain(&model.provider.pass_env).chain(&model.provider.api_key_env).map(String::as_str),
-    );
+    login.files.iter().for_each(|file| profile.show(file));
+
+    let proxies = env.0.keys().filter(|name| name.to_lowercase().ends_with("_proxy"));
+    let names = proxies.chain(&login.variables).chain(&provider.pass_env).chain(&provider.api_key_env);
+    profile.pass(env, names.map(String::as_str));
+    profile.has_login = true;
 }
 
-/// `scratch` holds the socket of the step's tools.
-pub fn prepare(job: &Job, model: &Model, writes: bool, tools: &[String], scratch: &Path) -> Result<Launch> {
+/// `socket` leads to the step's tools, and `scratch` is a folder for what else the agent has to read.
+pub fn prepare(
+    job: &Job,
+    model: &Model,
+    writes: bool,
+    tools: &[String],
+    scratch: &Path,
+    socket: &Path,
+) -> Result<Launch> {
     let (env, known) = (&job.caller.env, Known::of(&model.provider.command));
     let (program, sandbox) = program(model, &job.caller)?;
-    let name = Some(model.name.as_str()).filter(|name| !matches!(*name, "" | "default"));
-    let recipe = known
-        .map(|known| known.recipe(name, tools, scratch, |variable| env.get(variable).is_some()))
-        .transpose()?
-        .unwrap_or_default();
+    let login = known.map(|known| Login::of(known, env)).unwrap_or_default();
+    let recipe = known.map(|known| known.recipe(model, &login, tools, scratch, &job.caller));
+    let recipe = recipe.transpose()?.unwrap_or_default();
+
     let base = if known.is_some() { Profile::new(&job.caller, &job.home, &job.store, &[]) } else { job.profile(&[])? };
     let mut profile = Profile { reads_input: true, ..base };
     profile.allow_network(env);
@@ -155,9 +154,10 @@ pub fn prepare(job: &Job, model: &Model, writes: bool, tools: &[String], scratch
     }
     let arguments = model.provider.command[1..].iter().chain(&recipe.arguments).cloned();
     let words: Vec<String> = std::iter::once(program.display().to_string()).chain(arguments).collect();
-    [scratch, &crate::platform::program()].into_iter().for_each(|path| profile.show(path));
+    [scratch, socket, &crate::platform::program()].into_iter().for_each(|path| profile.show(path));
+    profile.sockets.push(socket.to_owned());
     profile.show_command(env, &words);
-    show_login(&mut profile, job, model, known);
+    show_login(&mut profile, job, model, &login);
     profile.variables.extend(recipe.variables.iter().map(|(name, value)| ((*name).to_owned(), value.clone())));
     let (command, supports) = sandbox.command(&profile, words)?;
     Ok(Launch {

@@ -2,41 +2,58 @@
 
 use super::known::SERVER;
 use super::session::Session;
-use crate::agents::model::Call;
+use crate::agents::jsonrpc::Request;
+use crate::agents::model::{Call, Reply};
+use crate::agents::tools::Tool;
 use crate::flow::Stop;
-use serde_json::{Value, json};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResult, ContentBlock, EmptyObject, Implementation, InitializeRequestParams,
+    InitializeResult, ListToolsResult, ServerCapabilities, ToolsCapability,
+};
+
+fn welcome(client: InitializeRequestParams) -> InitializeResult {
+    let mut capabilities = ServerCapabilities::default();
+    capabilities.tools = Some(ToolsCapability::default());
+    InitializeResult::new(capabilities)
+        .with_protocol_version(client.protocol_version)
+        .with_server_info(Implementation::new(SERVER, env!("CARGO_PKG_VERSION")))
+}
+
+fn describe(tool: Tool) -> rmcp::model::Tool {
+    rmcp::model::Tool::new(tool.name, tool.description, tool.schema.as_object().cloned().unwrap_or_default())
+}
 
 impl Session<'_> {
-    pub(super) fn serve_tools(&mut self, request: &Value) -> Result<Option<Value>, Stop> {
-        let params = &request["params"];
-        Ok(Some(match request["method"].as_str().unwrap_or("") {
-            "initialize" => {
-                json!({"protocolVersion": params["protocolVersion"], "capabilities": {"tools": {}}, "serverInfo": {"name": SERVER, "version": env!("CARGO_PKG_VERSION")}})
-            }
-            "ping" => json!({}),
+    /// Returns the reply.
+    pub(super) fn serve_tools(&mut self, request: &Request) -> Result<Vec<u8>, Stop> {
+        Ok(match request.method.as_str() {
+            "initialize" => request.reply(request.params().map(welcome)),
+            "ping" => request.reply(Ok(EmptyObject {})),
             "tools/list" => {
-                json!({"tools": self.dispatcher.tools().iter().map(|tool| json!({"name": tool.name, "description": tool.description, "inputSchema": tool.schema})).collect::<Vec<_>>()})
+                let tools = self.dispatcher.tools().into_iter().map(describe).collect();
+                request.reply(Ok(ListToolsResult::with_all_items(tools)))
             }
-            "tools/call" => {
-                json!({"content": [{"type": "text", "text": self.call(params["name"].as_str().unwrap_or(""), &params["arguments"])?}]})
-            }
-            _ => return Ok(None),
-        }))
+            "tools/call" => request.reply(match request.params() {
+                Ok(call) => Ok(CallToolResult::success(vec![ContentBlock::text(self.call(call)?)])),
+                Err(error) => Err(error),
+            }),
+            _ => request.refuse(),
+        })
     }
 
-    fn call(&mut self, name: &str, arguments: &Value) -> Result<String, Stop> {
+    fn call(&mut self, call: CallToolRequestParams) -> Result<String, Stop> {
         if self.dispatcher.result().is_some() {
             return Ok("Not run: you have handed in your result. End your turn now.".to_owned());
         }
         self.log_words();
         self.count_call()?;
-        self.dispatcher.record(
-            String::new(),
-            vec![Call { id: format!("call_{}", self.calls), name: name.to_owned(), arguments: arguments.clone() }],
-            None,
-        )?;
+
+        let (name, arguments) = (call.name.into_owned(), call.arguments.unwrap_or_default().into());
+        self.dispatcher
+            .record(Reply { calls: vec![Call { id: String::new(), name, arguments }], ..Reply::default() })?;
         self.dispatcher.answer_calls()?;
         let result = self.dispatcher.conversation.last_result().to_owned();
+
         // A turn cannot be interrupted, so the developer's words travel with a tool's result.
         let steering = if self.dispatcher.result().is_none() { self.dispatcher.hear()? } else { Vec::new() };
         Ok(std::iter::once(result).chain(steering).collect::<Vec<_>>().join("\n\n"))

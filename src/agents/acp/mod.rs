@@ -2,6 +2,7 @@
 
 mod known;
 mod launch;
+mod login;
 mod mcp;
 mod session;
 mod wire;
@@ -15,8 +16,14 @@ use crate::config::models::{self, Model};
 use crate::config::{Api, Caller};
 use crate::flow::{Agent, Stop, Usage};
 use crate::store::Scope;
+use agent_client_protocol_schema::ProtocolVersion;
+use agent_client_protocol_schema::v1::{
+    AGENT_METHOD_NAMES as METHODS, Implementation, InitializeRequest, McpServer, McpServerStdio, NewSessionRequest,
+    NewSessionResponse, PromptRequest, PromptResponse, SetSessionModeRequest, StopReason,
+};
 use known::{Known, SERVER};
-use serde_json::{Value, json};
+use serde::de::IgnoredAny;
+use serde_json::Value;
 use session::Session;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -64,13 +71,15 @@ pub fn run(agent: &Agent, job: &Job, model: &Model) -> Result<Value, Stop> {
     let channel = crossbeam_channel::bounded(64);
     let socket = wire::ToolSocket::open(scratch.path(), channel.0.clone())?;
     let tools: Vec<String> = dispatcher.tools().into_iter().map(|tool| tool.name).collect();
-    let launch = launch::prepare(job, model, agent.writer.is_some(), &tools, scratch.path())?;
+    let launch = launch::prepare(job, model, agent.writer.is_some(), &tools, scratch.path(), &socket.path)?;
     let (before, began) = (agent.writer.is_none().then(|| fingerprint(&job.scope)), Instant::now());
     let writes_itself = agent.writer.is_some() && Known::of(&model.provider.command).is_none();
     let mut session = Session::start(job, model, dispatcher, launch.command, channel, writes_itself)?;
-    let server =
-        json!({"name": SERVER, "command": crate::platform::program(), "args": ["mcp", socket.path], "env": []});
-    let opening = json!({"cwd": launch.folder, "mcpServers": [server], "_meta": launch.recipe.meta.as_object().cloned().unwrap_or_default()});
+
+    let arguments = vec!["mcp".to_owned(), socket.path.display().to_string()];
+    let server = McpServer::Stdio(McpServerStdio::new(SERVER, crate::platform::program()).args(arguments));
+    let opening =
+        NewSessionRequest::new(&launch.folder).mcp_servers(vec![server]).meta(launch.recipe.meta.as_object().cloned());
     let result = converse(&mut session, agent, job, model, opening, launch.recipe.mode);
     session.end();
     let (after, editors) = (before.as_ref().map(|_| fingerprint(&job.scope)), job.editors()?);
@@ -99,9 +108,14 @@ fn text_list(files: BTreeSet<String>) -> String {
 
 /// The role's prompt and inputs, and what an earlier process of the same conversation has done.
 fn first_prompt(agent: &Agent, dispatcher: &mut Dispatcher) -> anyhow::Result<String> {
-    if dispatcher.conversation.messages().iter().map(Message::size).sum::<usize>() > LONGEST_HISTORY {
-        dispatcher.conversation.trim_to(LONGEST_HISTORY)?;
+    let conversation = &mut dispatcher.conversation;
+    if conversation.size() > LONGEST_HISTORY {
+        conversation.trim_to(LONGEST_HISTORY)?;
     }
+    if conversation.size() > LONGEST_HISTORY {
+        conversation.trim_last_to(LONGEST_HISTORY)?;
+    }
+
     let messages: Vec<String> = dispatcher.conversation.messages().iter().map(Message::in_words).collect();
     let history = if messages.len() > 1 {
         format!("\n\n<so_far>\n{}\n</so_far>\nGo on from there.", messages[1..].join("\n\n"))
@@ -119,22 +133,26 @@ fn converse(
     agent: &Agent,
     job: &Job,
     model: &Model,
-    opening: Value,
+    opening: NewSessionRequest,
     mode: Option<&str>,
 ) -> Result<Value, Stop> {
-    let client = json!({"name": "socratic", "version": env!("CARGO_PKG_VERSION")});
-    session.request("initialize", json!({"protocolVersion": 1, "clientCapabilities": {}, "clientInfo": client}))?;
-    let id = session.request("session/new", opening)?["sessionId"].take();
+    let client = Implementation::new("socratic", env!("CARGO_PKG_VERSION"));
+    session
+        .request::<IgnoredAny>(METHODS.initialize, InitializeRequest::new(ProtocolVersion::V1).client_info(client))?;
+    let id = session.request::<NewSessionResponse>(METHODS.session_new, opening)?.session_id;
     if let Some(mode) = mode {
-        session.request("session/set_mode", json!({"sessionId": id, "modeId": mode}))?;
+        session
+            .request::<IgnoredAny>(METHODS.session_set_mode, SetSessionModeRequest::new(id.clone(), mode.to_owned()))?;
     }
+
     let mut prompt = first_prompt(agent, &mut session.dispatcher)?;
     let mut paid = 0.0;
     for _ in 0..MOST_PROMPTS {
         let calls = session.calls;
-        let ended =
-            session.request("session/prompt", json!({"sessionId": id, "prompt": [{"type": "text", "text": prompt}]}));
-        let mut usage = usage(ended.as_ref().unwrap_or(&Value::Null), session, session.calls - calls);
+        let request = PromptRequest::new(id.clone(), vec![prompt.into()]);
+        let ended = session.request::<PromptResponse>(METHODS.session_prompt, request);
+
+        let mut usage = usage(ended.as_ref().ok(), session, session.calls - calls);
         usage.cost = model
             .price
             .map(|price| price.of(&usage))
@@ -143,7 +161,7 @@ fn converse(
         if let Some(result) = session.dispatcher.result() {
             return Ok(result);
         }
-        if ended?["stopReason"] == "refusal" {
+        if ended?.stop_reason == StopReason::Refusal {
             return Err(session.failure("has refused", "Reword the ticket or the answers"));
         }
         job.check_budget()?;
@@ -156,14 +174,23 @@ fn converse(
 }
 
 /// What the agent says that a turn used, or else an estimate, so that the budget still binds.
-fn usage(ended: &Value, session: &Session, calls: usize) -> Usage {
-    let number = |pointer: &str| ended.pointer(pointer).and_then(Value::as_u64).unwrap_or(0);
-    let cached = number("/usage/cachedReadTokens");
-    let input = (number("/usage/inputTokens") + cached + number("/usage/cachedWriteTokens"))
-        .max(number("/_meta/quota/token_count/input_tokens"));
-    let output = number("/usage/outputTokens").max(number("/_meta/quota/token_count/output_tokens"));
-    let estimate = || {
-        (session.dispatcher.conversation.messages().iter().map(Message::size).sum::<usize>() * (calls + 1) / 4) as u64
-    };
-    Usage { requests: calls as u64 + 1, input: if input == 0 { estimate() } else { input }, cached, output, cost: None }
+fn usage(ended: Option<&PromptResponse>, session: &Session, calls: usize) -> Usage {
+    let mut usage = Usage { requests: calls as u64 + 1, ..Usage::default() };
+    if let Some(said) = ended.and_then(|ended| ended.usage.as_ref()) {
+        usage.cached = said.cached_read_tokens.unwrap_or(0);
+        usage.cache_written = said.cached_write_tokens.unwrap_or(0);
+        usage.input = said.input_tokens + usage.cached + usage.cache_written;
+        usage.output = said.output_tokens;
+    }
+
+    // Gemini reports it in a field of its own.
+    if let Some(quota) = ended.and_then(|ended| ended.meta.as_ref()?.get("quota")) {
+        let tokens = |name: &str| quota["token_count"][name].as_u64().unwrap_or(0);
+        usage.input = usage.input.max(tokens("input_tokens"));
+        usage.output = usage.output.max(tokens("output_tokens"));
+    }
+    if usage.input == 0 {
+        usage.input = session.dispatcher.conversation.size() as u64 * usage.requests / 4;
+    }
+    usage
 }

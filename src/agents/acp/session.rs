@@ -4,13 +4,19 @@ use super::known::{Known, SERVER};
 use super::wire::Heard;
 use crate::agents::Job;
 use crate::agents::dispatcher::Dispatcher;
-use crate::agents::jsonrpc;
+use crate::agents::jsonrpc::{self, Message};
 use crate::config::models::Model;
 use crate::flow::Stop;
 use crate::sandbox::process::Tree;
 use crate::text;
+use agent_client_protocol_schema::v1::{
+    CLIENT_METHOD_NAMES as METHODS, ContentBlock, Error, ErrorCode, Meta, PermissionOption, PermissionOptionKind,
+    RequestPermissionOutcome, RequestPermissionResponse, SelectedPermissionOutcome, SessionUpdate, ToolCallUpdate,
+    ToolKind,
+};
 use crossbeam_channel::{Receiver, Sender};
-use serde_json::{Value, json};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use std::io::Write;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -20,7 +26,22 @@ const TICK: Duration = Duration::from_millis(50);
 const WINDS_UP_WITHIN: Duration = Duration::from_secs(30);
 /// An agent that streams for ever is never silent, and takes no turn.
 const MOST_MESSAGES_A_TURN: usize = 100_000;
-const AUTH_REQUIRED: i64 = -32000;
+
+// A process has one session, so these two leave out its id, as some agents do.
+
+#[derive(Deserialize)]
+struct Notice {
+    update: SessionUpdate,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct PermissionRequest {
+    tool_call: ToolCallUpdate,
+    options: Vec<PermissionOption>,
+    #[serde(rename = "_meta")]
+    meta: Option<Meta>,
+}
 
 pub struct Session<'s> {
     job: &'s Job,
@@ -29,7 +50,7 @@ pub struct Session<'s> {
     /// Whether the agent may write with tools of its own.
     writes_itself: bool,
     process: Option<Tree>,
-    to_agent: Sender<Value>,
+    to_agent: Sender<Vec<u8>>,
     heard: Receiver<Heard>,
     requests: u64,
     pub calls: usize,
@@ -48,7 +69,7 @@ impl<'s> Session<'s> {
         (hear, heard): (Sender<Heard>, Receiver<Heard>),
         writes_itself: bool,
     ) -> Result<Self, Stop> {
-        let (to_agent, outgoing) = crossbeam_channel::unbounded();
+        let (to_agent, outgoing) = crossbeam_channel::unbounded::<Vec<u8>>();
         let (said, complaints) = Default::default();
         let mut session = Self {
             job,
@@ -69,9 +90,7 @@ impl<'s> Session<'s> {
             (process.0.stdin.take(), process.0.stdout.take(), process.0.stderr.take())
         {
             let complain = hear.clone();
-            std::thread::spawn(move || {
-                outgoing.iter().try_for_each(|message| input.write_all(&jsonrpc::encode(message)))
-            });
+            std::thread::spawn(move || outgoing.iter().try_for_each(|message| input.write_all(&message)));
             std::thread::spawn(move || {
                 jsonrpc::lines(errors)
                     .all(|line| complain.send(Heard::Complaint(String::from_utf8_lossy(&line).into_owned())).is_ok())
@@ -116,16 +135,10 @@ impl<'s> Session<'s> {
         format!("Run `{}` in a terminal to see that it works", self.model.provider.command.join(" "))
     }
 
-    fn refusal(&self, error: &Value) -> Stop {
-        let said = text::headline(
-            &format!(
-                "{} {}",
-                error["message"].as_str().unwrap_or(""),
-                error.get("data").map(Value::to_string).unwrap_or_default()
-            ),
-            400,
-        );
-        if error["code"] == AUTH_REQUIRED
+    fn refusal(&self, error: &Error) -> Stop {
+        let details = error.data.as_ref().map(ToString::to_string).unwrap_or_default();
+        let said = text::headline(&self.job.caller.redact(&format!("{} {details}", error.message)), 400);
+        if error.code == ErrorCode::AuthRequired
             || ["authenticat", "log in", "login", "api key", "401"]
                 .iter()
                 .any(|sign| said.to_lowercase().contains(sign))
@@ -143,27 +156,28 @@ impl<'s> Session<'s> {
     }
 
     /// Sends a request, and serves the agent until it replies.
-    pub fn request(&mut self, method: &str, params: Value) -> Result<Value, Stop> {
+    pub fn request<T: DeserializeOwned>(&mut self, method: &str, params: impl Serialize) -> Result<T, Stop> {
         self.requests += 1;
-        let _ = self.to_agent.send(json!({"id": self.requests, "method": method, "params": params}));
+        let _ = self.to_agent.send(jsonrpc::request(self.requests, method, params));
         let stall = Duration::from_secs_f64(self.job.caller.settings.limits.stall_seconds);
         let (mut deadline, mut turn, mut messages) = (Instant::now() + stall, self.calls, 0);
         while Instant::now() < deadline {
             self.job.cancel.check()?;
             let winding_up = self.dispatcher.result().is_some();
             match self.heard.recv_timeout(TICK) {
-                Ok(Heard::Agent(mut message)) if message["id"] == self.requests && message["method"].is_null() => {
-                    return if message["error"].is_null() {
-                        Ok(message["result"].take())
-                    } else {
-                        Err(self.refusal(&message["error"]))
-                    };
+                Ok(Heard::Agent(Message::Success { id, result })) if id == self.requests => {
+                    return serde_json::from_value(result).map_err(|error| {
+                        self.failure(&format!("answers `{method}` against the protocol ({error})"), "Update it")
+                    });
                 }
-                Ok(Heard::Agent(message)) => self.hear_agent(&message)?,
-                Ok(Heard::Tools(message, _)) if message["id"].is_null() => {}
-                Ok(Heard::Tools(message, stream)) => {
-                    _ = (&*stream).write_all(&jsonrpc::encode(jsonrpc::reply(&message, self.serve_tools(&message)?)))
+                Ok(Heard::Agent(Message::Failure { id, error })) if id == self.requests => {
+                    return Err(self.refusal(&error));
                 }
+                Ok(Heard::Agent(message)) => self.serve_agent(message)?,
+                Ok(Heard::Tools(Message::Request(request), stream)) => {
+                    let _ = (&*stream).write_all(&self.serve_tools(&request)?);
+                }
+                Ok(Heard::Tools(..)) => {}
                 Ok(Heard::Complaint(line)) => {
                     self.complaints = format!(
                         "{}{line}",
@@ -199,28 +213,44 @@ impl<'s> Session<'s> {
         ))
     }
 
-    fn hear_agent(&mut self, message: &Value) -> Result<(), Stop> {
-        let update = &message["params"]["update"];
-        match update["sessionUpdate"].as_str() {
-            Some("agent_message_chunk") if self.said.len() < 1 << 20 => {
-                self.said += update["content"]["text"].as_str().unwrap_or("")
+    fn serve_agent(&mut self, message: Message) -> Result<(), Stop> {
+        match message {
+            Message::Notification { method, params } if method == METHODS.session_update => {
+                // An update of a kind that is newer than we are says nothing that we need.
+                serde_json::from_value(params).map_or(Ok(()), |Notice { update }| self.on_update(update))?;
             }
-            Some("usage_update") if update["cost"]["currency"] == "USD" => {
-                self.cost = update["cost"]["amount"].as_f64().filter(|cost| *cost > 0.0)
+            Message::Request(request) if request.method == METHODS.session_request_permission => {
+                let outcome = match request.params() {
+                    Ok(asked) => Ok(self.permit(&asked)?),
+                    Err(error) => Err(error),
+                };
+                let _ = self.to_agent.send(request.reply(outcome));
+            }
+            Message::Request(request) => _ = self.to_agent.send(request.refuse()),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn on_update(&mut self, update: SessionUpdate) -> Result<(), Stop> {
+        match update {
+            SessionUpdate::AgentMessageChunk(chunk) if self.said.len() < 1 << 20 => {
+                if let ContentBlock::Text(words) = chunk.content {
+                    self.said += &words.text;
+                }
+            }
+            SessionUpdate::UsageUpdate(usage) => {
+                if let Some(cost) = usage.cost.filter(|cost| cost.currency == "USD" && cost.amount > 0.0) {
+                    self.cost = Some(cost.amount);
+                }
             }
             // Calls of our tools are logged and counted where they run.
-            Some("tool_call") if !is_ours(update) => {
+            SessionUpdate::ToolCall(call) if !is_ours(&call.title, Some(call.kind)) => {
                 self.log_words();
-                self.job.say(text::headline(update["title"].as_str().unwrap_or("A tool of its own"), 200));
+                self.job.say(text::headline(&call.title, 200));
                 self.count_call()?;
             }
             _ => {}
-        }
-        if message["method"].is_string() && !message["id"].is_null() {
-            let result = (message["method"] == "session/request_permission")
-                .then(|| self.permit(&message["params"]))
-                .transpose()?;
-            let _ = self.to_agent.send(jsonrpc::reply(message, result));
         }
         Ok(())
     }
@@ -230,36 +260,35 @@ impl<'s> Session<'s> {
         self.dispatcher.check_turn(self.calls - 1)
     }
 
-    fn permit(&self, request: &Value) -> Result<Value, Stop> {
-        let call = &request["toolCall"];
-        let allowed = self.writes_itself || is_ours(call) || request["_meta"]["is_mcp_tool_approval"] == true;
-        let named: Vec<_> = call["locations"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(|place| self.job.scope.resolve(place["path"].as_str()?).ok())
-            .collect();
-        if allowed && call["kind"] != "read" {
+    fn permit(&self, request: &PermissionRequest) -> Result<RequestPermissionResponse, Stop> {
+        let call = &request.tool_call.fields;
+        let title = call.title.as_deref().unwrap_or("a tool of its own");
+        let is_for_mcp = request.meta.as_ref().and_then(|meta| meta.get("is_mcp_tool_approval")) == Some(&true.into());
+        let is_allowed = self.writes_itself || is_ours(title, call.kind) || is_for_mcp;
+
+        if !is_allowed {
+            self.job.say(format!("Refused: {}", text::headline(title, 200)));
+        } else if call.kind != Some(ToolKind::Read) {
+            let places = call.locations.iter().flatten();
+            let named: Vec<_> = places.filter_map(|place| self.job.scope.resolve(place.path.to_str()?).ok()).collect();
             self.job.spare_unsaved(|path| named.contains(path))?;
-        } else if !allowed {
-            self.job.say(format!(
-                "Refused: {}",
-                text::headline(call["title"].as_str().unwrap_or("a tool of its own"), 200)
-            ));
         }
-        let wanted = if allowed { "allow_once" } else { "reject_once" };
-        let option = request["options"].as_array().into_iter().flatten().find(|option| option["kind"] == wanted);
-        Ok(
-            json!({"outcome": option.map_or(json!({"outcome": "cancelled"}), |option| json!({"outcome": "selected", "optionId": option["optionId"]}))}),
-        )
+
+        let wanted = if is_allowed { PermissionOptionKind::AllowOnce } else { PermissionOptionKind::RejectOnce };
+        let outcome = match request.options.iter().find(|option| option.kind == wanted) {
+            Some(option) => {
+                RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(option.option_id.clone()))
+            }
+            None => RequestPermissionOutcome::Cancelled,
+        };
+        Ok(RequestPermissionResponse::new(outcome))
     }
 }
 
 /// Each agent spells the server's name into a title in a way of its own. A command line can hold it too, but not first.
-fn is_ours(call: &Value) -> bool {
-    let title = call["title"].as_str().unwrap_or("");
+fn is_ours(title: &str, kind: Option<ToolKind>) -> bool {
     let rest = title.trim_start_matches("mcp").trim_start_matches(['_', '.']).strip_prefix(SERVER);
     rest.is_some_and(|rest| {
         rest.starts_with(['_', '.']) && rest.chars().all(|c| c.is_ascii_lowercase() || "_.".contains(c))
-    }) || (title.ends_with(&format!("({SERVER} MCP Server)")) && call["kind"] != "execute")
+    }) || (title.ends_with(&format!("({SERVER} MCP Server)")) && kind != Some(ToolKind::Execute))
 }

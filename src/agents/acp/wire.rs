@@ -1,12 +1,11 @@
 //! The socket that one step's tools are served on.
 
-use crate::agents::jsonrpc::{lines, messages};
+use crate::agents::jsonrpc::{Message, lines, messages};
 use crate::platform::socket_name;
 use anyhow::Result;
 use crossbeam_channel::Sender;
 use interprocess::local_socket::traits::{ListenerExt, Stream as _};
 use interprocess::local_socket::{ListenerOptions, Stream};
-use serde_json::Value;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,9 +13,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 pub enum Heard {
     /// From the agent, over ACP.
-    Agent(Value),
+    Agent(Message),
     /// From its MCP client, with the way back.
-    Tools(Value, Arc<Stream>),
+    Tools(Message, Arc<Stream>),
     /// A line on the agent's standard error.
     Complaint(String),
     Exited,

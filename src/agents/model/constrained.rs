@@ -1,7 +1,10 @@
 //! For servers that drop or reject tools: the tools go in the prompt, and each reply is held to a schema.
 
-use super::{Endpoint, Message, Request};
+use super::{Endpoint, Message, Reply, Request};
+use crate::agents::tools::Tool;
 use crate::config::Api;
+use crate::config::services::Vendor;
+use reqwest::Method;
 use serde_json::{Value, json};
 use std::time::Duration;
 
@@ -16,15 +19,12 @@ pub struct Abilities {
 
 /// Asks a local server what it can do. One that does not say is taken at its API's word.
 pub async fn probe(endpoint: &Endpoint) -> Abilities {
-    let base = &endpoint.model.base_url;
-    let request = match endpoint.model.api {
-        Api::Ollama => endpoint.http.post(format!("{base}/api/show")).json(&json!({"model": endpoint.model.name})),
-        Api::Openai if endpoint.model.provider_name == "llamacpp" => {
-            endpoint.http.get(format!("{}/props", base.trim_end_matches("/v1")))
-        }
+    let (model, address) = (&endpoint.model, &endpoint.address);
+    let request = match model.api {
+        Api::Ollama => endpoint.request(Method::POST, address.join("api/show")).json(&json!({"model": model.name})),
+        Api::Openai if model.is_from(Vendor::LlamaCpp) => endpoint.request(Method::GET, address.join("../props")),
         _ => return Abilities::default(),
     };
-    let request = if endpoint.key.is_empty() { request } else { request.bearer_auth(&endpoint.key) };
     let said: Value =
         async { request.timeout(Duration::from_secs(5)).send().await?.json().await }.await.unwrap_or_default();
     let trained = said["model_info"]
@@ -44,8 +44,8 @@ pub async fn probe(endpoint: &Endpoint) -> Abilities {
     }
 }
 
-/// The request without tools, and the schema of one call.
-pub fn rewrite(request: &Request) -> (Request, Value) {
+/// The request with the schema of one call in place of its tools.
+pub fn rewrite(request: &Request) -> Request {
     let listed: Vec<String> = request
         .tools
         .iter()
@@ -57,10 +57,11 @@ pub fn rewrite(request: &Request) -> (Request, Value) {
         listed.join("\n")
     );
     let message = |message: &Message| match message {
-        Message::Reply { .. } => Message::Reply { text: message.in_words(), calls: Vec::new(), native: None },
+        Message::Reply(_) => Message::Reply(Reply { text: message.in_words(), ..Reply::default() }),
         _ => Message::User(message.in_words()),
     };
-    let call = |tool: &super::Tool| json!({"type": "object", "properties": {"tool": {"const": tool.name}, "arguments": tool.schema}, "required": ["tool", "arguments"], "additionalProperties": false});
+    let call = |tool: &Tool| json!({"type": "object", "properties": {"tool": {"const": tool.name}, "arguments": tool.schema}, "required": ["tool", "arguments"], "additionalProperties": false});
     let schema = json!({"anyOf": request.tools.iter().map(call).collect::<Vec<_>>()});
-    (Request { system, tools: Vec::new(), messages: request.messages.iter().map(message).collect() }, schema)
+    let messages = request.messages.iter().map(message).collect();
+    Request { system, tools: Vec::new(), messages, schema: Some(schema), cache_key: request.cache_key.clone() }
 }

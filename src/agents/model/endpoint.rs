@@ -1,106 +1,211 @@
 //! A model and the means to reach it.
 
-use super::remote;
-use crate::config::Caller;
+use super::failure::Failure;
+use super::frames::Frames;
 use crate::config::models::Model;
+use crate::config::services::{ANTHROPIC_TOKEN, Vendor};
+use crate::config::{Address, Api, Caller, CommandLine};
 use crate::http::{self, block_on};
-use crate::text;
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Method, RequestBuilder, Url};
 use serde_json::Value;
 use std::time::Duration;
 
+const ANTHROPIC_VERSION: &str = "2023-06-01";
+/// Anything shorter is no secret, and blanking it would garble a message.
+const SHORTEST_SECRET: usize = 4;
+const MOST_SUGGESTED: usize = 20;
+
 pub struct Endpoint {
     pub model: Model,
-    pub(super) key: String,
-    pub(super) stall: Duration,
+    pub address: Address,
+    /// The context window, in tokens.
     pub(super) window: usize,
-    pub(super) http: reqwest::Client,
+    key: String,
+    /// The key and the user's own, which may hold more keys.
+    headers: HeaderMap,
+    stall: Duration,
+    http: reqwest::Client,
+}
+
+/// The first line that a command of the user's prints.
+pub fn key_from_command(command: &CommandLine, caller: &Caller) -> Result<String> {
+    let words = command.arguments(&caller.env, &[]);
+    let (program, arguments) = words.split_first().context("it is empty")?;
+    let mut command = tokio::process::Command::new(program);
+    command
+        .args(arguments)
+        .env_clear()
+        .envs(&caller.env.0)
+        .current_dir(caller.env.home().unwrap_or("/".into()))
+        .stdin(std::process::Stdio::null())
+        .kill_on_drop(true);
+
+    let output = block_on(async { tokio::time::timeout(Duration::from_secs(60), command.output()).await })
+        .map_err(|_| anyhow!("it took more than a minute"))?
+        .context("it cannot start")?;
+    let key = String::from_utf8_lossy(&output.stdout).lines().next().unwrap_or("").trim().to_owned();
+    if !output.status.success() || key.is_empty() {
+        bail!("it gave no key. Run it in a terminal to see why.");
+    }
+    Ok(key)
 }
 
 fn key(model: &Model, caller: &Caller) -> Result<String> {
+    let name = &model.provider_name;
     if let Some(command) = &model.provider.api_key_command {
-        let words = command.arguments(&[]);
-        let (program, arguments) = words.split_first().context("`api_key_command` is empty")?;
-        let mut command = tokio::process::Command::new(program);
-        command
-            .args(arguments)
-            .env_clear()
-            .envs(&caller.env.0)
-            .current_dir(caller.env.home().unwrap_or("/".into()))
-            .stdin(std::process::Stdio::null())
-            .kill_on_drop(true);
-        let output = block_on(async { tokio::time::timeout(Duration::from_secs(60), command.output()).await })
-            .context("`api_key_command` took more than a minute")?
-            .context("`api_key_command` cannot start")?;
-        let key = String::from_utf8_lossy(&output.stdout).lines().next().unwrap_or("").trim().to_owned();
-        if !output.status.success() || key.is_empty() {
-            bail!("`api_key_command` of {} gave no key. Run it in a terminal to see why.", model.provider_name);
-        }
-        return Ok(key);
+        let which = if model.is_from(Vendor::Vertex) { " (by default `gcloud auth print-access-token`)" } else { "" };
+        return key_from_command(command, caller).with_context(|| format!("`api_key_command` of {name}{which}"));
     }
+
     let Some(variable) = &model.provider.api_key_env else { return Ok(String::new()) };
     if !variable.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
-        bail!("`api_key_env` of {} must be the name of a variable, not the key itself.", model.provider_name);
+        bail!("`api_key_env` of {name} must be the name of a variable, not the key itself.");
     }
-    let missing = || {
-        format!(
-            "{variable} is not set, and {} needs it. Set it where you start the editor or the command, then retry",
-            model.id()
-        )
+    Ok(caller.env.require(variable, &model.id())?.trim().to_owned())
+}
+
+/// The header that carries the key, and its value.
+fn key_header(model: &Model, key: &str) -> (String, String) {
+    // Every token of Microsoft Entra's starts like this, and no key does.
+    let is_token = model.provider.api_key_env.as_deref() == Some(ANTHROPIC_TOKEN)
+        || matches!(model.vendor, Some(Vendor::Bedrock | Vendor::Vertex))
+        || (model.is_from(Vendor::Azure) && key.starts_with("eyJ"));
+
+    let name = match model.api {
+        Api::Anthropic if !is_token => "x-api-key",
+        Api::Gemini if !is_token => "x-goog-api-key",
+        _ if model.is_from(Vendor::Azure) && !is_token => "api-key",
+        _ => return ("authorization".to_owned(), format!("Bearer {key}")),
     };
-    Ok(caller.env.get(variable).with_context(missing)?.trim().to_owned())
+    (name.to_owned(), key.to_owned())
+}
+
+fn headers(model: &Model, key: &str, caller: &Caller) -> Result<HeaderMap> {
+    let mut all = Vec::from_iter((!key.is_empty()).then(|| key_header(model, key)));
+    if model.api == Api::Anthropic {
+        all.push(("anthropic-version".to_owned(), ANTHROPIC_VERSION.to_owned()));
+    }
+    if let Some(lines) = caller.env.get("ANTHROPIC_CUSTOM_HEADERS").filter(|_| model.is_from(Vendor::Anthropic)) {
+        let pairs = lines.lines().filter_map(|line| line.split_once(':'));
+        all.extend(pairs.map(|(name, value)| (name.to_owned(), value.to_owned())));
+    }
+    for (name, value) in &model.provider.headers {
+        all.push((name.clone(), caller.env.substitute(value, &model.id())?));
+    }
+
+    let mut headers = HeaderMap::new();
+    for (name, value) in all {
+        let header = HeaderName::try_from(name.trim()).ok().zip(HeaderValue::try_from(value.trim()).ok());
+        let (name, value) = header.with_context(|| {
+            format!("The key or a header of {} has a character that HTTP does not allow", model.provider_name)
+        })?;
+        headers.insert(name, value);
+    }
+    Ok(headers)
 }
 
 impl Endpoint {
     pub fn new(model: Model, caller: &Caller) -> Result<Self> {
-        let usual = if model.hosted { 200_000 } else { 32_768 };
+        let address = model.address.clone().context("It has no address")?;
+        let usual_window = match model.vendor {
+            _ if !model.hosted => 32_768,
+            _ if matches!(model.api, Api::Anthropic | Api::Gemini) => 200_000,
+            Some(Vendor::Openai | Vendor::DeepSeek) => 200_000,
+            _ => 128_000,
+        };
+        let key = key(&model, caller)?;
+
         Ok(Self {
-            key: key(&model, caller)?,
+            headers: headers(&model, &key, caller)?,
+            key,
             stall: Duration::from_secs_f64(caller.settings.limits.stall_seconds),
-            window: model.provider.context_tokens.unwrap_or(usual) as usize,
-            http: http::client(&caller.env, &model.base_url)?,
+            window: model.provider.context_tokens.unwrap_or(usual_window) as usize,
+            http: http::client(&caller.env, &address.to_string())?,
+            address,
             model,
         })
     }
 
-    /// The models that the provider offers.
-    pub fn offered(&self) -> Result<Vec<String>> {
-        block_on(async {
-            tokio::time::timeout(Duration::from_secs(10), remote::models(self))
-                .await
-                .context("No answer in 10 seconds")?
-        })
-        .map_err(|error| anyhow::anyhow!("{}", self.hide_key(&format!("{error:#}"))))
+    /// Runs the key's command again, since a token may expire in a long step. Returns whether it gave another key.
+    pub(super) fn renew_key(&mut self, caller: &Caller) -> Result<bool> {
+        let key = key(&self.model, caller)?;
+        self.headers = headers(&self.model, &key, caller)?;
+        Ok(std::mem::replace(&mut self.key, key) != self.key)
     }
 
-    pub(super) fn hide_key(&self, text: &str) -> String {
-        if self.key.len() < 4 { text.to_owned() } else { text.replace(&self.key, "[key]") }
+    pub(super) fn request(&self, method: Method, url: Url) -> RequestBuilder {
+        self.http.request(method, url).headers(self.headers.clone())
     }
 
-    /// What a provider's error says, without its JSON.
-    pub(super) fn explain(&self, body: &str) -> String {
-        let json: Value = serde_json::from_str(body).unwrap_or_default();
-        let said = ["/error/message", "/0/error/message", "/error", "/message"]
-            .iter()
-            .find_map(|pointer| json.pointer(pointer)?.as_str());
-        text::headline(&self.hide_key(said.unwrap_or(body)), 400)
+    pub(super) async fn stream(&self, url: Url, body: &Value) -> Result<Frames, Failure> {
+        Frames::request(self.request(Method::POST, url).json(body), self.stall).await
+    }
+
+    /// The limit on a reply's tokens. A local server has none of its own, and a weak model may never stop.
+    pub(super) fn output_limit(&self) -> Option<u32> {
+        let local = (!self.model.hosted).then_some((self.window / 4).min(16_384) as u32);
+        self.model.provider.max_output_tokens.or(local)
+    }
+
+    /// The models that the provider offers. The clouds and some gateways have no such list.
+    pub fn offered(&self) -> Result<Option<Vec<String>>> {
+        let (path, page) = match self.model.api {
+            _ if matches!(self.model.vendor, Some(Vendor::Azure | Vendor::Bedrock | Vendor::Vertex)) => {
+                return Ok(None);
+            }
+            Api::Anthropic => ("models", Some(("limit", "1000"))),
+            Api::Gemini => ("models", Some(("pageSize", "1000"))),
+            Api::Ollama => ("api/tags", None),
+            _ => ("models", None),
+        };
+        let mut url = self.address.join(path);
+        if let Some((name, size)) = page {
+            url.query_pairs_mut().append_pair(name, size);
+        }
+
+        let request = self.request(Method::GET, url).timeout(Duration::from_secs(10));
+        let listed = block_on(async { request.send().await?.error_for_status()?.json::<Value>().await });
+        let names = |listed: Value| {
+            let models = listed["data"].as_array().or(listed["models"].as_array()).into_iter().flatten();
+            let names = models.filter_map(|model| model["id"].as_str().or(model["name"].as_str()));
+            names.map(|name| name.trim_start_matches("models/").to_owned()).collect()
+        };
+        match listed {
+            Ok(listed) => Ok(Some(names(listed))),
+            Err(error) if error.status().is_some_and(|status| matches!(status.as_u16(), 404 | 405 | 501)) => Ok(None),
+            Err(error) => Err(error.without_url().into()),
+        }
+    }
+
+    /// A server's words, in which it may have repeated a key.
+    pub(super) fn hide_keys(&self, text: &str) -> String {
+        let own = self.model.provider.headers.keys().filter_map(|name| self.headers.get(name.trim())?.to_str().ok());
+        let secrets = own.filter_map(|value| value.rsplit(' ').next()).chain([self.key.as_str()]);
+        let secrets = secrets.filter(|secret| secret.len() >= SHORTEST_SECRET);
+        secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "[key]"))
     }
 
     pub(super) fn unknown_model(&self, said: &str) -> String {
-        let Model { provider_name, name, base_url, .. } = &self.model;
-        match self.offered() {
-            Ok(mut offered) if !offered.is_empty() => {
-                offered.sort_by_key(|other| strsim::levenshtein(name, other));
-                let more = if offered.len() > 20 { format!(" and {} more", offered.len() - 20) } else { String::new() };
-                offered.truncate(20);
-                format!(
-                    "{provider_name} has no model `{name}`. It offers {}{more}. Name one under [models] in the settings.",
-                    offered.join(", ")
-                )
-            }
-            _ => format!(
-                "{base_url} does not know `{name}` or this API ({said}). Check the model's name and `base_url`."
-            ),
+        let Model { provider_name, name, .. } = &self.model;
+        let mut offered = self.offered().unwrap_or_default().unwrap_or_default();
+        if offered.is_empty() || offered.contains(name) {
+            let address = &self.address;
+            return format!(
+                "{address} does not know `{name}` or this API ({said}). Check the model's name and `base_url`."
+            );
         }
+
+        offered.sort_by_key(|other| strsim::levenshtein(name, other));
+        let more = match offered.len().saturating_sub(MOST_SUGGESTED) {
+            0 => String::new(),
+            count => format!(" and {count} more"),
+        };
+        offered.truncate(MOST_SUGGESTED);
+        format!(
+            "{provider_name} has no model `{name}`. It offers {}{more}. Name one under [models] in the settings.",
+            offered.join(", ")
+        )
     }
 }

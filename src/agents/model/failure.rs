@@ -1,33 +1,172 @@
-//! Why one attempt at a request failed.
+//! Why one attempt at a request failed, and what a server's refusal means.
 
+use crate::text;
+use regex::Regex;
+use serde_json::Value;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 pub(super) enum Failure {
-    Status {
-        code: u16,
-        body: String,
-        wait: Option<Duration>,
-    },
+    Refused(Refusal),
     Unreachable(String),
     /// The stream was cut, stalled, or made no sense.
     Broken(String),
+    TooLong,
     Fatal(String),
 }
 
-pub(super) fn of_request(error: &reqwest::Error) -> Failure {
-    let cause = anyhow::Chain::new(error).last().map(ToString::to_string).unwrap_or_default();
-    match () {
-        () if error.is_builder() => {
-            Failure::Fatal(format!("The request cannot be made ({cause}). Check `base_url` and the key."))
-        }
-        () if error.is_connect() => Failure::Unreachable(cause),
-        () => Failure::Broken(cause),
+impl Failure {
+    pub fn cut_short() -> Self {
+        Self::Broken("the stream ended before the reply did".to_owned())
     }
 }
 
-/// Waits for the next sign of life from a server.
-pub(super) async fn alive<T>(stall: Duration, next: impl Future<Output = T>) -> Result<T, Failure> {
-    tokio::time::timeout(stall, next)
-        .await
-        .map_err(|_| Failure::Broken(format!("it stalled for {} seconds (limits.stall_seconds)", stall.as_secs_f64())))
+impl From<reqwest::Error> for Failure {
+    fn from(error: reqwest::Error) -> Self {
+        // The address may have a key in its query.
+        let error = error.without_url();
+        let cause = anyhow::Chain::new(&error).last().map(ToString::to_string).unwrap_or_default();
+
+        if error.is_builder() {
+            Self::Fatal(format!("The request cannot be made ({cause}). Check `base_url`, `headers` and the key."))
+        } else if error.is_connect() {
+            Self::Unreachable(cause)
+        } else {
+            Self::Broken(cause)
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Cause {
+    Key,
+    Quota,
+    TooLong,
+    UnknownModel,
+    /// The server takes no tools.
+    Tools,
+    /// It may pass by itself.
+    Passing,
+    /// Something in the request, which would be refused again.
+    Request,
+}
+
+/// An error as a server sent it, in place of a reply or in the middle of one.
+pub(super) struct Refusal {
+    pub status: u16,
+    pub message: String,
+    pub wait: Option<Duration>,
+    /// Its codes, types and reasons, in lower case.
+    codes: String,
+}
+
+/// In a stream, an error has a name in place of a status.
+const STATUS_OF_CODE: &[(&str, u16)] = &[
+    ("invalid_request", 400),
+    ("invalid_prompt", 400),
+    ("authentication", 401),
+    ("permission", 403),
+    ("not_found", 404),
+    ("rate_limit", 429),
+    ("overloaded", 529),
+];
+
+const KEY_CODES: &[&str] = &["api_key_invalid", "invalid_api_key"];
+const QUOTA_CODES: &[&str] = &["insufficient_quota", "billing", "spend_limit", "perday"];
+const QUOTA_WORDS: &[&str] = &["credit balance", "usage limits", "insufficient balance", "insufficient credits"];
+const LENGTH_CODES: &[&str] =
+    &["context_length", "context_size", "context_window", "request_too_large", "string_above_max_length"];
+const LENGTH_WORDS: &[&str] = &[
+    "context length",
+    "context window",
+    "context size",
+    "context limit",
+    "prompt is too long",
+    "input is too long",
+    "prompt too long",
+    "request too large",
+    "maximum number of tokens",
+    "maximum model length",
+    "maximum prompt length",
+    "reduce the length",
+];
+
+static WAIT_IN_WORDS: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"(?:try again|retry) in (\d[\d.hms]*s)\b"));
+
+fn duration(text: &str) -> Option<Duration> {
+    text.parse::<jiff::SignedDuration>().ok()?.try_into().ok()
+}
+
+impl Refusal {
+    pub fn of_response(status: u16, body: &str, wait: Option<Duration>) -> Self {
+        let json: Value = serde_json::from_str(body).unwrap_or_default();
+        let mut refusal = Self::read(error_in(&json).unwrap_or(&json));
+
+        refusal.status = status;
+        refusal.wait = wait.or(refusal.wait);
+        if refusal.message.is_empty() {
+            refusal.message = body.to_owned();
+        }
+        refusal
+    }
+
+    /// The error that a frame of a stream holds, if it is one.
+    pub fn in_frame(frame: &Value) -> Option<Self> {
+        let is_error = frame["type"] == "error" || frame["object"] == "error";
+        error_in(frame).or(is_error.then_some(frame)).map(Self::read)
+    }
+
+    fn read(error: &Value) -> Self {
+        // OpenRouter wraps what the model's own provider has said.
+        let parts = [error, &error["message"], &error["detail"], &error["metadata"]["raw"]];
+        let message = parts.iter().filter_map(|part| part.as_str()).collect::<Vec<_>>().join(" ");
+
+        let details = || error["details"].as_array().into_iter().flatten();
+        let violations = details().flat_map(|detail| detail["violations"].as_array()).flatten();
+        let codes = [&error["code"], &error["type"], &error["status"], &error["details"]["error_code"]]
+            .into_iter()
+            .chain(details().map(|detail| &detail["reason"]))
+            .chain(violations.map(|violation| &violation["quotaId"]));
+        let codes = codes.filter_map(Value::as_str).collect::<Vec<_>>().join(" ").to_lowercase();
+
+        let numbered = [&error["code"], &error["status_code"]].into_iter().find_map(Value::as_u64);
+        let named = STATUS_OF_CODE.iter().find(|(code, _)| codes.contains(code)).map(|(_, status)| *status);
+        let status = numbered.filter(|number| (400..600).contains(number)).map(|number| number as u16);
+
+        let wait = details()
+            .find_map(|detail| duration(detail["retryDelay"].as_str()?))
+            .or_else(|| duration(&WAIT_IN_WORDS.captures(&message)?[1]));
+        Self { status: status.or(named).unwrap_or(500), message, wait, codes }
+    }
+
+    /// A code counts before the status, and the wording only where servers give no code.
+    pub fn cause(&self) -> Cause {
+        let message = self.message.to_lowercase();
+        let says = |words: &[&str]| words.iter().any(|word| message.contains(word));
+        let has_code = |codes: &[&str]| codes.iter().any(|code| self.codes.contains(code));
+        let is_unknown_model = says(&["model"]) && says(&["not exist", "not found", "not a valid", "invalid model"]);
+
+        match self.status {
+            _ if has_code(KEY_CODES) => Cause::Key,
+            _ if has_code(QUOTA_CODES) || says(QUOTA_WORDS) => Cause::Quota,
+            _ if has_code(LENGTH_CODES) || says(LENGTH_WORDS) => Cause::TooLong,
+            // Groq refuses a request when its model has written a malformed call.
+            _ if has_code(&["tool_use_failed", "output_parse_failed"]) => Cause::Passing,
+            401 | 403 => Cause::Key,
+            402 => Cause::Quota,
+            413 => Cause::TooLong,
+            400 | 404 | 422 | 500 | 501 if says(&["tool", "jinja"]) && says(&["support", "jinja", "enable"]) => {
+                Cause::Tools
+            }
+            404 => Cause::UnknownModel,
+            400 if is_unknown_model || has_code(&["model_not_found"]) => Cause::UnknownModel,
+            408 | 409 | 429 | 498 | 500.. => Cause::Passing,
+            _ => Cause::Request,
+        }
+    }
+}
+
+fn error_in(json: &Value) -> Option<&Value> {
+    let places = ["/error", "/0/error", "/response/error", "/choices/0/error", "/x_groq/error"];
+    places.iter().filter_map(|place| json.pointer(place)).find(|error| error.is_object() || error.is_string())
 }

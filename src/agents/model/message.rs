@@ -3,7 +3,10 @@
 use crate::agents::tools::Tool;
 use crate::flow::Usage;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value, json};
+
+/// What a call's or a result's wrapping adds to a request, in bytes.
+const WRAPPING: usize = 60;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Call {
@@ -12,15 +15,65 @@ pub struct Call {
     pub arguments: Value,
 }
 
-#[derive(Clone)]
+impl Call {
+    /// Arguments that are not JSON stay text, so that the tool can say what is wrong with them.
+    pub fn parsed(id: &str, name: &str, arguments: &str) -> Self {
+        let arguments = match arguments.trim() {
+            "" => json!({}),
+            text => serde_json::from_str(text).unwrap_or_else(|_| text.into()),
+        };
+        Self { id: id.to_owned(), name: name.to_owned(), arguments }
+    }
+
+    /// Servers refuse a history in which arguments are anything but an object.
+    pub fn object(&self) -> Value {
+        Value::Object(self.arguments.as_object().cloned().unwrap_or_else(Map::new))
+    }
+}
+
+/// What only the model that wrote a reply understands of it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Native {
+    /// The model, and the API that it was reached by.
+    pub model: String,
+    /// The reply in that API's own form, with its reasoning.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verbatim: Option<Value>,
+    /// A digest of the request that it answered.
+    pub prefix: String,
+}
+
+/// One turn of the model's.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Reply {
+    pub text: String,
+    pub calls: Vec<Call>,
+    pub native: Option<Native>,
+}
+
+impl Reply {
+    pub fn verbatim(&self) -> Option<&Value> {
+        self.native.as_ref()?.verbatim.as_ref()
+    }
+
+    pub fn drop_reasoning(&mut self) {
+        if let Some(native) = &mut self.native {
+            native.verbatim = None;
+        }
+    }
+
+    pub fn size(&self) -> usize {
+        let calls: usize = self.calls.iter().map(|call| call.arguments.to_string().len() + WRAPPING).sum();
+        let verbatim = self.verbatim().map_or(0, |verbatim| verbatim.to_string().len());
+        verbatim.max(self.text.len() + calls)
+    }
+}
+
+#[derive(Clone, Serialize)]
 pub enum Message {
     User(String),
-    /// `native` holds what only its provider understands, such as signed reasoning.
-    Reply {
-        text: String,
-        calls: Vec<Call>,
-        native: Option<Value>,
-    },
+    Reply(Reply),
     Results(Vec<(Call, String)>),
 }
 
@@ -29,35 +82,36 @@ impl Message {
     pub fn in_words(&self) -> String {
         match self {
             Self::User(text) => text.clone(),
-            Self::Reply { text, calls, .. } if calls.is_empty() => text.clone(),
-            Self::Reply { calls, .. } => calls
-                .iter()
-                .map(|call| serde_json::json!({"tool": call.name, "arguments": call.arguments}).to_string())
-                .collect::<Vec<_>>()
-                .join("\n"),
-            Self::Results(results) => results
-                .iter()
-                .map(|(call, text)| format!("Result of {}:\n{text}", call.name))
-                .collect::<Vec<_>>()
-                .join("\n\n"),
+            Self::Reply(reply) if reply.calls.is_empty() => reply.text.clone(),
+            Self::Reply(reply) => {
+                let line = |call: &Call| json!({"tool": call.name, "arguments": call.arguments}).to_string();
+                reply.calls.iter().map(line).collect::<Vec<_>>().join("\n")
+            }
+            Self::Results(results) => {
+                let result = |(call, text): &(Call, String)| format!("Result of {}:\n{text}", call.name);
+                results.iter().map(result).collect::<Vec<_>>().join("\n\n")
+            }
         }
     }
 
     pub fn size(&self) -> usize {
         match self {
             Self::User(text) => text.len(),
-            Self::Reply { text, calls, .. } => {
-                text.len() + calls.iter().map(|call| call.arguments.to_string().len() + 60).sum::<usize>()
-            }
-            Self::Results(results) => results.iter().map(|(_, text)| text.len() + 60).sum(),
+            Self::Reply(reply) => reply.size(),
+            Self::Results(results) => results.iter().map(|(_, text)| text.len() + WRAPPING).sum(),
         }
     }
 }
 
+#[derive(Clone, Default)]
 pub struct Request {
     pub system: String,
     pub tools: Vec<Tool>,
     pub messages: Vec<Message>,
+    /// What the reply must fit, where tools cannot be sent.
+    pub schema: Option<Value>,
+    /// Requests that start alike have the same one.
+    pub cache_key: String,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -69,11 +123,12 @@ pub enum Ending {
     Refused,
 }
 
+/// What one request gave.
 #[derive(Default)]
-pub struct Reply {
+pub struct Completion {
     pub text: String,
     pub calls: Vec<Call>,
-    pub native: Option<Value>,
+    pub verbatim: Option<Value>,
     pub ending: Ending,
     pub usage: Usage,
 }

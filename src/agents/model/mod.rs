@@ -3,36 +3,57 @@
 mod constrained;
 mod endpoint;
 mod failure;
+mod frames;
 mod message;
-mod ollama;
-mod remote;
+mod replay;
 mod script;
+mod wire;
 
 use super::Job;
-use super::tools::Tool;
 use crate::config::Api;
 use crate::config::models::Model;
 use crate::flow::{Role, Stop};
 use crate::http::block_on;
+use crate::text;
 use anyhow::Result;
 use backon::BackoffBuilder;
-use failure::Failure;
+use failure::{Cause, Failure, Refusal};
 use std::time::Duration;
 
-pub use endpoint::Endpoint;
-pub use message::{Call, Ending, Message, Reply, Request};
+pub use endpoint::{Endpoint, key_from_command};
+pub use message::{Call, Completion, Ending, Message, Native, Reply, Request};
 
 /// The longest Retry-After that is waited for. Past it, the user is told when to retry.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
+const SCRIPT_WINDOW: usize = 200_000;
 
 pub enum Trouble {
-    /// The request does not fit the context window.
-    TooLong,
+    /// The request does not fit the context window. This is what the server said, if anything.
+    TooLong(String),
+    /// The server would refuse the same request again.
+    Rejected {
+        message: String,
+        has_reasoning: bool,
+    },
     Stop(Stop),
 }
 
+impl Trouble {
+    fn failed(message: String) -> Self {
+        Self::Stop(Stop::Failed(message))
+    }
+}
+
+/// How to go on after a failure that need not be the last word.
+enum Retry {
+    AtOnce,
+    Later { cause: String, asked: Option<Duration> },
+}
+
 pub struct Client<'c> {
-    endpoint: Endpoint,
+    model: Model,
+    /// A script has none.
+    endpoint: Option<Endpoint>,
     role: &'static Role,
     job: &'c Job,
     constrained: bool,
@@ -40,37 +61,87 @@ pub struct Client<'c> {
 
 impl<'c> Client<'c> {
     pub fn connect(model: Model, role: &'static Role, job: &'c Job) -> Result<Self> {
-        let mut endpoint = Endpoint::new(model, &job.caller)?;
+        if model.api == Api::Script {
+            return Ok(Self { model, endpoint: None, role, job, constrained: false });
+        }
+
+        let mut endpoint = Endpoint::new(model.clone(), &job.caller)?;
         let abilities = block_on(constrained::probe(&endpoint));
-        if endpoint.model.provider.context_tokens.is_none() {
+        if model.provider.context_tokens.is_none() {
             endpoint.window = abilities.window.unwrap_or(endpoint.window);
         }
-        let constrained = !endpoint.model.provider.tools.or(abilities.tools).unwrap_or(true);
+
+        let constrained = !model.provider.tools.or(abilities.tools).unwrap_or(true);
         if constrained {
             job.say("The model cannot call tools, so its replies are held to a schema.");
         }
-        Ok(Self { endpoint, role, job, constrained })
+        Ok(Self { model, endpoint: Some(endpoint), role, job, constrained })
     }
 
     /// The context window, in tokens.
     pub fn window(&self) -> usize {
-        self.endpoint.window
+        self.endpoint.as_ref().map_or(SCRIPT_WINDOW, |endpoint| endpoint.window)
+    }
+
+    pub fn is_hosted(&self) -> bool {
+        self.model.hosted
     }
 
     /// Stops sending tools, and holds replies to a schema instead. Returns whether that is a change.
     pub fn constrain(&mut self) -> bool {
-        let possible = !self.constrained && !self.endpoint.model.hosted && self.endpoint.model.provider.tools.is_none();
+        let model = &self.model;
+        let may_lack_tools = !model.hosted || (model.vendor.is_none() && model.api == Api::Openai);
+        let possible = !self.constrained && may_lack_tools && model.provider.tools.is_none();
         self.constrained |= possible;
         possible
     }
 
-    async fn attempt(&self, request: &Request) -> Result<Reply, Failure> {
-        let rewritten = self.constrained.then(|| constrained::rewrite(request));
-        let (request, schema) = rewritten.as_ref().map_or((request, None), |(request, schema)| (request, Some(schema)));
-        match self.endpoint.model.api {
-            Api::Script => script::reply(&self.endpoint.model, self.job, self.role, request).await,
-            Api::Ollama => ollama::reply(&self.endpoint, request, schema).await,
-            _ => remote::reply(&self.endpoint, self.role, request, schema).await,
+    /// Returns the model's answer, and what to mark it with in the conversation.
+    pub fn complete(&mut self, request: &Request) -> Result<(Completion, Native), Trouble> {
+        let retries = self.job.caller.settings.limits.retries;
+        let mut delays = backon::ExponentialBuilder::new()
+            .with_min_delay(Duration::from_millis(500))
+            .with_max_delay(Duration::from_secs(30))
+            .with_max_times(retries)
+            .with_jitter()
+            .build();
+        let mut has_renewed_key = false;
+
+        loop {
+            let mut sent = if self.constrained { constrained::rewrite(request) } else { request.clone() };
+            let native = replay::prepare(&mut sent, &self.model);
+            let failure = match self.unless_cancelled(self.attempt(&sent))? {
+                Ok(mut completion) => {
+                    self.account(&sent, &mut completion);
+                    return Ok((completion, native));
+                }
+                Err(failure) => failure,
+            };
+
+            let Retry::Later { cause, asked } = self.diagnose(failure, &sent, &mut has_renewed_key)? else { continue };
+            if let Some(wait) = asked.filter(|wait| *wait > LONGEST_WAIT) {
+                let seconds = wait.as_secs();
+                return Err(Trouble::failed(format!(
+                    "{cause} It asks for a wait of {seconds} seconds. Retry after that."
+                )));
+            }
+            let Some(delay) = delays.next() else {
+                let tries = retries + 1;
+                return Err(Trouble::failed(format!(
+                    "{cause} That was try {tries} of {tries}. Retry when the provider is available."
+                )));
+            };
+
+            let delay = asked.unwrap_or(delay);
+            self.job.say(format!("{cause} Trying again in {:.1} seconds.", delay.as_secs_f64()));
+            self.unless_cancelled(async { tokio::time::sleep(delay).await })?;
+        }
+    }
+
+    async fn attempt(&self, request: &Request) -> Result<Completion, Failure> {
+        match &self.endpoint {
+            Some(endpoint) => wire::complete(endpoint, request).await,
+            None => script::complete(&self.model, self.job, self.role, request),
         }
     }
 
@@ -84,129 +155,87 @@ impl<'c> Client<'c> {
         })
     }
 
-    pub fn complete(&mut self, request: &Request) -> Result<Reply, Trouble> {
-        let retries = self.job.caller.settings.limits.retries;
-        let mut delays = backon::ExponentialBuilder::new()
-            .with_min_delay(Duration::from_millis(500))
-            .with_max_delay(Duration::from_secs(30))
-            .with_max_times(retries)
-            .with_jitter()
-            .build();
-        loop {
-            let failure = match self.unless_cancelled(self.attempt(request))? {
-                Ok(mut reply) => {
-                    self.account(request, &mut reply);
-                    return Ok(reply);
-                }
-                Err(failure) => failure,
-            };
-            let Some((cause, asked)) = self.diagnose(failure)? else { continue };
-            let failed = |message: String| Trouble::Stop(Stop::Failed(message));
-            let delay = match (asked, delays.next()) {
-                (Some(wait), _) if wait > LONGEST_WAIT => {
-                    return Err(failed(format!(
-                        "{cause} It asks for a wait of {} seconds. Retry after that.",
-                        wait.as_secs()
-                    )));
-                }
-                (_, None) => {
-                    return Err(failed(format!(
-                        "{cause} That was try {} of {0}. Retry when the provider is available.",
-                        retries + 1
-                    )));
-                }
-                (asked, Some(delay)) => asked.unwrap_or(delay),
-            };
-            self.job.say(format!("{cause} Trying again in {:.1} seconds.", delay.as_secs_f64()));
-            self.unless_cancelled(async { tokio::time::sleep(delay).await })?;
+    /// What a server has said, on one line and without keys.
+    fn quote(&self, said: &str) -> String {
+        let said = self.endpoint.as_ref().map_or(said.to_owned(), |endpoint| endpoint.hide_keys(said));
+        text::headline(&said, 600)
+    }
+
+    fn diagnose(&mut self, failure: Failure, sent: &Request, has_renewed_key: &mut bool) -> Result<Retry, Trouble> {
+        let cause = match failure {
+            Failure::Refused(refusal) => return self.diagnose_refusal(&refusal, sent, has_renewed_key),
+            Failure::Fatal(message) => return Err(Trouble::failed(self.quote(&message))),
+            Failure::TooLong => return Err(Trouble::TooLong(String::new())),
+            Failure::Unreachable(cause) => {
+                let address = self.model.address.as_ref().map(ToString::to_string).unwrap_or_default();
+                format!("{address} cannot be reached ({cause}). Check that it is running, and `base_url`.")
+            }
+            Failure::Broken(cause) => {
+                let said = self.quote(&cause);
+                format!("The reply from {} broke off: {}.", self.model.provider_name, said.trim_end_matches('.'))
+            }
+        };
+        Ok(Retry::Later { cause, asked: None })
+    }
+
+    fn diagnose_refusal(
+        &mut self,
+        refusal: &Refusal,
+        sent: &Request,
+        has_renewed_key: &mut bool,
+    ) -> Result<Retry, Trouble> {
+        let name = self.model.provider_name.clone();
+        let (status, said) = (refusal.status, self.quote(&refusal.message));
+
+        match refusal.cause() {
+            Cause::Key if !std::mem::replace(has_renewed_key, true) && self.renew_key() => Ok(Retry::AtOnce),
+            Cause::Key => {
+                let entry = format!("`api_key_env` or `api_key_command` under [providers.{name}]");
+                let place = self.model.provider.api_key_env.as_ref().unwrap_or(&entry);
+                Err(Trouble::failed(format!(
+                    "{name} did not accept the key (HTTP {status}: {said}). Check {place}, then retry."
+                )))
+            }
+            Cause::Quota => Err(Trouble::failed(format!(
+                "{name} has no quota left (HTTP {status}: {said}). Add credit, or wait until it is renewed, then retry."
+            ))),
+            Cause::TooLong => Err(Trouble::TooLong(said)),
+            Cause::UnknownModel => Err(Trouble::failed(
+                self.endpoint.as_ref().map_or(said.clone(), |endpoint| endpoint.unknown_model(&said)),
+            )),
+            Cause::Tools if self.constrain() => {
+                self.job.say(format!("The server rejects tools ({said}), so replies are now held to a schema."));
+                Ok(Retry::AtOnce)
+            }
+            Cause::Passing => {
+                let cause = format!("{name} answered HTTP {status}: {}.", said.trim_end_matches('.'));
+                Ok(Retry::Later { cause, asked: refusal.wait })
+            }
+            Cause::Tools | Cause::Request => {
+                let effort = if self.model.effort.is_some() { " and [effort]" } else { "" };
+                let message = format!(
+                    "{name} refused the request (HTTP {status}: {said}). Check the provider's entry{effort} in the settings, then retry."
+                );
+                Err(Trouble::Rejected { message, has_reasoning: replay::has_reasoning(sent) })
+            }
         }
     }
 
-    /// The cause of a failure that is worth another try, with the wait that the server asks for. None means try at once.
-    fn diagnose(&mut self, failure: Failure) -> Result<Option<(String, Option<Duration>)>, Trouble> {
-        let fatal = |message: String| Err(Trouble::Stop(Stop::Failed(message)));
-        let name = self.endpoint.model.provider_name.clone();
-        let (code, said, wait) = match failure {
-            Failure::Fatal(message) => return fatal(self.endpoint.hide_key(&message)),
-            Failure::Unreachable(cause) => {
-                return Ok(Some((
-                    format!(
-                        "{} cannot be reached ({cause}). Check that it is running, and `base_url`.",
-                        self.endpoint.model.base_url
-                    ),
-                    None,
-                )));
-            }
-            Failure::Broken(cause) => {
-                return Ok(Some((
-                    format!(
-                        "The reply from {name} broke off: {}.",
-                        self.endpoint.explain(&cause).trim_end_matches('.')
-                    ),
-                    None,
-                )));
-            }
-            Failure::Status { code, body, wait } => (code, self.endpoint.explain(&body), wait),
-        };
-        let says = |words: &[&str]| words.iter().any(|word| said.to_lowercase().contains(word));
-        let key_place = self
-            .endpoint
-            .model
-            .provider
-            .api_key_env
-            .clone()
-            .unwrap_or_else(|| format!("`api_key_env` or `api_key_command` under [providers.{name}]"));
-        match code {
-            401 | 403 => {
-                fatal(format!("{name} did not accept the key (HTTP {code}: {said}). Check {key_place}, then retry."))
-            }
-            400 if says(&["api key not valid"]) => {
-                fatal(format!("{name} did not accept the key ({said}). Check {key_place}, then retry."))
-            }
-            400 | 413 | 422
-                if code == 413
-                    || says(&[
-                        "context length",
-                        "context window",
-                        "context size",
-                        "too long",
-                        "maximum number of tokens",
-                    ]) =>
-            {
-                Err(Trouble::TooLong)
-            }
-            400 | 422 | 500 | 501 if says(&["tool", "jinja"]) && self.constrain() => {
-                self.job.say(format!("The server rejects tools ({said}), so replies are now held to a schema."));
-                Ok(None)
-            }
-            404 => fatal(self.endpoint.unknown_model(&said)),
-            400 if says(&["model"]) && says(&["not exist", "not found", "invalid model", "unknown model"]) => {
-                fatal(self.endpoint.unknown_model(&said))
-            }
-            429 if says(&["billing details"]) && wait.is_none() && self.endpoint.model.api != Api::Gemini => {
-                fatal(format!("{name} has no quota left ({said}). Add credit, then retry."))
-            }
-            408 | 409 | 429 | 500.. => {
-                Ok(Some((format!("{name} answered HTTP {code}: {}.", said.trim_end_matches('.')), wait)))
-            }
-            _ => fatal(format!(
-                "{name} refused the request (HTTP {code}: {said}). Check the provider's entry in the settings."
-            )),
-        }
+    fn renew_key(&mut self) -> bool {
+        self.endpoint.as_mut().is_some_and(|endpoint| endpoint.renew_key(&self.job.caller).unwrap_or(false))
     }
 
     /// A server that reports no usage must not escape the budget, so its usage is estimated.
-    fn account(&self, request: &Request, reply: &mut Reply) {
-        let usage = &mut reply.usage;
-        usage.requests = 1;
-        if usage.tokens() == 0 {
-            usage.input =
-                ((request.system.len() + request.messages.iter().map(Message::size).sum::<usize>()) / 4) as u64;
-            usage.output = (Message::Reply { text: reply.text.clone(), calls: reply.calls.clone(), native: None }
-                .size()
-                / 4) as u64;
+    fn account(&self, request: &Request, completion: &mut Completion) {
+        if completion.usage.tokens() == 0 {
+            let sent = request.system.len() + request.messages.iter().map(Message::size).sum::<usize>();
+            let reply = Reply { text: completion.text.clone(), calls: completion.calls.clone(), native: None };
+            (completion.usage.input, completion.usage.output) = (sent as u64 / 4, reply.size() as u64 / 4);
         }
-        usage.cost = self.endpoint.model.price.map(|price| price.of(usage)).or(usage.cost);
+
+        let usage = &mut completion.usage;
+        usage.requests = 1;
+        usage.cost = self.model.price.map(|price| price.of(usage)).or(usage.cost);
         self.job.spend(*usage);
     }
 }

@@ -1,6 +1,6 @@
 //! A stand-in for a model: replies that are read from a file. Everything around it is real.
 
-use super::{Call, Failure, Message, Reply, Request};
+use super::{Call, Completion, Failure, Message, Request};
 use crate::agents::Job;
 use crate::config::models::Model;
 use crate::flow::Role;
@@ -26,7 +26,7 @@ struct ScriptedCall {
     arguments: Value,
 }
 
-pub(super) async fn reply(model: &Model, job: &Job, role: &Role, request: &Request) -> Result<Reply, Failure> {
+pub(super) fn complete(model: &Model, job: &Job, role: &Role, request: &Request) -> Result<Completion, Failure> {
     let fatal =
         |cause: String| Failure::Fatal(format!("The script of {} cannot be played: {cause}.", model.provider_name));
     let file = model.provider.script.as_ref().ok_or_else(|| fatal("`script` names no file".to_owned()))?;
@@ -37,7 +37,7 @@ pub(super) async fn reply(model: &Model, job: &Job, role: &Role, request: &Reque
         scene.role == role.id()
             && matches!(request.messages.first(), Some(Message::User(opening)) if opening.contains(&scene.when))
     };
-    let turn = request.messages.iter().filter(|message| matches!(message, Message::Reply { .. })).count();
+    let turn = request.messages.iter().filter(|message| matches!(message, Message::Reply(_))).count();
     let calls = scenes
         .iter()
         .find(fits)
@@ -48,5 +48,5 @@ pub(super) async fn reply(model: &Model, job: &Job, role: &Role, request: &Reque
         name: call.tool.clone(),
         arguments: call.arguments.clone(),
     };
-    Ok(Reply { calls: calls.iter().enumerate().map(call).collect(), ..Reply::default() })
+    Ok(Completion { calls: calls.iter().enumerate().map(call).collect(), ..Completion::default() })
 }

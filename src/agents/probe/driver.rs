@@ -1,6 +1,6 @@
 //! The MCP server that drives a browser or a desktop program. It runs in a sandbox that reaches the artifact alone.
 
-use crate::agents::jsonrpc;
+use crate::agents::jsonrpc::{self, Message};
 use crate::agents::{Job, tools::Tool};
 use crate::config::Caller;
 use crate::flow::Surface;
@@ -8,7 +8,13 @@ use crate::sandbox::process::Tree;
 use crate::sandbox::{Profile, Sandbox, Supports};
 use anyhow::{Context, Result, bail};
 use crossbeam_channel::{Receiver, RecvTimeoutError};
-use serde_json::{Value, json};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResult, ClientCapabilities, EmptyObject, Implementation, InitializeRequestParams,
+    ListToolsResult, ProtocolVersion,
+};
+use serde::Serialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::Value;
 use std::io::Write;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
@@ -60,7 +66,7 @@ pub fn command(surface: Surface, caller: &Caller) -> Result<Option<Vec<String>>>
 
 pub struct Driver {
     process: Tree,
-    messages: Receiver<Value>,
+    messages: Receiver<Message>,
     requests: u64,
     _supports: Supports,
 }
@@ -76,25 +82,39 @@ impl Driver {
             (crossbeam_channel::bounded(64), process.0.stdout.take().context("The driver has no output")?);
         std::thread::spawn(move || jsonrpc::messages(output).all(|message| sender.send(message).is_ok()));
         let mut driver = Self { process, messages, requests: 0, _supports: supports };
-        driver.request(job, "initialize", json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "socratic", "version": env!("CARGO_PKG_VERSION")}}))?;
-        driver.send(json!({"method": "notifications/initialized"}));
+
+        let client = Implementation::new("socratic", env!("CARGO_PKG_VERSION"));
+        let greeting = InitializeRequestParams::new(ClientCapabilities::default(), client)
+            .with_protocol_version(ProtocolVersion::V_2025_06_18);
+        driver.request::<IgnoredAny>(job, "initialize", greeting)?.map_err(anyhow::Error::msg)?;
+        driver.send(&jsonrpc::notification("notifications/initialized"));
         Ok(driver)
     }
 
-    fn send(&mut self, message: Value) {
-        let _ = self.process.0.stdin.as_mut().map(|input| input.write_all(&jsonrpc::encode(message)));
+    fn send(&mut self, message: &[u8]) {
+        let _ = self.process.0.stdin.as_mut().map(|input| input.write_all(message));
     }
 
-    fn request(&mut self, job: &Job, method: &str, params: Value) -> Result<Value> {
+    /// Returns the driver's result, or its objection.
+    fn request<T: DeserializeOwned>(
+        &mut self,
+        job: &Job,
+        method: &str,
+        params: impl Serialize,
+    ) -> Result<Result<T, String>> {
         self.requests += 1;
-        self.send(json!({"id": self.requests, "method": method, "params": params}));
+        self.send(&jsonrpc::request(self.requests, method, params));
+
         let began = Instant::now();
         while began.elapsed() < ANSWERS_WITHIN && !job.cancel.is_set() {
             match self.messages.recv_timeout(Duration::from_millis(50)) {
-                Ok(message) if message["method"].is_string() && !message["id"].is_null() => {
-                    self.send(jsonrpc::reply(&message, None))
+                Ok(Message::Request(request)) => self.send(&request.refuse()),
+                Ok(Message::Success { id, result }) if id == self.requests => {
+                    return Ok(
+                        T::deserialize(&result).map_err(|_| format!("The driver's answer is not quite MCP: {result}"))
+                    );
                 }
-                Ok(message) if message["id"] == self.requests => return Ok(message),
+                Ok(Message::Failure { id, error }) if id == self.requests => return Ok(Err(error.message)),
                 Err(RecvTimeoutError::Disconnected) => break,
                 _ => {}
             }
@@ -104,25 +124,34 @@ impl Driver {
 
     /// Its tools, which say where the artifact is.
     pub fn tools(&mut self, job: &Job, port: Option<u16>) -> Result<Vec<Tool>> {
-        let listed = self.request(job, "tools/list", json!({}))?;
-        let tool = |tool: &Value| {
-            let (name, mut schema) = (tool["name"].as_str()?.to_owned(), tool["inputSchema"].clone());
-            schema.as_object_mut()?.remove("$schema");
-            let address = port
-                .filter(|_| schema["properties"]["url"].is_object())
-                .map_or(String::new(), |port| format!(" The artifact is at http://127.0.0.1:{port}/."));
-            Some(Tool { name, description: format!("{}{address}", tool["description"].as_str().unwrap_or("")), schema })
+        let listed: ListToolsResult = self.request(job, "tools/list", EmptyObject {})?.map_err(anyhow::Error::msg)?;
+
+        let tool = |tool: rmcp::model::Tool| {
+            let mut schema = (*tool.input_schema).clone();
+            schema.remove("$schema");
+            let schema = Value::Object(schema);
+
+            let mut description = tool.description.unwrap_or_default().into_owned();
+            if let Some(port) = port.filter(|_| schema["properties"]["url"].is_object()) {
+                description += &format!(" The artifact is at http://127.0.0.1:{port}/.");
+            }
+            Tool { name: tool.name.into_owned(), description, schema }
         };
-        Ok(listed["result"]["tools"].as_array().into_iter().flatten().filter_map(tool).collect())
+        Ok(listed.tools.into_iter().map(tool).collect())
     }
 
     pub fn call(&mut self, job: &Job, tool: &str, arguments: &Value) -> Result<String> {
-        let reply = self.request(job, "tools/call", json!({"name": tool, "arguments": arguments}))?;
-        let texts = reply["result"]["content"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .map(|part| part["text"].as_str().unwrap_or("[An image, which is not passed on.]"));
-        Ok(texts.chain(reply["error"]["message"].as_str()).collect::<Vec<_>>().join("\n"))
+        let call = CallToolRequestParams::new(tool.to_owned())
+            .with_arguments(arguments.as_object().cloned().unwrap_or_default());
+        let result: CallToolResult = match self.request(job, "tools/call", call)? {
+            Ok(result) => result,
+            Err(objection) => return Ok(objection),
+        };
+
+        let texts = result
+            .content
+            .iter()
+            .map(|part| part.as_text().map_or("[An image, which is not passed on.]", |part| &part.text));
+        Ok(texts.collect::<Vec<_>>().join("\n"))
     }
 }

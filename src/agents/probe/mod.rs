@@ -6,7 +6,6 @@ mod service;
 use super::tools::Tool;
 use super::{Job, commands};
 use crate::flow::{Probe, Probed, Surface};
-use crate::platform;
 use crate::sandbox::{Profile, Sandbox};
 use crate::text;
 use anyhow::{Result, bail};
@@ -102,8 +101,12 @@ impl<'p> Prober<'p> {
         let words = shell_words::join(arguments["args"].as_array().into_iter().flatten().filter_map(Value::as_str));
         let line =
             format!("{{ {} {words}\n}} < {}", self.probe.entry, shell_words::quote(&input.path().to_string_lossy()));
-        let finished =
-            commands::confined(self.job, &Sandbox::probe(&self.job.caller.env), &profile, platform::shell(&line))?;
+        let finished = commands::confined(
+            self.job,
+            &Sandbox::probe(&self.job.caller.env),
+            &profile,
+            self.job.caller.env.shell(&line),
+        )?;
         Ok(finished.describe())
     }
 

@@ -5,7 +5,7 @@ use crate::flow::{Probe, Surface};
 use crate::http::{self, block_on};
 use crate::sandbox::process::Tree;
 use crate::sandbox::{Profile, Sandbox, Supports};
-use crate::{platform, text};
+use crate::text;
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 use std::process::Stdio;
@@ -51,7 +51,7 @@ impl Service {
         let mut profile = Profile { serves: Some(port), ..profile.clone() };
         profile.variables.insert("PORT".to_owned(), port.to_string());
         let (mut command, supports) =
-            Sandbox::probe(&job.caller.env).command(&profile, platform::shell(&probe.entry))?;
+            Sandbox::probe(&job.caller.env).command(&profile, job.caller.env.shell(&probe.entry))?;
         let log = tempfile::NamedTempFile::new()?;
         job.say(format!("$ {}", probe.entry));
         let mut process = Tree::spawn(

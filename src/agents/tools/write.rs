@@ -118,11 +118,13 @@ fn writable(job: &Job, file: &str) -> Result<PathBuf, Refusal> {
 }
 
 fn save(job: &Job, path: PathBuf, content: &str) -> Result<String, Refusal> {
-    use std::io::ErrorKind::{AlreadyExists, InvalidFilename, NotADirectory};
+    use std::io::ErrorKind::{AlreadyExists, InvalidFilename, InvalidInput, NotADirectory};
     job.worktree()?.note_written(path.strip_prefix(&job.scope.top).unwrap_or(&path))?;
     disk::replace(&path, content.as_bytes()).map_err(|error| {
         match error.downcast_ref::<std::io::Error>().map(std::io::Error::kind) {
-            Some(NotADirectory | AlreadyExists | InvalidFilename) => Refusal::Model(format!("{error:#}")),
+            Some(NotADirectory | AlreadyExists | InvalidFilename | InvalidInput) => {
+                Refusal::Model(format!("{error:#}"))
+            }
             _ => error.into(),
         }
     })?;

@@ -302,7 +302,7 @@ fn publish(
         });
     };
     let closes: String =
-        setting.issues.iter().filter_map(|issue| Some(format!("Closes #{}\n", issue.number?))).collect();
+        setting.issues.iter().filter_map(|issue| issue.number.map(|_| format!("Closes {}\n", issue.label))).collect();
     let title =
         text::headline(&setting.issues.iter().map(|issue| issue.title.as_str()).collect::<Vec<_>>().join("; "), 120);
     let body =

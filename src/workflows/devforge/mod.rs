@@ -40,8 +40,3 @@ pub const BUILDING: Workflow = Workflow {
     begin: building::begin,
     run: building::run,
 };
-
-/// The issue that `12` or `#12` names. Anything else is a file.
-pub fn issue_number(named: &str) -> Option<u64> {
-    named.trim_start_matches('#').parse().ok()
-}

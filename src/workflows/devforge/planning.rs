@@ -7,7 +7,7 @@ use crate::doc::render;
 use crate::flow::{Brief, Commands, Commit, Cx, Effect, Filed, Flow, Halt, Permit, Publication, Remote, Step};
 use crate::text::{self, count};
 use crate::view::{Code, Kind, Offer, Place};
-use crate::workflows::{named_text, one_of, opening, parse_request, request};
+use crate::workflows::{named_text, opening, parse_request, request};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -33,7 +33,7 @@ struct Survey {
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 struct Objection {
-    /// BLOCKER, MAJOR or MINOR.
+    #[schemars(extend("enum" = ["BLOCKER", "MAJOR", "MINOR"]))]
     severity: String,
     /// Which draft, what is wrong, and what would mend it.
     claim: String,
@@ -78,16 +78,10 @@ fn argue(cx: &mut Cx, spec: &str) -> Flow<(Epic, Vec<String>)> {
         })?;
         previous = as_text(&epic);
         let critique: Critique = cx.agent(&format!("round/{round}/critic"), || {
-            let step = Step::new(&roles::CRITIC, format!("Attacking the drafts, round {round}"))
+            Step::new(&roles::CRITIC, format!("Attacking the drafts, round {round}"))
                 .input("spec", spec)
                 .input("product_today", &survey.summary)
-                .input("drafts", &previous);
-            step.check(|critique: &mut Critique, _| {
-                critique
-                    .findings
-                    .iter_mut()
-                    .try_for_each(|found| one_of(&mut found.severity, &["BLOCKER", "MAJOR", "MINOR"]))
-            })
+                .input("drafts", &previous)
         })?;
         objections = critique.findings.iter().map(|found| format!("{}: {}", found.severity, found.claim)).collect();
         let serious: Vec<String> =
@@ -246,7 +240,7 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
             let first = drafts
                 .iter()
                 .filter(|draft| if filed.contains_key(&0) { draft.number == 0 } else { draft.depends_on.is_empty() });
-            ("filed", listed, first.filter_map(|draft| Some(filed.get(&draft.number)?.number.to_string())).collect())
+            ("filed", listed, first.filter_map(|draft| Some(filed.get(&draft.number)?.url.clone())).collect())
         }
     };
     let next = format!(

@@ -3,7 +3,7 @@
 use super::building::Request;
 use super::contract::SECTIONS;
 use crate::doc::Doc;
-use crate::flow::{Brief, Checkout, Commands, Commit, Cx, Effect, Flow, Issue, Permit, Remote, Surface};
+use crate::flow::{Brief, Checkout, Commands, Commit, Cx, Effect, Flow, Issue, IssueRef, Permit, Remote, Surface};
 use crate::text;
 use crate::view::{Code, Kind, Offer};
 use crate::workflows::named_text;
@@ -62,11 +62,11 @@ impl Setting {
             cx.offer(Offer::fixed(Kind::Retry, "Retry", Commit::go().forget("remote")));
             return cx.stop(Code::Failed, cx.home(), format!("Your token cannot push to `origin`. Fork {} and make the fork `origin`, or get write access, then retry.", remote.repository));
         }
-        let numbers: Vec<u64> = request.issues.iter().filter_map(|issue| super::issue_number(issue)).collect();
-        let mut issues: Vec<Issue> = if numbers.is_empty() {
+        let on_github: Vec<IssueRef> = request.issues.iter().filter_map(|issue| IssueRef::parse(issue)).collect();
+        let mut issues: Vec<Issue> = if on_github.is_empty() {
             Vec::new()
         } else {
-            cx.effect("issues", "Reading the issues", Effect::Issues(numbers))?
+            cx.effect("issues", "Reading the issues", Effect::Issues(on_github))?
         };
         let local = |cx: &mut Cx, file: &String| {
             let doc = Doc::new(named_text(cx, file)?);
@@ -81,7 +81,7 @@ impl Setting {
             request
                 .issues
                 .iter()
-                .filter(|issue| super::issue_number(issue).is_none())
+                .filter(|issue| IssueRef::parse(issue).is_none())
                 .map(|file| local(cx, file))
                 .collect::<Flow<Vec<_>>>()
         })?);

@@ -6,7 +6,7 @@ use crate::flow::{Cx, Flow, Role, Step};
 use crate::proof::quotation::{Grounds, Quotation};
 use crate::text::quote;
 use crate::view::finding::Evidence;
-use crate::workflows::{each_answered, one_of};
+use crate::workflows::each_answered;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -22,7 +22,6 @@ pub struct Subject {
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Point {
-    /// One of the words that your instructions give.
     pub rating: String,
     /// One line.
     pub title: String,
@@ -44,7 +43,6 @@ struct Opening {
 pub struct Response {
     /// The number of what you are answering.
     pub number: usize,
-    /// One of the words that your instructions give.
     pub verdict: String,
     pub reason: String,
 }
@@ -73,7 +71,6 @@ pub struct Judgment {
     pub rulings: Vec<Response>,
     #[serde(default)]
     pub duplicates: Vec<Duplicate>,
-    /// Under the headings that your instructions give.
     #[serde(default)]
     pub closing: Vec<Remark>,
 }
@@ -84,7 +81,7 @@ pub struct Audit {
     pub blind_spots: Vec<String>,
     pub weakest_point: String,
     pub counter_argument: String,
-    /// YES, YES WITH CAVEATS or NO — REDO.
+    #[schemars(extend("enum" = VERDICTS))]
     pub verdict: String,
 }
 
@@ -154,6 +151,7 @@ impl Hearing<'_> {
                 let (subject, option, focus) = (self.subject.clone(), self.option(agent), self.request.ticket.clone());
                 let step = self
                     .step(&method.phases[0].role, agent)
+                    .choice("points.rating", method.phases[0].words)
                     .input("your_angle", angle(method.angles, self.turn_on_option(agent)));
                 step.input("your_option", if option > 0 { format!("Option {option}") } else { String::new() }).check(
                     move |opening: &mut Opening, check| {
@@ -166,7 +164,6 @@ impl Hearing<'_> {
                         let (grounds, mut missing) =
                             (Grounds { documents: vec![focus.clone()], diff: subject.diff.clone() }, Vec::new());
                         for point in &mut opening.points {
-                            one_of(&mut point.rating, method.phases[0].words)?;
                             point.option = option;
                             match subject.texts.iter().find(|(_, text)| quote::contains(text, &point.at.quote)) {
                                 Some((file, _)) => {
@@ -198,14 +195,12 @@ impl Hearing<'_> {
                 let numbers: Vec<usize> = seen.iter().map(|(number, _)| *number).collect();
                 let step = self
                     .step(&phase.role, agent)
+                    .choice("responses.verdict", phase.words)
                     .input("points", report::numbered(seen.into_iter()))
                     .input("your_angle", angle(LATER_ANGLES, self.turn_on_option(agent)));
                 step.check(move |opposition: &mut Opposition, _| {
                     opposition.responses.retain(|response| numbers.contains(&response.number));
-                    opposition
-                        .responses
-                        .iter_mut()
-                        .try_for_each(|response| one_of(&mut response.verdict, phase.words))?;
+
                     each_answered(numbers.iter().copied().filter(|_| option == 0), |number| {
                         opposition.responses.iter().any(|response| response.number == number)
                     })
@@ -222,18 +217,18 @@ impl Hearing<'_> {
     pub fn judge(&self, cx: &mut Cx, points: &[Point], responses: &[Vec<Response>]) -> Flow<Vec<Judgment>> {
         let method = self.request.mode.method();
         let last = if self.request.mode == Mode::Tradeoff { self.request.options.len() } else { points.len() };
+        let headings = if method.decisions.is_empty() { method.closing } else { method.decisions };
         let judgment = |cx: &mut Cx, agent: usize| {
             cx.agent(&format!("{}/3/{agent}", self.path), || {
                 let step = self
                     .step(&method.phases[2].role, agent)
+                    .choice("rulings.verdict", method.phases[2].words)
+                    .choice("closing.heading", headings)
                     .input("points", report::points(points))
                     .input("responses", report::responses(responses));
                 step.input("your_angle", angle(LATER_ANGLES, agent)).check(move |judgment: &mut Judgment, _| {
                     judgment.rulings.retain(|ruling| (1..=last).contains(&ruling.number));
-                    judgment
-                        .rulings
-                        .iter_mut()
-                        .try_for_each(|ruling| one_of(&mut ruling.verdict, method.phases[2].words))?;
+
                     let ruled = |number| judgment.rulings.iter().any(|ruling| ruling.number == number);
                     each_answered(1..=last, |number| {
                         ruled(number)
@@ -242,8 +237,7 @@ impl Hearing<'_> {
                                 .iter()
                                 .any(|duplicate| duplicate.number == number && ruled(duplicate.of))
                     })?;
-                    let headings = if method.decisions.is_empty() { method.closing } else { method.decisions };
-                    judgment.closing.iter_mut().try_for_each(|remark| one_of(&mut remark.heading, headings))?;
+
                     if judgment.closing.len() == method.closing.len().max(1) {
                         Ok(())
                     } else {
@@ -266,8 +260,6 @@ impl Hearing<'_> {
                 .input("lens", &self.request.lens)
                 .input("synthesis", synthesis)
         };
-        cx.agent(&format!("{}/audit", self.path), || {
-            step().check(|audit: &mut Audit, _| one_of(&mut audit.verdict, &VERDICTS))
-        })
+        cx.agent(&format!("{}/audit", self.path), step)
     }
 }

@@ -1,14 +1,14 @@
 //! Critic and dev on one unit, for up to three passes, and the arbitrator after them.
 
 use super::chunks::{self, DIFF, Unit};
-use super::roles::{self, Arbitration, CALLS, Critique, DIMENSIONS, Defence, Passage};
+use super::roles::{self, Arbitration, CALLS, Critique, Defence, Passage};
 use super::{thread, thread_file};
 use crate::doc::patch::Patch;
 use crate::flow::{Check, Commit, Cx, Flow, Role, Step};
 use crate::proof::quotation::{Grounds, Quotation};
 use crate::text;
 use crate::view::finding::Evidence;
-use crate::workflows::{each_answered, one_of};
+use crate::workflows::each_answered;
 
 const PASSES: usize = 3;
 
@@ -79,7 +79,6 @@ fn check_critique(critique: &mut Critique, parts: &[(String, String)], check: &C
     if !critique.approves() && critique.findings.is_empty() && critique.remarks.is_empty() {
         return Err("A score below 4 needs a finding, or remarks on one that still stands.".to_owned());
     }
-    critique.findings.iter_mut().try_for_each(|found| one_of(&mut found.dimension, DIMENSIONS))?;
     Grounds::object(
         critique.findings.iter_mut().filter_map(|found| verify(&mut found.at, parts, check).err()).collect(),
         check,
@@ -207,7 +206,6 @@ impl<'d> Debate<'d> {
         let disputed: Vec<usize> =
             self.points.iter().zip(1..).filter(|(point, _)| point.agreed.is_none()).map(|(_, number)| number).collect();
         let check = move |arbitration: &mut Arbitration, _: &Check| {
-            arbitration.resolutions.iter_mut().try_for_each(|resolution| one_of(&mut resolution.call, CALLS))?;
             each_answered(disputed.iter().copied(), |number| {
                 arbitration.resolutions.iter().any(|it| it.finding == number)
             })

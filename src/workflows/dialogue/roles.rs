@@ -3,7 +3,6 @@
 use crate::flow::Role;
 use crate::role;
 use crate::view::finding::Evidence;
-use crate::workflows::one_of;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -58,7 +57,7 @@ pub struct Passage {
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Objection {
-    /// One of the seven.
+    #[schemars(extend("enum" = DIMENSIONS))]
     pub dimension: String,
     #[serde(flatten)]
     pub at: Passage,
@@ -113,7 +112,7 @@ pub struct Defence {
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Resolution {
     pub finding: usize,
-    /// OVERRULE CRITIC, UPHOLD CRITIC or THIRD PATH.
+    #[schemars(extend("enum" = CALLS))]
     pub call: String,
     /// For a third path, also what the document should say.
     pub reason: String,
@@ -141,8 +140,9 @@ pub struct Aggregation {
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct GateCheck {
+    #[schemars(extend("enum" = CHECKS))]
     pub check: String,
-    /// PASS or HOLD.
+    #[schemars(extend("enum" = ["PASS", "HOLD"]))]
     pub verdict: String,
     /// One line on why.
     pub line: String,
@@ -161,10 +161,7 @@ pub struct Gate {
 }
 
 impl Gate {
-    pub fn check(&mut self) -> Result<(), String> {
-        self.checks.iter_mut().try_for_each(|check| {
-            one_of(&mut check.check, CHECKS).and_then(|()| one_of(&mut check.verdict, &["PASS", "HOLD"]))
-        })?;
+    pub fn check(&self) -> Result<(), String> {
         CHECKS
             .iter()
             .find(|wanted| !self.checks.iter().any(|check| check.check == **wanted))

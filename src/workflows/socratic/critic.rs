@@ -85,6 +85,7 @@ pub fn run_if_asked(cx: &mut Cx, session: &Session, target: Target, earlier: &[R
         .input("diff", if target == Target::Diff && diff.is_empty() { "The diff is empty.".to_owned() } else { diff })
         .input("already_flagged", headlines.collect::<Vec<_>>().join("\n"))
         .input("assignment", assignment(target))
+        .loose_choice("findings.section", target.sections().0)
         .check(move |critique: &mut Critique, check| verify(critique, target, &grounds, check))
         .writes(move |critique, now| {
             let base = if target == Target::Diff {

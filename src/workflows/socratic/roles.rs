@@ -121,7 +121,6 @@ pub struct Planned {
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Objection {
-    /// One of the sections that the assignment lists.
     pub section: String,
     /// What is wrong, and what it would cost.
     pub claim: String,

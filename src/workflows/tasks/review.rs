@@ -6,7 +6,6 @@ use crate::doc::{Doc, render};
 use crate::flow::{Check, Cx, Effect, Flow, Forbidden, Report, Role, Seen};
 use crate::proof::quotation::Grounds;
 use crate::view::finding::{Finding, Source};
-use crate::workflows::one_of;
 
 const STAGES: [(&Role, &str, &[&str]); 2] = [
     (&roles::SPEC_REVIEWER, "spec review", &["Missing", "Extra", "Misunderstood"]),
@@ -29,12 +28,10 @@ pub(super) struct Reviews {
 fn check(review: &mut Review, stage: usize, grounds: &Grounds, check: &Check) -> Result<(), String> {
     let mut missing = Vec::new();
     for remark in &mut review.findings {
-        one_of(&mut remark.category, STAGES[stage].2)?;
         // Against the task there is no "close enough".
         if stage == 0 {
             "Blocking".clone_into(&mut remark.severity);
         }
-        one_of(&mut remark.severity, &["Blocking", "Warning", "Info"])?;
         missing.extend(grounds.verify(&mut remark.at, check).err());
         let source = remark.at.path.as_deref().and_then(check.read).map(Doc::new);
         remark.line =
@@ -54,7 +51,7 @@ impl Reviews {
         report: &Report,
         doubts: &[String],
     ) -> Flow<Option<String>> {
-        while let Some((role, name, _)) = STAGES.get(self.passed) {
+        while let Some((role, name, categories)) = STAGES.get(self.passed) {
             let (stage, path) = (self.passed, format!("{path}/{}", name.replace(' ', "-")));
             let diff = match &self.open {
                 Some((_, tree)) => {
@@ -67,6 +64,7 @@ impl Reviews {
                 let grounds = Grounds { documents: vec![work.task.text.clone()], diff: seen.diff.clone() };
                 let open = self.open.as_ref().map(|(points, _)| render::bullets(points.iter().map(Remark::describe)));
                 work.step_of(role, name)
+                    .choice("findings.category", categories)
                     .input("open_points", open.unwrap_or_default())
                     .input(
                         if self.open.is_some() { "diff_of_the_fix" } else { "diff" },

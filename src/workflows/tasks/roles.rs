@@ -53,9 +53,8 @@ pub struct Advice {
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Remark {
-    /// One of the words that your instructions give.
     pub category: String,
-    /// Blocking, Warning or Info.
+    #[schemars(extend("enum" = ["Blocking", "Warning", "Info"]))]
     pub severity: String,
     /// What is wrong, and what would mend it.
     pub claim: String,

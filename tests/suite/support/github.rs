@@ -3,7 +3,7 @@
 use super::http::{self, Request, respond_json};
 use super::world::{REPOSITORY, World};
 use serde_json::{Value, json};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
 pub const TOKEN: &str = "dummy-github-token";
@@ -32,16 +32,7 @@ fn as_schema(value: &Value) -> Value {
 }
 
 fn conforms(schema: &Value, value: &Value) -> Result<(), String> {
-    static COMPILED: LazyLock<Mutex<(boon::Schemas, HashMap<String, boon::SchemaIndex>)>> =
-        LazyLock::new(Mutex::default);
-    let (schemas, known) = &mut *COMPILED.lock().unwrap();
-    let name = format!("urn:schema:{}", known.len());
-    let index = *known.entry(schema.to_string()).or_insert_with(|| {
-        let mut compiler = boon::Compiler::new();
-        compiler.add_resource(&name, as_schema(schema)).unwrap();
-        compiler.compile(&name, schemas).unwrap()
-    });
-    schemas.validate(value, index).map_err(|error| format!("{error:#}"))
+    super::schema::conforms(&schema.to_string(), || as_schema(schema), value)
 }
 
 fn check(
@@ -93,6 +84,8 @@ fn made(schema: &str, fields: Value) -> Value {
 pub enum Mishap {
     LostReply,
     Refused(u16, &'static str),
+    /// With no header that names a time.
+    SecondaryLimit,
 }
 
 type Mishaps = Arc<dyn Fn(&Request) -> Option<Mishap> + Send + Sync>;
@@ -112,7 +105,7 @@ impl Held {
     pub fn file(&mut self, title: &Value, body: &Value) -> Value {
         let number = self.issues.len() + 1;
         let url = format!("https://github.example/acme/shop/issues/{number}");
-        self.issues.push(made("issue", json!({"id": 1000 + number, "number": number, "title": title, "body": body, "state": "open", "html_url": url})));
+        self.issues.push(made("issue", json!({"id": 1000 + number, "number": number, "title": title, "body": body, "state": "open", "html_url": url, "repository_url": "https://api.github.example/repos/acme/shop"})));
         self.issues[number - 1].clone()
     }
 
@@ -128,7 +121,8 @@ impl Held {
                     )
                 };
                 let mut found = repository("full-repository", path[1]);
-                if path[1] == "fork" {
+                found["has_issues"] = (path[1] != "fork").into();
+                if path[1].ends_with("fork") {
                     found["parent"] = repository("repository", "acme");
                 }
                 (200, found)
@@ -185,6 +179,8 @@ impl Github {
             let mishap = mishaps.and_then(|mishaps| mishaps(&request));
             if let Some(Mishap::Refused(status, headers)) = mishap {
                 return respond_json(stream, status, headers, &json!({"message": "Not now."}));
+            } else if let Some(Mishap::SecondaryLimit) = mishap {
+                return respond_json(stream, 403, "", &json!({"message": "You have exceeded a secondary rate limit."}));
             }
             let head_of =
                 |branch: &str| std::fs::read_to_string(bare.join("refs/heads").join(branch)).unwrap().trim().to_owned();

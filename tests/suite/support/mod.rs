@@ -6,6 +6,9 @@ pub mod github;
 pub mod http;
 pub mod model;
 pub mod project;
+mod schema;
+pub mod strict;
+pub mod system;
 mod wire;
 pub mod world;
 
@@ -14,6 +17,7 @@ pub use model::{Reply, call, calls, submit};
 pub use serde_json::{Value, json};
 pub use socratic::lsp::protocol::RunInfo;
 pub use socratic::view::{Code, Kind};
+pub use system::is_running;
 pub use world::{NAME, PLAN, SESSION, TICKET, World};
 
 use std::time::{Duration, Instant};
@@ -56,14 +60,6 @@ pub fn lacks(what: &str, present: bool) -> bool {
         eprintln!("skipped: {what} is missing");
     }
     !present
-}
-
-/// Whether some process has these words on its command line.
-pub fn is_running(words: &str) -> bool {
-    let mut processes = std::fs::read_dir("/proc").unwrap().flatten();
-    processes.any(|entry| {
-        std::fs::read(entry.path().join("cmdline")).is_ok_and(|line| String::from_utf8_lossy(&line).contains(words))
-    })
 }
 
 /// The messages of a run's items of one code.

@@ -1,7 +1,7 @@
 //! A loopback model. It plays what a test has queued for a role, and otherwise the tour's script.
 
 use super::http::{self, Request, respond, respond_json};
-pub use super::wire::{CACHED, INPUT, OUTPUT, Wire};
+pub use super::wire::{CACHED, INPUT, OUTPUT, SIGNED, THOUGHT, Wire};
 use crossbeam_channel::{Receiver, Sender};
 use serde_json::{Value, json};
 use std::collections::{HashMap, VecDeque};
@@ -21,6 +21,8 @@ pub enum Reply {
     Refusal,
     /// A status, a Retry-After and a message.
     Status(u16, Option<&'static str>, String),
+    /// A status and a body. With 200, that is an error in the middle of a stream.
+    Error(u16, Value),
     /// The start of a reply, and then the connection closes.
     Cut,
     /// The start of a reply, and then nothing.
@@ -97,6 +99,9 @@ struct State {
     rules: Vec<Rule>,
     asked: Vec<Asked>,
     pages: HashMap<String, Value>,
+    refusals: Vec<String>,
+    /// Of every request, for a completion or not.
+    paths: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -140,6 +145,7 @@ pub fn scripted(asked: &Asked) -> Option<Reply> {
 }
 
 fn answer(state: &Mutex<State>, request: Request, stream: &mut TcpStream) {
+    state.lock().unwrap().paths.push(request.path.clone());
     let Some(wire) = Wire::of(&request.path) else {
         let page = state
             .lock()
@@ -150,6 +156,15 @@ fn answer(state: &Mutex<State>, request: Request, stream: &mut TcpStream) {
             .map(|(_, page)| page.clone());
         return respond_json(stream, if page.is_some() { 200 } else { 404 }, "", &page.unwrap_or(json!({})));
     };
+    // Coding agents answer to their own makers.
+    let is_ours =
+        request.headers.get("user-agent").is_some_and(|name| name == concat!("socratic/", env!("CARGO_PKG_VERSION")));
+    if is_ours && let Err(objection) = super::strict::check(wire, &request) {
+        eprintln!("refused: {objection}");
+        state.lock().unwrap().refusals.push(objection.clone());
+        return respond_json(stream, 400, "", &wire.error(400, &objection));
+    }
+
     let asked = Asked::new(request);
     let (rules, serial) = {
         let mut state = state.lock().unwrap();
@@ -173,14 +188,19 @@ fn answer(state: &Mutex<State>, request: Request, stream: &mut TcpStream) {
             &wait.map_or(String::new(), |wait| format!("retry-after: {wait}\r\n")),
             &wire.error(status, &message),
         ),
+        Reply::Error(200, error) => {
+            let frames = wire.frames(&Reply::Text("Let me see".to_owned()), serial, &asked.http);
+            respond(stream, 200, kind, &(frames[0].clone() + &wire.encode(&error)));
+        }
+        Reply::Error(status, error) => respond_json(stream, status, "", &error),
         reply @ (Reply::Cut | Reply::Stall) => {
-            let frames = wire.frames(&Reply::Text("Let me see".to_owned()), serial);
-            respond(stream, 200, kind, &frames[..frames.len() / 2].concat());
+            let frames = wire.frames(&Reply::Text("Let me see".to_owned()), serial, &asked.http);
+            respond(stream, 200, kind, &frames[..frames.len().div_ceil(4)].concat());
             if matches!(reply, Reply::Stall) {
                 let _ = stream.read(&mut [0]);
             }
         }
-        reply => respond(stream, 200, kind, &wire.frames(&reply, serial).concat()),
+        reply => respond(stream, 200, kind, &wire.frames(&reply, serial, &asked.http).concat()),
     }
 }
 
@@ -224,6 +244,15 @@ impl Model {
 
     pub fn all(&self) -> Vec<Asked> {
         self.state.lock().unwrap().asked.clone()
+    }
+
+    /// What it has objected to in requests, as the real server would have.
+    pub fn refusals(&self) -> Vec<String> {
+        self.state.lock().unwrap().refusals.clone()
+    }
+
+    pub fn paths(&self) -> Vec<String> {
+        self.state.lock().unwrap().paths.clone()
     }
 
     pub fn asked(&self, role: &str) -> Vec<Asked> {

@@ -4,7 +4,6 @@ use super::model::Call;
 use super::world::REPOSITORY;
 use super::{Editor, Kind, RunInfo, Value, World, call, calls, json, submit};
 use std::collections::BTreeMap;
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 pub fn write(path: &str, content: &str) -> Call {
@@ -119,7 +118,7 @@ impl World {
             let bytes = link.or_else(|_| std::fs::read(entry.path())).unwrap_or_default();
             (
                 entry.path().strip_prefix(&self.project).unwrap().to_owned(),
-                (entry.metadata().unwrap().permissions().mode(), bytes),
+                (socratic::platform::mode(&entry.metadata().unwrap()).unwrap_or(0), bytes),
             )
         };
         walkdir::WalkDir::new(&self.project).into_iter().filter_entry(is_the_users).flatten().map(describe).collect()

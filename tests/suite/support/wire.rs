@@ -1,6 +1,10 @@
 //! Each provider's streamed reply, frame by frame, as its documentation gives it.
+//!
+//! A model with `thinker` in its name reasons before it answers, and signs that as its maker does.
 
+use super::http::Request;
 use super::model::Reply;
+use super::strict;
 use serde_json::{Value, json};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -15,10 +19,19 @@ pub enum Wire {
 /// Every reply reports these.
 pub const INPUT: u64 = 100;
 pub const CACHED: u64 = 40;
+pub const WRITTEN: u64 = 20;
 pub const OUTPUT: u64 = 10;
+
+pub const THOUGHT: &str = "Let me think.";
+pub const SIGNED: &str = "c2lnbmVk";
 
 fn halves(text: &str) -> [&str; 2] {
     text.split_at(text.floor_char_boundary(text.len() / 2)).into()
+}
+
+/// The model's name, wherever the API has it.
+pub fn model_of(request: &Request) -> &str {
+    request.body["model"].as_str().unwrap_or(&request.path)
 }
 
 impl Wire {
@@ -28,6 +41,7 @@ impl Wire {
             ("/chat/completions", Self::Chat),
             ("/responses", Self::Responses),
             ("/messages", Self::Anthropic),
+            (":streamRawPredict", Self::Anthropic),
             (":streamGenerateContent", Self::Gemini),
             ("/api/chat", Self::Ollama),
         ];
@@ -43,131 +57,240 @@ impl Wire {
         }
     }
 
-    pub fn frames(self, reply: &Reply, serial: usize) -> Vec<String> {
+    pub fn encode(self, frame: &Value) -> String {
+        match (self, frame["type"].as_str()) {
+            (Self::Ollama, _) => format!("{frame}\n"),
+            (_, Some(event)) => format!("event: {event}\ndata: {frame}\n\n"),
+            _ => format!("data: {frame}\n\n"),
+        }
+    }
+
+    pub fn frames(self, reply: &Reply, serial: usize, request: &Request) -> Vec<String> {
         let (text, calls) = match reply {
             Reply::Calls(calls) | Reply::AtLimit(calls) => ("", &calls[..]),
             Reply::Text(text) => (text.as_str(), &[][..]),
             Reply::Saying(text, calls) => (text.as_str(), &calls[..]),
             _ => ("I cannot help with that.", &[][..]),
         };
-        let ending = |whole: &'static str, limit, refused| match reply {
-            Reply::AtLimit(_) => limit,
-            Reply::Refusal => refused,
-            _ => whole,
-        };
         let calls = calls
             .iter()
             .enumerate()
-            .map(|(index, (name, arguments))| (index, format!("call_{serial}_{index}"), name, arguments));
-        let mut frames = Vec::new();
-        match self {
-            Self::Chat => {
-                let chunk = |delta: Value, finish: Value| json!({"id": "c", "object": "chat.completion.chunk", "created": 1, "model": "m", "choices": [{"index": 0, "delta": delta, "finish_reason": finish}]});
-                frames.push(chunk(
-                    json!({"role": "assistant", ending("content", "content", "refusal"): text}),
-                    Value::Null,
-                ));
-                for (index, id, name, arguments) in calls.clone() {
-                    frames.push(chunk(json!({"tool_calls": [{"index": index, "id": id, "type": "function", "function": {"name": name, "arguments": ""}}]}), Value::Null));
-                    frames.extend(halves(&arguments.to_string()).map(|half| {
-                        chunk(json!({"tool_calls": [{"index": index, "function": {"arguments": half}}]}), Value::Null)
-                    }));
-                }
-                frames.push(chunk(
-                    json!({}),
-                    json!(ending(if calls.count() > 0 { "tool_calls" } else { "stop" }, "length", "stop")),
-                ));
-                frames.push(json!({"id": "c", "choices": [], "usage": {"prompt_tokens": INPUT, "completion_tokens": OUTPUT, "total_tokens": INPUT + OUTPUT, "prompt_tokens_details": {"cached_tokens": CACHED}}}));
-            }
-            Self::Responses => {
-                let response = |status: &str, output: &[Value]| {
-                    let usage = json!({"input_tokens": INPUT, "input_tokens_details": {"cached_tokens": CACHED}, "output_tokens": OUTPUT, "output_tokens_details": {"reasoning_tokens": 0}, "total_tokens": INPUT + OUTPUT});
-                    let details = (status == "incomplete").then(|| json!({"reason": "max_output_tokens"}));
-                    json!({"id": format!("resp_{serial}"), "object": "response", "created_at": 1, "model": "m", "status": status, "output": output, "usage": usage, "incomplete_details": details})
-                };
-                frames.push(json!({"type": "response.created", "response": response("in_progress", &[])}));
-                let mut output = Vec::new();
-                if !text.is_empty() {
-                    let kind = ending("output_text", "output_text", "refusal");
-                    let item = |content: Value| json!({"type": "message", "id": format!("msg_{serial}"), "role": "assistant", "status": "completed", "content": content});
-                    frames.push(
-                        json!({"type": "response.output_item.added", "output_index": 0, "item": item(json!([]))}),
-                    );
-                    frames.push(json!({"type": format!("response.{kind}.delta"), "item_id": format!("msg_{serial}"), "output_index": 0, "content_index": 0, "delta": text}));
-                    output.push(item(
-                        json!([{"type": kind, ending("text", "text", "refusal"): text, "annotations": []}]),
-                    ));
-                    frames.push(json!({"type": "response.output_item.done", "output_index": 0, "item": output[0]}));
-                }
-                for (_, id, name, arguments) in calls {
-                    // A tool that a client has put in a namespace is called as `namespace/tool` here.
-                    let (namespace, name) =
-                        name.split_once('/').map_or((None, name.as_str()), |(namespace, name)| (Some(namespace), name));
-                    let item = |arguments: &str| json!({"type": "function_call", "id": format!("fc_{id}"), "call_id": id, "name": name, "namespace": namespace, "arguments": arguments, "status": "completed"});
-                    let index = output.len();
-                    frames.push(json!({"type": "response.output_item.added", "output_index": index, "item": item("")}));
-                    frames.extend(halves(&arguments.to_string()).map(|half| json!({"type": "response.function_call_arguments.delta", "item_id": format!("fc_{id}"), "output_index": index, "delta": half})));
-                    output.push(item(&arguments.to_string()));
-                    frames.push(
-                        json!({"type": "response.output_item.done", "output_index": index, "item": output[index]}),
-                    );
-                }
-                let status = ending("completed", "incomplete", "completed");
-                frames.push(json!({"type": format!("response.{status}"), "response": response(status, &output)}));
-            }
-            Self::Anthropic => {
-                let usage = json!({"input_tokens": INPUT - CACHED, "cache_read_input_tokens": CACHED, "cache_creation_input_tokens": 0, "output_tokens": 1});
-                frames.push(json!({"type": "message_start", "message": {"id": format!("msg_{serial}"), "type": "message", "role": "assistant", "model": "m", "content": [], "stop_reason": null, "usage": usage}}));
-                let mut blocks =
-                    Vec::from_iter((!text.is_empty()).then(|| {
-                        (json!({"type": "text", "text": ""}), vec![json!({"type": "text_delta", "text": text})])
-                    }));
-                for (_, id, name, arguments) in calls.clone() {
-                    let arguments = arguments.to_string();
-                    // At the limit the arguments stop short.
-                    let pieces =
-                        halves(&arguments).into_iter().take(if matches!(reply, Reply::AtLimit(_)) { 1 } else { 2 });
-                    blocks.push((
-                        json!({"type": "tool_use", "id": id, "name": name, "input": {}}),
-                        pieces.map(|half| json!({"type": "input_json_delta", "partial_json": half})).collect(),
-                    ));
-                }
-                for (index, (block, deltas)) in blocks.into_iter().enumerate() {
-                    frames.push(json!({"type": "content_block_start", "index": index, "content_block": block}));
-                    frames.extend(
-                        deltas
-                            .into_iter()
-                            .map(|delta| json!({"type": "content_block_delta", "index": index, "delta": delta})),
-                    );
-                    frames.push(json!({"type": "content_block_stop", "index": index}));
-                }
-                let reason = ending(if calls.count() > 0 { "tool_use" } else { "end_turn" }, "max_tokens", "refusal");
-                frames.push(json!({"type": "message_delta", "delta": {"stop_reason": reason, "stop_sequence": null}, "usage": {"output_tokens": OUTPUT}}));
-                frames.push(json!({"type": "message_stop"}));
-            }
-            Self::Gemini => {
-                let mut parts: Vec<Value> = calls
-                    .map(|(_, _, name, arguments)| json!({"functionCall": {"name": name, "args": arguments}}))
-                    .collect();
-                parts.first_mut().into_iter().for_each(|first| first["thoughtSignature"] = json!("c2lnbmVk"));
-                parts.extend((!text.is_empty()).then(|| json!({"text": text})));
-                frames.push(json!({"candidates": [{"index": 0, "content": {"role": "model", "parts": parts}}]}));
-                let usage = json!({"promptTokenCount": INPUT, "cachedContentTokenCount": CACHED, "candidatesTokenCount": OUTPUT, "totalTokenCount": INPUT + OUTPUT});
-                frames.push(json!({"candidates": [{"index": 0, "content": {"role": "model", "parts": [{"text": ""}]}, "finishReason": ending("STOP", "MAX_TOKENS", "SAFETY")}], "usageMetadata": usage}));
-            }
-            Self::Ollama => {
-                let calls: Vec<Value> = calls
-                    .map(|(_, _, name, arguments)| json!({"function": {"name": name, "arguments": arguments}}))
-                    .collect();
-                frames.push(json!({"model": "m", "message": {"role": "assistant", "content": text, "tool_calls": calls}, "done": false}));
-                frames.push(json!({"model": "m", "message": {"role": "assistant", "content": ""}, "done": true, "done_reason": ending("stop", "length", "stop"), "prompt_eval_count": INPUT, "eval_count": OUTPUT}));
-            }
-        }
-        let encode = |frame: &Value| match (self, frame["type"].as_str()) {
-            (Self::Ollama, _) => format!("{frame}\n"),
-            (_, Some(event)) => format!("event: {event}\ndata: {frame}\n\n"),
-            _ => format!("data: {frame}\n\n"),
+            .map(|(index, (name, arguments))| (format!("call_{serial}_{index}"), &**name, arguments));
+        let turn = Turn {
+            reply,
+            serial,
+            request,
+            text,
+            calls: calls.collect(),
+            thinks: model_of(request).contains("thinker"),
         };
-        frames.iter().map(encode).chain((self == Self::Chat).then(|| "data: [DONE]\n\n".to_owned())).collect()
+
+        let frames = match self {
+            Self::Chat => turn.chat(),
+            Self::Responses => turn.responses(),
+            Self::Anthropic => turn.anthropic(),
+            Self::Gemini => turn.gemini(),
+            Self::Ollama => turn.ollama(),
+        };
+        let done = (self == Self::Chat).then(|| "data: [DONE]\n\n".to_owned());
+        frames.iter().map(|frame| self.encode(frame)).chain(done).collect()
+    }
+}
+
+struct Turn<'t> {
+    reply: &'t Reply,
+    serial: usize,
+    request: &'t Request,
+    text: &'t str,
+    /// Each with its id, its tool and its arguments.
+    calls: Vec<(String, &'t str, &'t Value)>,
+    thinks: bool,
+}
+
+impl Turn<'_> {
+    fn ending(&self, whole: &'static str, at_limit: &'static str, refused: &'static str) -> &'static str {
+        match self.reply {
+            Reply::AtLimit(_) => at_limit,
+            Reply::Refusal => refused,
+            _ => whole,
+        }
+    }
+
+    fn chat(&self) -> Vec<Value> {
+        let is = |maker: &str| self.thinks && model_of(self.request).contains(maker);
+        let mut deltas = Vec::new();
+        if is("deepseek") {
+            deltas.extend(halves(THOUGHT).map(|half| json!({"content": null, "reasoning_content": half})));
+        } else if is("gpt-oss") {
+            deltas.extend(halves(THOUGHT).map(|half| json!({"reasoning": half})));
+        } else if is("anthropic/") {
+            let detail = |field: &str, piece: &str| json!([{"type": "reasoning.text", field: piece, "format": "anthropic-claude-v1", "index": 0}]);
+            deltas.extend(
+                halves(THOUGHT).map(|half| json!({"reasoning": half, "reasoning_details": detail("text", half)})),
+            );
+            let messages = self.request.body["messages"].as_array().unwrap();
+            deltas.push(json!({"reasoning_details": detail("signature", &strict::signature(&self.request.body, messages, &[]))}));
+        }
+        deltas.push(json!({"role": "assistant", self.ending("content", "content", "refusal"): self.text}));
+
+        for (index, (id, name, arguments)) in self.calls.iter().enumerate() {
+            if is("gemini") {
+                let mut call = json!({"id": id, "type": "function", "function": {"name": name, "arguments": arguments.to_string()}});
+                if index == 0 {
+                    call["extra_content"] = json!({"google": {"thought_signature": SIGNED}});
+                }
+                deltas.push(json!({"tool_calls": [call]}));
+                continue;
+            }
+            deltas.push(json!({"tool_calls": [{"index": index, "id": id, "type": "function", "function": {"name": name, "arguments": ""}}]}));
+            let piece = |half| json!({"tool_calls": [{"index": index, "function": {"arguments": half}}]});
+            deltas.extend(halves(&arguments.to_string()).map(piece));
+        }
+
+        let chunk = |delta: Value, finish: Option<&str>| json!({"id": "c", "object": "chat.completion.chunk", "created": 1, "model": "m", "choices": [{"index": 0, "delta": delta, "finish_reason": finish}]});
+        let finish = self.ending(if self.calls.is_empty() { "stop" } else { "tool_calls" }, "length", "stop");
+        let usage = json!({"prompt_tokens": INPUT, "completion_tokens": OUTPUT, "total_tokens": INPUT + OUTPUT, "prompt_tokens_details": {"cached_tokens": CACHED}});
+        let end = [chunk(json!({}), Some(finish)), json!({"id": "c", "choices": [], "usage": usage})];
+        deltas.into_iter().map(|delta| chunk(delta, None)).chain(end).collect()
+    }
+
+    fn responses(&self) -> Vec<Value> {
+        let serial = self.serial;
+        let response = |status: &str, output: &[Value]| {
+            let usage = json!({"input_tokens": INPUT, "input_tokens_details": {"cached_tokens": CACHED, "cache_write_tokens": WRITTEN}, "output_tokens": OUTPUT, "output_tokens_details": {"reasoning_tokens": 0}, "total_tokens": INPUT + OUTPUT});
+            let details = (status == "incomplete").then(|| json!({"reason": "max_output_tokens"}));
+            json!({"id": format!("resp_{serial}"), "object": "response", "created_at": 1, "model": "m", "status": status, "error": null, "output": output, "usage": usage, "incomplete_details": details})
+        };
+
+        // Each item as it starts, its deltas, and the item as it ends.
+        let mut items: Vec<(Value, Vec<Value>, Value)> = Vec::new();
+        if self.thinks {
+            let item =
+                json!({"type": "reasoning", "id": format!("rs_{serial}"), "summary": [], "encrypted_content": SIGNED});
+            items.push((item.clone(), Vec::new(), item));
+        }
+        if !self.text.is_empty() {
+            let (id, kind) = (format!("msg_{serial}"), self.ending("output_text", "output_text", "refusal"));
+            let phase = if self.calls.is_empty() { "final_answer" } else { "commentary" };
+            let item = |content: Value| json!({"type": "message", "id": id, "role": "assistant", "status": "completed", "phase": phase, "content": content});
+            let part = match kind {
+                "refusal" => json!({"type": kind, "refusal": self.text}),
+                _ => json!({"type": kind, "text": self.text, "annotations": []}),
+            };
+            let delta = json!({"type": format!("response.{kind}.delta"), "item_id": id, "content_index": 0, "delta": self.text});
+            items.push((item(json!([])), vec![delta], item(json!([part]))));
+        }
+        for (id, name, arguments) in &self.calls {
+            let item = |arguments: &str| {
+                let mut item = json!({"type": "function_call", "id": format!("fc_{id}"), "call_id": id, "name": name, "arguments": arguments, "status": "completed"});
+                // A tool that a client has put in a namespace is called as `namespace/tool` here.
+                if let Some((namespace, name)) = name.split_once('/') {
+                    (item["namespace"], item["name"]) = (namespace.into(), name.into());
+                }
+                item
+            };
+            let delta = |half| json!({"type": "response.function_call_arguments.delta", "item_id": format!("fc_{id}"), "delta": half});
+            items.push((item(""), halves(&arguments.to_string()).map(delta).into(), item(&arguments.to_string())));
+        }
+
+        let mut frames = vec![json!({"type": "response.created", "response": response("in_progress", &[])})];
+        let mut output = Vec::new();
+        for (index, (start, deltas, end)) in items.into_iter().enumerate() {
+            let added = json!({"type": "response.output_item.added", "item": start});
+            for mut frame in
+                [added].into_iter().chain(deltas).chain([json!({"type": "response.output_item.done", "item": end})])
+            {
+                frame["output_index"] = index.into();
+                frames.push(frame);
+            }
+            output.push(end);
+        }
+        let status = self.ending("completed", "incomplete", "completed");
+        frames.push(json!({"type": format!("response.{status}"), "response": response(status, &output)}));
+        frames
+    }
+
+    fn anthropic(&self) -> Vec<Value> {
+        let usage = json!({"input_tokens": INPUT - CACHED - WRITTEN, "cache_read_input_tokens": CACHED, "cache_creation_input_tokens": WRITTEN, "output_tokens": 1});
+        let message = json!({"id": format!("msg_{}", self.serial), "type": "message", "role": "assistant", "model": "m", "content": [], "stop_reason": null, "usage": usage});
+        let mut frames = vec![json!({"type": "message_start", "message": message})];
+
+        let said = (!self.text.is_empty()).then(|| json!({"type": "text", "text": self.text}));
+        let calls = self
+            .calls
+            .iter()
+            .map(|(id, name, arguments)| json!({"type": "tool_use", "id": id, "name": name, "input": arguments}));
+        let mut blocks: Vec<Value> = Vec::new();
+        for block in said.into_iter().chain(calls) {
+            if self.thinks {
+                let signature =
+                    strict::signature(&self.request.body, self.request.body["messages"].as_array().unwrap(), &blocks);
+                blocks.push(json!({"type": "thinking", "thinking": THOUGHT, "signature": signature}));
+            }
+            blocks.push(block);
+        }
+
+        for (index, mut block) in blocks.into_iter().enumerate() {
+            let mut deltas = Vec::new();
+            for field in ["text", "thinking", "signature"] {
+                if block[field].is_string() {
+                    deltas.push(json!({"type": format!("{field}_delta"), field: std::mem::replace(&mut block[field], "".into())}));
+                }
+            }
+            if let Some(input) = block.get_mut("input") {
+                // At the limit the arguments stop short.
+                let input = std::mem::replace(input, json!({})).to_string();
+                let pieces =
+                    halves(&input).into_iter().take(if matches!(self.reply, Reply::AtLimit(_)) { 1 } else { 2 });
+                deltas.extend(pieces.map(|half| json!({"type": "input_json_delta", "partial_json": half})));
+            }
+            frames.push(json!({"type": "content_block_start", "index": index, "content_block": block}));
+            frames.extend(
+                deltas.into_iter().map(|delta| json!({"type": "content_block_delta", "index": index, "delta": delta})),
+            );
+            frames.push(json!({"type": "content_block_stop", "index": index}));
+        }
+
+        let reason = self.ending(if self.calls.is_empty() { "end_turn" } else { "tool_use" }, "max_tokens", "refusal");
+        frames.push(json!({"type": "message_delta", "delta": {"stop_reason": reason, "stop_sequence": null}, "usage": {"output_tokens": OUTPUT}}));
+        frames.push(json!({"type": "message_stop"}));
+        frames
+    }
+
+    fn gemini(&self) -> Vec<Value> {
+        let mut parts: Vec<Value> = self
+            .calls
+            .iter()
+            .map(|(_, name, arguments)| json!({"functionCall": {"name": name, "args": arguments}}))
+            .collect();
+        if let Some(first) = parts.first_mut() {
+            first["thoughtSignature"] = SIGNED.into();
+        }
+        parts.extend((!self.text.is_empty()).then(|| json!({"text": self.text})));
+
+        let usage = json!({"promptTokenCount": INPUT, "cachedContentTokenCount": CACHED, "candidatesTokenCount": OUTPUT - 4, "thoughtsTokenCount": 4, "totalTokenCount": INPUT + OUTPUT});
+        let reason = self.ending("STOP", "MAX_TOKENS", "SAFETY");
+        vec![
+            json!({"candidates": [{"index": 0, "content": {"role": "model", "parts": parts}}]}),
+            json!({"candidates": [{"index": 0, "content": {"role": "model", "parts": [{"text": ""}]}, "finishReason": reason}], "usageMetadata": usage}),
+        ]
+    }
+
+    fn ollama(&self) -> Vec<Value> {
+        let calls: Vec<Value> = self
+            .calls
+            .iter()
+            .map(|(_, name, arguments)| json!({"function": {"name": name, "arguments": arguments}}))
+            .collect();
+        let mut message = json!({"role": "assistant", "content": self.text, "tool_calls": calls});
+        if self.thinks {
+            message["thinking"] = THOUGHT.into();
+        }
+
+        let reason = self.ending("stop", "length", "stop");
+        vec![
+            json!({"model": "m", "message": message, "done": false}),
+            json!({"model": "m", "message": {"role": "assistant", "content": ""}, "done": true, "done_reason": reason, "prompt_eval_count": INPUT, "eval_count": OUTPUT}),
+        ]
     }
 }

@@ -1,6 +1,7 @@
 //! A fresh HOME, a sample repository and a loopback model, served in this process or by the real daemon.
 
 use super::model::Model;
+use super::system::{self, Signal};
 use super::{Editor, lacks};
 use socratic::config::Env;
 use socratic::flow::Workflow;
@@ -50,14 +51,11 @@ impl World {
     /// A folder with nothing in it, not even a repository.
     pub fn empty() -> Self {
         let folder = tempfile::Builder::new().prefix("socratic-test-").tempdir().unwrap();
-        let base = folder.path().canonicalize().unwrap();
+        let base = socratic::store::canonical(folder.path());
         // The space and the accent are there so that every test meets them.
         let (home, project) = (base.join("home"), base.join("my shöp"));
         [&home, &project].iter().for_each(|folder| std::fs::create_dir(folder).unwrap());
-        let path = format!("{REPOSITORY}/target/tools/main/bin:/usr/local/bin:/usr/bin:/bin");
-        let env = [("HOME", home.to_str().unwrap()), ("PATH", &path), ("LANG", "C.UTF-8")]
-            .map(|(name, value)| (name.to_owned(), value.to_owned()))
-            .into();
+        let env = system::environment(&home);
         let world = Self {
             folder,
             home,
@@ -102,9 +100,7 @@ impl World {
     pub fn only_programs(&mut self, programs: &[&str]) {
         let bin = self.folder.path().join("only");
         std::fs::create_dir(&bin).unwrap();
-        programs.iter().for_each(|name| {
-            std::os::unix::fs::symlink(Env(self.env.clone()).which(name).unwrap(), bin.join(name)).unwrap()
-        });
+        programs.iter().for_each(|name| system::link(Env(self.env.clone()).which(name).unwrap(), bin.join(name)));
         self.set("PATH", bin.to_str().unwrap());
     }
 
@@ -171,7 +167,7 @@ impl World {
 
     pub fn write_program(&self, file: &str, text: &str) {
         self.write(file, text);
-        std::fs::set_permissions(self.path(file), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+        system::make_executable(&self.path(file));
     }
 
     #[track_caller]
@@ -197,7 +193,8 @@ impl World {
     }
 
     pub fn command(&self, program: &str) -> Command {
-        self.has_daemon.set(self.has_daemon.get() || program.ends_with("socratic"));
+        self.has_daemon
+            .set(self.has_daemon.get() || Path::new(program).file_stem().is_some_and(|name| name == "socratic"));
         let mut command = Command::new(program);
         command.current_dir(&self.project).env_clear().envs(&self.env).stdin(Stdio::null());
         command
@@ -261,14 +258,8 @@ impl World {
     pub fn kill(status: &str) {
         let pid =
             serde_json::from_str::<serde_json::Value>(status).unwrap()["pid"].as_i64().expect("a daemon is running");
-        rustix::process::kill_process(
-            rustix::process::Pid::from_raw(pid as i32).unwrap(),
-            rustix::process::Signal::KILL,
-        )
-        .unwrap();
-        super::until("the daemon's end", || {
-            std::fs::read_to_string(format!("/proc/{pid}/stat")).map_or(true, |stat| stat.contains(") Z "))
-        });
+        system::signal(pid as u32, Signal::Kill);
+        super::until("the daemon's end", || !system::is_alive(pid as u32));
     }
 
     pub fn door(&self) -> &Door {
