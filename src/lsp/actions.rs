@@ -99,6 +99,9 @@ impl Client {
             commands.extend(self.starters(engine, &path, range, params["context"]["triggerKind"] == 2));
         }
         self.focus = Some(path);
+        if !self.can.action_literals {
+            return Ok(json!(commands));
+        }
         Ok(commands
             .into_iter()
             .map(|command| json!({"title": command.title, "kind": "quickfix", "command": command}))

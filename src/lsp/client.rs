@@ -21,6 +21,11 @@ use std::path::{Path, PathBuf};
 #[derive(Default)]
 pub struct Abilities {
     pub edits: bool,
+    pub versioned_edits: bool,
+    pub show_document: bool,
+    pub action_literals: bool,
+    pub nested_symbols: bool,
+    pub markdown_hover: bool,
     pub progress: bool,
     pub lens_refresh: bool,
     pub hint_refresh: bool,
@@ -84,6 +89,16 @@ impl Client {
         let can = |pointer: &str| params["capabilities"].pointer(pointer) == Some(&Value::Bool(true));
         self.can = Abilities {
             edits: can("/workspace/applyEdit"),
+            // Neovim says only the second, which implies the first.
+            versioned_edits: can("/workspace/workspaceEdit/documentChanges")
+                || params["capabilities"]["workspace"]["workspaceEdit"]["resourceOperations"].is_array(),
+            show_document: can("/window/showDocument/support"),
+            action_literals: params["capabilities"]["textDocument"]["codeAction"]["codeActionLiteralSupport"]
+                .is_object(),
+            nested_symbols: can("/textDocument/documentSymbol/hierarchicalDocumentSymbolSupport"),
+            markdown_hover: params["capabilities"]["textDocument"]["hover"]["contentFormat"]
+                .as_array()
+                .is_some_and(|formats| formats.contains(&json!("markdown"))),
             progress: can("/window/workDoneProgress"),
             lens_refresh: can("/workspace/codeLens/refreshSupport"),
             hint_refresh: can("/workspace/inlayHint/refreshSupport"),
@@ -149,7 +164,16 @@ impl Client {
         );
     }
 
+    /// A client that cannot open a file is told where it is.
     pub fn show_document(&mut self, location: &Location) {
+        if !self.can.show_document {
+            let path = location.uri.to_file_path().unwrap_or_default();
+            let message = format!("Open {}:{}", path.display(), location.range.start.line + 1);
+            return self.notify(
+                "window/showMessage",
+                json!({"type": MessageType::INFO, "message": crate::text::visible(&message)}),
+            );
+        }
         self.request(
             "window/showDocument",
             json!({"uri": location.uri, "takeFocus": true, "selection": location.range}),
@@ -221,10 +245,15 @@ impl Client {
             .iter()
             .map(|edit| json!({"range": self.range_in(&lines, before, &edit.span), "newText": edit.text}))
             .collect();
-        let change = json!({"textDocument": {"uri": self.uri(path), "version": version}, "edits": edits});
+        let uri = self.uri(path);
+        let edit = if self.can.versioned_edits {
+            json!({"documentChanges": [{"textDocument": {"uri": uri, "version": version}, "edits": edits}]})
+        } else {
+            json!({"changes": {uri: edits}})
+        };
         self.request(
             "workspace/applyEdit",
-            json!({"label": "socratic", "edit": {"documentChanges": [change]}}),
+            json!({"label": "socratic", "edit": edit}),
             Some(Awaited::Edit(path.to_owned())),
         );
     }

@@ -83,7 +83,8 @@ impl Client {
         if parts.is_empty() {
             Value::Null
         } else {
-            json!({"contents": {"kind": "markdown", "value": parts.join("\n\n---\n\n")}})
+            let kind = if self.can.markdown_hover { "markdown" } else { "plaintext" };
+            json!({"contents": {"kind": kind, "value": parts.join("\n\n---\n\n")}})
         }
     }
 
@@ -149,12 +150,18 @@ impl Client {
     }
 
     pub(super) fn document_symbols(&self, engine: &Engine, params: &DocumentSymbolParams) -> Value {
-        json!(
-            self.readings(engine, &params.text_document.uri)
-                .iter()
-                .find(|reading| reading.is_own)
-                .map(|reading| self.symbols(&reading.doc, reading.doc.sections()))
-        )
+        let uri = &params.text_document.uri;
+        let readings = self.readings(engine, uri);
+        let Some(Reading { doc, .. }) = readings.iter().find(|reading| reading.is_own) else { return Value::Null };
+        if self.can.nested_symbols {
+            return self.symbols(doc, doc.sections()).into();
+        }
+
+        let symbol = |section: Section| {
+            let location = Location { uri: uri.clone(), range: self.range(doc, &section.span()) };
+            json!({"name": section.title(), "kind": SymbolKind::STRING, "location": location})
+        };
+        doc.sections().filter(|section| !section.title().is_empty()).map(symbol).collect()
     }
 
     /// Each run, at what it is waiting for. File pickers hide `.socratic/`, so this is the way there.

@@ -247,7 +247,7 @@ fn hover_definition_symbols_lenses_and_hints() {
 fn a_root_behind_a_link_is_the_same_run_under_the_editors_own_spelling() {
     let world = World::new();
     let link = world.home.join("linked");
-    std::os::unix::fs::symlink(&world.project, &link).unwrap();
+    system::link(&world.project, &link);
     let mut linked = Editor::inside_at(&world, link, json!({}));
     world.editor().reach("option-pending");
     assert_eq!(linked.underlined(PLAN, "gate"), ["## Options"]);
@@ -299,4 +299,26 @@ fn a_closed_session_that_was_only_listed_can_be_read_reopened_and_deleted() {
             }
         }
     }
+}
+
+#[test]
+fn a_client_gets_only_what_it_has_said_that_it_can_take() {
+    let world = World::new();
+    let mut editor = Editor::minimal(&world);
+    editor.start();
+    editor.open(SESSION);
+    editor.reach("plan-pending");
+    editor.sync();
+    assert_has(&editor.text(SESSION), "plan-pending");
+
+    let place = json!({"textDocument": {"uri": editor.uri(SESSION)}, "range": editor.range_of(SESSION, "Status"), "context": {"diagnostics": []}});
+    let menu = editor.request("textDocument/codeAction", place).unwrap();
+    assert!(menu[0]["command"].is_string() && menu[0]["kind"].is_null(), "{menu}");
+    let symbols = editor.at("textDocument/documentSymbol", SESSION, "Status");
+    assert!(symbols[1]["location"].is_object() && symbols[0]["children"].is_null(), "{symbols}");
+
+    editor.take(Kind::Log);
+    let told = editor.heard.iter().rev().find_map(|(_, params)| params["message"].as_str()?.strip_prefix("Open "));
+    assert_has(&world.read(told.unwrap().trim_end_matches(":1")), "socratic.planner");
+    assert!(!editor.was_told("window/showDocument", "") && !editor.was_told("workspace/applyEdit", "documentChanges"));
 }

@@ -61,8 +61,20 @@ impl Editor {
         }
     }
 
-    fn initialized(mut self, options: Value) -> Self {
-        let capabilities = json!({"workspace": {"applyEdit": true}, "window": {"workDoneProgress": true}});
+    fn initialized(self, options: Value) -> Self {
+        let capabilities = json!({
+            "workspace": {"applyEdit": true, "workspaceEdit": {"documentChanges": true}},
+            "window": {"workDoneProgress": true, "showDocument": {"support": true}},
+            "textDocument": {
+                "codeAction": {"codeActionLiteralSupport": {"codeActionKind": {"valueSet": ["quickfix"]}}},
+                "documentSymbol": {"hierarchicalDocumentSymbolSupport": true},
+                "hover": {"contentFormat": ["markdown"]},
+            },
+        });
+        self.initialized_with(capabilities, options)
+    }
+
+    fn initialized_with(mut self, capabilities: Value, options: Value) -> Self {
         let folders = json!([{"uri": Url::from_file_path(&self.root).unwrap(), "name": "project"}]);
         self.request(
             "initialize",
@@ -78,11 +90,21 @@ impl Editor {
     }
 
     pub fn inside_at(world: &World, root: PathBuf, options: Value) -> Self {
+        Self::connected(world, root).initialized(options)
+    }
+
+    /// A client that can take plain edits, and nothing else that is optional.
+    pub fn minimal(world: &World) -> Self {
+        Self::connected(world, world.project.clone())
+            .initialized_with(json!({"workspace": {"applyEdit": true}}), json!({}))
+    }
+
+    fn connected(world: &World, root: PathBuf) -> Self {
         let (inlet, messages) = world.door().connect();
         let mut editor = Self::new(world, Box::new(move |message| inlet.send(message)), messages, None);
         editor.root = root;
         editor.request("socratic/hello", json!({"env": world.env, "settings": world.settings_path()})).unwrap();
-        editor.initialized(options)
+        editor
     }
 
     /// Through `socratic lsp` and the real daemon.
@@ -135,7 +157,7 @@ impl Editor {
             Message::Notification(Notification { method, params }) => self.heard.push((method, params)),
             Message::Request(Request { id, method, params }) => {
                 let result = if method == "workspace/applyEdit" {
-                    json!({"applied": self.apply(&params["edit"]["documentChanges"][0])})
+                    json!({"applied": self.apply(&params["edit"])})
                 } else {
                     Value::Null
                 };
@@ -146,7 +168,16 @@ impl Editor {
         None
     }
 
-    fn apply(&mut self, change: &Value) -> bool {
+    fn apply(&mut self, edit: &Value) -> bool {
+        if let Some((uri, edits)) = edit["changes"].as_object().and_then(|changes| changes.iter().next()) {
+            self.edit(
+                &uri.parse().unwrap(),
+                from_value::<Vec<TextEdit>>(edits.clone()).unwrap().into_iter().rev().collect(),
+            );
+            return true;
+        }
+
+        let change = &edit["documentChanges"][0];
         let uri: Url = from_value(change["textDocument"]["uri"].clone()).unwrap();
         if self.buffers.get(&uri).is_none_or(|(_, version)| change["textDocument"]["version"] != *version) {
             return false;
