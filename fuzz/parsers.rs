@@ -24,10 +24,19 @@ pub fn check(first: &str, second: &str) {
 
 fn rendering(words: &str) {
     let bulleted = [render::inline(words), render::code(words)].map(|line| format!("- {line}"));
-    for rendered in [render::block(words), render::item(words), render::fence("", words)].iter().chain(&bulleted) {
+    for rendered in [
+        render::block(words),
+        render::item(words),
+        render::fence("", words),
+    ]
+    .iter()
+    .chain(&bulleted)
+    {
         let doc = Doc::new(format!("## First\n{rendered}\n\n## Last\nend\n"));
         assert_eq!(
-            doc.sections().map(|section| section.title()).collect::<Vec<_>>(),
+            doc.sections()
+                .map(|section| section.title())
+                .collect::<Vec<_>>(),
             ["First", "Last"],
             "{rendered:?}"
         );
@@ -36,20 +45,47 @@ fn rendering(words: &str) {
 }
 
 fn patches(text: &str, words: &str) {
-    let (body, said) = (format!("KEY {}", render::inline(words)), || words.to_owned());
+    let (body, said) = (format!("KEY {}", render::inline(words)), || {
+        words.to_owned()
+    });
     let id = Id(Topic::Product, 1);
-    for addition in [Patch::fill("Answers", &body), Patch::entry("KEY", "Entry", &body)] {
+    for addition in [
+        Patch::fill("Answers", &body),
+        Patch::entry("KEY", "Entry", &body),
+    ] {
         let once = addition.apply(text);
         assert!(once.contains("KEY"));
         assert_eq!(addition.apply(&once), once, "{addition:?}");
     }
     let others = [
-        Patch::After { anchor: said(), key: "KEY".into(), body: body.clone() },
-        Patch::Respond { marker: said(), subsection: "Response".into(), line: body.clone() },
-        Patch::SetLine { section: "Status".into(), line: body.clone() },
-        Patch::Rewrite { section: "Answers".into(), old: said(), new: body.clone() },
-        Patch::Replace { old: said(), new: body.clone() },
-        Patch::Answer { id, draft: said(), entry: questions::entry(id, words, &body) },
+        Patch::After {
+            anchor: said(),
+            key: "KEY".into(),
+            body: body.clone(),
+        },
+        Patch::Respond {
+            marker: said(),
+            subsection: "Response".into(),
+            line: body.clone(),
+        },
+        Patch::SetLine {
+            section: "Status".into(),
+            line: body.clone(),
+        },
+        Patch::Rewrite {
+            section: "Answers".into(),
+            old: said(),
+            new: body.clone(),
+        },
+        Patch::Replace {
+            old: said(),
+            new: body.clone(),
+        },
+        Patch::Answer {
+            id,
+            draft: said(),
+            entry: questions::entry(id, words, &body),
+        },
     ];
     others.iter().for_each(|patch| drop(patch.apply(text)));
 }
@@ -58,7 +94,13 @@ fn edits(old: &str, new: &str, quoted: &str) {
     // Editors do not show a byte-order mark, so no position lies before it.
     let [old, new] = [old, new].map(|text| text.trim_start_matches('\u{feff}'));
     let (lines, mut text) = (Lines::new(old), old.to_owned());
-    let through = |offset| lines.offset(old, lines.position(old, offset, Encoding::Utf16), Encoding::Utf16);
+    let through = |offset| {
+        lines.offset(
+            old,
+            lines.position(old, offset, Encoding::Utf16),
+            Encoding::Utf16,
+        )
+    };
     for edit in diff::edits(old, new).iter().rev() {
         text.replace_range(through(edit.span.start)..through(edit.span.end), &edit.text);
     }
@@ -66,23 +108,50 @@ fn edits(old: &str, new: &str, quoted: &str) {
     let mut index = quote::Index::default();
     index.find(old, quoted).count();
     index.follow(old, new);
-    assert!(index.find(new, quoted).eq(quote::Index::default().find(new, quoted)));
+    assert!(
+        index
+            .find(new, quoted)
+            .eq(quote::Index::default().find(new, quoted))
+    );
 }
 
 fn what_programs_and_models_say(text: &str, words: &str) {
-    let records = [reports::read, reports::jest, reports::rspec].map(|read| read(text).unwrap_or_default()).concat();
-    let test = proof::TestRef { file: words.to_owned(), name: words.to_owned() };
+    let records = [reports::read, reports::jest, reports::rspec]
+        .map(|read| read(text).unwrap_or_default())
+        .concat();
+    let test = proof::TestRef {
+        file: words.to_owned(),
+        name: words.to_owned(),
+    };
     proof::Seen::of(&test, Some(&records), text);
-    assert_eq!(proof::shift::Shift::between(&records, &records), Default::default());
+    assert_eq!(
+        proof::shift::Shift::between(&records, &records),
+        Default::default()
+    );
     proof::test_line(text, test.bare_name());
     proof::sides::with_rust_tests(text, words);
     assert_eq!(proof::hunks::take_back(words, text, text), words);
     socratic::github::address::parse(words);
     let read = |file: &str| file.ends_with(".py").then(|| text.to_owned());
-    let against = socratic::flow::Check { read: &read, asked_before: false, heard: 0, observed: &[] };
+    let against = socratic::flow::Check {
+        read: &read,
+        asked_before: false,
+        heard: 0,
+        observed: &[],
+    };
     let _ = citation::check([&mut text.to_owned()], &against);
-    let mut cited = quotation::Quotation { quote: words.to_owned(), ..Default::default() };
-    let _ = quotation::Grounds { documents: Vec::new(), diff: text.to_owned() }.verify(&mut cited, &against);
+    let mut cited = quotation::Quotation {
+        quote: words.to_owned(),
+        ..Default::default()
+    };
+    let _ = quotation::Grounds {
+        documents: Vec::new(),
+        diff: text.to_owned(),
+    }
+    .verify(&mut cited, &against);
     let schema = json!({"type": "object", "properties": {"a": {"type": "array", "items": {"type": "string"}}}});
-    arguments::coerce(arguments::object_in(text).unwrap_or(Value::from(words)), &schema);
+    arguments::coerce(
+        arguments::object_in(text).unwrap_or(Value::from(words)),
+        &schema,
+    );
 }

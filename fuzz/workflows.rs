@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 use socratic::doc::Doc;
-use socratic::flow::{self, Checkout, Commit, Files, Journal, Live, Project, Record, Snapshot, Work};
+use socratic::flow::{
+    self, Checkout, Commit, Files, Journal, Live, Project, Record, Snapshot, Work,
+};
 use socratic::view::Input;
 use std::rc::Rc;
 
@@ -13,7 +15,8 @@ struct Texts([Rc<Doc>; 2]);
 
 impl Files for Texts {
     fn get(&self, file: &str) -> Option<Rc<Doc>> {
-        let is_second = file.ends_with("-plan.md") || file.contains("draft-") || !file.ends_with(".md");
+        let is_second =
+            file.ends_with("-plan.md") || file.contains("draft-") || !file.ends_with(".md");
         Some(Rc::clone(&self.0[usize::from(is_second)]))
     }
 
@@ -24,14 +27,21 @@ impl Files for Texts {
 
 /// The facts that take each workflow to where it reads its documents.
 fn situations() -> [(&'static str, Value); 7] {
-    let checkout = Checkout { commit: "0".repeat(40), ..Checkout::default() };
-    let issue = json!({"title": "", "user_story": "", "proposed_behavior": "", "acceptance_criteria": []});
+    let checkout = Checkout {
+        commit: "0".repeat(40),
+        ..Checkout::default()
+    };
+    let issue =
+        json!({"title": "", "user_story": "", "proposed_behavior": "", "acceptance_criteria": []});
     let epic = json!({"title": "", "goal": "", "proposed_solution": "", "issues": [issue]});
     [
         ("socratic", json!({})),
         ("dialogue", json!({})),
         ("dialogue", json!({"request": {"documents": ["a.md"]}})),
-        ("tasks", json!({"request": {"plan": "a.md"}, "checkout": checkout, "commands": true})),
+        (
+            "tasks",
+            json!({"request": {"plan": "a.md"}, "checkout": checkout, "commands": true}),
+        ),
         ("interview", json!({"request": {"ticket": ""}})),
         (
             "planning",
@@ -50,28 +60,71 @@ pub fn check(first: &str, second: &str) {
     let files = Texts([first, second].map(|text| Rc::new(Doc::new(text))));
     let (project, live) = (&Project::default(), &Live::default());
     for (name, facts) in situations() {
-        let workflow = socratic::workflows::ALL.iter().find(|workflow| workflow.name == name).unwrap();
+        let workflow = socratic::workflows::ALL
+            .iter()
+            .find(|workflow| workflow.name == name)
+            .unwrap();
         (workflow.recognise)(&format!("{}/x.md", workflow.folders[0]), first);
         let mut journal = Journal::default();
-        let known = facts.as_object().unwrap().iter().fold(Commit::default(), |all, (path, fact)| all.fact(path, fact));
+        let known = facts
+            .as_object()
+            .unwrap()
+            .iter()
+            .fold(Commit::default(), |all, (path, fact)| all.fact(path, fact));
         journal.apply(Record::Commit(known));
-        let found = flow::evaluate(workflow, Snapshot { name: "x", files: &files, journal: &journal, project, live });
+        let found = flow::evaluate(
+            workflow,
+            Snapshot {
+                name: "x",
+                files: &files,
+                journal: &journal,
+                project,
+                live,
+            },
+        );
         let view = &found.view;
-        let offered = view.offers.iter().flat_map(|offer| offer.places.iter().chain(&offer.lens));
-        let shown = view.items.iter().flat_map(|item| item.entry.iter().chain([&item.place]));
-        for place in offered.chain(shown).chain(view.marks.iter().map(|mark| &mark.place)).chain(&view.reading) {
-            assert!(files.get(&place.file).unwrap().text().get(place.span.clone()).is_some(), "{name}: {place:?}");
+        let offered = view
+            .offers
+            .iter()
+            .flat_map(|offer| offer.places.iter().chain(&offer.lens));
+        let shown = view
+            .items
+            .iter()
+            .flat_map(|item| item.entry.iter().chain([&item.place]));
+        for place in offered
+            .chain(shown)
+            .chain(view.marks.iter().map(|mark| &mark.place))
+            .chain(&view.reading)
+        {
+            assert!(
+                files
+                    .get(&place.file)
+                    .unwrap()
+                    .text()
+                    .get(place.span.clone())
+                    .is_some(),
+                "{name}: {place:?}"
+            );
         }
-        let input = Input { text: "Words.".to_owned(), now: NOW.to_owned(), ..Input::default() };
+        let input = Input {
+            text: "Words.".to_owned(),
+            now: NOW.to_owned(),
+            ..Input::default()
+        };
         // Offers of one kind differ little, and a long document has hundreds.
         let kinds = view.offers.chunk_by(|a, b| a.kind == b.kind).take(12);
-        let mut commits: Vec<Commit> = kinds.filter_map(|offers| offers[0].take(&input).ok()).collect();
+        let mut commits: Vec<Commit> = kinds
+            .filter_map(|offers| offers[0].take(&input).ok())
+            .collect();
         for need in found.needs {
             if let Work::Known(value) = need.work.clone() {
                 commits.push(need.finish(value, NOW));
             }
         }
-        for (file, patch) in commits.iter().flat_map(|commit| commit.patches.iter().rev().take(2)) {
+        for (file, patch) in commits
+            .iter()
+            .flat_map(|commit| commit.patches.iter().rev().take(2))
+        {
             patch.apply(files.get(file).unwrap().text());
         }
     }

@@ -11,26 +11,39 @@ pub fn search() {
     world.write("src/500/needle.txt", "the needle\n");
     let mut editor = Editor::relayed(&world);
     println!("| Tool, on 100,000 files | socratic | ripgrep | Ratio |\n|---|---|---|---|");
-    for (tool, pattern, words) in
-        [("grep", "needle", &["-n", "needle"][..]), ("glob", "**/*.txt", &["--files", "-g", "**/*.txt"])]
-    {
+    for (tool, pattern, words) in [
+        ("grep", "needle", &["-n", "needle"][..]),
+        ("glob", "**/*.txt", &["--files", "-g", "**/*.txt"]),
+    ] {
         world.model.rule(move |asked| {
-            (asked.role == "critic" && asked.turn == 0).then(|| calls([call(tool, json!({"pattern": pattern}))]))
+            (asked.role == "critic" && asked.turn == 0)
+                .then(|| calls([call(tool, json!({"pattern": pattern}))]))
         });
         let round = |_| {
             editor.begin(json!({"workflow": "dialectic", "ticket": "Search", "agents": [1, 1, 1]}));
             editor.idle();
             let asked = world.model.asked("critic");
-            let [.., before, after] = &asked[..] else { unreachable!() };
+            let [.., before, after] = &asked[..] else {
+                unreachable!()
+            };
             assert!(after.words.contains("needle.txt"));
             (
                 after.at - before.at,
-                timed(|| assert!(World::finish(world.command("rg").args(words).arg(".")).out.contains("needle.txt"))),
+                timed(|| {
+                    assert!(
+                        World::finish(world.command("rg").args(words).arg("."))
+                            .out
+                            .contains("needle.txt")
+                    )
+                }),
             )
         };
         let (ours, theirs) = (0..9).map(round).unzip();
         let (ours, theirs) = (median(ours), median(theirs));
-        println!("| `{tool}` | {ours:.0} ms | {theirs:.0} ms | {:.2} |", ours / theirs);
+        println!(
+            "| `{tool}` | {ours:.0} ms | {theirs:.0} ms | {:.2} |",
+            ours / theirs
+        );
     }
 }
 
@@ -42,9 +55,13 @@ pub fn requests() {
             world.log_in("opencode");
             world.raw_settings("[models]\ndefault = \"opencode\"\n");
         }
-        world
-            .model
-            .rule(move |asked| if outside { Some(through_agent(asked, one_by_one(asked))) } else { one_by_one(asked) });
+        world.model.rule(move |asked| {
+            if outside {
+                Some(through_agent(asked, one_by_one(asked)))
+            } else {
+                one_by_one(asked)
+            }
+        });
         Editor::relayed(&world).reach("closed");
         let all = world.model.all();
         println!(

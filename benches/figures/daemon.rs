@@ -8,9 +8,16 @@ use crate::{daemon_pid, median, timed};
 use std::time::Duration;
 
 fn processor_nanoseconds(pid: u64) -> u64 {
-    let threads = std::fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten();
+    let threads = std::fs::read_dir(format!("/proc/{pid}/task"))
+        .unwrap()
+        .flatten();
     let used = |thread: std::fs::DirEntry| {
-        std::fs::read_to_string(thread.path().join("schedstat")).ok()?.split(' ').next()?.parse::<u64>().ok()
+        std::fs::read_to_string(thread.path().join("schedstat"))
+            .ok()?
+            .split(' ')
+            .next()?
+            .parse::<u64>()
+            .ok()
     };
     threads.filter_map(used).sum()
 }
@@ -20,7 +27,10 @@ fn on_a_large_workspace() {
     world.write(".gitignore", ".socratic/\nbuild/\n");
     world.write("build/0", "");
     let mut peer = ours(&world);
-    peer.request("workspace/symbol", json!({"query": "every session has been read"}));
+    peer.request(
+        "workspace/symbol",
+        json!({"query": "every session has been read"}),
+    );
     let (file, text) = (".socratic/s10.md", world.read(".socratic/s10.md"));
     let mut write = |round: usize| {
         let slip = format!("slip{round}x");
@@ -29,10 +39,21 @@ fn on_a_large_workspace() {
             peer.await_message(&["publishDiagnostics", &slip]);
         })
     };
-    println!("| an outside write shows | {:.1} ms | 25 ms |", median((0..50).map(&mut write).collect()));
-    for words in [&["status"][..], &["status", "open"], &["check", OPEN], &["log", "open"]] {
+    println!(
+        "| an outside write shows | {:.1} ms | 25 ms |",
+        median((0..50).map(&mut write).collect())
+    );
+    for words in [
+        &["status"][..],
+        &["status", "open"],
+        &["check", OPEN],
+        &["log", "open"],
+    ] {
         let took = median((0..15).map(|_| timed(|| drop(world.cli(words)))).collect());
-        println!("| `socratic {}`, 1,000 runs | {took:.0} ms | at once |", words.join(" "));
+        println!(
+            "| `socratic {}`, 1,000 runs | {took:.0} ms | at once |",
+            words.join(" ")
+        );
     }
     let pid = daemon_pid(&world);
     std::thread::sleep(Duration::from_millis(500));
@@ -57,8 +78,16 @@ fn over_many_runs() {
     };
     let (early, late) = (memory_after(50), memory_after(450));
     println!("| memory after 50 runs, and after 500 | {early:.1} MB, {late:.1} MB | flat |");
-    let gaps = world.model.all().chunks(3).flat_map(|run| [run[1].at - run[0].at, run[2].at - run[1].at]).collect();
-    println!("| from one step's request to the next, with an instant model | {:.1} ms | 10 ms |", median(gaps));
+    let gaps = world
+        .model
+        .all()
+        .chunks(3)
+        .flat_map(|run| [run[1].at - run[0].at, run[2].at - run[1].at])
+        .collect();
+    println!(
+        "| from one step's request to the next, with an instant model | {:.1} ms | 10 ms |",
+        median(gaps)
+    );
 }
 
 pub fn table() {

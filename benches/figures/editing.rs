@@ -23,14 +23,20 @@ fn theirs(world: &World) -> Peer {
 }
 
 fn row(workspace: &str, measure: &str, unit: &str, ours: f64, theirs: f64) -> String {
-    format!("| {workspace} | {measure} | {ours:.2} {unit} | {theirs:.2} {unit} | {:.2} |\n", ours / theirs)
+    format!(
+        "| {workspace} | {measure} | {ours:.2} {unit} | {theirs:.2} {unit} | {:.2} |\n",
+        ours / theirs
+    )
 }
 
 /// Eight critics whose model sends a word every 10 ms, for ever.
 fn set_agents_streaming(world: &World) {
     let (arrive, arrived) = crossbeam_channel::unbounded();
     let url = http::serve(move |request, stream| {
-        let word = format!("data: {}\n\n", json!({"choices": [{"index": 0, "delta": {"content": "word "}}]}));
+        let word = format!(
+            "data: {}\n\n",
+            json!({"choices": [{"index": 0, "delta": {"content": "word "}}]})
+        );
         http::respond(stream, 200, "content-type: text/event-stream\r\n", "");
         if request.method == "POST" && arrive.send(()).is_ok() {
             while stream.write_all(word.as_bytes()).is_ok() {
@@ -38,7 +44,11 @@ fn set_agents_streaming(world: &World) {
             }
         }
     });
-    world.raw_settings(&world.read(world.settings_path().to_str().unwrap()).replace(&world.model.url, &url));
+    world.raw_settings(
+        &world
+            .read(world.settings_path().to_str().unwrap())
+            .replace(&world.model.url, &url),
+    );
     world.ok(&["dialectic", "Delivery", "--agents", "8-1-1", "--detach"]);
     (0..8).for_each(|_| arrived.recv().unwrap());
 }
@@ -46,7 +56,12 @@ fn set_agents_streaming(world: &World) {
 /// rumdl syncs whole texts only, and we sync ranges. Each gets what it asks for.
 fn typing(name: &str, world: &World, ours: &mut Peer, theirs: &mut Peer) -> String {
     let mut text = world.read(OPEN);
-    let at = text.split_inclusive('\n').take(ours.line()).map(str::len).sum::<usize>() + 2;
+    let at = text
+        .split_inclusive('\n')
+        .take(ours.line())
+        .map(str::len)
+        .sum::<usize>()
+        + 2;
     let mut times: [Vec<_>; 4] = Default::default();
     for _ in 0..EDITS {
         text.insert(at, 'x');
@@ -72,26 +87,54 @@ fn rows(name: &str, sessions: usize, lines: usize, findings: usize) -> String {
         }
     }
     let [our_start, their_start] = starts.map(median);
-    let mut rows = row(name, "start to first diagnostics", "ms", our_start, their_start);
+    let mut rows = row(
+        name,
+        "start to first diagnostics",
+        "ms",
+        our_start,
+        their_start,
+    );
     let (mut ours, mut theirs) = (ours(&world), theirs(&world));
-    ours.request("workspace/symbol", json!({"query": "every session has been read"}));
+    ours.request(
+        "workspace/symbol",
+        json!({"query": "every session has been read"}),
+    );
     rows += &typing(name, &world, &mut ours, &mut theirs);
-    rows += &row(name, "memory (PSS)", "MB", memory(ours.pid()) + memory(daemon_pid(&world)), memory(theirs.pid()));
+    rows += &row(
+        name,
+        "memory (PSS)",
+        "MB",
+        memory(ours.pid()) + memory(daemon_pid(&world)),
+        memory(theirs.pid()),
+    );
     if findings == 0 {
         set_agents_streaming(&world);
-        rows += &typing(&format!("{name}, eight agents streaming"), &world, &mut ours, &mut theirs);
+        rows += &typing(
+            &format!("{name}, eight agents streaming"),
+            &world,
+            &mut ours,
+            &mut theirs,
+        );
     }
     rows
 }
 
 pub fn table() {
     println!("| Workspace | Measure | socratic | rumdl | Ratio |\n|---|---|---|---|---|");
-    for (name, sessions, lines, findings) in
-        [("small", 10, 200, 0), ("large", 1000, 5000, 0), ("large, 200 findings", 1000, 5000, 200)]
-    {
+    for (name, sessions, lines, findings) in [
+        ("small", 10, 200, 0),
+        ("large", 1000, 5000, 0),
+        ("large, 200 findings", 1000, 5000, 200),
+    ] {
         // Now and then rumdl leaves a message unanswered. A silence of ours is never tried again.
         let attempt = |_| match std::panic::catch_unwind(|| rows(name, sessions, lines, findings)) {
-            Err(cause) if cause.downcast_ref::<String>().is_some_and(|cause| cause.ends_with("/rumdl")) => None,
+            Err(cause)
+                if cause
+                    .downcast_ref::<String>()
+                    .is_some_and(|cause| cause.ends_with("/rumdl")) =>
+            {
+                None
+            }
             done => Some(done.unwrap()),
         };
         print!("{}", (0..8).find_map(attempt).expect("rumdl keeps failing"));

@@ -1,6 +1,10 @@
 //! The figures of `docs/figures.md`. `benches/run` installs what they are compared with.
 
-#[expect(dead_code, unused_imports, reason = "the benchmarks use part of what the tests do")]
+#[expect(
+    dead_code,
+    unused_imports,
+    reason = "the benchmarks use part of what the tests do"
+)]
 #[path = "../../tests/suite/support/mod.rs"]
 mod support;
 
@@ -27,7 +31,9 @@ pub fn timed(work: impl FnOnce()) -> Duration {
 }
 
 pub fn daemon_pid(world: &support::World) -> u64 {
-    world.json(&["daemon", "status", "--json"])["pid"].as_u64().unwrap()
+    world.json(&["daemon", "status", "--json"])["pid"]
+        .as_u64()
+        .unwrap()
 }
 
 fn main() {
@@ -41,8 +47,14 @@ fn main() {
         ("search", agents::search),
         ("requests", agents::requests),
     ];
-    let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    for (name, table) in tables.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name)) {
+    let wanted: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|word| !word.starts_with('-'))
+        .collect();
+    for (name, table) in tables
+        .iter()
+        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name))
+    {
         println!("\n## {name}\n");
         table();
     }

@@ -28,28 +28,53 @@ fn seconds(world: &World, request: Value, ends_as: &str) -> f64 {
 }
 
 fn tasks(world: &World) -> f64 {
-    seconds(world, json!({"workflow": "tasks", "ticket": "go", "plan": "plan.md"}), "done")
+    seconds(
+        world,
+        json!({"workflow": "tasks", "ticket": "go", "plan": "plan.md"}),
+        "done",
+    )
 }
 
 pub fn with_plan(needs: &[&str], files: usize) -> World {
-    let world = World::with(&[("plan.md", &staged_plan(needs)), ("socratic.toml", "test = \"true\"\n")]);
-    (0..files).for_each(|file| world.write(&format!("src/{}/{file}.txt", file / 100), &format!("{file}\n")));
+    let world = World::with(&[
+        ("plan.md", &staged_plan(needs)),
+        ("socratic.toml", "test = \"true\"\n"),
+    ]);
+    (0..files).for_each(|file| {
+        world.write(
+            &format!("src/{}/{file}.txt", file / 100),
+            &format!("{file}\n"),
+        )
+    });
     world.commit();
     world
 }
 
 pub fn table() {
     let row = |work: &str, took: f64, what: &str, base: f64| {
-        println!("| {work} | {took:.2} s | {what}: {base:.2} s | {:.2} |", took / base);
+        println!(
+            "| {work} | {took:.2} s | {what}: {base:.2} s | {:.2} |",
+            took / base
+        );
     };
     println!("| Work | Took | Compared with | Ratio |\n|---|---|---|---|");
     let ideation = json!({"workflow": "dialectic", "mode": "ideate", "ticket": "Delivery"});
-    row("5-2-3 ideation", seconds(&slow(World::new()), ideation, "done"), "its longest path", 3.0);
+    row(
+        "5-2-3 ideation",
+        seconds(&slow(World::new()), ideation, "done"),
+        "its longest path",
+        3.0,
+    );
     let (world, review) = (
         World::with(&[("plan.md", &phased_plan(6))]),
         json!({"workflow": "dialogue", "ticket": "talk", "documents": ["plan.md"]}),
     );
-    row("six-chunk review", seconds(&slow(world), review, "ship"), "its longest path", 3.0);
+    row(
+        "six-chunk review",
+        seconds(&slow(world), review, "ship"),
+        "its longest path",
+        3.0,
+    );
     let one_by_one = slow(with_plan(&["nothing"; 8], 0));
     one_by_one.settings("[limits]\nparallel = 1\nparallel_commands = 1");
     row(

@@ -37,10 +37,20 @@ pub fn memory_of(pid: u64, kind: &str) -> f64 {
 impl Peer {
     /// Starts a server, opens a file, and returns at its first diagnostics.
     pub fn start(mut command: Command, world: &World, file: &str) -> Self {
-        let ((ours, theirs), program) = (UnixStream::pair().unwrap(), command.get_program().display().to_string());
+        let ((ours, theirs), program) = (
+            UnixStream::pair().unwrap(),
+            command.get_program().display().to_string(),
+        );
         ours.set_read_timeout(Some(Duration::from_secs(5))).unwrap();
-        let child = command.stdin(Stdio::piped()).stdout(OwnedFd::from(theirs)).stderr(Stdio::null()).spawn().unwrap();
-        let (text, uri) = (world.read(file), |path| lsp_types::Url::from_file_path(path).unwrap().to_string());
+        let child = command
+            .stdin(Stdio::piped())
+            .stdout(OwnedFd::from(theirs))
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        let (text, uri) = (world.read(file), |path| {
+            lsp_types::Url::from_file_path(path).unwrap().to_string()
+        });
         let middle = text
             .lines()
             .enumerate()
@@ -86,11 +96,18 @@ impl Peer {
         loop {
             let mut header = String::new();
             while !header.ends_with("\r\n\r\n") {
-                assert!(self.output.read_line(&mut header).unwrap_or(0) > 0, "no answer from {}", self.program);
+                assert!(
+                    self.output.read_line(&mut header).unwrap_or(0) > 0,
+                    "no answer from {}",
+                    self.program
+                );
             }
             let mut body = vec![0; header.split_whitespace().nth(1).unwrap().parse().unwrap()];
             self.output.read_exact(&mut body).unwrap();
-            if parts.iter().all(|part| memchr::memmem::find(&body, part.as_bytes()).is_some()) {
+            if parts
+                .iter()
+                .all(|part| memchr::memmem::find(&body, part.as_bytes()).is_some())
+            {
                 return body;
             }
         }
@@ -110,8 +127,10 @@ impl Peer {
     pub fn change(&mut self, whole: Option<&str>) {
         self.count += 1;
         let at = json!({"line": self.line, "character": 2});
-        let change =
-            whole.map_or(json!({"range": {"start": at, "end": at}, "text": "x"}), |text| json!({"text": text}));
+        let change = whole.map_or(
+            json!({"range": {"start": at, "end": at}, "text": "x"}),
+            |text| json!({"text": text}),
+        );
         self.send(json!({"method": "textDocument/didChange", "params": {"textDocument": {"uri": self.uri, "version": self.count}, "contentChanges": [change]}}));
         self.diagnostics();
     }

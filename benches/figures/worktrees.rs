@@ -13,7 +13,11 @@ const ROUNDS: usize = 7;
 fn until_ready(editor: &mut Editor) -> Duration {
     let heard = editor.heard.len();
     let has_said = |words| {
-        move |editor: &Editor| editor.heard[heard..].iter().any(|(_, params)| params.to_string().contains(words))
+        move |editor: &Editor| {
+            editor.heard[heard..]
+                .iter()
+                .any(|(_, params)| params.to_string().contains(words))
+        }
     };
     editor.set_going(Kind::Confirm, "", "");
     editor.wait(has_said(" worktree"));
@@ -26,17 +30,29 @@ fn ready(packages: usize) {
     let world = with_plan(&[], 20_000);
     world.write(".gitignore", ".socratic/\nnode_modules/\n");
     world.sh("git add -A; git commit -qm More; git gc --quiet");
-    (0..packages)
-        .for_each(|file| world.write(&format!("node_modules/p{}/{file}.js", file / 50), "module.exports = 1;\n"));
+    (0..packages).for_each(|file| {
+        world.write(
+            &format!("node_modules/p{}/{file}.js", file / 50),
+            "module.exports = 1;\n",
+        )
+    });
 
     let (mut editor, mut times) = (Editor::relayed(&world), [const { Vec::new() }; 3]);
     for round in 0..ROUNDS {
         world.sh("sync");
         times[0].push(timed(|| {
-            drop(world.git(&["worktree", "add", "--quiet", "--detach", &format!("../by-hand-{round}")]))
+            drop(world.git(&[
+                "worktree",
+                "add",
+                "--quiet",
+                "--detach",
+                &format!("../by-hand-{round}"),
+            ]))
         }));
 
-        editor.begin(json!({"ticket": TICKET, "name": format!("{NAME}-{round}"), "acknowledged": true}));
+        editor.begin(
+            json!({"ticket": TICKET, "name": format!("{NAME}-{round}"), "acknowledged": true}),
+        );
         prepare(
             &world,
             &mut editor,
@@ -63,33 +79,54 @@ fn ready(packages: usize) {
 
 /// A project with dependencies, built by its user and then in a session.
 fn cargo(has_overlays: bool) {
-    let manifest =
-        "[package]\nname = \"shop\"\nedition = \"2024\"\n[dependencies]\nregex = \"1\"\nserde_json = \"1\"\n";
-    let mut world = World::with(&[("Cargo.toml", manifest), ("src/lib.rs", ""), (".gitignore", "/target\n")]);
+    let manifest = "[package]\nname = \"shop\"\nedition = \"2024\"\n[dependencies]\nregex = \"1\"\nserde_json = \"1\"\n";
+    let mut world = World::with(&[
+        ("Cargo.toml", manifest),
+        ("src/lib.rs", ""),
+        (".gitignore", "/target\n"),
+    ]);
     world.add_rust();
-    let cargo_home = std::env::var("CARGO_HOME").unwrap_or(format!("{}/.cargo", std::env::var("HOME").unwrap()));
-    world.sh(&format!("mkdir ~/.cargo; cp -a '{cargo_home}/registry' ~/.cargo/"));
+    let cargo_home =
+        std::env::var("CARGO_HOME").unwrap_or(format!("{}/.cargo", std::env::var("HOME").unwrap()));
+    world.sh(&format!(
+        "mkdir ~/.cargo; cp -a '{cargo_home}/registry' ~/.cargo/"
+    ));
     if !has_overlays {
         world.without_overlays();
     }
 
-    let dependencies = |output: &str| output.matches("Compiling ").count() - output.matches("Compiling shop").count();
+    let dependencies = |output: &str| {
+        output.matches("Compiling ").count() - output.matches("Compiling shop").count()
+    };
     let first = world.sh("cargo test --offline");
     world.commit();
-    build(&world, &mut Editor::relayed(&world), "cargo test --offline", vec![write("notes", "")]);
+    build(
+        &world,
+        &mut Editor::relayed(&world),
+        "cargo test --offline",
+        vec![write("notes", "")],
+    );
 
     let log = world.ok(&["log", NAME]);
     assert_has(&log, "test result: ok");
     let system = if has_overlays { "with" } else { "without" };
-    println!("| {system} overlays | {} | {} |", dependencies(&first), dependencies(&log));
+    println!(
+        "| {system} overlays | {} | {} |",
+        dependencies(&first),
+        dependencies(&log)
+    );
 }
 
 pub fn table() {
-    println!("| Worktree of 20,000 files | Ready after | `git worktree add` | Ratio |\n|---|---|---|---|");
+    println!(
+        "| Worktree of 20,000 files | Ready after | `git worktree add` | Ratio |\n|---|---|---|---|"
+    );
     [0, 100_000].into_iter().for_each(ready);
 }
 
 pub fn builds() {
-    println!("| Cargo's first test run | Dependencies compiled in a new clone | Then in a worktree |\n|---|---|---|");
+    println!(
+        "| Cargo's first test run | Dependencies compiled in a new clone | Then in a worktree |\n|---|---|---|"
+    );
     [true, false].into_iter().for_each(cargo);
 }

@@ -22,11 +22,13 @@ type Launch<'l> = &'l dyn Fn(Profile) -> anyhow::Result<Finished>;
 
 /// The grants that the user's settings hold for this repository.
 pub fn standing_grants(job: &Job) -> Vec<Grant> {
-    let standing =
-        job.caller.settings.grants.iter().filter(|(folder, _)| {
-            [&job.home.top, &job.home.root].contains(&&canonical(&job.caller.env.expand(folder)))
-        });
-    standing.flat_map(|(_, grants)| grants).filter_map(|grant| Grant::parse(grant)).collect()
+    let standing = job.caller.settings.grants.iter().filter(|(folder, _)| {
+        [&job.home.top, &job.home.root].contains(&&canonical(&job.caller.env.expand(folder)))
+    });
+    standing
+        .flat_map(|(_, grants)| grants)
+        .filter_map(|grant| Grant::parse(grant))
+        .collect()
 }
 
 /// Those, and the permit's.
@@ -35,11 +37,19 @@ pub fn grants(job: &Job, permit: &Permit) -> Vec<Grant> {
 }
 
 /// Runs a command under a profile that the caller has settled.
-pub fn confined(job: &Job, sandbox: &Sandbox, profile: &Profile, arguments: Vec<String>) -> anyhow::Result<Finished> {
+pub fn confined(
+    job: &Job,
+    sandbox: &Sandbox,
+    profile: &Profile,
+    arguments: Vec<String>,
+) -> anyhow::Result<Finished> {
     let (command, _supports) = sandbox.command(profile, arguments)?;
     let limit = Duration::from_secs_f64(job.caller.settings.limits.command_seconds);
     let finished = process::run(command, None, limit, &|| !job.cancel.is_set())?;
-    Ok(Finished { output: job.hide_in_output(&finished.output)?, ..finished })
+    Ok(Finished {
+        output: job.hide_in_output(&finished.output)?,
+        ..finished
+    })
 }
 
 /// Runs a line of the shell. A build that fails to remove a folder, only because that is an overlay, gets another try.
@@ -54,19 +64,40 @@ fn run_line(job: &Job, grants: &[Grant], origin: Origin, launch: Launch) -> Resu
         return Ok(run()?);
     }
 
-    let folders: Vec<String> = released.iter().map(|folder| job.home.relative(folder)).collect();
-    finished.output +=
-        &format!("\n[{} could be emptied but not removed. It can now, so run the command again.]", folders.join(", "));
+    let folders: Vec<String> = released
+        .iter()
+        .map(|folder| job.home.relative(folder))
+        .collect();
+    finished.output += &format!(
+        "\n[{} could be emptied but not removed. It can now, so run the command again.]",
+        folders.join(", ")
+    );
     Ok(finished)
 }
 
 /// As a shell answers for a command that it cannot run.
 fn not_run(why: &str) -> Finished {
-    Finished { exit: Some(126), output: format!("Not run: {why}") }
+    Finished {
+        exit: Some(126),
+        output: format!("Not run: {why}"),
+    }
 }
 
-pub fn run(job: &Job, permit: &Permit, line: &str, origin: Origin, needs: &[Grant]) -> Result<Finished, Stop> {
-    let launch = |profile| confined(job, &Sandbox::probe(&job.caller.env), &profile, job.caller.env.shell(line));
+pub fn run(
+    job: &Job,
+    permit: &Permit,
+    line: &str,
+    origin: Origin,
+    needs: &[Grant],
+) -> Result<Finished, Stop> {
+    let launch = |profile| {
+        confined(
+            job,
+            &Sandbox::probe(&job.caller.env),
+            &profile,
+            job.caller.env.shell(line),
+        )
+    };
     run_by(job, permit, line, origin, needs, &launch)
 }
 
@@ -87,18 +118,28 @@ pub fn run_by(
 
     let grants = grants(job, permit);
     let sandbox = Sandbox::probe(&job.caller.env);
-    let denied = |grant: Grant| Stop::Denied { grant, command: line.to_owned() };
-    let mut wanted: Vec<Grant> = needs.iter().filter(|need| !grants.contains(need)).cloned().collect();
+    let denied = |grant: Grant| Stop::Denied {
+        grant,
+        command: line.to_owned(),
+    };
+    let mut wanted: Vec<Grant> = needs
+        .iter()
+        .filter(|need| !grants.contains(need))
+        .cloned()
+        .collect();
     if !sandbox.works() {
         wanted.retain(|need| matches!(need, Grant::Variable(_) | Grant::File(_)));
         if origin == Origin::Model && !permit.brief().commands.shows(line) {
             wanted.extend(
-                (!grants.iter().any(|grant| denial::covers(grant, line))).then(|| Grant::Command(line.to_owned())),
+                (!grants.iter().any(|grant| denial::covers(grant, line)))
+                    .then(|| Grant::Command(line.to_owned())),
             );
         }
     }
     if let Some(refused) = wanted.iter().find(|grant| permit.refuses(grant)) {
-        return Ok(not_run(&format!("the developer has refused this ({refused}). Do without it, or report BLOCKED.")));
+        return Ok(not_run(&format!(
+            "the developer has refused this ({refused}). Do without it, or report BLOCKED."
+        )));
     }
     if let Some(grant) = wanted.into_iter().next() {
         return Err(denied(grant));
@@ -110,14 +151,17 @@ pub fn run_by(
     job.say(
         format!(
             "exit {}\n{}",
-            finished.exit.map_or("none".to_owned(), |code| code.to_string()),
+            finished
+                .exit
+                .map_or("none".to_owned(), |code| code.to_string()),
             text::clip(finished.output.trim(), 1200)
         )
         .trim_end(),
     );
-    let lacking = (finished.exit != Some(0) && sandbox.works() && !grants.contains(&Grant::Network))
-        .then(|| denial::wanted(&finished.output))
-        .flatten();
+    let lacking =
+        (finished.exit != Some(0) && sandbox.works() && !grants.contains(&Grant::Network))
+            .then(|| denial::wanted(&finished.output))
+            .flatten();
     match lacking.filter(|grant| !grants.contains(grant) && !permit.refuses(grant)) {
         Some(grant) => Err(denied(grant)),
         None => Ok(finished),

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::path::PathBuf;
 
-const LEFT_OUT: &str = "[Left out to fit the context window. Call the tool again if you need this.]";
+const LEFT_OUT: &str =
+    "[Left out to fit the context window. Call the tool again if you need this.]";
 /// A trim leaves texts of up to this many bytes.
 const LONGEST_KEPT: usize = 400;
 
@@ -69,11 +70,17 @@ impl Conversation {
     }
 
     pub fn has_heard(&self, message: &str) -> bool {
-        self.turns.iter().any(|turn| matches!(turn, Turn::User { id: Some(id), .. } if id == message))
+        self.turns
+            .iter()
+            .any(|turn| matches!(turn, Turn::User { id: Some(id), .. } if id == message))
     }
 
     fn since_reply(&self) -> &[Turn] {
-        &self.turns[self.turns.iter().rposition(|turn| matches!(turn, Turn::Reply(_))).unwrap_or(0)..]
+        &self.turns[self
+            .turns
+            .iter()
+            .rposition(|turn| matches!(turn, Turn::Reply(_)))
+            .unwrap_or(0)..]
     }
 
     /// The result that the last reply handed in for this step.
@@ -87,7 +94,10 @@ impl Conversation {
     /// The calls of the last reply that have no result yet.
     pub fn unanswered(&self) -> &[Call] {
         let turns = self.since_reply();
-        let answered = turns.iter().filter(|turn| matches!(turn, Turn::Result(_) | Turn::Submitted { .. })).count();
+        let answered = turns
+            .iter()
+            .filter(|turn| matches!(turn, Turn::Result(_) | Turn::Submitted { .. }))
+            .count();
         match turns.first() {
             Some(Turn::Reply(Reply { calls, .. })) => &calls[answered.min(calls.len())..],
             _ => &[],
@@ -96,12 +106,19 @@ impl Conversation {
 
     /// Whether a kill, a cancel or a failure came in the middle of the next call.
     pub fn was_interrupted(&self) -> bool {
-        matches!(self.turns[..], [.., Turn::Started(true)] | [.., Turn::Started(true), Turn::Failed])
+        matches!(
+            self.turns[..],
+            [.., Turn::Started(true)] | [.., Turn::Started(true), Turn::Failed]
+        )
     }
 
     /// Whether the next call has failed before.
     pub fn has_failed(&self) -> bool {
-        let mut attempts = self.turns.iter().rev().take_while(|turn| !matches!(turn, Turn::Reply(_) | Turn::Result(_)));
+        let mut attempts = self
+            .turns
+            .iter()
+            .rev()
+            .take_while(|turn| !matches!(turn, Turn::Reply(_) | Turn::Result(_)));
         attempts.any(|turn| matches!(turn, Turn::Failed))
     }
 
@@ -112,16 +129,24 @@ impl Conversation {
 
     /// What the last call returned.
     pub fn last_result(&self) -> &str {
-        if let Some(Turn::Result(text)) = self.turns.last() { text } else { "Received. End your turn now." }
+        if let Some(Turn::Result(text)) = self.turns.last() {
+            text
+        } else {
+            "Received. End your turn now."
+        }
     }
 
     fn trimmed(&self) -> Cut {
         self.turns
             .iter()
             .rev()
-            .find_map(
-                |turn| if let Turn::Trimmed(shortened, dropped) = turn { Some((*shortened, *dropped)) } else { None },
-            )
+            .find_map(|turn| {
+                if let Turn::Trimmed(shortened, dropped) = turn {
+                    Some((*shortened, *dropped))
+                } else {
+                    None
+                }
+            })
             .unwrap_or((0, 0))
     }
 
@@ -139,7 +164,11 @@ impl Conversation {
     }
 
     fn messages_with(&self, (shortened, dropped): Cut) -> Vec<Message> {
-        let without_reasoning = self.turns.iter().rposition(|turn| matches!(turn, Turn::ReasoningDropped)).unwrap_or(0);
+        let without_reasoning = self
+            .turns
+            .iter()
+            .rposition(|turn| matches!(turn, Turn::ReasoningDropped))
+            .unwrap_or(0);
         let mut messages = Vec::new();
         let mut open = Vec::new().into_iter();
 
@@ -164,7 +193,9 @@ impl Conversation {
                 }
                 Turn::Result(text) => text.clone(),
                 Turn::Submitted { .. } => "Received.".to_owned(),
-                Turn::Started(_) | Turn::Failed | Turn::Trimmed(..) | Turn::ReasoningDropped => continue,
+                Turn::Started(_) | Turn::Failed | Turn::Trimmed(..) | Turn::ReasoningDropped => {
+                    continue;
+                }
             };
 
             let Some(call) = open.next() else { continue };
@@ -180,26 +211,40 @@ impl Conversation {
     }
 
     fn replies(&self) -> Vec<usize> {
-        (0..self.turns.len()).filter(|&index| matches!(self.turns[index], Turn::Reply(_))).collect()
+        (0..self.turns.len())
+            .filter(|&index| matches!(self.turns[index], Turn::Reply(_)))
+            .collect()
     }
 
     /// Leaves out the oldest material until the rest takes at most `bytes`. What the user said always stays, and so
     /// does the last exchange. Returns whether anything went.
     pub fn trim_to(&mut self, bytes: usize) -> Result<bool> {
         let ((shortened, dropped), replies) = (self.trimmed(), self.replies());
-        let Some(&last) = replies.last() else { return Ok(false) };
+        let Some(&last) = replies.last() else {
+            return Ok(false);
+        };
 
-        let shortening = replies.iter().filter(|&&index| index > shortened).map(|&index| (index, dropped));
-        let dropping = replies.iter().filter(|&&index| index > dropped).map(|&index| (last.max(shortened), index));
+        let shortening = replies
+            .iter()
+            .filter(|&&index| index > shortened)
+            .map(|&index| (index, dropped));
+        let dropping = replies
+            .iter()
+            .filter(|&&index| index > dropped)
+            .map(|&index| (last.max(shortened), index));
         self.cut_to(bytes, &shortening.chain(dropping).collect::<Vec<_>>())
     }
 
     /// The same for the last exchange, of which the calls' arguments go first, and then one result after another.
     pub fn trim_last_to(&mut self, bytes: usize) -> Result<bool> {
         let (shortened, dropped) = self.trimmed();
-        let Some(&last) = self.replies().last() else { return Ok(false) };
+        let Some(&last) = self.replies().last() else {
+            return Ok(false);
+        };
 
-        let cuts: Vec<Cut> = (last.max(shortened) + 1..=self.turns.len()).map(|index| (index, dropped)).collect();
+        let cuts: Vec<Cut> = (last.max(shortened) + 1..=self.turns.len())
+            .map(|index| (index, dropped))
+            .collect();
         self.cut_to(bytes, &cuts)
     }
 
@@ -212,7 +257,9 @@ impl Conversation {
     fn cut_to(&mut self, bytes: usize, cuts: &[Cut]) -> Result<bool> {
         let enough = cuts.partition_point(|cut| self.size_with(*cut) > bytes);
         match cuts.get(enough).or(cuts.last()) {
-            Some(&cut) if self.size_with(cut) < self.size() => self.add(Turn::Trimmed(cut.0, cut.1)).map(|()| true),
+            Some(&cut) if self.size_with(cut) < self.size() => {
+                self.add(Turn::Trimmed(cut.0, cut.1)).map(|()| true)
+            }
             _ => Ok(false),
         }
     }
@@ -228,7 +275,13 @@ fn shorten_reply(reply: &mut Reply) {
     shorten(&mut reply.text);
     for call in &mut reply.calls {
         call.arguments = call.object();
-        let values = call.arguments.as_object_mut().into_iter().flat_map(|arguments| arguments.values_mut());
-        values.filter(|value| value.to_string().len() > LONGEST_KEPT).for_each(|value| *value = LEFT_OUT.into());
+        let values = call
+            .arguments
+            .as_object_mut()
+            .into_iter()
+            .flat_map(|arguments| arguments.values_mut());
+        values
+            .filter(|value| value.to_string().len() > LONGEST_KEPT)
+            .for_each(|value| *value = LEFT_OUT.into());
     }
 }

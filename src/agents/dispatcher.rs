@@ -35,7 +35,10 @@ impl<'d> Dispatcher<'d> {
             None => format!("{} {}", job.path, job.digest),
         }))?;
         if conversation.is_empty() {
-            conversation.add(Turn::User { id: None, text: super::opening(agent) })?;
+            conversation.add(Turn::User {
+                id: None,
+                text: super::opening(agent),
+            })?;
         }
         Ok(Self {
             job,
@@ -52,7 +55,11 @@ impl<'d> Dispatcher<'d> {
     }
 
     pub fn tools(&self) -> Vec<Tool> {
-        self.toolbox.tools().into_iter().chain([self.submission.tool.clone()]).collect()
+        self.toolbox
+            .tools()
+            .into_iter()
+            .chain([self.submission.tool.clone()])
+            .collect()
     }
 
     /// Whether the model is going round in a circle, and should be offered nothing but the way out.
@@ -70,21 +77,40 @@ impl<'d> Dispatcher<'d> {
         unheard.retain(|(id, _)| !self.conversation.has_heard(id));
         unheard
             .into_iter()
-            .map(|(id, text)| self.conversation.add(Turn::User { id: Some(id), text: text.clone() }).map(|()| text))
+            .map(|(id, text)| {
+                self.conversation
+                    .add(Turn::User {
+                        id: Some(id),
+                        text: text.clone(),
+                    })
+                    .map(|()| text)
+            })
             .collect()
     }
 
     /// Records what the model has said, before any of its calls is run.
     pub fn record(&mut self, reply: Reply) -> Result<(), Stop> {
-        let made = reply.calls.iter().filter(|call| call.name != self.submission.tool.name);
-        let made: Vec<(String, Value)> = made.map(|call| (call.name.clone(), call.arguments.clone())).collect();
-        let repeats = if !made.is_empty() && made == self.repeats.0 { self.repeats.1 + 1 } else { 0 };
+        let made = reply
+            .calls
+            .iter()
+            .filter(|call| call.name != self.submission.tool.name);
+        let made: Vec<(String, Value)> = made
+            .map(|call| (call.name.clone(), call.arguments.clone()))
+            .collect();
+        let repeats = if !made.is_empty() && made == self.repeats.0 {
+            self.repeats.1 + 1
+        } else {
+            0
+        };
         self.repeats = (made, repeats);
         self.conversation.add(Turn::Reply(reply))?;
         if repeats >= MOST_REPEATS {
             // A retry that went on from here would repeat it again.
             forget(&self.job.folder, &self.job.path, &self.job.digest);
-            let call = crate::text::headline(&format!("{} {}", self.repeats.0[0].0, self.repeats.0[0].1), 100);
+            let call = crate::text::headline(
+                &format!("{} {}", self.repeats.0[0].0, self.repeats.0[0].1),
+                100,
+            );
             return Err(Stop::Failed(format!(
                 "The model keeps making the same call ({call}). Retry, or set a stronger model for {}.",
                 self.role
@@ -118,17 +144,32 @@ impl<'d> Dispatcher<'d> {
                 .cloned()
                 .collect();
             let results = if self.conversation.submitted(&self.job.path).is_some() {
-                vec![Turn::Result("Not run: you had handed in your result.".to_owned())]
+                vec![Turn::Result(
+                    "Not run: you had handed in your result.".to_owned(),
+                )]
             } else if call.name == self.submission.tool.name {
-                let heard = self.job.messages().iter().filter(|(id, _)| self.conversation.has_heard(id)).count();
+                let heard = self
+                    .job
+                    .messages()
+                    .iter()
+                    .filter(|(id, _)| self.conversation.has_heard(id))
+                    .count();
                 vec![match self.submission.judge(call.arguments, heard)? {
-                    Ok(value) => Turn::Submitted { path: self.job.path.clone(), value },
+                    Ok(value) => Turn::Submitted {
+                        path: self.job.path.clone(),
+                        value,
+                    },
                     Err(objection) => Turn::Result(objection),
                 }]
             } else {
-                self.run_tools(&call, &reads)?.into_iter().map(Turn::Result).collect()
+                self.run_tools(&call, &reads)?
+                    .into_iter()
+                    .map(Turn::Result)
+                    .collect()
             };
-            results.into_iter().try_for_each(|turn| self.conversation.add(turn))?;
+            results
+                .into_iter()
+                .try_for_each(|turn| self.conversation.add(turn))?;
         }
         Ok(())
     }
@@ -144,7 +185,9 @@ impl<'d> Dispatcher<'d> {
         };
 
         match results {
-            Err(Stop::Failed(cause)) if has_failed => Ok(vec![format!("Error: {}", self.job.caller.redact(&cause))]),
+            Err(Stop::Failed(cause)) if has_failed => {
+                Ok(vec![format!("Error: {}", self.job.caller.redact(&cause))])
+            }
             Err(Stop::Failed(cause)) if !self.job.cancel.is_set() => {
                 self.conversation.add(Turn::Failed)?;
                 Err(Stop::Failed(cause))
@@ -162,7 +205,9 @@ impl<'d> Dispatcher<'d> {
         self.conversation.add(Turn::Started(true))?;
         let result = self.toolbox.call(call);
         // A call that waits for the user is made again when they have acted. One that has failed may have done its work.
-        let is_waiting = result.as_ref().is_err_and(|stop| !matches!(stop, Stop::Failed(_)));
+        let is_waiting = result
+            .as_ref()
+            .is_err_and(|stop| !matches!(stop, Stop::Failed(_)));
         if is_waiting && !self.job.cancel.is_set() {
             self.conversation.add(Turn::Started(false))?;
         }

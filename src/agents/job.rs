@@ -30,7 +30,11 @@ impl Cancel {
     }
 
     pub fn check(&self) -> Result<(), Stop> {
-        if self.is_set() { Err(Stop::Held("It was cancelled.".to_owned())) } else { Ok(()) }
+        if self.is_set() {
+            Err(Stop::Held("It was cancelled.".to_owned()))
+        } else {
+            Ok(())
+        }
     }
 
     pub async fn wait(&self) {
@@ -47,7 +51,9 @@ pub struct Editors {
 
 impl Editors {
     pub fn saved_since(&self, path: &std::path::Path, moment: Instant) -> bool {
-        self.saved.iter().any(|(saved, at)| saved == path && *at >= moment)
+        self.saved
+            .iter()
+            .any(|(saved, at)| saved == path && *at >= moment)
     }
 }
 
@@ -108,7 +114,10 @@ impl Job {
     }
 
     pub fn messages(&self) -> Vec<(String, String)> {
-        self.messages.lock().map(|messages| messages.clone()).unwrap_or_default()
+        self.messages
+            .lock()
+            .map(|messages| messages.clone())
+            .unwrap_or_default()
     }
 
     pub fn spend(&self, usage: Usage) {
@@ -119,7 +128,10 @@ impl Job {
     pub fn check_budget(&self) -> Result<(), Stop> {
         let spent = self.spent.load(Ordering::Relaxed);
         if spent >= self.budget {
-            Err(Stop::Budget { spent, allowance: self.caller.settings.limits.run_tokens })
+            Err(Stop::Budget {
+                spent,
+                allowance: self.caller.settings.limits.run_tokens,
+            })
         } else {
             Ok(())
         }
@@ -136,7 +148,8 @@ impl Job {
     }
 
     fn commit(&self, commit: Commit) -> Result<()> {
-        self.ask(|done| Event::Commit(Box::new(commit), done))?.map_err(anyhow::Error::msg)
+        self.ask(|done| Event::Commit(Box::new(commit), done))?
+            .map_err(anyhow::Error::msg)
     }
 
     /// Adds a fact below a path.
@@ -146,8 +159,13 @@ impl Job {
 
     /// Holds the step while one of these files has unsaved changes in an editor.
     pub fn spare_unsaved(&self, touches: impl Fn(&PathBuf) -> bool) -> Result<(), Stop> {
-        let unsaved: Vec<String> =
-            self.editors()?.unsaved.keys().filter(|path| touches(path)).map(|path| self.home.relative(path)).collect();
+        let unsaved: Vec<String> = self
+            .editors()?
+            .unsaved
+            .keys()
+            .filter(|path| touches(path))
+            .map(|path| self.home.relative(path))
+            .collect();
         if unsaved.is_empty() {
             return Ok(());
         }
@@ -158,7 +176,10 @@ impl Job {
     }
 
     pub fn host(&self) -> Host<'_> {
-        Host { caller: &self.caller, store: &self.store }
+        Host {
+            caller: &self.caller,
+            store: &self.store,
+        }
     }
 
     pub fn worktree(&self) -> Result<Worktree<'_>> {
@@ -167,7 +188,12 @@ impl Job {
     }
 
     pub fn run_changes(&self, committed: Option<[String; 2]>) -> RunChanges<'_> {
-        RunChanges { env: &self.caller.env, home: &self.home, folder: &self.folder, committed }
+        RunChanges {
+            env: &self.caller.env,
+            home: &self.home,
+            folder: &self.folder,
+            committed,
+        }
     }
 
     /// How the root names files that git names from the top level.
@@ -185,12 +211,19 @@ impl Job {
 
     /// What the project's code has put out, fit for a model or a document.
     pub fn hide_in_output(&self, output: &str) -> Result<String> {
-        Ok(self.worktree()?.all_secrets()?.hide_in_output(&self.caller.redact(output)))
+        Ok(self
+            .worktree()?
+            .all_secrets()?
+            .hide_in_output(&self.caller.redact(output)))
     }
 
     /// The same for the text of files, into which a command may have copied what was granted.
     pub fn hide_in_code(&self, text: &str) -> Result<String> {
-        let secrets = if self.site.is_some() { self.worktree()?.granted_secrets()? } else { Secrets::default() };
+        let secrets = if self.site.is_some() {
+            self.worktree()?.granted_secrets()?
+        } else {
+            Secrets::default()
+        };
         Ok(secrets.hide_in_code(&self.caller.redact(text)))
     }
 }
@@ -201,7 +234,13 @@ impl Buffers for Job {
     }
 
     fn patch(&self, patches: Vec<(PathBuf, Patch)>) -> Result<()> {
-        let patches = patches.into_iter().map(|(path, patch)| (self.home.relative(&path), patch)).collect();
-        self.commit(Commit { patches, ..Commit::default() })
+        let patches = patches
+            .into_iter()
+            .map(|(path, patch)| (self.home.relative(&path), patch))
+            .collect();
+        self.commit(Commit {
+            patches,
+            ..Commit::default()
+        })
     }
 }

@@ -39,7 +39,8 @@ pub struct Request {
 
 impl Request {
     pub fn params<T: DeserializeOwned>(&self) -> Result<T, Error> {
-        T::deserialize(&self.params).map_err(|error| Error::invalid_params().data(error.to_string()))
+        T::deserialize(&self.params)
+            .map_err(|error| Error::invalid_params().data(error.to_string()))
     }
 
     pub fn reply(&self, outcome: Result<impl Serialize, Error>) -> Vec<u8> {
@@ -71,7 +72,11 @@ pub fn lines(source: impl Read) -> impl Iterator<Item = Vec<u8>> {
     let mut reader = BufReader::new(source);
     std::iter::from_fn(move || {
         let mut line = Vec::new();
-        (&mut reader).take(LONGEST_LINE).read_until(b'\n', &mut line).is_ok_and(|length| length > 0).then_some(line)
+        (&mut reader)
+            .take(LONGEST_LINE)
+            .read_until(b'\n', &mut line)
+            .is_ok_and(|length| length > 0)
+            .then_some(line)
     })
 }
 

@@ -23,34 +23,55 @@ struct Found {
 /// The model has to read a word from a file, in a folder that holds nothing else, and hand it in. Returns what that
 /// has used, also if it has failed.
 pub fn play(model: Model, caller: &Caller, store: Store) -> Result<(Result<()>, Usage)> {
-    let scratch = tempfile::Builder::new().prefix("socratic-check-").tempdir()?;
+    let scratch = tempfile::Builder::new()
+        .prefix("socratic-check-")
+        .tempdir()?;
     let folder = canonical(scratch.path());
     let word = crate::text::digest([folder.as_os_str().as_encoded_bytes()])[..8].to_owned();
     std::fs::create_dir(folder.join("project"))?;
     std::fs::write(folder.join("project").join(FILE), format!("{word}\n"))?;
 
     let mut caller = caller.clone();
-    (caller.settings.limits.step_turns, caller.settings.limits.retries) = (MOST_TURNS, 1);
+    (
+        caller.settings.limits.step_turns,
+        caller.settings.limits.retries,
+    ) = (MOST_TURNS, 1);
     let used = Arc::new(Mutex::new(Usage::default()));
     let meter = Arc::clone(&used);
     let report = move |event| match event {
-        Event::Spent(usage) => meter.lock().into_iter().for_each(|mut used| used.add(&usage)),
+        Event::Spent(usage) => meter
+            .lock()
+            .into_iter()
+            .for_each(|mut used| used.add(&usage)),
         Event::Editors(reply) => drop(reply.send(Editors::default())),
         _ => {}
     };
     let project = Scope::of(&folder.join("project"));
     let job = Job {
         report: Box::new(report),
-        ..Job::alone(Arc::new(caller), &project, store, RunFolder(folder.join("state")))
+        ..Job::alone(
+            Arc::new(caller),
+            &project,
+            store,
+            RunFolder(folder.join("state")),
+        )
     };
 
-    let step = Step::new(&ROLE, "").input("file", FILE).check(move |found: &mut Found, _| {
-        if found.word.contains(&word) { Ok(()) } else { Err(format!("That is not the word in {FILE}.")) }
-    });
+    let step = Step::new(&ROLE, "")
+        .input("file", FILE)
+        .check(move |found: &mut Found, _| {
+            if found.word.contains(&word) {
+                Ok(())
+            } else {
+                Err(format!("That is not the word in {FILE}."))
+            }
+        });
     let outcome = match super::run_on(model, &step.into_agent(), &job) {
         Ok(_) => Ok(()),
         Err(Stop::Failed(cause)) => Err(anyhow!(cause)),
-        Err(_) => Err(anyhow!("It handed in no result in {MOST_TURNS} turns. Use a stronger model.")),
+        Err(_) => Err(anyhow!(
+            "It handed in no result in {MOST_TURNS} turns. Use a stronger model."
+        )),
     };
     Ok((outcome, used.lock().map(|used| *used).unwrap_or_default()))
 }

@@ -26,7 +26,14 @@ struct Loop<'l> {
 pub fn run(agent: &Agent, job: &Job, model: Model) -> Result<Value, Stop> {
     let client = Client::connect(model, agent.role, job)?;
     let dispatcher = Dispatcher::open(agent, job, client.window() * BYTES_PER_TOKEN / 8)?;
-    Loop { agent, job, client, dispatcher, misses: 0 }.run()
+    Loop {
+        agent,
+        job,
+        client,
+        dispatcher,
+        misses: 0,
+    }
+    .run()
 }
 
 impl Loop<'_> {
@@ -51,7 +58,9 @@ impl Loop<'_> {
     }
 
     fn tell(&mut self, text: String) -> anyhow::Result<()> {
-        self.dispatcher.conversation.add(Turn::User { id: None, text })
+        self.dispatcher
+            .conversation
+            .add(Turn::User { id: None, text })
     }
 
     fn ask_model(&mut self) -> Result<(), Stop> {
@@ -69,7 +78,10 @@ impl Loop<'_> {
             Ok((completion, native)) => self.take(completion, native),
             Err(Trouble::TooLong(_)) if self.halve()? => Ok(()),
             Err(Trouble::TooLong(said)) => Err(self.too_long(&said)),
-            Err(Trouble::Rejected { has_reasoning: true, .. }) => {
+            Err(Trouble::Rejected {
+                has_reasoning: true,
+                ..
+            }) => {
                 self.job.say("The request was refused, so it goes again without the model's earlier reasoning.");
                 Ok(self.dispatcher.conversation.add(Turn::ReasoningDropped)?)
             }
@@ -92,25 +104,40 @@ impl Loop<'_> {
         // A weak model is left only the way out. A writer has work to do first, and a hosted model's cache and
         // reasoning hold only while its tools stay the same.
         let keeps_tools = self.agent.writer.is_some() || self.client.is_hosted();
-        Ok(if keeps_tools { self.dispatcher.tools() } else { vec![submit] })
+        Ok(if keeps_tools {
+            self.dispatcher.tools()
+        } else {
+            vec![submit]
+        })
     }
 
     /// Trims deep and seldom, since each trim costs the provider's cache.
     fn fit_window(&mut self, tools: &[Tool]) -> Result<(), Stop> {
-        let tools: usize = tools.iter().map(|tool| tool.definition().to_string().len()).sum();
-        let (fixed, window) = (self.agent.prompt.len() + tools, self.client.window() * BYTES_PER_TOKEN);
+        let tools: usize = tools
+            .iter()
+            .map(|tool| tool.definition().to_string().len())
+            .sum();
+        let (fixed, window) = (
+            self.agent.prompt.len() + tools,
+            self.client.window() * BYTES_PER_TOKEN,
+        );
         let room = (window * 4 / 5).saturating_sub(fixed);
 
         let conversation = &mut self.dispatcher.conversation;
         if conversation.size() > room && conversation.trim_to(room * 3 / 5)? {
-            self.job.say("Left older tool output out, to stay inside the context window.");
+            self.job
+                .say("Left older tool output out, to stay inside the context window.");
         }
         if conversation.size() + fixed > window {
             conversation.trim_last_to(room)?;
         }
 
         // The estimate is cautious, so the server gets to judge a request that is only somewhat over it.
-        if conversation.size() + fixed > window * 4 / 3 { Err(self.too_long("")) } else { Ok(()) }
+        if conversation.size() + fixed > window * 4 / 3 {
+            Err(self.too_long(""))
+        } else {
+            Ok(())
+        }
     }
 
     /// Returns whether the conversation could be made shorter.
@@ -121,7 +148,14 @@ impl Loop<'_> {
     }
 
     fn too_long(&self, said: &str) -> Stop {
-        let (window, said) = (self.client.window(), if said.is_empty() { String::new() } else { format!(": {said}") });
+        let (window, said) = (
+            self.client.window(),
+            if said.is_empty() {
+                String::new()
+            } else {
+                format!(": {said}")
+            },
+        );
         Stop::Failed(format!(
             "The step's input does not fit the model's context window (taken as {window} tokens{said}). Shorten the documents, or use a model with a larger `context_tokens`."
         ))
@@ -150,16 +184,28 @@ impl Loop<'_> {
             // A call that was cut off may look whole, so nothing of such a reply is used.
             Ending::Cut => {
                 self.miss("its replies are cut off at the output limit. Raise `max_output_tokens` for the provider, or use another model")?;
-                let note =
-                    "Your last reply was cut off at the output limit and has been discarded. Do less in one reply.";
+                let note = "Your last reply was cut off at the output limit and has been discarded. Do less in one reply.";
                 Ok(self.tell(note.to_owned())?)
             }
             Ending::Whole => self.record(completion, native),
         }
     }
 
-    fn record(&mut self, Completion { text, calls, verbatim, .. }: Completion, native: Native) -> Result<(), Stop> {
-        let mut reply = Reply { text, calls, native: Some(Native { verbatim, ..native }) };
+    fn record(
+        &mut self,
+        Completion {
+            text,
+            calls,
+            verbatim,
+            ..
+        }: Completion,
+        native: Native,
+    ) -> Result<(), Stop> {
+        let mut reply = Reply {
+            text,
+            calls,
+            native: Some(Native { verbatim, ..native }),
+        };
         if reply.calls.is_empty() {
             reply.calls.extend(self.call_in_text(&reply.text));
 
@@ -181,23 +227,33 @@ impl Loop<'_> {
 
         self.miss("it replies without calling a tool. Retry, or use a model that can call tools")?;
         if self.misses == 2 && self.client.constrain() {
-            self.job.say("The server seems to drop tools, so replies are now held to a schema.");
+            self.job
+                .say("The server seems to drop tools, so replies are now held to a schema.");
         }
         Ok(())
     }
 
     fn miss(&mut self, why: &str) -> Result<(), Stop> {
         self.misses += 1;
-        if self.misses >= MOST_MISSES { Err(Stop::Failed(format!("The model gave no result: {why}."))) } else { Ok(()) }
+        if self.misses >= MOST_MISSES {
+            Err(Stop::Failed(format!("The model gave no result: {why}.")))
+        } else {
+            Ok(())
+        }
     }
 
     /// Weak models write a call, or the bare result, as text.
     fn call_in_text(&self, text: &str) -> Option<Call> {
         let object = arguments::object_in(text)?;
         let name = ["tool", "name"].iter().find_map(|key| object[key].as_str());
-        let arguments = ["arguments", "parameters"].iter().find_map(|key| object.get(key));
-        let mut required =
-            self.dispatcher.submit_tool().schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        let arguments = ["arguments", "parameters"]
+            .iter()
+            .find_map(|key| object.get(key));
+        let mut required = self.dispatcher.submit_tool().schema["required"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str);
         let (name, arguments) = match name.zip(arguments) {
             Some((name, arguments)) => (name.to_owned(), arguments.clone()),
             None if required.all(|field| object.get(field).is_some()) => {
@@ -205,6 +261,10 @@ impl Loop<'_> {
             }
             None => return None,
         };
-        Some(Call { id: String::new(), name, arguments })
+        Some(Call {
+            id: String::new(),
+            name,
+            arguments,
+        })
     }
 }

@@ -367,7 +367,9 @@ fn issue(text: &str) -> Result<IssueRef, &'static str> {
 
 fn agent_counts(text: &str) -> Result<[usize; 3], &'static str> {
     let counts: Option<Vec<usize>> = text.split('-').map(|count| count.parse().ok()).collect();
-    counts.and_then(|counts| counts.try_into().ok()).ok_or("give three numbers, such as 3-1-1")
+    counts
+        .and_then(|counts| counts.try_into().ok())
+        .ok_or("give three numbers, such as 3-1-1")
 }
 
 #[derive(Args)]

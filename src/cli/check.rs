@@ -25,19 +25,37 @@ pub fn check(folders: &Folders, paths: &[PathBuf], format: Format) -> Result<boo
     }
     let mut roots = BTreeSet::new();
     for path in &wanted {
-        roots.insert(Scope::around(if path.is_dir() { path } else { path.parent().unwrap_or(path) }).root);
+        roots.insert(
+            Scope::around(if path.is_dir() {
+                path
+            } else {
+                path.parent().unwrap_or(path)
+            })
+            .root,
+        );
         roots.extend(discover::survey(path).roots);
     }
-    let mut engine = Engine::new(workflows::ALL, Store { folder: canonical(&folders.state) }, |_| ());
+    let mut engine = Engine::new(
+        workflows::ALL,
+        Store {
+            folder: canonical(&folders.state),
+        },
+        |_| (),
+    );
     roots.iter().for_each(|root| engine.scan(root));
     engine.evaluate_only();
     let runs: Vec<_> = engine.runs().map(|(key, _)| key).collect();
     let env = crate::config::Env::current();
-    runs.into_iter().for_each(|key| engine.compare_now(key, &env));
+    runs.into_iter()
+        .for_each(|key| engine.compare_now(key, &env));
     engine.evaluate_only();
     let mut found: Vec<(PathBuf, ItemInfo)> = engine
         .runs()
-        .flat_map(|(_, run)| describe_items(&engine, run).into_iter().map(|item| (run.path(&item.file), item)))
+        .flat_map(|(_, run)| {
+            describe_items(&engine, run)
+                .into_iter()
+                .map(|item| (run.path(&item.file), item))
+        })
         .collect();
     for root in &roots {
         let fault = project::load(&Scope::of(root)).fault;
@@ -53,17 +71,32 @@ pub fn check(folders: &Folders, paths: &[PathBuf], format: Format) -> Result<boo
         };
         found.extend(fault.map(|message| (root.join(project::FILE), item(message))));
     }
-    let from_here = Scope { root: here.clone(), top: here, hidden: Vec::new() };
+    let from_here = Scope {
+        root: here.clone(),
+        top: here,
+        hidden: Vec::new(),
+    };
     let mut items: Vec<ItemInfo> = found
         .into_iter()
         .filter(|(path, _)| wanted.iter().any(|wanted| path.starts_with(wanted)))
-        .map(|(path, item)| ItemInfo { file: from_here.relative(&path), ..item })
+        .map(|(path, item)| ItemInfo {
+            file: from_here.relative(&path),
+            ..item
+        })
         .collect();
     items.sort_by(|a, b| (&a.file, a.line, a.column).cmp(&(&b.file, b.line, b.column)));
     if format == Format::Json {
         terminal::raw(&format!("{:#}\n", serde_json::json!(items)));
     }
-    for ItemInfo { file, line, column, severity, code, message, .. } in items.iter().filter(|_| format == Format::Text)
+    for ItemInfo {
+        file,
+        line,
+        column,
+        severity,
+        code,
+        message,
+        ..
+    } in items.iter().filter(|_| format == Format::Text)
     {
         terminal::say(&format!(
             "{file}:{line}:{column}: {}[{}]: {}",

@@ -51,17 +51,28 @@ impl Link {
             news: VecDeque::new(),
             requests: 0,
         };
-        let options = Options { rich: true, command_line: true, ..Options::default() };
-        link.call::<Value>("initialize", json!({"capabilities": {}, "initializationOptions": options}))?;
+        let options = Options {
+            rich: true,
+            command_line: true,
+            ..Options::default()
+        };
+        link.call::<Value>(
+            "initialize",
+            json!({"capabilities": {}, "initializationOptions": options}),
+        )?;
         Ok(link)
     }
 
     fn call<T: DeserializeOwned>(&mut self, method: &str, params: impl Serialize) -> Result<T> {
         self.requests += 1;
-        Message::from(Request::new(self.requests.into(), method.to_owned(), params))
-            .write(&mut self.writer)
-            .ok()
-            .context(GONE)?;
+        Message::from(Request::new(
+            self.requests.into(),
+            method.to_owned(),
+            params,
+        ))
+        .write(&mut self.writer)
+        .ok()
+        .context(GONE)?;
         loop {
             match self.messages.recv().ok().context(GONE)? {
                 Message::Response(response) => return protocol::result_of(response),
@@ -72,7 +83,10 @@ impl Link {
     }
 
     pub fn command(&mut self, command: &str, argument: impl Serialize) -> Result<Done> {
-        self.call("workspace/executeCommand", json!({"command": command, "arguments": [argument]}))
+        self.call(
+            "workspace/executeCommand",
+            json!({"command": command, "arguments": [argument]}),
+        )
     }
 
     pub fn act(&mut self, action: &Action) -> Result<Done> {
@@ -82,14 +96,28 @@ impl Link {
     }
 
     fn query(&mut self, roots: Vec<PathBuf>, name: Option<&str>) -> Result<Vec<RunInfo>> {
-        let mut listed: Value = self.call(protocol::RUNS, RunsQuery { roots, name: name.map(str::to_owned) })?;
+        let mut listed: Value = self.call(
+            protocol::RUNS,
+            RunsQuery {
+                roots,
+                name: name.map(str::to_owned),
+            },
+        )?;
         Ok(serde_json::from_value(listed["runs"].take())?)
     }
 
     /// This folder's root, and those below it in a monorepo.
     fn roots(&self) -> Vec<PathBuf> {
-        let below = self.scope.is_repository().then(|| discover::survey(&self.scope.root).roots);
-        below.into_iter().flatten().filter(|root| *root != self.scope.root).chain([self.scope.root.clone()]).collect()
+        let below = self
+            .scope
+            .is_repository()
+            .then(|| discover::survey(&self.scope.root).roots);
+        below
+            .into_iter()
+            .flatten()
+            .filter(|root| *root != self.scope.root)
+            .chain([self.scope.root.clone()])
+            .collect()
     }
 
     pub fn runs(&mut self) -> Result<Vec<RunInfo>> {
@@ -104,7 +132,11 @@ impl Link {
         if found.len() > 1 {
             bail!(
                 "`{name}` is a run in each of {}. Change to the folder that you mean.",
-                found.iter().map(|run| self.scope.relative(&run.root)).collect::<Vec<_>>().join(", ")
+                found
+                    .iter()
+                    .map(|run| self.scope.relative(&run.root))
+                    .collect::<Vec<_>>()
+                    .join(", ")
             );
         }
         found.pop().map_or_else(|| Err(self.unknown(name)), Ok)
@@ -114,7 +146,9 @@ impl Link {
         let runs = self.runs().unwrap_or_default();
         match text::nearest(name, runs.iter().map(|run| run.name.as_str())) {
             Some(nearest) => {
-                anyhow!("There is no run named `{name}`. Did you mean `{nearest}`? `socratic status` lists them.")
+                anyhow!(
+                    "There is no run named `{name}`. Did you mean `{nearest}`? `socratic status` lists them."
+                )
             }
             None => anyhow!(
                 "There is no run named `{name}`, nor any other in {}. `socratic start` begins one.",
@@ -134,17 +168,27 @@ impl Link {
     ) -> Result<RunInfo> {
         let (sender, interrupts) = crossbeam_channel::unbounded();
         let _ = ctrlc::set_handler(|| {
-            if INTERRUPTS.lock().ok().and_then(|mut taker| taker.take()?.send(()).ok()).is_none() {
+            if INTERRUPTS
+                .lock()
+                .ok()
+                .and_then(|mut taker| taker.take()?.send(()).ok())
+                .is_none()
+            {
                 let _ = console::Term::stderr().show_cursor();
                 std::process::exit(130);
             }
         });
-        let set_taker = |taker: Option<Sender<()>>| INTERRUPTS.lock().map(|mut slot| *slot = taker).ok();
+        let set_taker =
+            |taker: Option<Sender<()>>| INTERRUPTS.lock().map(|mut slot| *slot = taker).ok();
         set_taker(cancels.then(|| sender.clone()));
         let mut changed = true;
         loop {
             let run = if std::mem::take(&mut changed) {
-                Some(self.query(vec![root.to_owned()], Some(name))?.pop().context("The run's files are gone.")?)
+                Some(
+                    self.query(vec![root.to_owned()], Some(name))?
+                        .pop()
+                        .context("The run's files are gone.")?,
+                )
             } else {
                 None
             };
@@ -153,7 +197,8 @@ impl Link {
                 let news = serde_json::from_value::<News>(notification.params)
                     .ok()
                     .filter(|news| news.run == name && news.root == root);
-                news.into_iter().for_each(|news| hear(&notification.method, news));
+                news.into_iter()
+                    .for_each(|news| hear(&notification.method, news));
             }
             match run {
                 Some(run) if !run.running => {
@@ -177,8 +222,9 @@ impl Link {
 
     /// Shows progress on standard error until the run needs the user or ends.
     pub fn follow(&mut self, root: &Path, name: &str) -> Result<RunInfo> {
-        let spinner = indicatif::ProgressBar::new_spinner()
-            .with_style(indicatif::ProgressStyle::with_template("{spinner} {prefix} {wide_msg:.dim}")?);
+        let spinner = indicatif::ProgressBar::new_spinner().with_style(
+            indicatif::ProgressStyle::with_template("{spinner} {prefix} {wide_msg:.dim}")?,
+        );
         let live = std::io::stderr().is_terminal();
         if live {
             spinner.enable_steady_tick(Duration::from_millis(100));
@@ -193,7 +239,11 @@ impl Link {
                 .unwrap_or_default();
             if std::mem::replace(&mut last, doing.clone()) != doing && !doing.is_empty() {
                 spinner.set_message("");
-                if live { spinner.set_prefix(doing.replace("; ", "\n  ")) } else { terminal::warn(&doing) }
+                if live {
+                    spinner.set_prefix(doing.replace("; ", "\n  "))
+                } else {
+                    terminal::warn(&doing)
+                }
             }
         };
         let hear = |method: &str, news: News| match method {

@@ -13,25 +13,39 @@ use serde_json::json;
 use std::io::{IsTerminal, Read, Seek, SeekFrom};
 
 fn store(link: &Link) -> Store {
-    Store { folder: canonical(&link.folders.state) }
+    Store {
+        folder: canonical(&link.folders.state),
+    }
 }
 
 pub fn status(link: &mut Link, name: Option<&str>, json: bool) -> Result<bool> {
     let mut runs = name
-        .map_or_else(|| Ok(None), |name| link.run(name).map(|run| Some(vec![run])))?
+        .map_or_else(
+            || Ok(None),
+            |name| link.run(name).map(|run| Some(vec![run])),
+        )?
         .map_or_else(|| link.runs(), Ok)?;
     for run in runs.iter_mut().filter(|run| run.root != link.scope.root) {
-        let files = run.pending.iter_mut().map(|item| &mut item.file).chain([&mut run.file]);
+        let files = run
+            .pending
+            .iter_mut()
+            .map(|item| &mut item.file)
+            .chain([&mut run.file]);
         files.for_each(|file| *file = link.scope.relative(&run.root.join(&*file)));
     }
     if json {
         let describe = |run: &RunInfo| json!({"name": run.name, "workflow": run.workflow, "status": run.status, "running": run.running, "finished": run.finished, "file": run.file, "pending": run.pending, "usage": run.usage, "steps": run.steps});
-        terminal::raw(&format!("{:#}\n", json!({"runs": runs.iter().map(describe).collect::<Vec<_>>()})));
+        terminal::raw(&format!(
+            "{:#}\n",
+            json!({"runs": runs.iter().map(describe).collect::<Vec<_>>()})
+        ));
     } else if let (Some(_), [run]) = (name, &runs[..]) {
         present::whole(run, &run.reading);
         if !run.steps.is_empty() {
             terminal::say("Spent:");
-            run.steps.iter().for_each(|(step, usage)| terminal::say(&format!("  {step}: {usage}")));
+            run.steps
+                .iter()
+                .for_each(|(step, usage)| terminal::say(&format!("  {step}: {usage}")));
         }
     } else {
         table(&runs);
@@ -43,13 +57,24 @@ fn table(runs: &[RunInfo]) {
     if runs.is_empty() {
         return terminal::say("There are no runs here. `socratic start \"TICKET\"` begins one.");
     }
-    let width = |of: fn(&RunInfo) -> &str| runs.iter().map(|run| of(run).chars().count()).max().unwrap_or(0);
+    let width = |of: fn(&RunInfo) -> &str| {
+        runs.iter()
+            .map(|run| of(run).chars().count())
+            .max()
+            .unwrap_or(0)
+    };
     let (names, statuses) = (width(|run| &run.name), width(|run| &run.status));
     let row = |run: &RunInfo| {
         let waiting = run.waiting().map_or(String::new(), |item| {
-            format!("{}: {}", item.code.name(), text::headline(item.message.lines().next().unwrap_or(""), 70))
+            format!(
+                "{}: {}",
+                item.code.name(),
+                text::headline(item.message.lines().next().unwrap_or(""), 70)
+            )
         });
-        format!("{:names$}  {:statuses$}  {waiting}", run.name, run.status).trim_end().to_owned()
+        format!("{:names$}  {:statuses$}  {waiting}", run.name, run.status)
+            .trim_end()
+            .to_owned()
     };
     terminal::say(&runs.iter().map(row).collect::<Vec<_>>().join("\n"));
 }
@@ -75,10 +100,18 @@ pub fn log(link: &mut Link, name: &str, follow: bool) -> Result<bool> {
     let path = store(link).run(&run.root, name).log();
     let printed = std::cell::Cell::new(0);
     let print_new = || {
-        let (Ok(mut log), mut new) = (std::fs::File::open(&path), Vec::new()) else { return };
+        let (Ok(mut log), mut new) = (std::fs::File::open(&path), Vec::new()) else {
+            return;
+        };
         // A log that has shrunk is the next one.
-        let from = log.metadata().ok().filter(|found| found.len() >= printed.get()).map_or(0, |_| printed.get());
-        let _ = log.seek(SeekFrom::Start(from)).and_then(|_| log.read_to_end(&mut new));
+        let from = log
+            .metadata()
+            .ok()
+            .filter(|found| found.len() >= printed.get())
+            .map_or(0, |_| printed.get());
+        let _ = log
+            .seek(SeekFrom::Start(from))
+            .and_then(|_| log.read_to_end(&mut new));
         printed.set(from + new.len() as u64);
         terminal::raw(&String::from_utf8_lossy(&new));
     };
@@ -97,15 +130,21 @@ pub fn diff(link: &mut Link, name: &str) -> Result<bool> {
     // `git apply` takes paths from the top level.
     let mut home = Scope::of(&run.root);
     home.root.clone_from(&home.top);
-    let all =
-        RunChanges { env: &env, home: &home, folder: &store(link).run(&run.root, name), committed: run.committed };
+    let all = RunChanges {
+        env: &env,
+        home: &home,
+        folder: &store(link).run(&run.root, name),
+        committed: run.committed,
+    };
 
     let mut is_empty = true;
     all.compare(|part| {
         is_empty &= part.is_empty();
         // A pipe gets the exact bytes, so that `git apply` takes them.
         if !std::io::stdout().is_terminal() {
-            return part.write_exact(&mut std::io::stdout().lock()).or_else(ignore_a_closed_pipe);
+            return part
+                .write_exact(&mut std::io::stdout().lock())
+                .or_else(ignore_a_closed_pipe);
         }
         part.read(&home, &mut |line| {
             let line = console::style(text::visible(line));
@@ -125,7 +164,8 @@ pub fn diff(link: &mut Link, name: &str) -> Result<bool> {
 }
 
 fn ignore_a_closed_pipe(error: anyhow::Error) -> Result<()> {
-    let is_closed =
-        error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe);
+    let is_closed = error
+        .downcast_ref::<std::io::Error>()
+        .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe);
     if is_closed { Ok(()) } else { Err(error) }
 }

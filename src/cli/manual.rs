@@ -6,14 +6,23 @@ use clap::CommandFactory;
 use clap_mangen::Man;
 
 fn add_commands(parent: &clap::Command, page: &mut String) -> Result<()> {
-    for command in parent.get_subcommands().filter(|command| !command.is_hide_set()) {
+    for command in parent
+        .get_subcommands()
+        .filter(|command| !command.is_hide_set())
+    {
         let (man, mut parts) = (Man::new(command.clone()), Vec::new());
         man.render_synopsis_section(&mut parts)?;
         man.render_description_section(&mut parts)?;
         man.render_options_section(&mut parts)?;
         *page += &format!(".SH \"{}\"\n", command.get_bin_name().unwrap_or_default());
         let parts = String::from_utf8(parts)?;
-        page.extend(parts.split_inclusive('\n').map(|line| if line.starts_with(".SH") { ".PP\n" } else { line }));
+        page.extend(parts.split_inclusive('\n').map(|line| {
+            if line.starts_with(".SH") {
+                ".PP\n"
+            } else {
+                line
+            }
+        }));
         add_commands(command, page)?;
     }
     Ok(())

@@ -6,22 +6,37 @@ use crate::view::{Code, Kind, Severity};
 use console::style;
 
 pub fn has_failed(run: &RunInfo) -> bool {
-    run.pending.iter().any(|item| item.severity == Severity::Error)
+    run.pending
+        .iter()
+        .any(|item| item.severity == Severity::Error)
 }
 
 pub fn item(item: &ItemInfo) {
-    let label = format!("{}{}", item.code.name(), item.number.map_or(String::new(), |number| format!(" {number}")));
+    let label = format!(
+        "{}{}",
+        item.code.name(),
+        item.number
+            .map_or(String::new(), |number| format!(" {number}"))
+    );
     let label = match item.severity {
         Severity::Error => style(label).red().bold(),
         Severity::Warning => style(label).yellow().bold(),
         Severity::Information => style(label).cyan(),
     };
     let place = format!("{}:{}", crate::text::visible(&item.file), item.line);
-    terminal::raw(&format!("{label} {}\n{}\n", style(place).dim(), terminal::wrap(&item.message, "  ")));
+    terminal::raw(&format!(
+        "{label} {}\n{}\n",
+        style(place).dim(),
+        terminal::wrap(&item.message, "  ")
+    ));
 }
 
 pub fn heading(run: &RunInfo) {
-    let spent = if run.usage.requests == 0 { String::new() } else { format!(" · {}", run.usage) };
+    let spent = if run.usage.requests == 0 {
+        String::new()
+    } else {
+        format!(" · {}", run.usage)
+    };
     terminal::raw(&format!(
         "{}: {}{}\n",
         style(crate::text::visible(&run.name)).bold(),
@@ -66,18 +81,32 @@ fn command(action: &Action) -> Option<String> {
         Kind::Undo => ("undo", ""),
         _ => return None,
     };
-    Some(format!("socratic {verb} {} {rest}", shell_words::quote(&action.run)).trim_end().to_owned())
+    Some(
+        format!("socratic {verb} {} {rest}", shell_words::quote(&action.run))
+            .trim_end()
+            .to_owned(),
+    )
 }
 
 pub fn next_commands(run: &RunInfo) {
     let mut commands: Vec<String> = Vec::new();
-    for command in run.actions.iter().filter(|_| !run.finished).filter_map(command) {
+    for command in run
+        .actions
+        .iter()
+        .filter(|_| !run.finished)
+        .filter_map(command)
+    {
         if !commands.contains(&command) {
             commands.push(command);
         }
     }
-    if run.pending.iter().any(|item| item.code == Code::Stale) && run.actions(Kind::Redo).next().is_some() {
-        commands.push(format!("socratic redo {} PHASE", shell_words::quote(&run.name)));
+    if run.pending.iter().any(|item| item.code == Code::Stale)
+        && run.actions(Kind::Redo).next().is_some()
+    {
+        commands.push(format!(
+            "socratic redo {} PHASE",
+            shell_words::quote(&run.name)
+        ));
     }
     if !commands.is_empty() {
         terminal::say(&format!("Next:\n  {}", commands.join("\n  ")));

@@ -12,7 +12,10 @@ pub fn run(folders: &Folders, command: Daemon) -> Result<bool> {
     match command {
         Daemon::Launch => connect::launch()?,
         Daemon::Run { transient } => {
-            tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(tracing::Level::WARN).init();
+            tracing_subscriber::fmt()
+                .with_writer(std::io::stderr)
+                .with_max_level(tracing::Level::WARN)
+                .init();
             if transient {
                 platform::leave_session();
                 // The client that started this reads one line.
@@ -29,16 +32,25 @@ pub fn run(folders: &Folders, command: Daemon) -> Result<bool> {
                 );
             }
             ensure!(
-                daemon::run(folders, false, |socket| terminal::warn(&format!("Listening on {}", socket.display())))?,
+                daemon::run(folders, false, |socket| terminal::warn(&format!(
+                    "Listening on {}",
+                    socket.display()
+                )))?,
                 "Another daemon has just started."
             );
         }
         Daemon::Status { json } => {
             let running = connect::existing(folders).map(|(_, welcome)| welcome);
             let socket = daemon::address(folders).filter(|_| running.is_some());
-            let version = running
-                .as_ref()
-                .map(|daemon| daemon.build.version.iter().map(u64::to_string).collect::<Vec<_>>().join("."));
+            let version = running.as_ref().map(|daemon| {
+                daemon
+                    .build
+                    .version
+                    .iter()
+                    .map(u64::to_string)
+                    .collect::<Vec<_>>()
+                    .join(".")
+            });
             terminal::say(&match (&running, &socket) {
                 _ if json => {
                     let daemon = running.as_ref();
@@ -58,9 +70,14 @@ pub fn run(folders: &Folders, command: Daemon) -> Result<bool> {
             return Ok(running.is_some());
         }
         Daemon::Stop => {
-            let stopped =
-                connect::existing(folders).map(|(connection, _)| connection.stop(folders, false)).transpose()?;
-            terminal::say(if stopped.is_some() { "The daemon has stopped." } else { "The daemon was not running." });
+            let stopped = connect::existing(folders)
+                .map(|(connection, _)| connection.stop(folders, false))
+                .transpose()?;
+            terminal::say(if stopped.is_some() {
+                "The daemon has stopped."
+            } else {
+                "The daemon was not running."
+            });
         }
     }
     Ok(true)

@@ -15,7 +15,13 @@ use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 /// Starts a run of any workflow in the link's root.
-pub fn begin(link: &mut Link, workflow: &str, subject: &str, name: Option<String>, more: Value) -> Result<Done> {
+pub fn begin(
+    link: &mut Link,
+    workflow: &str,
+    subject: &str,
+    name: Option<String>,
+    more: Value,
+) -> Result<Done> {
     super::setup::offer_agent(&link.folders)?;
     let uri = lsp_types::Url::from_file_path(&link.scope.root).ok();
     link.command(
@@ -31,15 +37,27 @@ pub fn begin(link: &mut Link, workflow: &str, subject: &str, name: Option<String
 }
 
 pub fn from_issue(link: &mut Link, named: &IssueRef, yes: bool, naming: Naming) -> Result<bool> {
-    let (caller, cancel) = (Caller::load(Env::current(), &link.folders.settings)?, Default::default());
+    let (caller, cancel) = (
+        Caller::load(Env::current(), &link.folders.settings)?,
+        Default::default(),
+    );
     let issue = Github::require(&caller, &link.scope, &cancel, &terminal::warn)?.issue(named)?;
     // What a reader of the issue does not see, no model should.
     let body = Doc::new(&issue.body).prose(0..issue.body.len());
-    session(link, &format!("{}\n\n{body}\n\nFrom issue {}.", issue.title, issue.label), yes, naming)
+    session(
+        link,
+        &format!("{}\n\n{body}\n\nFrom issue {}.", issue.title, issue.label),
+        yes,
+        naming,
+    )
 }
 
 pub fn session(link: &mut Link, ticket: &str, yes: bool, mut naming: Naming) -> Result<bool> {
-    naming.name.iter().try_for_each(|name| workflows::check_name(name)).map_err(anyhow::Error::msg)?;
+    naming
+        .name
+        .iter()
+        .try_for_each(|name| workflows::check_name(name))
+        .map_err(anyhow::Error::msg)?;
     let warnings = preflight::warnings(&Env::current(), &link.scope)?;
     warnings.iter().for_each(|warning| terminal::warn(warning));
     match () {
@@ -47,7 +65,9 @@ pub fn session(link: &mut Link, ticket: &str, yes: bool, mut naming: Naming) -> 
             terminal::warn("Pre-flight: on a feature branch, nothing uncommitted, and not behind.")
         }
         () if yes => {}
-        () if !terminal::is_interactive() => bail!("Nothing was started. Add --yes to proceed anyway."),
+        () if !terminal::is_interactive() => {
+            bail!("Nothing was started. Add --yes to proceed anyway.")
+        }
         () if !terminal::agree("Proceed anyway?")? => return Ok(false),
         () => {}
     }
@@ -57,6 +77,12 @@ pub fn session(link: &mut Link, ticket: &str, yes: bool, mut naming: Naming) -> 
             workflows::suggest_name(ticket, "socratic")
         ))?);
     }
-    let done = begin(link, "socratic", ticket, naming.name, json!({"acknowledged": true}))?;
+    let done = begin(
+        link,
+        "socratic",
+        ticket,
+        naming.name,
+        json!({"acknowledged": true}),
+    )?;
     carry_on(link, &done.root, &done.run, naming.detach, None)
 }

@@ -8,7 +8,9 @@ use std::path::PathBuf;
 
 /// Whether there is somebody to ask.
 pub fn is_interactive() -> bool {
-    std::io::stdin().is_terminal() && std::io::stderr().is_terminal() && std::io::stdout().is_terminal()
+    std::io::stdin().is_terminal()
+        && std::io::stderr().is_terminal()
+        && std::io::stdout().is_terminal()
 }
 
 /// Prints as it is. A reader that has gone, such as `head`, is no fault.
@@ -26,15 +28,22 @@ pub fn warn(text: &str) {
 
 /// Wraps at the terminal's width, under an indent. Without a terminal, lines stay whole.
 pub fn wrap(text: &str, indent: &str) -> String {
-    let width =
-        console::Term::stdout().size_checked().map_or(usize::MAX, |(_, columns)| usize::from(columns).clamp(40, 110));
+    let width = console::Term::stdout()
+        .size_checked()
+        .map_or(usize::MAX, |(_, columns)| {
+            usize::from(columns).clamp(40, 110)
+        });
     let mut lines = Vec::new();
     for line in text::visible(text).lines() {
         let (mut current, mut used) = (indent.to_owned(), indent.len());
         for word in line.split_inclusive(' ') {
             let wide = console::measure_text_width(word);
             if used + wide > width && !current.trim().is_empty() {
-                lines.push(std::mem::replace(&mut current, indent.to_owned()).trim_end().to_owned());
+                lines.push(
+                    std::mem::replace(&mut current, indent.to_owned())
+                        .trim_end()
+                        .to_owned(),
+                );
                 used = indent.len();
             }
             current += word;
@@ -48,12 +57,23 @@ pub fn wrap(text: &str, indent: &str) -> String {
 /// Prints Markdown, with its headings in bold.
 pub fn document(markdown: &str) {
     for line in wrap(markdown, "").lines() {
-        raw(&format!("{}\n", if line.starts_with('#') { style(line).bold() } else { style(line) }));
+        raw(&format!(
+            "{}\n",
+            if line.starts_with('#') {
+                style(line).bold()
+            } else {
+                style(line)
+            }
+        ));
     }
 }
 
 pub fn agree(question: &str) -> Result<bool> {
-    Ok(dialoguer::Confirm::new().with_prompt(question).default(false).wait_for_newline(true).interact()?)
+    Ok(dialoguer::Confirm::new()
+        .with_prompt(question)
+        .default(false)
+        .wait_for_newline(true)
+        .interact()?)
 }
 
 pub fn ask(prompt: &str) -> Result<String> {
@@ -69,8 +89,11 @@ pub fn ask(prompt: &str) -> Result<String> {
 /// Text from an argument, from standard input for `-`, or from a file.
 pub fn input(text: Option<String>, file: Option<PathBuf>) -> Result<String> {
     const LONGEST: u64 = 4 << 20;
-    let (mut bytes, name) =
-        (Vec::new(), file.as_ref().map_or("The input".to_owned(), |file| file.display().to_string()));
+    let (mut bytes, name) = (
+        Vec::new(),
+        file.as_ref()
+            .map_or("The input".to_owned(), |file| file.display().to_string()),
+    );
     match (text, file) {
         (_, Some(file)) => std::fs::File::open(&file)
             .and_then(|opened| opened.take(LONGEST).read_to_end(&mut bytes))
@@ -83,6 +106,9 @@ pub fn input(text: Option<String>, file: Option<PathBuf>) -> Result<String> {
         "{name} is longer than 4 MB. Split it, or keep the long parts in other files."
     );
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    anyhow::ensure!(!malformed && !text.contains('\0'), "{name} is not UTF-8 text. Save it as UTF-8.");
+    anyhow::ensure!(
+        !malformed && !text.contains('\0'),
+        "{name} is not UTF-8 text. Save it as UTF-8."
+    );
     Ok(text.into_owned())
 }

@@ -12,14 +12,22 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
 
-fn launch(link: &mut Link, workflow: &str, subject: &str, naming: Naming, more: Value) -> Result<bool> {
+fn launch(
+    link: &mut Link,
+    workflow: &str,
+    subject: &str,
+    naming: Naming,
+    more: Value,
+) -> Result<bool> {
     let done = start::begin(link, workflow, subject, naming.name, more)?;
     carry_on(link, &done.root, &done.run, naming.detach, None)
 }
 
 /// A path that the user has typed, as runs name it.
 fn inside(scope: &Scope, path: &Path) -> Result<String> {
-    let resolved = scope.resolve(&std::path::absolute(path)?.to_string_lossy()).map_err(anyhow::Error::msg)?;
+    let resolved = scope
+        .resolve(&std::path::absolute(path)?.to_string_lossy())
+        .map_err(anyhow::Error::msg)?;
     Ok(scope.relative(&resolved))
 }
 
@@ -29,13 +37,35 @@ fn existing(scope: &Scope, path: &Path) -> Result<String> {
 }
 
 fn stem(path: &Path) -> String {
-    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+    path.file_stem()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }
 
-pub fn review(link: &mut Link, documents: &[PathBuf], diff: Option<String>, naming: Naming) -> Result<bool> {
-    let subject = format!("review {}", documents.first().map_or("diff".to_owned(), |first| stem(first)));
-    let documents = documents.iter().map(|path| existing(&link.scope, path)).collect::<Result<Vec<_>>>()?;
-    launch(link, "dialogue", &subject, naming, json!({"documents": documents, "diff": diff}))
+pub fn review(
+    link: &mut Link,
+    documents: &[PathBuf],
+    diff: Option<String>,
+    naming: Naming,
+) -> Result<bool> {
+    let subject = format!(
+        "review {}",
+        documents
+            .first()
+            .map_or("diff".to_owned(), |first| stem(first))
+    );
+    let documents = documents
+        .iter()
+        .map(|path| existing(&link.scope, path))
+        .collect::<Result<Vec<_>>>()?;
+    launch(
+        link,
+        "dialogue",
+        &subject,
+        naming,
+        json!({"documents": documents, "diff": diff}),
+    )
 }
 
 pub fn design(link: &mut Link, topic: &str, out: Option<PathBuf>, naming: Naming) -> Result<bool> {
@@ -49,27 +79,49 @@ pub fn design(link: &mut Link, topic: &str, out: Option<PathBuf>, naming: Naming
 
 /// An alias brings its mode, and `red-team` its auditor.
 pub fn dialectic(link: &mut Link, flags: Dialectic, usual: Mode, audits: bool) -> Result<bool> {
-    let named = [(flags.ideate, Mode::Ideate), (flags.tradeoff, Mode::Tradeoff), (flags.premortem, Mode::Premortem)]
-        .into_iter()
-        .find(|(set, _)| *set)
-        .map(|(_, mode)| mode);
-    let mode = flags.mode.map(|mode| serde_json::from_value(json!(mode))).transpose()?.or(named).unwrap_or(usual);
-    let files =
-        flags.focus.iter().map(Path::new).filter(|word| word.is_file()).chain(flags.file.iter().map(PathBuf::as_path));
-    let unnamed = flags
-        .file
+    let named = [
+        (flags.ideate, Mode::Ideate),
+        (flags.tradeoff, Mode::Tradeoff),
+        (flags.premortem, Mode::Premortem),
+    ]
+    .into_iter()
+    .find(|(set, _)| *set)
+    .map(|(_, mode)| mode);
+    let mode = flags
+        .mode
+        .map(|mode| serde_json::from_value(json!(mode)))
+        .transpose()?
+        .or(named)
+        .unwrap_or(usual);
+    let files = flags
+        .focus
         .iter()
-        .map(|file| stem(file))
-        .chain(flags.diff.iter().map(|base| format!("The changes since {base}")));
-    let unnamed: Vec<String> = unnamed.chain((!flags.option.is_empty()).then(|| flags.option.join(" vs "))).collect();
+        .map(Path::new)
+        .filter(|word| word.is_file())
+        .chain(flags.file.iter().map(PathBuf::as_path));
+    let unnamed = flags.file.iter().map(|file| stem(file)).chain(
+        flags
+            .diff
+            .iter()
+            .map(|base| format!("The changes since {base}")),
+    );
+    let unnamed: Vec<String> = unnamed
+        .chain((!flags.option.is_empty()).then(|| flags.option.join(" vs ")))
+        .collect();
     let request = Request {
-        ticket: if flags.focus.is_empty() { unnamed.join(", ") } else { flags.focus.join(" ") },
+        ticket: if flags.focus.is_empty() {
+            unnamed.join(", ")
+        } else {
+            flags.focus.join(" ")
+        },
         mode,
         agents: flags.agents,
         lens: flags.lens.unwrap_or_default(),
         test_first: flags.test_first,
         audit: (flags.audit || audits) && !flags.no_audit,
-        files: files.map(|path| existing(&link.scope, path)).collect::<Result<_>>()?,
+        files: files
+            .map(|path| existing(&link.scope, path))
+            .collect::<Result<_>>()?,
         diff: flags.diff,
         options: flags.option,
         ..Request::default()
@@ -82,24 +134,48 @@ pub fn dialectic(link: &mut Link, flags: Dialectic, usual: Mode, audits: bool) -
 pub fn run(link: &mut Link, plan: &Path, naming: Naming) -> Result<bool> {
     let file = existing(&link.scope, plan)?;
     // Many plans are called tasks.md, and their folder says what they are about.
-    let folder =
-        plan.parent().filter(|_| ["tasks", "plan"].contains(&stem(plan).as_str())).map(stem).unwrap_or_default();
-    launch(link, "tasks", &format!("{folder} {} run", stem(plan)), naming, json!({"plan": file}))
+    let folder = plan
+        .parent()
+        .filter(|_| ["tasks", "plan"].contains(&stem(plan).as_str()))
+        .map(stem)
+        .unwrap_or_default();
+    launch(
+        link,
+        "tasks",
+        &format!("{folder} {} run", stem(plan)),
+        naming,
+        json!({"plan": file}),
+    )
 }
 
 /// Lists a plan's tasks, with no daemon and no model.
 pub fn dry_run(path: PathBuf, json: bool) -> Result<bool> {
-    let source = crate::doc::Doc::new(terminal::input(None, Some(path.clone()))?).text().to_owned();
-    let (plan, lines) = (dialects::parse(&source), crate::text::position::Lines::new(&source));
-    let needs =
-        |task: &dialects::Listed| task.depends_on.iter().map(|other| plan.tasks[*other].id.clone()).collect::<Vec<_>>();
+    let source = crate::doc::Doc::new(terminal::input(None, Some(path.clone()))?)
+        .text()
+        .to_owned();
+    let (plan, lines) = (
+        dialects::parse(&source),
+        crate::text::position::Lines::new(&source),
+    );
+    let needs = |task: &dialects::Listed| {
+        task.depends_on
+            .iter()
+            .map(|other| plan.tasks[*other].id.clone())
+            .collect::<Vec<_>>()
+    };
     if json {
         let describe = |task: &dialects::Listed| json!({"id": task.id, "title": task.title, "line": lines.line(task.line.start) + 1, "done": task.done, "depends_on": needs(task)});
-        terminal::raw(&format!("{:#}\n", json!({"tasks": plan.tasks.iter().map(describe).collect::<Vec<_>>()})));
+        terminal::raw(&format!(
+            "{:#}\n",
+            json!({"tasks": plan.tasks.iter().map(describe).collect::<Vec<_>>()})
+        ));
     }
     for task in plan.tasks.iter().filter(|_| !json) {
-        let after =
-            if task.depends_on.is_empty() { String::new() } else { format!(" (after {})", needs(task).join(", ")) };
+        let after = if task.depends_on.is_empty() {
+            String::new()
+        } else {
+            format!(" (after {})", needs(task).join(", "))
+        };
         terminal::say(&format!(
             "[{}] {} {}{after}",
             if task.done { 'x' } else { ' ' },
@@ -108,10 +184,16 @@ pub fn dry_run(path: PathBuf, json: bool) -> Result<bool> {
         ));
     }
     plan.faults.iter().for_each(|(span, fault)| {
-        terminal::warn(&format!("{}:{}: {fault}", path.display(), lines.line(span.start) + 1))
+        terminal::warn(&format!(
+            "{}:{}: {fault}",
+            path.display(),
+            lines.line(span.start) + 1
+        ))
     });
     if plan.tasks.is_empty() && plan.faults.is_empty() {
-        terminal::warn("This plan is in no known dialect, so a planner role would split it into tasks.");
+        terminal::warn(
+            "This plan is in no known dialect, so a planner role would split it into tasks.",
+        );
     }
     Ok(plan.faults.is_empty())
 }
@@ -119,13 +201,22 @@ pub fn dry_run(path: PathBuf, json: bool) -> Result<bool> {
 /// The file that an argument names, if it is meant as one.
 fn as_file(argument: &str) -> Result<Option<&Path>> {
     let path = Path::new(argument);
-    ensure!(path.is_file() || argument.contains(' ') || !argument.ends_with(".md"), "There is no file {argument}.");
+    ensure!(
+        path.is_file() || argument.contains(' ') || !argument.ends_with(".md"),
+        "There is no file {argument}."
+    );
     Ok(Some(path).filter(|path| path.is_file()))
 }
 
 pub fn interview(link: &mut Link, idea: String, naming: Naming) -> Result<bool> {
     let file = as_file(&idea)?.map(Path::to_owned);
-    launch(link, "interview", &terminal::input(Some(idea), file)?, naming, json!({}))
+    launch(
+        link,
+        "interview",
+        &terminal::input(Some(idea), file)?,
+        naming,
+        json!({}),
+    )
 }
 
 pub fn planning(link: &mut Link, source: &str, naming: Naming) -> Result<bool> {
@@ -143,7 +234,11 @@ pub fn planning(link: &mut Link, source: &str, naming: Naming) -> Result<bool> {
 
 pub fn building(link: &mut Link, flags: Building) -> Result<bool> {
     let issue = |issue: &String| {
-        if IssueRef::parse(issue).is_some() { Ok(issue.clone()) } else { existing(&link.scope, Path::new(issue)) }
+        if IssueRef::parse(issue).is_some() {
+            Ok(issue.clone())
+        } else {
+            existing(&link.scope, Path::new(issue))
+        }
     };
     let issues = flags.issues.iter().map(issue).collect::<Result<Vec<_>>>()?;
     let first = issues.first().context("Name an issue.")?;

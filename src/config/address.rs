@@ -21,17 +21,24 @@ impl Address {
         } else {
             format!("http://{typed}")
         };
-        Url::parse(&whole).ok().filter(|url| matches!(url.scheme(), "http" | "https")).map(Self)
+        Url::parse(&whole)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"))
+            .map(Self)
     }
 
     /// Completes the path as each vendor's own client does.
     pub fn completed(mut self, api: Api, is_azure: bool) -> Self {
         let path = self.0.path().trim_end_matches('/');
-        let pasted = OPERATIONS.iter().find_map(|operation| path.strip_suffix(operation));
+        let pasted = OPERATIONS
+            .iter()
+            .find_map(|operation| path.strip_suffix(operation));
         let path = pasted.unwrap_or(path);
 
         let whole = match api {
-            Api::Anthropic if !path.ends_with("/v1") && !path.contains("/locations/") => format!("{path}/v1"),
+            Api::Anthropic if !path.ends_with("/v1") && !path.contains("/locations/") => {
+                format!("{path}/v1")
+            }
             Api::Gemini if !path.contains("/v1") => format!("{path}/v1beta"),
             Api::Openai | Api::OpenaiResponses if path.is_empty() && pasted.is_none() => {
                 if is_azure { "/openai/v1" } else { "/v1" }.to_owned()
@@ -52,7 +59,9 @@ impl Address {
         let host = self.host().trim_matches(['[', ']']);
         let is_private = host.parse::<IpAddr>().is_ok()
             || !host.contains('.')
-            || [".local", ".lan", ".localhost", ".home.arpa", ".ts.net"].iter().any(|ending| host.ends_with(ending));
+            || [".local", ".lan", ".localhost", ".home.arpa", ".ts.net"]
+                .iter()
+                .any(|ending| host.ends_with(ending));
         self.0.scheme() == "https" && !is_private
     }
 
@@ -66,6 +75,11 @@ impl Address {
 
 impl std::fmt::Display for Address {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}{}", self.0.origin().ascii_serialization(), self.0.path().trim_end_matches('/'))
+        write!(
+            f,
+            "{}{}",
+            self.0.origin().ascii_serialization(),
+            self.0.path().trim_end_matches('/')
+        )
     }
 }

@@ -26,16 +26,33 @@ struct Surcharge {
     on_output: f64,
 }
 
-const LONG_ON_HAIKU: Option<Surcharge> = Some(Surcharge { above: 100_000, on_input: 5.0, on_output: 5.0 });
-const LONG_ON_GPT: Option<Surcharge> = Some(Surcharge { above: 272_000, on_input: 2.0, on_output: 1.5 });
+const LONG_ON_HAIKU: Option<Surcharge> = Some(Surcharge {
+    above: 100_000,
+    on_input: 5.0,
+    on_output: 5.0,
+});
+const LONG_ON_GPT: Option<Surcharge> = Some(Surcharge {
+    above: 272_000,
+    on_input: 2.0,
+    on_output: 1.5,
+});
 
 const fn listed(input: f64, cached: f64, output: f64, surcharge: Option<Surcharge>) -> Price {
-    Price { input, output, cached: Some(cached), cache_write: None, surcharge }
+    Price {
+        input,
+        output,
+        cached: Some(cached),
+        cache_write: None,
+        surcharge,
+    }
 }
 
 /// The list prices of the default models in January 2027, as LiteLLM's and genai-prices' tables give them.
 const LISTED: &[(&str, Price)] = &[
-    ("anthropic/claude-haiku-5-5", listed(0.1, 0.01, 0.5, LONG_ON_HAIKU)),
+    (
+        "anthropic/claude-haiku-5-5",
+        listed(0.1, 0.01, 0.5, LONG_ON_HAIKU),
+    ),
     ("anthropic/claude-sonnet-5-6", listed(2.0, 0.1, 10.0, None)),
     ("anthropic/claude-opus-5-6", listed(4.0, 0.2, 20.0, None)),
     ("openai/gpt-6-luna", listed(0.1, 0.01, 0.5, LONG_ON_GPT)),
@@ -47,22 +64,39 @@ const LISTED: &[(&str, Price)] = &[
 
 impl Price {
     pub(super) fn listed(model: &str) -> Option<Self> {
-        LISTED.iter().find(|(id, _)| *id == model).map(|(_, price)| *price)
+        LISTED
+            .iter()
+            .find(|(id, _)| *id == model)
+            .map(|(_, price)| *price)
     }
 
     pub(super) fn is_valid(&self) -> bool {
-        let amounts = [Some(self.input), Some(self.output), self.cached, self.cache_write];
-        amounts.into_iter().flatten().all(|amount| amount.is_finite() && amount >= 0.0)
+        let amounts = [
+            Some(self.input),
+            Some(self.output),
+            self.cached,
+            self.cache_write,
+        ];
+        amounts
+            .into_iter()
+            .flatten()
+            .all(|amount| amount.is_finite() && amount >= 0.0)
     }
 
     pub fn of(self, usage: &Usage) -> f64 {
-        let fresh = usage.input.saturating_sub(usage.cached + usage.cache_written);
+        let fresh = usage
+            .input
+            .saturating_sub(usage.cached + usage.cache_written);
         let mut input = fresh as f64 * self.input
             + usage.cached as f64 * self.cached.unwrap_or(self.input)
-            + usage.cache_written as f64 * self.cache_write.unwrap_or(self.input * USUAL_WRITE_FACTOR);
+            + usage.cache_written as f64
+                * self.cache_write.unwrap_or(self.input * USUAL_WRITE_FACTOR);
         let mut output = usage.output as f64 * self.output;
 
-        if let Some(surcharge) = self.surcharge.filter(|surcharge| usage.input > surcharge.above) {
+        if let Some(surcharge) = self
+            .surcharge
+            .filter(|surcharge| usage.input > surcharge.above)
+        {
             input *= surcharge.on_input;
             output *= surcharge.on_output;
         }

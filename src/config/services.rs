@@ -35,7 +35,16 @@ pub struct Service {
 pub const ANTHROPIC_TOKEN: &str = "ANTHROPIC_AUTH_TOKEN";
 
 const fn service(name: &'static str, vendor: Vendor, api: Api, base_url: &'static str) -> Service {
-    Service { name, vendor, api, base_url, url_variable: None, hosts: &[], key_variables: &[], defaults: None }
+    Service {
+        name,
+        vendor,
+        api,
+        base_url,
+        url_variable: None,
+        hosts: &[],
+        key_variables: &[],
+        defaults: None,
+    }
 }
 
 /// The default models are from the vendors' SDKs and docs as of January 2027.
@@ -45,40 +54,78 @@ pub const SERVICES: &[Service] = &[
         hosts: &["api.anthropic.com"],
         key_variables: &["ANTHROPIC_API_KEY", ANTHROPIC_TOKEN],
         defaults: Some(["claude-haiku-5-5", "claude-sonnet-5-6", "claude-opus-5-6"]),
-        ..service("anthropic", Vendor::Anthropic, Api::Anthropic, "https://api.anthropic.com/v1")
+        ..service(
+            "anthropic",
+            Vendor::Anthropic,
+            Api::Anthropic,
+            "https://api.anthropic.com/v1",
+        )
     },
     Service {
         url_variable: Some("OPENAI_BASE_URL"),
         hosts: &["api.openai.com"],
         key_variables: &["OPENAI_API_KEY"],
         defaults: Some(["gpt-6-luna", "gpt-6.1-terra", "gpt-6.2-sol"]),
-        ..service("openai", Vendor::Openai, Api::OpenaiResponses, "https://api.openai.com/v1")
+        ..service(
+            "openai",
+            Vendor::Openai,
+            Api::OpenaiResponses,
+            "https://api.openai.com/v1",
+        )
     },
     Service {
         url_variable: Some("GOOGLE_GEMINI_BASE_URL"),
         hosts: &["generativelanguage.googleapis.com"],
         key_variables: &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
-        defaults: Some(["gemini-3.5-flash-lite", "gemini-3.8-flash", "gemini-3.8-flash"]),
-        ..service("gemini", Vendor::Gemini, Api::Gemini, "https://generativelanguage.googleapis.com/v1beta")
+        defaults: Some([
+            "gemini-3.5-flash-lite",
+            "gemini-3.8-flash",
+            "gemini-3.8-flash",
+        ]),
+        ..service(
+            "gemini",
+            Vendor::Gemini,
+            Api::Gemini,
+            "https://generativelanguage.googleapis.com/v1beta",
+        )
     },
     Service {
         hosts: &["openrouter.ai"],
         key_variables: &["OPENROUTER_API_KEY"],
-        ..service("openrouter", Vendor::OpenRouter, Api::Openai, "https://openrouter.ai/api/v1")
+        ..service(
+            "openrouter",
+            Vendor::OpenRouter,
+            Api::Openai,
+            "https://openrouter.ai/api/v1",
+        )
     },
     Service {
         hosts: &["api.deepseek.com"],
         key_variables: &["DEEPSEEK_API_KEY"],
-        ..service("deepseek", Vendor::DeepSeek, Api::Openai, "https://api.deepseek.com/v1")
+        ..service(
+            "deepseek",
+            Vendor::DeepSeek,
+            Api::Openai,
+            "https://api.deepseek.com/v1",
+        )
     },
     Service {
         hosts: &["api.groq.com"],
         key_variables: &["GROQ_API_KEY"],
-        ..service("groq", Vendor::Groq, Api::Openai, "https://api.groq.com/openai/v1")
+        ..service(
+            "groq",
+            Vendor::Groq,
+            Api::Openai,
+            "https://api.groq.com/openai/v1",
+        )
     },
     Service {
         url_variable: Some("AZURE_OPENAI_ENDPOINT"),
-        hosts: &["openai.azure.com", "cognitiveservices.azure.com", "services.ai.azure.com"],
+        hosts: &[
+            "openai.azure.com",
+            "cognitiveservices.azure.com",
+            "services.ai.azure.com",
+        ],
         key_variables: &["AZURE_OPENAI_API_KEY"],
         ..service("azure", Vendor::Azure, Api::OpenaiResponses, "")
     },
@@ -90,14 +137,26 @@ pub const SERVICES: &[Service] = &[
     service("vertex", Vendor::Vertex, Api::Gemini, ""),
     Service {
         url_variable: Some("OLLAMA_HOST"),
-        ..service("ollama", Vendor::Ollama, Api::Ollama, "http://127.0.0.1:11434")
+        ..service(
+            "ollama",
+            Vendor::Ollama,
+            Api::Ollama,
+            "http://127.0.0.1:11434",
+        )
     },
-    service("llamacpp", Vendor::LlamaCpp, Api::Openai, "http://127.0.0.1:8080/v1"),
+    service(
+        "llamacpp",
+        Vendor::LlamaCpp,
+        Api::Openai,
+        "http://127.0.0.1:8080/v1",
+    ),
 ];
 
 impl Service {
     pub fn has_host(&self, host: &str) -> bool {
-        self.hosts.iter().any(|own| host == *own || host.ends_with(&format!(".{own}")))
+        self.hosts
+            .iter()
+            .any(|own| host == *own || host.ends_with(&format!(".{own}")))
     }
 
     pub fn runs_locally(&self) -> bool {
@@ -114,7 +173,8 @@ impl Service {
             return Ok(address.to_owned());
         }
 
-        let first = |names: [&'static str; 2]| names.iter().find_map(|name| env.get(name)).ok_or(names[0]);
+        let first =
+            |names: [&'static str; 2]| names.iter().find_map(|name| env.get(name)).ok_or(names[0]);
         match self.vendor {
             Vendor::Azure => Err(self.url_variable.unwrap_or_default()),
             Vendor::Bedrock => {
@@ -123,13 +183,16 @@ impl Service {
             }
             Vendor::Vertex => {
                 let project = first(["GOOGLE_CLOUD_PROJECT", "ANTHROPIC_VERTEX_PROJECT_ID"])?;
-                let region = first(["GOOGLE_CLOUD_LOCATION", "CLOUD_ML_REGION"]).unwrap_or("global");
+                let region =
+                    first(["GOOGLE_CLOUD_LOCATION", "CLOUD_ML_REGION"]).unwrap_or("global");
                 let host = match region {
                     "global" => "aiplatform".to_owned(),
                     "us" | "eu" => format!("aiplatform.{region}.rep"),
                     _ => format!("{region}-aiplatform"),
                 };
-                Ok(format!("https://{host}.googleapis.com/v1/projects/{project}/locations/{region}"))
+                Ok(format!(
+                    "https://{host}.googleapis.com/v1/projects/{project}/locations/{region}"
+                ))
             }
             _ => Ok(self.base_url.to_owned()),
         }
@@ -144,10 +207,26 @@ pub struct CodingAgent {
 }
 
 pub const AGENTS: &[CodingAgent] = &[
-    CodingAgent { name: "claude", command: &["claude-agent-acp"], package: "@agentclientprotocol/claude-agent-acp" },
-    CodingAgent { name: "codex", command: &["codex-acp"], package: "@agentclientprotocol/codex-acp" },
-    CodingAgent { name: "gemini-cli", command: &["gemini", "--acp"], package: "@google/gemini-cli" },
-    CodingAgent { name: "opencode", command: &["opencode", "acp"], package: "opencode-ai" },
+    CodingAgent {
+        name: "claude",
+        command: &["claude-agent-acp"],
+        package: "@agentclientprotocol/claude-agent-acp",
+    },
+    CodingAgent {
+        name: "codex",
+        command: &["codex-acp"],
+        package: "@agentclientprotocol/codex-acp",
+    },
+    CodingAgent {
+        name: "gemini-cli",
+        command: &["gemini", "--acp"],
+        package: "@google/gemini-cli",
+    },
+    CodingAgent {
+        name: "opencode",
+        command: &["opencode", "acp"],
+        package: "opencode-ai",
+    },
 ];
 
 /// The command that installs a known agent's program.
@@ -157,5 +236,8 @@ pub fn installer(program: &str) -> Option<String> {
 }
 
 pub fn key_variables<'a>() -> impl Iterator<Item = &'a str> {
-    SERVICES.iter().flat_map(|service| service.key_variables).copied()
+    SERVICES
+        .iter()
+        .flat_map(|service| service.key_variables)
+        .copied()
 }

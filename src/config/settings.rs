@@ -27,7 +27,10 @@ pub struct Settings {
 
 /// A program with its arguments, or one line that is split as a shell would split it.
 #[derive(Clone, Debug, Deserialize)]
-#[serde(untagged, expecting = "a command, as one string or as a list of strings")]
+#[serde(
+    untagged,
+    expecting = "a command, as one string or as a list of strings"
+)]
 pub enum CommandLine {
     Line(String),
     Words(Vec<String>),
@@ -38,9 +41,12 @@ impl CommandLine {
     pub fn arguments(&self, env: &Env, more: &[&str]) -> Vec<String> {
         match self {
             Self::Line(line) => env.shell(format!("{line} {}", shell_words::join(more)).trim_end()),
-            Self::Words(words) => {
-                words.iter().map(String::as_str).chain(more.iter().copied()).map(str::to_owned).collect()
-            }
+            Self::Words(words) => words
+                .iter()
+                .map(String::as_str)
+                .chain(more.iter().copied())
+                .map(str::to_owned)
+                .collect(),
         }
     }
 }
@@ -152,28 +158,74 @@ impl Settings {
     /// What the types alone do not rule out.
     pub(super) fn check(&self) -> Result<(), String> {
         let roles: Vec<String> = crate::workflows::roles().map(|role| role.id()).collect();
-        let tiers = ["default", Tier::Fast.name(), Tier::Standard.name(), Tier::Judgment.name()];
-        let efforts = self.effort.keys().filter(|key| !tiers.contains(&key.as_str()));
-        if let Some(unknown) = self.roles.keys().chain(efforts).find(|role| !roles.contains(role)) {
-            let same_name = roles.iter().map(String::as_str).find(|role| role.ends_with(&format!(".{unknown}")));
-            let tiers = tiers.into_iter().filter(|_| !self.roles.contains_key(unknown));
+        let tiers = [
+            "default",
+            Tier::Fast.name(),
+            Tier::Standard.name(),
+            Tier::Judgment.name(),
+        ];
+        let efforts = self
+            .effort
+            .keys()
+            .filter(|key| !tiers.contains(&key.as_str()));
+        if let Some(unknown) = self
+            .roles
+            .keys()
+            .chain(efforts)
+            .find(|role| !roles.contains(role))
+        {
+            let same_name = roles
+                .iter()
+                .map(String::as_str)
+                .find(|role| role.ends_with(&format!(".{unknown}")));
+            let tiers = tiers
+                .into_iter()
+                .filter(|_| !self.roles.contains_key(unknown));
             let known = roles.iter().map(String::as_str).chain(tiers);
-            let nearest = same_name.or(crate::text::nearest(unknown, known)).unwrap_or_default();
-            return Err(format!("there is no role `{unknown}`. Did you mean `{nearest}`?"));
+            let nearest = same_name
+                .or(crate::text::nearest(unknown, known))
+                .unwrap_or_default();
+            return Err(format!(
+                "there is no role `{unknown}`. Did you mean `{nearest}`?"
+            ));
         }
-        if let Some(grant) = self.grants.values().flatten().find(|grant| Grant::parse(grant).is_none()) {
-            return Err(format!("`{grant}` is not a grant. A grant is {}.", Grant::FORMS));
+        if let Some(grant) = self
+            .grants
+            .values()
+            .flatten()
+            .find(|grant| Grant::parse(grant).is_none())
+        {
+            return Err(format!(
+                "`{grant}` is not a grant. A grant is {}.",
+                Grant::FORMS
+            ));
         }
-        let folders =
-            self.grants.keys().map(std::path::Path::new).chain(self.sandbox.read.iter().map(std::path::Path::new));
-        if let Some(folder) = folders.into_iter().find(|folder| !folder.is_absolute() && !folder.starts_with("~")) {
-            return Err(format!("`{}` must be a whole path, or start with `~/`.", folder.display()));
+        let folders = self
+            .grants
+            .keys()
+            .map(std::path::Path::new)
+            .chain(self.sandbox.read.iter().map(std::path::Path::new));
+        if let Some(folder) = folders
+            .into_iter()
+            .find(|folder| !folder.is_absolute() && !folder.starts_with("~"))
+        {
+            return Err(format!(
+                "`{}` must be a whole path, or start with `~/`.",
+                folder.display()
+            ));
         }
         if !self.prices.values().all(Price::is_valid) {
             return Err("a price must be a number, and not below 0.".to_owned());
         }
-        let Limits { run_tokens, parallel, parallel_commands, step_turns, stall_seconds, command_seconds, .. } =
-            self.limits;
+        let Limits {
+            run_tokens,
+            parallel,
+            parallel_commands,
+            step_turns,
+            stall_seconds,
+            command_seconds,
+            ..
+        } = self.limits;
         let counts = [
             ("run_tokens", run_tokens as usize),
             ("parallel", parallel),
@@ -183,9 +235,12 @@ impl Settings {
         if let Some((name, _)) = counts.iter().find(|(_, value)| *value == 0) {
             return Err(format!("`limits.{name}` must be at least 1."));
         }
-        match [("stall_seconds", stall_seconds), ("command_seconds", command_seconds)]
-            .iter()
-            .find(|(_, value)| !(0.01..=86_400.0).contains(value))
+        match [
+            ("stall_seconds", stall_seconds),
+            ("command_seconds", command_seconds),
+        ]
+        .iter()
+        .find(|(_, value)| !(0.01..=86_400.0).contains(value))
         {
             Some((name, _)) => Err(format!("`limits.{name}` must be from 0.01 to 86400.")),
             None => Ok(()),

@@ -16,12 +16,23 @@ pub fn find(root: &Path) -> Option<String> {
         () if folder.has(&["mvnw"]) => "./mvnw test",
         () if folder.has(&["pom.xml"]) => "mvn test",
         () if folder.has(&["gradlew"]) => "./gradlew test",
-        () if folder.has(&["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"]) => {
+        () if folder.has(&[
+            "build.gradle",
+            "build.gradle.kts",
+            "settings.gradle",
+            "settings.gradle.kts",
+        ]) =>
+        {
             "gradle test"
         }
         () if folder.has(&[".rspec", "spec"]) && folder.has(&["Gemfile"]) => "bundle exec rspec",
         () if folder.has(&[".rspec"]) => "rspec",
-        () => return folder.node().or_else(|| folder.python()).or_else(|| folder.make()),
+        () => {
+            return folder
+                .node()
+                .or_else(|| folder.python())
+                .or_else(|| folder.make());
+        }
     };
     Some(by_manifest.to_owned())
 }
@@ -44,15 +55,24 @@ impl Folder<'_> {
         let manifest: serde_json::Value =
             serde_json::from_str(self.read("package.json").trim_start_matches('\u{feff}')).ok()?;
         let declared = manifest["packageManager"].as_str().unwrap_or("");
-        let locks = [("pnpm", "pnpm-lock.yaml"), ("pnpm", "pnpm-workspace.yaml"), ("yarn", "yarn.lock")];
-        let found = locks.into_iter().find(|(name, lock)| declared.starts_with(name) || self.has(&[lock]));
+        let locks = [
+            ("pnpm", "pnpm-lock.yaml"),
+            ("pnpm", "pnpm-workspace.yaml"),
+            ("yarn", "yarn.lock"),
+        ];
+        let found = locks
+            .into_iter()
+            .find(|(name, lock)| declared.starts_with(name) || self.has(&[lock]));
 
-        let has_script =
-            manifest["scripts"]["test"].as_str().is_some_and(|script| !script.contains("no test specified"));
+        let has_script = manifest["scripts"]["test"]
+            .as_str()
+            .is_some_and(|script| !script.contains("no test specified"));
         match found.map_or("npm", |(name, _)| name) {
             manager if has_script => Some(format!("{manager} test")),
             "pnpm" if self.has(&["pnpm-workspace.yaml"]) => Some("pnpm -r test".to_owned()),
-            "npm" if !manifest["workspaces"].is_null() => Some("npm test --workspaces --if-present".to_owned()),
+            "npm" if !manifest["workspaces"].is_null() => {
+                Some("npm test --workspaces --if-present".to_owned())
+            }
             _ => None,
         }
     }
@@ -72,18 +92,28 @@ impl Folder<'_> {
             {
                 "manage.py test"
             }
-            () if self.has(&["pyproject.toml", "pytest.ini", "conftest.py", "tox.ini"]) => "-m pytest",
+            () if self.has(&["pyproject.toml", "pytest.ini", "conftest.py", "tox.ini"]) => {
+                "-m pytest"
+            }
             () if has_tests("") => "-m unittest",
             () if has_tests("tests") || has_tests("test") => "-m pytest",
             () => return None,
         };
 
-        let inside = if cfg!(windows) { "Scripts\\python.exe" } else { "bin/python" };
-        let mut environments = [".venv", "venv", "env"].into_iter().map(|folder| Path::new(folder).join(inside));
+        let inside = if cfg!(windows) {
+            "Scripts\\python.exe"
+        } else {
+            "bin/python"
+        };
+        let mut environments = [".venv", "venv", "env"]
+            .into_iter()
+            .map(|folder| Path::new(folder).join(inside));
         let python = match environments.find(|python| self.0.join(python).exists()) {
             _ if self.has(&["uv.lock"]) => "uv run python".to_owned(),
             Some(python) => python.display().to_string(),
-            None if self.has(&["poetry.lock"]) || manifest.contains("[tool.poetry") => "poetry run python".to_owned(),
+            None if self.has(&["poetry.lock"]) || manifest.contains("[tool.poetry") => {
+                "poetry run python".to_owned()
+            }
             None => "python3".to_owned(),
         };
         Some(format!("{python} {runner}"))
@@ -91,8 +121,14 @@ impl Folder<'_> {
 
     fn make(&self) -> Option<String> {
         let rules = self.read("Makefile");
-        let has_rule =
-            |target: &&str| rules.lines().any(|line| line.split(':').next().map(str::trim_end) == Some(target));
-        ["test", "check"].into_iter().find(has_rule).map(|target| format!("make {target}"))
+        let has_rule = |target: &&str| {
+            rules
+                .lines()
+                .any(|line| line.split(':').next().map(str::trim_end) == Some(target))
+        };
+        ["test", "check"]
+            .into_iter()
+            .find(has_rule)
+            .map(|target| format!("make {target}"))
     }
 }

@@ -70,9 +70,16 @@ impl Connection {
 
     /// One request before the LSP session begins.
     fn call<T: DeserializeOwned>(&mut self, method: &str, params: impl Serialize) -> Result<T> {
-        Message::from(Request::new(method.to_owned().into(), method.to_owned(), params)).write(&mut self.writer)?;
+        Message::from(Request::new(
+            method.to_owned().into(),
+            method.to_owned(),
+            params,
+        ))
+        .write(&mut self.writer)?;
         loop {
-            if let Message::Response(response) = Message::read(&mut self.reader)?.context("The daemon has gone")? {
+            if let Message::Response(response) =
+                Message::read(&mut self.reader)?.context("The daemon has gone")?
+            {
                 return protocol::result_of(response);
             }
         }
@@ -92,9 +99,17 @@ impl Connection {
 pub fn existing(folders: &Folders) -> Option<(Connection, Welcome)> {
     let address = super::address(folders)?;
     // The environment holds keys, so it goes only to a socket in a folder that is ours.
-    address.parent().filter(|folder| folder.is_dir()).map_or(Ok(()), platform::private_folder).ok()?;
-    let mut connection = Connection::new(Stream::connect(platform::socket_name(&address).ok()?).ok()?);
-    let hello = Hello { env: Env::current(), settings: folders.settings.clone() };
+    address
+        .parent()
+        .filter(|folder| folder.is_dir())
+        .map_or(Ok(()), platform::private_folder)
+        .ok()?;
+    let mut connection =
+        Connection::new(Stream::connect(platform::socket_name(&address).ok()?).ok()?);
+    let hello = Hello {
+        env: Env::current(),
+        settings: folders.settings.clone(),
+    };
     let welcome = connection.call(protocol::HELLO, hello).ok()?;
     Some((connection, welcome))
 }
@@ -113,7 +128,10 @@ pub fn connect(folders: &Folders) -> Result<Connection> {
     while Instant::now() < deadline {
         match existing(folders) {
             Some((connection, welcome))
-                if may_replace && welcome.transient && !welcome.busy && welcome.build < *Build::current() =>
+                if may_replace
+                    && welcome.transient
+                    && !welcome.busy
+                    && welcome.build < *Build::current() =>
             {
                 may_replace = false;
                 connection.stop(folders, true)?;
@@ -127,7 +145,10 @@ pub fn connect(folders: &Folders) -> Result<Connection> {
             }
         }
     }
-    bail!("The daemon does not answer. See {}.", folders.state.join("daemon.log").display())
+    bail!(
+        "The daemon does not answer. See {}.",
+        folders.state.join("daemon.log").display()
+    )
 }
 
 /// Starts a daemon through a process that exits, since editors kill their server's descendants. Returns whether it listens.
@@ -137,19 +158,29 @@ fn start(folders: &Folders) -> Result<bool> {
     }
     let path = folders.state.join("daemon.log");
     let is_long = std::fs::metadata(&path).is_ok_and(|log| log.len() > LONGEST_LOG);
-    let log = std::fs::File::options().create(true).write(true).append(!is_long).truncate(is_long).open(&path)?;
+    let log = std::fs::File::options()
+        .create(true)
+        .write(true)
+        .append(!is_long)
+        .truncate(is_long)
+        .open(&path)?;
     let mut launcher = Command::new(platform::program())
         .args(["daemon", "launch"])
         .current_dir(folders.state.ancestors().last().unwrap_or(&folders.state))
         .env_clear()
-        .envs(DAEMON_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
+        .envs(
+            DAEMON_VARIABLES
+                .iter()
+                .filter_map(|name| Some((name, std::env::var_os(name)?))),
+        )
         .stdin(Stdio::null())
         .stdout(Stdio::piped())
         .stderr(log)
         .spawn()
         .with_context(|| format!("Cannot start {}", platform::program().display()))?;
     let mut said = String::new();
-    BufReader::new(launcher.stdout.take().context("The daemon has no output")?).read_line(&mut said)?;
+    BufReader::new(launcher.stdout.take().context("The daemon has no output")?)
+        .read_line(&mut said)?;
     launcher.wait()?;
     match said.trim().strip_prefix("failed: ") {
         Some(cause) => bail!("The daemon cannot start. {cause}"),
@@ -159,6 +190,8 @@ fn start(folders: &Folders) -> Result<bool> {
 
 /// The process in between: it starts the daemon and exits.
 pub fn launch() -> Result<()> {
-    Command::new(platform::program()).args(["daemon", "run", "--transient"]).spawn()?;
+    Command::new(platform::program())
+        .args(["daemon", "run", "--transient"])
+        .spawn()?;
     Ok(())
 }

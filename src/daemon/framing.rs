@@ -11,9 +11,14 @@ pub fn read(input: &mut impl BufRead) -> Result<Option<Vec<u8>>> {
             return Ok(None);
         }
     }
-    let length =
-        header.to_lowercase().lines().find_map(|line| line.strip_prefix("content-length:")?.trim().parse().ok());
-    let (length, mut body) = (length.context("A message has no Content-Length")?, Vec::new());
+    let length = header
+        .to_lowercase()
+        .lines()
+        .find_map(|line| line.strip_prefix("content-length:")?.trim().parse().ok());
+    let (length, mut body) = (
+        length.context("A message has no Content-Length")?,
+        Vec::new(),
+    );
     Ok((input.take(length).read_to_end(&mut body)? as u64 == length).then_some(body))
 }
 

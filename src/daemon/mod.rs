@@ -38,25 +38,42 @@ fn address_file(folders: &Folders) -> PathBuf {
 }
 
 pub fn address(folders: &Folders) -> Option<PathBuf> {
-    std::fs::read(address_file(folders)).ok().map(|bytes| platform::path_from_bytes(&bytes))
+    std::fs::read(address_file(folders))
+        .ok()
+        .map(|bytes| platform::path_from_bytes(&bytes))
 }
 
 /// Waits until no daemon holds the lock.
 pub fn await_exit(folders: &Folders) -> Result<()> {
-    let (lock, deadline) = (lock_file(folders)?, std::time::Instant::now() + Duration::from_secs(8));
+    let (lock, deadline) = (
+        lock_file(folders)?,
+        std::time::Instant::now() + Duration::from_secs(8),
+    );
     // A relay may start the next daemon before the lock is seen free.
-    let ours = std::fs::metadata(address_file(folders)).and_then(|file| file.modified()).ok();
+    let ours = std::fs::metadata(address_file(folders))
+        .and_then(|file| file.modified())
+        .ok();
     while lock.try_lock().is_err()
-        && std::fs::metadata(address_file(folders)).and_then(|file| file.modified()).ok() == ours
+        && std::fs::metadata(address_file(folders))
+            .and_then(|file| file.modified())
+            .ok()
+            == ours
     {
-        anyhow::ensure!(std::time::Instant::now() < deadline, "The daemon has not stopped.");
+        anyhow::ensure!(
+            std::time::Instant::now() < deadline,
+            "The daemon has not stopped."
+        );
         std::thread::sleep(Duration::from_millis(2));
     }
     Ok(())
 }
 
 /// Serves until told to stop or, if `transient`, until idle. Returns false at once if another daemon holds the lock.
-pub fn run(folders: &Folders, transient: bool, listening: impl FnOnce(&std::path::Path)) -> Result<bool> {
+pub fn run(
+    folders: &Folders,
+    transient: bool,
+    listening: impl FnOnce(&std::path::Path),
+) -> Result<bool> {
     let lock = lock_file(folders)?;
     match lock.try_lock() {
         Err(TryLockError::WouldBlock) => return Ok(false),
@@ -71,11 +88,19 @@ pub fn run(folders: &Folders, transient: bool, listening: impl FnOnce(&std::path
         .name(platform::socket_name(&socket)?)
         .create_sync()
         .with_context(|| format!("Cannot listen on {}", socket.display()))?;
-    disk::keep(&address_file(folders), socket.as_os_str().as_encoded_bytes())?;
+    disk::keep(
+        &address_file(folders),
+        socket.as_os_str().as_encoded_bytes(),
+    )?;
     crate::git::outliving::take_over(&state.join("git"))?;
     let store = Store { folder: state };
     let (door, serve) = lsp::server(workflows::ALL, store.clone(), transient.then_some(LINGER));
-    std::thread::spawn(move || listener.incoming().flatten().for_each(|stream| admit(&door, stream)));
+    std::thread::spawn(move || {
+        listener
+            .incoming()
+            .flatten()
+            .for_each(|stream| admit(&door, stream))
+    });
     listening(&socket);
     serve();
     // On the way out nothing is running, and nobody waits for a first diagnostic.
@@ -88,8 +113,15 @@ pub fn run(folders: &Folders, transient: bool, listening: impl FnOnce(&std::path
 
 fn admit(door: &Door, stream: Stream) {
     let (inlet, messages) = door.connect();
-    let connect::Connection { mut reader, mut writer } = connect::Connection::new(stream);
-    std::thread::spawn(move || messages.iter().try_for_each(|message| message.write(&mut writer)));
+    let connect::Connection {
+        mut reader,
+        mut writer,
+    } = connect::Connection::new(stream);
+    std::thread::spawn(move || {
+        messages
+            .iter()
+            .try_for_each(|message| message.write(&mut writer))
+    });
     std::thread::spawn(move || {
         while let Ok(Some(message)) = Message::read(&mut reader) {
             inlet.send(message);

@@ -54,7 +54,9 @@ struct Relay {
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+    mutex
+        .lock()
+        .unwrap_or_else(|poisoned| poisoned.into_inner())
 }
 
 fn note(open: &mut BTreeSet<String>, key: &str, is_open: bool) {
@@ -79,18 +81,27 @@ fn bytes_to_editor(body: &[u8]) {
 
 impl Relay {
     fn attach(self: &Arc<Self>, link: &mut Link) -> Result<()> {
-        let Connection { mut reader, mut writer } = connect(&self.folders)?;
+        let Connection {
+            mut reader,
+            mut writer,
+        } = connect(&self.folders)?;
         let relay = Arc::clone(self);
         std::thread::spawn(move || {
             let mut stop = None;
             while let Ok(Some(body)) = framing::read(&mut reader) {
                 if let Ok(Published { params }) = serde_json::from_slice(&body) {
-                    note(&mut lock(&relay.loose).diagnosed, &params.uri, !params.diagnostics.is_empty());
+                    note(
+                        &mut lock(&relay.loose).diagnosed,
+                        &params.uri,
+                        !params.diagnostics.is_empty(),
+                    );
                     bytes_to_editor(&body);
                     continue;
                 }
                 match framing::parse(&body) {
-                    Ok(Message::Notification(notification)) if notification.method == protocol::STOPPING => {
+                    Ok(Message::Notification(notification))
+                        if notification.method == protocol::STOPPING =>
+                    {
                         stop = serde_json::from_value(notification.params).ok()
                     }
                     Ok(message) if relay.is_for_editor(&message) => bytes_to_editor(&body),
@@ -100,7 +111,11 @@ impl Relay {
             relay.recover(stop);
         });
         // If this fails the daemon has died again, which the thread above sees too.
-        let _ = link.memory.replay().iter().try_for_each(|message| message.write(&mut writer));
+        let _ = link
+            .memory
+            .replay()
+            .iter()
+            .try_for_each(|message| message.write(&mut writer));
         link.writer = Some(writer);
         Ok(())
     }
@@ -110,16 +125,21 @@ impl Relay {
         let mut loose = lock(&self.loose);
         match message {
             Message::Notification(Notification { method, params }) if method == "$/progress" => {
-                note(&mut loose.progress, params["token"].as_str().unwrap_or(""), params["value"]["kind"] != "end")
+                note(
+                    &mut loose.progress,
+                    params["token"].as_str().unwrap_or(""),
+                    params["value"]["kind"] != "end",
+                )
             }
             Message::Response(response) if !loose.requests.remove(&response.id) => return false,
-            Message::Response(Response { response_result: Ok(result), .. }) => {
-                match result["capabilities"]["positionEncoding"].as_str() {
-                    Some("utf-8") => drop(self.encoding.set(Encoding::Utf8)),
-                    Some("utf-32") => drop(self.encoding.set(Encoding::Utf32)),
-                    _ => {}
-                }
-            }
+            Message::Response(Response {
+                response_result: Ok(result),
+                ..
+            }) => match result["capabilities"]["positionEncoding"].as_str() {
+                Some("utf-8") => drop(self.encoding.set(Encoding::Utf8)),
+                Some("utf-32") => drop(self.encoding.set(Encoding::Utf32)),
+                _ => {}
+            },
             _ => {}
         }
         true
@@ -143,7 +163,10 @@ impl Relay {
             ));
         }
         for token in loose.progress {
-            to_editor(Notification::new("$/progress".to_owned(), json!({"token": token, "value": {"kind": "end"}})));
+            to_editor(Notification::new(
+                "$/progress".to_owned(),
+                json!({"token": token, "value": {"kind": "end"}}),
+            ));
         }
         link.restarts.retain(|at| at.elapsed() < MOST_RESTARTS.1);
         // This program may be the older one, so the successor gets its chance to start first.
@@ -152,7 +175,9 @@ impl Relay {
         }
         if stop.is_none_or(|stop| stop.if_idle) && link.restarts.len() < MOST_RESTARTS.0 {
             link.restarts.push(Instant::now());
-            let _ = self.attach(&mut link).inspect_err(|error| eprintln!("socratic: {error:#}"));
+            let _ = self
+                .attach(&mut link)
+                .inspect_err(|error| eprintln!("socratic: {error:#}"));
         }
     }
 
@@ -176,7 +201,9 @@ impl Relay {
                     format!("{error:#}"),
                 ));
             }
-            (Message::Request(request), Ok(())) => drop(lock(&self.loose).requests.insert(request.id.clone())),
+            (Message::Request(request), Ok(())) => {
+                drop(lock(&self.loose).requests.insert(request.id.clone()))
+            }
             _ => {}
         }
         let _ = link.writer.as_mut().map(|writer| message.write(writer));
@@ -192,13 +219,22 @@ impl Relay {
 }
 
 pub fn run(folders: Folders) -> Result<()> {
-    let link = Link { writer: None, memory: Memory::default(), restarts: Vec::new() };
-    let relay =
-        Arc::new(Relay { folders, link: Mutex::new(link), loose: Mutex::default(), encoding: Default::default() });
+    let link = Link {
+        writer: None,
+        memory: Memory::default(),
+        restarts: Vec::new(),
+    };
+    let relay = Arc::new(Relay {
+        folders,
+        link: Mutex::new(link),
+        loose: Mutex::default(),
+        encoding: Default::default(),
+    });
     let mut input = std::io::stdin().lock();
     while let Some(body) = framing::read(&mut input)? {
         let message = framing::parse(&body)?;
-        if matches!(&message, Message::Notification(notification) if notification.method == "exit") {
+        if matches!(&message, Message::Notification(notification) if notification.method == "exit")
+        {
             break;
         }
         relay.pass_up(message);

@@ -19,8 +19,9 @@ pub fn after_marker(line: &str) -> Option<&str> {
 pub fn split(line: &str) -> Option<(String, &str)> {
     const LONGEST_LABEL: usize = 48;
     let line = after_marker(line).unwrap_or(line.trim_start());
-    let spaced_hyphen =
-        |at: usize| line[..at].ends_with(char::is_whitespace) && line[at + 1..].starts_with(char::is_whitespace);
+    let spaced_hyphen = |at: usize| {
+        line[..at].ends_with(char::is_whitespace) && line[at + 1..].starts_with(char::is_whitespace)
+    };
     let (at, separator) = line
         .char_indices()
         .take(LONGEST_LABEL)
@@ -37,15 +38,20 @@ pub fn split(line: &str) -> Option<(String, &str)> {
 
 /// The value of a line that has this label.
 pub fn value<'l>(line: &'l str, label: &str) -> Option<&'l str> {
-    split(line).filter(|(found, _)| found == label).map(|(_, value)| value)
+    split(line)
+        .filter(|(found, _)| found == label)
+        .map(|(_, value)| value)
 }
 
 /// The number after the first occurrence of `word`, as in "Option 2" or "option #2".
 pub fn number_after(word: &str, text: &str) -> Option<usize> {
     let lower = text[..text.floor_char_boundary(400)].to_lowercase();
     lower.split(word).skip(1).find_map(|rest| {
-        let rest = rest.trim_start_matches(|c: char| c.is_whitespace() || matches!(c, '#' | '*' | ':'));
-        rest[..rest.bytes().take_while(u8::is_ascii_digit).count()].parse().ok()
+        let rest =
+            rest.trim_start_matches(|c: char| c.is_whitespace() || matches!(c, '#' | '*' | ':'));
+        rest[..rest.bytes().take_while(u8::is_ascii_digit).count()]
+            .parse()
+            .ok()
     })
 }
 

@@ -46,8 +46,15 @@ impl Doc {
 
     pub fn sharing(mut text: Rc<str>) -> Self {
         // A CR alone ends a line in LSP and in Markdown. As an LF it has the same length, so every place stays true.
-        if memchr::memchr_iter(b'\r', text.as_bytes()).any(|at| text.as_bytes().get(at + 1) != Some(&b'\n')) {
-            text = text.split("\r\n").map(|part| part.replace('\r', "\n")).collect::<Vec<_>>().join("\r\n").into();
+        if memchr::memchr_iter(b'\r', text.as_bytes())
+            .any(|at| text.as_bytes().get(at + 1) != Some(&b'\n'))
+        {
+            text = text
+                .split("\r\n")
+                .map(|part| part.replace('\r', "\n"))
+                .collect::<Vec<_>>()
+                .join("\r\n")
+                .into();
         }
         Self {
             text,
@@ -63,7 +70,10 @@ impl Doc {
     pub fn revised(&self, text: Rc<str>) -> Self {
         let mut quotes = self.quotes.take();
         quotes.follow(&self.text, &text);
-        Self { quotes: RefCell::new(quotes), ..Self::sharing(text) }
+        Self {
+            quotes: RefCell::new(quotes),
+            ..Self::sharing(text)
+        }
     }
 
     pub fn text(&self) -> &str {
@@ -76,7 +86,11 @@ impl Doc {
 
     /// What a workflow makes of this text, worked out once for each type. It must depend on the text alone.
     pub fn read_once<T: Any>(&self, read: fn(&Self) -> T) -> Rc<T> {
-        let known = self.readings.borrow().iter().find_map(|reading| Rc::clone(reading).downcast().ok());
+        let known = self
+            .readings
+            .borrow()
+            .iter()
+            .find_map(|reading| Rc::clone(reading).downcast().ok());
         known.unwrap_or_else(|| {
             let reading = Rc::new(read(self));
             self.readings.borrow_mut().push(Rc::clone(&reading) as _);
@@ -86,12 +100,17 @@ impl Doc {
 
     /// A digest that ignores how the file was saved.
     pub fn digest(&self) -> &str {
-        self.digest.get_or_init(|| text::digest(self.text.trim_start_matches('\u{feff}').trim_end().lines()))
+        self.digest.get_or_init(|| {
+            text::digest(self.text.trim_start_matches('\u{feff}').trim_end().lines())
+        })
     }
 
     /// The first place of a quote that is `wanted`.
     pub fn find_quote(&self, quote: &str, wanted: impl FnMut(&Span) -> bool) -> Option<Span> {
-        self.quotes.borrow_mut().find(&self.text, quote).find(wanted)
+        self.quotes
+            .borrow_mut()
+            .find(&self.text, quote)
+            .find(wanted)
     }
 
     /// Whether the quote stood here until an edit took it away.
@@ -110,17 +129,24 @@ impl Doc {
     /// The first section with this title, at the highest level that has one.
     pub fn section(&self, title: &str) -> Option<Section<'_>> {
         let wanted = text::key(title);
-        self.sections().filter(|section| section.key() == wanted).min_by_key(Section::level)
+        self.sections()
+            .filter(|section| section.key() == wanted)
+            .min_by_key(Section::level)
     }
 
     /// What a section says, or nothing if it is missing.
     pub fn section_prose(&self, title: &str) -> String {
-        self.section(title).map(|section| section.prose()).unwrap_or_default()
+        self.section(title)
+            .map(|section| section.prose())
+            .unwrap_or_default()
     }
 
     /// The opening of a fence or comment that swallows the rest of the document, and the mark that would close it.
     pub fn unclosed(&self) -> Option<(Span, &str)> {
-        self.outline().unclosed.as_ref().map(|(span, closer)| (span.clone(), closer.as_str()))
+        self.outline()
+            .unclosed
+            .as_ref()
+            .map(|(span, closer)| (span.clone(), closer.as_str()))
     }
 
     /// The text of a span without comments, with LF line ends, trimmed.
@@ -144,15 +170,19 @@ impl Doc {
     pub fn lines(&self, span: Span) -> impl Iterator<Item = Line<'_>> {
         let outline = self.outline();
         let mut at = span.start;
-        self.text[span].split_inclusive('\n').filter_map(move |raw| {
-            let start = at;
-            at += raw.len();
-            let text = raw.trim_end();
-            let first = start + text.len() - text.trim_start().len();
-            let covered = |spans: &[Span]| !overlapping(spans, &(first..first + 1)).is_empty();
-            (!covered(&outline.fences) && !covered(&outline.comments))
-                .then_some(Line { text, span: start..start + text.len() })
-        })
+        self.text[span]
+            .split_inclusive('\n')
+            .filter_map(move |raw| {
+                let start = at;
+                at += raw.len();
+                let text = raw.trim_end();
+                let first = start + text.len() - text.trim_start().len();
+                let covered = |spans: &[Span]| !overlapping(spans, &(first..first + 1)).is_empty();
+                (!covered(&outline.fences) && !covered(&outline.comments)).then_some(Line {
+                    text,
+                    span: start..start + text.len(),
+                })
+            })
     }
 
     /// The top-level list items of a span, with their wrapped lines.
@@ -161,17 +191,24 @@ impl Doc {
         let (mut open, mut gap, mut nested, mut margin) = (false, false, false, usize::MAX);
         for line in self.lines(span) {
             let content = line.text.trim_start();
-            let indent: usize =
-                line.text[..line.text.len() - content.len()].chars().map(|c| if c == '\t' { 4 } else { 1 }).sum();
+            let indent: usize = line.text[..line.text.len() - content.len()]
+                .chars()
+                .map(|c| if c == '\t' { 4 } else { 1 })
+                .sum();
             let marked = label::after_marker(content);
             match (marked, items.last_mut()) {
                 _ if content.is_empty() => {}
                 (Some(rest), _) if !open || indent <= margin.saturating_add(1) => {
                     let span = line.span.end - rest.len()..line.span.end;
-                    items.push(ListItem { own: span.clone(), span });
+                    items.push(ListItem {
+                        own: span.clone(),
+                        span,
+                    });
                     (open, nested, margin) = (true, false, indent);
                 }
-                (_, Some(item)) if open && !content.starts_with(['>', '#']) && (!gap || indent > margin) => {
+                (_, Some(item))
+                    if open && !content.starts_with(['>', '#']) && (!gap || indent > margin) =>
+                {
                     nested |= marked.is_some();
                     item.span.end = line.span.end;
                     if !nested {

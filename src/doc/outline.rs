@@ -24,7 +24,11 @@ pub(super) struct Outline {
 
 /// Some keyboards type a no-break space after `#`. Two spaces have its length.
 pub(super) fn as_parsed(text: &str) -> Cow<'_, str> {
-    if text.contains("#\u{a0}") { text.replace("#\u{a0}", "#  ").into() } else { text.into() }
+    if text.contains("#\u{a0}") {
+        text.replace("#\u{a0}", "#  ").into()
+    } else {
+        text.into()
+    }
 }
 
 impl Outline {
@@ -32,18 +36,28 @@ impl Outline {
         let mut outline = Self::default();
         let skipped = text.len() - text.trim_start_matches('\u{feff}').len();
         let has_front_matter = text[skipped..].starts_with("---");
-        let options = if has_front_matter { Options::ENABLE_YAML_STYLE_METADATA_BLOCKS } else { Options::empty() };
+        let options = if has_front_matter {
+            Options::ENABLE_YAML_STYLE_METADATA_BLOCKS
+        } else {
+            Options::empty()
+        };
         let mut depth = 0;
-        for (event, span) in Parser::new_ext(&as_parsed(text)[skipped..], options).into_offset_iter() {
+        for (event, span) in
+            Parser::new_ext(&as_parsed(text)[skipped..], options).into_offset_iter()
+        {
             let span = span.start + skipped..span.end + skipped;
             match event {
                 Event::Start(Tag::List(_) | Tag::BlockQuote(_)) => depth += 1,
                 Event::End(TagEnd::List(_) | TagEnd::BlockQuote(_)) => depth -= 1,
                 // An underlined paragraph is nearly always a rule typed too close, so only `#` makes a section.
-                Event::Start(Tag::Heading { level, .. }) if depth == 0 && text[span.clone()].starts_with('#') => {
+                Event::Start(Tag::Heading { level, .. })
+                    if depth == 0 && text[span.clone()].starts_with('#') =>
+                {
                     outline.add_heading(text, level as u8, span);
                 }
-                Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => outline.add_fence(text, span, depth == 0),
+                Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => {
+                    outline.add_fence(text, span, depth == 0)
+                }
                 Event::Start(Tag::HtmlBlock) => outline.add_html(text, span, depth == 0),
                 Event::InlineHtml(_) => outline.add_comments(text, span),
                 _ => {}
@@ -55,9 +69,18 @@ impl Outline {
     fn add_heading(&mut self, text: &str, level: u8, span: Span) {
         let line = text[span.clone()].trim_end();
         let rest = line.trim_start_matches('#').trim_start();
-        let title = rest.split("<!--").next().unwrap_or(rest).trim_end_matches([' ', '\t', '#']);
+        let title = rest
+            .split("<!--")
+            .next()
+            .unwrap_or(rest)
+            .trim_end_matches([' ', '\t', '#']);
         let start = span.start + line.len() - rest.len();
-        for open in self.headings.iter_mut().rev().filter(|open| open.end == text.len()) {
+        for open in self
+            .headings
+            .iter_mut()
+            .rev()
+            .filter(|open| open.end == text.len())
+        {
             if open.level >= level {
                 open.end = span.start;
             }
@@ -76,7 +99,10 @@ impl Outline {
 
     fn add_fence(&mut self, text: &str, span: Span, top_level: bool) {
         let block = text[span.clone()].trim_end();
-        let mark: String = block.chars().take_while(|c| block.starts_with(*c)).collect();
+        let mark: String = block
+            .chars()
+            .take_while(|c| block.starts_with(*c))
+            .collect();
         if top_level && runs_on(text, &span) {
             self.unclosed = Some((span.start..span.start + mark.len(), mark));
         }
@@ -95,9 +121,15 @@ impl Outline {
             ("<![cdata[", "]]>"),
             ("<!", ">"),
         ];
-        let block =
-            if top_level && runs_on(text, &span) { text[span.clone()].to_ascii_lowercase() } else { String::new() };
-        if let Some((opener, closer)) = ENDINGS.iter().find(|(opener, _)| block.trim_start().starts_with(opener)) {
+        let block = if top_level && runs_on(text, &span) {
+            text[span.clone()].to_ascii_lowercase()
+        } else {
+            String::new()
+        };
+        if let Some((opener, closer)) = ENDINGS
+            .iter()
+            .find(|(opener, _)| block.trim_start().starts_with(opener))
+        {
             let start = span.end - block.trim_start().len();
             self.unclosed = Some((start..start + opener.len(), (*closer).to_owned()));
         }
@@ -119,7 +151,8 @@ impl Outline {
 /// Whether a block would swallow a section that is added after it.
 fn runs_on(text: &str, block: &Span) -> bool {
     let is_heading = |event: Event| matches!(event, Event::Start(Tag::Heading { .. }));
-    text[block.end..].trim().is_empty() && !Parser::new(&format!("{}\n\n# x\n", &text[block.start..])).any(is_heading)
+    text[block.end..].trim().is_empty()
+        && !Parser::new(&format!("{}\n\n# x\n", &text[block.start..])).any(is_heading)
 }
 
 /// A heading and everything under it.
@@ -164,13 +197,18 @@ impl<'d> Section<'d> {
     pub fn body(&self) -> Span {
         let heading = self.heading();
         let rest = &self.doc.text[heading.line.end..heading.end];
-        rest.find('\n').map_or(heading.end, |at| heading.line.end + at + 1)..heading.end
+        rest.find('\n')
+            .map_or(heading.end, |at| heading.line.end + at + 1)..heading.end
     }
 
     /// The body up to the first subsection.
     pub fn lead(&self) -> Span {
         let body = self.body();
-        body.start..self.descendants().next().map_or(body.end, |child| child.line().start)
+        body.start
+            ..self
+                .descendants()
+                .next()
+                .map_or(body.end, |child| child.line().start)
     }
 
     /// The heading and the body.
@@ -196,14 +234,21 @@ impl<'d> Section<'d> {
 
     /// Whether anything but placeholders stands here.
     pub fn is_filled(&self) -> bool {
-        self.doc.lines(self.body()).any(|line| !line.text.is_empty()) || !self.prose().is_empty()
+        self.doc
+            .lines(self.body())
+            .any(|line| !line.text.is_empty())
+            || !self.prose().is_empty()
     }
 
     /// The list items, without one that only says "None".
     pub fn items(&self) -> Vec<ListItem> {
         let mut items = self.doc.items(self.body());
         items.retain(|item| {
-            item.span.len() > 12 || !matches!(text::key(&self.doc.text[item.span.clone()]).as_str(), "none" | "")
+            item.span.len() > 12
+                || !matches!(
+                    text::key(&self.doc.text[item.span.clone()]).as_str(),
+                    "none" | ""
+                )
         });
         items
     }

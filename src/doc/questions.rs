@@ -21,8 +21,13 @@ pub enum Topic {
 }
 
 impl Topic {
-    const ALL: [Self; 5] =
-        [Self::Product, Self::Clarification, Self::Engineering, Self::Implementation, Self::Interview];
+    const ALL: [Self; 5] = [
+        Self::Product,
+        Self::Clarification,
+        Self::Engineering,
+        Self::Implementation,
+        Self::Interview,
+    ];
 
     fn letter(self) -> char {
         match self {
@@ -103,36 +108,73 @@ fn part(label: &str, in_question: bool) -> Option<Part> {
     let label = label.replace("clarifying", "clarification");
     let head = label.trim_end_matches(|c: char| c.is_ascii_digit());
     let number = label[head.len()..].parse().ok();
-    let named = Topic::ALL.into_iter().find(|topic| head.starts_with(topic.word()));
+    let named = Topic::ALL
+        .into_iter()
+        .find(|topic| head.starts_with(topic.word()));
     let rest = &head[named.map_or(0, |topic| topic.word().len())..];
-    let letter = rest.strip_prefix("question").or(rest.strip_prefix("answer")).unwrap_or(rest);
+    let letter = rest
+        .strip_prefix("question")
+        .or(rest.strip_prefix("answer"))
+        .unwrap_or(rest);
     let lettered = Topic::ALL
         .into_iter()
         .find(|topic| letter.len() == 1 && letter.starts_with(topic.letter().to_ascii_lowercase()));
-    let topic =
-        named.or(lettered).filter(|_| if letter.is_empty() { true } else { lettered.is_some() && number.is_some() })?;
-    Some(if rest.starts_with("question") { Part::Question(topic, number) } else { Part::Answer(topic, number) })
+    let topic = named.or(lettered).filter(|_| {
+        if letter.is_empty() {
+            true
+        } else {
+            lettered.is_some() && number.is_some()
+        }
+    })?;
+    Some(if rest.starts_with("question") {
+        Part::Question(topic, number)
+    } else {
+        Part::Answer(topic, number)
+    })
 }
 
 fn bare_number(line: &str) -> Option<usize> {
-    let listed = || line.split_once(['.', ')'])?.0.parse().ok().filter(|_| label::after_marker(line).is_some());
-    let labelled = || label::split(line)?.0.trim_start_matches("answer").trim_start_matches('a').parse().ok();
-    listed().or_else(labelled).filter(|_| !line.starts_with(char::is_whitespace))
+    let listed = || {
+        line.split_once(['.', ')'])?
+            .0
+            .parse()
+            .ok()
+            .filter(|_| label::after_marker(line).is_some())
+    };
+    let labelled = || {
+        label::split(line)?
+            .0
+            .trim_start_matches("answer")
+            .trim_start_matches('a')
+            .parse()
+            .ok()
+    };
+    listed()
+        .or_else(labelled)
+        .filter(|_| !line.starts_with(char::is_whitespace))
 }
 
 impl Answers {
     pub fn parse(doc: &Doc) -> Self {
-        let Some(body) = doc.section(SECTION).map(|section| section.body()) else { return Self::default() };
+        let Some(body) = doc.section(SECTION).map(|section| section.body()) else {
+            return Self::default();
+        };
         // Each part with the start of its line and of its value.
         let mut parts: Vec<(Part, usize, usize)> = Vec::new();
         let mut numbered = Vec::new();
         for line in doc.lines(body.clone()) {
             let last = parts.last().map(|(part, ..)| part);
-            let in_question = matches!(last, Some(Part::Question(..) | Part::Recommended | Part::Reason));
+            let in_question = matches!(
+                last,
+                Some(Part::Question(..) | Part::Recommended | Part::Reason)
+            );
             if !matches!(last, Some(Part::Draft)) {
-                numbered.extend(bare_number(line.text).map(|number| (number, line.text.to_owned())));
+                numbered
+                    .extend(bare_number(line.text).map(|number| (number, line.text.to_owned())));
             }
-            let Some((label, value)) = label::split(line.text) else { continue };
+            let Some((label, value)) = label::split(line.text) else {
+                continue;
+            };
             let indented = line.text.starts_with([' ', '\t']);
             // What a user types or submits may look like a label; only a full one ends their text.
             let full = label.contains("answer") || label.contains("question");
@@ -143,8 +185,13 @@ impl Answers {
                 None => {}
             }
         }
-        let unlabelled = doc.prose(body.start..parts.first().map_or(body.end, |(_, start, _)| *start));
-        let mut answers = Self { entries: Vec::new(), unlabelled, numbered };
+        let unlabelled =
+            doc.prose(body.start..parts.first().map_or(body.end, |(_, start, _)| *start));
+        let mut answers = Self {
+            entries: Vec::new(),
+            unlabelled,
+            numbered,
+        };
         let mut current = 0;
         let mut asked = 0..0;
         for (index, (part, start, value)) in parts.iter().enumerate() {
@@ -162,9 +209,15 @@ impl Answers {
                 Part::Recommended => entry.recommended = text,
                 Part::Reason => entry.reason = text,
                 Part::Draft => {
-                    let line_end = value + doc.text()[*value..limit].find(['\r', '\n']).unwrap_or(limit - value);
-                    entry.open =
-                        Some(Open { question: asked.clone(), block: asked.start..end.max(line_end), draft: text });
+                    let line_end = value
+                        + doc.text()[*value..limit]
+                            .find(['\r', '\n'])
+                            .unwrap_or(limit - value);
+                    entry.open = Some(Open {
+                        question: asked.clone(),
+                        block: asked.start..end.max(line_end),
+                        draft: text,
+                    });
                 }
             }
         }
@@ -173,12 +226,26 @@ impl Answers {
 
     /// The index of a question's entry. One without a number is the next of its topic.
     fn slot(&mut self, topic: Topic, number: Option<usize>) -> usize {
-        let id = Id(topic, number.unwrap_or_else(|| self.answered(topic).count() + 1));
-        self.entries.iter().position(|entry| entry.id == id).unwrap_or_else(|| {
-            let (question, recommended, reason) = Default::default();
-            self.entries.push(Entry { id, question, recommended, reason, answer: None, open: None, spans: Vec::new() });
-            self.entries.len() - 1
-        })
+        let id = Id(
+            topic,
+            number.unwrap_or_else(|| self.answered(topic).count() + 1),
+        );
+        self.entries
+            .iter()
+            .position(|entry| entry.id == id)
+            .unwrap_or_else(|| {
+                let (question, recommended, reason) = Default::default();
+                self.entries.push(Entry {
+                    id,
+                    question,
+                    recommended,
+                    reason,
+                    answer: None,
+                    open: None,
+                    spans: Vec::new(),
+                });
+                self.entries.len() - 1
+            })
     }
 
     pub fn get(&self, id: Id) -> Option<&Entry> {
@@ -186,7 +253,9 @@ impl Answers {
     }
 
     pub fn answered(&self, topic: Topic) -> impl Iterator<Item = &Entry> {
-        self.entries.iter().filter(move |entry| entry.id.0 == topic && entry.answer.is_some())
+        self.entries
+            .iter()
+            .filter(move |entry| entry.id.0 == topic && entry.answer.is_some())
     }
 }
 
@@ -210,6 +279,10 @@ pub fn entry(id: Id, question: &str, answer: &str) -> String {
     let answer = render::item(&format!("{}: {}", answer_label(id), answer.trim()));
     match id.0 {
         Topic::Product | Topic::Clarification => answer,
-        _ => format!("- {:?} question ({id}): {}\n{answer}", id.0, render::inline(question)),
+        _ => format!(
+            "- {:?} question ({id}): {}\n{answer}",
+            id.0,
+            render::inline(question)
+        ),
     }
 }

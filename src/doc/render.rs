@@ -22,7 +22,10 @@ pub fn block(source: &str) -> String {
             escaped.push_str(&text[from..at]);
             let line = text[at..].lines().next().unwrap_or("");
             let title = line.trim_start_matches('#').trim();
-            if line.starts_with('#') && title.starts_with(char::is_alphanumeric) && !title.contains(['<', '!', '*']) {
+            if line.starts_with('#')
+                && title.starts_with(char::is_alphanumeric)
+                && !title.contains(['<', '!', '*'])
+            {
                 escaped.push_str(&format!("**{title}**"));
                 from = at + line.len();
             } else {
@@ -32,25 +35,39 @@ pub fn block(source: &str) -> String {
         }
         text = escaped + &text[from..];
     }
-    text.chars().flat_map(|c| c.is_ascii_punctuation().then_some('\\').into_iter().chain([c])).collect()
+    text.chars()
+        .flat_map(|c| {
+            c.is_ascii_punctuation()
+                .then_some('\\')
+                .into_iter()
+                .chain([c])
+        })
+        .collect()
 }
 
 /// Where `text` starts something that it must not.
 fn structure(text: &str) -> Vec<usize> {
     let probe = format!("{}{SENTINEL}", super::outline::as_parsed(text));
     let parser = Parser::new(&probe).into_offset_iter();
-    let mut offsets: Vec<usize> =
-        parser.reference_definitions().iter().map(|(_, definition)| definition.span.start).collect();
+    let mut offsets: Vec<usize> = parser
+        .reference_definitions()
+        .iter()
+        .map(|(_, definition)| definition.span.start)
+        .collect();
     let mut code_ends = 0;
     for (event, span) in parser.filter(|(_, span)| span.start < text.len()) {
         let source = probe[span.clone()].trim_end();
         let first = |mark: &[char]| span.start + source.find(mark).unwrap_or(0);
         offsets.push(match event {
             Event::Start(Tag::Heading { .. }) => match source.rsplit_once('\n') {
-                Some((above, underline)) => span.start + above.len() + 1 + underline.find(['-', '=']).unwrap_or(0),
+                Some((above, underline)) => {
+                    span.start + above.len() + 1 + underline.find(['-', '=']).unwrap_or(0)
+                }
                 None => span.start,
             },
-            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) if span.end > text.len() + 2 => first(&['`', '~']),
+            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) if span.end > text.len() + 2 => {
+                first(&['`', '~'])
+            }
             Event::Start(Tag::CodeBlock(_)) => {
                 code_ends = span.end;
                 continue;
@@ -59,7 +76,9 @@ fn structure(text: &str) -> Vec<usize> {
             Event::Text(_)
                 if span.start >= code_ends
                     && (span.start == 0 || probe[..span.start].ends_with('\n'))
-                    && ["##", "<<<<<<< "].iter().any(|mark| probe[span.start..].starts_with(mark)) =>
+                    && ["##", "<<<<<<< "]
+                        .iter()
+                        .any(|mark| probe[span.start..].starts_with(mark)) =>
             {
                 span.start
             }
@@ -68,10 +87,9 @@ fn structure(text: &str) -> Vec<usize> {
             Event::Start(Tag::Image { .. }) => span.start,
             // An editor runs what a `command:` link names.
             Event::Start(Tag::Link { dest_url, .. })
-                if dest_url
-                    .split(['/', '#'])
-                    .next()
-                    .is_some_and(|scheme| scheme.contains(':') && !["http:", "https:"].contains(&scheme)) =>
+                if dest_url.split(['/', '#']).next().is_some_and(|scheme| {
+                    scheme.contains(':') && !["http:", "https:"].contains(&scheme)
+                }) =>
             {
                 span.start
             }
@@ -88,25 +106,49 @@ pub fn inline(source: &str) -> String {
 
 /// A list item, whose text may have several paragraphs.
 pub fn item(source: &str) -> String {
-    let lines: Vec<String> = block(source).lines().map(|line| format!("  {line}").trim_end().to_owned()).collect();
+    let lines: Vec<String> = block(source)
+        .lines()
+        .map(|line| format!("  {line}").trim_end().to_owned())
+        .collect();
     format!("- {}", lines.join("\n").trim_start())
 }
 
 pub fn bullets<S: AsRef<str>>(items: impl IntoIterator<Item = S>) -> String {
-    or_none(items.into_iter().map(|item| format!("- {}", inline(item.as_ref()))).collect())
+    or_none(
+        items
+            .into_iter()
+            .map(|item| format!("- {}", inline(item.as_ref())))
+            .collect(),
+    )
 }
 
 /// A numbered list that starts at `first`.
 pub fn numbered(items: &[String], first: usize) -> String {
-    or_none(items.iter().zip(first..).map(|(item, number)| format!("{number}. {}", inline(item))).collect())
+    or_none(
+        items
+            .iter()
+            .zip(first..)
+            .map(|(item, number)| format!("{number}. {}", inline(item)))
+            .collect(),
+    )
 }
 
 pub fn or_none(lines: Vec<String>) -> String {
-    if lines.is_empty() { "None.".to_owned() } else { lines.join("\n") }
+    if lines.is_empty() {
+        "None.".to_owned()
+    } else {
+        lines.join("\n")
+    }
 }
 
 fn backticks(text: &str, least: usize) -> String {
-    "`".repeat(text.split(|c| c != '`').map(|run| run.len() + 1).max().unwrap_or(0).max(least))
+    "`".repeat(
+        text.split(|c| c != '`')
+            .map(|run| run.len() + 1)
+            .max()
+            .unwrap_or(0)
+            .max(least),
+    )
 }
 
 /// A code span that holds `source` exactly, apart from line breaks.
@@ -119,14 +161,19 @@ pub fn code(source: &str) -> String {
 
 pub fn fence(language: &str, source: &str) -> String {
     let mark = backticks(source, 3);
-    format!("{mark}{language}\n{}\n{mark}", text::visible(source.replace("\r\n", "\n").trim_end()))
+    format!(
+        "{mark}{language}\n{}\n{mark}",
+        text::visible(source.replace("\r\n", "\n").trim_end())
+    )
 }
 
 /// A title and sections whose bodies have been rendered already.
 pub fn document(title: &str, sections: &[(&str, String)]) -> String {
     sections
         .iter()
-        .fold(format!("# {}\n", inline(title)), |text, (heading, body)| format!("{text}\n## {heading}\n{body}\n"))
+        .fold(format!("# {}\n", inline(title)), |text, (heading, body)| {
+            format!("{text}\n## {heading}\n{body}\n")
+        })
 }
 
 /// For GitHub, where `@name` notifies somebody and `fixes #1` closes an issue.
@@ -134,9 +181,12 @@ pub fn without_mentions(markdown: &str) -> String {
     static LIVE: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
         text::pattern(r"(?i)`[^`]*`|\B@[\w/-]+|\b(?:clos|fix|resolv)[a-z]*:? [\w/-]*#[0-9]+")
     });
-    LIVE.replace_all(
-        markdown,
-        |found: &regex::Captures| if found[0].starts_with('`') { found[0].to_owned() } else { code(&found[0]) },
-    )
+    LIVE.replace_all(markdown, |found: &regex::Captures| {
+        if found[0].starts_with('`') {
+            found[0].to_owned()
+        } else {
+            code(&found[0])
+        }
+    })
     .into_owned()
 }

@@ -27,7 +27,10 @@ pub fn run(operation: &Branching, permit: &Permit, job: &Job) -> Result<Value, S
             let merged = log.summary();
             job.spare_unsaved(|path| merged.contains_key(&job.home.relative(path)))?;
             let conflicts = worktree.open_on_checkout(job.host(), &log)?;
-            json!(Opened { conflicts: job.names(&conflicts), ..opened(job, permit, &mut worktree, "HEAD")? })
+            json!(Opened {
+                conflicts: job.names(&conflicts),
+                ..opened(job, permit, &mut worktree, "HEAD")?
+            })
         }
         Branching::Open { base, existing } => {
             let mut worktree = job.worktree()?;
@@ -35,15 +38,26 @@ pub fn run(operation: &Branching, permit: &Permit, job: &Job) -> Result<Value, S
             json!(opened(job, permit, &mut worktree, base)?)
         }
         Branching::Save(wanted) => json!(job.worktree()?.commit(wanted, &run_hook)?),
-        Branching::Rebase { commit, onto } => json!(job.names(&job.worktree()?.rebase(job.host(), commit, onto)?)),
-        Branching::Advance { branch, to } => json!(branch::advance(&home, branch, to).map(|()| true)?),
+        Branching::Rebase { commit, onto } => {
+            json!(job.names(&job.worktree()?.rebase(job.host(), commit, onto)?))
+        }
+        Branching::Advance { branch, to } => {
+            json!(branch::advance(&home, branch, to).map(|()| true)?)
+        }
         Branching::FastForward { theirs, ours, to } => {
             let unsaved = job.editors()?.unsaved;
-            let moved = branch::fast_forward(&home, theirs, ours, to, &|path| unsaved.contains_key(path));
-            let refusal = moved.map(|changed| (job.report)(Event::Touched(changed))).err();
+            let moved =
+                branch::fast_forward(&home, theirs, ours, to, &|path| unsaved.contains_key(path));
+            let refusal = moved
+                .map(|changed| (job.report)(Event::Touched(changed)))
+                .err();
             json!(refusal.map(|error| text::headline(&format!("{error:#}"), 300)))
         }
-        Branching::Deliver { to, commit, reformatted } => {
+        Branching::Deliver {
+            to,
+            commit,
+            reformatted,
+        } => {
             json!(deliver(job, &home, to, commit, reformatted.as_deref())?)
         }
         Branching::CheckPush { branch, commit } => {
@@ -71,31 +85,59 @@ fn opened(job: &Job, permit: &Permit, worktree: &mut Worktree, head: &str) -> Re
     worktree.grant(&commands::grants(job, permit))?;
     let git = Git::new(&job.caller.env, &job.home.top);
     let said = |arguments: &[&str]| {
-        if job.home.is_repository() { git.text(arguments).unwrap_or_default() } else { String::new() }
+        if job.home.is_repository() {
+            git.text(arguments).unwrap_or_default()
+        } else {
+            String::new()
+        }
     };
 
-    let log = said(&["log", SUBJECTS, "--no-merges", "--no-show-signature", "--format=%s", head, "--"]);
+    let log = said(&[
+        "log",
+        SUBJECTS,
+        "--no-merges",
+        "--no-show-signature",
+        "--format=%s",
+        head,
+        "--",
+    ]);
     Ok(Opened {
         conflicts: Vec::new(),
         withheld: worktree.withheld_settings(),
-        subjects: log.lines().map(|subject| text::headline(subject, 200)).collect(),
+        subjects: log
+            .lines()
+            .map(|subject| text::headline(subject, 200))
+            .collect(),
         branch: said(&["branch", "--show-current"]),
     })
 }
 
 /// Returns the commit's short id.
-fn deliver(job: &Job, git: &Git, to: &Committable, commit: &str, reformatted: Option<&str>) -> Result<String> {
+fn deliver(
+    job: &Job,
+    git: &Git,
+    to: &Committable,
+    commit: &str,
+    reformatted: Option<&str>,
+) -> Result<String> {
     commit::check_unmoved(git, to, commit)?;
     if let Some(tree) = reformatted {
         let landed = landing::merge_worktree(job, tree)?;
         if !landed.overlaps.is_empty() {
-            bail!("A hook has reformatted the commit. {} Close with a commit again.", landed.overlap());
+            bail!(
+                "A hook has reformatted the commit. {} Close with a commit again.",
+                landed.overlap()
+            );
         }
     }
 
     let mut files: Vec<PathBuf> = to.files.iter().map(PathBuf::from).collect();
     if let Some(parent) = &to.parent {
-        files.extend(differences(git, parent, commit)?.into_iter().map(|file| file.path));
+        files.extend(
+            differences(git, parent, commit)?
+                .into_iter()
+                .map(|file| file.path),
+        );
     }
     commit::deliver(git, to, commit, &files)?;
     git.text(&["rev-parse", "--short", commit])

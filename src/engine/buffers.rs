@@ -20,15 +20,27 @@ impl Engine {
         }
     }
 
-    pub fn opened(&mut self, client: ClientId, path: &Path, text: String, version: i32, takes_edits: bool) {
+    pub fn opened(
+        &mut self,
+        client: ClientId,
+        path: &Path,
+        text: String,
+        version: i32,
+        takes_edits: bool,
+    ) {
         self.reread(path);
-        self.library.load(path).document.open(client, text, version, takes_edits);
+        self.library
+            .load(path)
+            .document
+            .open(client, text, version, takes_edits);
         self.recognise(path);
         self.touch(path);
     }
 
     pub fn changed(&mut self, client: ClientId, path: &Path, text: String, version: i32) {
-        let Some(entry) = self.library.entries.get_mut(path) else { return };
+        let Some(entry) = self.library.entries.get_mut(path) else {
+            return;
+        };
         entry.document.change(client, text, version);
         self.recognise(path);
         self.touch(path);
@@ -36,7 +48,8 @@ impl Engine {
 
     pub fn saved(&mut self, client: ClientId, path: &Path) {
         self.saves.push_back((path.to_owned(), Instant::now()));
-        self.saves.drain(..self.saves.len().saturating_sub(REMEMBERED_SAVES));
+        self.saves
+            .drain(..self.saves.len().saturating_sub(REMEMBERED_SAVES));
         self.with_document(path, |document| document.saved(client));
         self.look_again(path);
         self.outputs.push(Output::Reread(path.to_owned()));
@@ -64,28 +77,47 @@ impl Engine {
         let unsaved = |engine: &Self| -> BTreeMap<PathBuf, String> {
             let entries = engine.library.entries.iter();
             entries
-                .filter_map(|(path, entry)| Some((path.clone(), entry.document.unsaved_text()?.to_owned())))
+                .filter_map(|(path, entry)| {
+                    Some((path.clone(), entry.document.unsaved_text()?.to_owned()))
+                })
                 .collect()
         };
         // A buffer that was reloaded from disk looks changed until we have read the disk too.
         unsaved(self).keys().for_each(|path| self.reread(path));
-        Editors { unsaved: unsaved(self), saved: self.saves.iter().cloned().collect() }
+        Editors {
+            unsaved: unsaved(self),
+            saved: self.saves.iter().cloned().collect(),
+        }
     }
 
     /// Hands a run's pending patches, from number `first` on, to their documents.
     pub(super) fn queue_patches(&mut self, key: RunKey, first: u64) {
-        let Some(run) = self.runs.get_mut(&key) else { return };
+        let Some(run) = self.runs.get_mut(&key) else {
+            return;
+        };
         let (mut by_path, mut homeless): (BTreeMap<PathBuf, Vec<_>>, Vec<u64>) = Default::default();
-        for pending in run.journal.pending.iter().filter(|pending| pending.id >= first).cloned().collect::<Vec<_>>() {
+        for pending in run
+            .journal
+            .pending
+            .iter()
+            .filter(|pending| pending.id >= first)
+            .cloned()
+            .collect::<Vec<_>>()
+        {
             match run.locate(&pending.file) {
-                Some(path) => {
-                    by_path.entry(path).or_default().push(((key, pending.id), pending.patch, pending.delivered))
-                }
+                Some(path) => by_path.entry(path).or_default().push((
+                    (key, pending.id),
+                    pending.patch,
+                    pending.delivered,
+                )),
                 None => homeless.push(pending.id),
             }
         }
         if !homeless.is_empty() {
-            run.log("", "A file that leads out of the repository was not written.");
+            run.log(
+                "",
+                "A file that leads out of the repository was not written.",
+            );
             run.note(Record::Settled(homeless));
         }
         for (path, patches) in by_path {
@@ -103,23 +135,45 @@ impl Engine {
     /// The editors that patches were waiting for have said nothing, so those go their usual way.
     pub fn lose_patience(&mut self) {
         let now = Instant::now();
-        let due: Vec<PathBuf> = self.patience.extract_if(|_, until| *until <= now).map(|(path, _)| path).collect();
+        let due: Vec<PathBuf> = self
+            .patience
+            .extract_if(|_, until| *until <= now)
+            .map(|(path, _)| path)
+            .collect();
         for path in due {
-            self.library.entries.get_mut(&path).map(|entry| entry.read_with(&path, Document::believe));
+            self.library
+                .entries
+                .get_mut(&path)
+                .map(|entry| entry.read_with(&path, Document::believe));
             self.with_document(&path, Document::stop_awaiting);
             self.outputs.push(Output::Reread(path));
         }
     }
 
     pub(super) fn flush(&mut self, path: &Path) {
-        while let Some(next) = self.library.entries.get_mut(path).and_then(|entry| entry.document.next_move()) {
+        while let Some(next) = self
+            .library
+            .entries
+            .get_mut(path)
+            .and_then(|entry| entry.document.next_move())
+        {
             match next {
-                Move::Edit { client, version, before, edits } => {
-                    self.outputs.push(Output::Edit { client, path: path.to_owned(), version, before, edits })
-                }
-                Move::Delivered { ids, disk } => {
-                    self.note_patches(&ids, |ids| Record::Delivered { ids, disk: disk.clone() })
-                }
+                Move::Edit {
+                    client,
+                    version,
+                    before,
+                    edits,
+                } => self.outputs.push(Output::Edit {
+                    client,
+                    path: path.to_owned(),
+                    version,
+                    before,
+                    edits,
+                }),
+                Move::Delivered { ids, disk } => self.note_patches(&ids, |ids| Record::Delivered {
+                    ids,
+                    disk: disk.clone(),
+                }),
                 Move::Settled(ids) => self.note_patches(&ids, Record::Settled),
                 Move::Write { text, ids } => {
                     if !self.write(path, &text, ids) {
@@ -128,14 +182,27 @@ impl Engine {
                 }
             }
         }
-        if let Some(entry) =
-            self.library.entries.get_mut(path).filter(|entry| !entry.readers.is_empty() && !entry.document.is_settled())
+        if let Some(entry) = self
+            .library
+            .entries
+            .get_mut(path)
+            .filter(|entry| !entry.readers.is_empty() && !entry.document.is_settled())
         {
             entry.document.current();
             self.to_evaluate.extend(&entry.readers);
         }
-        match self.library.entries.get(path).and_then(|entry| entry.document.awaits_editor()) {
-            Some(wait) => _ = self.patience.entry(path.to_owned()).or_insert_with(|| Instant::now() + wait),
+        match self
+            .library
+            .entries
+            .get(path)
+            .and_then(|entry| entry.document.awaits_editor())
+        {
+            Some(wait) => {
+                _ = self
+                    .patience
+                    .entry(path.to_owned())
+                    .or_insert_with(|| Instant::now() + wait)
+            }
             None => _ = self.patience.remove(path),
         }
         self.library.release(path);
@@ -161,7 +228,11 @@ impl Engine {
         }
         let mut written = Ok(());
         if entry.document.disk() != Some(text) {
-            if let Some((old, run)) = entry.document.disk().zip(ids.first().and_then(|(key, _)| self.runs.get(key))) {
+            if let Some((old, run)) = entry
+                .document
+                .disk()
+                .zip(ids.first().and_then(|(key, _)| self.runs.get(key)))
+            {
                 let _ = disk::keep(&run.folder.replaced(path), old.as_bytes());
             }
             written = disk::replace(path, text.as_bytes());
@@ -172,7 +243,8 @@ impl Engine {
         }
         if fault.is_none() {
             entry.document.written(text, ids);
-            self.outputs.extend(path.parent().map(|folder| Output::Watch(folder.to_owned())));
+            self.outputs
+                .extend(path.parent().map(|folder| Output::Watch(folder.to_owned())));
         }
         fault.is_none()
     }

@@ -17,23 +17,47 @@ pub struct Compared {
 
 impl Engine {
     /// The look that a run with a verdict needs. It runs git, and may be taken on another thread.
-    pub fn comparison(&self, key: RunKey, env: &Env) -> Option<impl FnOnce() -> Compared + Send + use<>> {
+    pub fn comparison(
+        &self,
+        key: RunKey,
+        env: &Env,
+    ) -> Option<impl FnOnce() -> Compared + Send + use<>> {
         let run = self.runs.get(&key)?;
-        let (basis, env, scope, folder) = (run.view.basis.clone()?, env.clone(), run.scope.clone(), run.folder.clone());
+        let (basis, env, scope, folder) = (
+            run.view.basis.clone()?,
+            env.clone(),
+            run.scope.clone(),
+            run.folder.clone(),
+        );
         Some(move || {
             let began = Instant::now();
-            let changed =
-                departures(&env, &scope, &folder, &basis).inspect_err(|error| tracing::warn!("{error:#}")).ok();
-            Compared { run: key, began, basis, changed }
+            let changed = departures(&env, &scope, &folder, &basis)
+                .inspect_err(|error| tracing::warn!("{error:#}"))
+                .ok();
+            Compared {
+                run: key,
+                began,
+                basis,
+                changed,
+            }
         })
     }
 
     pub fn note_comparison(&mut self, compared: Compared) {
-        let Some(run) = self.runs.get_mut(&compared.run) else { return };
-        if run.compared.as_ref().is_some_and(|last| last.began > compared.began) {
+        let Some(run) = self.runs.get_mut(&compared.run) else {
+            return;
+        };
+        if run
+            .compared
+            .as_ref()
+            .is_some_and(|last| last.began > compared.began)
+        {
             return;
         }
-        if run.compared.as_ref().is_none_or(|last| (&last.basis, &last.changed) != (&compared.basis, &compared.changed))
+        if run
+            .compared
+            .as_ref()
+            .is_none_or(|last| (&last.basis, &last.changed) != (&compared.basis, &compared.changed))
         {
             self.to_evaluate.insert(compared.run);
         }

@@ -45,13 +45,24 @@ impl Engine {
             bail!("{} is not a folder.", root.display());
         }
         let candidates = name.map_or_else(
-            || (1..1000).map(|n| if n == 1 { suggestion.to_owned() } else { format!("{suggestion}-{n}") }).collect(),
+            || {
+                (1..1000)
+                    .map(|n| {
+                        if n == 1 {
+                            suggestion.to_owned()
+                        } else {
+                            format!("{suggestion}-{n}")
+                        }
+                    })
+                    .collect()
+            },
             |name| vec![name.to_owned()],
         );
         let scope = self.root(root).scope.clone();
         for name in &candidates {
             crate::workflows::check_name(name).map_err(anyhow::Error::msg)?;
-            let commit = (workflow.begin)(name, request, &super::now()).map_err(anyhow::Error::msg)?;
+            let commit =
+                (workflow.begin)(name, request, &super::now()).map_err(anyhow::Error::msg)?;
             let main = commit
                 .patches
                 .first()
@@ -62,7 +73,9 @@ impl Engine {
                 .workflows
                 .iter()
                 .flat_map(|other| other.folders)
-                .flat_map(|folder| ["", "-plan"].map(|ending| root.join(format!("{folder}/{name}{ending}.md"))));
+                .flat_map(|folder| {
+                    ["", "-plan"].map(|ending| root.join(format!("{folder}/{name}{ending}.md")))
+                });
             if let Some(key) = self.roots[root].runs.get(name).copied() {
                 self.refresh(key);
             }
@@ -77,23 +90,39 @@ impl Engine {
             let key = self.open_run(root, name, workflow);
             self.reload_project(root);
             self.enact(key, commit, requester, "Started")?;
-            main.iter().for_each(|main| self.store.run(root, name).belongs_to(main));
+            main.iter()
+                .for_each(|main| self.store.run(root, name).belongs_to(main));
             return Ok(key);
         }
-        bail!("There is a run named `{}` already. Resume it, or choose another name.", candidates[0])
+        bail!(
+            "There is a run named `{}` already. Resume it, or choose another name.",
+            candidates[0]
+        )
     }
 
     /// Takes an offer. Returns its commit, for what it has to show.
-    pub fn decide(&mut self, key: RunKey, decision: &Decision, requester: &Requester) -> Result<Commit> {
+    pub fn decide(
+        &mut self,
+        key: RunKey,
+        decision: &Decision,
+        requester: &Requester,
+    ) -> Result<Commit> {
         let run = self.runs.get(&key).context("That run no longer exists.")?;
-        let offer =
-            run.view.offers.iter().find(|offer| offer.kind == decision.kind && offer.subject == decision.subject);
-        let offer =
-            offer.context("That is no longer on offer: it has been decided already, or the run has moved on.")?;
+        let offer = run
+            .view
+            .offers
+            .iter()
+            .find(|offer| offer.kind == decision.kind && offer.subject == decision.subject);
+        let offer = offer.context(
+            "That is no longer on offer: it has been decided already, or the run has moved on.",
+        )?;
         if offer.digest != decision.digest {
             bail!("The text has changed since this was offered. Read it again, and choose again.");
         }
-        let (commit, title) = (offer.take(&decision.input).map_err(anyhow::Error::msg)?, offer.title.clone());
+        let (commit, title) = (
+            offer.take(&decision.input).map_err(anyhow::Error::msg)?,
+            offer.title.clone(),
+        );
         if !decision.kind.only_shows() {
             self.enact(
                 key,
@@ -105,25 +134,55 @@ impl Engine {
         Ok(commit)
     }
 
-    fn enact(&mut self, key: RunKey, commit: Commit, requester: &Requester, entry: &str) -> Result<()> {
+    fn enact(
+        &mut self,
+        key: RunKey,
+        commit: Commit,
+        requester: &Requester,
+        entry: &str,
+    ) -> Result<()> {
         let arm = commit.arm;
-        self.commit(key, Commit { notice: None, ..commit })?;
-        let Some(run) = self.runs.get_mut(&key) else { return Ok(()) };
+        self.commit(
+            key,
+            Commit {
+                notice: None,
+                ..commit
+            },
+        )?;
+        let Some(run) = self.runs.get_mut(&key) else {
+            return Ok(());
+        };
         run.log("", entry);
-        run.view.files.first().into_iter().for_each(|main| run.folder.belongs_to(&run.path(main)));
+        run.view
+            .files
+            .first()
+            .into_iter()
+            .for_each(|main| run.folder.belongs_to(&run.path(main)));
         if arm {
             let caller = Caller::load(requester.env.clone(), &requester.settings)
                 .map(Arc::new)
                 .map_err(|error| format!("{error:#}"));
-            run.armed = Some(Armed { caller, started: Default::default(), gated: false });
+            run.armed = Some(Armed {
+                caller,
+                started: Default::default(),
+                gated: false,
+            });
         }
         Ok(())
     }
 
     pub(super) fn commit(&mut self, key: RunKey, commit: Commit) -> Result<()> {
-        let Some(run) = self.runs.get_mut(&key) else { return Ok(()) };
+        let Some(run) = self.runs.get_mut(&key) else {
+            return Ok(());
+        };
         self.to_evaluate.insert(key);
-        let (first, notice) = (run.journal.pending.last().map_or(0, |pending| pending.id + 1), commit.notice.clone());
+        let (first, notice) = (
+            run.journal
+                .pending
+                .last()
+                .map_or(0, |pending| pending.id + 1),
+            commit.notice.clone(),
+        );
         let cancel = commit.cancel.clone();
         if !commit.changes_nothing() {
             run.record(Record::Commit(commit))?;

@@ -60,7 +60,10 @@ impl Buffer {
 
     /// Works out which version of the file the text is, or derives from.
     fn compare(&mut self) {
-        let matched = self.bases.iter().rposition(|base| same_text(base, &self.text));
+        let matched = self
+            .bases
+            .iter()
+            .rposition(|base| same_text(base, &self.text));
         self.dirty = matched.is_none();
         if let Some(index @ 1..) = matched {
             self.bases.drain(..index);
@@ -74,9 +77,20 @@ impl Buffer {
 /// What has to be done next for a document's patches.
 #[derive(Debug, PartialEq)]
 pub enum Move {
-    Write { text: String, ids: Vec<PatchId> },
-    Edit { client: ClientId, version: i32, before: String, edits: Vec<Edit> },
-    Delivered { ids: Vec<PatchId>, disk: String },
+    Write {
+        text: String,
+        ids: Vec<PatchId>,
+    },
+    Edit {
+        client: ClientId,
+        version: i32,
+        before: String,
+        edits: Vec<Edit>,
+    },
+    Delivered {
+        ids: Vec<PatchId>,
+        disk: String,
+    },
     Settled(Vec<PatchId>),
 }
 
@@ -106,12 +120,17 @@ pub struct Document {
 }
 
 fn apply<'p>(patches: impl IntoIterator<Item = &'p Waiting>, text: &str) -> String {
-    patches.into_iter().fold(text.to_owned(), |text, waiting| waiting.patch.apply(&text))
+    patches
+        .into_iter()
+        .fold(text.to_owned(), |text, waiting| waiting.patch.apply(&text))
 }
 
 impl Document {
     pub fn new(disk: Option<&str>) -> Self {
-        Self { disk: disk.map(Rc::from), ..Self::default() }
+        Self {
+            disk: disk.map(Rc::from),
+            ..Self::default()
+        }
     }
 
     pub fn disk(&self) -> Option<&str> {
@@ -137,7 +156,9 @@ impl Document {
     /// The text of the buffer that was edited last, if any has unsaved changes.
     pub fn unsaved_text(&self) -> Option<&str> {
         let unsaved = self.buffers.iter().filter(|buffer| buffer.dirty);
-        unsaved.max_by_key(|buffer| buffer.active).map(|buffer| buffer.text.as_str())
+        unsaved
+            .max_by_key(|buffer| buffer.active)
+            .map(|buffer| buffer.text.as_str())
     }
 
     /// The buffer whose text counts, if any differs from the disk.
@@ -149,14 +170,19 @@ impl Document {
     }
 
     fn missing_from<'d>(&'d self, buffer: Option<&'d Buffer>) -> impl Iterator<Item = &'d Waiting> {
-        self.waiting.iter().filter(move |waiting| buffer.is_none_or(|buffer| !buffer.has.contains(&waiting.id)))
+        self.waiting
+            .iter()
+            .filter(move |waiting| buffer.is_none_or(|buffer| !buffer.has.contains(&waiting.id)))
     }
 
     /// Patches wait for a file that is missing or empty, as on another branch or in mid-save, unless one of them makes it.
     fn can_exist(&self) -> bool {
         self.disk().is_some_and(|text| !text.is_empty())
             || self.waiting.iter().any(|waiting| {
-                matches!(waiting.patch, Patch::Create { .. } | Patch::Generate { .. } | Patch::Line { .. })
+                matches!(
+                    waiting.patch,
+                    Patch::Create { .. } | Patch::Generate { .. } | Patch::Line { .. }
+                )
             })
     }
 
@@ -164,7 +190,10 @@ impl Document {
     pub fn current(&mut self) -> Option<Rc<Doc>> {
         if !std::mem::replace(&mut self.is_current, true) {
             let lead = self.lead();
-            let base = lead.map(|buffer| buffer.text.as_str()).or(self.disk()).or(self.can_exist().then_some(""));
+            let base = lead
+                .map(|buffer| buffer.text.as_str())
+                .or(self.disk())
+                .or(self.can_exist().then_some(""));
             let patched = |base: &str| match &self.disk {
                 // Most files are as the disk has them, and their text is held once.
                 Some(disk) if lead.is_none() && self.waiting.is_empty() => Rc::clone(disk),
@@ -193,7 +222,9 @@ impl Document {
     pub fn standing(&self, client: ClientId) -> Standing {
         match (self.buffer(client), self.lead()) {
             (Some(buffer), _) if buffer.is_outdated() => Standing::ChangedOnDisk,
-            (Some(buffer), Some(lead)) if lead.client != client && !same_text(&lead.text, &buffer.text) => {
+            (Some(buffer), Some(lead))
+                if lead.client != client && !same_text(&lead.text, &buffer.text) =>
+            {
                 Standing::ChangedElsewhere
             }
             _ => Standing::Current,
@@ -204,7 +235,10 @@ impl Document {
     pub fn dispute(&self) -> Option<String> {
         let lead = self.lead()?;
         let other = self.buffers.iter().find(|other| {
-            other.client != lead.client && other.dirty && !other.is_outdated() && !same_text(&other.text, &lead.text)
+            other.client != lead.client
+                && other.dirty
+                && !other.is_outdated()
+                && !same_text(&other.text, &lead.text)
         })?;
         Some(diff::hunks(&other.text, &lead.text, 0))
     }
@@ -212,10 +246,12 @@ impl Document {
     /// Returns whether that is news.
     pub fn read(&mut self, disk: Option<&str>) -> bool {
         let cut_short = |buffer: &Buffer| {
-            buffer.text.starts_with(disk.unwrap_or("")) && !same_text(&buffer.text, disk.unwrap_or(""))
+            buffer.text.starts_with(disk.unwrap_or(""))
+                && !same_text(&buffer.text, disk.unwrap_or(""))
         };
         let half_saved = self.disk() != disk && self.buffers.iter().any(cut_short);
-        (std::mem::replace(&mut self.half_saved, half_saved) != half_saved) | (!half_saved && self.believe(disk))
+        (std::mem::replace(&mut self.half_saved, half_saved) != half_saved)
+            | (!half_saved && self.believe(disk))
     }
 
     /// Takes this for the file's text, however it looks.
@@ -225,15 +261,22 @@ impl Document {
             return false;
         }
         let replaced = std::mem::replace(&mut self.disk, disk.map(Rc::from));
-        self.previous.extend(replaced.filter(|text| text.len() < 1 << 20));
+        self.previous
+            .extend(replaced.filter(|text| text.len() < 1 << 20));
         self.previous.drain(..self.previous.len().saturating_sub(3));
         self.is_current = false;
-        let Some(text) = self.disk.clone() else { return true };
+        let Some(text) = self.disk.clone() else {
+            return true;
+        };
         for index in 0..self.buffers.len() {
             let buffer = &mut self.buffers[index];
             if same_text(&buffer.text, &text) {
                 self.agree(index);
-            } else if buffer.bases.last().is_none_or(|last| !same_text(last, &text)) {
+            } else if buffer
+                .bases
+                .last()
+                .is_none_or(|last| !same_text(last, &text))
+            {
                 self.in_doubt |= !buffer.is_outdated();
                 buffer.bases.push(Rc::clone(&text));
                 if buffer.bases.len() > REMEMBERED {
@@ -256,22 +299,33 @@ impl Document {
     fn settle(&mut self, ids: Vec<PatchId>) {
         self.is_current = false;
         self.waiting.retain(|waiting| !ids.contains(&waiting.id));
-        self.buffers.iter_mut().for_each(|buffer| buffer.has.retain(|id| !ids.contains(id)));
+        self.buffers
+            .iter_mut()
+            .for_each(|buffer| buffer.has.retain(|id| !ids.contains(id)));
         if !ids.is_empty() {
             self.moves.push(Move::Settled(ids));
         }
     }
 
     fn index(&self, client: ClientId) -> Option<usize> {
-        self.buffers.iter().position(|buffer| buffer.client == client)
+        self.buffers
+            .iter()
+            .position(|buffer| buffer.client == client)
     }
 
     pub fn open(&mut self, client: ClientId, text: String, version: i32, takes_edits: bool) {
         self.close(client);
         self.clock += 1;
         let differs = self.disk().is_some_and(|disk| !same_text(disk, &text));
-        let earlier = self.previous.iter().find(|previous| differs && same_text(previous, &text)).cloned();
-        let bases = earlier.into_iter().chain([self.disk.clone().unwrap_or_default()]).collect();
+        let earlier = self
+            .previous
+            .iter()
+            .find(|previous| differs && same_text(previous, &text))
+            .cloned();
+        let bases = earlier
+            .into_iter()
+            .chain([self.disk.clone().unwrap_or_default()])
+            .collect();
         let mut buffer = Buffer {
             client,
             text,
@@ -290,18 +344,31 @@ impl Document {
 
     /// An unsaved buffer that comes back after a restart still holds what it was sent.
     fn adopt_inherited(&mut self) {
-        let inherited: Vec<&Waiting> = self.waiting.iter().filter(|waiting| waiting.inherited).collect();
+        let inherited: Vec<&Waiting> = self
+            .waiting
+            .iter()
+            .filter(|waiting| waiting.inherited)
+            .collect();
         let holds = |buffer: &&mut Buffer| {
-            buffer.dirty && inherited.iter().any(|waiting| waiting.patch.apply(&buffer.text) == buffer.text)
+            buffer.dirty
+                && inherited
+                    .iter()
+                    .any(|waiting| waiting.patch.apply(&buffer.text) == buffer.text)
         };
         if let Some(buffer) = self.buffers.iter_mut().find(holds) {
-            buffer.has.extend(inherited.iter().map(|waiting| waiting.id));
-            self.waiting.iter_mut().for_each(|waiting| waiting.inherited = false);
+            buffer
+                .has
+                .extend(inherited.iter().map(|waiting| waiting.id));
+            self.waiting
+                .iter_mut()
+                .for_each(|waiting| waiting.inherited = false);
         }
     }
 
     pub fn change(&mut self, client: ClientId, text: String, version: i32) {
-        let Some(index) = self.index(client) else { return };
+        let Some(index) = self.index(client) else {
+            return;
+        };
         self.clock += 1;
         self.is_current = false;
         let buffer = &mut self.buffers[index];
@@ -310,8 +377,17 @@ impl Document {
         let Some(sent) = &buffer.sent else { return };
         // An editor's word that it applied an edit proves nothing, so only the text does.
         let arrived = buffer.text == sent.expected
-            || (!sent.fragments.is_empty() && sent.fragments.iter().all(|fragment| buffer.text.contains(fragment)))
-            || apply(self.waiting.iter().filter(|waiting| sent.ids.contains(&waiting.id)), &buffer.text) == buffer.text;
+            || (!sent.fragments.is_empty()
+                && sent
+                    .fragments
+                    .iter()
+                    .all(|fragment| buffer.text.contains(fragment)))
+            || apply(
+                self.waiting
+                    .iter()
+                    .filter(|waiting| sent.ids.contains(&waiting.id)),
+                &buffer.text,
+            ) == buffer.text;
         if let Some(sent) = buffer.sent.take_if(|_| arrived) {
             self.deliver(index, sent.ids);
         }
@@ -320,23 +396,34 @@ impl Document {
     fn deliver(&mut self, index: usize, mut ids: Vec<PatchId>) {
         ids.retain(|id| self.waiting.iter().any(|waiting| waiting.id == *id));
         self.is_current = false;
-        if !self.buffers[index].dirty && !self.buffers[index].is_outdated() && self.buffers[index].has.is_empty() {
+        if !self.buffers[index].dirty
+            && !self.buffers[index].is_outdated()
+            && self.buffers[index].has.is_empty()
+        {
             return self.settle(ids);
         }
         self.buffers[index].has.extend(&ids);
-        self.moves.push(Move::Delivered { ids, disk: text::digest(self.disk()) });
+        self.moves.push(Move::Delivered {
+            ids,
+            disk: text::digest(self.disk()),
+        });
     }
 
     /// The editor has replied to an edit, whatever it said.
     pub fn answered(&mut self, client: ClientId) {
-        if let Some(sent) = self.index(client).and_then(|index| self.buffers[index].sent.as_mut()) {
+        if let Some(sent) = self
+            .index(client)
+            .and_then(|index| self.buffers[index].sent.as_mut())
+        {
             sent.answered = true;
         }
     }
 
     /// The file held this buffer's text a moment ago. It may hold the next save by now, so read it afterwards.
     pub fn saved(&mut self, client: ClientId) {
-        let Some(index) = self.index(client) else { return };
+        let Some(index) = self.index(client) else {
+            return;
+        };
         let text = self.buffers[index].text.clone();
         if !self.disk().is_some_and(|disk| same_text(disk, &text)) {
             self.believe(Some(&text));
@@ -346,7 +433,9 @@ impl Document {
 
     pub fn close(&mut self, client: ClientId) {
         self.is_current = false;
-        let Some(buffer) = self.index(client).map(|index| self.buffers.remove(index)) else { return };
+        let Some(buffer) = self.index(client).map(|index| self.buffers.remove(index)) else {
+            return;
+        };
         // An editor that quits as it saves may not say that it saved.
         if buffer.is_outdated() {
             self.settle_if_on_disk(buffer.has.into_iter().collect());
@@ -356,10 +445,15 @@ impl Document {
     /// Patches are applied in order, so if the file has the last that leaves a trace, it has had them all.
     fn settle_if_on_disk(&mut self, ids: Vec<PatchId>) {
         let telling = self.waiting.iter().rfind(|waiting| {
-            ids.contains(&waiting.id) && !matches!(waiting.patch, Patch::SetLine { .. } | Patch::Remove { .. })
+            ids.contains(&waiting.id)
+                && !matches!(waiting.patch, Patch::SetLine { .. } | Patch::Remove { .. })
         });
-        if let Some(last) =
-            telling.filter(|last| self.disk().is_some_and(|disk| last.patch.apply(disk) == disk)).map(|last| last.id)
+        if let Some(last) = telling
+            .filter(|last| {
+                self.disk()
+                    .is_some_and(|disk| last.patch.apply(disk) == disk)
+            })
+            .map(|last| last.id)
         {
             self.settle(ids.into_iter().filter(|id| *id <= last).collect());
         }
@@ -369,10 +463,17 @@ impl Document {
     pub fn queue(&mut self, patches: Vec<(PatchId, Patch, Option<String>)>) {
         let mut overtaken = Vec::new();
         for (id, patch, delivered) in patches {
-            if delivered.as_ref().is_some_and(|digest| *digest != text::digest(self.disk())) {
+            if delivered
+                .as_ref()
+                .is_some_and(|digest| *digest != text::digest(self.disk()))
+            {
                 overtaken.push(id);
             }
-            self.waiting.push(Waiting { id, patch, inherited: delivered.is_some() });
+            self.waiting.push(Waiting {
+                id,
+                patch,
+                inherited: delivered.is_some(),
+            });
         }
         self.is_current = false;
         self.settle_if_on_disk(overtaken);
@@ -393,12 +494,15 @@ impl Document {
         if self.half_saved {
             return Some(SAVES_WITHIN);
         }
-        (self.in_doubt && self.has_waiting() && self.buffers.iter().any(Buffer::is_outdated)).then_some(REPORTS_WITHIN)
+        (self.in_doubt && self.has_waiting() && self.buffers.iter().any(Buffer::is_outdated))
+            .then_some(REPORTS_WITHIN)
     }
 
     pub fn stop_awaiting(&mut self) {
         self.in_doubt = false;
-        self.waiting.iter_mut().for_each(|waiting| waiting.inherited = false);
+        self.waiting
+            .iter_mut()
+            .for_each(|waiting| waiting.inherited = false);
     }
 
     /// The write that [`Move::Write`] asked for has been made.
@@ -416,20 +520,37 @@ impl Document {
     }
 
     fn plan(&mut self) -> Option<Move> {
-        let up_to_date =
-            self.buffers.iter().filter(|buffer| !buffer.is_outdated() && buffer.takes_edits && self.disk.is_some());
+        let up_to_date = self
+            .buffers
+            .iter()
+            .filter(|buffer| !buffer.is_outdated() && buffer.takes_edits && self.disk.is_some());
         // One edit at a time is on its way, or two buffers could both end up changed.
-        let target = self.lead().or(up_to_date.max_by_key(|buffer| (buffer.sent.is_some(), buffer.active)));
+        let target = self
+            .lead()
+            .or(up_to_date.max_by_key(|buffer| (buffer.sent.is_some(), buffer.active)));
         let Some(buffer) = target.filter(|buffer| buffer.takes_edits) else {
             let ids = self.waiting.iter().map(|waiting| waiting.id).collect();
-            return (!self.is_unsaved() && self.can_exist())
-                .then(|| Move::Write { text: apply(&self.waiting, self.disk().unwrap_or("")), ids });
+            return (!self.is_unsaved() && self.can_exist()).then(|| Move::Write {
+                text: apply(&self.waiting, self.disk().unwrap_or("")),
+                ids,
+            });
         };
-        let ids: Vec<PatchId> = self.missing_from(Some(buffer)).map(|waiting| waiting.id).collect();
-        if ids.is_empty() || buffer.sent.as_ref().is_some_and(|sent| !sent.answered || sent.version == buffer.version) {
+        let ids: Vec<PatchId> = self
+            .missing_from(Some(buffer))
+            .map(|waiting| waiting.id)
+            .collect();
+        if ids.is_empty()
+            || buffer
+                .sent
+                .as_ref()
+                .is_some_and(|sent| !sent.answered || sent.version == buffer.version)
+        {
             return None;
         }
-        let (index, expected) = (self.index(buffer.client)?, apply(self.missing_from(Some(buffer)), &buffer.text));
+        let (index, expected) = (
+            self.index(buffer.client)?,
+            apply(self.missing_from(Some(buffer)), &buffer.text),
+        );
         let buffer = &mut self.buffers[index];
         if expected == buffer.text {
             self.deliver(index, ids);
@@ -441,7 +562,18 @@ impl Document {
             .map(|edit| edit.text.trim().to_owned())
             .filter(|fragment| fragment.len() > 8 && !buffer.text.contains(fragment))
             .collect();
-        buffer.sent = Some(Sent { ids, version: buffer.version, expected, fragments, answered: false });
-        Some(Move::Edit { client: buffer.client, version: buffer.version, before: buffer.text.clone(), edits })
+        buffer.sent = Some(Sent {
+            ids,
+            version: buffer.version,
+            expected,
+            fragments,
+            answered: false,
+        });
+        Some(Move::Edit {
+            client: buffer.client,
+            version: buffer.version,
+            before: buffer.text.clone(),
+            edits,
+        })
     }
 }

@@ -19,7 +19,8 @@ pub fn run(effect: &Effect, job: &Job) -> Result<Value, Stop> {
         Effect::Preflight => {
             let warnings = preflight::warnings(env, scope)?;
             job.say(if warnings.is_empty() {
-                "The branch is fine, the work tree is clean, and nothing is left to pull.".to_owned()
+                "The branch is fine, the work tree is clean, and nothing is left to pull."
+                    .to_owned()
             } else {
                 warnings.join("\n")
             });
@@ -29,12 +30,22 @@ pub fn run(effect: &Effect, job: &Job) -> Result<Value, Stop> {
                 unfamiliar: crate::agents::acp::unfamiliar_roles(&job.caller)
             })
         }
-        Effect::Command { permit, command, moment } => json!(checks::run(job, permit, command, moment)?),
+        Effect::Command {
+            permit,
+            command,
+            moment,
+        } => json!(checks::run(job, permit, command, moment)?),
         Effect::Prove(permit, what) => json!(proving::prove(job, permit, what)?),
         Effect::FindUntested(permit, what) => json!(untested::find(job, permit, what)?),
         Effect::Survey => {
             let log = ChangeLog::view(&job.home, &job.folder)?;
-            json!(Changes { files: log.summary().into_iter().chain(job.worktree()?.summary(&log)?).collect() })
+            json!(Changes {
+                files: log
+                    .summary()
+                    .into_iter()
+                    .chain(job.worktree()?.summary(&log)?)
+                    .collect()
+            })
         }
         Effect::Departures(basis) => match require_saved(job) {
             Ok(()) => json!(departures(env, scope, &job.folder, basis)?),
@@ -57,23 +68,32 @@ pub fn run(effect: &Effect, job: &Job) -> Result<Value, Stop> {
             };
             json!(names.iter().filter(|pair| !holds(pair)).collect::<Vec<_>>())
         }
-        Effect::Look { since, forbidden } => json!(reading::look(job, since.as_deref(), forbidden)?),
+        Effect::Look { since, forbidden } => {
+            json!(reading::look(job, since.as_deref(), forbidden)?)
+        }
         Effect::RemoveWorktree => json!(job.worktree()?.remove(&job.store).map(|()| true)?),
         Effect::Branching(permit, operation) => branching::run(operation, permit, job)?,
         Effect::Uninstalled(programs) => {
-            json!(programs.iter().filter(|name| env.which(name).is_none()).collect::<Vec<_>>())
+            json!(
+                programs
+                    .iter()
+                    .filter(|name| env.which(name).is_none())
+                    .collect::<Vec<_>>()
+            )
         }
         Effect::Surface(surface) => json!(crate::agents::probe::check(*surface, job)?),
         Effect::Remote => {
             json!(
-                crate::github::Github::find(&job.caller, scope, &job.cancel, &|news| job.say(news))?
-                    .map(|github| github.remote())
+                crate::github::Github::find(&job.caller, scope, &job.cancel, &|news| job
+                    .say(news))?
+                .map(|github| github.remote())
             )
         }
         Effect::Issues(named) => {
             json!(
-                crate::github::Github::require(&job.caller, scope, &job.cancel, &|news| job.say(news))?
-                    .issues(named)?
+                crate::github::Github::require(&job.caller, scope, &job.cancel, &|news| job
+                    .say(news))?
+                .issues(named)?
             )
         }
         Effect::Publish(_, repository, publication) => {
@@ -89,7 +109,11 @@ pub fn run(effect: &Effect, job: &Job) -> Result<Value, Stop> {
             json!(commit::committable(env, &job.home, &log, *include_edits)?)
         }
         Effect::OnClose { handoff, file } => {
-            json!(on_close(job, handoff, file).err().map(|error| format!("But `on_close` failed: {error:#}")))
+            json!(
+                on_close(job, handoff, file)
+                    .err()
+                    .map(|error| format!("But `on_close` failed: {error:#}"))
+            )
         }
     })
 }
@@ -101,10 +125,19 @@ fn require_saved(job: &Job) -> Result<(), Stop> {
 
 /// The user's own command, from their own settings, runs with their own rights.
 fn on_close(job: &Job, handoff: &str, file: &str) -> Result<()> {
-    let Some(line) = &job.caller.settings.on_close else { return Ok(()) };
-    let words = line.arguments(&job.caller.env, &[&job.scope.root.join(file).display().to_string()]);
+    let Some(line) = &job.caller.settings.on_close else {
+        return Ok(());
+    };
+    let words = line.arguments(
+        &job.caller.env,
+        &[&job.scope.root.join(file).display().to_string()],
+    );
     let mut command = std::process::Command::new(&words[0]);
-    command.args(&words[1..]).current_dir(&job.scope.root).env_clear().envs(&job.caller.env.0);
+    command
+        .args(&words[1..])
+        .current_dir(&job.scope.root)
+        .env_clear()
+        .envs(&job.caller.env.0);
     job.say("Passing the handoff to the on_close command.");
     let finished = process::run(
         command,
@@ -113,7 +146,10 @@ fn on_close(job: &Job, handoff: &str, file: &str) -> Result<()> {
         &|| !job.cancel.is_set(),
     )?;
     if finished.exit != Some(0) {
-        bail!("{}", text::headline(&job.caller.redact(&finished.output), 400));
+        bail!(
+            "{}",
+            text::headline(&job.caller.redact(&finished.output), 400)
+        );
     }
     Ok(())
 }

@@ -28,7 +28,11 @@ fn merge(job: &Job, pending: Pending, mut log: ChangeLog) -> Result<Landed> {
         }
         Landing::Overlap(files) => job.names(&files),
     };
-    Ok(Landed { overlaps, files: log.summary(), install: install_commands(&job.home, &log)? })
+    Ok(Landed {
+        overlaps,
+        files: log.summary(),
+        install: install_commands(&job.home, &log)?,
+    })
 }
 
 /// Takes back what was merged, and drops the step's worktree if it has one. Returns the files.
@@ -49,5 +53,7 @@ pub fn undo(job: &Job) -> Result<Vec<String>> {
 }
 
 fn report_touched(job: &Job, files: &[PathBuf]) {
-    (job.report)(Event::Touched(files.iter().map(|file| job.home.top.join(file)).collect()));
+    (job.report)(Event::Touched(
+        files.iter().map(|file| job.home.top.join(file)).collect(),
+    ));
 }

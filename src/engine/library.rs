@@ -31,7 +31,13 @@ pub struct Entry {
 impl Entry {
     /// Reads the disk again. Returns whether anything has changed.
     pub fn refresh(&mut self, path: &Path) -> bool {
-        if self.asleep.is_some() && self.asleep == disk::read(path).ok().flatten().map(|bytes| blake3::hash(&bytes)) {
+        if self.asleep.is_some()
+            && self.asleep
+                == disk::read(path)
+                    .ok()
+                    .flatten()
+                    .map(|bytes| blake3::hash(&bytes))
+        {
             return false;
         }
         self.asleep.take().is_some() | self.read_with(path, Document::read)
@@ -39,15 +45,31 @@ impl Entry {
 
     /// Lets go of the text, if only one run reads it and it is as the disk has it.
     pub fn sleep(&mut self) {
-        let is_quiet = self.readers.len() == 1 && !self.document.is_open() && !self.document.has_waiting();
-        if let Some(text) = self.document.disk().filter(|_| is_quiet && self.unreadable.is_none()) {
-            (self.asleep, self.document) = (Some(blake3::hash(text.as_bytes())), Document::default());
+        let is_quiet =
+            self.readers.len() == 1 && !self.document.is_open() && !self.document.has_waiting();
+        if let Some(text) = self
+            .document
+            .disk()
+            .filter(|_| is_quiet && self.unreadable.is_none())
+        {
+            (self.asleep, self.document) =
+                (Some(blake3::hash(text.as_bytes())), Document::default());
         }
     }
 
-    pub fn read_with(&mut self, path: &Path, take: fn(&mut Document, Option<&str>) -> bool) -> bool {
-        let is_too_large = path.metadata().is_ok_and(|found| found.len() > LARGEST_DOCUMENT);
-        let read = if is_too_large { disk::read_start(path).map(Some) } else { disk::read(path) };
+    pub fn read_with(
+        &mut self,
+        path: &Path,
+        take: fn(&mut Document, Option<&str>) -> bool,
+    ) -> bool {
+        let is_too_large = path
+            .metadata()
+            .is_ok_and(|found| found.len() > LARGEST_DOCUMENT);
+        let read = if is_too_large {
+            disk::read_start(path).map(Some)
+        } else {
+            disk::read(path)
+        };
         self.has_failed = read.as_ref().is_err_and(disk::is_failure);
         let (text, fault) = match read {
             Ok(None) => (None, None),
@@ -62,9 +84,13 @@ impl Entry {
                     Some("The file is not UTF-8. Save it as UTF-8.".to_owned()),
                 ),
             },
-            Err(error) => {
-                (self.document.disk().or(path.is_file().then_some("")).map(str::to_owned), Some(format!("{error:#}")))
-            }
+            Err(error) => (
+                self.document
+                    .disk()
+                    .or(path.is_file().then_some(""))
+                    .map(str::to_owned),
+                Some(format!("{error:#}")),
+            ),
         };
         let was = std::mem::replace(&mut self.unreadable, fault);
         take(&mut self.document, text.as_deref()) | (was != self.unreadable)
@@ -81,8 +107,11 @@ pub struct Library {
 impl Library {
     pub fn load(&mut self, path: &Path) -> &mut Entry {
         let entry = self.entries.entry(path.to_owned()).or_insert_with(|| {
-            let known =
-                self.released.iter().position(|(other, _)| other == path).and_then(|at| self.released.remove(at));
+            let known = self
+                .released
+                .iter()
+                .position(|(other, _)| other == path)
+                .and_then(|at| self.released.remove(at));
             let mut entry = known.map(|(_, entry)| entry).unwrap_or_default();
             entry.refresh(path);
             entry
@@ -95,13 +124,12 @@ impl Library {
 
     /// Lets go of a document that nothing uses.
     pub fn release(&mut self, path: &Path) {
-        if self
-            .entries
-            .get(path)
-            .is_some_and(|entry| entry.readers.is_empty() && !entry.document.is_open() && !entry.document.has_waiting())
-        {
+        if self.entries.get(path).is_some_and(|entry| {
+            entry.readers.is_empty() && !entry.document.is_open() && !entry.document.has_waiting()
+        }) {
             self.released.extend(self.entries.remove_entry(path));
-            self.released.drain(..self.released.len().saturating_sub(RELEASED));
+            self.released
+                .drain(..self.released.len().saturating_sub(RELEASED));
         }
     }
 }
@@ -109,10 +137,20 @@ impl Library {
 /// Where each file that a run names really is. Looking that up takes system calls, which a keystroke must not make.
 pub type Locations = HashMap<String, Option<PathBuf>>;
 
-pub fn locate(locations: &mut Locations, scope: &Scope, run: &RunFolder, file: &str) -> Option<PathBuf> {
+pub fn locate(
+    locations: &mut Locations,
+    scope: &Scope,
+    run: &RunFolder,
+    file: &str,
+) -> Option<PathBuf> {
     if !locations.contains_key(file) {
-        let path = match file.strip_prefix(IN_WORKTREE).and_then(|rest| rest.split_once('/')) {
-            Some((site, file)) => scope.at(crate::worktree::tree_in(&run.site(site)), &[]).resolve(file),
+        let path = match file
+            .strip_prefix(IN_WORKTREE)
+            .and_then(|rest| rest.split_once('/'))
+        {
+            Some((site, file)) => scope
+                .at(crate::worktree::tree_in(&run.site(site)), &[])
+                .resolve(file),
             None => scope.resolve(file),
         };
         locations.insert(file.to_owned(), path.ok().filter(|path| !is_secret(path)));

@@ -32,7 +32,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
-pub const OWN_FAULT: &str = "socratic itself has a fault here. daemon.log in the state folder has the details.";
+pub const OWN_FAULT: &str =
+    "socratic itself has a fault here. daemon.log in the state folder has the details.";
 
 pub type ClientId = u64;
 
@@ -99,7 +100,8 @@ impl Engine {
         store: Store,
         report: impl Fn(Report) + Send + Sync + 'static,
     ) -> Self {
-        let (library, roots, runs, backlog, to_evaluate, to_flush, saves, outputs) = Default::default();
+        let (library, roots, runs, backlog, to_evaluate, to_flush, saves, outputs) =
+            Default::default();
         Self {
             workflows,
             store,
@@ -155,7 +157,9 @@ impl Engine {
     /// Evaluates what has been found, and writes nothing. This is for looking without a daemon.
     pub fn evaluate_only(&mut self) {
         self.read_backlog(usize::MAX);
-        std::mem::take(&mut self.to_evaluate).into_iter().for_each(|key| self.evaluate(key));
+        std::mem::take(&mut self.to_evaluate)
+            .into_iter()
+            .for_each(|key| self.evaluate(key));
     }
 
     /// Brings everything up to date after a change, and returns what has to be passed on.
@@ -176,13 +180,19 @@ impl Engine {
         self.roots.entry(root.to_owned()).or_insert_with(|| {
             let scope = Scope::of(root);
             self.outputs.push(Output::Watch(root.to_owned()));
-            Root { project: project::load(&scope), scope, runs: BTreeMap::new() }
+            Root {
+                project: project::load(&scope),
+                scope,
+                runs: BTreeMap::new(),
+            }
         })
     }
 
     /// Reads a root's settings and instruction files again.
     fn reload_project(&mut self, root: &Path) {
-        let Some(root) = self.roots.get_mut(root) else { return };
+        let Some(root) = self.roots.get_mut(root) else {
+            return;
+        };
         let scope = Scope::of(&root.scope.root);
         let project = project::load(&scope);
         if root.project != project || root.scope != scope {
@@ -202,15 +212,20 @@ impl Engine {
         let (key, scope) = (self.next_key, self.root(root).scope.clone());
         self.next_key += 1;
         self.root(root).runs.insert(name.to_owned(), key);
-        self.runs.insert(key, Run::open(name, &scope, workflow, &self.store));
+        self.runs
+            .insert(key, Run::open(name, &scope, workflow, &self.store));
         self.queue_patches(key, 0);
         self.to_evaluate.insert(key);
         key
     }
 
     fn drop_run(&mut self, key: RunKey) {
-        let Some(run) = self.runs.remove(&key) else { return };
-        self.roots.get_mut(&run.scope.root).map(|root| root.runs.remove(&run.name));
+        let Some(run) = self.runs.remove(&key) else {
+            return;
+        };
+        self.roots
+            .get_mut(&run.scope.root)
+            .map(|root| root.runs.remove(&run.name));
         for path in run.locations.values().flatten() {
             if let Some(entry) = self.library.entries.get_mut(path) {
                 entry.readers.remove(&key);
@@ -229,10 +244,15 @@ impl Engine {
             .filter(|run| run.is_busy() || !run.journal.pending.is_empty())
             .map(|run| run.scope.root.as_path())
             .collect();
-        let idle: Vec<PathBuf> =
-            self.roots.keys().filter(|root| !wanted(root) && !occupied.contains(root.as_path())).cloned().collect();
+        let idle: Vec<PathBuf> = self
+            .roots
+            .keys()
+            .filter(|root| !wanted(root) && !occupied.contains(root.as_path()))
+            .cloned()
+            .collect();
         for root in idle {
-            self.backlog.retain(|path| !path.starts_with(&root) || wanted(path));
+            self.backlog
+                .retain(|path| !path.starts_with(&root) || wanted(path));
             self.roots
                 .remove(&root)
                 .into_iter()
@@ -243,11 +263,17 @@ impl Engine {
 
     /// Evaluates a run, and keeps track of the files that it has read.
     fn evaluate(&mut self, key: RunKey) {
-        let Some(run) = self.runs.get_mut(&key) else { return };
-        let (status, before) = (std::mem::take(&mut run.view.status), std::mem::take(&mut run.reads));
+        let Some(run) = self.runs.get_mut(&key) else {
+            return;
+        };
+        let (status, before) = (
+            std::mem::take(&mut run.view.status),
+            std::mem::take(&mut run.reads),
+        );
         let exists = run.evaluate(&mut self.library, &self.roots[&run.scope.root].project);
-        let moved_from_outside =
-            !std::mem::take(&mut run.just_committed) && run.view.status != status && run.view.status_is_written;
+        let moved_from_outside = !std::mem::take(&mut run.just_committed)
+            && run.view.status != status
+            && run.view.status_is_written;
         if moved_from_outside || !exists {
             run.armed = None;
         }
@@ -256,7 +282,8 @@ impl Engine {
         }
         for path in run.reads.difference(&before) {
             self.library.load(path).readers.insert(key);
-            self.outputs.extend(path.parent().map(|folder| Output::Watch(folder.to_owned())));
+            self.outputs
+                .extend(path.parent().map(|folder| Output::Watch(folder.to_owned())));
         }
         for path in before.difference(&run.reads) {
             self.library.load(path).readers.remove(&key);

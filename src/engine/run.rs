@@ -53,13 +53,20 @@ pub struct Run {
 }
 
 impl Run {
-    pub(super) fn open(name: &str, scope: &Scope, workflow: &'static Workflow, store: &Store) -> Self {
+    pub(super) fn open(
+        name: &str,
+        scope: &Scope,
+        workflow: &'static Workflow,
+        store: &Store,
+    ) -> Self {
         let folder = store.run(&scope.root, name);
         let mut journal = Journal::default();
-        let records = Records::open(folder.journal()).map_err(|error| format!("{error:#}")).map(|(records, read)| {
-            read.into_iter().for_each(|record| journal.apply(record));
-            records
-        });
+        let records = Records::open(folder.journal())
+            .map_err(|error| format!("{error:#}"))
+            .map(|(records, read)| {
+                read.into_iter().for_each(|record| journal.apply(record));
+                records
+            });
         let spent = Arc::new(AtomicU64::new(journal.spent().tokens()));
         let (view, needs, running, locations, reads) = Default::default();
         Self {
@@ -105,17 +112,26 @@ impl Run {
 
     /// Where a file that the view names really is.
     pub fn path(&self, file: &str) -> PathBuf {
-        self.locations.get(file).cloned().flatten().unwrap_or_else(|| self.scope.root.join(file))
+        self.locations
+            .get(file)
+            .cloned()
+            .flatten()
+            .unwrap_or_else(|| self.scope.root.join(file))
     }
 
     /// Whether a file that the view names is the one at `path`.
     pub fn is_at(&self, file: &str, path: &Path) -> bool {
-        self.locations.get(file).is_some_and(|located| located.as_deref() == Some(path))
+        self.locations
+            .get(file)
+            .is_some_and(|located| located.as_deref() == Some(path))
     }
 
     /// How the view names the file at `path`.
     pub fn name_of(&self, path: &Path) -> Option<&str> {
-        self.locations.iter().find(|(_, located)| located.as_deref() == Some(path)).map(|(file, _)| file.as_str())
+        self.locations
+            .iter()
+            .find(|(_, located)| located.as_deref() == Some(path))
+            .map(|(file, _)| file.as_str())
     }
 
     pub fn owns(&self, path: &Path) -> bool {
@@ -128,7 +144,10 @@ impl Run {
 
     /// Writes a record to the journal, and only then lets it count.
     pub(super) fn record(&mut self, record: Record) -> Result<()> {
-        let records = self.records.as_mut().map_err(|fault| anyhow::anyhow!("{fault}"))?;
+        let records = self
+            .records
+            .as_mut()
+            .map_err(|fault| anyhow::anyhow!("{fault}"))?;
         while let Some(earlier) = self.unwritten.first() {
             records.append_unsynced(earlier)?;
             self.unwritten.remove(0);
@@ -153,24 +172,54 @@ impl Run {
 
     pub(super) fn log(&self, step: &str, words: &str) {
         let time = jiff::ZonedDateTime::now().strftime("%Y-%m-%d %H:%M:%S");
-        let step = if step.is_empty() { String::new() } else { format!("[{step}] ") };
-        self.folder.add_to_log(&format!("{time} {step}{}\n", text::visible(words.trim_end()).replace('\n', "\n    ")));
+        let step = if step.is_empty() {
+            String::new()
+        } else {
+            format!("[{step}] ")
+        };
+        self.folder.add_to_log(&format!(
+            "{time} {step}{}\n",
+            text::visible(words.trim_end()).replace('\n', "\n    ")
+        ));
     }
 
     fn view_of_own_fault(&self) -> View {
-        let files: Vec<String> = self.reads.iter().filter_map(|path| self.name_of(path)).map(str::to_owned).collect();
-        let main = files.iter().find(|file| file.ends_with(&format!("/{}.md", self.name))).or(files.first());
+        let files: Vec<String> = self
+            .reads
+            .iter()
+            .filter_map(|path| self.name_of(path))
+            .map(str::to_owned)
+            .collect();
+        let main = files
+            .iter()
+            .find(|file| file.ends_with(&format!("/{}.md", self.name)))
+            .or(files.first());
         let home = Place::new(main.map_or("", String::as_str), 0..0);
-        View { items: vec![Item::new(Code::Failed, home.clone(), super::OWN_FAULT)], files, home, ..View::default() }
+        View {
+            items: vec![Item::new(Code::Failed, home.clone(), super::OWN_FAULT)],
+            files,
+            home,
+            ..View::default()
+        }
     }
 
     /// Runs the workflow over what is known now. Returns whether any of the run's documents exists.
     pub(super) fn evaluate(&mut self, library: &mut Library, project: &Project) -> bool {
         let live = Live {
             armed: self.armed.is_some(),
-            parallel: self.armed.as_ref().and_then(|armed| Some(armed.caller.as_ref().ok()?.settings.limits.parallel)),
-            running: self.running.iter().map(|(path, step)| (path.clone(), step.need.label.clone())).collect(),
-            compared: self.compared.as_ref().map(|last| (last.basis.clone(), last.changed.clone())),
+            parallel: self
+                .armed
+                .as_ref()
+                .and_then(|armed| Some(armed.caller.as_ref().ok()?.settings.limits.parallel)),
+            running: self
+                .running
+                .iter()
+                .map(|(path, step)| (path.clone(), step.need.label.clone()))
+                .collect(),
+            compared: self
+                .compared
+                .as_ref()
+                .map(|last| (last.basis.clone(), last.changed.clone())),
         };
         let shelf = Shelf {
             scope: &self.scope,
@@ -179,13 +228,22 @@ impl Run {
             locations: RefCell::new(&mut self.locations),
             read: RefCell::default(),
         };
-        let snapshot = Snapshot { name: &self.name, files: &shelf, journal: &self.journal, project, live: &live };
+        let snapshot = Snapshot {
+            name: &self.name,
+            files: &shelf,
+            journal: &self.journal,
+            project,
+            live: &live,
+        };
         // No text may take the daemon away from every other run and editor.
-        let evaluation =
-            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| flow::evaluate(self.workflow, snapshot)));
+        let evaluation = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+            flow::evaluate(self.workflow, snapshot)
+        }));
         self.reads = shelf.read.take();
-        (self.view, self.needs) =
-            evaluation.map_or_else(|_| (self.view_of_own_fault(), Vec::new()), |done| (done.view, done.needs));
+        (self.view, self.needs) = evaluation.map_or_else(
+            |_| (self.view_of_own_fault(), Vec::new()),
+            |done| (done.view, done.needs),
+        );
         let mut exists = false;
         let mut faults: Vec<Item> = self
             .records
@@ -194,18 +252,35 @@ impl Run {
             .map(|fault| Item::new(Code::Failed, self.view.home.clone(), fault))
             .into_iter()
             .collect();
-        let failed = self.reads.iter().filter_map(|path| library.entries.get(path)).filter(|entry| entry.has_failed);
+        let failed = self
+            .reads
+            .iter()
+            .filter_map(|path| library.entries.get(path))
+            .filter(|entry| entry.has_failed);
         faults.extend(
             failed
                 .flat_map(|entry| &entry.unreadable)
                 .map(|fault| Item::new(Code::Failed, self.view.home.clone(), fault)),
         );
         for file in self.view.files.clone() {
-            let Some(entry) = self.locate(&file).and_then(|path| library.entries.get_mut(&path)) else { continue };
+            let Some(entry) = self
+                .locate(&file)
+                .and_then(|path| library.entries.get_mut(&path))
+            else {
+                continue;
+            };
             let doc = entry.document.current();
             // A plan that a run only works on does not keep the run alive.
-            exists |= doc.is_some() && self.workflow.folders.iter().any(|folder| file.starts_with(folder));
-            let first_line = Place::new(&file, doc.map_or(0..0, |doc| doc.index().span(doc.text(), 0)));
+            exists |= doc.is_some()
+                && self
+                    .workflow
+                    .folders
+                    .iter()
+                    .any(|folder| file.starts_with(folder));
+            let first_line = Place::new(
+                &file,
+                doc.map_or(0..0, |doc| doc.index().span(doc.text(), 0)),
+            );
             faults.extend(
                 entry
                     .unreadable
@@ -220,7 +295,9 @@ impl Run {
                     format!("{fault}. Nothing is lost: it is written as soon as that is mended."),
                 )
             };
-            self.view.items.extend(entry.unwritable.iter().map(unwritten));
+            self.view
+                .items
+                .extend(entry.unwritable.iter().map(unwritten));
         }
         if !faults.is_empty() {
             (self.view.items, self.view.offers, self.needs) = (faults, Vec::new(), Vec::new());

@@ -53,28 +53,46 @@ impl Engine {
     }
 
     fn wake_waiting(&mut self) {
-        self.to_evaluate.extend(self.runs.iter().filter(|(_, run)| run.armed.is_some()).map(|(key, _)| *key));
+        self.to_evaluate.extend(
+            self.runs
+                .iter()
+                .filter(|(_, run)| run.armed.is_some())
+                .map(|(key, _)| *key),
+        );
     }
 
     /// Returns whether the run has to be evaluated again.
     fn schedule(&mut self, key: RunKey) -> bool {
-        let Some(run) = self.runs.get_mut(&key) else { return false };
+        let Some(run) = self.runs.get_mut(&key) else {
+            return false;
+        };
         for need in &run.needs {
-            let Some(step) = run.running.get(&need.path) else { continue };
+            let Some(step) = run.running.get(&need.path) else {
+                continue;
+            };
             if let (Work::Agent(agent), Ok(mut messages)) = (&need.work, step.messages.lock()) {
                 messages.clone_from(&agent.messages);
             }
             // The user has approved another brief, so work on the old one ends.
-            if need.work.permit().map(|permit| permit.serial()) != step.need.work.permit().map(|permit| permit.serial())
+            if need.work.permit().map(|permit| permit.serial())
+                != step.need.work.permit().map(|permit| permit.serial())
             {
                 step.cancel.set();
             }
         }
-        let Some(armed) = &mut run.armed else { return false };
-        let at_gate = run.view.items.iter().any(|item| matches!(item.code, Code::Gate | Code::Question));
+        let Some(armed) = &mut run.armed else {
+            return false;
+        };
+        let at_gate = run
+            .view
+            .items
+            .iter()
+            .any(|item| matches!(item.code, Code::Gate | Code::Question));
         let passed_unasked = std::mem::replace(&mut armed.gated, at_gate) && !at_gate;
         let mut wanted = std::mem::take(&mut run.needs);
-        wanted.retain(|need| !run.running.contains_key(&need.path) && !run.journal.stops.contains_key(&need.path));
+        wanted.retain(|need| {
+            !run.running.contains_key(&need.path) && !run.journal.stops.contains_key(&need.path)
+        });
         if passed_unasked || (wanted.is_empty() && run.running.is_empty()) {
             run.armed = None;
             return true;
@@ -103,12 +121,20 @@ impl Engine {
 
     /// Stops a need that comes back although it was met.
     fn is_first_try(&mut self, key: RunKey, need: &Need) -> bool {
-        let Some(run) = self.runs.get_mut(&key) else { return false };
-        let first =
-            run.armed.as_mut().is_some_and(|armed| armed.started.insert((need.path.clone(), need.digest.clone())));
+        let Some(run) = self.runs.get_mut(&key) else {
+            return false;
+        };
+        let first = run.armed.as_mut().is_some_and(|armed| {
+            armed
+                .started
+                .insert((need.path.clone(), need.digest.clone()))
+        });
         if !first {
             let cause = "Its result was written, but the document does not show it. Look for a missing or repeated heading, then retry.";
-            run.note(Record::Stopped { path: need.path.clone(), stop: Stop::Failed(cause.to_owned()) });
+            run.note(Record::Stopped {
+                path: need.path.clone(),
+                stop: Stop::Failed(cause.to_owned()),
+            });
         }
         first
     }
@@ -123,32 +149,51 @@ impl Engine {
         let room = match &need.work {
             Work::Agent(_) => alike.count() < limits.parallel,
             work if runs_commands(work) => {
-                alike.filter(|step| runs_commands(&step.need.work)).count() < limits.parallel_commands
+                alike.filter(|step| runs_commands(&step.need.work)).count()
+                    < limits.parallel_commands
             }
             _ => true,
         };
 
         let run = &self.runs[&key];
-        let is_site_taken = need.site.is_some() && run.running.values().any(|step| step.need.site == need.site);
-        let in_checkout = self.runs.values().filter(|other| other.scope.top == run.scope.top);
+        let is_site_taken =
+            need.site.is_some() && run.running.values().any(|step| step.need.site == need.site);
+        let in_checkout = self
+            .runs
+            .values()
+            .filter(|other| other.scope.top == run.scope.top);
         let is_checkout_taken = need.changes_the_checkout()
-            && in_checkout.flat_map(|other| other.running.values()).any(|step| step.need.changes_the_checkout());
+            && in_checkout
+                .flat_map(|other| other.running.values())
+                .any(|step| step.need.changes_the_checkout());
         room && !is_site_taken && !is_checkout_taken
     }
 
     fn launch(&mut self, key: RunKey, need: Need, caller: &Arc<Caller>) {
-        let Some(run) = self.runs.get_mut(&key) else { return };
+        let Some(run) = self.runs.get_mut(&key) else {
+            return;
+        };
         if matches!(&need.work, Work::Effect(effect) if effect.is_unrepeatable()) {
-            let stop = Stop::Failed("It was interrupted, and may have happened already. Check, then retry.".to_owned());
-            run.note(Record::Stopped { path: need.path.clone(), stop });
+            let stop = Stop::Failed(
+                "It was interrupted, and may have happened already. Check, then retry.".to_owned(),
+            );
+            run.note(Record::Stopped {
+                path: need.path.clone(),
+                stop,
+            });
         }
         let (cancel, messages) = (
             Cancel::default(),
-            Arc::new(Mutex::new(if let Work::Agent(agent) = &need.work { agent.messages.clone() } else { Vec::new() })),
+            Arc::new(Mutex::new(if let Work::Agent(agent) = &need.work {
+                agent.messages.clone()
+            } else {
+                Vec::new()
+            })),
         );
         let (report, path) = (Arc::clone(&self.report), need.path.clone());
-        let top =
-            need.site.as_ref().map_or(run.scope.top.clone(), |site| crate::worktree::tree_in(&run.folder.site(site)));
+        let top = need.site.as_ref().map_or(run.scope.top.clone(), |site| {
+            crate::worktree::tree_in(&run.folder.site(site))
+        });
         let job = Job {
             path: need.path.clone(),
             digest: need.digest.clone(),
@@ -162,46 +207,87 @@ impl Engine {
             cancel: cancel.clone(),
             messages: Arc::clone(&messages),
             spent: Arc::clone(&run.spent),
-            budget: run.journal.budget().unwrap_or(caller.settings.limits.run_tokens),
-            report: Box::new(move |event| report(Report { run: key, path: path.clone(), event })),
+            budget: run
+                .journal
+                .budget()
+                .unwrap_or(caller.settings.limits.run_tokens),
+            report: Box::new(move |event| {
+                report(Report {
+                    run: key,
+                    path: path.clone(),
+                    event,
+                })
+            }),
         };
         let work = need.work.clone();
         run.log(&need.path, &need.label);
-        run.running.insert(need.path.clone(), Running { need, cancel, messages });
+        run.running.insert(
+            need.path.clone(),
+            Running {
+                need,
+                cancel,
+                messages,
+            },
+        );
         std::thread::spawn(move || {
-            let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| perform(work, &job)));
+            let result =
+                std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| perform(work, &job)));
             let result = result.unwrap_or_else(|_| Err(Stop::Failed(super::OWN_FAULT.to_owned())));
             (job.report)(Event::Finished(result.map_err(|stop| {
-                if let Stop::Failed(cause) = stop { Stop::Failed(job.caller.redact(&cause)) } else { stop }
+                if let Stop::Failed(cause) = stop {
+                    Stop::Failed(job.caller.redact(&cause))
+                } else {
+                    stop
+                }
             })));
         });
     }
 
-    pub fn hear(&mut self, Report { run: key, path, event }: Report) {
-        let Some(run) = self.runs.get_mut(&key) else { return };
+    pub fn hear(
+        &mut self,
+        Report {
+            run: key,
+            path,
+            event,
+        }: Report,
+    ) {
+        let Some(run) = self.runs.get_mut(&key) else {
+            return;
+        };
         match event {
             Event::Activity(text) => {
                 run.log(&path, &text);
-                self.outputs.push(Output::Activity { run: key, step: path, text });
+                self.outputs.push(Output::Activity {
+                    run: key,
+                    step: path,
+                    text,
+                });
             }
             Event::Spent(usage) => {
                 run.note(Record::Spent { path, usage });
                 self.outputs.push(Output::Changed(key));
             }
-            Event::Commit(commit, done) => {
-                drop(done.send(self.commit(key, *commit).map_err(|error| format!("{error:#}"))))
-            }
+            Event::Commit(commit, done) => drop(
+                done.send(
+                    self.commit(key, *commit)
+                        .map_err(|error| format!("{error:#}")),
+                ),
+            ),
             Event::Touched(paths) => {
                 paths.iter().for_each(|path| self.reread(path));
                 self.outputs.push(Output::Touched(paths));
             }
             Event::Editors(reply) => drop(reply.send(self.editors())),
             Event::Finished(result) => {
-                let Some(step) = run.running.remove(&path) else { return };
+                let Some(step) = run.running.remove(&path) else {
+                    return;
+                };
                 // A change to the checkout that has been made counts, even if the user has cancelled meanwhile.
                 if step.cancel.is_set() && !(step.need.changes_the_checkout() && result.is_ok()) {
                     run.log(&path, "Cancelled.");
-                    run.armed.iter_mut().for_each(|armed| armed.started.retain(|(started, _)| *started != path));
+                    run.armed
+                        .iter_mut()
+                        .for_each(|armed| armed.started.retain(|(started, _)| *started != path));
                 } else {
                     self.finish(key, step.need, result);
                 }
@@ -212,9 +298,13 @@ impl Engine {
     }
 
     fn finish(&mut self, key: RunKey, need: Need, result: Result<Value, Stop>) {
-        let (path, digest, was_agent) = (need.path.clone(), need.digest.clone(), is_agent(&need.work));
-        let outcome = result.and_then(|value| Ok(self.commit(key, need.finish(value, &super::now()))?));
-        let Some(run) = self.runs.get_mut(&key) else { return };
+        let (path, digest, was_agent) =
+            (need.path.clone(), need.digest.clone(), is_agent(&need.work));
+        let outcome =
+            result.and_then(|value| Ok(self.commit(key, need.finish(value, &super::now()))?));
+        let Some(run) = self.runs.get_mut(&key) else {
+            return;
+        };
         match outcome {
             Ok(()) if was_agent => {
                 agents::forget(&run.folder, &path, &digest);

@@ -9,12 +9,22 @@ impl Cx<'_> {
     pub(super) fn allow_abandoning(&mut self) {
         if self.has(ABANDONED) {
             let View { files, home, .. } = std::mem::take(&mut self.view);
-            self.view = View { status: ABANDONED.to_owned(), finished: true, files, home, ..View::default() };
+            self.view = View {
+                status: ABANDONED.to_owned(),
+                finished: true,
+                files,
+                home,
+                ..View::default()
+            };
             self.needs.clear();
         } else if self.has(REQUEST) && !self.view.finished && !self.view.status_is_written {
-            let abandon = Commit::default().cancelling("").withdraw_approval().fact(ABANDONED, true);
-            let abandon =
-                abandon.notice("The run is abandoned. Its documents, branches and worktrees are as they were.");
+            let abandon = Commit::default()
+                .cancelling("")
+                .withdraw_approval()
+                .fact(ABANDONED, true);
+            let abandon = abandon.notice(
+                "The run is abandoned. Its documents, branches and worktrees are as they were.",
+            );
             self.offer(Offer::fixed(Kind::Abandon, "Abandon run", abandon).at(self.home()));
         }
     }

@@ -12,9 +12,17 @@ const APPLIED: &str = "applied";
 impl Landed {
     /// What the user has to run, as a sentence.
     pub fn advice(&self) -> Option<String> {
-        let commands: Vec<String> = self.install.iter().map(|command| format!("`{command}`")).collect();
-        (!commands.is_empty())
-            .then(|| format!("Its dependencies have changed, so run {} in your checkout.", commands.join(" and ")))
+        let commands: Vec<String> = self
+            .install
+            .iter()
+            .map(|command| format!("`{command}`"))
+            .collect();
+        (!commands.is_empty()).then(|| {
+            format!(
+                "Its dependencies have changed, so run {} in your checkout.",
+                commands.join(" and ")
+            )
+        })
     }
 
     pub fn overlap(&self) -> String {
@@ -36,13 +44,29 @@ impl Cx<'_> {
         let done = |request: &str| Commit::default().forget(request).cancelling("");
         if self.request::<bool>(APPLY, "request to apply").is_some() {
             self.needs.clear();
-            let effect = Effect::Apply { committed: self.fact(Journal::COMMITTED) };
-            let _ = self.effect_then("apply/files", "Merging the work so far", effect, move |landed: Landed, _| {
-                let notice =
-                    format!("Your files have the run's changes to {}.", text::count(landed.files.len(), "file"));
-                let notice = [Some(notice), landed.advice()].into_iter().flatten().collect::<Vec<_>>().join(" ");
-                Commit { notice: landed.overlaps.is_empty().then_some(notice), ..done(APPLY).fact(APPLIED, landed) }
-            });
+            let effect = Effect::Apply {
+                committed: self.fact(Journal::COMMITTED),
+            };
+            let _ = self.effect_then(
+                "apply/files",
+                "Merging the work so far",
+                effect,
+                move |landed: Landed, _| {
+                    let notice = format!(
+                        "Your files have the run's changes to {}.",
+                        text::count(landed.files.len(), "file")
+                    );
+                    let notice = [Some(notice), landed.advice()]
+                        .into_iter()
+                        .flatten()
+                        .collect::<Vec<_>>()
+                        .join(" ");
+                    Commit {
+                        notice: landed.overlaps.is_empty().then_some(notice),
+                        ..done(APPLY).fact(APPLIED, landed)
+                    }
+                },
+            );
         } else if self.request::<bool>(TAKE_BACK, "request to undo").is_some() {
             self.needs.clear();
             let _ = self.effect_then(
@@ -50,9 +74,10 @@ impl Cx<'_> {
                 "Taking the changes back",
                 Effect::Undo,
                 move |files: Vec<String>, _| {
-                    done(TAKE_BACK)
-                        .forget(APPLIED)
-                        .notice(format!("Took back the changes to {}.", text::count(files.len(), "file")))
+                    done(TAKE_BACK).forget(APPLIED).notice(format!(
+                        "Took back the changes to {}.",
+                        text::count(files.len(), "file")
+                    ))
                 },
             );
         } else if !self.is_busy() {
@@ -64,7 +89,9 @@ impl Cx<'_> {
         let applied: Option<Landed> = self.fact(APPLIED);
         let offers = |kind| self.view.offers.iter().any(|offer| offer.kind == kind);
         let (offers_undo, offers_diff) = (offers(Kind::Undo), offers(Kind::Diff));
-        if applied.as_ref().is_some_and(|landed| !landed.files.is_empty())
+        if applied
+            .as_ref()
+            .is_some_and(|landed| !landed.files.is_empty())
             && !offers_undo
             && !self.view.status_is_written
         {
@@ -78,15 +105,27 @@ impl Cx<'_> {
             return;
         }
 
-        let overlapped =
-            applied.filter(|landed| !landed.overlaps.is_empty() && self.snapshot.journal.is_latest(APPLIED));
-        let apply = Offer::fixed(Kind::Merge, "Apply the work so far to your files", Commit::go().fact(APPLY, true));
+        let overlapped = applied.filter(|landed| {
+            !landed.overlaps.is_empty() && self.snapshot.journal.is_latest(APPLIED)
+        });
+        let apply = Offer::fixed(
+            Kind::Merge,
+            "Apply the work so far to your files",
+            Commit::go().fact(APPLY, true),
+        );
         self.offer(apply.subject(if overlapped.is_some() { "again" } else { "" }));
         if !offers_diff {
-            self.offer(Offer::fixed(Kind::Diff, "Show diff", Commit::revealing(Reveal::Diff)));
+            self.offer(Offer::fixed(
+                Kind::Diff,
+                "Show diff",
+                Commit::revealing(Reveal::Diff),
+            ));
         }
         if let Some(landed) = overlapped {
-            let message = format!("{} Take those edits back and apply again, or go on with the run.", landed.overlap());
+            let message = format!(
+                "{} Take those edits back and apply again, or go on with the run.",
+                landed.overlap()
+            );
             self.show(Item::new(Code::Gate, self.home(), message));
         }
     }

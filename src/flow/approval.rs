@@ -39,12 +39,15 @@ impl Grant {
         let source = label::code(source).trim_end_matches('.');
         let (kind, rest) = source.split_once([' ', ':']).unwrap_or((source, ""));
         let rest = rest.trim();
-        let is_name = !rest.is_empty() && rest.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        let is_name =
+            !rest.is_empty() && rest.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         match kind.to_lowercase().as_str() {
             "network" if rest.is_empty() => Some(Self::Network),
             "port" | "localhost" | "127.0.0.1" => rest.parse().ok().map(Self::Port),
             "env" if is_name => Some(Self::Variable(rest.to_owned())),
-            "file" if !rest.is_empty() && !rest.starts_with(['/', '~']) => Some(Self::File(rest.to_owned())),
+            "file" if !rest.is_empty() && !rest.starts_with(['/', '~']) => {
+                Some(Self::File(rest.to_owned()))
+            }
             _ => None,
         }
     }
@@ -82,12 +85,24 @@ impl Commands {
     /// The list that a gate shows in the document.
     pub fn render(&self) -> String {
         let line = |label: &str, text: &str| format!("- {label}: {}", render::code(text));
-        let mut lines: Vec<String> = self.setup.iter().map(|command| line("Setup", command)).collect();
+        let mut lines: Vec<String> = self
+            .setup
+            .iter()
+            .map(|command| line("Setup", command))
+            .collect();
         lines.extend(self.test.iter().map(|command| line("Test", command)));
         lines.extend(self.checks.iter().map(|command| line("Check", command)));
         lines.extend(self.report.iter().map(|files| line("Report", files)));
-        lines.extend(self.test_files.iter().map(|files| line("Test files", files)));
-        lines.extend(self.grants.iter().map(|grant| line("Grant", &grant.to_string())));
+        lines.extend(
+            self.test_files
+                .iter()
+                .map(|files| line("Test files", files)),
+        );
+        lines.extend(
+            self.grants
+                .iter()
+                .map(|grant| line("Grant", &grant.to_string())),
+        );
         render::or_none(lines)
     }
 
@@ -107,9 +122,9 @@ impl Commands {
             let fault = |message: String| (item.span.clone(), message);
             match label.trim_end_matches("command").trim_end_matches('s') {
                 _ if value.starts_with('`')
-                    && value
-                        .split_once(&command)
-                        .is_some_and(|(_, rest)| rest.trim_start_matches([' ', '`']).contains('`')) =>
+                    && value.split_once(&command).is_some_and(|(_, rest)| {
+                        rest.trim_start_matches([' ', '`']).contains('`')
+                    }) =>
                 {
                     return Err(fault(
                         "This line has more than one command. Give each a line, or join them with `&&`.".to_owned(),
@@ -118,14 +133,17 @@ impl Commands {
                 "setup" if commands.setup.is_none() => commands.setup = Some(command),
                 "test" if commands.test.is_none() => commands.test = Some(command),
                 "setup" | "test" => {
-                    return Err(fault(format!("There is a {label} command already. Join the two with `&&`.")));
+                    return Err(fault(format!(
+                        "There is a {label} command already. Join the two with `&&`."
+                    )));
                 }
                 "check" => commands.checks.push(command),
                 "report" => commands.report.push(command),
                 "testfile" => commands.test_files.push(command),
-                "grant" => commands
-                    .grants
-                    .push(Grant::parse(value).ok_or_else(|| fault(format!("A grant is {}.", Grant::FORMS)))?),
+                "grant" => commands.grants.push(
+                    Grant::parse(value)
+                        .ok_or_else(|| fault(format!("A grant is {}.", Grant::FORMS)))?,
+                ),
                 _ => {
                     return Err(fault(
                         "Start this line with Setup:, Test:, Check:, Report:, Test files: or Grant:.".to_owned(),
@@ -149,21 +167,34 @@ impl Commands {
 
     /// The lines with which a gate's message shows them.
     pub fn lines(&self) -> Vec<String> {
-        let mut lines: Vec<String> = self.setup.iter().map(|command| format!("Setup: {command}")).collect();
-        lines.push(
-            self.test.as_ref().map_or("There is no test command, so nothing will be tested.".to_owned(), |command| {
-                format!("Test: {command}")
-            }),
+        let mut lines: Vec<String> = self
+            .setup
+            .iter()
+            .map(|command| format!("Setup: {command}"))
+            .collect();
+        lines.push(self.test.as_ref().map_or(
+            "There is no test command, so nothing will be tested.".to_owned(),
+            |command| format!("Test: {command}"),
+        ));
+        lines.extend(
+            self.checks
+                .iter()
+                .map(|command| format!("Check: {command}")),
         );
-        lines.extend(self.checks.iter().map(|command| format!("Check: {command}")));
         lines.extend(self.report.iter().map(|files| format!("Report: {files}")));
-        lines.extend(self.test_files.iter().map(|files| format!("Test files: {files}")));
+        lines.extend(
+            self.test_files
+                .iter()
+                .map(|files| format!("Test files: {files}")),
+        );
         lines.extend(self.grants.iter().map(|grant| format!("Grant: {grant}")));
         lines
     }
 
     pub fn shows(&self, command: &str) -> bool {
-        self.verifying().chain(&self.setup).any(|shown| shown == command)
+        self.verifying()
+            .chain(&self.setup)
+            .any(|shown| shown == command)
     }
 }
 
@@ -178,12 +209,21 @@ pub struct Brief {
 
 impl Brief {
     pub fn new(project: &Project, commands: Commands) -> Self {
-        let shown = |source: &str| text::visible(&Doc::new(source).prose(0..source.len())).into_owned();
+        let shown =
+            |source: &str| text::visible(&Doc::new(source).prose(0..source.len())).into_owned();
         Self {
             parts: Vec::new(),
             commands,
-            instructions: project.instructions.iter().map(|(file, source)| (file.clone(), shown(source))).collect(),
-            prompts: project.prompts.iter().map(|(role, (_, source))| (role.clone(), shown(source))).collect(),
+            instructions: project
+                .instructions
+                .iter()
+                .map(|(file, source)| (file.clone(), shown(source)))
+                .collect(),
+            prompts: project
+                .prompts
+                .iter()
+                .map(|(role, (_, source))| (role.clone(), shown(source)))
+                .collect(),
         }
     }
 
@@ -198,23 +238,51 @@ impl Brief {
     }
 
     pub fn part(&self, title: &str) -> &str {
-        self.parts.iter().find(|(other, _)| other == title).map_or("", |(_, prose)| prose)
+        self.parts
+            .iter()
+            .find(|(other, _)| other == title)
+            .map_or("", |(_, prose)| prose)
     }
 
     pub fn render(&self) -> String {
         let section = |title: &str, prose: &str| {
-            if prose.is_empty() { String::new() } else { format!("## {title}\n{prose}\n\n") }
+            if prose.is_empty() {
+                String::new()
+            } else {
+                format!("## {title}\n{prose}\n\n")
+            }
         };
-        let instructions =
-            self.instructions.iter().map(|(file, prose)| section(&format!("Instructions from {file}"), prose));
-        let prompts = self.prompts.iter().map(|(role, prose)| section(&format!("Prompt override for {role}"), prose));
-        let parts = self.parts.iter().map(|(title, prose)| section(title, prose));
-        instructions.chain(prompts).chain(parts).chain([section(Commands::SECTION, &self.commands.render())]).collect()
+        let instructions = self
+            .instructions
+            .iter()
+            .map(|(file, prose)| section(&format!("Instructions from {file}"), prose));
+        let prompts = self
+            .prompts
+            .iter()
+            .map(|(role, prose)| section(&format!("Prompt override for {role}"), prose));
+        let parts = self
+            .parts
+            .iter()
+            .map(|(title, prose)| section(title, prose));
+        instructions
+            .chain(prompts)
+            .chain(parts)
+            .chain([section(Commands::SECTION, &self.commands.render())])
+            .collect()
     }
 
     fn digest(&self) -> String {
-        let pairs = self.parts.iter().chain(&self.instructions).map(|(a, b)| (a, b)).chain(&self.prompts);
-        text::digest(pairs.flat_map(|(title, prose)| [title, prose]).chain([&self.commands.render()]))
+        let pairs = self
+            .parts
+            .iter()
+            .chain(&self.instructions)
+            .map(|(a, b)| (a, b))
+            .chain(&self.prompts);
+        text::digest(
+            pairs
+                .flat_map(|(title, prose)| [title, prose])
+                .chain([&self.commands.render()]),
+        )
     }
 }
 
@@ -265,15 +333,23 @@ impl Cx<'_> {
     /// The commands for work whose plan names none.
     pub fn usual_commands(&mut self) -> Flow<Commands> {
         self.usable_project()?;
-        let Project { commands, usual_test, .. } = self.project;
-        Ok(Commands { test: commands.test.clone().or(usual_test.clone()), ..commands.clone() })
+        let Project {
+            commands,
+            usual_test,
+            ..
+        } = self.project;
+        Ok(Commands {
+            test: commands.test.clone().or(usual_test.clone()),
+            ..commands.clone()
+        })
     }
 
     /// The commands that a section of a document shows, or the repository's if there is none.
     pub fn commands(&mut self, file: &str, section: Option<crate::doc::Section>) -> Flow<Commands> {
         match section {
-            Some(section) => Commands::parse(section)
-                .or_else(|(span, fault)| self.stop(crate::view::Code::Format, Place::new(file, span), fault)),
+            Some(section) => Commands::parse(section).or_else(|(span, fault)| {
+                self.stop(crate::view::Code::Format, Place::new(file, span), fault)
+            }),
             None => self.usual_commands(),
         }
     }
@@ -291,9 +367,20 @@ impl Cx<'_> {
     /// The permit for the brief that was approved last, for steps that follow from it and read none of the documents.
     pub fn standing_permit(&self) -> Option<Permit> {
         let brief: Brief = self.fact(APPROVAL)?;
-        let grants = brief.commands.grants.iter().cloned().chain(self.facts_under(ALLOWED)).collect();
+        let grants = brief
+            .commands
+            .grants
+            .iter()
+            .cloned()
+            .chain(self.facts_under(ALLOWED))
+            .collect();
         let serial = self.snapshot.journal.facts[APPROVAL].serial;
-        Some(Permit { brief: Arc::new(brief), grants, refused: self.facts_under(REFUSED), serial })
+        Some(Permit {
+            brief: Arc::new(brief),
+            grants,
+            refused: self.facts_under(REFUSED),
+            serial,
+        })
     }
 
     /// A permit, if the user has approved exactly this brief on this machine. Otherwise `gate` is
@@ -314,7 +401,12 @@ impl Cx<'_> {
         };
 
         let mut message = gate(self)?;
-        if let Some(dispute) = self.view.files.iter().find_map(|file| self.snapshot.files.dispute(file)) {
+        if let Some(dispute) = self
+            .view
+            .files
+            .iter()
+            .find_map(|file| self.snapshot.files.dispute(file))
+        {
             return self.gate(
                 place,
                 format!(
@@ -325,28 +417,56 @@ impl Cx<'_> {
         }
         let changes = approved.map(|approved| diff::hunks(&approved.render(), &brief.render(), 1));
         if let Some(changes) = &changes {
-            message += &format!("\nThis has changed since you approved it:\n{}", text::clip(changes, 1500));
+            message += &format!(
+                "\nThis has changed since you approved it:\n{}",
+                text::clip(changes, 1500)
+            );
         }
         let (digest, brief) = (brief.digest(), Rc::new(brief));
         let shown = Rc::clone(&brief);
         let show = move |_: &Input| {
             let changes = changes.as_ref().map_or(String::new(), |changes| {
-                format!("## Changed since you approved it\n{}\n", render::fence("diff", changes))
+                format!(
+                    "## Changed since you approved it\n{}\n",
+                    render::fence("diff", changes)
+                )
             });
-            Ok(Commit::revealing(Reveal::Text { name: "brief.md", text: shown.render() + &changes }))
+            Ok(Commit::revealing(Reveal::Text {
+                name: "brief.md",
+                text: shown.render() + &changes,
+            }))
         };
-        self.offer(Offer::new(Kind::Brief, "Show brief: all that an approval covers", show).about([&digest]));
+        self.offer(
+            Offer::new(Kind::Brief, "Show brief: all that an approval covers", show)
+                .about([&digest]),
+        );
         let confirm = move |input: &Input| {
-            let commit = Commit { arm: true, ..record(input) }.withdraw_approval().lift("").fact(APPROVAL, &*brief);
-            if input.flags.network { commit.allow(&Grant::Network) } else { commit }
+            let commit = Commit {
+                arm: true,
+                ..record(input)
+            }
+            .withdraw_approval()
+            .lift("")
+            .fact(APPROVAL, &*brief);
+            if input.flags.network {
+                commit.allow(&Grant::Network)
+            } else {
+                commit
+            }
         };
         let confirm = Rc::new(confirm);
         for (subject, title) in titles {
             let (confirm, way) = (Rc::clone(&confirm), (*subject).to_owned());
-            let offer = Offer::new(Kind::Confirm, *title, move |input| Ok(confirm(input).fact(WAY, &way)))
-                .subject(subject)
-                .about([&digest]);
-            self.offer(if subject.is_empty() { offer.lens(place.clone()) } else { offer });
+            let offer = Offer::new(Kind::Confirm, *title, move |input| {
+                Ok(confirm(input).fact(WAY, &way))
+            })
+            .subject(subject)
+            .about([&digest]);
+            self.offer(if subject.is_empty() {
+                offer.lens(place.clone())
+            } else {
+                offer
+            });
         }
         self.gate(place, message)
     }

@@ -22,7 +22,13 @@ pub struct Question {
 
 impl Question {
     pub fn new(id: Id, text: impl Into<String>, place: Place) -> Self {
-        Self { id, text: text.into(), recommended: String::new(), reason: String::new(), place }
+        Self {
+            id,
+            text: text.into(),
+            recommended: String::new(),
+            reason: String::new(),
+            place,
+        }
     }
 
     /// A question as it stands under `## Answers`.
@@ -41,11 +47,19 @@ impl Question {
     /// Gives the question a line to type on.
     pub fn pose(&self) -> Patch {
         let body = questions::open_block(self.id, &self.text, &self.recommended, &self.reason);
-        Patch::Append { section: Some(questions::SECTION.to_owned()), key: format!("({}):", self.id), body }
+        Patch::Append {
+            section: Some(questions::SECTION.to_owned()),
+            key: format!("({}):", self.id),
+            body,
+        }
     }
 
     fn answer(&self, answer: &str, draft: &str) -> Patch {
-        Patch::Answer { id: self.id, draft: draft.to_owned(), entry: questions::entry(self.id, &self.text, answer) }
+        Patch::Answer {
+            id: self.id,
+            draft: draft.to_owned(),
+            entry: questions::entry(self.id, &self.text, answer),
+        }
     }
 
     fn acceptance(&self) -> Patch {
@@ -92,7 +106,11 @@ impl Cx<'_> {
     pub fn ask(&mut self, file: &str, answers: &Answers, questions: &[Question]) -> Flow<()> {
         let open: Vec<&Question> = questions
             .iter()
-            .filter(|question| answers.get(question.id).is_none_or(|entry| entry.answer.is_none()))
+            .filter(|question| {
+                answers
+                    .get(question.id)
+                    .is_none_or(|entry| entry.answer.is_none())
+            })
             .collect();
         let mut all = Commit::go();
         for question in &open {
@@ -102,8 +120,15 @@ impl Cx<'_> {
             }
         }
         if open.len() > 1 && !all.patches.is_empty() {
-            let title = format!("Submit answers: the {} of {} that you have typed", all.patches.len(), open.len());
-            self.offer(Offer::fixed(Kind::AnswerAll, title, all).about(open.iter().map(|question| &question.text)));
+            let title = format!(
+                "Submit answers: the {} of {} that you have typed",
+                all.patches.len(),
+                open.len()
+            );
+            self.offer(
+                Offer::fixed(Kind::AnswerAll, title, all)
+                    .about(open.iter().map(|question| &question.text)),
+            );
         }
         if open.is_empty() { Ok(()) } else { Err(Halt) }
     }
@@ -117,47 +142,93 @@ impl Cx<'_> {
         alone: bool,
         also: impl Fn(&str) -> Commit + 'static,
     ) -> String {
-        let open = answers.get(question.id).and_then(|entry| entry.open.as_ref());
-        let place = open.map_or(question.place.clone(), |open| Place::new(file, open.question.clone()));
+        let open = answers
+            .get(question.id)
+            .and_then(|entry| entry.open.as_ref());
+        let place = open.map_or(question.place.clone(), |open| {
+            Place::new(file, open.question.clone())
+        });
         let draft = open.map(|open| open.draft.clone()).unwrap_or_default();
         let offered = |offer: Offer| {
             let offer = offer
                 .subject(question.id.1)
-                .about([&question.id.to_string(), &question.text, &question.recommended])
+                .about([
+                    &question.id.to_string(),
+                    &question.text,
+                    &question.recommended,
+                ])
                 .lens(place.clone());
             let block = open.map(|open| Place::new(file, open.block.clone()));
-            if alone { offer } else { block.into_iter().fold(offer.at(question.place.clone()), Offer::at) }
+            if alone {
+                offer
+            } else {
+                block
+                    .into_iter()
+                    .fold(offer.at(question.place.clone()), Offer::at)
+            }
         };
         let mut message = question.text.clone();
         if !question.recommended.is_empty() {
-            message += format!("\nRecommended: {} {}", question.recommended, question.reason).trim_end();
+            message += format!(
+                "\nRecommended: {} {}",
+                question.recommended, question.reason
+            )
+            .trim_end();
         }
-        if let Some((_, line)) = answers.numbered.iter().find(|(number, _)| *number == question.id.1 && open.is_none())
+        if let Some((_, line)) = answers
+            .numbered
+            .iter()
+            .find(|(number, _)| *number == question.id.1 && open.is_none())
         {
             let form = questions::answer_label(question.id);
-            message +=
-                &format!("\nIf “{}” is your answer, start that line with `- {form}:`.", text::headline(line, 40));
+            message += &format!(
+                "\nIf “{}” is your answer, start that line with `- {form}:`.",
+                text::headline(line, 40)
+            );
         }
         let accept = (!question.recommended.is_empty()).then(|| {
-            let title = format!("Accept recommendation: {}", text::headline(&question.recommended, 60));
-            offered(Offer::fixed(Kind::Accept, title, also(&question.recommended).patch(file, question.acceptance())))
+            let title = format!(
+                "Accept recommendation: {}",
+                text::headline(&question.recommended, 60)
+            );
+            offered(Offer::fixed(
+                Kind::Accept,
+                title,
+                also(&question.recommended).patch(file, question.acceptance()),
+            ))
         });
         let (asked, typed, home) = (question.clone(), draft.clone(), file.to_owned());
         let submit = move |input: &Input| {
-            let answer = if input.text.is_empty() { &typed } else { &input.text };
+            let answer = if input.text.is_empty() {
+                &typed
+            } else {
+                &input.text
+            };
             if !answer.is_empty() {
                 return Ok(also(answer).patch(&home, asked.answer(answer, answer)));
             }
-            let line =
-                Reveal::Line { file: home.clone(), after: format!("({}):", asked.id), marker: ANSWER_LINE.to_owned() };
+            let line = Reveal::Line {
+                file: home.clone(),
+                after: format!("({}):", asked.id),
+                marker: ANSWER_LINE.to_owned(),
+            };
             Ok(Commit::revealing(line)
                 .patch(&home, asked.pose())
-                .notice(format!("Type your answer after {ANSWER_LINE}, then submit it.")))
+                .notice(format!(
+                    "Type your answer after {ANSWER_LINE}, then submit it."
+                )))
         };
-        let submit = offered(Offer::new(Kind::Answer, format!("Submit answer to {}", question.id), submit));
+        let submit = offered(Offer::new(
+            Kind::Answer,
+            format!("Submit answer to {}", question.id),
+            submit,
+        ));
         // What the user has typed comes before the recommendation.
-        let offers =
-            if draft.is_empty() { [accept, Some(submit.asks(&question.text, false))] } else { [Some(submit), accept] };
+        let offers = if draft.is_empty() {
+            [accept, Some(submit.asks(&question.text, false))]
+        } else {
+            [Some(submit), accept]
+        };
         self.view.offers.extend(offers.into_iter().flatten());
         let purpose = match question.id.0 {
             Topic::Product => {
@@ -167,7 +238,9 @@ impl Cx<'_> {
                 "The ticket and answers were too thin to plan from. This closes a gap before any code is read."
             }
             Topic::Engineering => "The code was read first, and does not settle this.",
-            Topic::Interview => "About what the idea is for and how it should behave. How it is built comes later.",
+            Topic::Interview => {
+                "About what the idea is for and how it should behave. How it is built comes later."
+            }
             Topic::Implementation => {
                 "The implementer has stopped here, so as not to depart from the approved plan without you."
             }
@@ -183,41 +256,71 @@ impl Cx<'_> {
     }
 
     /// Runs an interview until the interviewer or the user ends it.
-    pub fn interview(&mut self, interview: Interview, step: impl FnOnce() -> Step<Next>) -> Flow<()> {
-        let Interview { path, file, answers, topic, bound, ending } = interview;
+    pub fn interview(
+        &mut self,
+        interview: Interview,
+        step: impl FnOnce() -> Step<Next>,
+    ) -> Flow<()> {
+        let Interview {
+            path,
+            file,
+            answers,
+            topic,
+            bound,
+            ending,
+        } = interview;
         let (ended, automatic) = (format!("{path}/ended"), format!("{path}/automatic"));
         if self.has(&ended) {
             return Ok(());
         }
         let ending = ending.fact(&ended, true);
         let asked = answers.entries.iter().filter(|entry| entry.id.0 == topic);
-        if let Some(entry) = asked.clone().find(|entry| entry.answer.is_none() && !entry.question.is_empty()) {
+        if let Some(entry) = asked
+            .clone()
+            .find(|entry| entry.answer.is_none() && !entry.question.is_empty())
+        {
             let question = Question::stored(file, entry);
             self.put(file, answers, &question, true, |_| Commit::go());
-            let all = Commit::go().fact(&automatic, true).patch(file, question.acceptance());
+            let all = Commit::go()
+                .fact(&automatic, true)
+                .patch(file, question.acceptance());
             if !question.recommended.is_empty() {
                 self.offer(
-                    Offer::fixed(Kind::AcceptAll, "Accept recommendation, and all that follow", all)
-                        .about([&question.text, &question.recommended]),
+                    Offer::fixed(
+                        Kind::AcceptAll,
+                        "Accept recommendation, and all that follow",
+                        all,
+                    )
+                    .about([&question.text, &question.recommended]),
                 );
             }
             return Err(Halt);
         }
-        let used = asked.filter(|entry| entry.answer.is_some()).map(|entry| entry.id.1).max().unwrap_or(0);
-        self.bounded(&format!("{path}/bound"), used, bound, "questions").inspect_err(|_| {
-            self.offer(
-                Offer::fixed(
-                    Kind::Proceed,
-                    "Proceed anyway, with the answers so far",
-                    Commit { arm: true, ..ending.clone() },
-                )
-                .subject(path),
-            );
-        })?;
+        let used = asked
+            .filter(|entry| entry.answer.is_some())
+            .map(|entry| entry.id.1)
+            .max()
+            .unwrap_or(0);
+        self.bounded(&format!("{path}/bound"), used, bound, "questions")
+            .inspect_err(|_| {
+                self.offer(
+                    Offer::fixed(
+                        Kind::Proceed,
+                        "Proceed anyway, with the answers so far",
+                        Commit {
+                            arm: true,
+                            ..ending.clone()
+                        },
+                    )
+                    .subject(path),
+                );
+            })?;
         let (file, automatic) = (file.to_owned(), self.has(&automatic));
         let step = step()
             .check(|next, _| match next.decision {
-                Decision::Ask if next.question.trim().is_empty() || next.recommended.trim().is_empty() => {
+                Decision::Ask
+                    if next.question.trim().is_empty() || next.recommended.trim().is_empty() =>
+                {
                     Err("To ask, give both `question` and `recommended`.".to_owned())
                 }
                 _ => Ok(()),
@@ -230,9 +333,10 @@ impl Cx<'_> {
                 };
                 match next.decision {
                     Decision::Stop => ending,
-                    Decision::Ask if automatic => {
-                        Commit::default().patch(&file, question.answer(&format!("{} (auto)", question.recommended), ""))
-                    }
+                    Decision::Ask if automatic => Commit::default().patch(
+                        &file,
+                        question.answer(&format!("{} (auto)", question.recommended), ""),
+                    ),
                     Decision::Ask => Commit::default().patch(&file, question.pose()),
                 }
             });

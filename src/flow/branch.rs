@@ -24,7 +24,9 @@ fn order(dependencies: &[Vec<usize>]) -> Vec<usize> {
     let mut unmet: Vec<usize> = dependencies.iter().map(Vec::len).collect();
     let mut dependants = vec![Vec::new(); dependencies.len()];
     for (task, needed) in dependencies.iter().enumerate() {
-        needed.iter().for_each(|&other| dependants[other].push(task));
+        needed
+            .iter()
+            .for_each(|&other| dependants[other].push(task));
     }
     let mut order: Vec<usize> = (0..unmet.len()).filter(|&task| unmet[task] == 0).collect();
     let mut next = 0;
@@ -43,10 +45,14 @@ fn order(dependencies: &[Vec<usize>]) -> Vec<usize> {
 /// The tasks of one cycle, each depending on the next, if there is a cycle.
 pub fn cycle(dependencies: &[Vec<usize>]) -> Option<Vec<usize>> {
     let mut stuck = vec![true; dependencies.len()];
-    order(dependencies).into_iter().for_each(|task| stuck[task] = false);
+    order(dependencies)
+        .into_iter()
+        .for_each(|task| stuck[task] = false);
     let mut walk = vec![stuck.iter().position(|stuck| *stuck)?];
     loop {
-        let next = *dependencies[*walk.last()?].iter().find(|&&task| stuck[task])?;
+        let next = *dependencies[*walk.last()?]
+            .iter()
+            .find(|&&task| stuck[task])?;
         match walk.iter().position(|&task| task == next) {
             Some(start) => return Some(walk.split_off(start)),
             None => walk.push(next),
@@ -79,17 +85,18 @@ impl Cx<'_> {
         let mut outcomes = vec![Outcome::Blocked; dependencies.len()];
         for index in order(dependencies) {
             let needed = || dependencies[index].iter().map(|&other| outcomes[other]);
-            outcomes[index] = if needed().any(|outcome| matches!(outcome, Outcome::Parked | Outcome::Blocked)) {
-                Outcome::Blocked
-            } else if needed().any(|outcome| outcome != Outcome::Done) {
-                Outcome::Waiting
-            } else {
-                match task(self, index) {
-                    Ok(true) => Outcome::Done,
-                    Ok(false) => Outcome::Parked,
-                    Err(Halt) => Outcome::Started,
-                }
-            };
+            outcomes[index] =
+                if needed().any(|outcome| matches!(outcome, Outcome::Parked | Outcome::Blocked)) {
+                    Outcome::Blocked
+                } else if needed().any(|outcome| outcome != Outcome::Done) {
+                    Outcome::Waiting
+                } else {
+                    match task(self, index) {
+                        Ok(true) => Outcome::Done,
+                        Ok(false) => Outcome::Parked,
+                        Err(Halt) => Outcome::Started,
+                    }
+                };
         }
         outcomes
     }

@@ -141,7 +141,10 @@ impl Effect {
 
     /// Whether it runs the project's commands, of which only so many run at once.
     pub fn runs_commands(&self) -> bool {
-        matches!(self, Self::Command { .. } | Self::Prove(..) | Self::FindUntested(..))
+        matches!(
+            self,
+            Self::Command { .. } | Self::Prove(..) | Self::FindUntested(..)
+        )
     }
 
     /// Whether doing it twice could do harm. The intent is then journalled first.
@@ -194,7 +197,11 @@ pub struct Ran {
 
 impl Ran {
     pub fn could_not_start(&self) -> bool {
-        !self.green && self.tests.as_ref().map_or(self.failures.is_empty(), |tests| tests.ran == 0)
+        !self.green
+            && self
+                .tests
+                .as_ref()
+                .map_or(self.failures.is_empty(), |tests| tests.ran == 0)
     }
 }
 
@@ -215,7 +222,12 @@ pub struct Changes {
 }
 
 impl Cx<'_> {
-    pub fn effect<T: DeserializeOwned + 'static>(&mut self, path: &str, label: &str, effect: Effect) -> Flow<T> {
+    pub fn effect<T: DeserializeOwned + 'static>(
+        &mut self,
+        path: &str,
+        label: &str,
+        effect: Effect,
+    ) -> Flow<T> {
         self.effect_then(path, label, effect, |_: T, _| Commit::default())
     }
 
@@ -230,8 +242,17 @@ impl Cx<'_> {
         if let Some(result) = self.fact(path) {
             return Ok(result);
         }
-        let finish =
-            |value: &Value, now: &str| T::deserialize(value).map(|result| then(result, now)).unwrap_or_default();
-        self.need(Need::new(path, label, String::new(), Work::Effect(effect), Box::new(finish)))
+        let finish = |value: &Value, now: &str| {
+            T::deserialize(value)
+                .map(|result| then(result, now))
+                .unwrap_or_default()
+        };
+        self.need(Need::new(
+            path,
+            label,
+            String::new(),
+            Work::Effect(effect),
+            Box::new(finish),
+        ))
     }
 }

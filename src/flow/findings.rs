@@ -25,7 +25,11 @@ pub enum Ruling {
 
 /// What the user can say of a finding. An accepted one can still be dismissed.
 pub fn finding_responses(accepted: bool) -> impl Iterator<Item = (Kind, &'static str)> {
-    let all = [(Kind::AcceptFinding, "Accept"), (Kind::RebutFinding, "Rebut"), (Kind::DismissFinding, "Dismiss")];
+    let all = [
+        (Kind::AcceptFinding, "Accept"),
+        (Kind::RebutFinding, "Rebut"),
+        (Kind::DismissFinding, "Dismiss"),
+    ];
     all.into_iter().skip(if accepted { 2 } else { 0 })
 }
 
@@ -38,7 +42,9 @@ impl Cx<'_> {
     /// Whether a document's findings have run past the limit, which is then said on the first that is left out.
     pub fn has_too_many_findings(&mut self, number: usize, entry: Place) -> bool {
         if number > MOST_FINDINGS {
-            let message = format!("Only {MOST_FINDINGS} findings are shown. Move old reviews out of this file.");
+            let message = format!(
+                "Only {MOST_FINDINGS} findings are shown. Move old reviews out of this file."
+            );
             self.show(Item::new(Code::Unverified, entry, message));
         }
         number > MOST_FINDINGS
@@ -62,16 +68,37 @@ impl Cx<'_> {
         // An editor that cannot ask for text gets a line to type on.
         let (home, marker) = (self.home().file, format!("{REPLY}{}:", finding.number));
         let reply = self.replies().get(&finding.number).cloned();
-        let line = Commit::revealing(Reveal::Line { file: home.clone(), after: String::new(), marker: marker.clone() })
-            .patch(&home, Patch::Append { section: None, body: format!("{marker} "), key: marker.clone() })
-            .notice(format!("Type your reason after `{marker}`, then choose Rebut finding again."));
+        let line = Commit::revealing(Reveal::Line {
+            file: home.clone(),
+            after: String::new(),
+            marker: marker.clone(),
+        })
+        .patch(
+            &home,
+            Patch::Append {
+                section: None,
+                body: format!("{marker} "),
+                key: marker.clone(),
+            },
+        )
+        .notice(format!(
+            "Type your reason after `{marker}`, then choose Rebut finding again."
+        ));
         // A later review numbers its findings afresh, so a reply must not outlast its ruling.
-        let spent =
-            reply.is_some().then(|| (home, Patch::Replace { new: marker.replace("reply", "replied"), old: marker }));
+        let spent = reply.is_some().then(|| {
+            (
+                home,
+                Patch::Replace {
+                    new: marker.replace("reply", "replied"),
+                    old: marker,
+                },
+            )
+        });
         let (reply_line, typed) = reply.unzip();
         let typing = Rc::new((typed.filter(|typed| !typed.is_empty()), line, spent));
         for (kind, verb) in finding_responses(accepted) {
-            let (path, also, typing) = (format!("ruling/{id}"), Rc::clone(&also), Rc::clone(&typing));
+            let (path, also, typing) =
+                (format!("ruling/{id}"), Rc::clone(&also), Rc::clone(&typing));
             let rule = move |input: &Input| {
                 let ruling = match kind {
                     Kind::AcceptFinding => Ruling::Accepted,
@@ -88,7 +115,11 @@ impl Cx<'_> {
             };
             let mut offer = Offer::new(
                 kind,
-                format!("{verb} finding {}: {}", finding.number, text::headline(&finding.message, 50)),
+                format!(
+                    "{verb} finding {}: {}",
+                    finding.number,
+                    text::headline(&finding.message, 50)
+                ),
                 rule,
             )
             .subject(finding.number)
@@ -111,17 +142,26 @@ impl Cx<'_> {
     fn replies(&self) -> &Replies {
         self.replies.get_or_init(|| {
             let file = self.home().file;
-            let Some(doc) = self.doc(&file) else { return Replies::new() };
+            let Some(doc) = self.doc(&file) else {
+                return Replies::new();
+            };
             let reply = |(at, _): (usize, &str)| {
                 let (first, rest) = doc.text()[at + REPLY.len()..].split_once(':')?;
-                let paragraph = rest
-                    .lines()
-                    .enumerate()
-                    .take_while(|(index, line)| *index == 0 || !(line.trim().is_empty() || line.starts_with(REPLY)));
-                let words = text::one_line(&paragraph.map(|(_, line)| line).collect::<Vec<_>>().join(" "));
+                let paragraph = rest.lines().enumerate().take_while(|(index, line)| {
+                    *index == 0 || !(line.trim().is_empty() || line.starts_with(REPLY))
+                });
+                let words = text::one_line(
+                    &paragraph
+                        .map(|(_, line)| line)
+                        .collect::<Vec<_>>()
+                        .join(" "),
+                );
                 Some((
                     first.parse().ok()?,
-                    (Place::new(&file, doc.index().span(doc.text(), doc.index().line(at))), words),
+                    (
+                        Place::new(&file, doc.index().span(doc.text(), doc.index().line(at))),
+                        words,
+                    ),
                 ))
             };
             doc.text().match_indices(REPLY).filter_map(reply).collect()

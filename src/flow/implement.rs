@@ -3,7 +3,8 @@
 //! What follows a round is up to the workflow. A session asks the user where a task asks an advisor.
 
 use super::{
-    Changes, Commit, Cx, Effect, Expected, Flow, Forbidden, Permit, Ran, Report, Seen, Step, Verified, Writer,
+    Changes, Commit, Cx, Effect, Expected, Flow, Forbidden, Permit, Ran, Report, Seen, Step,
+    Verified, Writer,
 };
 use crate::proof::Fault;
 use crate::text;
@@ -89,10 +90,13 @@ impl Assignment {
 
     fn fault(&self, verified: &Verified) -> Option<Fault> {
         match &self.destination {
-            Destination::Checkout(reference) if verified.changes.files == reference.files => Some(Fault {
-                summary: "No file has changed.".to_owned(),
-                detail: "Make the change, or report BLOCKED and say why none is needed.".to_owned(),
-            }),
+            Destination::Checkout(reference) if verified.changes.files == reference.files => {
+                Some(Fault {
+                    summary: "No file has changed.".to_owned(),
+                    detail: "Make the change, or report BLOCKED and say why none is needed."
+                        .to_owned(),
+                })
+            }
             _ => verified.fault(),
         }
     }
@@ -103,16 +107,24 @@ impl Assignment {
                 "git ignores {}, so it would not be merged. Move it or stop ignoring it; if nothing needs it, delete it.",
                 seen.ignored.join(", ")
             ),
-            (Some(line), _) => format!("A conflict marker or a criterion's id must not stand in the code: {line}"),
+            (Some(line), _) => {
+                format!("A conflict marker or a criterion's id must not stand in the code: {line}")
+            }
             (None, _) => return None,
         };
-        Some(Fault { summary, detail: String::new() })
+        Some(Fault {
+            summary,
+            detail: String::new(),
+        })
     }
 
     pub fn forbidden(&self) -> Forbidden {
         match &self.destination {
             Destination::Checkout(_) => Forbidden::default(),
-            Destination::Commit(words) => Forbidden { conflict_markers: true, words: words.clone() },
+            Destination::Commit(words) => Forbidden {
+                conflict_markers: true,
+                words: words.clone(),
+            },
         }
     }
 }
@@ -120,14 +132,20 @@ impl Assignment {
 impl Fault {
     /// What the implementer is told.
     pub fn feedback(&self) -> String {
-        format!("The daemon checked your work, and it is not done. {}\n{}", self.summary, self.detail)
+        format!(
+            "The daemon checked your work, and it is not done. {}\n{}",
+            self.summary, self.detail
+        )
     }
 }
 
 impl Commit {
     /// Passes the user's words to whoever hears the messages below `path`. They extend the approval.
     pub fn saying(self, path: &str, words: &str) -> Self {
-        self.push(path, format!("The developer says: {}", text::visible(words)))
+        self.push(
+            path,
+            format!("The developer says: {}", text::visible(words)),
+        )
     }
 }
 
@@ -143,9 +161,24 @@ pub fn steering(title: impl Into<String>, tell: impl Fn(&Input) -> Commit + 'sta
 impl Cx<'_> {
     /// The messages below a path, oldest first. Their ids start with `kind`.
     pub fn messages(&self, path: &str, kind: &str) -> Vec<Message> {
-        let serials = self.snapshot.journal.under(path).into_iter().map(|fact| fact.serial);
-        let texts = self.facts_under::<String>(path).into_iter().zip(serials).enumerate();
-        texts.map(|(index, (text, said_at))| Message { id: format!("{kind}{index}"), text, said_at }).collect()
+        let serials = self
+            .snapshot
+            .journal
+            .under(path)
+            .into_iter()
+            .map(|fact| fact.serial);
+        let texts = self
+            .facts_under::<String>(path)
+            .into_iter()
+            .zip(serials)
+            .enumerate();
+        texts
+            .map(|(index, (text, said_at))| Message {
+                id: format!("{kind}{index}"),
+                text,
+                said_at,
+            })
+            .collect()
     }
 
     /// Whether something was said that the implementer has not read, before the step `until` had its result.
@@ -156,7 +189,12 @@ impl Cx<'_> {
             .facts
             .get(&format!("{}/{until}", assignment.path))
             .map_or(u64::MAX, |fact| fact.serial);
-        assignment.messages.iter().filter(|message| message.said_at < until).count() > report.heard
+        assignment
+            .messages
+            .iter()
+            .filter(|message| message.said_at < until)
+            .count()
+            > report.heard
     }
 
     /// Runs rounds from `first` on, until the lead has its outcome. The lead bounds them.
@@ -172,10 +210,22 @@ impl Cx<'_> {
         }
     }
 
-    fn attempt(&mut self, assignment: &Assignment, step: impl FnOnce() -> Step<Report>) -> Flow<Attempt> {
-        let Assignment { path, writer, before, .. } = assignment;
+    fn attempt(
+        &mut self,
+        assignment: &Assignment,
+        step: impl FnOnce() -> Step<Report>,
+    ) -> Flow<Attempt> {
+        let Assignment {
+            path,
+            writer,
+            before,
+            ..
+        } = assignment;
         let report: Report = self.agent(&assignment.report, || {
-            let messages = assignment.messages.iter().map(|message| (message.id.clone(), message.text.clone()));
+            let messages = assignment
+                .messages
+                .iter()
+                .map(|message| (message.id.clone(), message.text.clone()));
             step()
                 .briefed(assignment.permit(), &writer.behaviors, before)
                 .messages(messages.collect())
@@ -189,18 +239,33 @@ impl Cx<'_> {
             return Ok(Attempt::Unheard);
         }
 
-        let proofs: Vec<&str> = assignment.earlier_proof.into_iter().chain([&*writer.proof]).collect();
-        let expected = Expected { before, claims: self.claims(&writer.behaviors, &proofs), plan: &assignment.plan };
+        let proofs: Vec<&str> = assignment
+            .earlier_proof
+            .into_iter()
+            .chain([&*writer.proof])
+            .collect();
+        let expected = Expected {
+            before,
+            claims: self.claims(&writer.behaviors, &proofs),
+            plan: &assignment.plan,
+        };
         let verified = self.verify(path, assignment.permit(), expected)?;
         if let Some(fault) = assignment.fault(&verified) {
             return Ok(Attempt::Faulty(fault));
         }
 
-        let look = Effect::Look { since: None, forbidden: assignment.forbidden() };
+        let look = Effect::Look {
+            since: None,
+            forbidden: assignment.forbidden(),
+        };
         let seen: Seen = self.effect(&format!("{path}/diff"), "Taking the diff", look)?;
         Ok(match assignment.fault_in(&seen) {
             Some(fault) => Attempt::Faulty(fault),
-            None => Attempt::Done(Box::new(Done { report, verified, seen })),
+            None => Attempt::Done(Box::new(Done {
+                report,
+                verified,
+                seen,
+            })),
         })
     }
 }

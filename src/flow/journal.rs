@@ -86,7 +86,13 @@ impl std::fmt::Display for Usage {
         if self.cached > 0 {
             write!(f, " ({} cached)", short(self.cached))?;
         }
-        self.cost.map_or(Ok(()), |cost| if cost < 0.1 { write!(f, ", ${cost:.4}") } else { write!(f, ", ${cost:.2}") })
+        self.cost.map_or(Ok(()), |cost| {
+            if cost < 0.1 {
+                write!(f, ", ${cost:.4}")
+            } else {
+                write!(f, ", ${cost:.2}")
+            }
+        })
     }
 }
 
@@ -140,23 +146,43 @@ pub struct Commit {
 impl Commit {
     /// A commit that sets the run going.
     pub fn go() -> Self {
-        Self { arm: true, ..Self::default() }
+        Self {
+            arm: true,
+            ..Self::default()
+        }
     }
 
     pub fn revealing(reveal: Reveal) -> Self {
-        Self { reveal: Some(reveal), ..Self::default() }
+        Self {
+            reveal: Some(reveal),
+            ..Self::default()
+        }
     }
 
     pub fn spawning(request: Value) -> Self {
-        Self { spawn: Some(request), ..Self::default() }
+        Self {
+            spawn: Some(request),
+            ..Self::default()
+        }
     }
 
     pub fn fact(self, path: &str, value: impl Serialize) -> Self {
-        self.result(path, serde_json::to_value(value).unwrap_or_default(), String::new())
+        self.result(
+            path,
+            serde_json::to_value(value).unwrap_or_default(),
+            String::new(),
+        )
     }
 
     pub fn result(mut self, path: &str, value: Value, digest: String) -> Self {
-        self.facts.push((path.to_owned(), Fact { value, digest, serial: 0 }));
+        self.facts.push((
+            path.to_owned(),
+            Fact {
+                value,
+                digest,
+                serial: 0,
+            },
+        ));
         self
     }
 
@@ -182,25 +208,39 @@ impl Commit {
 
     /// Sets the run's limit of tokens, if one is given.
     pub fn budget(self, tokens: Option<u64>) -> Self {
-        tokens.into_iter().fold(self, |commit, tokens| commit.fact("budget", tokens))
+        tokens
+            .into_iter()
+            .fold(self, |commit, tokens| commit.fact("budget", tokens))
     }
 
     pub fn cancelling(self, path: &str) -> Self {
-        Self { cancel: Some(path.to_owned()), ..self }
+        Self {
+            cancel: Some(path.to_owned()),
+            ..self
+        }
     }
 
     pub fn notice(self, notice: impl Into<String>) -> Self {
-        Self { notice: Some(notice.into()), ..self }
+        Self {
+            notice: Some(notice.into()),
+            ..self
+        }
     }
 
     pub fn changes_nothing(&self) -> bool {
-        self.forget.is_empty() && self.lift.is_empty() && self.facts.is_empty() && self.patches.is_empty()
+        self.forget.is_empty()
+            && self.lift.is_empty()
+            && self.facts.is_empty()
+            && self.patches.is_empty()
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[expect(clippy::large_enum_variant, reason = "a record is applied as soon as it is made or read")]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "a record is applied as soon as it is made or read"
+)]
 pub enum Record {
     Commit(Commit),
     Stopped {
@@ -245,7 +285,10 @@ impl Journal {
 
     /// Whether `path` is `above` or lies below it.
     pub fn within(path: &str, above: &str) -> bool {
-        above.is_empty() || path.strip_prefix(above).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        above.is_empty()
+            || path
+                .strip_prefix(above)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     }
 
     pub fn apply(&mut self, record: Record) {
@@ -273,12 +316,27 @@ impl Journal {
         for (path, fact) in commit.facts {
             self.serial += 1;
             self.stops.remove(&path);
-            let path = if path.ends_with('/') { format!("{path}{}", self.serial) } else { path };
-            self.facts.insert(path, Fact { serial: self.serial, ..fact });
+            let path = if path.ends_with('/') {
+                format!("{path}{}", self.serial)
+            } else {
+                path
+            };
+            self.facts.insert(
+                path,
+                Fact {
+                    serial: self.serial,
+                    ..fact
+                },
+            );
         }
         for (file, patch) in commit.patches {
             self.serial += 1;
-            self.pending.push(Pending { id: self.serial, file, patch, delivered: None });
+            self.pending.push(Pending {
+                id: self.serial,
+                file,
+                patch,
+                delivered: None,
+            });
         }
     }
 
@@ -296,7 +354,9 @@ impl Journal {
 
     /// Whether no fact has been added since this one.
     pub fn is_latest(&self, path: &str) -> bool {
-        self.facts.get(path).is_some_and(|fact| self.facts.values().all(|other| other.serial <= fact.serial))
+        self.facts
+            .get(path)
+            .is_some_and(|fact| self.facts.values().all(|other| other.serial <= fact.serial))
     }
 
     pub fn spent(&self) -> Usage {

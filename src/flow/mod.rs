@@ -24,18 +24,23 @@ mod worktree;
 pub use approval::{Brief, Commands, Grant, Permit};
 pub use ask::{Interview, Next, Question};
 pub use branch::{Outcome, cycle};
-pub use effect::{Changes, Effect, Moment, Offering, Preflight, Proving, Ran, Tally, Unheld, Untested};
+pub use effect::{
+    Changes, Effect, Moment, Offering, Preflight, Proving, Ran, Tally, Unheld, Untested,
+};
 pub use findings::{Ruling, finding_responses};
 pub use implement::{Assignment, Attempt, Destination, Done, Lead, Message, steering};
 pub use journal::{Commit, Fact, Journal, Pending, Record, Reveal, Stop, Usage};
 pub use probe::{Probe, Probed, Surface};
 pub use publish::{Filed, Issue, IssueRef, Publication, Remote};
 pub use report::{Progress, Report};
-pub use step::{Agent, Check, Choice, Need, Reads, Role, SCHEMA_OBJECTION, Step, Tier, Work, Writer};
+pub use step::{
+    Agent, Check, Choice, Need, Reads, Role, SCHEMA_OBJECTION, Step, Tier, Work, Writer,
+};
 pub use verified::{Verified, name_tests};
 pub use verify::Expected;
 pub use worktree::{
-    Branching, Checked, Checkout, Committable, Committing, Existing, Forbidden, Landed, Opened, Saved, Seen,
+    Branching, Checked, Checkout, Committable, Committing, Existing, Forbidden, Landed, Opened,
+    Saved, Seen,
 };
 
 use crate::doc::Doc;
@@ -138,7 +143,10 @@ pub fn evaluate(workflow: &Workflow, snapshot: Snapshot) -> Evaluation {
     cx.allow_applying();
     cx.stop_at_an_unreadable_fact();
     cx.show_progress();
-    Evaluation { view: cx.view, needs: cx.needs }
+    Evaluation {
+        view: cx.view,
+        needs: cx.needs,
+    }
 }
 
 /// What a workflow function works with.
@@ -173,7 +181,10 @@ impl<'s> Cx<'s> {
     /// The run's main document. Its state shows on the title's line.
     pub fn main(&mut self, file: &str) -> Flow<Rc<Doc>> {
         let doc = self.own(file).ok_or(Halt)?;
-        self.view.home = Place::new(file, doc.sections().next().map_or(0..0, |title| title.line()));
+        self.view.home = Place::new(
+            file,
+            doc.sections().next().map_or(0..0, |title| title.line()),
+        );
         Ok(doc)
     }
 
@@ -218,7 +229,12 @@ impl<'s> Cx<'s> {
 
     pub fn has_any_under(&self, path: &str) -> bool {
         let prefix = format!("{path}/");
-        self.snapshot.journal.facts.range(prefix.clone()..).next().is_some_and(|(first, _)| first.starts_with(&prefix))
+        self.snapshot
+            .journal
+            .facts
+            .range(prefix.clone()..)
+            .next()
+            .is_some_and(|(first, _)| first.starts_with(&prefix))
     }
 
     pub fn fact<T: DeserializeOwned>(&self, path: &str) -> Option<T> {
@@ -227,16 +243,25 @@ impl<'s> Cx<'s> {
 
     /// The facts below a path, oldest first.
     pub fn facts_under<T: DeserializeOwned>(&self, path: &str) -> Vec<T> {
-        self.snapshot.journal.under(path).into_iter().filter_map(|fact| self.decode(path, fact)).collect()
+        self.snapshot
+            .journal
+            .under(path)
+            .into_iter()
+            .filter_map(|fact| self.decode(path, fact))
+            .collect()
     }
 
     fn decode<T: DeserializeOwned>(&self, path: &str, fact: &Fact) -> Option<T> {
-        T::deserialize(&fact.value).inspect_err(|error| _ = self.unreadable.set(format!("`{path}` ({error})"))).ok()
+        T::deserialize(&fact.value)
+            .inspect_err(|error| _ = self.unreadable.set(format!("`{path}` ({error})")))
+            .ok()
     }
 
     /// What the workflow made of such a fact is what it makes of a missing one, and would repeat a step that has run.
     fn stop_at_an_unreadable_fact(&mut self) {
-        let Some(fact) = self.unreadable.take() else { return };
+        let Some(fact) = self.unreadable.take() else {
+            return;
+        };
         let message = format!(
             "This version of socratic cannot read the run's record of {}, so nothing is run. Go on with the version that \
              wrote it, or start a new run. Its documents and your files are not affected.",
@@ -246,7 +271,9 @@ impl<'s> Cx<'s> {
         self.needs.clear();
         self.stale.clear();
         self.view.finished = false;
-        self.view.offers.retain(|offer| offer.kind.only_shows() || offer.kind == Kind::Abandon);
+        self.view
+            .offers
+            .retain(|offer| offer.kind.only_shows() || offer.kind == Kind::Abandon);
         self.view.items = vec![Item::new(Code::Failed, self.home(), message)];
     }
 
@@ -297,10 +324,14 @@ impl<'s> Cx<'s> {
             return Ok(());
         }
         self.offer(
-            Offer::fixed(Kind::Proceed, "Proceed anyway", Commit::go().fact(path, true))
-                .subject(path)
-                .about([warning])
-                .lens(place.clone()),
+            Offer::fixed(
+                Kind::Proceed,
+                "Proceed anyway",
+                Commit::go().fact(path, true),
+            )
+            .subject(path)
+            .about([warning])
+            .lens(place.clone()),
         );
         self.gate(place, warning)
     }
@@ -313,11 +344,19 @@ impl<'s> Cx<'s> {
         }
         let more = Commit::go().fact(path, used + bound);
         self.offer(
-            Offer::fixed(Kind::Resume, format!("Resume, for up to {bound} more {what}"), more)
-                .subject(path)
-                .about([used.to_string()]),
+            Offer::fixed(
+                Kind::Resume,
+                format!("Resume, for up to {bound} more {what}"),
+                more,
+            )
+            .subject(path)
+            .about([used.to_string()]),
         );
-        self.stop(Code::Paused, self.home(), format!("Stopped after {used} {what}. Resume allows {bound} more."))
+        self.stop(
+            Code::Paused,
+            self.home(),
+            format!("Stopped after {used} {what}. Resume allows {bound} more."),
+        )
     }
 
     /// What the user has asked for under `path`. While nothing runs, they can take it back.
@@ -325,8 +364,12 @@ impl<'s> Cx<'s> {
         let request = self.fact(path)?;
         if !self.is_busy() {
             self.offer(
-                Offer::fixed(Kind::Keep, format!("Keep as is: drop the {what}"), Commit::default().forget(path))
-                    .subject(path),
+                Offer::fixed(
+                    Kind::Keep,
+                    format!("Keep as is: drop the {what}"),
+                    Commit::default().forget(path),
+                )
+                .subject(path),
             );
         }
         Some(request)

@@ -9,7 +9,11 @@ impl Cx<'_> {
         let (live, journal) = (self.snapshot.live, self.snapshot.journal);
         let mut waiting = Vec::new();
         let mut stopped = Vec::new();
-        for need in self.needs.iter().filter(|need| !live.running.contains_key(&need.path)) {
+        for need in self
+            .needs
+            .iter()
+            .filter(|need| !live.running.contains_key(&need.path))
+        {
             match journal.stops.get(&need.path) {
                 Some(stop) => stopped.push((need.path.clone(), need.label.clone(), stop)),
                 None => waiting.push(need.label.clone()),
@@ -17,11 +21,23 @@ impl Cx<'_> {
         }
         let mut running: Vec<String> = live.running.values().cloned().collect();
         if live.armed {
-            running.extend(waiting.drain(..).map(|label| format!("{label} (waiting its turn)")));
+            running.extend(
+                waiting
+                    .drain(..)
+                    .map(|label| format!("{label} (waiting its turn)")),
+            );
         }
         if !running.is_empty() {
-            self.show(Item::new(Code::Running, self.home(), format!("{}…", running.join("; "))));
-            self.offer(Offer::fixed(Kind::Cancel, "Cancel", Commit::default().cancelling("")));
+            self.show(Item::new(
+                Code::Running,
+                self.home(),
+                format!("{}…", running.join("; ")),
+            ));
+            self.offer(Offer::fixed(
+                Kind::Cancel,
+                "Cancel",
+                Commit::default().cancelling(""),
+            ));
         }
         if !waiting.is_empty() {
             self.show(Item::new(
@@ -35,14 +51,25 @@ impl Cx<'_> {
         for (path, label, stop) in &stopped {
             match stop {
                 Stop::Failed(cause) => {
-                    self.show(Item::new(Code::Failed, self.home(), format!("{label} failed. {cause}")));
+                    self.show(Item::new(
+                        Code::Failed,
+                        self.home(),
+                        format!("{label} failed. {cause}"),
+                    ));
                     self.offer(
-                        Offer::fixed(Kind::Retry, format!("Retry: {label}"), Commit::go().lift(path)).subject(path),
+                        Offer::fixed(
+                            Kind::Retry,
+                            format!("Retry: {label}"),
+                            Commit::go().lift(path),
+                        )
+                        .subject(path),
                     );
                 }
-                Stop::Held(reason) => {
-                    self.show(Item::new(Code::Paused, self.home(), format!("{label} is paused. {reason}")))
-                }
+                Stop::Held(reason) => self.show(Item::new(
+                    Code::Paused,
+                    self.home(),
+                    format!("{label} is paused. {reason}"),
+                )),
                 Stop::Budget { spent, allowance } if budget.is_none() => {
                     budget = Some(spent + allowance);
                     let message = format!(
@@ -54,8 +81,11 @@ impl Cx<'_> {
                 Stop::Denied { grant, command } => {
                     // Tasks that lack the same grant share one question.
                     let lacks_it = |other: &Stop| matches!(other, Stop::Denied { grant: other, .. } if other == grant);
-                    let paths: Vec<&str> =
-                        stopped.iter().filter(|(.., stop)| lacks_it(stop)).map(|(path, ..)| path.as_str()).collect();
+                    let paths: Vec<&str> = stopped
+                        .iter()
+                        .filter(|(.., stop)| lacks_it(stop))
+                        .map(|(path, ..)| path.as_str())
+                        .collect();
                     if paths[0] == path {
                         self.ask_for(&paths, grant, command);
                     }
@@ -64,28 +94,46 @@ impl Cx<'_> {
             resumable |= matches!(stop, Stop::Held(_) | Stop::Budget { .. }) || stopped.len() > 1;
         }
         if resumable {
-            self.offer(Offer::fixed(Kind::Resume, "Resume", Commit::go().lift("").budget(budget)).lens(self.home()));
+            self.offer(
+                Offer::fixed(Kind::Resume, "Resume", Commit::go().lift("").budget(budget))
+                    .lens(self.home()),
+            );
         }
         self.show_stale();
         if !self.view.finished {
-            self.offer(Offer::fixed(Kind::Log, "Show log", Commit::revealing(Reveal::Log)));
+            self.offer(Offer::fixed(
+                Kind::Log,
+                "Show log",
+                Commit::revealing(Reveal::Log),
+            ));
         }
     }
 
     fn ask_for(&mut self, paths: &[&str], grant: &Grant, command: &str) {
-        let (path, go_on) = (paths[0], paths.iter().fold(Commit::go(), |commit, path| commit.lift(path)));
+        let (path, go_on) = (
+            paths[0],
+            paths
+                .iter()
+                .fold(Commit::go(), |commit, path| commit.lift(path)),
+        );
         let shown = text::headline(command, 400);
-        let mut choices = vec![(format!("Allow and retry: {grant}, for this run"), grant.clone())];
+        let mut choices = vec![(
+            format!("Allow and retry: {grant}, for this run"),
+            grant.clone(),
+        )];
         let message = match grant {
             Grant::Command(_) => {
                 choices[0].0 = "Allow and retry: this command".to_owned();
-                let prefix = command
-                    .split_whitespace()
-                    .take(2)
-                    .take_while(|word| word.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c)));
+                let prefix = command.split_whitespace().take(2).take_while(|word| {
+                    word.chars()
+                        .all(|c| c.is_alphanumeric() || "-_./".contains(c))
+                });
                 let prefix = prefix.collect::<Vec<_>>().join(" ");
                 if !prefix.is_empty() {
-                    choices.push((format!("Allow and retry: every `{prefix} …`, for this run"), Grant::Prefix(prefix)));
+                    choices.push((
+                        format!("Allow and retry: every `{prefix} …`, for this run"),
+                        Grant::Prefix(prefix),
+                    ));
                 }
                 // The user must see all of a command that nothing confines.
                 format!(
@@ -99,7 +147,11 @@ impl Cx<'_> {
             _ => format!("A command needs a grant that this run does not have ({grant}): {shown}"),
         };
         let refuse = go_on.clone().refuse(grant);
-        self.offer(Offer::fixed(Kind::Deny, "Refuse, and go on without it", refuse).subject(path).about([command]));
+        self.offer(
+            Offer::fixed(Kind::Deny, "Refuse, and go on without it", refuse)
+                .subject(path)
+                .about([command]),
+        );
         for (index, (title, grant)) in choices.into_iter().enumerate() {
             let allow = go_on.clone().allow(&grant);
             self.offer(
@@ -118,7 +170,11 @@ impl Cx<'_> {
         }
         let mut keep = Commit::default();
         for (_, path, digest) in &stale {
-            keep = keep.result(path, self.snapshot.journal.facts[path].value.clone(), digest.clone());
+            keep = keep.result(
+                path,
+                self.snapshot.journal.facts[path].value.clone(),
+                digest.clone(),
+            );
         }
         let mut offer = Offer::fixed(Kind::Keep, "Keep as is", keep)
             .subject("stale")

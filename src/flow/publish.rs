@@ -6,8 +6,12 @@ use std::sync::LazyLock;
 
 static ISSUE_NAME: LazyLock<Regex> = LazyLock::new(|| {
     let repository = r"[\w-]+/\.?[\w-][\w.-]*";
-    let url = format!(r"(?:https?://)?(?:www\.)?(?<host>[\w.-]+)(?::\d+)?/(?<in_url>{repository})/(?:issues|pull)/");
-    crate::text::pattern(&format!(r"^(?:#?|(?<named>{repository})#|{url})(?<number>\d+)/?(?:[?#].*)?$"))
+    let url = format!(
+        r"(?:https?://)?(?:www\.)?(?<host>[\w.-]+)(?::\d+)?/(?<in_url>{repository})/(?:issues|pull)/"
+    );
+    crate::text::pattern(&format!(
+        r"^(?:#?|(?<named>{repository})#|{url})(?<number>\d+)/?(?:[?#].*)?$"
+    ))
 });
 
 /// An issue as a user names it: `12`, `#12`, `owner/name#12`, or its URL.

@@ -67,7 +67,11 @@ impl Report {
         if self.status == Progress::DoneWithConcerns && self.concerns.is_empty() {
             return Err("DONE_WITH_CONCERNS needs at least one entry in `concerns`.".to_owned());
         }
-        match (self.claims_done(), self.built.trim().is_empty(), self.question.trim().is_empty()) {
+        match (
+            self.claims_done(),
+            self.built.trim().is_empty(),
+            self.question.trim().is_empty(),
+        ) {
             (true, true, _) => Err("Say in `built` what now works.".to_owned()),
             (false, _, true) => Err("Say in `question` what you need.".to_owned()),
             _ => Ok(()),
@@ -80,7 +84,10 @@ impl Step<Report> {
     pub fn briefed(self, permit: &Permit, behaviors: &[String], before: &[Ran]) -> Self {
         let standing = |ran: &Ran| match (ran.green, ran.failures.is_empty()) {
             (true, _) => format!("`{}` passes now.", ran.command),
-            (false, true) => format!("`{}` fails already, before any change of yours.", ran.command),
+            (false, true) => format!(
+                "`{}` fails already, before any change of yours.",
+                ran.command
+            ),
             (false, false) => format!(
                 "`{}` fails already on these, which are not yours to fix: {}",
                 ran.command,
@@ -89,7 +96,14 @@ impl Step<Report> {
         };
         let mut lines: Vec<String> = before.iter().map(standing).collect();
         let grants: Vec<String> = permit.grants().iter().map(ToString::to_string).collect();
-        lines.push(format!("Grants: {}.", if grants.is_empty() { "none".to_owned() } else { grants.join(", ") }));
+        lines.push(format!(
+            "Grants: {}.",
+            if grants.is_empty() {
+                "none".to_owned()
+            } else {
+                grants.join(", ")
+            }
+        ));
         self.input("behaviors_to_prove", render::numbered(behaviors, 1))
             .input("checks", lines.join("\n"))
             .check(Report::check)

@@ -61,7 +61,14 @@ macro_rules! role {
             name: $name,
             tier: $crate::flow::Tier::$tier,
             reads: $crate::flow::Reads::$reads,
-            prompt: include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/prompts/", $workflow, "/", $name, ".md")),
+            prompt: include_str!(concat!(
+                env!("CARGO_MANIFEST_DIR"),
+                "/prompts/",
+                $workflow,
+                "/",
+                $name,
+                ".md"
+            )),
         }
     };
 }
@@ -135,9 +142,11 @@ pub enum Work {
 impl Work {
     pub fn permit(&self) -> Option<&Permit> {
         match self {
-            Self::Agent(agent) => {
-                agent.writer.as_ref().map(|writer| &writer.permit).or(agent.probe.as_ref().map(|probe| &probe.permit))
-            }
+            Self::Agent(agent) => agent
+                .writer
+                .as_ref()
+                .map(|writer| &writer.permit)
+                .or(agent.probe.as_ref().map(|probe| &probe.permit)),
             Self::Effect(effect) => effect.permit(),
             Self::Known(_) => None,
         }
@@ -158,13 +167,22 @@ pub struct Need {
 
 impl Need {
     pub(super) fn new(path: &str, label: &str, digest: String, work: Work, finish: Finish) -> Self {
-        Self { path: path.to_owned(), label: label.to_owned(), digest, work, site: None, finish }
+        Self {
+            path: path.to_owned(),
+            label: label.to_owned(),
+            digest,
+            work,
+            site: None,
+            finish,
+        }
     }
 
     /// Whether it changes the user's checkout, which takes one change at a time.
     pub fn changes_the_checkout(&self) -> bool {
         use super::Branching::{Deliver, FastForward};
-        let Work::Effect(effect) = &self.work else { return false };
+        let Work::Effect(effect) = &self.work else {
+            return false;
+        };
         matches!(
             effect,
             Effect::Merge { .. }
@@ -177,7 +195,11 @@ impl Need {
     /// The result together with what it writes.
     pub fn finish(self, value: Value, now: &str) -> Commit {
         let mut commit = (self.finish)(&value, now);
-        if !commit.forget.iter().any(|above| super::Journal::within(&self.path, above)) {
+        if !commit
+            .forget
+            .iter()
+            .any(|above| super::Journal::within(&self.path, above))
+        {
             commit = commit.result(&self.path, value, self.digest);
         }
         commit
@@ -230,7 +252,9 @@ impl<T: JsonSchema + DeserializeOwned + Serialize + 'static> Step<T> {
 
     /// An empty input is left out.
     pub fn input(mut self, name: &'static str, text: impl Into<String>) -> Self {
-        self.agent.inputs.extend(Some((name, text.into())).filter(|(_, text)| !text.is_empty()));
+        self.agent
+            .inputs
+            .extend(Some((name, text.into())).filter(|(_, text)| !text.is_empty()));
         self
     }
 
@@ -241,13 +265,21 @@ impl<T: JsonSchema + DeserializeOwned + Serialize + 'static> Step<T> {
 
     /// Closes a field to these words. The model sees them in the schema, and any other is sent back.
     pub fn choice(mut self, field: &'static str, words: &'static [&'static str]) -> Self {
-        self.agent.choices.push(Choice { field, words, is_closed: true });
+        self.agent.choices.push(Choice {
+            field,
+            words,
+            is_closed: true,
+        });
         self
     }
 
     /// The same for a field that is not worth another turn. The step's check has to place any other word.
     pub fn loose_choice(mut self, field: &'static str, words: &'static [&'static str]) -> Self {
-        self.agent.choices.push(Choice { field, words, is_closed: false });
+        self.agent.choices.push(Choice {
+            field,
+            words,
+            is_closed: false,
+        });
         self
     }
 
@@ -277,9 +309,13 @@ impl<T: JsonSchema + DeserializeOwned + Serialize + 'static> Step<T> {
     }
 
     /// Sends a result back with an objection, or notes on it what was found.
-    pub fn check(mut self, check: impl Fn(&mut T, &Check) -> Result<(), String> + Send + Sync + 'static) -> Self {
+    pub fn check(
+        mut self,
+        check: impl Fn(&mut T, &Check) -> Result<(), String> + Send + Sync + 'static,
+    ) -> Self {
         self.agent.check = Arc::new(move |value, against| {
-            let mut result = T::deserialize(value).map_err(|error| format!("{SCHEMA_OBJECTION}: {error}."))?;
+            let mut result =
+                T::deserialize(value).map_err(|error| format!("{SCHEMA_OBJECTION}: {error}."))?;
             check(&mut result, against)?;
             serde_json::to_value(result).map_err(|error| error.to_string())
         });
@@ -288,19 +324,31 @@ impl<T: JsonSchema + DeserializeOwned + Serialize + 'static> Step<T> {
 
     /// What the result writes, given the time. It is journalled together with the result.
     pub fn writes(mut self, render: impl FnOnce(T, &str) -> Commit + 'static) -> Self {
-        self.finish =
-            Box::new(|value, now| T::deserialize(value).map(|result| render(result, now)).unwrap_or_default());
+        self.finish = Box::new(|value, now| {
+            T::deserialize(value)
+                .map(|result| render(result, now))
+                .unwrap_or_default()
+        });
         self
     }
 
     /// The step by itself, outside any run.
     pub fn into_agent(self) -> Agent {
-        Agent { prompt: self.agent.role.prompt.to_owned(), ..self.agent }
+        Agent {
+            prompt: self.agent.role.prompt.to_owned(),
+            ..self.agent
+        }
     }
 
     fn digest(&self) -> String {
         // Rewrapping a paragraph changes no input.
-        text::digest(self.agent.inputs.iter().filter(|(name, _)| *name != HINT).map(|(_, input)| text::one_line(input)))
+        text::digest(
+            self.agent
+                .inputs
+                .iter()
+                .filter(|(name, _)| *name != HINT)
+                .map(|(_, input)| text::one_line(input)),
+        )
     }
 }
 
@@ -324,7 +372,9 @@ impl Cx<'_> {
         written: Option<Place>,
         step: impl FnOnce() -> Step<T>,
     ) -> Flow<()> {
-        let Some(place) = written else { return self.start(path, step()) };
+        let Some(place) = written else {
+            return self.start(path, step());
+        };
         if let Some(fact) = self.snapshot.journal.facts.get(path) {
             let digest = step().digest();
             if fact.digest != digest {
@@ -341,7 +391,13 @@ impl Cx<'_> {
         step: Step<T>,
     ) -> Flow<U> {
         let digest = step.digest();
-        let work = match self.snapshot.journal.facts.get(path).filter(|fact| fact.digest == digest) {
+        let work = match self
+            .snapshot
+            .journal
+            .facts
+            .get(path)
+            .filter(|fact| fact.digest == digest)
+        {
             Some(fact) => Work::Known(fact.value.clone()),
             None => Work::Agent(Box::new(self.equip(step.agent)?)),
         };
@@ -349,11 +405,22 @@ impl Cx<'_> {
     }
 
     /// Commits something that follows from other facts, once.
-    pub fn record(&mut self, path: &str, label: &str, commit: impl FnOnce(&str) -> Commit + 'static) -> Flow<()> {
+    pub fn record(
+        &mut self,
+        path: &str,
+        label: &str,
+        commit: impl FnOnce(&str) -> Commit + 'static,
+    ) -> Flow<()> {
         if self.has(path) {
             return Ok(());
         }
-        self.need(Need::new(path, label, String::new(), Work::Known(Value::Bool(true)), Box::new(|_, now| commit(now))))
+        self.need(Need::new(
+            path,
+            label,
+            String::new(),
+            Work::Known(Value::Bool(true)),
+            Box::new(|_, now| commit(now)),
+        ))
     }
 
     /// Fixes a value for good, as it is when the run first gets here armed.
@@ -367,7 +434,13 @@ impl Cx<'_> {
             return Ok(pinned);
         }
         let value = serde_json::to_value(value(self)?).unwrap_or_default();
-        self.need(Need::new(path, label, String::new(), Work::Known(value), Box::new(|_, _| Commit::default())))
+        self.need(Need::new(
+            path,
+            label,
+            String::new(),
+            Work::Known(value),
+            Box::new(|_, _| Commit::default()),
+        ))
     }
 
     pub(super) fn need<T>(&mut self, need: Need) -> Flow<T> {
@@ -375,12 +448,19 @@ impl Cx<'_> {
         if let Some(first) = label.get_mut(..1).filter(|_| !self.label.is_empty()) {
             first.make_ascii_lowercase();
         }
-        self.needs.push(Need { site: self.site.clone(), label: format!("{}{label}", self.label), ..need });
+        self.needs.push(Need {
+            site: self.site.clone(),
+            label: format!("{}{label}", self.label),
+            ..need
+        });
         Err(Halt)
     }
 
     pub(super) fn usable_project(&mut self) -> Flow<()> {
-        self.project.fault.as_ref().map_or(Ok(()), |fault| self.stop(Code::Format, self.home(), fault))
+        self.project
+            .fault
+            .as_ref()
+            .map_or(Ok(()), |fault| self.stop(Code::Format, self.home(), fault))
     }
 
     /// Gives a step its prompt and the repository's instructions. A writer gets the approved copies.
@@ -388,10 +468,14 @@ impl Cx<'_> {
         self.usable_project()?;
         let id = agent.role.id();
         let (instructions, prompt) = match &agent.writer {
-            Some(writer) => {
-                (writer.permit.brief().instructions.clone(), writer.permit.brief().prompts.get(&id).cloned())
-            }
-            None => (self.project.instructions.clone(), self.accepted_override(&id)?),
+            Some(writer) => (
+                writer.permit.brief().instructions.clone(),
+                writer.permit.brief().prompts.get(&id).cloned(),
+            ),
+            None => (
+                self.project.instructions.clone(),
+                self.accepted_override(&id)?,
+            ),
         };
         agent.prompt = prompt.unwrap_or_else(|| agent.role.prompt.to_owned());
         if agent.role.reads == Reads::Code {
@@ -402,16 +486,25 @@ impl Cx<'_> {
 
     fn accepted_override(&mut self, role: &str) -> Flow<Option<String>> {
         let prompts = &self.project.prompts;
-        let Some((_, prompt)) = prompts.get(role) else { return Ok(None) };
+        let Some((_, prompt)) = prompts.get(role) else {
+            return Ok(None);
+        };
         let digest = text::digest(prompts.values().flat_map(|(file, text)| [file, text]));
-        if self.fact::<String>("prompts").is_some_and(|accepted| accepted == digest) {
+        if self
+            .fact::<String>("prompts")
+            .is_some_and(|accepted| accepted == digest)
+        {
             return Ok(Some(prompt.clone()));
         }
         let accept = Commit::go().fact("prompts", &digest);
         self.offer(
-            Offer::fixed(Kind::Proceed, "Proceed anyway, with this repository's prompts", accept)
-                .subject("prompts")
-                .about([digest]),
+            Offer::fixed(
+                Kind::Proceed,
+                "Proceed anyway, with this repository's prompts",
+                accept,
+            )
+            .subject("prompts")
+            .about([digest]),
         );
         let files: Vec<&str> = prompts.values().map(|(file, _)| file.as_str()).collect();
         self.gate(

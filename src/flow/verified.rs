@@ -26,7 +26,11 @@ pub struct Verified {
 }
 
 pub fn name_tests(tests: &[String]) -> String {
-    let named: Vec<String> = tests.iter().take(MOST_NAMED).map(|test| text::headline(test, 160)).collect();
+    let named: Vec<String> = tests
+        .iter()
+        .take(MOST_NAMED)
+        .map(|test| text::headline(test, 160))
+        .collect();
     match tests.len() - named.len() {
         0 => named.join(", "),
         more => format!("{}, and {more} more", named.join(", ")),
@@ -37,8 +41,14 @@ impl Verified {
     /// The first command that stands worse after than before.
     pub fn worsened<'r>(mut commands: impl Iterator<Item = (&'r Ran, &'r Ran)>) -> Option<Fault> {
         commands.find_map(|(before, after)| {
-            let Standing::Worse(tests) = drift::standing(before, after) else { return None };
-            let which = if tests.is_empty() { String::new() } else { format!(": {}", name_tests(&tests)) };
+            let Standing::Worse(tests) = drift::standing(before, after) else {
+                return None;
+            };
+            let which = if tests.is_empty() {
+                String::new()
+            } else {
+                format!(": {}", name_tests(&tests))
+            };
             Some(Fault {
                 summary: format!("`{}` has new failures{which}.", after.command),
                 detail: after.output.clone(),
@@ -51,36 +61,66 @@ impl Verified {
     }
 
     pub fn proved(&self) -> impl Iterator<Item = &Proof> {
-        self.proofs.iter().filter(|proof| proof.verdict == Verdict::Proved)
+        self.proofs
+            .iter()
+            .filter(|proof| proof.verdict == Verdict::Proved)
     }
 
     /// What the commands leave uncertain or show to be wrong, apart from the tests that were lost.
     pub fn doubts(&self) -> Vec<String> {
-        let unclear =
-            self.commands.iter().filter(|(before, after)| drift::standing(before, after) == Standing::Unclear);
+        let unclear = self
+            .commands
+            .iter()
+            .filter(|(before, after)| drift::standing(before, after) == Standing::Unclear);
         let unclear = unclear.map(|(_, after)| {
             format!(
                 "`{}` failed before and fails now, and no record says that it is for the same reasons.",
                 after.command
             )
         });
-        self.fault().map(|fault| fault.summary).into_iter().chain(self.cannot_tell.clone()).chain(unclear).collect()
+        self.fault()
+            .map(|fault| fault.summary)
+            .into_iter()
+            .chain(self.cannot_tell.clone())
+            .chain(unclear)
+            .collect()
     }
 
     /// A sentence for the tests that are skipped now, and one for those that are gone.
     pub fn losses(&self) -> Vec<String> {
         let sentence = |(is_skipped, what): (bool, &str)| {
-            let tests: Vec<String> =
-                self.lost.iter().filter(|test| test.is_skipped == is_skipped).map(|test| test.id.clone()).collect();
-            (!tests.is_empty()).then(|| format!("{what}, and the plan does not say so: {}.", name_tests(&tests)))
+            let tests: Vec<String> = self
+                .lost
+                .iter()
+                .filter(|test| test.is_skipped == is_skipped)
+                .map(|test| test.id.clone())
+                .collect();
+            (!tests.is_empty()).then(|| {
+                format!(
+                    "{what}, and the plan does not say so: {}.",
+                    name_tests(&tests)
+                )
+            })
         };
-        [(true, "Skipped now"), (false, "Gone or no longer run")].into_iter().filter_map(sentence).collect()
+        [(true, "Skipped now"), (false, "Gone or no longer run")]
+            .into_iter()
+            .filter_map(sentence)
+            .collect()
     }
 
     /// All that was not shown, for work that has no list of behaviours to point at.
     pub fn shortfalls(&self) -> Vec<String> {
-        let unproved = self.proofs.iter().filter(|proof| proof.verdict != Verdict::Proved);
-        let unproved = unproved.map(|proof| format!("Not proved, {}: {}", proof.verdict.describe(), proof.behavior));
+        let unproved = self
+            .proofs
+            .iter()
+            .filter(|proof| proof.verdict != Verdict::Proved);
+        let unproved = unproved.map(|proof| {
+            format!(
+                "Not proved, {}: {}",
+                proof.verdict.describe(),
+                proof.behavior
+            )
+        });
         unproved.chain(self.losses()).chain(self.doubts()).collect()
     }
 
@@ -92,21 +132,35 @@ impl Verified {
                 notes.push(format!("Known failures: {}.", name_tests(&after.failures)));
             }
             if !after.shift.flaky.is_empty() {
-                notes.push(format!("Failed in one of two runs, so flaky: {}.", name_tests(&after.shift.flaky)));
+                notes.push(format!(
+                    "Failed in one of two runs, so flaky: {}.",
+                    name_tests(&after.shift.flaky)
+                ));
             }
         }
         notes
     }
 
     pub fn tests_summary(&self) -> &'static str {
-        let standings: Vec<Standing> =
-            self.commands.iter().map(|(before, after)| drift::standing(before, after)).collect();
+        let standings: Vec<Standing> = self
+            .commands
+            .iter()
+            .map(|(before, after)| drift::standing(before, after))
+            .collect();
         match () {
             () if standings.is_empty() => "no test command was run",
             () if self.fault().is_some() => "something new fails",
             () if self.cannot_tell.is_some() => "cannot tell whether the tests pass",
-            () if standings.iter().all(|standing| *standing == Standing::Green) => "the tests pass",
-            () if standings.iter().all(|standing| matches!(standing, Standing::Green | Standing::KnownFailures)) => {
+            () if standings
+                .iter()
+                .all(|standing| *standing == Standing::Green) =>
+            {
+                "the tests pass"
+            }
+            () if standings
+                .iter()
+                .all(|standing| matches!(standing, Standing::Green | Standing::KnownFailures)) =>
+            {
                 "only the known failures remain"
             }
             () => "the tests still fail",
@@ -121,12 +175,20 @@ impl Verified {
             (_, false) => format!("failed ({} named)", count(ran.failures.len(), "failure")),
         };
         let command = |(before, after): &(Ran, Ran)| {
-            format!("{} {} before and {} after.", render::code(&after.command), outcome(before), outcome(after))
+            format!(
+                "{} {} before and {} after.",
+                render::code(&after.command),
+                outcome(before),
+                outcome(after)
+            )
         };
         let mut parts: Vec<String> = self.commands.iter().map(command).collect();
 
         for (proof, number) in self.proofs.iter().zip(1..) {
-            let (behavior, verdict) = (render::inline(&proof.behavior), render::inline(&proof.verdict.describe()));
+            let (behavior, verdict) = (
+                render::inline(&proof.behavior),
+                render::inline(&proof.verdict.describe()),
+            );
             parts.push(format!("**Behaviour {number}:** {behavior} ({verdict})"));
             for run in &proof.runs {
                 let seen = match run.seen {
@@ -135,7 +197,10 @@ impl Verified {
                     Seen::NotRun | Seen::Unrelated(_) => "did not run",
                 };
                 let output = render::fence("text", &text::clip(run.output.trim(), 700));
-                parts.push(format!("Without the change, {} {seen}:\n{output}", render::code(&run.test.name)));
+                parts.push(format!(
+                    "Without the change, {} {seen}:\n{output}",
+                    render::code(&run.test.name)
+                ));
             }
         }
         parts.join("\n\n")

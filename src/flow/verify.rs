@@ -1,7 +1,9 @@
 //! The daemon's own check of a writer's work: the commands before and after, and the proof.
 
 use super::verified::name_tests;
-use super::{Commit, Cx, Effect, Flow, Grant, Journal, Moment, Offering, Permit, Proving, Ran, Verified};
+use super::{
+    Commit, Cx, Effect, Flow, Grant, Journal, Moment, Offering, Permit, Proving, Ran, Verified,
+};
 use crate::proof::{Claim, Observation};
 use crate::text;
 use crate::view::{Code, Kind, Offer};
@@ -25,7 +27,10 @@ fn step_of(path: &str, command: &str) -> String {
 
 /// The run of the test command, among those of all the checks.
 fn suite<'r>(permit: &Permit, checks: impl IntoIterator<Item = &'r Ran>) -> Option<&'r Ran> {
-    checks.into_iter().next().filter(|ran| permit.brief().commands.test.as_ref() == Some(&ran.command))
+    checks
+        .into_iter()
+        .next()
+        .filter(|ran| permit.brief().commands.test.as_ref() == Some(&ran.command))
 }
 
 fn why_nothing_is_told(suite: Option<&Ran>) -> Option<String> {
@@ -36,7 +41,9 @@ fn why_nothing_is_told(suite: Option<&Ran>) -> Option<String> {
     };
     match tests {
         Some(tests) if tests.ran > 0 => None,
-        Some(_) => Some(format!("Cannot tell whether it works, since `{command}` ran no test.")),
+        Some(_) => Some(format!(
+            "Cannot tell whether it works, since `{command}` ran no test."
+        )),
         None => Some(format!(
             "Cannot tell which tests ran, since `{command}` gave no record of them. Have it write JUnit XML or TAP to a file, and name that as `report` in socratic.toml."
         )),
@@ -44,27 +51,78 @@ fn why_nothing_is_told(suite: Option<&Ran>) -> Option<String> {
 }
 
 impl Cx<'_> {
-    fn run_check(&mut self, path: &str, permit: &Permit, command: &str, when: &str, moment: Moment) -> Flow<Ran> {
-        let effect = Effect::Command { permit: permit.clone(), command: command.to_owned(), moment };
-        self.effect(&step_of(path, command), &format!("Running `{}` {when}", text::headline(command, 60)), effect)
+    fn run_check(
+        &mut self,
+        path: &str,
+        permit: &Permit,
+        command: &str,
+        when: &str,
+        moment: Moment,
+    ) -> Flow<Ran> {
+        let effect = Effect::Command {
+            permit: permit.clone(),
+            command: command.to_owned(),
+            moment,
+        };
+        self.effect(
+            &step_of(path, command),
+            &format!("Running `{}` {when}", text::headline(command, 60)),
+            effect,
+        )
     }
 
     /// Runs the approved commands one after another, as they stand before any change.
-    pub fn first_checks(&mut self, path: &str, permit: &Permit, secrets: Offering) -> Flow<Vec<Ran>> {
-        let run =
-            |command: &String| self.run_check(path, permit, command, "before any change", Moment::Before(secrets));
+    pub fn first_checks(
+        &mut self,
+        path: &str,
+        permit: &Permit,
+        secrets: Offering,
+    ) -> Flow<Vec<Ran>> {
+        let run = |command: &String| {
+            self.run_check(
+                path,
+                permit,
+                command,
+                "before any change",
+                Moment::Before(secrets),
+            )
+        };
         permit.brief().commands.verifying().map(run).collect()
     }
 
     /// Runs those commands again, and compares their tests.
-    pub fn run_checks(&mut self, path: &str, permit: &Permit, when: &str, before: &[Ran]) -> Flow<Vec<Ran>> {
-        let run = |ran: &Ran| self.run_check(path, permit, &ran.command, when, Moment::After(Box::new(ran.clone())));
-        before.iter().filter(|ran| permit.brief().commands.shows(&ran.command)).map(run).collect()
+    pub fn run_checks(
+        &mut self,
+        path: &str,
+        permit: &Permit,
+        when: &str,
+        before: &[Ran],
+    ) -> Flow<Vec<Ran>> {
+        let run = |ran: &Ran| {
+            self.run_check(
+                path,
+                permit,
+                &ran.command,
+                when,
+                Moment::After(Box::new(ran.clone())),
+            )
+        };
+        before
+            .iter()
+            .filter(|ran| permit.brief().commands.shows(&ran.command))
+            .map(run)
+            .collect()
     }
 
     pub fn set_up(&mut self, path: &str, permit: &Permit) -> Flow<()> {
-        let Some(command) = &permit.brief().commands.setup else { return Ok(()) };
-        let effect = Effect::Command { permit: permit.clone(), command: command.clone(), moment: Moment::Setup };
+        let Some(command) = &permit.brief().commands.setup else {
+            return Ok(());
+        };
+        let effect = Effect::Command {
+            permit: permit.clone(),
+            command: command.clone(),
+            moment: Moment::Setup,
+        };
         let step = format!("{path}/setup-{}", &text::digest([command])[..8]);
         let ran: Ran = self.effect(&step, "Running the setup command", effect)?;
         if ran.exit == Some(0) {
@@ -73,14 +131,20 @@ impl Cx<'_> {
 
         self.offer(again(path, "Retry the setup command"));
         let output = text::clip(&ran.output, 800);
-        let fault =
-            format!("The setup command `{command}` failed. Mend the cause or the command, then retry.\n{output}");
+        let fault = format!(
+            "The setup command `{command}` failed. Mend the cause or the command, then retry.\n{output}"
+        );
         self.stop(Code::Failed, self.home(), fault)
     }
 
     /// Whether the test command below `path` has failed without running a test.
     pub fn has_no_running_suite(&self, path: &str, permit: &Permit) -> bool {
-        let ran = permit.brief().commands.test.as_ref().and_then(|command| self.fact::<Ran>(&step_of(path, command)));
+        let ran = permit
+            .brief()
+            .commands
+            .test
+            .as_ref()
+            .and_then(|command| self.fact::<Ran>(&step_of(path, command)));
         ran.is_some_and(|ran| ran.could_not_start())
     }
 
@@ -92,17 +156,29 @@ impl Cx<'_> {
         before: &[Ran],
         retry: impl FnOnce(&Self) -> Commit,
     ) -> Flow<()> {
-        let Some(ran) = suite(permit, before).filter(|ran| ran.could_not_start()) else { return Ok(()) };
+        let Some(ran) = suite(permit, before).filter(|ran| ran.could_not_start()) else {
+            return Ok(());
+        };
         let accepted = known(path, ran);
         if self.has(&accepted) {
             return Ok(());
-        } else if self.view.offers.iter().any(|offer| offer.subject == accepted) {
+        } else if self
+            .view
+            .offers
+            .iter()
+            .any(|offer| offer.subject == accepted)
+        {
             return Err(super::Halt);
         }
 
         self.offer(Offer::fixed(Kind::Retry, "Retry the tests", retry(self)).subject(path));
         self.offer(
-            Offer::fixed(Kind::Proceed, "Proceed anyway", Commit::go().fact(&accepted, true)).subject(&accepted),
+            Offer::fixed(
+                Kind::Proceed,
+                "Proceed anyway",
+                Commit::go().fact(&accepted, true),
+            )
+            .subject(&accepted),
         );
         let fault = format!(
             "`{}` fails before any change, and no test was seen to run, so nothing was built. Install what it lacks or mend the command, then retry. If its runner is one that socratic does not know, name its `report` in socratic.toml. Proceed only if the work is to mend this.\n{}",
@@ -118,10 +194,16 @@ impl Cx<'_> {
         self.set_up(path, permit)?;
         let before = self.first_checks(path, permit, Offering::IfNamed)?;
         let is_open = |grant: &Grant| !permit.grants().contains(grant) && !permit.refuses(grant);
-        let grants: Vec<Grant> = withheld.iter().cloned().map(Grant::File).filter(is_open).collect();
+        let grants: Vec<Grant> = withheld
+            .iter()
+            .cloned()
+            .map(Grant::File)
+            .filter(is_open)
+            .collect();
 
-        let accepted =
-            self.require_running_suite(path, permit, &before, |_| Commit::go().forget(path)).and_then(|()| {
+        let accepted = self
+            .require_running_suite(path, permit, &before, |_| Commit::go().forget(path))
+            .and_then(|()| {
                 before
                     .iter()
                     .filter(|ran| !ran.green)
@@ -130,7 +212,12 @@ impl Cx<'_> {
         for grant in grants.iter().filter(|_| accepted.is_err()) {
             let allow = Commit::go().forget(path).allow(grant);
             self.offer(
-                Offer::fixed(Kind::Allow, format!("Allow and retry: {grant}, for this run"), allow).subject(grant),
+                Offer::fixed(
+                    Kind::Allow,
+                    format!("Allow and retry: {grant}, for this run"),
+                    allow,
+                )
+                .subject(grant),
             );
         }
         accepted.map(|()| before)
@@ -141,7 +228,9 @@ impl Cx<'_> {
             [] => text::clip(ran.output.trim(), 600).into_owned(),
             tests => name_tests(tests),
         };
-        let hint = lacking.map(|grant| format!(" If they need a secret that the worktree lacks, allow `{grant}`."));
+        let hint = lacking.map(|grant| {
+            format!(" If they need a secret that the worktree lacks, allow `{grant}`.")
+        });
         let warning = format!(
             "`{}` fails before any change. Proceed to accept these as known failures, or mend them and retry.{}\n{which}",
             ran.command,
@@ -153,7 +242,10 @@ impl Cx<'_> {
 
     /// Each behaviour with the runs of its test below these paths, and then those that the writer has added.
     pub fn claims(&self, behaviors: &[String], paths: &[&str]) -> Vec<Claim> {
-        let observations: Vec<Observation> = paths.iter().flat_map(|path| self.facts_under(path)).collect();
+        let observations: Vec<Observation> = paths
+            .iter()
+            .flat_map(|path| self.facts_under(path))
+            .collect();
         Claim::all(behaviors, &observations)
     }
 
@@ -171,24 +263,44 @@ impl Cx<'_> {
         &mut self,
         path: &str,
         permit: &Permit,
-        Expected { before, claims, plan }: Expected,
+        Expected {
+            before,
+            claims,
+            plan,
+        }: Expected,
     ) -> Flow<Verified> {
         let path = format!("{path}/verify");
         let after = self.run_checks(&path, permit, "after the change", before)?;
-        let changes = self.effect(&format!("{path}/changes"), "Looking at what changed", Effect::Survey)?;
+        let changes = self.effect(
+            &format!("{path}/changes"),
+            "Looking at what changed",
+            Effect::Survey,
+        )?;
 
         let proving = Box::new(self.proving(permit, claims, &after));
         let proofs = match proving.claims.is_empty() {
             true => Vec::new(),
-            false => {
-                self.effect(&format!("{path}/proof"), "Proving each behaviour", Effect::Prove(permit.clone(), proving))?
-            }
+            false => self.effect(
+                &format!("{path}/proof"),
+                "Proving each behaviour",
+                Effect::Prove(permit.clone(), proving),
+            )?,
         };
 
-        let lost =
-            after.iter().flat_map(|ran| &ran.shift.lost).filter(|test| !test.is_planned(plan)).cloned().collect();
+        let lost = after
+            .iter()
+            .flat_map(|ran| &ran.shift.lost)
+            .filter(|test| !test.is_planned(plan))
+            .cloned()
+            .collect();
         let cannot_tell = why_nothing_is_told(suite(permit, &after));
-        Ok(Verified { commands: before.iter().cloned().zip(after).collect(), proofs, changes, lost, cannot_tell })
+        Ok(Verified {
+            commands: before.iter().cloned().zip(after).collect(),
+            proofs,
+            changes,
+            lost,
+            cannot_tell,
+        })
     }
 }
 

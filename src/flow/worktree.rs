@@ -29,9 +29,17 @@ pub enum Branching {
     /// Moves a branch of ours forward.
     Advance { branch: String, to: String },
     /// Moves the user's branch to ours and drops ours, if git can without touching their edits. Gives why not.
-    FastForward { theirs: String, ours: String, to: String },
+    FastForward {
+        theirs: String,
+        ours: String,
+        to: String,
+    },
     /// Moves the user's branch to a commit of the checkout's files, and merges the tree that hooks have reformatted.
-    Deliver { to: Committable, commit: String, reformatted: Option<String> },
+    Deliver {
+        to: Committable,
+        commit: String,
+        reformatted: Option<String>,
+    },
     /// Fails if the `pre-push` hook refuses.
     CheckPush { branch: String, commit: String },
 }
@@ -90,8 +98,14 @@ pub struct Seen {
 impl Seen {
     /// A sentence for each change that does not leave the worktree.
     pub fn left_behind(&self) -> Vec<String> {
-        let ignored = self.ignored.iter().map(|file| (file.as_str(), "git ignores it"));
-        let withheld = self.withheld.iter().map(|(file, reason)| (file.as_str(), reason.as_str()));
+        let ignored = self
+            .ignored
+            .iter()
+            .map(|file| (file.as_str(), "git ignores it"));
+        let withheld = self
+            .withheld
+            .iter()
+            .map(|(file, reason)| (file.as_str(), reason.as_str()));
         ignored
             .chain(withheld)
             .map(|(file, reason)| format!("The change to {file} was left out, since {reason}."))
@@ -162,7 +176,8 @@ impl Cx<'_> {
     }
 
     pub fn remove_worktree(&mut self, path: &str, label: &str) -> Flow<()> {
-        self.effect::<bool>(path, label, Effect::RemoveWorktree).map(drop)
+        self.effect::<bool>(path, label, Effect::RemoveWorktree)
+            .map(drop)
     }
 
     /// Commits in the worktree. While a hook refuses the message, `author` is asked for another, which `wanted` keeps.
@@ -173,30 +188,43 @@ impl Cx<'_> {
         wanted: &mut Committing,
         author: Option<&dyn Fn() -> Step<Report>>,
     ) -> Flow<Saved> {
-        let mut saved = self.branching(path, "Committing", permit, Branching::Save(wanted.clone()))?;
+        let mut saved =
+            self.branching(path, "Committing", permit, Branching::Save(wanted.clone()))?;
 
         for number in 1..=REWORDINGS {
-            let (Saved::MessageRefused { objection, checked }, Some(author)) = (&saved, author) else { break };
+            let (Saved::MessageRefused { objection, checked }, Some(author)) = (&saved, author)
+            else {
+                break;
+            };
             let path = format!("{path}/reworded/{number}");
             let request = format!(
                 "Your work is accepted, but not this commit message:\n\n{}\n\n{objection}\n\nChange no file. Submit again with a whole `commit_message` that the hook takes. It is used as it is.",
                 wanted.message.trim()
             );
             let report: Report = self.agent(&path, || {
-                author().label("Rewording the commit message").messages(vec![(path.clone(), request)]).check(
-                    |report, _| {
+                author()
+                    .label("Rewording the commit message")
+                    .messages(vec![(path.clone(), request)])
+                    .check(|report, _| {
                         if report.commit_message.trim().is_empty() {
                             Err("Give `commit_message`.".to_owned())
                         } else {
                             Ok(())
                         }
-                    },
-                )
+                    })
             })?;
 
             wanted.message = report.commit_message;
-            let again = Committing { checked: Some(checked.clone()), ..wanted.clone() };
-            saved = self.branching(&format!("{path}/save"), "Committing", permit, Branching::Save(again))?;
+            let again = Committing {
+                checked: Some(checked.clone()),
+                ..wanted.clone()
+            };
+            saved = self.branching(
+                &format!("{path}/save"),
+                "Committing",
+                permit,
+                Branching::Save(again),
+            )?;
         }
         Ok(saved)
     }
@@ -209,11 +237,14 @@ impl Cx<'_> {
         on_conflict: impl FnOnce(&[String]) -> Commit + 'static,
     ) -> Flow<Opened> {
         let effect = Effect::Branching(permit.clone(), Branching::OpenOnCheckout);
-        self.effect_then(path, "Copying your files to a worktree", effect, |opened: Opened, _| {
-            match &opened.conflicts[..] {
+        self.effect_then(
+            path,
+            "Copying your files to a worktree",
+            effect,
+            |opened: Opened, _| match &opened.conflicts[..] {
                 [] => Commit::default(),
                 files => on_conflict(files),
-            }
-        })
+            },
+        )
     }
 }

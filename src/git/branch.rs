@@ -32,10 +32,24 @@ fn included_secrets(git: &Git, scope: &Scope) -> Result<Vec<String>> {
     if !scope.top.join(".worktreeinclude").is_file() {
         return Ok(Vec::new());
     }
-    let named = git.paths(&["ls-files", "-z", "--others", "--ignored", "--exclude-from=.worktreeinclude"])?;
-    let is_wanted =
-        |file: &&PathBuf| is_secret(file) && !file.iter().any(|name| name == "node_modules" || name == ".claude");
-    Ok(named.iter().filter(is_wanted).map(|file| scope.name_of(file)).collect())
+    let named = git.paths(&[
+        "ls-files",
+        "-z",
+        "--others",
+        "--ignored",
+        "--exclude-from=.worktreeinclude",
+    ])?;
+    let is_wanted = |file: &&PathBuf| {
+        is_secret(file)
+            && !file
+                .iter()
+                .any(|name| name == "node_modules" || name == ".claude")
+    };
+    Ok(named
+        .iter()
+        .filter(is_wanted)
+        .map(|file| scope.name_of(file))
+        .collect())
 }
 
 /// Checks, before anything is spent, that the repository can take worktrees and commits.
@@ -46,37 +60,72 @@ pub fn inspect(env: &Env, scope: &Scope, base: Option<&str>) -> Result<Checkout>
     );
     let git = Git::new(env, &scope.top);
     let commit = match base {
-        Some(base) => git.commit_of(base).or_else(|_| git.commit_of(&format!("origin/{base}")))?,
-        None => git
-            .commit_of("HEAD")
-            .ok()
-            .context("Worktrees need a commit to start from. Run `git add -A && git commit`, then retry")?,
+        Some(base) => git
+            .commit_of(base)
+            .or_else(|_| git.commit_of(&format!("origin/{base}")))?,
+        None => git.commit_of("HEAD").ok().context(
+            "Worktrees need a commit to start from. Run `git add -A && git commit`, then retry",
+        )?,
     };
     check_ready(&git)?;
     for folder in git.folders().iter().chain([&scope.top]) {
-        let by_hand = format!("git worktree add -b socratic/TASK ../TASK {commit}, and later git merge socratic/TASK");
+        let by_hand = format!(
+            "git worktree add -b socratic/TASK ../TASK {commit}, and later git merge socratic/TASK"
+        );
         tempfile::tempfile_in(folder).with_context(|| {
-            format!("{} cannot be written from here. Where it can, run for each task: {by_hand}", folder.display())
+            format!(
+                "{} cannot be written from here. Where it can, run for each task: {by_hand}",
+                folder.display()
+            )
         })?;
     }
 
     let uncommitted = !preflight::uncommitted(&git, scope)?.is_empty();
     let branch = base.map_or_else(|| git.branch(), |base| Ok(base.to_owned()))?;
-    let remote = if git.text(&["config", "--get", "remote.upstream.url"]).is_ok() { "upstream" } else { "origin" };
-    let is_on_a_remote = git.commit_of(&format!("refs/remotes/{remote}/{branch}")).is_ok();
+    let remote = if git
+        .text(&["config", "--get", "remote.upstream.url"])
+        .is_ok()
+    {
+        "upstream"
+    } else {
+        "origin"
+    };
+    let is_on_a_remote = git
+        .commit_of(&format!("refs/remotes/{remote}/{branch}"))
+        .is_ok();
     let unpushed = git
-        .text(&["rev-list", "--count", "--max-count=1000", &commit, "--not", "--remotes=origin", "--remotes=upstream"])?
+        .text(&[
+            "rev-list",
+            "--count",
+            "--max-count=1000",
+            &commit,
+            "--not",
+            "--remotes=origin",
+            "--remotes=upstream",
+        ])?
         .parse()?;
-    Ok(Checkout { commit, branch, uncommitted, is_on_a_remote, unpushed, included: included_secrets(&git, scope)? })
+    Ok(Checkout {
+        commit,
+        branch,
+        uncommitted,
+        is_on_a_remote,
+        unpushed,
+        included: included_secrets(&git, scope)?,
+    })
 }
 
 pub fn advance(git: &Git, branch: &str, to: &str) -> Result<()> {
-    let old = git.commit_of(&format!("refs/heads/{branch}")).unwrap_or_default();
+    let old = git
+        .commit_of(&format!("refs/heads/{branch}"))
+        .unwrap_or_default();
     ensure!(
         old.is_empty() || git.text(&["merge-base", "--is-ancestor", &old, to]).is_ok(),
         "The branch {branch} holds other work. Rename it, then retry."
     );
-    git.change(&["update-ref", &format!("refs/heads/{branch}"), to, &old], b"")
+    git.change(
+        &["update-ref", &format!("refs/heads/{branch}"), to, &old],
+        b"",
+    )
 }
 
 /// Returns the files that it changed.
@@ -89,11 +138,33 @@ pub fn fast_forward(
 ) -> Result<Vec<PathBuf>> {
     ensure!(git.branch()? == theirs, "you have switched branches");
     let changed: Vec<PathBuf> = git
-        .paths(&["diff", "--name-only", "-z", "--no-renames", "HEAD", to, "--"])?
+        .paths(&[
+            "diff",
+            "--name-only",
+            "-z",
+            "--no-renames",
+            "HEAD",
+            to,
+            "--",
+        ])?
         .into_iter()
         .map(|path| git.folder.join(path))
         .collect();
-    ensure!(!changed.iter().any(|path| is_unsaved(path)), "a file that it changes has unsaved changes in an editor");
-    git.change(&["merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", to], b"")?;
-    git.change(&["update-ref", "-d", &format!("refs/heads/{ours}")], b"").map(|()| changed)
+    ensure!(
+        !changed.iter().any(|path| is_unsaved(path)),
+        "a file that it changes has unsaved changes in an editor"
+    );
+    git.change(
+        &[
+            "merge",
+            "--quiet",
+            "--ff-only",
+            "--no-autostash",
+            "--no-overwrite-ignore",
+            to,
+        ],
+        b"",
+    )?;
+    git.change(&["update-ref", "-d", &format!("refs/heads/{ours}")], b"")
+        .map(|()| changed)
 }

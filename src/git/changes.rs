@@ -68,7 +68,9 @@ impl ChangeLog {
 
     /// Accounts for a merge that was cut short, and clears away what it had half made.
     fn recover(&mut self) -> Result<()> {
-        let Some(written) = self.written_before_the_stop()? else { return Ok(()) };
+        let Some(written) = self.written_before_the_stop()? else {
+            return Ok(());
+        };
         for change in self.unfinished.iter().flatten() {
             disk::remove(&disk::scratch_for(&self.scope.top.join(&change.path)))?;
         }
@@ -89,18 +91,29 @@ impl ChangeLog {
     fn read(scope: &Scope, run: &RunFolder, versions: Versions) -> Result<Self> {
         let (records, entries) = Records::open(run.changes().join("changes.jsonl"))?;
         let (files, new_folders, marks, unfinished) = Default::default();
-        let mut log = Self { scope: scope.clone(), versions, records, files, new_folders, marks, unfinished };
+        let mut log = Self {
+            scope: scope.clone(),
+            versions,
+            records,
+            files,
+            new_folders,
+            marks,
+            unfinished,
+        };
         entries.into_iter().for_each(|entry| log.take_in(entry));
         Ok(log)
     }
 
     /// Of a merge that was cut short, the changes that the checkout has.
     fn written_before_the_stop(&self) -> Result<Option<Vec<Change>>> {
-        let Some(unfinished) = &self.unfinished else { return Ok(None) };
+        let Some(unfinished) = &self.unfinished else {
+            return Ok(None);
+        };
         let mut written = Vec::new();
         for change in unfinished {
             let now = self.versions.add_file(&self.scope.top.join(&change.path))?;
-            if !matches!(self.versions.merge(change, &now)?, Merge::Clean(merged) if merged != now) {
+            if !matches!(self.versions.merge(change, &now)?, Merge::Clean(merged) if merged != now)
+            {
                 written.push(change.clone());
             }
         }
@@ -110,7 +123,10 @@ impl ChangeLog {
     fn take_in(&mut self, entry: Entry) {
         let unfinished = self.unfinished.take();
         match entry {
-            Entry::Merging { changes, new_folders } => {
+            Entry::Merging {
+                changes,
+                new_folders,
+            } => {
                 self.unfinished = Some(changes);
                 self.new_folders.get_or_insert_default().extend(new_folders);
             }
@@ -166,31 +182,56 @@ impl ChangeLog {
                 return Ok(Landing::Overlap(plan.overlaps));
             }
 
-            let intent = Entry::Merging { changes: plan.changes.clone(), new_folders: plan.new_folders() };
+            let intent = Entry::Merging {
+                changes: plan.changes.clone(),
+                new_folders: plan.new_folders(),
+            };
             log.records.append(&intent)?;
-            let written = plan.write(|folder| is_ordinary(folder) && !log.scope.subfolder().starts_with(folder));
-            let Plan { changes, buffers: patches, .. } = plan;
+            let written = plan
+                .write(|folder| is_ordinary(folder) && !log.scope.subfolder().starts_with(folder));
+            let Plan {
+                changes,
+                buffers: patches,
+                ..
+            } = plan;
             log.take_in(intent);
             written?;
 
             buffers.patch(patches)?;
             log.record(Entry::Merged(marks.clone()))?;
-            Ok(Landing::Merged(changes.into_iter().map(|change| change.path).collect()))
+            Ok(Landing::Merged(
+                changes.into_iter().map(|change| change.path).collect(),
+            ))
         })
     }
 
     /// Takes back the run's changes and keeps everybody else's.
     pub fn undo(&mut self, buffers: &dyn Buffers) -> Result<Landing> {
-        let backwards: Vec<Change> = self.files.values().flatten().rev().map(Change::reversed).collect();
+        let backwards: Vec<Change> = self
+            .files
+            .values()
+            .flatten()
+            .rev()
+            .map(Change::reversed)
+            .collect();
         let files: Vec<PathBuf> = self.files.keys().cloned().collect();
 
         self.trying(|log| {
-            let plan = Plan::new(&log.scope.top, &log.versions, &backwards, &buffers.unsaved()?)?;
+            let plan = Plan::new(
+                &log.scope.top,
+                &log.versions,
+                &backwards,
+                &buffers.unsaved()?,
+            )?;
             if !plan.overlaps.is_empty() {
                 return Ok(Landing::Overlap(plan.overlaps));
             }
 
-            let is_ours = |folder: &Path| log.new_folders.as_ref().is_none_or(|made| made.contains(folder));
+            let is_ours = |folder: &Path| {
+                log.new_folders
+                    .as_ref()
+                    .is_none_or(|made| made.contains(folder))
+            };
             plan.write(|folder| is_ours(folder) && !log.scope.subfolder().starts_with(folder))?;
             buffers.patch(plan.buffers)?;
             log.record(Entry::Cleared)?;
@@ -212,9 +253,14 @@ impl ChangeLog {
     pub fn summary(&self) -> BTreeMap<String, String> {
         let digest = |history: &[Change]| {
             let left = history.last().and_then(|last| last.after.as_ref());
-            left.map_or(String::new(), |version| format!("{} {:?}", version.0, version.1))
+            left.map_or(String::new(), |version| {
+                format!("{} {:?}", version.0, version.1)
+            })
         };
-        self.files.iter().map(|(path, history)| (self.scope.name_of(path), digest(history))).collect()
+        self.files
+            .iter()
+            .map(|(path, history)| (self.scope.name_of(path), digest(history)))
+            .collect()
     }
 
     /// Each file without and with the run's changes. Both sides have what the user did between two of them.
@@ -228,7 +274,11 @@ impl ChangeLog {
                     Merge::Overlap(_) => change.before.clone(),
                 };
             }
-            Ok(Change { path: path.clone(), before, after })
+            Ok(Change {
+                path: path.clone(),
+                before,
+                after,
+            })
         };
         self.files.iter().map(whole).collect()
     }

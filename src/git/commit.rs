@@ -18,30 +18,51 @@ fn is_committed(
     version: &Option<Version>,
     blob: Option<&String>,
 ) -> Result<bool> {
-    let (Some(version), Some(blob)) = (version, blob) else { return Ok(version.is_none() && blob.is_none()) };
+    let (Some(version), Some(blob)) = (version, blob) else {
+        return Ok(version.is_none() && blob.is_none());
+    };
     let file = log.versions.file(version).display().to_string();
     let converted = format!("--path={}", path.display());
-    Ok(git.text(&["hash-object", &converted, "--", &file])? == *blob
-        || git.text(&["hash-object", "--no-filters", "--", &file])? == *blob)
+    Ok(
+        git.text(&["hash-object", &converted, "--", &file])? == *blob
+            || git.text(&["hash-object", "--no-filters", "--", &file])? == *blob,
+    )
 }
 
 /// The run's files that are to be committed. Unless `include_edits`, they must hold nothing of the user's.
-pub fn committable(env: &Env, scope: &Scope, log: &ChangeLog, include_edits: bool) -> Result<Committable> {
-    ensure!(scope.is_repository(), "This folder is not a git repository. Close without committing.");
+pub fn committable(
+    env: &Env,
+    scope: &Scope,
+    log: &ChangeLog,
+    include_edits: bool,
+) -> Result<Committable> {
+    ensure!(
+        scope.is_repository(),
+        "This folder is not a git repository. Close without committing."
+    );
     let git = Git::new(env, &scope.top);
     super::branch::check_ready(&git)?;
 
     let parent = git.commit_of("HEAD").ok();
-    let entries = parent.as_ref().map_or(Ok(Vec::new()), |parent| git.entries(Some(parent)))?;
-    let blobs: BTreeMap<PathBuf, String> = entries.into_iter().map(|entry| (entry.path, entry.id)).collect();
+    let entries = parent
+        .as_ref()
+        .map_or(Ok(Vec::new()), |parent| git.entries(Some(parent)))?;
+    let blobs: BTreeMap<PathBuf, String> = entries
+        .into_iter()
+        .map(|entry| (entry.path, entry.id))
+        .collect();
     let mut changes = log.changes()?;
     let ignored = git.ignored(changes.iter().map(|change| &change.path));
     changes.retain(|change| blobs.contains_key(&change.path) || !ignored.contains(&change.path));
-    ensure!(!changes.is_empty(), "The run has changed nothing that git tracks. Close without committing.");
+    ensure!(
+        !changes.is_empty(),
+        "The run has changed nothing that git tracks. Close without committing."
+    );
 
     let (mut files, mut mixed) = (Vec::new(), Vec::new());
     for change in changes {
-        let is_committed = |version| is_committed(&git, log, &change.path, version, blobs.get(&change.path));
+        let is_committed =
+            |version| is_committed(&git, log, &change.path, version, blobs.get(&change.path));
         let now = log.versions.add_file(&scope.top.join(&change.path))?;
         if is_committed(&change.before)? && now == change.after {
             files.push(change.path);
@@ -57,14 +78,29 @@ pub fn committable(env: &Env, scope: &Scope, log: &ChangeLog, include_edits: boo
         );
     }
 
-    let files = files.iter().map(|file| file.to_string_lossy().into_owned()).collect();
-    Ok(Committable { parent, branch: git.branch()?, files })
+    let files = files
+        .iter()
+        .map(|file| file.to_string_lossy().into_owned())
+        .collect();
+    Ok(Committable {
+        parent,
+        branch: git.branch()?,
+        files,
+    })
 }
 
 /// Commits these files of a worktree on top of `parent`, with the user's filters, identity and signature. No ref moves.
-pub fn make(home: &Git, worktree: &Path, parent: Option<&str>, files: &[PathBuf], message: &[u8]) -> Result<String> {
+pub fn make(
+    home: &Git,
+    worktree: &Path,
+    parent: Option<&str>,
+    files: &[PathBuf],
+    message: &[u8],
+) -> Result<String> {
     let scratch = tempfile::tempdir()?;
-    let git = home.in_work_tree(worktree)?.with("GIT_INDEX_FILE", scratch.path().join("index"));
+    let git = home
+        .in_work_tree(worktree)?
+        .with("GIT_INDEX_FILE", scratch.path().join("index"));
     git.change(&["read-tree", parent.unwrap_or("--empty")], b"")?;
     git.stage(files)?;
     let tree = git.text(&["write-tree"])?;
@@ -76,7 +112,10 @@ pub fn make(home: &Git, worktree: &Path, parent: Option<&str>, files: &[PathBuf]
 
     let mut arguments = vec!["commit-tree", &tree];
     arguments.extend(parent.into_iter().flat_map(|parent| ["-p", parent]));
-    if home.text(&["config", "--type=bool", "commit.gpgSign"]).is_ok_and(|signs| signs == "true") {
+    if home
+        .text(&["config", "--type=bool", "commit.gpgSign"])
+        .is_ok_and(|signs| signs == "true")
+    {
         arguments.push("-S");
     }
     let commit = home.bytes(&arguments, &home.bytes(&["stripspace"], message)?)?;
@@ -86,10 +125,35 @@ pub fn make(home: &Git, worktree: &Path, parent: Option<&str>, files: &[PathBuf]
 /// Moves the user's branch from its parent to a commit. What else they have staged stays staged.
 pub fn deliver(git: &Git, to: &Committable, commit: &str, files: &[PathBuf]) -> Result<()> {
     if git.commit_of("HEAD").ok().as_deref() != Some(commit) {
-        let subject = git.text(&["log", "-1", "--no-show-signature", "--format=commit: %s", commit])?;
-        git.change(&["update-ref", "-m", &subject, "HEAD", commit, to.parent.as_deref().unwrap_or("")], b"")?;
+        let subject = git.text(&[
+            "log",
+            "-1",
+            "--no-show-signature",
+            "--format=commit: %s",
+            commit,
+        ])?;
+        git.change(
+            &[
+                "update-ref",
+                "-m",
+                &subject,
+                "HEAD",
+                commit,
+                to.parent.as_deref().unwrap_or(""),
+            ],
+            b"",
+        )?;
     }
-    git.change(&["reset", "--quiet", commit, "--pathspec-from-file=-", "--pathspec-file-nul"], &super::path_list(files))
+    git.change(
+        &[
+            "reset",
+            "--quiet",
+            commit,
+            "--pathspec-from-file=-",
+            "--pathspec-file-nul",
+        ],
+        &super::path_list(files),
+    )
 }
 
 /// Fails if the checkout has moved on since the commit was planned.

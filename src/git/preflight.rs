@@ -13,7 +13,10 @@ pub fn warnings(env: &Env, scope: &Scope) -> Result<Vec<String>> {
     let git = Git::new(env, &scope.top);
     let status = status(&git)?;
     let header = |name: &str| {
-        status.split('\0').find_map(|line| line.strip_prefix("# branch.")?.strip_prefix(name)).map(str::trim)
+        status
+            .split('\0')
+            .find_map(|line| line.strip_prefix("# branch.")?.strip_prefix(name))
+            .map(str::trim)
     };
     let mut warnings = Vec::new();
     match header("head") {
@@ -34,8 +37,9 @@ pub fn warnings(env: &Env, scope: &Scope) -> Result<Vec<String>> {
         let some = crate::text::headline(&changed[..changed.len().min(20)].join(", "), 100);
         warnings.push(format!("There are uncommitted changes in {} ({some}). Agents will read them as part of the code. Commit or stash them first, or proceed.", count(changed.len(), "file")));
     }
-    if let Some(behind) =
-        header("ab").and_then(|counts| counts.split_once(" -")?.1.parse().ok()).filter(|behind| *behind > 0)
+    if let Some(behind) = header("ab")
+        .and_then(|counts| counts.split_once(" -")?.1.parse().ok())
+        .filter(|behind| *behind > 0)
     {
         let upstream = header("upstream").unwrap_or("its upstream");
         warnings.push(format!(
@@ -47,12 +51,23 @@ pub fn warnings(env: &Env, scope: &Scope) -> Result<Vec<String>> {
 }
 
 fn status(git: &Git) -> Result<String> {
-    git.text(&["status", "--porcelain=v2", "--branch", "--no-renames", "--ignore-submodules=dirty", "-z"])
+    git.text(&[
+        "status",
+        "--porcelain=v2",
+        "--branch",
+        "--no-renames",
+        "--ignore-submodules=dirty",
+        "-z",
+    ])
 }
 
 fn changes_in(status: &str, git: &Git, scope: &Scope) -> Vec<String> {
     // No agent sees an untracked secret file, and nobody should be told to commit one.
-    let is_seen = |entry: &&str| !entry.strip_prefix("? ").is_some_and(|file| crate::store::is_secret(file.as_ref()));
+    let is_seen = |entry: &&str| {
+        !entry
+            .strip_prefix("? ")
+            .is_some_and(|file| crate::store::is_secret(file.as_ref()))
+    };
     status
         .split('\0')
         .filter(is_seen)
@@ -79,9 +94,9 @@ fn changed_path(entry: &str) -> Option<&str> {
 /// Our own documents, and a `.gitignore` that has gained nothing but our lines.
 pub fn is_ours(git: &Git, scope: &Scope, path: &str) -> bool {
     if !path.ends_with(".gitignore") {
-        return path
-            .split('/')
-            .any(|folder| folder == ".socratic" || folder.starts_with(crate::store::disk::SCRATCH_PREFIX));
+        return path.split('/').any(|folder| {
+            folder == ".socratic" || folder.starts_with(crate::store::disk::SCRATCH_PREFIX)
+        });
     }
     let theirs = |text: &str| {
         text.lines()
@@ -90,6 +105,9 @@ pub fn is_ours(git: &Git, scope: &Scope, path: &str) -> bool {
             .collect::<Vec<_>>()
             .join("\n")
     };
-    let committed = git.text(&["cat-file", "blob", &format!("HEAD:{path}")]).unwrap_or_default();
-    std::fs::read_to_string(scope.top.join(path)).is_ok_and(|now| theirs(&now) == theirs(&committed))
+    let committed = git
+        .text(&["cat-file", "blob", &format!("HEAD:{path}")])
+        .unwrap_or_default();
+    std::fs::read_to_string(scope.top.join(path))
+        .is_ok_and(|now| theirs(&now) == theirs(&committed))
 }

@@ -36,7 +36,12 @@ fn filed(value: &Value) -> Value {
 
 impl<'g> Github<'g> {
     /// Nothing if `origin` is not on GitHub.
-    pub fn find(caller: &'g Caller, scope: &Scope, cancel: &'g Cancel, say: Say<'g>) -> Result<Option<Self>> {
+    pub fn find(
+        caller: &'g Caller,
+        scope: &Scope,
+        cancel: &'g Cancel,
+        say: Say<'g>,
+    ) -> Result<Option<Self>> {
         let git = Git::new(&caller.env, &scope.top);
         let remote = |name: &str| {
             address::parse(
@@ -55,12 +60,27 @@ impl<'g> Github<'g> {
         let origin = api.get(&format!("/repos/{name}"))?;
         let target = match remote("upstream").filter(|(other, _)| *other == host) {
             Some((_, upstream)) => api.get(&format!("/repos/{upstream}"))?,
-            None => origin.get("parent").filter(|parent| parent.is_object()).unwrap_or(&origin).clone(),
+            None => origin
+                .get("parent")
+                .filter(|parent| parent.is_object())
+                .unwrap_or(&origin)
+                .clone(),
         };
-        Ok(Some(Self { api, git, host, origin, target }))
+        Ok(Some(Self {
+            api,
+            git,
+            host,
+            origin,
+            target,
+        }))
     }
 
-    pub fn require(caller: &'g Caller, scope: &Scope, cancel: &'g Cancel, say: Say<'g>) -> Result<Self> {
+    pub fn require(
+        caller: &'g Caller,
+        scope: &Scope,
+        cancel: &'g Cancel,
+        say: Say<'g>,
+    ) -> Result<Self> {
         Self::find(caller, scope, cancel, say)?
             .context("This repository has no `origin` on GitHub. Add one, or give a file in place of an issue. For GitHub Enterprise, set `api_url` under [github] in the settings")
     }
@@ -71,7 +91,10 @@ impl<'g> Github<'g> {
             default_branch: text(&self.target["default_branch"]),
             can_push: self.origin["permissions"]["push"] != false,
             is_tracked: self.origin == self.target
-                || self.git.text(&["config", "--get", "remote.upstream.url"]).is_ok(),
+                || self
+                    .git
+                    .text(&["config", "--get", "remote.upstream.url"])
+                    .is_ok(),
         }
     }
 
@@ -81,13 +104,21 @@ impl<'g> Github<'g> {
 
     /// The repository that has an issue. A bare number is the clone's own, unless that is a fork with no issues.
     fn repository_of(&self, issue: &IssueRef) -> Result<String> {
-        if let Some(host) = issue.host.as_ref().filter(|host| !host.eq_ignore_ascii_case(&self.host)) {
+        if let Some(host) = issue
+            .host
+            .as_ref()
+            .filter(|host| !host.eq_ignore_ascii_case(&self.host))
+        {
             bail!(
                 "That issue is on {host}, and this repository on {}. Save its text in a file, and give that.",
                 self.host
             );
         }
-        let own = if self.origin["has_issues"] == true { &self.origin } else { &self.target };
+        let own = if self.origin["has_issues"] == true {
+            &self.origin
+        } else {
+            &self.target
+        };
         Ok(issue.repository.clone().unwrap_or(text(&own["full_name"])))
     }
 
@@ -95,9 +126,19 @@ impl<'g> Github<'g> {
         let is_targets = repository.eq_ignore_ascii_case(&text(&self.target["full_name"]));
         let label = format!("{}#{number}", if is_targets { "" } else { repository });
 
-        let issue = self.api.get(&format!("/repos/{repository}/issues/{number}"))?;
-        ensure!(issue["pull_request"].is_null(), "{label} is a pull request, not an issue.");
-        Ok(Issue { number: Some(number), label, title: text(&issue["title"]), body: text(&issue["body"]) })
+        let issue = self
+            .api
+            .get(&format!("/repos/{repository}/issues/{number}"))?;
+        ensure!(
+            issue["pull_request"].is_null(),
+            "{label} is a pull request, not an issue."
+        );
+        Ok(Issue {
+            number: Some(number),
+            label,
+            title: text(&issue["title"]),
+            body: text(&issue["body"]),
+        })
     }
 
     pub fn issue(&self, issue: &IssueRef) -> Result<Issue> {
@@ -106,7 +147,10 @@ impl<'g> Github<'g> {
 
     /// An issue's sub-issues or blockers. Older servers have neither, and answer as for a path that does not exist.
     fn linked(&self, repository: &str, number: u64, list: &str) -> Result<Vec<Value>> {
-        match self.api.all(&format!("/repos/{repository}/issues/{number}/{list}")) {
+        match self
+            .api
+            .all(&format!("/repos/{repository}/issues/{number}/{list}"))
+        {
             Err(error) if error.is::<api::Missing>() => Ok(Vec::new()),
             listed => listed,
         }
@@ -122,20 +166,28 @@ impl<'g> Github<'g> {
 
         let is_open = |issue: &&Value| issue["state"] == "open";
         let ending = format!("/repos/{repository}").to_lowercase();
-        let (own, foreign): (Vec<&Value>, Vec<&Value>) = children
-            .iter()
-            .filter(is_open)
-            .partition(|child| text(&child["repository_url"]).to_lowercase().ends_with(&ending));
+        let (own, foreign): (Vec<&Value>, Vec<&Value>) =
+            children.iter().filter(is_open).partition(|child| {
+                text(&child["repository_url"])
+                    .to_lowercase()
+                    .ends_with(&ending)
+            });
 
         let mut ready = Vec::new();
         for child in own.iter().filter_map(|child| child["number"].as_u64()) {
-            if !self.linked(repository, child, "dependencies/blocked_by")?.iter().any(|blocker| is_open(&blocker)) {
+            if !self
+                .linked(repository, child, "dependencies/blocked_by")?
+                .iter()
+                .any(|blocker| is_open(&blocker))
+            {
                 ready.push(child);
             }
         }
 
-        let elsewhere: String =
-            foreign.iter().map(|child| format!(" {} is in another repository.", text(&child["html_url"]))).collect();
+        let elsewhere: String = foreign
+            .iter()
+            .map(|child| format!(" {} is in another repository.", text(&child["html_url"])))
+            .collect();
         ensure!(
             !ready.is_empty(),
             "Every sub-issue of #{number} here is closed or blocked, so there is nothing to build.{elsewhere}"
@@ -148,16 +200,30 @@ impl<'g> Github<'g> {
         for issue in named {
             let repository = self.repository_of(issue)?;
             wanted.extend(
-                self.next_phase(&repository, issue.number)?.into_iter().map(|number| (repository.clone(), number)),
+                self.next_phase(&repository, issue.number)?
+                    .into_iter()
+                    .map(|number| (repository.clone(), number)),
             );
         }
-        wanted.iter().map(|(repository, number)| self.read_issue(repository, *number)).collect()
+        wanted
+            .iter()
+            .map(|(repository, number)| self.read_issue(repository, *number))
+            .collect()
     }
 
     /// Does what the `pre-push` hook of Git LFS would, which in the sandbox has neither the network nor a login.
     fn upload_large_files(&self, commit: &str) -> Result<()> {
         let git = self.git.clone().with("GIT_LITERAL_PATHSPECS", "0");
-        let uses_lfs = git.text(&["grep", "--quiet", "filter=lfs", commit, "--", ":(glob)**/.gitattributes"]).is_ok();
+        let uses_lfs = git
+            .text(&[
+                "grep",
+                "--quiet",
+                "filter=lfs",
+                commit,
+                "--",
+                ":(glob)**/.gitattributes",
+            ])
+            .is_ok();
         if uses_lfs && self.git.text(&["config", "filter.lfs.clean"]).is_ok() {
             self.git.change(&["lfs", "push", "origin", commit], b"")?;
         }
@@ -173,25 +239,55 @@ impl<'g> Github<'g> {
             );
         }
         let link = |path: String, field: &str, id: u64| {
-            self.api.create(&self.path(&path), "", &json!({field: id}), |other| other["id"] == id).map(|_| json!(true))
+            self.api
+                .create(&self.path(&path), "", &json!({field: id}), |other| {
+                    other["id"] == id
+                })
+                .map(|_| json!(true))
         };
         match publication {
-            Publication::Issue { title, body, marker, since } => {
+            Publication::Issue {
+                title,
+                body,
+                marker,
+                since,
+            } => {
                 // A day's slack covers a clock that is off.
-                let since = since.parse::<jiff::Timestamp>()? - jiff::SignedDuration::from_hours(24);
-                let (query, marker) = (format!("?state=all&since={since:.0}"), format!("<!-- socratic:{marker} -->"));
+                let since =
+                    since.parse::<jiff::Timestamp>()? - jiff::SignedDuration::from_hours(24);
+                let (query, marker) = (
+                    format!("?state=all&since={since:.0}"),
+                    format!("<!-- socratic:{marker} -->"),
+                );
                 let issue = json!({"title": title, "body": format!("{body}\n\n{marker}")});
-                Ok(filed(&self.api.create(&self.path("issues"), &query, &issue, |other| {
-                    other["body"].as_str().is_some_and(|body| body.contains(&marker))
-                })?))
+                Ok(filed(&self.api.create(
+                    &self.path("issues"),
+                    &query,
+                    &issue,
+                    |other| {
+                        other["body"]
+                            .as_str()
+                            .is_some_and(|body| body.contains(&marker))
+                    },
+                )?))
             }
-            Publication::SubIssue { parent, child } => {
-                link(format!("issues/{parent}/sub_issues"), "sub_issue_id", *child)
-            }
-            Publication::BlockedBy { issue, blocker } => {
-                link(format!("issues/{issue}/dependencies/blocked_by"), "issue_id", *blocker)
-            }
-            Publication::PullRequest { title, body, branch, commit, base } => {
+            Publication::SubIssue { parent, child } => link(
+                format!("issues/{parent}/sub_issues"),
+                "sub_issue_id",
+                *child,
+            ),
+            Publication::BlockedBy { issue, blocker } => link(
+                format!("issues/{issue}/dependencies/blocked_by"),
+                "issue_id",
+                *blocker,
+            ),
+            Publication::PullRequest {
+                title,
+                body,
+                branch,
+                commit,
+                base,
+            } => {
                 self.upload_large_files(commit)?;
                 let target = format!("{commit}:refs/heads/{branch}");
                 self.git.change(

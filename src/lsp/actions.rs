@@ -12,7 +12,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 pub fn action(run: &Run, offer: &Offer) -> Action {
-    let Offer { kind, subject, digest, prompt, .. } = offer;
+    let Offer {
+        kind,
+        subject,
+        digest,
+        prompt,
+        ..
+    } = offer;
     let title = text::visible(&offer.title).into_owned();
     Action {
         root: run.scope.root.clone(),
@@ -29,7 +35,11 @@ pub fn action(run: &Run, offer: &Offer) -> Action {
 }
 
 fn command(action: Action) -> Command {
-    Command { title: action.title.clone(), command: protocol::ACT.to_owned(), arguments: Some(vec![json!(action)]) }
+    Command {
+        title: action.title.clone(),
+        command: protocol::ACT.to_owned(),
+        arguments: Some(vec![json!(action)]),
+    }
 }
 
 /// Orders a menu: what belongs to the cursor's place comes first, and nothing that lets an agent write leads it.
@@ -44,7 +54,10 @@ pub fn menu<'r>(offers: impl Iterator<Item = &'r Offer>) -> Vec<&'r Offer> {
             offer.places.is_empty(),
         )
     });
-    if let Some(harmless) = offers.iter().position(|offer| !offer.kind.may_write() && !drastic(offer)) {
+    if let Some(harmless) = offers
+        .iter()
+        .position(|offer| !offer.kind.may_write() && !drastic(offer))
+    {
         offers[..=harmless].rotate_right(1);
     }
     offers
@@ -56,37 +69,73 @@ impl Client {
     }
 
     pub(super) fn code_actions(&mut self, engine: &Engine, params: &Value) -> Result<Value> {
-        let (uri, range) = (Url::deserialize(&params["textDocument"]["uri"])?, Range::deserialize(&params["range"])?);
+        let (uri, range) = (
+            Url::deserialize(&params["textDocument"]["uri"])?,
+            Range::deserialize(&params["range"])?,
+        );
         let wanted = params["context"]["only"]
             .as_array()
             .is_none_or(|kinds| kinds.iter().any(|kind| *kind == "quickfix" || *kind == ""));
-        let Some(path) = self.path(&uri).filter(|_| wanted && !self.options.display_only) else { return Ok(json!([])) };
+        let Some(path) = self
+            .path(&uri)
+            .filter(|_| wanted && !self.options.display_only)
+        else {
+            return Ok(json!([]));
+        };
         let mut commands = Vec::new();
         let mut is_ours = false;
         for (_, run) in engine.readers(&path) {
             is_ours |= run.owns(&path)
-                && (!run.view.finished || run.view.files.first().is_some_and(|main| run.is_at(main, &path)));
-            let Some((doc, file)) = engine.doc(&path).zip(run.name_of(&path)).filter(|_| self.may_decide(engine, run))
+                && (!run.view.finished
+                    || run
+                        .view
+                        .files
+                        .first()
+                        .is_some_and(|main| run.is_at(main, &path)));
+            let Some((doc, file)) = engine
+                .doc(&path)
+                .zip(run.name_of(&path))
+                .filter(|_| self.may_decide(engine, run))
             else {
                 continue;
             };
             // Whole lines count, so that the cursor need not be on the very words.
             let selected = self.span(&doc, range);
             let line = |offset| doc.index().span(doc.text(), doc.index().line(offset));
-            let lines: Span = line(selected.start).start..line(selected.end.saturating_sub(1).max(selected.start)).end;
-            let here =
-                |place: &Place| place.file == file && place.span.start <= lines.end && lines.start <= place.span.end;
-            let anywhere = run.owns(&path) && (!run.view.finished || here(&run.view.home));
-            let applies =
-                |offer: &&Offer| if offer.places.is_empty() { anywhere } else { offer.places.iter().any(here) };
-            let offers =
-                run.view.offers.iter().filter(applies).filter(|offer| offer.kind != Kind::Say || self.options.rich);
-            let at = |offer: &Offer| {
-                matches!(offer.kind, Kind::Note | Kind::Revise).then(|| Location { uri: uri.clone(), range })
+            let lines: Span = line(selected.start).start
+                ..line(selected.end.saturating_sub(1).max(selected.start)).end;
+            let here = |place: &Place| {
+                place.file == file && place.span.start <= lines.end && lines.start <= place.span.end
             };
-            commands
-                .extend(menu(offers).into_iter().map(|offer| command(Action { at: at(offer), ..action(run, offer) })));
-            if let Some(item) = waiting_on(run).filter(|item| run.owns(&path) && item.place.file != file) {
+            let anywhere = run.owns(&path) && (!run.view.finished || here(&run.view.home));
+            let applies = |offer: &&Offer| {
+                if offer.places.is_empty() {
+                    anywhere
+                } else {
+                    offer.places.iter().any(here)
+                }
+            };
+            let offers = run
+                .view
+                .offers
+                .iter()
+                .filter(applies)
+                .filter(|offer| offer.kind != Kind::Say || self.options.rich);
+            let at = |offer: &Offer| {
+                matches!(offer.kind, Kind::Note | Kind::Revise).then(|| Location {
+                    uri: uri.clone(),
+                    range,
+                })
+            };
+            commands.extend(menu(offers).into_iter().map(|offer| {
+                command(Action {
+                    at: at(offer),
+                    ..action(run, offer)
+                })
+            }));
+            if let Some(item) =
+                waiting_on(run).filter(|item| run.owns(&path) && item.place.file != file)
+            {
                 let title = format!("Go to what is waiting, in {}", item.place.file);
                 commands.push(Command {
                     title,
@@ -96,7 +145,12 @@ impl Client {
             }
         }
         if !is_ours {
-            commands.extend(self.starters(engine, &path, range, params["context"]["triggerKind"] == 2));
+            commands.extend(self.starters(
+                engine,
+                &path,
+                range,
+                params["context"]["triggerKind"] == 2,
+            ));
         }
         self.focus = Some(path);
         if !self.can.action_literals {
@@ -109,18 +163,34 @@ impl Client {
     }
 
     pub(super) fn code_lenses(&self, engine: &Engine, params: &CodeLensParams) -> Value {
-        let Some(path) = self.path(&params.text_document.uri) else { return json!([]) };
+        let Some(path) = self.path(&params.text_document.uri) else {
+            return json!([]);
+        };
         let mut lenses = Vec::new();
-        for (_, run) in engine.readers(&path).filter(|(_, run)| self.may_decide(engine, run)) {
-            for (offer, place) in
-                run.view.offers.iter().filter_map(|offer| {
-                    Some((offer, offer.lens.as_ref().filter(|place| run.is_at(&place.file, &path))?))
-                })
-            {
+        for (_, run) in engine
+            .readers(&path)
+            .filter(|(_, run)| self.may_decide(engine, run))
+        {
+            for (offer, place) in run.view.offers.iter().filter_map(|offer| {
+                Some((
+                    offer,
+                    offer
+                        .lens
+                        .as_ref()
+                        .filter(|place| run.is_at(&place.file, &path))?,
+                ))
+            }) {
                 let mut command = command(action(run, offer));
                 // The line below says the rest.
-                command.title.truncate(command.title.find([':', ',']).unwrap_or(command.title.len()));
-                lenses.push(json!({"range": self.location(engine, run, place).range, "command": command}));
+                command.title.truncate(
+                    command
+                        .title
+                        .find([':', ','])
+                        .unwrap_or(command.title.len()),
+                );
+                lenses.push(
+                    json!({"range": self.location(engine, run, place).range, "command": command}),
+                );
             }
         }
         Value::Array(lenses)

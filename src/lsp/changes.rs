@@ -5,7 +5,8 @@ use crate::text::position::{Encoding, Lines};
 use lsp_types::{Position, Range, TextDocumentContentChangeEvent};
 
 pub fn span(lines: &Lines, text: &str, range: Range, encoding: Encoding) -> Span {
-    let offset = |position: Position| lines.offset(text, (position.line, position.character), encoding);
+    let offset =
+        |position: Position| lines.offset(text, (position.line, position.character), encoding);
     offset(range.start.min(range.end))..offset(range.end.max(range.start))
 }
 
@@ -17,7 +18,9 @@ pub fn apply(text: &mut String, changes: Vec<TextDocumentContentChangeEvent>, en
             (*text, known) = (change.text, None);
             continue;
         };
-        let above = known.take().filter(|(_, changed)| range.end.max(range.start).line < *changed);
+        let above = known
+            .take()
+            .filter(|(_, changed)| range.end.max(range.start).line < *changed);
         let lines = above.map_or_else(|| Lines::new(text), |(lines, _)| lines);
         let span = span(&lines, text, range, encoding);
         let first = lines.line(span.start) as u32;

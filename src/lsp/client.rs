@@ -63,7 +63,8 @@ pub struct Client {
 
 impl Client {
     pub fn new(id: ClientId, outbox: Sender<Message>) -> Self {
-        let (requester, options, can, folders, roots, open, paths, published, progress, awaited) = Default::default();
+        let (requester, options, can, folders, roots, open, paths, published, progress, awaited) =
+            Default::default();
         Self {
             id,
             outbox,
@@ -86,15 +87,18 @@ impl Client {
 
     /// Reads the parameters loosely, since clients differ in what they leave out. Returns the chosen encoding's name.
     pub fn initialize(&mut self, params: &Value) -> &'static str {
-        let can = |pointer: &str| params["capabilities"].pointer(pointer) == Some(&Value::Bool(true));
+        let can =
+            |pointer: &str| params["capabilities"].pointer(pointer) == Some(&Value::Bool(true));
         self.can = Abilities {
             edits: can("/workspace/applyEdit"),
             // Neovim says only the second, which implies the first.
             versioned_edits: can("/workspace/workspaceEdit/documentChanges")
-                || params["capabilities"]["workspace"]["workspaceEdit"]["resourceOperations"].is_array(),
+                || params["capabilities"]["workspace"]["workspaceEdit"]["resourceOperations"]
+                    .is_array(),
             show_document: can("/window/showDocument/support"),
-            action_literals: params["capabilities"]["textDocument"]["codeAction"]["codeActionLiteralSupport"]
-                .is_object(),
+            action_literals:
+                params["capabilities"]["textDocument"]["codeAction"]["codeActionLiteralSupport"]
+                    .is_object(),
             nested_symbols: can("/textDocument/documentSymbol/hierarchicalDocumentSymbolSupport"),
             markdown_hover: params["capabilities"]["textDocument"]["hover"]["contentFormat"]
                 .as_array()
@@ -103,7 +107,8 @@ impl Client {
             lens_refresh: can("/workspace/codeLens/refreshSupport"),
             hint_refresh: can("/workspace/inlayHint/refreshSupport"),
         };
-        self.options = serde_json::from_value(params["initializationOptions"].clone()).unwrap_or_default();
+        self.options =
+            serde_json::from_value(params["initializationOptions"].clone()).unwrap_or_default();
         let offered = |name: &&(&str, Encoding)| {
             params["capabilities"]["general"]["positionEncodings"]
                 .as_array()
@@ -127,17 +132,29 @@ impl Client {
 
     pub fn looks_at(&self, root: &Path) -> bool {
         self.roots.contains(root)
-            || self.folders.iter().any(|(folder, _)| root.starts_with(folder))
-            || self.open.range(root.to_owned()..).next().is_some_and(|(path, _)| path.starts_with(root))
+            || self
+                .folders
+                .iter()
+                .any(|(folder, _)| root.starts_with(folder))
+            || self
+                .open
+                .range(root.to_owned()..)
+                .next()
+                .is_some_and(|(path, _)| path.starts_with(root))
     }
 
     /// Whether this client's copy of one of the run's files is not the text that the run is evaluated on.
     pub fn is_behind(&self, engine: &Engine, run: &Run) -> bool {
-        run.view.files.iter().any(|file| self.standing(engine, &run.path(file)) != Standing::Current)
+        run.view
+            .files
+            .iter()
+            .any(|file| self.standing(engine, &run.path(file)) != Standing::Current)
     }
 
     pub fn standing(&self, engine: &Engine, path: &Path) -> Standing {
-        engine.document(path).map_or(Standing::Current, |document| document.standing(self.id))
+        engine
+            .document(path)
+            .map_or(Standing::Current, |document| document.standing(self.id))
     }
 
     pub fn send(&self, message: impl Into<Message>) {
@@ -152,8 +169,13 @@ impl Client {
         self.requests += 1;
         // A relay outlives the daemon, so a late reply must not be taken for one to the next daemon.
         let id = RequestId::from(format!("{}-{}", std::process::id(), self.requests));
-        self.awaited.extend(awaited.map(|awaited| (id.clone(), awaited)));
-        self.send(Request { id, method: method.to_owned(), params });
+        self.awaited
+            .extend(awaited.map(|awaited| (id.clone(), awaited)));
+        self.send(Request {
+            id,
+            method: method.to_owned(),
+            params,
+        });
     }
 
     /// One line, since a longer message makes some editors wait for a key.
@@ -195,10 +217,11 @@ impl Client {
     }
 
     pub fn path(&self, uri: &Url) -> Option<PathBuf> {
-        self.paths
-            .get(uri)
-            .cloned()
-            .or_else(|| Some(canonical(&uri.to_file_path().ok().filter(|_| uri.scheme() == "file")?)))
+        self.paths.get(uri).cloned().or_else(|| {
+            Some(canonical(
+                &uri.to_file_path().ok().filter(|_| uri.scheme() == "file")?,
+            ))
+        })
     }
 
     /// A file's address as this client would spell it, through the links that it came by.
@@ -209,10 +232,9 @@ impl Client {
                 .find_map(|(real, spelt)| Some(spelt.join(path.strip_prefix(real).ok()?)))
                 .unwrap_or_else(|| path.to_owned())
         };
-        self.open
-            .get(path)
-            .cloned()
-            .unwrap_or_else(|| Url::from_file_path(spelt()).expect("the engine's paths are absolute"))
+        self.open.get(path).cloned().unwrap_or_else(|| {
+            Url::from_file_path(spelt()).expect("the engine's paths are absolute")
+        })
     }
 
     fn range_in(&self, lines: &Lines, text: &str, span: &Span) -> Range {
@@ -220,7 +242,10 @@ impl Client {
             let (line, character) = lines.position(text, offset, self.encoding());
             Position { line, character }
         };
-        Range { start: position(span.start), end: position(span.end) }
+        Range {
+            start: position(span.start),
+            end: position(span.end),
+        }
     }
 
     pub fn range(&self, doc: &Doc, span: &Span) -> Range {
@@ -234,7 +259,10 @@ impl Client {
     pub fn location(&self, engine: &Engine, run: &Run, place: &Place) -> Location {
         let path = run.path(&place.file);
         Location {
-            range: engine.doc(&path).map(|doc| self.range(&doc, &place.span)).unwrap_or_default(),
+            range: engine
+                .doc(&path)
+                .map(|doc| self.range(&doc, &place.span))
+                .unwrap_or_default(),
             uri: self.uri(&path),
         }
     }

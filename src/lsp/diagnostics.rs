@@ -7,8 +7,8 @@ use crate::engine::{Engine, RunKey};
 use crate::text;
 use crate::view::{Code, Severity};
 use lsp_types::{
-    Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, NumberOrString, Position, PublishDiagnosticsParams,
-    Range,
+    Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, NumberOrString, Position,
+    PublishDiagnosticsParams, Range,
 };
 use serde_json::json;
 use std::collections::{BTreeSet, HashMap};
@@ -28,7 +28,10 @@ fn diagnostic(code: Code, severity: Severity, range: Range, message: &str) -> Di
         Severity::Warning => DiagnosticSeverity::WARNING,
         Severity::Information => DiagnosticSeverity::INFORMATION,
     };
-    let (code, source) = (Some(NumberOrString::String(code.name().to_owned())), Some("socratic".to_owned()));
+    let (code, source) = (
+        Some(NumberOrString::String(code.name().to_owned())),
+        Some("socratic".to_owned()),
+    );
     Diagnostic {
         range,
         severity: Some(severity),
@@ -43,12 +46,16 @@ impl Client {
     fn diagnostics(&self, engine: &Engine, path: &Path) -> Vec<Diagnostic> {
         let behind = match self.standing(engine, path) {
             Standing::Current => None,
-            Standing::ChangedOnDisk => {
-                Some("This file has changed on disk. Reload it: no decision is offered on old text.".to_owned())
-            }
+            Standing::ChangedOnDisk => Some(
+                "This file has changed on disk. Reload it: no decision is offered on old text."
+                    .to_owned(),
+            ),
             Standing::ChangedElsewhere if engine.readers(path).next().is_none() => None,
             Standing::ChangedElsewhere => {
-                let difference = engine.document(path).and_then(|document| document.dispute()).unwrap_or_default();
+                let difference = engine
+                    .document(path)
+                    .and_then(|document| document.dispute())
+                    .unwrap_or_default();
                 Some(format!(
                     "Another editor has newer, unsaved text for this file. Save it there, and reload it here.\n{}",
                     text::clip(&difference, 1500)
@@ -63,12 +70,23 @@ impl Client {
                 message.trim_end(),
             )];
         }
-        let Some(doc) = engine.doc(path) else { return Vec::new() };
+        let Some(doc) = engine.doc(path) else {
+            return Vec::new();
+        };
         let mut diagnostics = Vec::new();
-        for (_, run) in engine.readers(path).filter(|(_, run)| self.looks_at(&run.scope.root)) {
-            let Some(file) = run.name_of(path) else { continue };
+        for (_, run) in engine
+            .readers(path)
+            .filter(|(_, run)| self.looks_at(&run.scope.root))
+        {
+            let Some(file) = run.name_of(path) else {
+                continue;
+            };
             for item in run.view.items.iter().filter(|item| item.place.file == file) {
-                let message = if item.code == Code::Drift { "The changed file" } else { "The entry" };
+                let message = if item.code == Code::Drift {
+                    "The changed file"
+                } else {
+                    "The entry"
+                };
                 let related = item.entry.as_ref().map(|entry| {
                     vec![DiagnosticRelatedInformation {
                         location: self.location(engine, run, entry),
@@ -77,23 +95,42 @@ impl Client {
                 });
                 diagnostics.push(Diagnostic {
                     related_information: related,
-                    ..diagnostic(item.code, item.severity, self.range(&doc, &item.place.span), &item.message)
+                    ..diagnostic(
+                        item.code,
+                        item.severity,
+                        self.range(&doc, &item.place.span),
+                        &item.message,
+                    )
                 });
             }
         }
         diagnostics
     }
 
-    pub(super) fn publish(&mut self, engine: &Engine, runs: &BTreeSet<RunKey>, mut files: BTreeSet<PathBuf>) {
+    pub(super) fn publish(
+        &mut self,
+        engine: &Engine,
+        runs: &BTreeSet<RunKey>,
+        mut files: BTreeSet<PathBuf>,
+    ) {
         if self.options.command_line {
             return;
         }
         for key in runs {
             files.extend(self.published.by_run.remove(key).into_iter().flatten());
-            if let Some(run) = engine.run(*key).filter(|run| self.looks_at(&run.scope.root)) {
-                let named: BTreeSet<&String> =
-                    run.view.items.iter().map(|item| &item.place.file).chain(&run.view.files).collect();
-                let paths: BTreeSet<PathBuf> = named.into_iter().map(|file| run.path(file)).collect();
+            if let Some(run) = engine
+                .run(*key)
+                .filter(|run| self.looks_at(&run.scope.root))
+            {
+                let named: BTreeSet<&String> = run
+                    .view
+                    .items
+                    .iter()
+                    .map(|item| &item.place.file)
+                    .chain(&run.view.files)
+                    .collect();
+                let paths: BTreeSet<PathBuf> =
+                    named.into_iter().map(|file| run.path(file)).collect();
                 files.extend(paths.iter().cloned());
                 self.published.by_run.insert(*key, paths);
             }
@@ -107,18 +144,28 @@ impl Client {
                     .published
                     .by_file
                     .get(path)
-                    .map_or(diagnostics.is_empty(), |published| *published == diagnostics)
+                    .map_or(diagnostics.is_empty(), |published| {
+                        *published == diagnostics
+                    })
             {
                 continue;
             }
-            let version =
-                engine.document(path).and_then(|document| document.buffer(self.id)).map(|buffer| buffer.version);
-            let params = PublishDiagnosticsParams { uri: self.uri(path), diagnostics, version };
+            let version = engine
+                .document(path)
+                .and_then(|document| document.buffer(self.id))
+                .map(|buffer| buffer.version);
+            let params = PublishDiagnosticsParams {
+                uri: self.uri(path),
+                diagnostics,
+                version,
+            };
             self.notify("textDocument/publishDiagnostics", &params);
             if params.diagnostics.is_empty() {
                 self.published.by_file.remove(path)
             } else {
-                self.published.by_file.insert(path.clone(), params.diagnostics)
+                self.published
+                    .by_file
+                    .insert(path.clone(), params.diagnostics)
             };
         }
         let outdated: Vec<_> = files

@@ -35,16 +35,28 @@ fn capabilities(encoding: &str) -> Value {
 impl Server {
     pub(super) fn dispatch(&mut self, id: ClientId, message: Message) {
         // A fault in one handler must not take down the steps and editors of everybody else.
-        let guarded = |server: &mut Self, work: &mut dyn FnMut(&mut Self) -> Result<Option<Value>>| {
-            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(server)))
-                .unwrap_or_else(|_| Err(anyhow::anyhow!(crate::engine::OWN_FAULT)))
-        };
+        let guarded =
+            |server: &mut Self, work: &mut dyn FnMut(&mut Self) -> Result<Option<Value>>| {
+                std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(server)))
+                    .unwrap_or_else(|_| Err(anyhow::anyhow!(crate::engine::OWN_FAULT)))
+            };
         match message {
-            Message::Request(Request { id: request, method, mut params }) => {
-                let result = guarded(self, &mut |server| server.answer(id, &method, params.take()));
-                let Some(client) = self.clients.get(&id) else { return };
+            Message::Request(Request {
+                id: request,
+                method,
+                mut params,
+            }) => {
+                let result = guarded(self, &mut |server| {
+                    server.answer(id, &method, params.take())
+                });
+                let Some(client) = self.clients.get(&id) else {
+                    return;
+                };
                 client.send(match result {
-                    Ok(Some(value)) => Response { id: request, response_result: Ok(value) },
+                    Ok(Some(value)) => Response {
+                        id: request,
+                        response_result: Ok(value),
+                    },
                     Ok(None) if !client.is_initialized() => Response::new_err(
                         request,
                         ErrorCode::ServerNotInitialized as i32,
@@ -69,14 +81,16 @@ impl Server {
                 });
             }
             Message::Notification(Notification { method, mut params }) => {
-                if let Err(error) =
-                    guarded(self, &mut |server| server.take_note(id, &method, params.take()).map(|()| None))
-                {
+                if let Err(error) = guarded(self, &mut |server| {
+                    server.take_note(id, &method, params.take()).map(|()| None)
+                }) {
                     tracing::warn!("{method}: {error:#}");
                 }
             }
             Message::Response(response) => {
-                let Some(client) = self.clients.get_mut(&id) else { return };
+                let Some(client) = self.clients.get_mut(&id) else {
+                    return;
+                };
                 match client.awaited.remove(&response.id) {
                     Some(Awaited::Edit(path)) => self.engine.answered(id, &path),
                     Some(Awaited::Progress(run, token)) if response.response_result.is_ok() => {
@@ -91,11 +105,17 @@ impl Server {
     /// None for a method that is not served.
     fn answer(&mut self, id: ClientId, method: &str, params: Value) -> Result<Option<Value>> {
         let others = self.clients.len().saturating_sub(1);
-        let (client, engine) = (self.clients.get_mut(&id).context("The client is gone")?, &self.engine);
+        let (client, engine) = (
+            self.clients.get_mut(&id).context("The client is gone")?,
+            &self.engine,
+        );
         Ok(Some(match method {
             protocol::HELLO => {
                 let hello: Hello = from_value(params)?;
-                client.requester = Requester { env: hello.env, settings: hello.settings };
+                client.requester = Requester {
+                    env: hello.env,
+                    settings: hello.settings,
+                };
                 json!(Welcome {
                     build: Build::current().clone(),
                     pid: std::process::id(),
@@ -107,9 +127,15 @@ impl Server {
             protocol::STOP => json!(self.stop(from_value(params).unwrap_or_default())),
             "initialize" => {
                 let encoding = client.initialize(&params);
-                let listed = params["workspaceFolders"].as_array().into_iter().flatten().filter_map(uri_in);
+                let listed = params["workspaceFolders"]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .filter_map(uri_in);
                 let folders: Vec<Url> = listed.collect();
-                let root = Url::deserialize(&params["rootUri"]).ok().filter(|_| folders.is_empty());
+                let root = Url::deserialize(&params["rootUri"])
+                    .ok()
+                    .filter(|_| folders.is_empty());
                 client.folders = folders
                     .into_iter()
                     .chain(root)
@@ -128,10 +154,13 @@ impl Server {
             "textDocument/inlayHint" => client.inlay_hints(engine, &from_value(params)?),
             "workspace/symbol" => {
                 self.catch_up();
-                self.clients[&id].workspace_symbols(&self.engine, params["query"].as_str().unwrap_or(""))
+                self.clients[&id]
+                    .workspace_symbols(&self.engine, params["query"].as_str().unwrap_or(""))
             }
             "workspace/executeCommand" => json!(self.execute(id, from_value(params)?)?),
-            protocol::RUNS => json!({"runs": self.list_runs(id, from_value::<Option<_>>(params)?.unwrap_or_default())}),
+            protocol::RUNS => {
+                json!({"runs": self.list_runs(id, from_value::<Option<_>>(params)?.unwrap_or_default())})
+            }
             _ => return Ok(None),
         }))
     }
@@ -146,28 +175,41 @@ impl Server {
         if stop.if_idle && self.engine.is_busy() {
             return false;
         }
-        self.clients.values().for_each(|client| client.notify(protocol::STOPPING, &stop));
+        self.clients
+            .values()
+            .for_each(|client| client.notify(protocol::STOPPING, &stop));
         self.engine.cancel_all();
         self.stop_by = Some(Instant::now() + STOP_GRACE);
         true
     }
 
     fn take_note(&mut self, id: ClientId, method: &str, params: Value) -> Result<()> {
-        let Some(client) = self.clients.get_mut(&id).filter(|client| client.is_initialized()) else { return Ok(()) };
+        let Some(client) = self
+            .clients
+            .get_mut(&id)
+            .filter(|client| client.is_initialized())
+        else {
+            return Ok(());
+        };
         let uri = uri_in(&params["textDocument"]);
         match method {
             "initialized" => self.look_at_folders(id),
             "exit" => self.disconnect(id),
             "textDocument/didOpen" => {
                 let document = from_value::<DidOpenTextDocumentParams>(params)?.text_document;
-                let Some(path) = client.remember(&document.uri) else { return Ok(()) };
+                let Some(path) = client.remember(&document.uri) else {
+                    return Ok(());
+                };
                 client.published.due.insert(path.clone());
                 client.focus = Some(path.clone());
-                self.engine.opened(id, &path, document.text, document.version, client.can.edits);
+                self.engine
+                    .opened(id, &path, document.text, document.version, client.can.edits);
             }
             "textDocument/didChange" => {
                 let change: DidChangeTextDocumentParams = from_value(params)?;
-                let Some(path) = client.path(&change.text_document.uri) else { return Ok(()) };
+                let Some(path) = client.path(&change.text_document.uri) else {
+                    return Ok(());
+                };
                 let Some(mut text) = self
                     .engine
                     .document(&path)
@@ -178,17 +220,22 @@ impl Server {
                 };
                 super::changes::apply(&mut text, change.content_changes, client.encoding());
                 client.published.due.insert(path.clone());
-                self.engine.changed(id, &path, text, change.text_document.version);
+                self.engine
+                    .changed(id, &path, text, change.text_document.version);
                 client.focus = Some(path);
             }
             "textDocument/didSave" => {
-                let Some(path) = uri.and_then(|uri| client.path(&uri)) else { return Ok(()) };
+                let Some(path) = uri.and_then(|uri| client.path(&uri)) else {
+                    return Ok(());
+                };
                 self.engine.saved(id, &path);
                 client.published.due.insert(path.clone());
                 self.compare_around(&path);
             }
             "textDocument/didClose" => {
-                let Some(path) = uri.and_then(|uri| client.forget(&uri)) else { return Ok(()) };
+                let Some(path) = uri.and_then(|uri| client.forget(&uri)) else {
+                    return Ok(());
+                };
                 self.engine.closed(id, &path);
                 client.published.due.insert(path);
             }
@@ -201,8 +248,14 @@ impl Server {
                         .filter_map(|folder| uri_in(folder)?.to_file_path().ok())
                         .collect()
                 };
-                client.folders.retain(|(_, spelt)| !folders("removed").contains(spelt));
-                client.folders.extend(folders("added").into_iter().map(|folder| (canonical(&folder), folder)));
+                client
+                    .folders
+                    .retain(|(_, spelt)| !folders("removed").contains(spelt));
+                client.folders.extend(
+                    folders("added")
+                        .into_iter()
+                        .map(|folder| (canonical(&folder), folder)),
+                );
                 client.roots.clear();
                 self.look_at_folders(id);
                 self.release_roots();
@@ -215,14 +268,18 @@ impl Server {
 
     /// Shows a client the runs that are known already, and looks for more in its workspace.
     fn look_at_folders(&mut self, id: ClientId) {
-        let Some(client) = self.clients.get_mut(&id) else { return };
+        let Some(client) = self.clients.get_mut(&id) else {
+            return;
+        };
         for (folder, _) in client.folders.clone() {
             // An editor that was opened in a subfolder belongs to the project above it.
             let root = Scope::around(&folder).root;
             self.engine.scan(&root);
             client.roots.insert(root);
             let events = self.events.clone();
-            std::thread::spawn(move || drop(events.send(Event::Surveyed(discover::survey(&folder)))));
+            std::thread::spawn(move || {
+                drop(events.send(Event::Surveyed(discover::survey(&folder))))
+            });
         }
         let known = self.engine.runs().map(|(key, _)| key).collect();
         client.publish(&self.engine, &known, Default::default());

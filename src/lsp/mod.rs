@@ -61,9 +61,18 @@ pub struct Inlet {
 
 impl Door {
     pub fn connect(&self) -> (Inlet, Receiver<Message>) {
-        let (id, (outbox, messages)) = (self.count.fetch_add(1, Ordering::Relaxed), crossbeam_channel::unbounded());
+        let (id, (outbox, messages)) = (
+            self.count.fetch_add(1, Ordering::Relaxed),
+            crossbeam_channel::unbounded(),
+        );
         let _ = self.events.send(Event::Connected(id, outbox));
-        (Inlet { events: self.events.clone(), id }, messages)
+        (
+            Inlet {
+                events: self.events.clone(),
+                id,
+            },
+            messages,
+        )
     }
 }
 
@@ -98,13 +107,28 @@ pub fn server(
     linger: Option<Duration>,
 ) -> (Door, impl FnOnce() + Send) {
     let (events, queue) = crossbeam_channel::unbounded();
-    let door = Door { events: events.clone(), count: Arc::default() };
+    let door = Door {
+        events: events.clone(),
+        count: Arc::default(),
+    };
     let serve = move || {
         let reports = events.clone();
-        let engine = Engine::new(workflows, store, move |report| drop(reports.send(Event::Step(report))));
+        let engine = Engine::new(workflows, store, move |report| {
+            drop(reports.send(Event::Step(report)))
+        });
         let watcher = watcher::Watcher::start(events.clone());
         let (clients, comparisons) = Default::default();
-        Server { engine, clients, events, watcher, comparisons, unsettled: None, stop_by: None, linger }.serve(&queue);
+        Server {
+            engine,
+            clients,
+            events,
+            watcher,
+            comparisons,
+            unsettled: None,
+            stop_by: None,
+            linger,
+        }
+        .serve(&queue);
     };
     (door, serve)
 }
@@ -113,9 +137,13 @@ impl Server {
     fn serve(mut self, queue: &Receiver<Event>) {
         let mut idle_since = None;
         loop {
-            let idle = self.clients.is_empty() && !self.engine.is_busy() && self.engine.patience().is_none();
+            let idle = self.clients.is_empty()
+                && !self.engine.is_busy()
+                && self.engine.patience().is_none();
             idle_since = idle.then(|| idle_since.unwrap_or_else(Instant::now));
-            let exit_at = self.stop_by.or(idle_since.zip(self.linger).map(|(since, linger)| since + linger));
+            let exit_at = self.stop_by.or(idle_since
+                .zip(self.linger)
+                .map(|(since, linger)| since + linger));
             let due = |at: Option<Instant>| at.is_some_and(|at| at <= Instant::now());
             if due(exit_at) || (self.stop_by.is_some() && !self.engine.is_busy()) {
                 return;
@@ -126,11 +154,19 @@ impl Server {
                 paths.iter().for_each(|path| self.engine.look_again(path));
             } else {
                 let backlog = self.engine.has_backlog().then(Instant::now);
-                let deadline = [exit_at, self.engine.patience(), self.unsettled.as_ref().map(|(at, _)| *at), backlog]
-                    .into_iter()
-                    .flatten()
-                    .min();
-                match deadline.map_or_else(|| queue.recv().ok(), |deadline| queue.recv_deadline(deadline).ok()) {
+                let deadline = [
+                    exit_at,
+                    self.engine.patience(),
+                    self.unsettled.as_ref().map(|(at, _)| *at),
+                    backlog,
+                ]
+                .into_iter()
+                .flatten()
+                .min();
+                match deadline.map_or_else(
+                    || queue.recv().ok(),
+                    |deadline| queue.recv_deadline(deadline).ok(),
+                ) {
                     Some(event) => self.handle(event),
                     None => self.engine.read_backlog(BACKLOG_BATCH),
                 }
@@ -146,27 +182,36 @@ impl Server {
             Event::Disconnected(id) => self.disconnect(id),
             Event::Step(report) => self.engine.hear(report),
             Event::Disk(paths) if paths.is_empty() => self.engine.look_everywhere(),
-            Event::Disk(paths) => {
-                self.unsettled.get_or_insert_with(|| (Instant::now() + DISK_SETTLES, BTreeSet::new())).1.extend(paths)
-            }
+            Event::Disk(paths) => self
+                .unsettled
+                .get_or_insert_with(|| (Instant::now() + DISK_SETTLES, BTreeSet::new()))
+                .1
+                .extend(paths),
             Event::Compared(key, compared) => self.compared(key, compared),
             Event::Surveyed(survey) => {
                 survey.roots.iter().for_each(|root| self.engine.scan(root));
-                survey.likely.into_iter().for_each(|folder| self.watcher.watch(folder));
+                survey
+                    .likely
+                    .into_iter()
+                    .for_each(|folder| self.watcher.watch(folder));
             }
         }
     }
 
     fn disconnect(&mut self, id: ClientId) {
         if let Some(client) = self.clients.remove(&id) {
-            client.open.keys().for_each(|path| self.engine.closed(id, path));
+            client
+                .open
+                .keys()
+                .for_each(|path| self.engine.closed(id, path));
         }
         self.pass_on();
         self.release_roots();
     }
 
     fn release_roots(&mut self) {
-        self.engine.retain_roots(|root| self.clients.values().any(|client| client.looks_at(root)));
+        self.engine
+            .retain_roots(|root| self.clients.values().any(|client| client.looks_at(root)));
     }
 
     /// Settles the engine, and tells each client what concerns it.
@@ -178,7 +223,13 @@ impl Server {
                 Output::Changed(key) | Output::Removed(key) => drop(changed.insert(key)),
                 Output::Reread(path) => drop(files.insert(path)),
                 Output::Watch(folder) => self.watcher.watch(folder),
-                Output::Edit { client, path, version, before, edits } => self
+                Output::Edit {
+                    client,
+                    path,
+                    version,
+                    before,
+                    edits,
+                } => self
                     .clients
                     .get_mut(&client)
                     .into_iter()
@@ -187,9 +238,15 @@ impl Server {
             }
         }
         self.compare_new_verdicts(&changed);
-        for client in self.clients.values_mut().filter(|client| client.is_initialized()) {
+        for client in self
+            .clients
+            .values_mut()
+            .filter(|client| client.is_initialized())
+        {
             client.publish(&self.engine, &changed, files.clone());
-            later.iter().for_each(|output| client.tell(&self.engine, output));
+            later
+                .iter()
+                .for_each(|output| client.tell(&self.engine, output));
             client.show_progress(&self.engine, &changed);
             client.pass_on_notices(&self.engine);
         }

@@ -23,20 +23,38 @@ pub struct Shown {
 /// The item that the run is standing still for.
 pub fn waiting_on(run: &Run) -> Option<&Item> {
     let items = || run.view.items.iter().filter(|item| item.code.blocks());
-    items().find(|item| matches!(item.code, Code::Failed | Code::Format)).or(items().next())
+    items()
+        .find(|item| matches!(item.code, Code::Failed | Code::Format))
+        .or(items().next())
 }
 
 fn doing(run: &Run) -> &str {
-    run.view.items.iter().find(|item| item.code == Code::Running).map_or("", |item| &item.message)
+    run.view
+        .items
+        .iter()
+        .find(|item| item.code == Code::Running)
+        .map_or("", |item| &item.message)
 }
 
 /// Changes when a list of runs or a hint would, and not with every keystroke.
 fn summary(run: &Run, behind: bool) -> u64 {
     let mut hasher = DefaultHasher::new();
-    (&run.view.status, behind, run.is_busy(), run.spent().tokens(), run.view.offers.len()).hash(&mut hasher);
+    (
+        &run.view.status,
+        behind,
+        run.is_busy(),
+        run.spent().tokens(),
+        run.view.offers.len(),
+    )
+        .hash(&mut hasher);
     run.view.items.iter().for_each(|item| {
         let is_shown_whole = item.code.blocks() || item.code == Code::Running;
-        (item.code.name(), item.message.len(), is_shown_whole.then_some(&item.message)).hash(&mut hasher)
+        (
+            item.code.name(),
+            item.message.len(),
+            is_shown_whole.then_some(&item.message),
+        )
+            .hash(&mut hasher)
     });
     run.view.marks.iter().for_each(|mark| {
         if let MarkKind::Hint(hint) = &mark.kind {
@@ -53,7 +71,10 @@ impl Client {
 
     pub(super) fn begin_progress(&mut self, engine: &Engine, key: RunKey, token: &str) {
         let Some((run, (_, accepted))) = engine.run(key).zip(
-            self.progress.get_mut(&key).and_then(|shown| shown.token.as_mut()).filter(|(current, _)| current == token),
+            self.progress
+                .get_mut(&key)
+                .and_then(|shown| shown.token.as_mut())
+                .filter(|(current, _)| current == token),
         ) else {
             return;
         };
@@ -65,9 +86,14 @@ impl Client {
         let (mut news, mut in_view) = (false, false);
         for &key in runs {
             let run = engine.run(key).filter(|run| self.looks_at(&run.scope.root));
-            let Some(mut shown) = self.progress.remove(&key).or(run.map(|_| Shown::default())) else { continue };
-            let (busy, summary) =
-                (run.is_some_and(Run::is_busy), run.map_or(0, |run| summary(run, self.is_behind(engine, run))));
+            let Some(mut shown) = self.progress.remove(&key).or(run.map(|_| Shown::default()))
+            else {
+                continue;
+            };
+            let (busy, summary) = (
+                run.is_some_and(Run::is_busy),
+                run.map_or(0, |run| summary(run, self.is_behind(engine, run))),
+            );
             match shown.token.take() {
                 Some((token, true)) if !busy => self.report(&token, json!({"kind": "end"})),
                 Some((token, accepted)) if busy => {
@@ -89,13 +115,31 @@ impl Client {
             }
             news |= summary != shown.summary;
             let Some(run) = run else { continue };
-            in_view |=
-                summary != shown.summary && run.view.files.iter().any(|file| self.open.contains_key(&run.path(file)));
-            if let Some(item) = waiting_on(run).filter(|_| shown.busy && !busy && !self.options.command_line) {
+            in_view |= summary != shown.summary
+                && run
+                    .view
+                    .files
+                    .iter()
+                    .any(|file| self.open.contains_key(&run.path(file)));
+            if let Some(item) =
+                waiting_on(run).filter(|_| shown.busy && !busy && !self.options.command_line)
+            {
                 let news = self.notices.remove(&key).unwrap_or_default();
-                self.announce(engine, run, &format!("{news}{}", item.message.lines().next().unwrap_or("")), Some(item));
+                self.announce(
+                    engine,
+                    run,
+                    &format!("{news}{}", item.message.lines().next().unwrap_or("")),
+                    Some(item),
+                );
             }
-            self.progress.insert(key, Shown { summary, busy, ..shown });
+            self.progress.insert(
+                key,
+                Shown {
+                    summary,
+                    busy,
+                    ..shown
+                },
+            );
         }
         if news && self.options.rich {
             self.notify(protocol::RUNS_CHANGED, json!({}));
@@ -112,14 +156,22 @@ impl Client {
 
     /// The names of the open files that have changed on disk, if any have.
     fn behind_disk(&self, engine: &Engine) -> Option<String> {
-        let behind = self.open.keys().filter(|path| self.standing(engine, path) == Standing::ChangedOnDisk);
-        let names: Vec<_> = behind.filter_map(|path| Some(path.file_name()?.to_string_lossy())).collect();
+        let behind = self
+            .open
+            .keys()
+            .filter(|path| self.standing(engine, path) == Standing::ChangedOnDisk);
+        let names: Vec<_> = behind
+            .filter_map(|path| Some(path.file_name()?.to_string_lossy()))
+            .collect();
         (!names.is_empty()).then(|| names.join(", "))
     }
 
     pub(super) fn pass_on_notices(&mut self, engine: &Engine) {
         for (key, words) in std::mem::take(&mut self.notices) {
-            engine.run(key).into_iter().for_each(|run| self.announce(engine, run, words.trim_end(), None));
+            engine
+                .run(key)
+                .into_iter()
+                .for_each(|run| self.announce(engine, run, words.trim_end(), None));
         }
     }
 
@@ -131,8 +183,10 @@ impl Client {
                 .behind_disk(engine)
                 .filter(|_| item.is_some())
                 .map_or(String::new(), |names| format!(" Reload {names}."));
-            let words =
-                text::headline(&format!("{}: {words}", run.name), 100usize.saturating_sub(reload.len()).max(45));
+            let words = text::headline(
+                &format!("{}: {words}", run.name),
+                100usize.saturating_sub(reload.len()).max(45),
+            );
             return self.show_message(MessageType::INFO, &(words + &reload));
         }
         let location = item.map(|item| self.location(engine, run, &item.place));
@@ -149,15 +203,27 @@ impl Client {
     }
 
     pub(super) fn tell(&mut self, engine: &Engine, output: &Output) {
-        let seen = |key: &RunKey| engine.run(*key).filter(|run| self.looks_at(&run.scope.root));
+        let seen = |key: &RunKey| {
+            engine
+                .run(*key)
+                .filter(|run| self.looks_at(&run.scope.root))
+        };
         match output {
             Output::Notice { run, text } if seen(run).is_some() => {
                 *self.notices.entry(*run).or_default() += &format!("{text} ")
             }
-            Output::Activity { run: key, step, text } => {
+            Output::Activity {
+                run: key,
+                step,
+                text,
+            } => {
                 let Some(run) = seen(key) else { return };
                 let text = text::visible(text).into_owned();
-                if let Some((token, true)) = self.progress.get(key).and_then(|shown| shown.token.as_ref()) {
+                if let Some((token, true)) = self
+                    .progress
+                    .get(key)
+                    .and_then(|shown| shown.token.as_ref())
+                {
                     self.report(token, json!({"kind": "report", "message": format!("{} {}", doing(run), text::headline(text.lines().next().unwrap_or(""), 50))}));
                 }
                 match self.options.rich {
@@ -177,7 +243,9 @@ impl Client {
                     ),
                 }
             }
-            Output::Touched(paths) if !self.options.rich && paths.iter().any(|path| self.open.contains_key(path)) => {
+            Output::Touched(paths)
+                if !self.options.rich && paths.iter().any(|path| self.open.contains_key(path)) =>
+            {
                 self.behind_disk(engine).into_iter().for_each(|names| {
                     self.show_message(
                         MessageType::WARNING,

@@ -34,13 +34,17 @@ impl Build {
     /// As it was at the first call, since an upgrade replaces the file.
     pub fn current() -> &'static Self {
         static BUILD: std::sync::LazyLock<Build> = std::sync::LazyLock::new(|| {
-            let modified = std::fs::metadata(crate::platform::program()).and_then(|file| file.modified());
+            let modified =
+                std::fs::metadata(crate::platform::program()).and_then(|file| file.modified());
             let built = modified
                 .ok()
                 .and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok())
                 .map_or(0, |age| age.as_secs());
             Build {
-                version: env!("CARGO_PKG_VERSION").split('.').filter_map(|part| part.parse().ok()).collect(),
+                version: env!("CARGO_PKG_VERSION")
+                    .split('.')
+                    .filter_map(|part| part.parse().ok())
+                    .collect(),
                 built,
             }
         });
@@ -120,11 +124,15 @@ pub struct RunInfo {
 impl RunInfo {
     /// What the run is waiting for.
     pub fn waiting(&self) -> Option<&ItemInfo> {
-        self.pending.iter().find(|item| item.code.blocks() || item.code == Code::Running)
+        self.pending
+            .iter()
+            .find(|item| item.code.blocks() || item.code == Code::Running)
     }
 
     pub fn actions(&self, kind: Kind) -> impl Iterator<Item = &Action> {
-        self.actions.iter().filter(move |action| action.kind == kind)
+        self.actions
+            .iter()
+            .filter(move |action| action.kind == kind)
     }
 }
 
@@ -220,6 +228,12 @@ pub struct News {
 }
 
 /// What a request has returned, or the daemon's message.
-pub fn result_of<T: serde::de::DeserializeOwned>(response: lsp_server::Response) -> anyhow::Result<T> {
-    Ok(serde_json::from_value(response.response_result.map_err(|error| anyhow::anyhow!(error.message))?)?)
+pub fn result_of<T: serde::de::DeserializeOwned>(
+    response: lsp_server::Response,
+) -> anyhow::Result<T> {
+    Ok(serde_json::from_value(
+        response
+            .response_result
+            .map_err(|error| anyhow::anyhow!(error.message))?,
+    )?)
 }

@@ -19,10 +19,17 @@ impl Server {
             *is_outdated = true;
             return;
         }
-        let Some(run) = self.engine.run(key) else { return };
-        let editor = self.clients.values().find(|it| !it.options.command_line && it.looks_at(&run.scope.root));
+        let Some(run) = self.engine.run(key) else {
+            return;
+        };
+        let editor = self
+            .clients
+            .values()
+            .find(|it| !it.options.command_line && it.looks_at(&run.scope.root));
         let trusted = editor.filter(|editor| !editor.options.display_only);
-        let Some(compare) = trusted.and_then(|editor| self.engine.comparison(key, &editor.requester.env)) else {
+        let Some(compare) =
+            trusted.and_then(|editor| self.engine.comparison(key, &editor.requester.env))
+        else {
             return;
         };
 
@@ -41,7 +48,11 @@ impl Server {
 
     pub(super) fn compare_new_verdicts(&mut self, changed: &BTreeSet<RunKey>) {
         for key in changed {
-            if self.engine.run(*key).is_none_or(|run| run.view.basis.is_none()) {
+            if self
+                .engine
+                .run(*key)
+                .is_none_or(|run| run.view.basis.is_none())
+            {
                 self.comparisons.known.remove(key);
             } else if !self.comparisons.known.contains(key) {
                 self.compare_later(*key);
@@ -50,21 +61,40 @@ impl Server {
     }
 
     /// Brings verdicts up to date before a client reads them. An editor's list of all runs does not wait for that.
-    pub(super) fn compare_for(&mut self, id: ClientId, is_wanted: impl Fn(&Run) -> bool, is_one: bool) {
+    pub(super) fn compare_for(
+        &mut self,
+        id: ClientId,
+        is_wanted: impl Fn(&Run) -> bool,
+        is_one: bool,
+    ) {
         let client = &self.clients[&id];
         if client.options.display_only || !(is_one || client.options.command_line) {
             return;
         }
-        let is_due = |run: &Run| run.view.basis.is_some() && is_wanted(run) && client.looks_at(&run.scope.root);
-        let due: Vec<RunKey> = self.engine.runs().filter(|(_, run)| is_due(run)).map(|(key, _)| key).collect();
+        let is_due = |run: &Run| {
+            run.view.basis.is_some() && is_wanted(run) && client.looks_at(&run.scope.root)
+        };
+        let due: Vec<RunKey> = self
+            .engine
+            .runs()
+            .filter(|(_, run)| is_due(run))
+            .map(|(key, _)| key)
+            .collect();
 
-        due.into_iter().for_each(|key| self.engine.compare_now(key, &client.requester.env));
+        due.into_iter()
+            .for_each(|key| self.engine.compare_now(key, &client.requester.env));
         self.pass_on();
     }
 
     /// The user has saved a file.
     pub(super) fn compare_around(&mut self, path: &Path) {
-        let near = self.engine.runs().filter(|(_, run)| run.view.basis.is_some() && path.starts_with(&run.scope.top));
-        near.map(|(key, _)| key).collect::<Vec<_>>().into_iter().for_each(|key| self.compare_later(key));
+        let near = self
+            .engine
+            .runs()
+            .filter(|(_, run)| run.view.basis.is_some() && path.starts_with(&run.scope.top));
+        near.map(|(key, _)| key)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|key| self.compare_later(key));
     }
 }

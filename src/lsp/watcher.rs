@@ -21,33 +21,52 @@ impl Watcher {
         let hear = move |event: notify::Result<notify::Event>| {
             let Ok(event) = event else { return };
             // A folder that is removed or renamed takes its watch with it.
-            if let (EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_)), Ok(mut watched)) =
-                (event.kind, live.lock())
+            if let (
+                EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_)),
+                Ok(mut watched),
+            ) = (event.kind, live.lock())
             {
-                for gone in event.paths.iter().filter(|path| watched.contains(*path)).collect::<Vec<_>>() {
+                for gone in event
+                    .paths
+                    .iter()
+                    .filter(|path| watched.contains(*path))
+                    .collect::<Vec<_>>()
+                {
                     watched.retain(|folder| !folder.starts_with(gone));
                 }
             }
-            let _ = changes.send(Event::Disk(if event.need_rescan() { Vec::new() } else { event.paths }));
+            let _ = changes.send(Event::Disk(if event.need_rescan() {
+                Vec::new()
+            } else {
+                event.paths
+            }));
         };
         std::thread::spawn(move || {
-            let Ok(mut watcher) =
-                RecommendedWatcher::new(hear, notify::Config::default().with_event_kinds(EventKindMask::CORE))
-                    .inspect_err(|error| tracing::warn!("cannot watch files: {error}"))
-            else {
+            let Ok(mut watcher) = RecommendedWatcher::new(
+                hear,
+                notify::Config::default().with_event_kinds(EventKindMask::CORE),
+            )
+            .inspect_err(|error| tracing::warn!("cannot watch files: {error}")) else {
                 return;
             };
             for folder in folders {
-                if !known.lock().is_ok_and(|mut watched| watched.insert(folder.clone())) {
+                if !known
+                    .lock()
+                    .is_ok_and(|mut watched| watched.insert(folder.clone()))
+                {
                     continue;
                 }
                 match watcher.watch(&folder, RecursiveMode::NonRecursive) {
                     // Whatever happened before the watch began would be missed.
-                    Ok(()) => drop(events.send(Event::Disk(vec![if folder.join(".socratic").is_dir() {
-                        folder.join(".socratic")
-                    } else {
-                        folder
-                    }]))),
+                    Ok(()) => {
+                        drop(
+                            events.send(Event::Disk(vec![if folder.join(".socratic").is_dir() {
+                                folder.join(".socratic")
+                            } else {
+                                folder
+                            }])),
+                        )
+                    }
                     Err(_) => drop(known.lock().map(|mut watched| watched.remove(&folder))),
                 }
             }
@@ -56,7 +75,11 @@ impl Watcher {
     }
 
     pub fn watch(&self, folder: PathBuf) {
-        if !self.watched.lock().is_ok_and(|watched| watched.contains(&folder)) {
+        if !self
+            .watched
+            .lock()
+            .is_ok_and(|watched| watched.contains(&folder))
+        {
             let _ = self.wanted.send(folder);
         }
     }

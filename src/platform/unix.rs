@@ -19,7 +19,10 @@ pub fn private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)?;
     let metadata = std::fs::metadata(path)?;
     if metadata.uid() != rustix::process::geteuid().as_raw() {
-        return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it belongs to another user"));
+        return Err(io::Error::new(
+            io::ErrorKind::PermissionDenied,
+            "it belongs to another user",
+        ));
     }
     if metadata.mode() & 0o077 != 0 {
         std::fs::set_permissions(path, Permissions::from_mode(0o700))?;
@@ -30,9 +33,13 @@ pub fn private_folder(path: &Path) -> io::Result<()> {
 /// Where the daemon's socket can go: the first private folder in which its path is short enough.
 pub fn socket_path(folders: impl IntoIterator<Item = PathBuf>, name: &str) -> io::Result<PathBuf> {
     const LONGEST: usize = 100;
-    let shared = PathBuf::from(format!("/tmp/socratic-{}", rustix::process::geteuid().as_raw()));
-    let usable =
-        |folder: &PathBuf| folder.as_os_str().len() + name.len() + 6 < LONGEST && private_folder(folder).is_ok();
+    let shared = PathBuf::from(format!(
+        "/tmp/socratic-{}",
+        rustix::process::geteuid().as_raw()
+    ));
+    let usable = |folder: &PathBuf| {
+        folder.as_os_str().len() + name.len() + 6 < LONGEST && private_folder(folder).is_ok()
+    };
     let folder = folders
         .into_iter()
         .chain([shared])
@@ -56,19 +63,31 @@ pub fn own_group(command: &mut Command) -> &mut Command {
 }
 
 pub fn kill_tree(child: &Child) {
-    let _ = rustix::process::kill_process_group(rustix::process::Pid::from_child(child), rustix::process::Signal::KILL);
+    let _ = rustix::process::kill_process_group(
+        rustix::process::Pid::from_child(child),
+        rustix::process::Signal::KILL,
+    );
 }
 
 /// The arguments that run one command line.
 pub fn shell(line: &str, _find_git: impl FnOnce() -> Option<PathBuf>) -> Vec<String> {
-    let shell = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" };
+    let shell = if Path::new("/bin/bash").exists() {
+        "/bin/bash"
+    } else {
+        "/bin/sh"
+    };
     [shell, "-c", line].map(str::to_owned).to_vec()
 }
 
 /// Wraps a command so that its process group is killed when its standard input closes, as it does when the daemon dies.
 pub fn dying_with_input(arguments: Vec<String>) -> Vec<String> {
-    const WATCH: &str = r#"exec 3<&0 </dev/null; (read -r _ <&3; kill -KILL 0) >/dev/null 2>&1 & exec 3<&- "$@""#;
-    ["/bin/sh", "-c", WATCH, "sh"].map(str::to_owned).into_iter().chain(arguments).collect()
+    const WATCH: &str =
+        r#"exec 3<&0 </dev/null; (read -r _ <&3; kill -KILL 0) >/dev/null 2>&1 & exec 3<&- "$@""#;
+    ["/bin/sh", "-c", WATCH, "sh"]
+        .map(str::to_owned)
+        .into_iter()
+        .chain(arguments)
+        .collect()
 }
 
 pub fn file_kind(metadata: &Metadata) -> FileKind {
@@ -103,8 +122,11 @@ pub fn open_up(folder: &Path) -> io::Result<()> {
 pub fn open_if_plain(path: &Path) -> io::Result<Option<(std::fs::File, Metadata)>> {
     use rustix::fs::{Mode, OFlags};
     use rustix::io::Errno;
-    match rustix::fs::open(path, OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())
-    {
+    match rustix::fs::open(
+        path,
+        OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC,
+        Mode::empty(),
+    ) {
         Err(Errno::LOOP | Errno::MLINK | Errno::NXIO | Errno::OPNOTSUPP) => Ok(None),
         opened => {
             let file = std::fs::File::from(opened?);
@@ -115,16 +137,32 @@ pub fn open_if_plain(path: &Path) -> io::Result<Option<(std::fs::File, Metadata)
 }
 
 pub fn set_modified(path: &Path, time: SystemTime) -> io::Result<()> {
-    let since = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    let since = time
+        .duration_since(SystemTime::UNIX_EPOCH)
+        .unwrap_or_default();
     let time = rustix::fs::Timespec::try_from(since).map_err(io::Error::other)?;
-    let times = rustix::fs::Timestamps { last_access: time, last_modification: time };
-    Ok(rustix::fs::utimensat(rustix::fs::CWD, path, &times, rustix::fs::AtFlags::SYMLINK_NOFOLLOW)?)
+    let times = rustix::fs::Timestamps {
+        last_access: time,
+        last_modification: time,
+    };
+    Ok(rustix::fs::utimensat(
+        rustix::fs::CWD,
+        path,
+        &times,
+        rustix::fs::AtFlags::SYMLINK_NOFOLLOW,
+    )?)
 }
 
 /// Makes the entry with which an overlay's upper layer hides a file of the lower one.
 #[cfg(target_os = "linux")]
 pub fn make_whiteout(path: &Path) -> io::Result<()> {
-    Ok(rustix::fs::mknodat(rustix::fs::CWD, path, rustix::fs::FileType::CharacterDevice, rustix::fs::Mode::empty(), 0)?)
+    Ok(rustix::fs::mknodat(
+        rustix::fs::CWD,
+        path,
+        rustix::fs::FileType::CharacterDevice,
+        rustix::fs::Mode::empty(),
+        0,
+    )?)
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -142,7 +180,8 @@ pub fn make_link(target: &[u8], path: &Path) -> io::Result<()> {
 
 /// When the file was last changed or moved.
 pub fn changed_at(metadata: &Metadata) -> SystemTime {
-    SystemTime::UNIX_EPOCH + Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32)
+    SystemTime::UNIX_EPOCH
+        + Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32)
 }
 
 pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
@@ -156,13 +195,17 @@ pub fn canonical(path: &Path) -> io::Result<PathBuf> {
 /// The TCP ports on which programs of this machine listen. This asks the system, and connects to nothing.
 pub fn listening_ports() -> Option<BTreeSet<u16>> {
     if cfg!(target_os = "linux") {
-        let tables =
-            ["/proc/net/tcp", "/proc/net/tcp6"].map(|table| std::fs::read_to_string(table).unwrap_or_default());
+        let tables = ["/proc/net/tcp", "/proc/net/tcp6"]
+            .map(|table| std::fs::read_to_string(table).unwrap_or_default());
         return Some(super::ports::in_proc(&tables.concat()));
     }
-    let listed = Command::new("/usr/sbin/netstat").args(["-an", "-p", "tcp"]).output().ok()?;
+    let listed = Command::new("/usr/sbin/netstat")
+        .args(["-an", "-p", "tcp"])
+        .output()
+        .ok()?;
     let table = String::from_utf8_lossy(&listed.stdout);
-    (listed.status.success() && table.contains("Local Address")).then(|| super::ports::in_netstat(&table))
+    (listed.status.success() && table.contains("Local Address"))
+        .then(|| super::ports::in_netstat(&table))
 }
 
 /// Locks a file for as long as any process that inherits it keeps it open.

@@ -33,15 +33,22 @@ pub fn own_group(command: &mut Command) -> &mut Command {
 }
 
 pub fn kill_tree(child: &Child) {
-    let _ = Command::new("taskkill").args(["/T", "/F", "/PID", &child.id().to_string()]).output();
+    let _ = Command::new("taskkill")
+        .args(["/T", "/F", "/PID", &child.id().to_string()])
+        .output();
 }
 
 /// Commands, hooks and what models write are all POSIX shell, so they run in the Bash that comes with git. The `bash`
 /// on the PATH may be WSL's, which sees another file system.
 pub fn shell(line: &str, find_git: impl FnOnce() -> Option<PathBuf>) -> Vec<String> {
-    let beside_git =
-        |git: PathBuf| git.ancestors().map(|folder| folder.join(r"bin\bash.exe")).find(|bash| bash.is_file());
-    let bash = find_git().and_then(beside_git).unwrap_or(r"C:\Program Files\Git\bin\bash.exe".into());
+    let beside_git = |git: PathBuf| {
+        git.ancestors()
+            .map(|folder| folder.join(r"bin\bash.exe"))
+            .find(|bash| bash.is_file())
+    };
+    let bash = find_git()
+        .and_then(beside_git)
+        .unwrap_or(r"C:\Program Files\Git\bin\bash.exe".into());
     vec![bash.display().to_string(), "-c".to_owned(), line.to_owned()]
 }
 
@@ -50,7 +57,11 @@ pub fn dying_with_input(arguments: Vec<String>) -> Vec<String> {
 }
 
 pub fn file_kind(metadata: &Metadata) -> FileKind {
-    if metadata.is_symlink() { FileKind::Link } else { FileKind::Plain }
+    if metadata.is_symlink() {
+        FileKind::Link
+    } else {
+        FileKind::Plain
+    }
 }
 
 pub fn mode(_metadata: &Metadata) -> Option<u32> {
@@ -67,12 +78,18 @@ pub fn open_up(_folder: &Path) -> io::Result<()> {
 
 pub fn open_if_plain(path: &Path) -> io::Result<Option<(std::fs::File, Metadata)>> {
     let found = path.symlink_metadata()?;
-    found.is_file().then(|| Ok((std::fs::File::open(path)?, found))).transpose()
+    found
+        .is_file()
+        .then(|| Ok((std::fs::File::open(path)?, found)))
+        .transpose()
 }
 
 pub fn set_modified(path: &Path, time: SystemTime) -> io::Result<()> {
     const FILE_WRITE_ATTRIBUTES: u32 = 0x100;
-    std::fs::File::options().access_mode(FILE_WRITE_ATTRIBUTES).open(path)?.set_modified(time)
+    std::fs::File::options()
+        .access_mode(FILE_WRITE_ATTRIBUTES)
+        .open(path)?
+        .set_modified(time)
 }
 
 pub fn make_whiteout(_path: &Path) -> io::Result<()> {

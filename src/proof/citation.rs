@@ -14,7 +14,10 @@ pub struct Citation<'t> {
 pub fn citations(text: &str) -> Vec<Citation<'_>> {
     let in_path = |c: char| c.is_alphanumeric() || "_-./@+".contains(c);
     let citation = |(colon, _): (usize, &str)| {
-        let digits = text[colon + 1..].bytes().take_while(u8::is_ascii_digit).count();
+        let digits = text[colon + 1..]
+            .bytes()
+            .take_while(u8::is_ascii_digit)
+            .count();
         let line = text[colon + 1..colon + 1 + digits].parse().ok()?;
         let start = text[..colon].trim_end_matches(in_path).len();
         let path = &text[start..colon];
@@ -34,12 +37,16 @@ pub fn citations(text: &str) -> Vec<Citation<'_>> {
 
 impl Citation<'_> {
     pub fn holds(&self, check: &Check) -> bool {
-        (check.read)(self.path).is_some_and(|source| (1..=source.lines().count()).contains(&self.line))
+        (check.read)(self.path)
+            .is_some_and(|source| (1..=source.lines().count()).contains(&self.line))
     }
 }
 
 /// Sends false citations back once. After that they are marked where they stand.
-pub fn check<'t>(texts: impl IntoIterator<Item = &'t mut String>, check: &Check) -> Result<(), String> {
+pub fn check<'t>(
+    texts: impl IntoIterator<Item = &'t mut String>,
+    check: &Check,
+) -> Result<(), String> {
     let mut missing = Vec::new();
     for text in texts {
         let spans: Vec<Span> = citations(text)
@@ -50,7 +57,9 @@ pub fn check<'t>(texts: impl IntoIterator<Item = &'t mut String>, check: &Check)
         for span in spans.into_iter().rev() {
             missing.push(text[span.clone()].to_owned());
             let end = span.end + text[span.end..].len()
-                - text[span.end..].trim_start_matches(|c: char| c.is_ascii_digit() || matches!(c, '-' | '`')).len();
+                - text[span.end..]
+                    .trim_start_matches(|c: char| c.is_ascii_digit() || matches!(c, '-' | '`'))
+                    .len();
             text.insert_str(end, " (unverified)");
         }
     }

@@ -20,13 +20,18 @@ pub(super) fn is_lock_file(file: &str) -> bool {
 fn covers(planned: &str, file: &str) -> bool {
     let planned = planned.trim_start_matches("./").trim_end_matches('/');
     file == planned
-        || file.strip_prefix(planned).is_some_and(|rest| rest.starts_with('/'))
+        || file
+            .strip_prefix(planned)
+            .is_some_and(|rest| rest.starts_with('/'))
         || (planned.contains('*')
             && globset::Glob::new(planned).is_ok_and(|glob| glob.compile_matcher().is_match(file)))
 }
 
 /// The changed files that the plan does not name.
-pub fn unplanned<'f>(changed: impl IntoIterator<Item = &'f String>, planned: &[String]) -> Vec<String> {
+pub fn unplanned<'f>(
+    changed: impl IntoIterator<Item = &'f String>,
+    planned: &[String],
+) -> Vec<String> {
     changed
         .into_iter()
         .filter(|file| !is_lock_file(file) && !planned.iter().any(|planned| covers(planned, file)))
@@ -47,13 +52,23 @@ pub enum Standing {
 }
 
 pub fn standing(before: &Ran, after: &Ran) -> Standing {
-    let is_known = || !after.failures.is_empty() && after.failures.iter().all(|name| before.failures.contains(name));
+    let is_known = || {
+        !after.failures.is_empty()
+            && after
+                .failures
+                .iter()
+                .all(|name| before.failures.contains(name))
+    };
     match (&before.tests, &after.tests) {
-        _ if !after.shift.new_failures.is_empty() => Standing::Worse(after.shift.new_failures.clone()),
+        _ if !after.shift.new_failures.is_empty() => {
+            Standing::Worse(after.shift.new_failures.clone())
+        }
         _ if after.green => Standing::Green,
         _ if before.green => Standing::Worse(Vec::new()),
         // Something besides the tests fails, such as the next command of a script.
-        (Some(earlier), Some(now)) if now.exit.is_none() || (now.exit != Some(0) && earlier.exit == Some(0)) => {
+        (Some(earlier), Some(now))
+            if now.exit.is_none() || (now.exit != Some(0) && earlier.exit == Some(0)) =>
+        {
             Standing::Worse(Vec::new())
         }
         (Some(earlier), None) if earlier.ran > 0 => Standing::Worse(Vec::new()),

@@ -18,15 +18,27 @@ pub fn between(old: &str, new: &str) -> Vec<Hunk> {
         let start = range.start() - usize::from(!range.is_empty());
         start..start + range.len()
     };
-    let patch = diffy::DiffOptions::new().set_context_len(0).create_patch(old, new);
-    patch.hunks().iter().map(|hunk| Hunk { old: span(hunk.old_range()), new: span(hunk.new_range()) }).collect()
+    let patch = diffy::DiffOptions::new()
+        .set_context_len(0)
+        .create_patch(old, new);
+    patch
+        .hunks()
+        .iter()
+        .map(|hunk| Hunk {
+            old: span(hunk.old_range()),
+            new: span(hunk.new_range()),
+        })
+        .collect()
 }
 
 impl Hunk {
     /// The new text without this hunk.
     pub fn taken_back(&self, old: &str, new: &str) -> String {
         let mut text = lines(new);
-        text.splice(self.new.clone(), lines(old)[self.old.clone()].iter().copied());
+        text.splice(
+            self.new.clone(),
+            lines(old)[self.old.clone()].iter().copied(),
+        );
         text.concat()
     }
 
@@ -40,12 +52,19 @@ impl Hunk {
     pub fn without(&self, spans: [&[Span]; 2], texts: [&str; 2]) -> Option<Self> {
         let shortened = |lines: &Span, side: usize| {
             let line_at = |offset: usize| texts[side][..offset].matches('\n').count();
-            let covered = spans[side].iter().map(|span| line_at(span.start)..line_at(span.end) + 1);
-            let first =
-                covered.filter(|other| other.start < lines.end && lines.start < other.end).map(|it| it.start).min();
+            let covered = spans[side]
+                .iter()
+                .map(|span| line_at(span.start)..line_at(span.end) + 1);
+            let first = covered
+                .filter(|other| other.start < lines.end && lines.start < other.end)
+                .map(|it| it.start)
+                .min();
             lines.start..first.map_or(lines.end, |first| first.max(lines.start))
         };
-        let hunk = Self { old: shortened(&self.old, 0), new: shortened(&self.new, 1) };
+        let hunk = Self {
+            old: shortened(&self.old, 0),
+            new: shortened(&self.new, 1),
+        };
         (!hunk.old.is_empty() || !hunk.new.is_empty()).then_some(hunk)
     }
 
@@ -53,9 +72,15 @@ impl Hunk {
     pub fn is_inert(&self, old: &str, new: &str) -> bool {
         let is_inert = |line: &&str| {
             let line = line.trim();
-            ["", "#", "*"].contains(&line) || ["//", "# ", "/*", "* ", "*/"].iter().any(|start| line.starts_with(start))
+            ["", "#", "*"].contains(&line)
+                || ["//", "# ", "/*", "* ", "*/"]
+                    .iter()
+                    .any(|start| line.starts_with(start))
         };
-        lines(old)[self.old.clone()].iter().chain(&lines(new)[self.new.clone()]).all(is_inert)
+        lines(old)[self.old.clone()]
+            .iter()
+            .chain(&lines(new)[self.new.clone()])
+            .all(is_inert)
     }
 }
 
@@ -64,12 +89,20 @@ pub fn take_back(old: &str, new: &str, latest: &str) -> String {
     let (since, old_lines, mut text) = (between(new, latest), lines(old), lines(latest));
 
     for hunk in between(old, new).into_iter().rev() {
-        if since.iter().any(|later| later.old.start < hunk.new.end && hunk.new.start < later.old.end) {
+        if since
+            .iter()
+            .any(|later| later.old.start < hunk.new.end && hunk.new.start < later.old.end)
+        {
             continue;
         }
         let above = since.iter().rfind(|later| later.old.end <= hunk.new.start);
-        let start = above.map_or(hunk.new.start, |later| later.new.end + hunk.new.start - later.old.end);
-        text.splice(start..start + hunk.new.len(), old_lines[hunk.old].iter().copied());
+        let start = above.map_or(hunk.new.start, |later| {
+            later.new.end + hunk.new.start - later.old.end
+        });
+        text.splice(
+            start..start + hunk.new.len(),
+            old_lines[hunk.old].iter().copied(),
+        );
     }
     text.concat()
 }

@@ -39,14 +39,23 @@ impl Seen {
         let all = records.unwrap_or_default();
         let own = test.find(all);
         let has = |outcome| own.iter().any(|record| record.outcome == outcome);
-        let broken =
-            own.iter().copied().chain(all.iter().filter(|_| own.is_empty())).find(|it| it.outcome == Outcome::Broken);
+        let broken = own
+            .iter()
+            .copied()
+            .chain(all.iter().filter(|_| own.is_empty()))
+            .find(|it| it.outcome == Outcome::Broken);
 
-        let error =
-            || output.lines().find(|line| line.to_lowercase().contains("error")).unwrap_or("there is no record of it");
+        let error = || {
+            output
+                .lines()
+                .find(|line| line.to_lowercase().contains("error"))
+                .unwrap_or("there is no record of it")
+        };
         match broken {
             _ if has(Outcome::Failed) => Self::Failed,
-            Some(broken) if !broken.message.is_empty() => Self::Unrelated(text::headline(&broken.message, 100)),
+            Some(broken) if !broken.message.is_empty() => {
+                Self::Unrelated(text::headline(&broken.message, 100))
+            }
             None if has(Outcome::Passed) => Self::Passed,
             None if records.is_some() => Self::NotRun,
             _ => Self::Unrelated(text::headline(error().trim(), 100)),
@@ -85,16 +94,31 @@ impl Claim {
     pub fn all(behaviors: &[String], observations: &[Observation]) -> Vec<Self> {
         let listed = behaviors.iter().map(|behavior| Self {
             behavior: behavior.clone(),
-            runs: observations.iter().filter(|run| run.behavior == *behavior).cloned().collect(),
+            runs: observations
+                .iter()
+                .filter(|run| run.behavior == *behavior)
+                .cloned()
+                .collect(),
         });
 
         let mut added: BTreeMap<usize, Vec<Observation>> = BTreeMap::new();
-        for run in observations.iter().filter(|run| !behaviors.contains(&run.behavior)) {
-            run.added_as.into_iter().for_each(|number| added.entry(number).or_default().push(run.clone()));
+        for run in observations
+            .iter()
+            .filter(|run| !behaviors.contains(&run.behavior))
+        {
+            run.added_as
+                .into_iter()
+                .for_each(|number| added.entry(number).or_default().push(run.clone()));
         }
         let claim = |runs: Vec<Observation>| {
-            let stated = runs.iter().rfind(|run| run.behavior != run.test.name).or(runs.last());
-            Self { behavior: stated.map(|run| run.behavior.clone()).unwrap_or_default(), runs }
+            let stated = runs
+                .iter()
+                .rfind(|run| run.behavior != run.test.name)
+                .or(runs.last());
+            Self {
+                behavior: stated.map(|run| run.behavior.clone()).unwrap_or_default(),
+                runs,
+            }
         };
         listed.chain(added.into_values().map(claim)).collect()
     }
@@ -104,7 +128,9 @@ impl Claim {
     }
 
     pub fn has_failed(&self) -> bool {
-        self.runs.iter().any(|run| run.seen == Seen::Failed && Some(&run.test) == self.test())
+        self.runs
+            .iter()
+            .any(|run| run.seen == Seen::Failed && Some(&run.test) == self.test())
     }
 }
 
@@ -129,16 +155,25 @@ impl Verdict {
         match self {
             Self::Proved => "its test fails without the change, and passes with it".to_owned(),
             Self::Skipped => "skipped: no test was offered for it".to_owned(),
-            Self::PassedFromStart => "its test passed from the start, so it proves nothing".to_owned(),
+            Self::PassedFromStart => {
+                "its test passed from the start, so it proves nothing".to_owned()
+            }
             Self::FailedForUnrelatedReason(reason) => format!(
                 "without the change its test fails only for an unrelated reason ({reason}), and no stub lets it run"
             ),
-            Self::Weakened => "its test was weakened: it failed once, but now passes without the change".to_owned(),
+            Self::Weakened => {
+                "its test was weakened: it failed once, but now passes without the change"
+                    .to_owned()
+            }
             Self::NeverPassed => "its test fails".to_owned(),
             Self::NeverRan => "its test is skipped, or the test command does not run it".to_owned(),
-            Self::Flaky => "its test is flaky: it failed, and then passed on the same files".to_owned(),
+            Self::Flaky => {
+                "its test is flaky: it failed, and then passed on the same files".to_owned()
+            }
             Self::CannotTell => "cannot tell, since there is no record of its test".to_owned(),
-            Self::Shared(other) => format!("it has no test of its own, only that of behaviour {other}"),
+            Self::Shared(other) => {
+                format!("it has no test of its own, only that of behaviour {other}")
+            }
         }
     }
 }
@@ -163,7 +198,12 @@ pub struct Fault {
 pub fn on_the_final_tree(green: &[&Record], flaky: &[String]) -> Verdict {
     match () {
         () if green.iter().any(|record| record.has_failed()) => Verdict::NeverPassed,
-        () if green.iter().all(|record| record.outcome == Outcome::Skipped) => Verdict::NeverRan,
+        () if green
+            .iter()
+            .all(|record| record.outcome == Outcome::Skipped) =>
+        {
+            Verdict::NeverRan
+        }
         () if green.iter().any(|record| flaky.contains(&record.id())) => Verdict::Flaky,
         () => Verdict::PassedFromStart,
     }
@@ -174,12 +214,21 @@ pub fn has_turned_green(red: &[&Record], green: &[&Record]) -> bool {
     let has_failed = |passed: &Record| {
         // AVA names only as much of a file's path as tells it from the others in that run.
         let is_its = |other: &&&Record| {
-            passed.suite.ends_with(&other.suite) && [&other.name, other.function()].contains(&&*passed.name)
+            passed.suite.ends_with(&other.suite)
+                && [&other.name, other.function()].contains(&&*passed.name)
         };
-        passed.outcome == Outcome::Passed && red.iter().filter(is_its).any(|other| other.outcome == Outcome::Failed)
+        passed.outcome == Outcome::Passed
+            && red
+                .iter()
+                .filter(is_its)
+                .any(|other| other.outcome == Outcome::Failed)
     };
     // rstest gives each case a name of its own in one suite, and a title can stand in several.
-    green.iter().all(|one| green.iter().any(|other| other.suite == one.suite && has_failed(other)))
+    green.iter().all(|one| {
+        green
+            .iter()
+            .any(|other| other.suite == one.suite && has_failed(other))
+    })
 }
 
 static MISSING_NAME: LazyLock<Regex> = LazyLock::new(|| {
@@ -190,26 +239,52 @@ static MISSING_NAME: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The message of a test that fails only because what it calls is not there. Any test of it would, so a stub tells more.
 pub fn missing_name<'r>(red: &[&'r Record]) -> Option<&'r str> {
-    let failed: Vec<&Record> = red.iter().copied().filter(|record| record.outcome == Outcome::Failed).collect();
-    let is_only_that = failed.iter().all(|record| MISSING_NAME.is_match(&record.message));
-    failed.first().filter(|_| is_only_that).map(|record| record.message.as_str())
+    let failed: Vec<&Record> = red
+        .iter()
+        .copied()
+        .filter(|record| record.outcome == Outcome::Failed)
+        .collect();
+    let is_only_that = failed
+        .iter()
+        .all(|record| MISSING_NAME.is_match(&record.message));
+    failed
+        .first()
+        .filter(|_| is_only_that)
+        .map(|record| record.message.as_str())
 }
 
 /// The line on which a test is defined: the first that names it and is no comment or import.
 pub fn test_line(source: &str, name: &str) -> Option<usize> {
     let wordy = |c: char| c.is_alphanumeric() || c == '_';
     let names = |line: &str| {
-        line.match_indices(name)
-            .any(|(at, _)| !line[..at].ends_with(wordy) && !line[at + name.len()..].starts_with(wordy))
+        line.match_indices(name).any(|(at, _)| {
+            !line[..at].ends_with(wordy) && !line[at + name.len()..].starts_with(wordy)
+        })
     };
     let other = |line: &str| {
-        ["#", "//", "/*", "*", "import ", "use ", "from "].iter().any(|start| line.trim_start().starts_with(start))
+        ["#", "//", "/*", "*", "import ", "use ", "from "]
+            .iter()
+            .any(|start| line.trim_start().starts_with(start))
     };
     let defines = |line: &str| {
-        ["def ", "fn ", "func ", "fun ", "void ", "test", "it(", "it "]
-            .iter()
-            .any(|word| line.split(name).next().is_some_and(|head| head.contains(word)))
+        [
+            "def ", "fn ", "func ", "fun ", "void ", "test", "it(", "it ",
+        ]
+        .iter()
+        .any(|word| {
+            line.split(name)
+                .next()
+                .is_some_and(|head| head.contains(word))
+        })
     };
-    let candidates = || source.lines().enumerate().filter(|(_, line)| !name.is_empty() && names(line) && !other(line));
-    candidates().find(|(_, line)| defines(line)).or(candidates().next()).map(|(index, _)| index)
+    let candidates = || {
+        source
+            .lines()
+            .enumerate()
+            .filter(|(_, line)| !name.is_empty() && names(line) && !other(line))
+    };
+    candidates()
+        .find(|(_, line)| defines(line))
+        .or(candidates().next())
+        .map(|(index, _)| index)
 }

@@ -33,10 +33,22 @@ impl Grounds {
         found.map(drop)
     }
 
-    fn look_up(&self, words: &mut String, path: &mut Option<String>, check: &Check) -> Result<Evidence, String> {
+    fn look_up(
+        &self,
+        words: &mut String,
+        path: &mut Option<String>,
+        check: &Check,
+    ) -> Result<Evidence, String> {
         *path = path
             .take()
-            .map(|path| path.split(':').next().unwrap_or("").trim().trim_start_matches("./").to_owned())
+            .map(|path| {
+                path.split(':')
+                    .next()
+                    .unwrap_or("")
+                    .trim()
+                    .trim_start_matches("./")
+                    .to_owned()
+            })
             .filter(|path| !path.is_empty() && !path.starts_with(".socratic/"));
         let source = path.as_deref().map(|path| (check.read)(path));
         let in_diff = |path: &String| self.diff.contains(&format!("--- a/{path}\n"));
@@ -48,7 +60,13 @@ impl Grounds {
         }
         // Lines that were copied from a diff bring their signs along.
         let signed = words.lines().all(|line| line.starts_with(['+', '-', ' ']));
-        let unsigned = signed.then(|| words.lines().map(|line| &line[1..]).collect::<Vec<_>>().join("\n"));
+        let unsigned = signed.then(|| {
+            words
+                .lines()
+                .map(|line| &line[1..])
+                .collect::<Vec<_>>()
+                .join("\n")
+        });
         for form in [Some(words.clone()), unsigned].into_iter().flatten() {
             if let Some(evidence) = self.find(&form, path, source.clone().flatten(), check) {
                 *words = form;
@@ -62,22 +80,43 @@ impl Grounds {
         ))
     }
 
-    fn find(&self, words: &str, path: &mut Option<String>, source: Option<String>, check: &Check) -> Option<Evidence> {
+    fn find(
+        &self,
+        words: &str,
+        path: &mut Option<String>,
+        source: Option<String>,
+        check: &Check,
+    ) -> Option<Evidence> {
         if source.is_some_and(|source| quote::contains(&source, words)) {
             return Some(Evidence::Present);
         }
-        if let Some(index) = self.documents.iter().position(|document| quote::contains(document, words)) {
+        if let Some(index) = self
+            .documents
+            .iter()
+            .position(|document| quote::contains(document, words))
+        {
             *path = None;
-            return Some(if index == 0 { Evidence::Present } else { Evidence::Background });
+            return Some(if index == 0 {
+                Evidence::Present
+            } else {
+                Evidence::Background
+            });
         }
-        let mut changed = self.diff.lines().filter_map(|line| line.strip_prefix("+++ b/"));
-        if let Some(file) =
-            changed.find(|file| (check.read)(file).is_some_and(|source| quote::contains(&source, words)))
+        let mut changed = self
+            .diff
+            .lines()
+            .filter_map(|line| line.strip_prefix("+++ b/"));
+        if let Some(file) = changed
+            .find(|file| (check.read)(file).is_some_and(|source| quote::contains(&source, words)))
         {
             *path = Some(file.to_owned());
             return Some(Evidence::Present);
         }
-        let old: Vec<&str> = self.diff.lines().filter_map(|line| line.strip_prefix(['-', ' '])).collect();
+        let old: Vec<&str> = self
+            .diff
+            .lines()
+            .filter_map(|line| line.strip_prefix(['-', ' ']))
+            .collect();
         quote::contains(&old.join("\n"), words).then_some(Evidence::Removed)
     }
 

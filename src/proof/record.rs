@@ -29,16 +29,25 @@ pub struct Record {
 }
 
 /// What a title in the source has where the record has a value.
-static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| pattern(r"%[sdifjopO#$]|[$#]\{[^}]*\}|\$[\w.]+"));
+static PLACEHOLDER: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"%[sdifjopO#$]|[$#]\{[^}]*\}|\$[\w.]+"));
 
 impl Record {
     pub fn new(suite: &str, name: &str, outcome: Outcome) -> Self {
-        Self { file: String::new(), suite: suite.to_owned(), name: name.to_owned(), outcome, message: String::new() }
+        Self {
+            file: String::new(),
+            suite: suite.to_owned(),
+            name: name.to_owned(),
+            outcome,
+            message: String::new(),
+        }
     }
 
     /// Its identity, as people are shown it.
     pub fn id(&self) -> String {
-        let parts = [&self.file, &self.suite, &self.name].into_iter().filter(|part| !part.is_empty());
+        let parts = [&self.file, &self.suite, &self.name]
+            .into_iter()
+            .filter(|part| !part.is_empty());
         parts.map(String::as_str).collect::<Vec<_>>().join("::")
     }
 
@@ -48,13 +57,25 @@ impl Record {
 
     /// The name without its parameters or subtest.
     pub fn function(&self) -> &str {
-        let head = self.name.split(['[', '(', '/']).next().unwrap_or("").trim_end();
-        if is_identifier(head) { head } else { &self.name }
+        let head = self
+            .name
+            .split(['[', '(', '/'])
+            .next()
+            .unwrap_or("")
+            .trim_end();
+        if is_identifier(head) {
+            head
+        } else {
+            &self.name
+        }
     }
 
     /// Whether `name` is this test's own, after some of what it stands in.
     fn has_long_name(&self, name: &str) -> bool {
-        let Some(around) = [&self.name, self.function()].into_iter().find_map(|own| name.strip_suffix(own)) else {
+        let Some(around) = [&self.name, self.function()]
+            .into_iter()
+            .find_map(|own| name.strip_suffix(own))
+        else {
             return false;
         };
         let place = format!("{} {}", self.file, self.suite);
@@ -68,24 +89,44 @@ fn is_identifier(text: &str) -> bool {
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+    text.split(|c: char| !c.is_alphanumeric() && c != '_')
+        .filter(|word| !word.is_empty())
 }
 
 impl TestRef {
     /// The name as the source has it: without the class or module before it, and the parameters after it.
     pub fn bare_name(&self) -> &str {
         let head = self.name.split('[').next().unwrap_or("");
-        let head = head.rsplit("::").next().unwrap_or(head).split(['/', '(']).next().unwrap_or("");
+        let head = head
+            .rsplit("::")
+            .next()
+            .unwrap_or(head)
+            .split(['/', '('])
+            .next()
+            .unwrap_or("");
         match head.rsplit(['.', '#']).next() {
             Some(last) if is_identifier(last) && !head.contains(' ') => last,
-            _ => self.name.rsplit(" > ").flat_map(|part| part.rsplit(" › ")).next().unwrap_or(&self.name),
+            _ => self
+                .name
+                .rsplit(" > ")
+                .flat_map(|part| part.rsplit(" › "))
+                .next()
+                .unwrap_or(&self.name),
         }
     }
 
     /// A regular expression that finds the bare name, whatever stands for its placeholders.
     pub fn pattern(&self) -> String {
-        let escape = |part: &str| part.chars().map(|c| if c.is_alphanumeric() { c } else { '.' }).collect::<String>();
-        PLACEHOLDER.split(self.bare_name()).map(escape).collect::<Vec<_>>().join(".*")
+        let escape = |part: &str| {
+            part.chars()
+                .map(|c| if c.is_alphanumeric() { c } else { '.' })
+                .collect::<String>()
+        };
+        PLACEHOLDER
+            .split(self.bare_name())
+            .map(escape)
+            .collect::<Vec<_>>()
+            .join(".*")
     }
 
     /// This test's records: several if it has parameters. Another file's test of the same name is not among them.
@@ -96,18 +137,44 @@ impl TestRef {
             Regex::new(&format!("(?s)^{}$", parts.join(".*"))).ok()
         });
         let ways: [&dyn Fn(&Record) -> bool; 4] = [
-            &|record| record.name == name || (record.function() == name && !record.name.contains('/')),
-            &|record| record.has_long_name(name) || (name.contains('/') && record.name == name.replace(' ', "_")),
-            &|record| template.iter().flatten().any(|template| template.is_match(&record.name)),
+            &|record| {
+                record.name == name || (record.function() == name && !record.name.contains('/'))
+            },
+            &|record| {
+                record.has_long_name(name)
+                    || (name.contains('/') && record.name == name.replace(' ', "_"))
+            },
+            &|record| {
+                template
+                    .iter()
+                    .flatten()
+                    .any(|template| template.is_match(&record.name))
+            },
             // rstest and its like make a module of the function, with a test for each case.
-            &|record| record.suite.strip_suffix(name).is_some_and(|around| around.ends_with("::")),
+            &|record| {
+                record
+                    .suite
+                    .strip_suffix(name)
+                    .is_some_and(|around| around.ends_with("::"))
+            },
         ];
 
-        let tests: Vec<&Record> = records.iter().filter(|record| !record.name.is_empty()).collect();
-        let here: Vec<&Record> = tests.into_iter().filter(|record| self.may_hold(record)).collect();
-        let named = |way: &&dyn Fn(&Record) -> bool| here.iter().copied().filter(|record| way(record)).collect();
-        let mut found: Vec<&Record> =
-            ways.iter().map(named).find(|found: &Vec<_>| !found.is_empty()).unwrap_or_default();
+        let tests: Vec<&Record> = records
+            .iter()
+            .filter(|record| !record.name.is_empty())
+            .collect();
+        let here: Vec<&Record> = tests
+            .into_iter()
+            .filter(|record| self.may_hold(record))
+            .collect();
+        let named = |way: &&dyn Fn(&Record) -> bool| {
+            here.iter().copied().filter(|record| way(record)).collect()
+        };
+        let mut found: Vec<&Record> = ways
+            .iter()
+            .map(named)
+            .find(|found: &Vec<_>| !found.is_empty())
+            .unwrap_or_default();
 
         let nearest = found.iter().map(|record| self.nearness(record)).max();
         found.retain(|record| Some(self.nearness(record)) == nearest);
@@ -116,7 +183,12 @@ impl TestRef {
 
     /// A runner may name a file from another folder, or name what it was compiled to.
     fn may_hold(&self, record: &Record) -> bool {
-        let stem = |file: &str| file.rsplit('/').next().and_then(|name| name.split('.').next()).map(str::to_owned);
+        let stem = |file: &str| {
+            file.rsplit('/')
+                .next()
+                .and_then(|name| name.split('.').next())
+                .map(str::to_owned)
+        };
         let is_compiled = record.file.ends_with("js") && !self.file.ends_with("js");
         record.file.is_empty()
             || record.file == self.file
@@ -132,7 +204,11 @@ impl TestRef {
         let is_shared = |word: &&str| words(&self.file).any(|other| other == *word);
         let (shared, other): (Vec<&str>, Vec<&str>) = words(&record.suite).partition(is_shared);
         // Go's root package has no word of the path, and is told by having no further one.
-        let further = if self.file.ends_with(".go") { other.len() } else { 0 };
+        let further = if self.file.ends_with(".go") {
+            other.len()
+        } else {
+            0
+        };
         100 * shared.len() as isize - further as isize
     }
 }

@@ -12,11 +12,20 @@ use std::sync::LazyLock;
 const DEEPEST: usize = 200;
 
 /// The starts of lines that runners print only because they keep a record, or run one test.
-const NOISE: [&str; 4] = ["=== RUN ", "↓ ", "JSON report written to ", "Test results written to: "];
+const NOISE: [&str; 4] = [
+    "=== RUN ",
+    "↓ ",
+    "JSON report written to ",
+    "Test results written to: ",
+];
 
 /// Reads a report of any of the formats that runners share.
 pub fn read(report: &str) -> Option<Vec<Record>> {
-    if report.trim_start_matches('\u{feff}').trim_start().starts_with('<') {
+    if report
+        .trim_start_matches('\u{feff}')
+        .trim_start()
+        .starts_with('<')
+    {
         return junit(report);
     }
     printed(report)
@@ -24,12 +33,19 @@ pub fn read(report: &str) -> Option<Vec<Record>> {
 
 /// The formats that a runner prints among its other output.
 pub fn printed(output: &str) -> Option<Vec<Record>> {
-    go(output).or_else(|| libtest(output)).or_else(|| tap(output))
+    go(output)
+        .or_else(|| libtest(output))
+        .or_else(|| tap(output))
 }
 
 /// What our own hooks write: a record on each line.
 pub fn lines(report: &str) -> Option<Vec<Record>> {
-    Some(report.lines().filter_map(|line| serde_json::from_str(line).ok()).collect())
+    Some(
+        report
+            .lines()
+            .filter_map(|line| serde_json::from_str(line).ok())
+            .collect(),
+    )
 }
 
 fn string(value: &Value) -> &str {
@@ -50,8 +66,15 @@ fn outcome(status: &Value) -> Outcome {
 
 /// A Rust test's path: the module goes with the suite.
 fn in_module(suite: &str, path: &str, outcome: Outcome) -> Record {
-    match path.rsplit_once("::").filter(|(module, _)| !module.contains([' ', '['])) {
-        Some((module, name)) => Record::new(format!("{suite}::{module}").trim_start_matches("::"), name, outcome),
+    match path
+        .rsplit_once("::")
+        .filter(|(module, _)| !module.contains([' ', '[']))
+    {
+        Some((module, name)) => Record::new(
+            format!("{suite}::{module}").trim_start_matches("::"),
+            name,
+            outcome,
+        ),
         None => Record::new(suite, path, outcome),
     }
 }
@@ -68,7 +91,8 @@ pub fn junit(report: &str) -> Option<Vec<Record>> {
     }
 
     let parsed = junit_parser::from_reader(report.as_bytes()).ok()?;
-    let (mut suites, mut records): (Vec<&TestSuite>, Vec<Record>) = (parsed.suites.iter().collect(), Vec::new());
+    let (mut suites, mut records): (Vec<&TestSuite>, Vec<Record>) =
+        (parsed.suites.iter().collect(), Vec::new());
     while let Some(suite) = suites.pop() {
         suites.extend(&suite.suites);
         for case in &suite.cases {
@@ -78,8 +102,16 @@ pub fn junit(report: &str) -> Option<Vec<Record>> {
                 TestStatus::Failure(failure) => (Outcome::Failed, failure.message.as_str()),
                 TestStatus::Error(error) => (Outcome::Failed, error.message.as_str()),
             };
-            let record = in_module(case.classname.as_ref().unwrap_or(&suite.name), &case.original_name, outcome);
-            records.push(Record { file: case.file.clone().unwrap_or_default(), message: message.to_owned(), ..record });
+            let record = in_module(
+                case.classname.as_ref().unwrap_or(&suite.name),
+                &case.original_name,
+                outcome,
+            );
+            records.push(Record {
+                file: case.file.clone().unwrap_or_default(),
+                message: message.to_owned(),
+                ..record
+            });
         }
     }
     Some(records)
@@ -93,7 +125,11 @@ pub fn jest(report: &str) -> Option<Vec<Record>> {
         let (file, first) = (string(&tested["name"]).to_owned(), records.len());
         for test in list(&tested["assertionResults"]) {
             let suite: Vec<&str> = list(&test["ancestorTitles"]).iter().map(string).collect();
-            let record = Record::new(&suite.join(" > "), string(&test["title"]), outcome(&test["status"]));
+            let record = Record::new(
+                &suite.join(" > "),
+                string(&test["title"]),
+                outcome(&test["status"]),
+            );
             records.push(Record {
                 file: file.clone(),
                 message: string(&test["failureMessages"][0]).to_owned(),
@@ -103,7 +139,11 @@ pub fn jest(report: &str) -> Option<Vec<Record>> {
 
         if tested["status"] == "failed" && !records[first..].iter().any(Record::has_failed) {
             let message = string(&tested["message"]).replace("● Test suite failed to run", "");
-            records.push(Record { file, message, ..Record::new("", "", Outcome::Broken) });
+            records.push(Record {
+                file,
+                message,
+                ..Record::new("", "", Outcome::Broken)
+            });
         }
     }
     Some(records)
@@ -113,32 +153,58 @@ pub fn rspec(report: &str) -> Option<Vec<Record>> {
     let report: Value = serde_json::from_str(report).ok()?;
     let record = |example: &Value| {
         let name = string(&example["description"]);
-        let suite = string(&example["full_description"]).strip_suffix(name).unwrap_or("").trim();
+        let suite = string(&example["full_description"])
+            .strip_suffix(name)
+            .unwrap_or("")
+            .trim();
         Record {
-            file: string(&example["file_path"]).trim_start_matches("./").to_owned(),
+            file: string(&example["file_path"])
+                .trim_start_matches("./")
+                .to_owned(),
             message: string(&example["exception"]["message"]).to_owned(),
             ..Record::new(suite, name, outcome(&example["status"]))
         }
     };
     let mut records: Vec<Record> = report["examples"].as_array()?.iter().map(record).collect();
 
-    if report["summary"]["errors_outside_of_examples_count"].as_u64().is_some_and(|count| count > 0) {
+    if report["summary"]["errors_outside_of_examples_count"]
+        .as_u64()
+        .is_some_and(|count| count > 0)
+    {
         let message = string(&report["messages"][0]).to_owned();
-        records.push(Record { message, ..Record::new("", "outside of examples", Outcome::Broken) });
+        records.push(Record {
+            message,
+            ..Record::new("", "outside of examples", Outcome::Broken)
+        });
     }
     Some(records)
 }
 
 fn go_event(line: &str) -> Option<Value> {
     let event: Value = serde_json::from_str(line.starts_with('{').then_some(line)?).ok()?;
-    (event["Action"].is_string() && (event["Package"].is_string() || event["ImportPath"].is_string())).then_some(event)
+    (event["Action"].is_string()
+        && (event["Package"].is_string() || event["ImportPath"].is_string()))
+    .then_some(event)
 }
 
 /// Output with the events of `go test -json` turned back into the text that they carry.
 pub fn readable(output: &str) -> String {
-    let line = |line: &str| go_event(line).map_or_else(|| line.to_owned(), |event| string(&event["Output"]).to_owned());
-    let is_noise = |line: &str| NOISE.iter().any(|start| line.trim_start().starts_with(start));
-    output.split_inclusive('\n').map(line).filter(|line| !is_noise(line)).collect()
+    let line = |line: &str| {
+        go_event(line).map_or_else(
+            || line.to_owned(),
+            |event| string(&event["Output"]).to_owned(),
+        )
+    };
+    let is_noise = |line: &str| {
+        NOISE
+            .iter()
+            .any(|start| line.trim_start().starts_with(start))
+    };
+    output
+        .split_inclusive('\n')
+        .map(line)
+        .filter(|line| !is_noise(line))
+        .collect()
 }
 
 fn go(output: &str) -> Option<Vec<Record>> {
@@ -147,7 +213,10 @@ fn go(output: &str) -> Option<Vec<Record>> {
 
     for event in output.lines().filter_map(go_event) {
         is_go = true;
-        let (package, test) = (string(&event["Package"]).to_owned(), string(&event["Test"]).to_owned());
+        let (package, test) = (
+            string(&event["Package"]).to_owned(),
+            string(&event["Test"]).to_owned(),
+        );
         match (string(&event["Action"]), test.is_empty()) {
             ("run", false) => drop(running.insert((package, test))),
             ("pass" | "fail" | "skip", false) => {
@@ -163,27 +232,39 @@ fn go(output: &str) -> Option<Vec<Record>> {
     }
 
     // A time-out or an exit ends the package's program, with no word on the test that caused it.
-    records.extend(running.iter().map(|(package, test)| Record::new(package, test, Outcome::Failed)));
+    records.extend(
+        running
+            .iter()
+            .map(|(package, test)| Record::new(package, test, Outcome::Failed)),
+    );
     is_go.then_some(records)
 }
 
 static TARGET: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"^\s+(?:Running (?:unittests )?(.+) \(.*[/\\](.+)-[0-9a-f]+(?:\.exe)?\)|(Doc-tests .+))$")
+    pattern(
+        r"^\s+(?:Running (?:unittests )?(.+) \(.*[/\\](.+)-[0-9a-f]+(?:\.exe)?\)|(Doc-tests .+))$",
+    )
 });
 static STARTED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^running \d+ tests?$"));
-static RESULT: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^test (.+?)(?: \(line \d+\))?(?: - (?:should panic|compile(?: fail)?))? \.\.\. (.*)"));
+static RESULT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"^test (.+?)(?: \(line \d+\))?(?: - (?:should panic|compile(?: fail)?))? \.\.\. (.*)")
+});
 
 fn libtest(output: &str) -> Option<Vec<Record>> {
     let (mut records, mut is_libtest) = (Vec::new(), false);
-    let (mut target, mut is_listing, mut is_running, mut unfinished) = (String::new(), false, false, None);
+    let (mut target, mut is_listing, mut is_running, mut unfinished) =
+        (String::new(), false, false, None);
 
     for line in output.lines() {
         let named = TARGET.captures(line).filter(|_| is_listing || !is_running);
         if let Some(found) = named {
             // The program before it has died without a summary.
-            records.extend(std::mem::take(&mut is_running).then(|| Record::new(&target, "", Outcome::Broken)));
-            let parts = [2, 1, 3].into_iter().filter_map(|group| Some(found.get(group)?.as_str()));
+            records.extend(
+                std::mem::take(&mut is_running).then(|| Record::new(&target, "", Outcome::Broken)),
+            );
+            let parts = [2, 1, 3]
+                .into_iter()
+                .filter_map(|group| Some(found.get(group)?.as_str()));
             target = parts.collect::<Vec<_>>().join(" ");
         } else if !is_running && STARTED.is_match(line) {
             (is_libtest, is_running, is_listing) = (true, true, true);
@@ -195,13 +276,21 @@ fn libtest(output: &str) -> Option<Vec<Record>> {
         } else if is_running && is_listing {
             let found = RESULT.captures(line).map(|found| found.extract::<2>().1);
             unfinished = found.map(|[name, _]| name).or(unfinished);
-            let outcome = match found.map_or(line, |[_, status]| status).split([' ', ',']).next() {
+            let outcome = match found
+                .map_or(line, |[_, status]| status)
+                .split([' ', ','])
+                .next()
+            {
                 Some("ok") => Outcome::Passed,
                 Some("FAILED") => Outcome::Failed,
                 Some("ignored") => Outcome::Skipped,
                 _ => continue,
             };
-            records.extend(unfinished.take().map(|name| in_module(&target, name, outcome)));
+            records.extend(
+                unfinished
+                    .take()
+                    .map(|name| in_module(&target, name, outcome)),
+            );
         }
     }
 
@@ -209,9 +298,11 @@ fn libtest(output: &str) -> Option<Vec<Record>> {
     is_libtest.then_some(records)
 }
 
-static TAP_PLAN: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^(?:TAP version \d+|1\.\.\d+)\b"));
-static TAP_RESULT: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^( *)(not )?ok\b *\d* *(?:- )?(.*?)(?: +# *(?i:(skip|todo).*|time=.*))?$"));
+static TAP_PLAN: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?m)^(?:TAP version \d+|1\.\.\d+)\b"));
+static TAP_RESULT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"^( *)(not )?ok\b *\d* *(?:- )?(.*?)(?: +# *(?i:(skip|todo).*|time=.*))?$")
+});
 
 fn tap(output: &str) -> Option<Vec<Record>> {
     let mut records: Vec<Record> = Vec::new();
@@ -220,13 +311,20 @@ fn tap(output: &str) -> Option<Vec<Record>> {
     for line in TAP_PLAN.is_match(output).then_some(output)?.lines() {
         if is_in_details || line.trim() == "---" {
             is_in_details = line.trim() != "..." && (line.starts_with(' ') || line.is_empty());
-            let failed = records.last_mut().filter(|last| last.has_failed() && last.message.len() < 2000);
-            failed.into_iter().filter(|_| line.trim() != "---").for_each(|last| last.message += &format!("{line}\n"));
+            let failed = records
+                .last_mut()
+                .filter(|last| last.has_failed() && last.message.len() < 2000);
+            failed
+                .into_iter()
+                .filter(|_| line.trim() != "---")
+                .for_each(|last| last.message += &format!("{line}\n"));
         } else if let Some(title) = line.trim_start().strip_prefix("# Subtest: ") {
             groups.insert(line.len() - line.trim_start().len(), title);
         } else if line.starts_with("Bail out!") {
-            records
-                .push(Record { message: text::headline(line, 200), ..Record::new("", "Bail out!", Outcome::Broken) });
+            records.push(Record {
+                message: text::headline(line, 200),
+                ..Record::new("", "Bail out!", Outcome::Broken)
+            });
         } else if let Some(found) = TAP_RESULT.captures(line) {
             let outcome = match (found.get(4), found.get(2)) {
                 (Some(_), _) => Outcome::Skipped,
@@ -236,7 +334,10 @@ fn tap(output: &str) -> Option<Vec<Record>> {
             // AVA puts the file before the title.
             let title = found[3].replace("\\#", "#");
             let (prefix, name) = title.rsplit_once(" › ").unwrap_or(("", &title));
-            let around = groups.range(..found[1].len()).map(|(_, title)| *title).chain([prefix]);
+            let around = groups
+                .range(..found[1].len())
+                .map(|(_, title)| *title)
+                .chain([prefix]);
             let suite: Vec<&str> = around.filter(|part| !part.is_empty()).collect();
             records.push(Record::new(&suite.join(" > "), name, outcome));
         }

@@ -39,7 +39,10 @@ fn pair_by<'r, K: Ord>(
 ) -> [Vec<&'r Record>; 2] {
     let [before, after] = sides;
     let mut waiting: BTreeMap<K, Vec<&Record>> = BTreeMap::new();
-    before.into_iter().rev().for_each(|record| waiting.entry(key(record)).or_default().push(record));
+    before
+        .into_iter()
+        .rev()
+        .for_each(|record| waiting.entry(key(record)).or_default().push(record));
 
     let mut new = Vec::new();
     for record in after {
@@ -53,12 +56,28 @@ fn pair_by<'r, K: Ord>(
 
 /// Each test before and after. Two tests can have one identity, and a test can move to another file or suite.
 fn pairs<'r>(before: &'r [Record], after: &'r [Record]) -> Vec<Pair<'r>> {
-    let (mut pairs, all) = (Vec::new(), [before.iter().collect(), after.iter().collect()]);
+    let (mut pairs, all) = (
+        Vec::new(),
+        [before.iter().collect(), after.iter().collect()],
+    );
     let left = pair_by(all, Record::id, &mut pairs);
-    let renumbered = |record: &Record| (POSITION.replace_all(&record.id(), "$1").into_owned(), record.outcome);
+    let renumbered = |record: &Record| {
+        (
+            POSITION.replace_all(&record.id(), "$1").into_owned(),
+            record.outcome,
+        )
+    };
     let left = pair_by(left, renumbered, &mut pairs);
-    let moved =
-        |record: &Record| (if record.name.is_empty() { record.id() } else { record.name.clone() }, record.outcome);
+    let moved = |record: &Record| {
+        (
+            if record.name.is_empty() {
+                record.id()
+            } else {
+                record.name.clone()
+            },
+            record.outcome,
+        )
+    };
     let [gone, new] = pair_by(left, moved, &mut pairs);
 
     pairs.extend(gone.into_iter().map(|record| (Some(record), None)));
@@ -71,7 +90,10 @@ impl Shift {
         let mut shift = Self::default();
         let is_passing = |test: &Record| {
             let same = |other: &&Record| (&other.file, &other.suite) == (&test.file, &test.suite);
-            after.iter().filter(same).any(|other| other.name == test.function() && other.outcome == Outcome::Passed)
+            after
+                .iter()
+                .filter(same)
+                .any(|other| other.name == test.function() && other.outcome == Outcome::Passed)
         };
 
         for (earlier, now) in pairs(before, after) {
@@ -85,8 +107,14 @@ impl Shift {
                     if matches!(test.outcome, Outcome::Passed | Outcome::Failed)
                         && now.is_none_or(|now| now.outcome == Outcome::Skipped) =>
                 {
-                    let (id, file, function) = (test.id(), test.file.clone(), test.function().to_owned());
-                    shift.lost.push(Lost { id, file, function, is_skipped: now.is_some() });
+                    let (id, file, function) =
+                        (test.id(), test.file.clone(), test.function().to_owned());
+                    shift.lost.push(Lost {
+                        id,
+                        file,
+                        function,
+                        is_skipped: now.is_some(),
+                    });
                 }
                 _ => {}
             }
@@ -98,27 +126,35 @@ impl Shift {
 impl Lost {
     /// Whether a sentence of the plan names it, or its file, and speaks of taking something away.
     pub fn is_planned(&self, plan: &str) -> bool {
-        const VERBS: [&str; 8] = ["remov", "delet", "drop", "skip", "replac", "renam", "retir", "disabl"];
+        const VERBS: [&str; 8] = [
+            "remov", "delet", "drop", "skip", "replac", "renam", "retir", "disabl",
+        ];
         const DENIALS: [&str; 6] = ["not", "never", "no", "without", "don't", "keep"];
 
-        let mut sentences = plan.lines().flat_map(|line| line.split(". ").flat_map(|part| part.split("; ")));
+        let mut sentences = plan
+            .lines()
+            .flat_map(|line| line.split(". ").flat_map(|part| part.split("; ")));
         sentences.any(|sentence| {
-            let (plain, wordy) = (sentence.replace('`', ""), |c: char| c.is_alphanumeric() || c == '_');
+            let (plain, wordy) = (sentence.replace('`', ""), |c: char| {
+                c.is_alphanumeric() || c == '_'
+            });
             let is_whole = |(at, name): (usize, &str)| {
                 !plain[..at].ends_with(wordy) && !plain[at + name.len()..].starts_with(wordy)
             };
             let lower = plain.replace(&self.function, " ").to_lowercase();
-            let words: Vec<&str> =
-                lower.split_whitespace().map(|word| word.trim_matches([',', '.', ':', '*'])).collect();
+            let words: Vec<&str> = lower
+                .split_whitespace()
+                .map(|word| word.trim_matches([',', '.', ':', '*']))
+                .collect();
             let is_verb = |word: &&str| VERBS.iter().any(|verb| word.starts_with(verb));
 
             // A file is named in a plan for many reasons, so the verb has to stand beside it.
             let file = self.file.to_lowercase();
-            let names_file = words
-                .windows(3)
-                .chain(words.windows(2))
-                .any(|near| !file.is_empty() && near.contains(&file.as_str()) && near.iter().any(is_verb));
-            let names_test = plain.match_indices(&self.function).any(is_whole) && words.iter().any(is_verb);
+            let names_file = words.windows(3).chain(words.windows(2)).any(|near| {
+                !file.is_empty() && near.contains(&file.as_str()) && near.iter().any(is_verb)
+            });
+            let names_test =
+                plain.match_indices(&self.function).any(is_whole) && words.iter().any(is_verb);
             (names_test || names_file) && !words.iter().any(|word| DENIALS.contains(word))
         })
     }

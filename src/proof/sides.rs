@@ -29,7 +29,11 @@ fn name(file: &str) -> &str {
 }
 
 fn has_ending(file: &str, endings: &[&str]) -> bool {
-    file.rsplit_once('.').is_some_and(|(_, ending)| endings.iter().any(|other| ending.eq_ignore_ascii_case(other)))
+    file.rsplit_once('.').is_some_and(|(_, ending)| {
+        endings
+            .iter()
+            .any(|other| ending.eq_ignore_ascii_case(other))
+    })
 }
 
 /// Whether a file is on the tests' side by the conventions of its ecosystem.
@@ -42,19 +46,26 @@ pub fn is_for_tests(file: &str) -> bool {
 
 /// Whether a file holds data, and the source of a test names it.
 pub fn is_read_by(file: &str, test: &str) -> bool {
-    let is_data = ["json", "jsonl", "yaml", "yml", "toml", "csv", "tsv", "txt", "xml", "out", "expected", "dat", "ini"];
+    let is_data = [
+        "json", "jsonl", "yaml", "yml", "toml", "csv", "tsv", "txt", "xml", "out", "expected",
+        "dat", "ini",
+    ];
     has_ending(file, &is_data) && test.contains(name(file))
 }
 
 pub fn is_documentation(file: &str) -> bool {
     has_ending(file, &["md", "mdx", "rst", "adoc"])
-        || ["README", "CHANGE", "LICENSE", "NEWS", "AUTHORS"].iter().any(|start| name(file).starts_with(start))
+        || ["README", "CHANGE", "LICENSE", "NEWS", "AUTHORS"]
+            .iter()
+            .any(|start| name(file).starts_with(start))
         || (file.starts_with("docs/") && has_ending(file, &["txt", "png", "svg"]))
 }
 
 /// The items of a Rust file that exist only for tests.
 pub fn rust_tests(source: &str) -> Vec<Span> {
-    let Ok(tokens) = source.parse::<TokenStream>() else { return Vec::new() };
+    let Ok(tokens) = source.parse::<TokenStream>() else {
+        return Vec::new();
+    };
     let (mut spans, mut start, mut is_for_tests, mut is_inner) = (Vec::new(), None, false, false);
 
     for token in tokens {
@@ -62,7 +73,8 @@ pub fn rust_tests(source: &str) -> Vec<Span> {
         let begins = *start.get_or_insert(span.start);
         let ends_item = match &token {
             TokenTree::Group(group) if group.delimiter() == Delimiter::Bracket => {
-                is_for_tests |= !is_inner && marks_a_test(&group.stream().to_string().replace(' ', ""));
+                is_for_tests |=
+                    !is_inner && marks_a_test(&group.stream().to_string().replace(' ', ""));
                 is_inner
             }
             TokenTree::Group(group) => group.delimiter() == Delimiter::Brace,
@@ -85,15 +97,22 @@ pub fn rust_tests(source: &str) -> Vec<Span> {
 
 fn marks_a_test(attribute: &str) -> bool {
     let name = attribute.split('(').next().unwrap_or("");
-    matches!(name.rsplit("::").next(), Some("test" | "rstest" | "test_case"))
-        || attribute == "cfg(test)"
+    matches!(
+        name.rsplit("::").next(),
+        Some("test" | "rstest" | "test_case")
+    ) || attribute == "cfg(test)"
         || attribute.starts_with("cfg(all(test,")
 }
 
 /// The production code of one version of a Rust file, with the tests of another.
 pub fn with_rust_tests(code: &str, tests: &str) -> String {
     let mut joined = code.to_owned();
-    rust_tests(code).into_iter().rev().for_each(|span| joined.replace_range(span, ""));
-    rust_tests(tests).into_iter().for_each(|span| joined += &format!("\n{}\n", &tests[span]));
+    rust_tests(code)
+        .into_iter()
+        .rev()
+        .for_each(|span| joined.replace_range(span, ""));
+    rust_tests(tests)
+        .into_iter()
+        .for_each(|span| joined += &format!("\n{}\n", &tests[span]));
     joined
 }

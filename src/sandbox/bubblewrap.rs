@@ -5,7 +5,13 @@ use anyhow::Result;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-pub const ISOLATION: [&str; 5] = ["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"];
+pub const ISOLATION: [&str; 5] = [
+    "--unshare-all",
+    "--die-with-parent",
+    "--new-session",
+    "--cap-drop",
+    "ALL",
+];
 
 /// Empty folders on the file system of the overlays' upper layers. They go when this is dropped.
 pub struct WorkFolders(PathBuf);
@@ -29,16 +35,23 @@ impl Drop for WorkFolders {
 
 /// Why bubblewrap has failed with this message, and what to do.
 pub fn remedy(program: &Path, said: &str) -> String {
-    let restriction = std::fs::read_to_string("/proc/sys/kernel/apparmor_restrict_unprivileged_userns");
-    let signs = ["Failed RTM_NEWADDR", "setting up uid map: Permission denied"];
-    let is_apparmor =
-        restriction.is_ok_and(|value| value.trim() == "1") || signs.iter().any(|sign| said.contains(sign));
+    let restriction =
+        std::fs::read_to_string("/proc/sys/kernel/apparmor_restrict_unprivileged_userns");
+    let signs = [
+        "Failed RTM_NEWADDR",
+        "setting up uid map: Permission denied",
+    ];
+    let is_apparmor = restriction.is_ok_and(|value| value.trim() == "1")
+        || signs.iter().any(|sign| said.contains(sign));
     if !is_apparmor {
         return format!("bubblewrap cannot start: {said} Allow it to make user namespaces.");
     }
 
     let program = crate::store::canonical(program);
-    let profile = format!("abi <abi/4.0>, profile bwrap \"{}\" flags=(unconfined) {{ userns, }}", program.display());
+    let profile = format!(
+        "abi <abi/4.0>, profile bwrap \"{}\" flags=(unconfined) {{ userns, }}",
+        program.display()
+    );
     format!(
         "AppArmor blocks bubblewrap, as Ubuntu does since 24.04 ({said}). Allow it with:\n\
          echo {} | sudo tee /etc/apparmor.d/bwrap\n\
@@ -52,12 +65,25 @@ pub fn try_overlays(program: &Path, folders: &[PathBuf], scratch: &Path) -> Resu
     let mut trial = std::process::Command::new(program);
     trial.args(ISOLATION).args(["--ro-bind", "/", "/"]);
     for folder in folders.iter().map(|folder| crate::store::canonical(folder)) {
-        trial.arg("--overlay-src").arg(&folder).arg("--overlay").args([work.add()?, work.add()?, folder]);
+        trial
+            .arg("--overlay-src")
+            .arg(&folder)
+            .arg("--overlay")
+            .args([work.add()?, work.add()?, folder]);
     }
-    Ok(trial.args(["/bin/sh", "-c", ":"]).stdin(std::process::Stdio::null()).output()?.status.success())
+    Ok(trial
+        .args(["/bin/sh", "-c", ":"])
+        .stdin(std::process::Stdio::null())
+        .output()?
+        .status
+        .success())
 }
 
-pub fn arguments(profile: &Profile, supports: &mut Supports, command: Vec<String>) -> Result<Vec<OsString>> {
+pub fn arguments(
+    profile: &Profile,
+    supports: &mut Supports,
+    command: Vec<String>,
+) -> Result<Vec<OsString>> {
     let mut words: Vec<OsString> = ISOLATION.iter().map(OsString::from).collect();
     let mut add = |option: &str, paths: &[&Path]| {
         words.extend(std::iter::once(option.into()).chain(paths.iter().map(OsString::from)))
@@ -67,10 +93,13 @@ pub fn arguments(profile: &Profile, supports: &mut Supports, command: Vec<String
     }
     add("--proc", &[Path::new("/proc")]);
     add("--dev", &[Path::new("/dev")]);
-    for empty in ["/tmp", "/var/tmp", "/run"]
-        .into_iter()
-        .chain(profile.variables.get("HOME").map(String::as_str).filter(|home| *home != "/"))
-    {
+    for empty in ["/tmp", "/var/tmp", "/run"].into_iter().chain(
+        profile
+            .variables
+            .get("HOME")
+            .map(String::as_str)
+            .filter(|home| *home != "/"),
+    ) {
         add("--tmpfs", &[Path::new(empty)]);
     }
     for (path, access) in &profile.paths {
@@ -85,7 +114,9 @@ pub fn arguments(profile: &Profile, supports: &mut Supports, command: Vec<String
             Access::Overlay { lower, upper } => {
                 let work = match &supports.work {
                     Some(work) => work,
-                    None => supports.work.insert(WorkFolders::new(upper.parent().unwrap_or(upper))?),
+                    None => supports
+                        .work
+                        .insert(WorkFolders::new(upper.parent().unwrap_or(upper))?),
                 };
                 add("--overlay-src", &[lower]);
                 add("--overlay", &[upper, &work.add()?, path]);
@@ -94,9 +125,22 @@ pub fn arguments(profile: &Profile, supports: &mut Supports, command: Vec<String
     }
     let mut inside = Vec::new();
     if let Some(forwarding) = &supports.forwarding {
-        add("--ro-bind", &[forwarding.folder(), Path::new(super::ports::SOCKETS)]);
-        add("--ro-bind", &[&crate::platform::program(), Path::new(super::ports::PROGRAM)]);
-        inside = vec![super::ports::PROGRAM.to_owned(), "forward-ports".to_owned(), "--".to_owned()];
+        add(
+            "--ro-bind",
+            &[forwarding.folder(), Path::new(super::ports::SOCKETS)],
+        );
+        add(
+            "--ro-bind",
+            &[
+                &crate::platform::program(),
+                Path::new(super::ports::PROGRAM),
+            ],
+        );
+        inside = vec![
+            super::ports::PROGRAM.to_owned(),
+            "forward-ports".to_owned(),
+            "--".to_owned(),
+        ];
     }
     // An empty stand-in for the project must not look like a place to work in.
     if profile.paths.get(&profile.folder) == Some(&Access::Hidden) {

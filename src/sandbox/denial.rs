@@ -24,7 +24,9 @@ const NO_NETWORK: &[&str] = &[
 ];
 
 static LOCAL_PORT: LazyLock<Regex> = LazyLock::new(|| {
-    crate::text::pattern(r#"(?i)(?:localhost|127\.0\.0\.1|::1\]?)(?:["')]*:|[^\n]{0,30}?port[ =]|', )(\d{2,5})"#)
+    crate::text::pattern(
+        r#"(?i)(?:localhost|127\.0\.0\.1|::1\]?)(?:["')]*:|[^\n]{0,30}?port[ =]|', )(\d{2,5})"#,
+    )
 });
 
 /// The grant that a failed command's output calls for.
@@ -40,7 +42,9 @@ pub fn wanted(output: &str) -> Option<Grant> {
         return None;
     }
     let listening = platform::listening_ports()?;
-    let mut ports = LOCAL_PORT.captures_iter(output).filter_map(|found| found[1].parse().ok());
+    let mut ports = LOCAL_PORT
+        .captures_iter(output)
+        .filter_map(|found| found[1].parse().ok());
     ports.find(|port| listening.contains(port)).map(Grant::Port)
 }
 
@@ -49,8 +53,12 @@ pub fn covers(grant: &Grant, command: &str) -> bool {
     match grant {
         Grant::Command(allowed) => allowed == command,
         Grant::Prefix(prefix) => {
-            let simple = !command.contains([';', '&', '|', '`', '$', '<', '>', '(', ')', '\n', '\r']);
-            simple && command.strip_prefix(prefix.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
+            let simple =
+                !command.contains([';', '&', '|', '`', '$', '<', '>', '(', ')', '\n', '\r']);
+            simple
+                && command
+                    .strip_prefix(prefix.as_str())
+                    .is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
         }
         _ => false,
     }

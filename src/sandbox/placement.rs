@@ -7,15 +7,27 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 /// The variables that may name folders of the checkout.
-const SEARCH_PATHS: [&str; 5] = ["PATH", "PYTHONPATH", "NODE_PATH", "VIRTUAL_ENV", "CARGO_TARGET_DIR"];
+const SEARCH_PATHS: [&str; 5] = [
+    "PATH",
+    "PYTHONPATH",
+    "NODE_PATH",
+    "VIRTUAL_ENV",
+    "CARGO_TARGET_DIR",
+];
 
 fn moved(path: &Path, from: &Path, to: &Path) -> Option<PathBuf> {
-    Some(to.join(path.strip_prefix(from).ok()?).components().collect())
+    Some(
+        to.join(path.strip_prefix(from).ok()?)
+            .components()
+            .collect(),
+    )
 }
 
 /// The profile with the worktree at the checkout's path.
 pub fn at_checkout(profile: &Profile) -> Cow<'_, Profile> {
-    let Some((worktree, checkout)) = &profile.stands_for else { return Cow::Borrowed(profile) };
+    let Some((worktree, checkout)) = &profile.stands_for else {
+        return Cow::Borrowed(profile);
+    };
     let seen = |path: &Path| moved(path, worktree, checkout);
 
     let mut paths = profile.paths.clone();
@@ -27,26 +39,45 @@ pub fn at_checkout(profile: &Profile) -> Cow<'_, Profile> {
             other => other.clone(),
         })));
     }
-    Cow::Owned(Profile { folder: seen(&profile.folder).unwrap_or(profile.folder.clone()), paths, ..profile.clone() })
+    Cow::Owned(Profile {
+        folder: seen(&profile.folder).unwrap_or(profile.folder.clone()),
+        paths,
+        ..profile.clone()
+    })
 }
 
 /// Where folders cannot be moved, search paths at least can be made to lead into the worktree.
 pub fn redirect(profile: &Profile, variables: &mut BTreeMap<String, String>) {
-    let Some((worktree, checkout)) = &profile.stands_for else { return };
+    let Some((worktree, checkout)) = &profile.stands_for else {
+        return;
+    };
 
     for name in SEARCH_PATHS {
         let own = [profile.real_folder.join("src"), profile.real_folder.clone()];
-        let listed = variables.get(name).into_iter().flat_map(std::env::split_paths);
+        let listed = variables
+            .get(name)
+            .into_iter()
+            .flat_map(std::env::split_paths);
         let folders = listed.map(|folder| moved(&folder, checkout, worktree).unwrap_or(folder));
-        let joined = std::env::join_paths(own.into_iter().filter(|_| name == "PYTHONPATH").chain(folders));
-        if let Some(joined) =
-            joined.ok().and_then(|joined| joined.into_string().ok()).filter(|joined| !joined.is_empty())
+        let joined = std::env::join_paths(
+            own.into_iter()
+                .filter(|_| name == "PYTHONPATH")
+                .chain(folders),
+        );
+        if let Some(joined) = joined
+            .ok()
+            .and_then(|joined| joined.into_string().ok())
+            .filter(|joined| !joined.is_empty())
         {
             variables.insert(name.to_owned(), joined);
         }
     }
 
     // A command that has removed its `.git` must not find a repository above the state folder.
-    variables
-        .extend(worktree.parent().map(|above| ("GIT_CEILING_DIRECTORIES".to_owned(), above.display().to_string())));
+    variables.extend(worktree.parent().map(|above| {
+        (
+            "GIT_CEILING_DIRECTORIES".to_owned(),
+            above.display().to_string(),
+        )
+    }));
 }

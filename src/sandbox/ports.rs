@@ -25,7 +25,10 @@ pub struct Forwarding {
 }
 
 fn loopback(port: u16) -> [SocketAddr; 2] {
-    [(Ipv4Addr::LOCALHOST, port).into(), (Ipv6Addr::LOCALHOST, port).into()]
+    [
+        (Ipv4Addr::LOCALHOST, port).into(),
+        (Ipv6Addr::LOCALHOST, port).into(),
+    ]
 }
 
 /// Passes bytes both ways. A socket file cannot be half closed here, so each piece carries its length, and an empty one ends a direction.
@@ -37,7 +40,8 @@ fn join(tcp: TcpStream, local: Stream) {
                 let mut buffer = [0; 16_384];
                 loop {
                     let length = (&tcp).read(&mut buffer).unwrap_or(0);
-                    (&local).write_all(&[&(length as u16).to_be_bytes(), &buffer[..length]].concat())?;
+                    (&local)
+                        .write_all(&[&(length as u16).to_be_bytes(), &buffer[..length]].concat())?;
                     if length == 0 {
                         return Ok(());
                     }
@@ -45,25 +49,47 @@ fn join(tcp: TcpStream, local: Stream) {
             });
             let mut length = [0; 2];
             while (&local).read_exact(&mut length).is_ok() && length != [0; 2] {
-                if std::io::copy(&mut (&local).take(u16::from_be_bytes(length).into()), &mut &tcp).is_err() {
+                if std::io::copy(
+                    &mut (&local).take(u16::from_be_bytes(length).into()),
+                    &mut &tcp,
+                )
+                .is_err()
+                {
                     break;
                 }
             }
-            let _ = tcp.shutdown(if length == [0; 2] { Shutdown::Write } else { Shutdown::Both });
+            let _ = tcp.shutdown(if length == [0; 2] {
+                Shutdown::Write
+            } else {
+                Shutdown::Both
+            });
         });
     });
 }
 
 impl Forwarding {
     pub fn start(ports: &[u16], serves: Option<u16>) -> Result<Self> {
-        let forwarding = Self { folder: tempfile::tempdir()?, ended: Arc::default(), serves };
+        let forwarding = Self {
+            folder: tempfile::tempdir()?,
+            ended: Arc::default(),
+            serves,
+        };
         crate::platform::private_folder(forwarding.folder())?;
-        for port in ports.iter().copied().collect::<std::collections::BTreeSet<u16>>() {
-            let listener =
-                ListenerOptions::new().name(socket_name(&forwarding.folder().join(port.to_string()))?).create_sync()?;
+        for port in ports
+            .iter()
+            .copied()
+            .collect::<std::collections::BTreeSet<u16>>()
+        {
+            let listener = ListenerOptions::new()
+                .name(socket_name(&forwarding.folder().join(port.to_string()))?)
+                .create_sync()?;
             let ended = Arc::clone(&forwarding.ended);
             std::thread::spawn(move || {
-                for local in listener.incoming().flatten().take_while(|_| !ended.load(Ordering::Relaxed)) {
+                for local in listener
+                    .incoming()
+                    .flatten()
+                    .take_while(|_| !ended.load(Ordering::Relaxed))
+                {
                     if let Ok(tcp) = TcpStream::connect(&loopback(port)[..]) {
                         join(tcp, local);
                     }
@@ -72,9 +98,14 @@ impl Forwarding {
         }
         if let Some(port) = serves {
             let waiting = ListenerOptions::new()
-                .name(socket_name(&forwarding.folder().join(format!("{INBOUND}{port}")))?)
+                .name(socket_name(
+                    &forwarding.folder().join(format!("{INBOUND}{port}")),
+                )?)
                 .create_sync()?;
-            let (outside, ended) = (TcpListener::bind(loopback(port)[0])?, Arc::clone(&forwarding.ended));
+            let (outside, ended) = (
+                TcpListener::bind(loopback(port)[0])?,
+                Arc::clone(&forwarding.ended),
+            );
             // The sandbox calls us, and waits. We never connect to a path that it could have made.
             std::thread::spawn(move || {
                 for (tcp, local) in outside
@@ -101,8 +132,14 @@ impl Drop for Forwarding {
     fn drop(&mut self) {
         self.ended.store(true, Ordering::Relaxed);
         // A connection wakes each listener, which then ends.
-        let _ = self.serves.map(|port| TcpStream::connect(loopback(port)[0]));
-        for socket in std::fs::read_dir(self.folder()).into_iter().flatten().flatten() {
+        let _ = self
+            .serves
+            .map(|port| TcpStream::connect(loopback(port)[0]));
+        for socket in std::fs::read_dir(self.folder())
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
             let _ = socket_name(&socket.path()).and_then(Stream::connect);
         }
     }
@@ -124,7 +161,10 @@ pub fn serve_inside(command: &[String]) -> Result<i32> {
             });
             continue;
         }
-        for listener in loopback(port).into_iter().filter_map(|address| TcpListener::bind(address).ok()) {
+        for listener in loopback(port)
+            .into_iter()
+            .filter_map(|address| TcpListener::bind(address).ok())
+        {
             let path = socket.path();
             std::thread::spawn(move || {
                 for tcp in listener.incoming().flatten() {
@@ -136,5 +176,9 @@ pub fn serve_inside(command: &[String]) -> Result<i32> {
         }
     }
     let (program, arguments) = command.split_first().context("No command was given")?;
-    Ok(std::process::Command::new(program).args(arguments).status()?.code().unwrap_or(1))
+    Ok(std::process::Command::new(program)
+        .args(arguments)
+        .status()?
+        .code()
+        .unwrap_or(1))
 }

@@ -24,7 +24,10 @@ impl Finished {
     pub fn describe(&self) -> String {
         format!(
             "{}\n{}",
-            self.exit.map_or("It did not finish.".to_owned(), |code| format!("Exit status {code}.")),
+            self.exit
+                .map_or("It did not finish.".to_owned(), |code| format!(
+                    "Exit status {code}."
+                )),
             self.output
         )
     }
@@ -50,9 +53,19 @@ impl Drop for Tree {
 }
 
 /// Without `input`, standard input stays open and silent until the end. `go_on` is asked at every tick.
-pub fn run(mut command: Command, input: Option<String>, limit: Duration, go_on: &dyn Fn() -> bool) -> Result<Finished> {
+pub fn run(
+    mut command: Command,
+    input: Option<String>,
+    limit: Duration,
+    go_on: &dyn Fn() -> bool,
+) -> Result<Finished> {
     let (mut reader, writer) = std::io::pipe()?;
-    let mut tree = Tree::spawn(command.stdin(Stdio::piped()).stdout(writer.try_clone()?).stderr(writer))?;
+    let mut tree = Tree::spawn(
+        command
+            .stdin(Stdio::piped())
+            .stdout(writer.try_clone()?)
+            .stderr(writer),
+    )?;
     drop(command);
     if let Some(input) = input
         && let Some(mut stdin) = tree.0.stdin.take()
@@ -89,7 +102,10 @@ pub fn run(mut command: Command, input: Option<String>, limit: Duration, go_on: 
             break status.code();
         }
         if started.elapsed() > limit {
-            note = format!("\n[Stopped after {} seconds: limits.command_seconds.]", limit.as_secs_f64());
+            note = format!(
+                "\n[Stopped after {} seconds: limits.command_seconds.]",
+                limit.as_secs_f64()
+            );
             break None;
         }
         if asked.elapsed() >= TICK {
@@ -113,6 +129,7 @@ pub fn run(mut command: Command, input: Option<String>, limit: Duration, go_on: 
     head.extend(tail);
     Ok(Finished {
         exit,
-        output: console::strip_ansi_codes(&String::from_utf8_lossy(&head)).replace("\r\n", "\n") + &note,
+        output: console::strip_ansi_codes(&String::from_utf8_lossy(&head)).replace("\r\n", "\n")
+            + &note,
     })
 }

@@ -81,11 +81,24 @@ const WINDOWS_VARIABLES: &[&str] = &[
     "LIB",
 ];
 
-const PROXY_VARIABLES: &[&str] = &["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"];
+const PROXY_VARIABLES: &[&str] = &[
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "NO_PROXY",
+    "http_proxy",
+    "https_proxy",
+    "no_proxy",
+];
 
 /// A cache is searched by the mirror's address, so these count without the network too.
-const MIRROR_VARIABLES: &[&str] =
-    &["PIP_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "NPM_CONFIG_REGISTRY", "npm_config_registry", "GOPROXY"];
+const MIRROR_VARIABLES: &[&str] = &[
+    "PIP_INDEX_URL",
+    "UV_DEFAULT_INDEX",
+    "UV_INDEX_URL",
+    "NPM_CONFIG_REGISTRY",
+    "npm_config_registry",
+    "GOPROXY",
+];
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Access {
@@ -134,26 +147,55 @@ impl Profile {
     /// The system, the user's toolchains and the grants, with nothing of the project in `home`.
     pub fn new(caller: &Caller, home: &Scope, store: &Store, grants: &[Grant]) -> Self {
         let env = &caller.env;
-        let mut profile = Self { folder: home.root.clone(), real_folder: home.root.clone(), ..Self::default() };
-        profile.paths.extend(SYSTEM.iter().map(|folder| (PathBuf::from(folder), Access::Read)));
+        let mut profile = Self {
+            folder: home.root.clone(),
+            real_folder: home.root.clone(),
+            ..Self::default()
+        };
+        profile.paths.extend(
+            SYSTEM
+                .iter()
+                .map(|folder| (PathBuf::from(folder), Access::Read)),
+        );
         profile.show_toolchains(env);
-        caller.settings.sandbox.read.iter().for_each(|folder| profile.show(&env.expand(folder)));
+        caller
+            .settings
+            .sandbox
+            .read
+            .iter()
+            .for_each(|folder| profile.show(&env.expand(folder)));
         profile.private = super::private_home(store, home);
         profile.add_private_folders(env, &profile.private.clone());
         profile.paths.retain(|path, _| !path.starts_with(&home.top));
 
-        let runtime = env.get("XDG_RUNTIME_DIR").map(|folder| Path::new(folder).join("socratic"));
-        for private in [&store.folder, &caller.settings_path].into_iter().chain(&runtime) {
+        let runtime = env
+            .get("XDG_RUNTIME_DIR")
+            .map(|folder| Path::new(folder).join("socratic"));
+        for private in [&store.folder, &caller.settings_path]
+            .into_iter()
+            .chain(&runtime)
+        {
             profile.mask(private);
             profile.withheld.push(private.clone());
         }
         profile.withheld.push(home.top.clone());
 
-        profile.pass(env, PLAIN_VARIABLES.iter().chain(WINDOWS_VARIABLES.iter().filter(|_| cfg!(windows))).copied());
+        profile.pass(
+            env,
+            PLAIN_VARIABLES
+                .iter()
+                .chain(WINDOWS_VARIABLES.iter().filter(|_| cfg!(windows)))
+                .copied(),
+        );
         profile.pass_addresses(env, MIRROR_VARIABLES);
         profile.variables.extend(
-            [("CI", "1"), ("NO_COLOR", "1"), ("TERM", "dumb"), ("PYTHONDONTWRITEBYTECODE", "1")]
-                .map(|(name, value)| (name.to_owned(), value.to_owned())),
+            [
+                ("CI", "1"),
+                ("NO_COLOR", "1"),
+                ("TERM", "dumb"),
+                ("PYTHONDONTWRITEBYTECODE", "1"),
+            ]
+            .map(|(name, value)| (name.to_owned(), value.to_owned())),
         );
         for grant in grants {
             match grant {
@@ -169,14 +211,21 @@ impl Profile {
     }
 
     pub fn pass<'n>(&mut self, env: &Env, names: impl IntoIterator<Item = &'n str>) {
-        self.variables.extend(names.into_iter().filter_map(|name| Some((name.to_owned(), env.get(name)?.to_owned()))));
+        self.variables.extend(
+            names
+                .into_iter()
+                .filter_map(|name| Some((name.to_owned(), env.get(name)?.to_owned()))),
+        );
     }
 
     /// Passes those that hold no password.
     fn pass_addresses(&mut self, env: &Env, names: &[&str]) {
         self.pass(
             env,
-            names.iter().copied().filter(|name| env.get(name).is_some_and(|address| !address.contains('@'))),
+            names
+                .iter()
+                .copied()
+                .filter(|name| env.get(name).is_some_and(|address| !address.contains('@'))),
         );
     }
 
@@ -187,14 +236,24 @@ impl Profile {
     }
 
     fn is_shown(&self, path: &Path) -> bool {
-        matches!(path.ancestors().find_map(|above| self.paths.get(above)), Some(Access::Read | Access::Write))
+        matches!(
+            path.ancestors().find_map(|above| self.paths.get(above)),
+            Some(Access::Read | Access::Write)
+        )
     }
 
     /// Whether a path is reached through a link in a folder that is itself in the profile.
     pub(super) fn is_behind_link(&self, path: &Path) -> bool {
-        let listed = path.ancestors().skip(1).find_map(|above| self.paths.get_key_value(above));
-        let Some((above, Access::Read | Access::Write | Access::Overlay { .. })) = listed else { return false };
-        path.ancestors().take_while(|part| part != above).any(Path::is_symlink)
+        let listed = path
+            .ancestors()
+            .skip(1)
+            .find_map(|above| self.paths.get_key_value(above));
+        let Some((above, Access::Read | Access::Write | Access::Overlay { .. })) = listed else {
+            return false;
+        };
+        path.ancestors()
+            .take_while(|part| part != above)
+            .any(Path::is_symlink)
     }
 
     /// Lets commands read a path, by that name and by its real one.
@@ -209,7 +268,11 @@ impl Profile {
     /// Shows a file or folder as empty, if it can be seen at all.
     pub fn mask(&mut self, path: &Path) {
         if path.exists() && self.is_shown(&canonical(path)) {
-            let empty = if path.is_dir() { Access::Hidden } else { Access::ReadInstead("/dev/null".into()) };
+            let empty = if path.is_dir() {
+                Access::Hidden
+            } else {
+                Access::ReadInstead("/dev/null".into())
+            };
             self.paths.insert(canonical(path), empty);
         }
     }

@@ -92,11 +92,20 @@ const KEYCHAIN: &str = r#"(allow mach-lookup (global-name "com.apple.SecuritySer
 const SERVING: &str = "(allow network-bind network-inbound (local ip \"*:*\"))\n";
 
 fn quoted(path: &Path) -> String {
-    format!("\"{}\"", canonical(path).to_string_lossy().replace('\\', "\\\\").replace('"', "\\\""))
+    format!(
+        "\"{}\"",
+        canonical(path)
+            .to_string_lossy()
+            .replace('\\', "\\\\")
+            .replace('"', "\\\"")
+    )
 }
 
 fn allow_named(operation: &str, filter: &str, names: &[&str]) -> String {
-    let filters: Vec<String> = names.iter().map(|name| format!("({filter} \"{name}\")")).collect();
+    let filters: Vec<String> = names
+        .iter()
+        .map(|name| format!("({filter} \"{name}\")"))
+        .collect();
     format!("(allow {operation} {})\n", filters.join(" "))
 }
 
@@ -106,7 +115,8 @@ fn writable(folder: &Path) -> String {
     let mut rules = format!("(allow file-read* file-write* (subpath {path}))\n");
     if !folder.is_file() {
         rules += &format!("(deny file-write-unlink (literal {path}))\n");
-        rules += &format!("(allow network-bind network-inbound (local unix-socket (subpath {path})))\n");
+        rules +=
+            &format!("(allow network-bind network-inbound (local unix-socket (subpath {path})))\n");
         rules += &format!("(allow network-outbound (remote unix-socket (subpath {path})))\n");
     }
     rules
@@ -117,13 +127,17 @@ fn hidden(path: &Path) -> String {
 }
 
 fn readable(path: &Path) -> String {
-    format!("(allow file-read* (subpath {0}))\n(deny file-write* (subpath {0}))\n", quoted(path))
+    format!(
+        "(allow file-read* (subpath {0}))\n(deny file-write* (subpath {0}))\n",
+        quoted(path)
+    )
 }
 
 /// A deeper path overrides the one above it, so the rules go from the top down, by the paths' real names.
 fn files(profile: &Profile, own_folders: &[PathBuf]) -> String {
     let mut rules: Vec<(PathBuf, String)> = Vec::new();
-    let mut add = |path: &Path, rule: fn(&Path) -> String| rules.push((canonical(path), rule(path)));
+    let mut add =
+        |path: &Path, rule: fn(&Path) -> String| rules.push((canonical(path), rule(path)));
 
     profile.withheld.iter().for_each(|path| add(path, hidden));
     own_folders.iter().for_each(|folder| add(folder, writable));
@@ -165,14 +179,21 @@ fn loopback(profile: &Profile, listening: Option<&BTreeSet<u16>>) -> String {
 }
 
 /// `own_folders` are the command's stand-ins for the home folder and the temporary one.
-pub fn policy(profile: &Profile, own_folders: &[PathBuf], listening: Option<&BTreeSet<u16>>) -> String {
+pub fn policy(
+    profile: &Profile,
+    own_folders: &[PathBuf],
+    listening: Option<&BTreeSet<u16>>,
+) -> String {
     let mut policy = [PROCESSES, SYSTEM_FILES, TEMPORARY_FILES, SERVING].concat();
     policy += &allow_named("sysctl-read", "sysctl-name-prefix", SYSCTL_PREFIXES);
     policy += &allow_named("mach-lookup", "global-name", SYSTEM_SERVICES);
     policy += &files(profile, own_folders);
 
     for socket in &profile.sockets {
-        policy += &format!("(allow network-outbound (remote unix-socket (literal {})))\n", quoted(socket));
+        policy += &format!(
+            "(allow network-outbound (remote unix-socket (literal {})))\n",
+            quoted(socket)
+        );
     }
     if let Some(home) = profile.variables.get("HOME").filter(|_| profile.has_login) {
         policy += KEYCHAIN;
@@ -191,8 +212,16 @@ pub fn policy(profile: &Profile, own_folders: &[PathBuf], listening: Option<&BTr
 
 /// The arguments for a trial in which every fixed rule has to be understood.
 pub(super) fn trial_arguments() -> Vec<String> {
-    let mut profile = Profile { network: true, has_login: true, ..Profile::default() };
-    profile.paths.extend(["/bin", "/usr", "/etc"].map(|folder| (folder.into(), Access::Read)));
-    profile.variables.insert("HOME".to_owned(), "/var/empty".to_owned());
+    let mut profile = Profile {
+        network: true,
+        has_login: true,
+        ..Profile::default()
+    };
+    profile
+        .paths
+        .extend(["/bin", "/usr", "/etc"].map(|folder| (folder.into(), Access::Read)));
+    profile
+        .variables
+        .insert("HOME".to_owned(), "/var/empty".to_owned());
     vec!["-p".to_owned(), policy(&profile, &[], None)]
 }

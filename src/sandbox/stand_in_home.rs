@@ -28,18 +28,30 @@ pub fn enter(profile: &Profile, variables: &mut BTreeMap<String, String>) -> Res
     for name in ["TMPDIR", "CLANG_MODULE_CACHE_PATH"] {
         variables.insert(name.to_owned(), text(&temporary));
     }
-    let Some(real) = variables.get("HOME").map(PathBuf::from) else { return Ok(vec![temporary]) };
+    let Some(real) = variables.get("HOME").map(PathBuf::from) else {
+        return Ok(vec![temporary]);
+    };
 
     // The keychain is found by the real home folder, so an agent keeps that.
     if profile.has_login {
         variables.insert("GIT_CONFIG_GLOBAL".to_owned(), "/dev/null".to_owned());
-        variables.insert("XDG_CACHE_HOME".to_owned(), text(&profile.private.join(".cache")));
-        variables.insert("npm_config_cache".to_owned(), text(&profile.private.join(".npm")));
+        variables.insert(
+            "XDG_CACHE_HOME".to_owned(),
+            text(&profile.private.join(".cache")),
+        );
+        variables.insert(
+            "npm_config_cache".to_owned(),
+            text(&profile.private.join(".npm")),
+        );
         return Ok(vec![temporary]);
     }
 
     let home = make(&links(profile, &real), &profile.private)?;
-    let java = format!("-Duser.home=\"{}\" -Djava.io.tmpdir=\"{}\"", home.display(), temporary.display());
+    let java = format!(
+        "-Duser.home=\"{}\" -Djava.io.tmpdir=\"{}\"",
+        home.display(),
+        temporary.display()
+    );
     variables.insert("JAVA_TOOL_OPTIONS".to_owned(), java);
     if let Some(options) = variables.get_mut("MAVEN_OPTS") {
         *options = options.replace(&format!("-Duser.home={}", real.display()), "");
@@ -55,8 +67,14 @@ fn links<'p>(profile: &'p Profile, real: &Path) -> Links<'p> {
             Access::Instead(other) | Access::ReadInstead(other) => other,
             _ => return None,
         };
-        let place = path.strip_prefix(real).ok().filter(|place| *place != Path::new(""))?;
-        let is_withheld = profile.withheld.iter().any(|folder| path.starts_with(folder));
+        let place = path
+            .strip_prefix(real)
+            .ok()
+            .filter(|place| *place != Path::new(""))?;
+        let is_withheld = profile
+            .withheld
+            .iter()
+            .any(|folder| path.starts_with(folder));
         (!is_withheld).then_some((place, target.as_path()))
     };
     profile.paths.iter().filter_map(link).collect()
@@ -85,7 +103,9 @@ fn make(links: &Links, private: &Path) -> Result<PathBuf> {
 }
 
 fn add_link(home: &Path, place: &Path, target: &Path) -> Result<()> {
-    let link = |target: &Path, path: &Path| platform::make_link(target.as_os_str().as_encoded_bytes(), path);
+    let link = |target: &Path, path: &Path| {
+        platform::make_link(target.as_os_str().as_encoded_bytes(), path)
+    };
 
     let mut path = home.to_owned();
     for (depth, name) in place.parent().into_iter().flatten().enumerate() {

@@ -79,9 +79,17 @@ pub fn private_home(store: &Store, home: &Scope) -> PathBuf {
 
 fn may_hold_credentials(text: &str) -> bool {
     let text = text.to_lowercase();
-    let has_login =
-        text.split("://").skip(1).any(|address| address.split(char::is_whitespace).next().unwrap_or("").contains('@'));
-    has_login || ["token", "password", "passphrase", "secret", "auth", "key"].iter().any(|word| text.contains(word))
+    let has_login = text.split("://").skip(1).any(|address| {
+        address
+            .split(char::is_whitespace)
+            .next()
+            .unwrap_or("")
+            .contains('@')
+    });
+    has_login
+        || ["token", "password", "passphrase", "secret", "auth", "key"]
+            .iter()
+            .any(|word| text.contains(word))
 }
 
 impl Profile {
@@ -93,23 +101,43 @@ impl Profile {
         }
         self.show(folder);
         let personal = |prefix: &Path| home.starts_with(prefix) || prefix == home.join(".local");
-        if let Some(prefix) = folder.parent().filter(|prefix| folder.ends_with("bin") && !personal(prefix)) {
+        if let Some(prefix) = folder
+            .parent()
+            .filter(|prefix| folder.ends_with("bin") && !personal(prefix))
+        {
             // Go and Java need all of their installation, wherever it was unpacked.
             if prefix.join("pkg/tool").is_dir() || prefix.join("lib/modules").is_file() {
                 self.show(prefix);
             }
-            ["lib", "lib64", "libexec", "include", "share", "ssl", "boot", "go", "pyvenv.cfg"]
-                .iter()
-                .for_each(|part| self.show(&prefix.join(part)));
+            [
+                "lib",
+                "lib64",
+                "libexec",
+                "include",
+                "share",
+                "ssl",
+                "boot",
+                "go",
+                "pyvenv.cfg",
+            ]
+            .iter()
+            .for_each(|part| self.show(&prefix.join(part)));
         }
-        if let Some(modules) = folder.parent().filter(|_| folder.ends_with("node_modules/.bin")) {
+        if let Some(modules) = folder
+            .parent()
+            .filter(|_| folder.ends_with("node_modules/.bin"))
+        {
             self.show(modules);
         }
     }
 
     /// Shows the program of a command from the user's settings, the package that it is part of, and the files that it is given.
     pub fn show_command(&mut self, env: &Env, words: &[String]) {
-        for file in words.iter().map(Path::new).filter(|word| word.is_absolute() && word.is_file()) {
+        for file in words
+            .iter()
+            .map(Path::new)
+            .filter(|word| word.is_absolute() && word.is_file())
+        {
             let real = canonical(file);
             real.ancestors()
                 .filter(|folder| folder.ends_with("node_modules"))
@@ -128,31 +156,44 @@ impl Profile {
     pub(super) fn show_toolchains(&mut self, env: &Env) {
         let home = env.home().unwrap_or_default();
         for (variable, usual) in TOOLCHAINS {
-            let place = env.get(variable).map(PathBuf::from).or((!usual.is_empty()).then(|| home.join(usual)));
-            place.iter().filter(|place| !home.starts_with(place)).for_each(|place| self.show(place));
+            let place = env
+                .get(variable)
+                .map(PathBuf::from)
+                .or((!usual.is_empty()).then(|| home.join(usual)));
+            place
+                .iter()
+                .filter(|place| !home.starts_with(place))
+                .for_each(|place| self.show(place));
             self.pass(env, [*variable]);
         }
-        std::env::split_paths(env.get("PATH").unwrap_or("")).for_each(|folder| self.show_programs(env, &folder));
+        std::env::split_paths(env.get("PATH").unwrap_or(""))
+            .for_each(|folder| self.show_programs(env, &folder));
         // A virtual environment's interpreter is a link into the installation that made it.
         if let Some(python) = env.which("python3").map(|python| canonical(&python)) {
-            python.parent().into_iter().for_each(|folder| self.show_programs(env, folder));
+            python
+                .parent()
+                .into_iter()
+                .for_each(|folder| self.show_programs(env, folder));
         }
     }
 
     /// What commands download goes to folders of their own, so that it reaches none of the user's other projects.
     pub(super) fn add_private_folders(&mut self, env: &Env, private: &Path) {
         let Some(home) = env.home() else { return };
-        let place = |variable: &str, usual: &str| env.get(variable).map_or(home.join(usual), PathBuf::from);
+        let place =
+            |variable: &str, usual: &str| env.get(variable).map_or(home.join(usual), PathBuf::from);
 
         // Java takes its home from the system's list of users, and Maven splits this variable at spaces.
         if let Some(home) = home.to_str().filter(|home| !home.contains(' ')) {
-            self.variables.insert("MAVEN_OPTS".to_owned(), format!("-Duser.home={home}"));
+            self.variables
+                .insert("MAVEN_OPTS".to_owned(), format!("-Duser.home={home}"));
         }
 
         for (variable, usual) in PRIVATE_FOLDERS {
             if std::fs::create_dir_all(private.join(usual)).is_ok() {
                 self.pass(env, [*variable]);
-                self.paths.insert(place(variable, usual), Access::Instead(private.join(usual)));
+                self.paths
+                    .insert(place(variable, usual), Access::Instead(private.join(usual)));
             }
         }
         for (variable, usual, name) in PACKAGE_SETTINGS {
@@ -167,11 +208,17 @@ impl Profile {
         }
 
         // npm keeps its registry and its tokens in one file, with a line for each.
-        let Ok(settings) = std::fs::read_to_string(home.join(".npmrc")) else { return };
-        let safe: String = settings.split_inclusive('\n').filter(|line| !may_hold_credentials(line)).collect();
+        let Ok(settings) = std::fs::read_to_string(home.join(".npmrc")) else {
+            return;
+        };
+        let safe: String = settings
+            .split_inclusive('\n')
+            .filter(|line| !may_hold_credentials(line))
+            .collect();
         let copy = private.join("npmrc").join(crate::text::digest([&safe]));
         if copy.exists() || disk::replace(&copy, safe.as_bytes()).is_ok() {
-            self.paths.insert(home.join(".npmrc"), Access::ReadInstead(copy));
+            self.paths
+                .insert(home.join(".npmrc"), Access::ReadInstead(copy));
         }
     }
 }

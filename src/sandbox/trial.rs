@@ -14,13 +14,18 @@ impl Sandbox {
     /// Fails with the first thing that a command could not do and should, or could do and should not. It uses only
     /// files and a port that it has made itself.
     pub fn try_out(&self, caller: &Caller) -> Result<()> {
-        let scratch = tempfile::Builder::new().prefix("socratic-trial-").tempdir()?;
+        let scratch = tempfile::Builder::new()
+            .prefix("socratic-trial-")
+            .tempdir()?;
         let [checkout, worktree, state] =
             ["checkout", "worktree", "state"].map(|name| canonical(scratch.path()).join(name));
-        [&checkout, &worktree, &state].into_iter().try_for_each(fs::create_dir)?;
+        [&checkout, &worktree, &state]
+            .into_iter()
+            .try_for_each(fs::create_dir)?;
         fs::write(checkout.join("secret"), "secret")?;
 
-        let mut profile = Profile::new(caller, &Scope::of(&checkout), &Store { folder: state }, &[]);
+        let mut profile =
+            Profile::new(caller, &Scope::of(&checkout), &Store { folder: state }, &[]);
         profile.paths.insert(worktree.clone(), Access::Write);
         (profile.folder, profile.real_folder) = (worktree.clone(), worktree.clone());
         let run = |line: &str| {
@@ -35,20 +40,35 @@ impl Sandbox {
         ];
         for (what, line) in needed {
             let finished = run(line)?;
-            ensure!(finished.exit == Some(0), "A command cannot {what} there. {}", finished.describe().trim());
+            ensure!(
+                finished.exit == Some(0),
+                "A command cannot {what} there. {}",
+                finished.describe().trim()
+            );
         }
-        ensure!(worktree.join("made").exists(), "What a command writes in its own folder does not arrive.");
+        ensure!(
+            worktree.join("made").exists(),
+            "What a command writes in its own folder does not arrive."
+        );
 
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         listener.set_nonblocking(true)?;
         let secret = shell_words::quote(&checkout.join("secret").to_string_lossy()).into_owned();
         let port = listener.local_addr()?.port();
         let read = run(&format!("grep -c secret {secret}"))?;
-        run(&format!("echo changed >{secret}; echo >/dev/tcp/127.0.0.1/{port}"))?;
+        run(&format!(
+            "echo changed >{secret}; echo >/dev/tcp/127.0.0.1/{port}"
+        ))?;
 
         ensure!(read.exit != Some(0), "A command can read your checkout.");
-        ensure!(fs::read(checkout.join("secret"))? == b"secret", "A command can write in your checkout.");
-        ensure!(listener.accept().is_err(), "A command can reach a server on this machine without a grant.");
+        ensure!(
+            fs::read(checkout.join("secret"))? == b"secret",
+            "A command can write in your checkout."
+        );
+        ensure!(
+            listener.accept().is_err(),
+            "A command can reach a server on this machine without a grant."
+        );
         Ok(())
     }
 }

@@ -22,7 +22,9 @@ pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
     match fs::metadata(path) {
         Err(error) if missing(&error) => return Ok(None),
         Ok(metadata) if !metadata.is_file() => bail!("{} is not a regular file", path.display()),
-        Ok(metadata) if metadata.len() > LARGEST_FILE => bail!("{} is larger than 32 MB", path.display()),
+        Ok(metadata) if metadata.len() > LARGEST_FILE => {
+            bail!("{} is larger than 32 MB", path.display())
+        }
         _ => {}
     }
     read_unbounded(path)
@@ -32,19 +34,33 @@ pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
 pub fn read_unbounded(path: &Path) -> Result<Option<Vec<u8>>> {
     match check(Operation::Read, path).and_then(|()| fs::read(path)) {
         Err(error) if missing(&error) => Ok(None),
-        read => read.map(Some).with_context(|| format!("Cannot read {}", path.display())),
+        read => read
+            .map(Some)
+            .with_context(|| format!("Cannot read {}", path.display())),
     }
 }
 
 /// Whether a read failed because storage did. Such an error says nothing about the file, so no result may rest on it.
 pub fn is_failure(error: &anyhow::Error) -> bool {
-    let is_the_files = [ErrorKind::PermissionDenied, ErrorKind::InvalidFilename, ErrorKind::InvalidInput];
-    error.downcast_ref::<std::io::Error>().is_some_and(|error| !is_the_files.contains(&error.kind()))
+    let is_the_files = [
+        ErrorKind::PermissionDenied,
+        ErrorKind::InvalidFilename,
+        ErrorKind::InvalidInput,
+    ];
+    error
+        .downcast_ref::<std::io::Error>()
+        .is_some_and(|error| !is_the_files.contains(&error.kind()))
 }
 
 /// Like [`read`], but a file that is too large, forbidden or not regular counts as missing.
 pub fn read_if_readable(path: &Path) -> Result<Option<Vec<u8>>> {
-    read(path).or_else(|error| if is_failure(&error) { Err(error) } else { Ok(None) })
+    read(path).or_else(|error| {
+        if is_failure(&error) {
+            Err(error)
+        } else {
+            Ok(None)
+        }
+    })
 }
 
 pub fn is_too_large(path: &Path) -> bool {
@@ -91,7 +107,8 @@ pub fn scratch_for(path: &Path) -> std::path::PathBuf {
 
 /// Replaces a file, which is afterwards wholly old or wholly new, and keeps its permissions.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
-    let kind = fs::metadata(path).map_or(FileKind::Plain, |metadata| platform::file_kind(&metadata));
+    let kind =
+        fs::metadata(path).map_or(FileKind::Plain, |metadata| platform::file_kind(&metadata));
     put(path, bytes, kind)
 }
 
@@ -114,12 +131,16 @@ pub fn put_if(
         let scratch = scratch_for(path);
         let _ = fs::remove_file(&scratch);
         let mut builder = tempfile::Builder::new();
-        builder.prefix(scratch.file_name().unwrap_or_default()).rand_bytes(0);
+        builder
+            .prefix(scratch.file_name().unwrap_or_default())
+            .rand_bytes(0);
 
         let written = if kind == FileKind::Link {
             let mut target = Vec::new();
             source.read_to_end(&mut target)?;
-            builder.make_in(parent, |link| platform::make_link(&target, link))?.into_temp_path()
+            builder
+                .make_in(parent, |link| platform::make_link(&target, link))?
+                .into_temp_path()
         } else {
             let mode = mode.or_else(|| platform::mode(&fs::symlink_metadata(path).ok()?));
             let permissions = platform::permissions(mode, kind);
@@ -183,7 +204,13 @@ pub fn append(path: &Path, bytes: &[u8], sync: bool) -> Result<()> {
         let file = File::options().create(true).append(true).open(path)?;
         let length = file.metadata()?.len();
         write_all(&file, path, bytes)
-            .and_then(|()| if sync { check(Operation::Sync, path).and_then(|()| file.sync_data()) } else { Ok(()) })
+            .and_then(|()| {
+                if sync {
+                    check(Operation::Sync, path).and_then(|()| file.sync_data())
+                } else {
+                    Ok(())
+                }
+            })
             .inspect_err(|_| drop(file.set_len(length)))
     };
     write().with_context(|| format!("Cannot write {}", path.display()))
@@ -193,8 +220,9 @@ fn remove_folder(folder: &Path) -> std::io::Result<()> {
     match fs::remove_dir_all(folder) {
         Err(error) if error.kind() == ErrorKind::PermissionDenied => {
             platform::open_up(folder)?;
-            for entry in
-                fs::read_dir(folder)?.flatten().filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+            for entry in fs::read_dir(folder)?
+                .flatten()
+                .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
             {
                 remove_folder(&entry.path())?;
             }
@@ -207,7 +235,13 @@ fn remove_folder(folder: &Path) -> std::io::Result<()> {
 /// Removes a file or a folder, if it exists.
 pub fn remove(path: &Path) -> Result<()> {
     check(Operation::Remove, path)
-        .and_then(|()| if is_folder(path) { remove_folder(path) } else { fs::remove_file(path) })
+        .and_then(|()| {
+            if is_folder(path) {
+                remove_folder(path)
+            } else {
+                fs::remove_file(path)
+            }
+        })
         .or_else(|error| if missing(&error) { Ok(()) } else { Err(error) })
         .with_context(|| format!("Cannot remove {}", path.display()))
 }
@@ -224,5 +258,9 @@ pub fn is_taken(path: &Path) -> bool {
 
 /// What a folder holds, or nothing if it cannot be listed.
 pub fn children(folder: &Path) -> impl Iterator<Item = std::path::PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
 }

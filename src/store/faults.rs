@@ -19,7 +19,11 @@ static FAULTS: RwLock<Vec<(PathBuf, Fails)>> = RwLock::new(Vec::new());
 
 /// `fails` is asked at each operation below `folder`.
 pub fn inject(folder: &Path, fails: impl Fn(Operation) -> bool + Send + Sync + 'static) {
-    FAULTS.write().into_iter().zip([Box::new(fails)]).for_each(|(mut all, fails)| all.push((folder.to_owned(), fails)));
+    FAULTS
+        .write()
+        .into_iter()
+        .zip([Box::new(fails)])
+        .for_each(|(mut all, fails)| all.push((folder.to_owned(), fails)));
 }
 
 pub(super) fn check(operation: Operation, path: &Path) -> Result<(), Error> {

@@ -23,12 +23,21 @@ pub struct Store {
 
 fn folder_name(path: &Path) -> String {
     let name = slug::slugify(path.file_name().unwrap_or_default().to_string_lossy());
-    format!("{}-{}", &name[..name.len().min(40)], &text::digest([path.as_os_str().as_encoded_bytes()])[..16])
+    format!(
+        "{}-{}",
+        &name[..name.len().min(40)],
+        &text::digest([path.as_os_str().as_encoded_bytes()])[..16]
+    )
 }
 
 impl Store {
     pub fn run(&self, root: &Path, name: &str) -> RunFolder {
-        RunFolder(self.folder.join("runs").join(folder_name(root)).join(folder_name(Path::new(name))))
+        RunFolder(
+            self.folder
+                .join("runs")
+                .join(folder_name(root))
+                .join(folder_name(Path::new(name))),
+        )
     }
 
     /// What can be made again for a checkout: the sandbox's package caches, and spare copies of ignored folders.
@@ -51,7 +60,9 @@ impl RunFolder {
     }
 
     pub fn conversation(&self, key: &str) -> PathBuf {
-        self.0.join("conversations").join(format!("{}.jsonl", text::digest([key])))
+        self.0
+            .join("conversations")
+            .join(format!("{}.jsonl", text::digest([key])))
     }
 
     pub fn changes(&self) -> PathBuf {
@@ -74,7 +85,9 @@ impl RunFolder {
 
     /// The bytes that the daemon's last write to a document replaced.
     pub fn replaced(&self, document: &Path) -> PathBuf {
-        self.0.join("replaced").join(document.file_name().unwrap_or_default())
+        self.0
+            .join("replaced")
+            .join(document.file_name().unwrap_or_default())
     }
 
     /// A file that is written for the user to look at.

@@ -21,17 +21,23 @@ fn is_unused(folder: &Path) -> bool {
 impl RunFolder {
     /// The document that this state belongs to.
     pub fn origin(&self) -> Option<PathBuf> {
-        Some(crate::platform::path_from_bytes(&disk::read(&self.0.join(ORIGIN)).ok()??))
+        Some(crate::platform::path_from_bytes(
+            &disk::read(&self.0.join(ORIGIN)).ok()??,
+        ))
     }
 
     pub fn belongs_to(&self, document: &Path) {
         if self.origin().is_none_or(|origin| origin != document) {
-            let _ = disk::replace(&self.0.join(ORIGIN), document.as_os_str().as_encoded_bytes());
+            let _ = disk::replace(
+                &self.0.join(ORIGIN),
+                document.as_os_str().as_encoded_bytes(),
+            );
         }
     }
 
     fn is_orphaned(&self) -> bool {
-        self.origin().is_some_and(|document| matches!(document.try_exists(), Ok(false)))
+        self.origin()
+            .is_some_and(|document| matches!(document.try_exists(), Ok(false)))
     }
 
     /// Adds to the log. A full one becomes the older of two.
@@ -49,7 +55,10 @@ impl Store {
     pub fn prune(&self) {
         let runs = children(&self.folder.join("runs")).flat_map(|root| children(&root));
         let orphans = runs.filter(|run| RunFolder(run.clone()).is_orphaned());
-        for folder in orphans.chain(children(&self.folder.join("scratch"))).filter(|folder| is_unused(folder)) {
+        for folder in orphans
+            .chain(children(&self.folder.join("scratch")))
+            .filter(|folder| is_unused(folder))
+        {
             let _ = disk::remove(&folder);
         }
     }

@@ -35,7 +35,10 @@ fn parse<'l, T: DeserializeOwned>(
     lines: impl Iterator<Item = &'l [u8]>,
     damaged: impl Fn(usize) -> String,
 ) -> Result<Vec<T>> {
-    lines.zip(2..).map(|(line, number)| serde_json::from_slice(line).with_context(|| damaged(number))).collect()
+    lines
+        .zip(2..)
+        .map(|(line, number)| serde_json::from_slice(line).with_context(|| damaged(number)))
+        .collect()
 }
 
 impl<T: Stored> Records<T> {
@@ -53,17 +56,26 @@ impl<T: Stored> Records<T> {
 
         let format = lines.next().map_or(Ok(FORMAT), |header| {
             let header = serde_json::from_slice::<Value>(header).ok();
-            header.and_then(|header| header["format"].as_u64()).with_context(|| damaged(1))
+            header
+                .and_then(|header| header["format"].as_u64())
+                .with_context(|| damaged(1))
         })?;
         if format > FORMAT {
-            bail!("{} was written by a newer version of socratic. Upgrade to go on with this run.", path.display());
+            bail!(
+                "{} was written by a newer version of socratic. Upgrade to go on with this run.",
+                path.display()
+            );
         }
 
         let mut migrated = None;
         if format < FORMAT {
             let mut old = parse(lines.clone(), damaged)?;
             (format..FORMAT).for_each(|from| T::migrate(from, &mut old));
-            migrated = Some(old.iter().map(|record| format!("{record}\n")).collect::<String>());
+            migrated = Some(
+                old.iter()
+                    .map(|record| format!("{record}\n"))
+                    .collect::<String>(),
+            );
         }
         let records = match &migrated {
             Some(migrated) => parse(migrated.lines().map(str::as_bytes), damaged)?,
@@ -71,12 +83,24 @@ impl<T: Stored> Records<T> {
         };
 
         let torn_at = (whole < bytes.len() && migrated.is_none()).then_some(whole as u64);
-        Ok((Self { torn_at, has_header: whole > 0, path, migrated, record: PhantomData }, records))
+        Ok((
+            Self {
+                torn_at,
+                has_header: whole > 0,
+                path,
+                migrated,
+                record: PhantomData,
+            },
+            records,
+        ))
     }
 
     /// Makes a file hold this one record.
     pub fn replace(path: &std::path::Path, record: &T) -> Result<()> {
-        disk::replace(path, format!("{}{}\n", header(), serde_json::to_string(record)?).as_bytes())
+        disk::replace(
+            path,
+            format!("{}{}\n", header(), serde_json::to_string(record)?).as_bytes(),
+        )
     }
 
     /// Returns once the record is on disk.
@@ -103,8 +127,16 @@ impl<T: Stored> Records<T> {
             self.torn_at = None;
         }
 
-        let header = if self.has_header && self.path.exists() { String::new() } else { header() };
-        disk::append(&self.path, format!("{header}{}\n", serde_json::to_string(record)?).as_bytes(), sync)?;
+        let header = if self.has_header && self.path.exists() {
+            String::new()
+        } else {
+            header()
+        };
+        disk::append(
+            &self.path,
+            format!("{header}{}\n", serde_json::to_string(record)?).as_bytes(),
+            sync,
+        )?;
         self.has_header = true;
         Ok(())
     }

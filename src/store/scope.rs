@@ -34,21 +34,39 @@ pub fn canonical(path: &Path) -> PathBuf {
 impl Scope {
     pub fn of(root: &Path) -> Self {
         let root = canonical(root);
-        let top = root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&root).to_owned();
-        Self { root, top, hidden: Vec::new() }
+        let top = root
+            .ancestors()
+            .find(|folder| folder.join(".git").exists())
+            .unwrap_or(&root)
+            .to_owned();
+        Self {
+            root,
+            top,
+            hidden: Vec::new(),
+        }
     }
 
     /// The same scope in a copy of the top level, without these folders of the root.
     pub fn at(&self, top: PathBuf, hidden: &[&str]) -> Self {
         let root: PathBuf = top.join(self.subfolder()).components().collect();
-        Self { hidden: hidden.iter().map(|folder| root.join(folder)).collect(), root, top }
+        Self {
+            hidden: hidden.iter().map(|folder| root.join(folder)).collect(),
+            root,
+            top,
+        }
     }
 
     /// The scope that a command in `folder` means: the nearest `.socratic/` in the repository, or else its top level.
     pub fn around(folder: &Path) -> Self {
         let here = Self::of(folder);
-        let bound = if here.is_repository() { here.top.as_path() } else { Path::new("") };
-        let is_home = |folder: &Path| folder != here.root && std::env::home_dir().is_some_and(|home| home == folder);
+        let bound = if here.is_repository() {
+            here.top.as_path()
+        } else {
+            Path::new("")
+        };
+        let is_home = |folder: &Path| {
+            folder != here.root && std::env::home_dir().is_some_and(|home| home == folder)
+        };
         let nearest = here
             .root
             .ancestors()
@@ -69,7 +87,13 @@ impl Scope {
             Ok(inside) if inside.iter().any(|name| name.eq_ignore_ascii_case(".git")) => {
                 Err(format!("{file} belongs to git."))
             }
-            Ok(inside) if !inside.ancestors().any(|part| self.top.join(part).is_symlink()) => Ok(path),
+            Ok(inside)
+                if !inside
+                    .ancestors()
+                    .any(|part| self.top.join(part).is_symlink()) =>
+            {
+                Ok(path)
+            }
             _ => Err(format!("{file} is outside the repository.")),
         }
     }
@@ -81,7 +105,9 @@ impl Scope {
             return Err(format!("{file} may hold secrets, so it cannot be read."));
         }
         if self.hidden.iter().any(|folder| path.starts_with(folder)) {
-            return Err(format!("{file} belongs to a run. What you need of it is in your inputs."));
+            return Err(format!(
+                "{file} belongs to a run. What you need of it is in your inputs."
+            ));
         }
         let inside = path.strip_prefix(&self.top).unwrap_or(&path);
         let ignored = !inside.as_os_str().is_empty()
@@ -90,30 +116,42 @@ impl Scope {
                 .build_matchers()
                 .iter_mut()
                 .any(|matcher| matcher.matched(inside, path.is_dir()).is_ignore());
-        if ignored { Err(format!("{file} is ignored by git, so it cannot be read.")) } else { Ok(path) }
+        if ignored {
+            Err(format!("{file} is ignored by git, so it cannot be read."))
+        } else {
+            Ok(path)
+        }
     }
 
     /// Walks what git does not ignore, hidden files included, without following links.
     pub fn walker(&self, from: &Path) -> ignore::WalkBuilder {
         let (mut walker, hidden) = (ignore::WalkBuilder::new(from), self.hidden.clone());
-        walker.hidden(false).require_git(self.is_repository()).filter_entry(move |entry| {
-            let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
-            !(matches!(entry.file_name().to_str(), Some(".git" | ".socratic"))
-                || (is_folder && hidden.iter().any(|folder| folder == entry.path())))
-        });
+        walker
+            .hidden(false)
+            .require_git(self.is_repository())
+            .filter_entry(move |entry| {
+                let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+                !(matches!(entry.file_name().to_str(), Some(".git" | ".socratic"))
+                    || (is_folder && hidden.iter().any(|folder| folder == entry.path())))
+            });
         walker
     }
 
     /// The text of a file, if an agent may read it.
     pub fn text(&self, file: &str) -> Result<Option<String>> {
-        let bytes = self.readable(file).map_or(Ok(None), |path| disk::read_if_readable(&path))?;
+        let bytes = self
+            .readable(file)
+            .map_or(Ok(None), |path| disk::read_if_readable(&path))?;
         Ok(bytes.and_then(|bytes| String::from_utf8(bytes).ok()))
     }
 
     /// For the files that people keep out of git, but write for agents.
     pub fn text_even_if_ignored(&self, file: &str) -> Result<Option<String>> {
-        let bytes =
-            self.resolve(file).ok().filter(|path| !is_secret(path)).map_or(Ok(None), |path| disk::read(&path))?;
+        let bytes = self
+            .resolve(file)
+            .ok()
+            .filter(|path| !is_secret(path))
+            .map_or(Ok(None), |path| disk::read(&path))?;
         Ok(bytes.map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
     }
 
@@ -129,8 +167,15 @@ impl Scope {
 
     /// A path as seen from the root, with forward slashes.
     pub fn relative(&self, path: &Path) -> String {
-        let shared = self.root.components().zip(path.components()).take_while(|(a, b)| a == b).count();
+        let shared = self
+            .root
+            .components()
+            .zip(path.components())
+            .take_while(|(a, b)| a == b)
+            .count();
         let up = self.root.components().skip(shared).map(|_| "..".into());
-        up.chain(path.iter().skip(shared).map(|name| name.to_string_lossy())).collect::<Vec<_>>().join("/")
+        up.chain(path.iter().skip(shared).map(|name| name.to_string_lossy()))
+            .collect::<Vec<_>>()
+            .join("/")
     }
 }

@@ -14,14 +14,26 @@ pub fn run(job: &Job, permit: &Permit, command: &str, moment: &Moment) -> Result
     match moment {
         Moment::Setup | Moment::Build => {
             let finished = crate::agents::commands::run(job, permit, command, Origin::Gate, &[])?;
-            let ran = describe(job, command, &Tested { exit: finished.exit, output: finished.output, records: None })?;
+            let ran = describe(
+                job,
+                command,
+                &Tested {
+                    exit: finished.exit,
+                    output: finished.output,
+                    records: None,
+                },
+            )?;
             if matches!(moment, Moment::Setup) {
                 offer_secret(job, permit, &ran, Offering::IfNamed)?;
             }
             Ok(ran)
         }
         Moment::Before(secrets) => {
-            let ran = describe(job, command, &baselines::reuse_or_run(job, permit, command)?)?;
+            let ran = describe(
+                job,
+                command,
+                &baselines::reuse_or_run(job, permit, command)?,
+            )?;
             offer_secret(job, permit, &ran, *secrets).map(|()| ran)
         }
         Moment::After(before) => compare(job, permit, command, before),
@@ -35,9 +47,12 @@ fn compare(job: &Job, permit: &Permit, command: &str, before: &Ran) -> Result<Ra
     }
 
     let earlier = records(job, before)?;
-    let shift_of = |tested: &Tested| Shift::between(&earlier, tested.records.as_deref().unwrap_or_default());
+    let shift_of =
+        |tested: &Tested| Shift::between(&earlier, tested.records.as_deref().unwrap_or_default());
     let mut shift = shift_of(&tested);
-    let is_new = |record: &Record| record.outcome == Outcome::Failed && shift.new_failures.contains(&record.id());
+    let is_new = |record: &Record| {
+        record.outcome == Outcome::Failed && shift.new_failures.contains(&record.id())
+    };
 
     if tested.failures().any(is_new) {
         job.say("A test fails that did not before. Running it all again, in case that is chance.");
@@ -45,7 +60,13 @@ fn compare(job: &Job, permit: &Permit, command: &str, before: &Ran) -> Result<Ra
         let mut flaky = Vec::new();
         for record in again.records.iter_mut().flatten() {
             let is_alike = |other: &&Record| other.name == record.name && other.id() == record.id();
-            let first: Vec<Outcome> = tested.records.iter().flatten().filter(is_alike).map(|it| it.outcome).collect();
+            let first: Vec<Outcome> = tested
+                .records
+                .iter()
+                .flatten()
+                .filter(is_alike)
+                .map(|it| it.outcome)
+                .collect();
             let has_recovered = record.outcome == Outcome::Passed && first == [Outcome::Failed];
             if has_recovered || (record.outcome == Outcome::Failed && first == [Outcome::Passed]) {
                 record.outcome = Outcome::Passed;
@@ -54,18 +75,32 @@ fn compare(job: &Job, permit: &Permit, command: &str, before: &Ran) -> Result<Ra
         }
 
         if !flaky.is_empty() {
-            shift = Shift { flaky, ..shift_of(&again) };
+            shift = Shift {
+                flaky,
+                ..shift_of(&again)
+            };
             tested = again;
         }
     }
-    Ok(Ran { shift, ..describe(job, command, &tested)? })
+    Ok(Ran {
+        shift,
+        ..describe(job, command, &tested)?
+    })
 }
 
 fn describe(job: &Job, command: &str, tested: &Tested) -> Result<Ran> {
     let tally = |records: &Vec<Record>| -> Result<Tally> {
-        let ran = records.iter().filter(|record| matches!(record.outcome, Outcome::Passed | Outcome::Failed)).count();
-        let kept = disk::keep_by_digest(&job.folder.proof(), &serde_json::to_vec(records)?[..], true)?;
-        Ok(Tally { records: kept, ran, exit: tested.exit })
+        let ran = records
+            .iter()
+            .filter(|record| matches!(record.outcome, Outcome::Passed | Outcome::Failed))
+            .count();
+        let kept =
+            disk::keep_by_digest(&job.folder.proof(), &serde_json::to_vec(records)?[..], true)?;
+        Ok(Tally {
+            records: kept,
+            ran,
+            exit: tested.exit,
+        })
     };
     let exit = tested.finished().exit;
 
@@ -81,9 +116,13 @@ fn describe(job: &Job, command: &str, tested: &Tested) -> Result<Ran> {
 }
 
 pub(super) fn records(job: &Job, ran: &Ran) -> Result<Vec<Record>> {
-    let Some(tally) = &ran.tests else { return Ok(Vec::new()) };
+    let Some(tally) = &ran.tests else {
+        return Ok(Vec::new());
+    };
     let kept = disk::read_unbounded(&job.folder.proof().join(&tally.records))?;
-    Ok(serde_json::from_slice(&kept.context("The record of an earlier test run is gone. Undo, and build again")?)?)
+    Ok(serde_json::from_slice(&kept.context(
+        "The record of an earlier test run is gone. Undo, and build again",
+    )?)?)
 }
 
 /// Stops for a grant if a command may have failed for want of a secret file.
@@ -93,12 +132,23 @@ fn offer_secret(job: &Job, permit: &Permit, ran: &Ran, secrets: Offering) -> Res
     }
     let worktree = job.worktree()?;
     let mut files = worktree.withheld_named_in(&ran.output)?;
-    files.extend(worktree.withheld_settings().into_iter().filter(|_| secrets == Offering::Always));
+    files.extend(
+        worktree
+            .withheld_settings()
+            .into_iter()
+            .filter(|_| secrets == Offering::Always),
+    );
 
     // After one refusal the user is not asked about each further file.
     let grants: Vec<Grant> = files.into_iter().map(Grant::File).collect();
-    match grants.first().filter(|_| !grants.iter().any(|grant| permit.refuses(grant))) {
-        Some(grant) => Err(Stop::Denied { grant: grant.clone(), command: ran.command.clone() }),
+    match grants
+        .first()
+        .filter(|_| !grants.iter().any(|grant| permit.refuses(grant)))
+    {
+        Some(grant) => Err(Stop::Denied {
+            grant: grant.clone(),
+            command: ran.command.clone(),
+        }),
         None => Ok(()),
     }
 }

@@ -37,34 +37,64 @@ fn is_rust(path: &Path) -> bool {
 
 impl<'c> Code<'c> {
     /// `committed` is the range of commits in which a task has brought earlier work of the run into the checkout.
-    pub fn read(job: &'c Job, permit: &Permit, tests: &[TestRef], committed: Option<&[String; 2]>) -> Result<Self> {
+    pub fn read(
+        job: &'c Job,
+        permit: &Permit,
+        tests: &[TestRef],
+        committed: Option<&[String; 2]>,
+    ) -> Result<Self> {
         let (worktree, log) = (job.worktree()?, ChangeLog::view(&job.home, &job.folder)?);
         let tree = worktree.snapshot()?.tree;
         let (mut changes, versions) = worktree.all_work(&tree, log)?;
         if let Some([from, to]) = committed.filter(|_| worktree.is_on_the_checkout()) {
             let git = Git::new(&job.caller.env, &job.home.top);
             for earlier in compare::between_commits(&git, from, to, &versions)? {
-                match changes.iter_mut().find(|change| change.path == earlier.path) {
+                match changes
+                    .iter_mut()
+                    .find(|change| change.path == earlier.path)
+                {
                     Some(later) => later.before = earlier.before,
                     None => changes.push(earlier),
                 }
             }
         }
 
-        let named = super::matcher(&super::patterns(job, permit, |commands| &commands.test_files))?;
-        let holds_a_test = |file: &str| tests.iter().any(|test| test.file == file) && !is_rust(Path::new(file));
-        let is_for_tests = |file: &str| sides::is_for_tests(file) || named.is_match(file) || holds_a_test(file);
-        let files: Vec<String> = changes.iter().map(|change| job.home.name_of(&change.path)).collect();
+        let named = super::matcher(&super::patterns(job, permit, |commands| {
+            &commands.test_files
+        }))?;
+        let holds_a_test =
+            |file: &str| tests.iter().any(|test| test.file == file) && !is_rust(Path::new(file));
+        let is_for_tests =
+            |file: &str| sides::is_for_tests(file) || named.is_match(file) || holds_a_test(file);
+        let files: Vec<String> = changes
+            .iter()
+            .map(|change| job.home.name_of(&change.path))
+            .collect();
 
-        let readers = files.iter().filter(|file| is_for_tests(file)).chain(tests.iter().map(|test| &test.file));
-        let sources: Vec<String> = readers.filter_map(|file| job.scope.text(file).ok().flatten()).collect();
+        let readers = files
+            .iter()
+            .filter(|file| is_for_tests(file))
+            .chain(tests.iter().map(|test| &test.file));
+        let sources: Vec<String> = readers
+            .filter_map(|file| job.scope.text(file).ok().flatten())
+            .collect();
         changes.retain(|change| {
             let file = job.home.name_of(&change.path);
-            !is_for_tests(&file) && !sources.iter().any(|source| sides::is_read_by(&file, source))
+            !is_for_tests(&file)
+                && !sources
+                    .iter()
+                    .any(|source| sides::is_read_by(&file, source))
         });
 
-        let is_documentation = !files.is_empty() && files.iter().all(|file| sides::is_documentation(file));
-        Ok(Self { job, tree, versions, changes, is_documentation })
+        let is_documentation =
+            !files.is_empty() && files.iter().all(|file| sides::is_documentation(file));
+        Ok(Self {
+            job,
+            tree,
+            versions,
+            changes,
+            is_documentation,
+        })
     }
 
     pub fn now(&self, path: &Path) -> Result<Option<Version>> {
@@ -73,11 +103,17 @@ impl<'c> Code<'c> {
 
     /// The text of a version, which is empty for a missing file. There is none for a binary or very long one.
     pub fn text(&self, version: &Option<Version>) -> Result<Option<String>> {
-        let length = version.as_ref().map(|version| self.versions.file(version).metadata()).transpose()?;
+        let length = version
+            .as_ref()
+            .map(|version| self.versions.file(version).metadata())
+            .transpose()?;
         if length.is_some_and(|found| found.len() > LONGEST_SOURCE) {
             return Ok(None);
         }
-        Ok(self.versions.text(version)?.and_then(|bytes| String::from_utf8(bytes).ok()))
+        Ok(self
+            .versions
+            .text(version)?
+            .and_then(|bytes| String::from_utf8(bytes).ok()))
     }
 
     /// A version with this text, for the file at `path`.
@@ -88,10 +124,15 @@ impl<'c> Code<'c> {
 
     /// A file without the run's change. What the user has done to it since stays, where it can.
     pub fn earlier(&self, change: &Change) -> Result<Option<Version>> {
-        Ok(match self.versions.merge(&change.reversed(), &self.now(&change.path)?)? {
-            Merge::Clean(earlier) => earlier,
-            Merge::Overlap(_) => change.before.clone(),
-        })
+        Ok(
+            match self
+                .versions
+                .merge(&change.reversed(), &self.now(&change.path)?)?
+            {
+                Merge::Clean(earlier) => earlier,
+                Merge::Overlap(_) => change.before.clone(),
+            },
+        )
     }
 
     /// The code from before the run.
@@ -100,11 +141,17 @@ impl<'c> Code<'c> {
     }
 
     fn earlier_files(&self) -> Result<Variant> {
-        self.changes.iter().map(|change| Ok((change.path.clone(), self.earlier(change)?))).collect()
+        self.changes
+            .iter()
+            .map(|change| Ok((change.path.clone(), self.earlier(change)?)))
+            .collect()
     }
 
     fn with_final_tests(&self, mut variant: Variant) -> Result<Variant> {
-        for (path, version) in variant.iter_mut().filter(|(path, version)| is_rust(path) && version.is_some()) {
+        for (path, version) in variant
+            .iter_mut()
+            .filter(|(path, version)| is_rust(path) && version.is_some())
+        {
             if let (Some(code), Some(tests)) = (self.text(version)?, self.text(&self.now(path)?)?) {
                 *version = self.version(path, &sides::with_rust_tests(&code, &tests))?;
             }
@@ -116,22 +163,32 @@ impl<'c> Code<'c> {
     pub fn keep(&self) -> Result<()> {
         let mut sources = Sources::new();
         for change in self.changes.iter().filter(|change| change.after.is_some()) {
-            sources.extend(self.text(&change.after)?.map(|text| (change.path.clone(), text)));
+            sources.extend(
+                self.text(&change.after)?
+                    .map(|text| (change.path.clone(), text)),
+            );
         }
         sources.retain(|path, _| path.to_str().is_some());
-        disk::replace(&self.job.folder.proof().join(&self.tree), &serde_json::to_vec(&sources)?)
+        disk::replace(
+            &self.job.folder.proof().join(&self.tree),
+            &serde_json::to_vec(&sources)?,
+        )
     }
 
     fn kept(&self, tree: &str) -> Result<Sources> {
         let kept = disk::read_unbounded(&self.job.folder.proof().join(tree))?;
-        Ok(kept.map(|bytes| serde_json::from_slice(&bytes)).transpose()?.unwrap_or_default())
+        Ok(kept
+            .map(|bytes| serde_json::from_slice(&bytes))
+            .transpose()?
+            .unwrap_or_default())
     }
 
     /// The code as it was kept at a tree.
     pub fn stub(&self, tree: &str) -> Result<Variant> {
         let mut variant = self.earlier_files()?;
         for (path, text) in self.kept(tree)? {
-            let is_production = variant.contains_key(&path) || !disk::is_taken(&self.job.scope.top.join(&path));
+            let is_production =
+                variant.contains_key(&path) || !disk::is_taken(&self.job.scope.top.join(&path));
             if is_production {
                 variant.insert(path.clone(), self.version(&path, &text)?);
             }
@@ -143,11 +200,21 @@ impl<'c> Code<'c> {
     pub fn without_step(&self, red: &str, green: &str) -> Result<Variant> {
         let (red, green, mut variant) = (self.kept(red)?, self.kept(green)?, Variant::new());
         for change in &self.changes {
-            let (Some(latest), Some(new)) = (self.text(&self.now(&change.path)?)?, green.get(&change.path)) else {
+            let (Some(latest), Some(new)) = (
+                self.text(&self.now(&change.path)?)?,
+                green.get(&change.path),
+            ) else {
                 continue;
             };
-            let old = red.get(&change.path).cloned().or(self.text(&change.before)?).unwrap_or_default();
-            variant.insert(change.path.clone(), self.version(&change.path, &hunks::take_back(&old, new, &latest))?);
+            let old = red
+                .get(&change.path)
+                .cloned()
+                .or(self.text(&change.before)?)
+                .unwrap_or_default();
+            variant.insert(
+                change.path.clone(),
+                self.version(&change.path, &hunks::take_back(&old, new, &latest))?,
+            );
         }
         self.with_final_tests(variant)
     }
@@ -155,9 +222,15 @@ impl<'c> Code<'c> {
     /// Runs `work` while the worktree holds a variant.
     pub fn trying<T>(&self, variant: &Variant, work: impl FnOnce() -> T) -> Result<T> {
         let change = |(path, version): (&PathBuf, &Option<Version>)| {
-            Ok(Change { path: path.clone(), before: self.now(path)?, after: version.clone() })
+            Ok(Change {
+                path: path.clone(),
+                before: self.now(path)?,
+                after: version.clone(),
+            })
         };
         let changes = variant.iter().map(change).collect::<Result<Vec<_>>>()?;
-        self.job.worktree()?.trying(&self.tree, &changes, &self.versions, work)
+        self.job
+            .worktree()?
+            .trying(&self.tree, &changes, &self.versions, work)
     }
 }

@@ -19,8 +19,18 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use std::cell::RefCell;
 
 /// Runs a command. Runners that can do so run only the `selection`, unless that is empty.
-pub fn run(job: &Job, permit: &Permit, line: &str, origin: Origin, selection: &[TestRef]) -> Result<Tested, Stop> {
-    let recorder = Recorder::new(job, &patterns(job, permit, |commands| &commands.report), selection)?;
+pub fn run(
+    job: &Job,
+    permit: &Permit,
+    line: &str,
+    origin: Origin,
+    selection: &[TestRef],
+) -> Result<Tested, Stop> {
+    let recorder = Recorder::new(
+        job,
+        &patterns(job, permit, |commands| &commands.report),
+        selection,
+    )?;
     let last = RefCell::default();
 
     let finished = commands::run_by(job, permit, line, origin, &[], &|profile| {
@@ -29,12 +39,19 @@ pub fn run(job: &Job, permit: &Permit, line: &str, origin: Origin, selection: &[
         last.replace(tested);
         Ok(finished)
     })?;
-    Ok(Tested { output: finished.output, ..last.take() })
+    Ok(Tested {
+        output: finished.output,
+        ..last.take()
+    })
 }
 
 /// The patterns that the gate showed, and those that `socratic.toml` has got since. They authorise nothing.
 fn patterns(job: &Job, permit: &Permit, of: fn(&Commands) -> &Vec<String>) -> Vec<String> {
-    [&of(&permit.brief().commands)[..], of(&crate::config::project::load(&job.home).commands)].concat()
+    [
+        &of(&permit.brief().commands)[..],
+        of(&crate::config::project::load(&job.home).commands),
+    ]
+    .concat()
 }
 
 /// Matches these files, globs and folders.

@@ -41,20 +41,31 @@ pub fn observe(
     code.keep()?;
     job.say(format!("Running {} in {}.", test.name, test.file));
 
-    let command = format!("{suite} {}", shell_words::join(arguments)).trim_end().to_owned();
+    let command = format!("{suite} {}", shell_words::join(arguments))
+        .trim_end()
+        .to_owned();
     let mut tested = match arguments {
         [] => super::run(job, permit, &command, Origin::Gate, only)?,
         _ => super::run(job, permit, &command, Origin::Model, &[])?,
     };
     // A runner may not find by name what it has a record of.
-    let was_missed = arguments.is_empty() && observation(behavior, test, &command, &tested).seen == Seen::NotRun;
+    let was_missed =
+        arguments.is_empty() && observation(behavior, test, &command, &tested).seen == Seen::NotRun;
     if was_missed {
         tested = super::run(job, permit, &command, Origin::Gate, &[])?;
     }
 
     let was_selected = arguments.is_empty() && !was_missed;
-    let observation = Observation { tree: code.tree, was_selected, ..observation(behavior, test, &command, &tested) };
-    Ok(Observed { observation, tested, is_on_the_old_code: code.changes.is_empty() })
+    let observation = Observation {
+        tree: code.tree,
+        was_selected,
+        ..observation(behavior, test, &command, &tested)
+    };
+    Ok(Observed {
+        observation,
+        tested,
+        is_on_the_old_code: code.changes.is_empty(),
+    })
 }
 
 /// A behaviour whose test passes on the final tree, and has yet to fail.
@@ -76,7 +87,11 @@ struct Prover<'p> {
 
 /// Judges each behaviour on the worktree as it stands. Documentation has none to prove.
 pub fn prove(job: &Job, permit: &Permit, proving: &Proving) -> Result<Vec<Proof>, Stop> {
-    let Proving { claims, suite, committed } = proving;
+    let Proving {
+        claims,
+        suite,
+        committed,
+    } = proving;
     let tests: Vec<TestRef> = claims.iter().filter_map(Claim::test).cloned().collect();
     let code = Code::read(job, permit, &tests, committed.as_ref())?;
     if code.is_documentation && tests.is_empty() {
@@ -86,7 +101,10 @@ pub fn prove(job: &Job, permit: &Permit, proving: &Proving) -> Result<Vec<Proof>
     let records = checks::records(job, suite)?;
     let (mut proofs, mut open) = (Vec::new(), Vec::<Open>::new());
     for (position, claim) in claims.iter().enumerate() {
-        let green = claim.test().map(|test| test.find(&records)).unwrap_or_default();
+        let green = claim
+            .test()
+            .map(|test| test.find(&records))
+            .unwrap_or_default();
         let is_shared = |other: &&Open| other.green.iter().any(|record| green.contains(record));
         let verdict = match (claim.test(), open.iter().find(is_shared)) {
             (None, _) => Verdict::Skipped,
@@ -96,11 +114,27 @@ pub fn prove(job: &Job, permit: &Permit, proving: &Proving) -> Result<Vec<Proof>
         };
 
         let test = claim.test().filter(|_| verdict == Verdict::PassedFromStart);
-        open.extend(test.map(|test| Open { position, claim, test, green }));
-        proofs.push(Proof { behavior: claim.behavior.clone(), verdict, test: claim.test().cloned(), runs: Vec::new() });
+        open.extend(test.map(|test| Open {
+            position,
+            claim,
+            test,
+            green,
+        }));
+        proofs.push(Proof {
+            behavior: claim.behavior.clone(),
+            verdict,
+            test: claim.test().cloned(),
+            runs: Vec::new(),
+        });
     }
 
-    let mut prover = Prover { job, permit, code, proofs, may_select: true };
+    let mut prover = Prover {
+        job,
+        permit,
+        code,
+        proofs,
+        may_select: true,
+    };
     if !open.is_empty() {
         prover.look_for_failures(open, claims)?;
     }
@@ -112,33 +146,51 @@ pub fn prove(job: &Job, permit: &Permit, proving: &Proving) -> Result<Vec<Proof>
 
 impl Prover<'_> {
     fn run(&self, open: &[Open]) -> Result<Tested, Stop> {
-        let selection: Vec<TestRef> = open.iter().filter(|_| self.may_select).map(|it| it.test.clone()).collect();
-        super::run(self.job, self.permit, super::test_command(self.permit), Origin::Gate, &selection)
+        let selection: Vec<TestRef> = open
+            .iter()
+            .filter(|_| self.may_select)
+            .map(|it| it.test.clone())
+            .collect();
+        super::run(
+            self.job,
+            self.permit,
+            super::test_command(self.permit),
+            Origin::Gate,
+            &selection,
+        )
     }
 
     fn look_for_failures(&mut self, mut open: Vec<Open>, claims: &[Claim]) -> Result<(), Stop> {
         let has_just_passed = |it: &Open| {
-            it.claim
-                .runs
-                .last()
-                .is_some_and(|run| run.was_selected && run.seen == Seen::Passed && run.tree == self.code.tree)
+            it.claim.runs.last().is_some_and(|run| {
+                run.was_selected && run.seen == Seen::Passed && run.tree == self.code.tree
+            })
         };
         if !open.iter().all(has_just_passed) {
             let alone = self.run(&open)?;
-            self.may_select = open.iter().all(|it| Seen::of(it.test, alone.records.as_deref(), "") == Seen::Passed);
+            self.may_select = open
+                .iter()
+                .all(|it| Seen::of(it.test, alone.records.as_deref(), "") == Seen::Passed);
         }
 
         let (stubs, before) = (self.stubs(claims)?, self.code.before()?);
-        self.job.say("Running the new tests on the code from before the change.");
+        self.job
+            .say("Running the new tests on the code from before the change.");
         open = self.try_on(&before, open, stubs.is_empty())?;
         // A test that loads without a stub has been judged, whatever the implementer has broken to see it fail.
-        open.retain(|it| matches!(self.proofs[it.position].verdict, Verdict::FailedForUnrelatedReason(_)));
+        open.retain(|it| {
+            matches!(
+                self.proofs[it.position].verdict,
+                Verdict::FailedForUnrelatedReason(_)
+            )
+        });
 
         for stub in stubs.iter().filter(|stub| **stub != before) {
             if open.is_empty() {
                 break;
             }
-            self.job.say("Running them on the implementer's stub, since they need one.");
+            self.job
+                .say("Running them on the implementer's stub, since they need one.");
             open = self.try_on(stub, open, true)?;
         }
         Ok(())
@@ -149,12 +201,19 @@ impl Prover<'_> {
         let (before, mut stubs) = (self.code.before()?, Vec::new());
         for claim in claims {
             let is_red = |run: &Observation| run.seen == Seen::Failed && !run.tree.is_empty();
-            let Some(first) = claim.runs.iter().position(is_red) else { continue };
+            let Some(first) = claim.runs.iter().position(is_red) else {
+                continue;
+            };
 
             for at in [first, claim.runs.iter().rposition(is_red).unwrap_or(first)] {
-                let (red, green) = (&claim.runs[at], claim.runs[at..].iter().find(|run| run.seen == Seen::Passed));
+                let (red, green) = (
+                    &claim.runs[at],
+                    claim.runs[at..].iter().find(|run| run.seen == Seen::Passed),
+                );
                 let stub = self.code.stub(&red.tree)?;
-                let put_back = green.map(|green| self.code.without_step(&red.tree, &green.tree)).transpose()?;
+                let put_back = green
+                    .map(|green| self.code.without_step(&red.tree, &green.tree))
+                    .transpose()?;
                 for variant in [stub].into_iter().chain(put_back) {
                     if variant != before && !stubs.contains(&variant) {
                         stubs.push(variant);
@@ -177,17 +236,28 @@ impl Prover<'_> {
 
         for it in open {
             let proof = &mut self.proofs[it.position];
-            let run = observation(&proof.behavior, it.test, super::test_command(self.permit), &tested);
+            let run = observation(
+                &proof.behavior,
+                it.test,
+                super::test_command(self.permit),
+                &tested,
+            );
             let red = it.test.find(tested.records.as_deref().unwrap_or_default());
-            let has_passed = !proof.runs.is_empty() && !matches!(proof.verdict, Verdict::FailedForUnrelatedReason(_));
+            let has_passed = !proof.runs.is_empty()
+                && !matches!(proof.verdict, Verdict::FailedForUnrelatedReason(_));
 
-            let verdict = match (&run.seen, proof::missing_name(&red).filter(|_| !is_last_word)) {
+            let verdict = match (
+                &run.seen,
+                proof::missing_name(&red).filter(|_| !is_last_word),
+            ) {
                 (_, Some(message)) => Verdict::FailedForUnrelatedReason(message.to_owned()),
                 (Seen::Failed, _) if proof::has_turned_green(&red, &it.green) => Verdict::Proved,
                 (Seen::Passed | Seen::Failed, _) if it.claim.has_failed() => Verdict::Weakened,
                 (Seen::Passed | Seen::Failed, _) => Verdict::PassedFromStart,
                 (Seen::Unrelated(reason), _) => Verdict::FailedForUnrelatedReason(reason.clone()),
-                (Seen::NotRun, _) => Verdict::FailedForUnrelatedReason("the runner did not run it".to_owned()),
+                (Seen::NotRun, _) => {
+                    Verdict::FailedForUnrelatedReason("the runner did not run it".to_owned())
+                }
             };
             if !has_passed || verdict == Verdict::Proved {
                 (proof.verdict, proof.runs) = (verdict, vec![run]);

@@ -19,7 +19,11 @@ pub fn run(caller: Caller, home: &Scope, store: Store) -> Result<(String, Tested
     let command = project.commands.test.clone().or(project.usual_test);
     let command = command.context("No test command was found. Set `test` in socratic.toml.")?;
 
-    let folder = RunFolder(store.scratch(&home.top).join(format!("trial-{}", std::process::id())));
+    let folder = RunFolder(
+        store
+            .scratch(&home.top)
+            .join(format!("trial-{}", std::process::id())),
+    );
     let job = Job {
         scope: home.at(crate::worktree::tree_in(&folder.site("trial")), &[]),
         site: Some("trial".to_owned()),
@@ -39,7 +43,12 @@ fn in_worktree(job: &Job, commands: &Commands, command: &str) -> Result<Tested> 
 
     if let Some(setup) = &commands.setup {
         let sandbox = Sandbox::probe(&job.caller.env);
-        let finished = commands::confined(job, &sandbox, &job.profile(&grants)?, job.caller.env.shell(setup))?;
+        let finished = commands::confined(
+            job,
+            &sandbox,
+            &job.profile(&grants)?,
+            job.caller.env.shell(setup),
+        )?;
         ensure!(
             finished.exit == Some(0),
             "The setup command `{setup}` failed.\n{}",

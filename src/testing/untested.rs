@@ -15,16 +15,42 @@ use std::time::Instant;
 /// The hunks of a file that are production code.
 fn hunks_of(path: &Path, old: &str, new: &str) -> Vec<Hunk> {
     let is_rust = path.extension().is_some_and(|ending| ending == "rs");
-    let [old_tests, new_tests] = [old, new].map(|text| if is_rust { sides::rust_tests(text) } else { Vec::new() });
-    let all =
-        hunks::between(old, new).into_iter().filter_map(|hunk| hunk.without([&old_tests, &new_tests], [old, new]));
+    let [old_tests, new_tests] = [old, new].map(|text| {
+        if is_rust {
+            sides::rust_tests(text)
+        } else {
+            Vec::new()
+        }
+    });
+    let all = hunks::between(old, new)
+        .into_iter()
+        .filter_map(|hunk| hunk.without([&old_tests, &new_tests], [old, new]));
     all.filter(|hunk| !hunk.is_inert(old, new)).collect()
 }
 
-pub fn find(job: &Job, permit: &Permit, Proving { claims, suite, committed }: &Proving) -> Result<Untested, Stop> {
+pub fn find(
+    job: &Job,
+    permit: &Permit,
+    Proving {
+        claims,
+        suite,
+        committed,
+    }: &Proving,
+) -> Result<Untested, Stop> {
     let tests: Vec<TestRef> = claims.iter().filter_map(Claim::test).cloned().collect();
-    let (code, green) = (Code::read(job, permit, &tests, committed.as_ref())?, super::checks::records(job, suite)?);
-    let run = |selection: &[TestRef]| super::run(job, permit, super::test_command(permit), Origin::Gate, selection);
+    let (code, green) = (
+        Code::read(job, permit, &tests, committed.as_ref())?,
+        super::checks::records(job, suite)?,
+    );
+    let run = |selection: &[TestRef]| {
+        super::run(
+            job,
+            permit,
+            super::test_command(permit),
+            Origin::Gate,
+            selection,
+        )
+    };
 
     let worsens = |tested: &Tested, earlier: &[Record]| {
         tested.records.as_ref().is_none_or(|now| {
@@ -33,7 +59,11 @@ pub fn find(job: &Job, permit: &Permit, Proving { claims, suite, committed }: &P
         })
     };
     // The run's own tests are quick, and miss most hunks. Only the whole suite can say that none does.
-    let alone = if tests.is_empty() { None } else { run(&tests)?.records };
+    let alone = if tests.is_empty() {
+        None
+    } else {
+        run(&tests)?.records
+    };
     let is_missed = || -> Result<bool, Stop> {
         if let Some(alone) = &alone
             && worsens(&run(&tests)?, alone)
@@ -47,22 +77,36 @@ pub fn find(job: &Job, permit: &Permit, Proving { claims, suite, committed }: &P
     let (began, mut found) = (Instant::now(), Untested::default());
     for change in &code.changes {
         let file = job.home.name_of(&change.path);
-        let (old, new) = (code.text(&code.earlier(change)?)?, code.text(&code.now(&change.path)?)?);
-        let Some((old, new)) = old.zip(new).filter(|_| !sides::is_documentation(&file)) else { continue };
+        let (old, new) = (
+            code.text(&code.earlier(change)?)?,
+            code.text(&code.now(&change.path)?)?,
+        );
+        let Some((old, new)) = old.zip(new).filter(|_| !sides::is_documentation(&file)) else {
+            continue;
+        };
 
         for hunk in hunks_of(&change.path, &old, &new) {
             if began.elapsed().as_secs_f64() > job.caller.settings.limits.command_seconds {
                 found.untried += 1;
                 continue;
             }
-            job.say(format!("Taking back the change at {file}:{}.", hunk.new.start + 1));
-            let variant =
-                Variant::from([(change.path.clone(), code.version(&change.path, &hunk.taken_back(&old, &new))?)]);
+            job.say(format!(
+                "Taking back the change at {file}:{}.",
+                hunk.new.start + 1
+            ));
+            let variant = Variant::from([(
+                change.path.clone(),
+                code.version(&change.path, &hunk.taken_back(&old, &new))?,
+            )]);
 
             found.tried += 1;
             if !code.trying(&variant, is_missed)?? {
                 let text = job.hide_in_code(&new[hunk.span_in(&new)])?;
-                found.unheld.push(Unheld { file: file.clone(), line: hunk.new.start, text });
+                found.unheld.push(Unheld {
+                    file: file.clone(),
+                    line: hunk.new.start,
+                    text,
+                });
             }
         }
     }

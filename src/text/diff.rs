@@ -13,12 +13,29 @@ pub struct Edit {
 pub fn shared_ends(old: &str, new: &str) -> (usize, usize) {
     const BLOCK: usize = 256;
     let (a, b) = (old.as_bytes(), new.as_bytes());
-    let mut head = BLOCK * a.chunks_exact(BLOCK).zip(b.chunks_exact(BLOCK)).take_while(|(x, y)| x == y).count();
-    head += a[head..].iter().zip(&b[head..]).take_while(|(x, y)| x == y).count();
+    let mut head = BLOCK
+        * a.chunks_exact(BLOCK)
+            .zip(b.chunks_exact(BLOCK))
+            .take_while(|(x, y)| x == y)
+            .count();
+    head += a[head..]
+        .iter()
+        .zip(&b[head..])
+        .take_while(|(x, y)| x == y)
+        .count();
     head = old.floor_char_boundary(head);
     let (a, b) = (&a[head..], &b[head..]);
-    let mut tail = BLOCK * a.rchunks_exact(BLOCK).zip(b.rchunks_exact(BLOCK)).take_while(|(x, y)| x == y).count();
-    tail += a[..a.len() - tail].iter().rev().zip(b[..b.len() - tail].iter().rev()).take_while(|(x, y)| x == y).count();
+    let mut tail = BLOCK
+        * a.rchunks_exact(BLOCK)
+            .zip(b.rchunks_exact(BLOCK))
+            .take_while(|(x, y)| x == y)
+            .count();
+    tail += a[..a.len() - tail]
+        .iter()
+        .rev()
+        .zip(b[..b.len() - tail].iter().rev())
+        .take_while(|(x, y)| x == y)
+        .count();
     (head, old.len() - old.ceil_char_boundary(old.len() - tail))
 }
 
@@ -26,7 +43,9 @@ pub fn shared_ends(old: &str, new: &str) -> (usize, usize) {
 pub fn edits(old: &str, new: &str) -> Vec<Edit> {
     let mut edits: Vec<Edit> = Vec::new();
     let mut at = 0;
-    let patch = DiffOptions::new().set_context_len(old.len()).create_patch(old, new);
+    let patch = DiffOptions::new()
+        .set_context_len(old.len())
+        .create_patch(old, new);
     for line in patch.hunks().iter().flat_map(|hunk| hunk.lines()) {
         let (removed, added) = match *line {
             Line::Context(text) => {
@@ -41,7 +60,10 @@ pub fn edits(old: &str, new: &str) -> Vec<Edit> {
                 edit.span.end += removed;
                 edit.text.push_str(added);
             }
-            None => edits.push(Edit { span: at..at + removed, text: added.to_owned() }),
+            None => edits.push(Edit {
+                span: at..at + removed,
+                text: added.to_owned(),
+            }),
         }
         at += removed;
     }
@@ -62,7 +84,10 @@ fn narrowed(old: &str, edit: Edit) -> Edit {
 
 /// The hunks of a unified diff, without file names.
 pub fn hunks(old: &str, new: &str, context: usize) -> String {
-    let patch = DiffOptions::new().set_context_len(context).create_patch(old, new).to_string();
+    let patch = DiffOptions::new()
+        .set_context_len(context)
+        .create_patch(old, new)
+        .to_string();
     patch.split_inclusive('\n').skip(2).collect()
 }
 
@@ -71,26 +96,41 @@ pub const CONFLICT_MARKER: &str = "<<<<<<< ";
 
 /// `now` with the change from `old` to `new`. Where they overlap, the error holds both between markers, `now` first.
 pub fn merge(old: &[u8], now: &[u8], new: &[u8]) -> Result<Vec<u8>, Vec<u8>> {
-    diffy::MergeOptions::new().set_conflict_style(diffy::ConflictStyle::Merge).merge_bytes(old, now, new)
+    diffy::MergeOptions::new()
+        .set_conflict_style(diffy::ConflictStyle::Merge)
+        .merge_bytes(old, now, new)
 }
 
 /// The same for an editor's text, which may lack the file's byte-order mark and line ends.
 pub fn merge_into_buffer(old: &str, now: &str, new: &str) -> Result<String, String> {
-    let plain = |text: &str| text.trim_start_matches('\u{feff}').replace("\r\n", "\n").into_bytes();
+    let plain = |text: &str| {
+        text.trim_start_matches('\u{feff}')
+            .replace("\r\n", "\n")
+            .into_bytes()
+    };
     let like_now = |merged: Vec<u8>| {
-        let mark = if now.starts_with('\u{feff}') { "\u{feff}" } else { "" };
+        let mark = if now.starts_with('\u{feff}') {
+            "\u{feff}"
+        } else {
+            ""
+        };
         let line_end = if now.contains("\r\n") { "\r\n" } else { "\n" };
         mark.to_owned() + &String::from_utf8_lossy(&merged).replace('\n', line_end)
     };
 
     match merge(old.as_bytes(), now.as_bytes(), new.as_bytes()) {
         Ok(merged) => Ok(String::from_utf8_lossy(&merged).into_owned()),
-        Err(_) => merge(&plain(old), &plain(now), &plain(new)).map(like_now).map_err(like_now),
+        Err(_) => merge(&plain(old), &plain(now), &plain(new))
+            .map(like_now)
+            .map_err(like_now),
     }
 }
 
 /// The lines of `new` that say something and stand nowhere in `old`.
 pub fn added_lines<'n>(old: &str, new: &'n str) -> Vec<&'n str> {
     let known: std::collections::HashSet<&str> = old.lines().map(str::trim).collect();
-    new.lines().map(str::trim).filter(|line| !line.is_empty() && !known.contains(line)).collect()
+    new.lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !known.contains(line))
+        .collect()
 }

@@ -16,11 +16,16 @@ pub struct Digest(blake3::Hasher);
 
 impl Digest {
     pub fn add(&mut self, part: &[u8]) {
-        self.0.update(&(part.len() as u64).to_le_bytes()).update(part);
+        self.0
+            .update(&(part.len() as u64).to_le_bytes())
+            .update(part);
     }
 
     pub fn add_stream(&mut self, length: u64, part: impl std::io::Read) -> std::io::Result<()> {
-        self.0.update(&length.to_le_bytes()).update_reader(part).map(drop)
+        self.0
+            .update(&length.to_le_bytes())
+            .update_reader(part)
+            .map(drop)
     }
 
     /// In hexadecimal.
@@ -75,7 +80,12 @@ pub fn one_line(text: &str) -> String {
 pub fn headline(text: &str, limit: usize) -> String {
     let line = one_line(text);
     match line.char_indices().nth(limit) {
-        Some((end, _)) => format!("{}…", line[..end].rsplit_once(' ').map_or(&line[..end], |(head, _)| head)),
+        Some((end, _)) => format!(
+            "{}…",
+            line[..end]
+                .rsplit_once(' ')
+                .map_or(&line[..end], |(head, _)| head)
+        ),
         None => line,
     }
 }
@@ -87,18 +97,28 @@ pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     }
     let head = text.floor_char_boundary(limit / 3);
     let tail = text.ceil_char_boundary(text.len() - limit * 2 / 3);
-    Cow::Owned(format!("{}\n[… {} bytes left out …]\n{}", &text[..head], tail - head, &text[tail..]))
+    Cow::Owned(format!(
+        "{}\n[… {} bytes left out …]\n{}",
+        &text[..head],
+        tail - head,
+        &text[tail..]
+    ))
 }
 
 /// Only the letters and digits, in lower case: how headings and labels are compared.
 pub fn key(text: &str) -> String {
-    text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    text.chars()
+        .filter(|c| c.is_alphanumeric())
+        .flat_map(char::to_lowercase)
+        .collect()
 }
 
 /// Whether two texts differ only as an editor's buffer differs from the file that it loaded.
 pub fn same_text(a: &str, b: &str) -> bool {
     fn lines(text: &str) -> std::str::Lines<'_> {
-        text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).lines()
+        text.trim_start_matches('\u{feff}')
+            .trim_end_matches(['\r', '\n'])
+            .lines()
     }
     a == b || lines(a).eq(lines(b))
 }
@@ -110,7 +130,9 @@ pub fn count(number: usize, noun: &str) -> String {
 
 /// The candidate that `word` is most likely a slip for.
 pub fn nearest<'c>(word: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<&'c str> {
-    candidates.into_iter().min_by_key(|candidate| strsim::damerau_levenshtein(word, candidate))
+    candidates
+        .into_iter()
+        .min_by_key(|candidate| strsim::damerau_levenshtein(word, candidate))
 }
 
 pub fn pattern(constant: &str) -> regex::Regex {

@@ -31,12 +31,18 @@ impl Lines {
         let first = if text.starts_with('\u{feff}') { 3 } else { 0 };
         let ends = memchr::memchr2_iter(b'\n', b'\r', bytes)
             .filter(|&at| bytes[at] == b'\n' || bytes.get(at + 1) != Some(&b'\n'));
-        Self(std::iter::once(first).chain(ends.map(|at| at + 1)).collect())
+        Self(
+            std::iter::once(first)
+                .chain(ends.map(|at| at + 1))
+                .collect(),
+        )
     }
 
     /// The line of an offset, from 0.
     pub fn line(&self, offset: usize) -> usize {
-        self.0.partition_point(|&start| start <= offset).saturating_sub(1)
+        self.0
+            .partition_point(|&start| start <= offset)
+            .saturating_sub(1)
     }
 
     /// A line without its ending; past the last line, the end of the text.
@@ -50,7 +56,10 @@ impl Lines {
         let offset = text.floor_char_boundary(offset);
         let line = self.line(offset);
         let before = text.get(self.0[line]..offset).unwrap_or("");
-        (line as u32, before.chars().map(|c| encoding.width(c)).sum::<usize>() as u32)
+        (
+            line as u32,
+            before.chars().map(|c| encoding.width(c)).sum::<usize>() as u32,
+        )
     }
 
     /// A column past the end of its line means the end of that line.

@@ -20,16 +20,29 @@ pub struct Source {
 
 impl Source {
     pub fn whole(file: &str, doc: Rc<Doc>) -> Self {
-        Self { file: file.to_owned(), subject: 0..doc.text().len(), doc, skipped: Vec::new() }
+        Self {
+            file: file.to_owned(),
+            subject: 0..doc.text().len(),
+            doc,
+            skipped: Vec::new(),
+        }
     }
 
     fn find(&self, quote: &str) -> Option<Place> {
         let counts = |span: &Span| {
-            let next = self.skipped.get(self.skipped.partition_point(|skipped| skipped.end <= span.start));
+            let next = self.skipped.get(
+                self.skipped
+                    .partition_point(|skipped| skipped.end <= span.start),
+            );
             next.is_none_or(|skipped| !skipped.contains(&span.start))
         };
-        let in_subject = self.doc.find_quote(quote, |span| self.subject.contains(&span.start) && counts(span));
-        Some(Place::new(&self.file, in_subject.or_else(|| self.doc.find_quote(quote, counts))?))
+        let in_subject = self.doc.find_quote(quote, |span| {
+            self.subject.contains(&span.start) && counts(span)
+        });
+        Some(Place::new(
+            &self.file,
+            in_subject.or_else(|| self.doc.find_quote(quote, counts))?,
+        ))
     }
 }
 
@@ -68,33 +81,52 @@ impl Finding<'_> {
     /// One diagnostic for each quote.
     pub fn items(&self, sources: &[Source]) -> Vec<Item> {
         // Words that were deleted must not be taken for the same words somewhere else.
-        let sources = &sources[..if self.evidence == Evidence::Present { sources.len().min(1) } else { sources.len() }];
+        let sources = &sources[..if self.evidence == Evidence::Present {
+            sources.len().min(1)
+        } else {
+            sources.len()
+        }];
         let found = |place: Place| {
-            let item =
-                Item { entry: Some(self.entry.clone()), ..Item::new(Code::Finding, place, self.message.clone()) };
+            let item = Item {
+                entry: Some(self.entry.clone()),
+                ..Item::new(Code::Finding, place, self.message.clone())
+            };
             if self.minor { item.minor() } else { item }
         };
         let missing = |code: Code, verdict: &str, quote: &str| {
             Item::new(
                 code,
                 self.entry.clone(),
-                format!("{verdict}: “{}”. {}", text::headline(quote, 120), self.message),
+                format!(
+                    "{verdict}: “{}”. {}",
+                    text::headline(quote, 120),
+                    self.message
+                ),
             )
         };
         let item = |quote: &String| match locate(quote, sources) {
             Some(place) => found(place),
             None if self.evidence == Evidence::Removed => found(self.heading.clone()),
-            None if self.evidence != Evidence::None || sources.iter().any(|source| source.doc.lost_quote(quote)) => {
+            None if self.evidence != Evidence::None
+                || sources.iter().any(|source| source.doc.lost_quote(quote)) =>
+            {
                 missing(Code::Stale, "The words that this is about are gone", quote)
             }
-            None => missing(Code::Unverified, "Unverified, since this quote was not found", quote),
+            None => missing(
+                Code::Unverified,
+                "Unverified, since this quote was not found",
+                quote,
+            ),
         };
         let items: Vec<Item> = if self.quotes.is_empty() {
             vec![found(self.heading.clone())]
         } else {
             self.quotes.iter().map(item).collect()
         };
-        items.into_iter().map(|item| item.numbered(self.number)).collect()
+        items
+            .into_iter()
+            .map(|item| item.numbered(self.number))
+            .collect()
     }
 }
 
@@ -104,7 +136,12 @@ pub fn quotes(text: &str) -> Vec<String> {
     let mut rest = text;
     // Each opening mark can cost a search of all the rest, and each quote a copy of the message.
     for _ in 0..MOST_MARKS {
-        let Some((at, opener)) = rest.char_indices().find(|(_, c)| matches!(c, '"' | '“' | '`')) else { break };
+        let Some((at, opener)) = rest
+            .char_indices()
+            .find(|(_, c)| matches!(c, '"' | '“' | '`'))
+        else {
+            break;
+        };
         rest = &rest[at + opener.len_utf8()..];
         let closer = if opener == '“' { '”' } else { opener };
         let mut in_code = false;
@@ -112,7 +149,9 @@ pub fn quotes(text: &str) -> Vec<String> {
             in_code ^= c == '`' && opener != '`';
             c == closer && !in_code
         });
-        let Some(end) = outside_code.or(rest.find(closer)) else { continue };
+        let Some(end) = outside_code.or(rest.find(closer)) else {
+            continue;
+        };
         if opener != '`' && end > 0 {
             found.push(rest[..end].to_owned());
         }
@@ -124,12 +163,24 @@ pub fn quotes(text: &str) -> Vec<String> {
 /// A quote in marks from which [`quotes`] reads it back.
 pub fn quoted(quote: &str) -> String {
     let quote = text::one_line(quote).replace(['“', '”'], "\"");
-    let quote = if quote.matches('`').count() % 2 == 1 { quote.replace('`', "'") } else { quote };
-    if quote.contains('"') { format!("“{quote}”") } else { format!("\"{quote}\"") }
+    let quote = if quote.matches('`').count() % 2 == 1 {
+        quote.replace('`', "'")
+    } else {
+        quote
+    };
+    if quote.contains('"') {
+        format!("“{quote}”")
+    } else {
+        format!("\"{quote}\"")
+    }
 }
 
 /// A claim that cannot be taken for a quote.
 pub fn unquoted(claim: &str) -> String {
     let claim = claim.replace('"', "'").replace('“', "‘").replace('”', "’");
-    if claim.matches('`').count() % 2 == 1 { claim.replace('`', "'") } else { claim }
+    if claim.matches('`').count() % 2 == 1 {
+        claim.replace('`', "'")
+    } else {
+        claim
+    }
 }

@@ -17,7 +17,10 @@ pub struct Place {
 
 impl Place {
     pub fn new(file: &str, span: Span) -> Self {
-        Self { file: file.to_owned(), span }
+        Self {
+            file: file.to_owned(),
+            span,
+        }
     }
 }
 
@@ -54,7 +57,10 @@ impl Code {
 
     /// Whether the run stands still until the user deals with this.
     pub fn blocks(self) -> bool {
-        matches!(self, Self::Question | Self::Gate | Self::Paused | Self::Failed | Self::Format)
+        matches!(
+            self,
+            Self::Question | Self::Gate | Self::Paused | Self::Failed | Self::Format
+        )
     }
 }
 
@@ -86,15 +92,28 @@ impl Item {
             Code::Unverified | Code::Running | Code::Paused => Severity::Information,
             _ => Severity::Warning,
         };
-        Self { code, severity, place, message: message.into(), number: None, entry: None }
+        Self {
+            code,
+            severity,
+            place,
+            message: message.into(),
+            number: None,
+            entry: None,
+        }
     }
 
     pub fn numbered(self, number: usize) -> Self {
-        Self { number: Some(number), ..self }
+        Self {
+            number: Some(number),
+            ..self
+        }
     }
 
     pub fn minor(self) -> Self {
-        Self { severity: Severity::Information, ..self }
+        Self {
+            severity: Severity::Information,
+            ..self
+        }
     }
 }
 

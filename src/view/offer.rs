@@ -143,11 +143,17 @@ impl Offer {
     }
 
     pub fn subject(self, subject: impl ToString) -> Self {
-        Self { subject: subject.to_string(), ..self }
+        Self {
+            subject: subject.to_string(),
+            ..self
+        }
     }
 
     pub fn about<S: AsRef<[u8]>>(self, parts: impl IntoIterator<Item = S>) -> Self {
-        Self { digest: text::digest(parts), ..self }
+        Self {
+            digest: text::digest(parts),
+            ..self
+        }
     }
 
     pub fn at(mut self, place: Place) -> Self {
@@ -156,11 +162,20 @@ impl Offer {
     }
 
     pub fn lens(self, place: Place) -> Self {
-        Self { lens: Some(place), ..self }
+        Self {
+            lens: Some(place),
+            ..self
+        }
     }
 
     pub fn asks(self, prompt: impl Into<String>, optional: bool) -> Self {
-        Self { prompt: Some(Prompt { prompt: prompt.into(), optional }), ..self }
+        Self {
+            prompt: Some(Prompt {
+                prompt: prompt.into(),
+                optional,
+            }),
+            ..self
+        }
     }
 
     /// What taking the offer does, or why it cannot be taken.

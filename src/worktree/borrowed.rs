@@ -38,17 +38,22 @@ fn survey(top: &Path, folder: &Path) -> (bool, Vec<PathBuf>) {
         let Ok(entry) = entry else { continue };
         let (path, is_folder) = (entry.path(), entry.file_type().is_dir());
         let inside = path.strip_prefix(top).unwrap_or(path);
-        let is_ours = [".git", ".socratic", OLD_WORKTREES].iter().any(|name| inside.ends_with(name));
+        let is_ours = [".git", ".socratic", OLD_WORKTREES]
+            .iter()
+            .any(|name| inside.ends_with(name));
         if is_ours
-            || (!is_folder && (is_secret(inside) || path.parent().is_some_and(|above| above.ends_with("secrets"))))
+            || (!is_folder
+                && (is_secret(inside)
+                    || path
+                        .parent()
+                        .is_some_and(|above| above.ends_with("secrets"))))
         {
             hidden.push(path.to_owned());
         } else if is_folder && is_package_folder(path) {
             has_packages = true;
-            hidden.extend(
-                disk::children(path)
-                    .filter(|file| is_secret(Path::new(file.file_name().unwrap_or_default())) && file.is_file()),
-            );
+            hidden.extend(disk::children(path).filter(|file| {
+                is_secret(Path::new(file.file_name().unwrap_or_default())) && file.is_file()
+            }));
         } else {
             count += 1;
             if count <= SMALL_COUNT {
@@ -60,31 +65,56 @@ fn survey(top: &Path, folder: &Path) -> (bool, Vec<PathBuf>) {
             entries.skip_current_dir();
         }
     }
-    (!has_packages && count <= SMALL_COUNT && size <= SMALL_SIZE, hidden)
+    (
+        !has_packages && count <= SMALL_COUNT && size <= SMALL_SIZE,
+        hidden,
+    )
 }
 
 /// The folder of the interpreter that made a virtual environment.
 fn interpreter_of(environment: &Path) -> Option<PathBuf> {
     let settings = fs::read_to_string(environment.join("pyvenv.cfg")).ok()?;
-    Some(settings.lines().find_map(|line| line.strip_prefix("home")?.trim_start().strip_prefix('='))?.trim().into())
+    Some(
+        settings
+            .lines()
+            .find_map(|line| line.strip_prefix("home")?.trim_start().strip_prefix('='))?
+            .trim()
+            .into(),
+    )
 }
 
 /// When something was last built in a folder. A build adds or replaces files in its first few levels.
 fn last_built(folder: &Path) -> Option<SystemTime> {
-    let folders = WalkDir::new(folder).max_depth(3).into_iter().filter_entry(|entry| entry.file_type().is_dir());
-    folders.flatten().filter_map(|entry| entry.metadata().ok()?.modified().ok()).max()
+    let folders = WalkDir::new(folder)
+        .max_depth(3)
+        .into_iter()
+        .filter_entry(|entry| entry.file_type().is_dir());
+    folders
+        .flatten()
+        .filter_map(|entry| entry.metadata().ok()?.modified().ok())
+        .max()
 }
 
 impl Worktree<'_> {
     /// Ending an overlay writes out its whole file system, so this is best asked before any file is copied.
     pub(super) fn has_overlays(&self, host: Host) -> bool {
-        let caches = self.caches(host.store).into_iter().map(|cache| cache.original);
-        Sandbox::probe(self.env)
-            .can_overlay(caches.chain([self.home.top.clone()]).collect(), &self.folder.join("layers"))
+        let caches = self
+            .caches(host.store)
+            .into_iter()
+            .map(|cache| cache.original);
+        Sandbox::probe(self.env).can_overlay(
+            caches.chain([self.home.top.clone()]).collect(),
+            &self.folder.join("layers"),
+        )
     }
 
     /// Adds the ignored files and package caches that are not here yet.
-    pub(super) fn borrow(&mut self, host: Host, listing: &Listing, has_overlays: bool) -> Result<()> {
+    pub(super) fn borrow(
+        &mut self,
+        host: Host,
+        listing: &Listing,
+        has_overlays: bool,
+    ) -> Result<()> {
         let sandbox = Sandbox::probe(self.env);
         let mut large = self.caches(host.store);
         for ignored in &listing.ignored {
@@ -115,43 +145,69 @@ impl Worktree<'_> {
         self.state.borrowed.insert(ignored.to_owned());
         self.state.shown.extend(interpreter_of(&original));
 
-        let (is_small, hidden) =
-            if disk::is_folder(&original) { survey(&self.home.top, &original) } else { (true, Vec::new()) };
-        let secrets = hidden.iter().filter(|path| path.is_file() && !path.ends_with(".git"));
-        self.state.secrets.extend(secrets.filter_map(|path| Some(path.strip_prefix(&self.home.top).ok()?.to_owned())));
+        let (is_small, hidden) = if disk::is_folder(&original) {
+            survey(&self.home.top, &original)
+        } else {
+            (true, Vec::new())
+        };
+        let secrets = hidden
+            .iter()
+            .filter(|path| path.is_file() && !path.ends_with(".git"));
+        self.state.secrets.extend(
+            secrets.filter_map(|path| Some(path.strip_prefix(&self.home.top).ok()?.to_owned())),
+        );
         let is_here = disk::is_taken(&self.top.join(ignored))
-            && self.top.join(ignored).read_dir().map_or(true, |mut entries| entries.next().is_some());
+            && self
+                .top
+                .join(ignored)
+                .read_dir()
+                .map_or(true, |mut entries| entries.next().is_some());
         if self.state.layers.contains(&original) {
             return make_folder(&self.top, ignored).map(|()| None);
         } else if is_here {
             return Ok(None);
         }
 
-        let is_huge = original.symlink_metadata().is_ok_and(|found| found.len() > LARGEST_COPIED_FILE);
+        let is_huge = original
+            .symlink_metadata()
+            .is_ok_and(|found| found.len() > LARGEST_COPIED_FILE);
         if !is_small {
             return Ok(Some(Large { original, hidden }));
         } else if is_huge && matches!(sandbox, Sandbox::Bubblewrap(_)) {
             self.state.shown.insert(ignored.to_owned());
         } else {
-            mirror(&original, &make_room(&self.top, ignored)?, &hidden, Extras::Remove)?;
+            mirror(
+                &original,
+                &make_room(&self.top, ignored)?,
+                &hidden,
+                Extras::Remove,
+            )?;
         }
 
         // `.venv` and `target` are often links to a folder elsewhere.
         let target = canonical(&original);
         let leads_to_packages = !target.starts_with(&self.home.top) && is_package_folder(&target);
-        Ok(leads_to_packages.then_some(Large { original: target, hidden: Vec::new() }))
+        Ok(leads_to_packages.then_some(Large {
+            original: target,
+            hidden: Vec::new(),
+        }))
     }
 
     /// Where the writes to a layered folder go.
     pub(super) fn upper(&self, original: &Path) -> PathBuf {
-        self.folder.join("layers").join(&text::digest([original.as_os_str().as_encoded_bytes()])[..16])
+        self.folder
+            .join("layers")
+            .join(&text::digest([original.as_os_str().as_encoded_bytes()])[..16])
     }
 
     fn add_layer(&mut self, Large { original, hidden }: &Large) -> Result<()> {
         let upper = self.upper(original);
         disk::remove(&upper)?;
         fs::create_dir_all(&upper)?;
-        for inside in hidden.iter().filter_map(|path| path.strip_prefix(original).ok()) {
+        for inside in hidden
+            .iter()
+            .filter_map(|path| path.strip_prefix(original).ok())
+        {
             platform::make_whiteout(&make_room(&upper, inside)?)?;
         }
 
@@ -168,17 +224,28 @@ impl Worktree<'_> {
             .layers
             .iter()
             .map(PathBuf::as_path)
-            .find(|layer| layer.starts_with(&self.home.top) && self.home.top.join(file).starts_with(layer))
+            .find(|layer| {
+                layer.starts_with(&self.home.top) && self.home.top.join(file).starts_with(layer)
+            })
     }
 
     fn spares(&self, inside: &Path, store: &Store) -> PathBuf {
-        store.scratch(&self.home.top).join("spares").join(&text::digest([inside.as_os_str().as_encoded_bytes()])[..16])
+        store
+            .scratch(&self.home.top)
+            .join("spares")
+            .join(&text::digest([inside.as_os_str().as_encoded_bytes()])[..16])
     }
 
-    fn copy_large(&self, inside: &Path, Large { original, hidden }: &Large, store: &Store) -> Result<()> {
+    fn copy_large(
+        &self,
+        inside: &Path,
+        Large { original, hidden }: &Large,
+        store: &Store,
+    ) -> Result<()> {
         let copy = make_room(&self.top, inside)?;
         // Of two worktrees that want the same spare, only one can move it.
-        let _ = disk::children(&self.spares(inside, store)).any(|spare| fs::rename(spare, &copy).is_ok());
+        let _ = disk::children(&self.spares(inside, store))
+            .any(|spare| fs::rename(spare, &copy).is_ok());
         mirror(original, &copy, hidden, Extras::Remove)
     }
 
@@ -186,11 +253,14 @@ impl Worktree<'_> {
         for inside in &self.state.borrowed {
             let (copy, spares) = (self.top.join(inside), self.spares(inside, store));
             if canonical(&copy) == copy
-                && copy.read_dir().is_ok_and(|mut entries| entries.next().is_some())
+                && copy
+                    .read_dir()
+                    .is_ok_and(|mut entries| entries.next().is_some())
                 && !survey(&self.top, &copy).0
             {
                 let name = text::digest([self.folder.as_os_str().as_encoded_bytes()]);
-                let _ = fs::create_dir_all(&spares).and_then(|()| fs::rename(&copy, spares.join(name)));
+                let _ =
+                    fs::create_dir_all(&spares).and_then(|()| fs::rename(&copy, spares.join(name)));
             }
         }
     }
@@ -202,15 +272,22 @@ impl Worktree<'_> {
             let upper = self.upper(original);
             let is_removed = |entry: PathBuf| {
                 let over = upper.join(entry.file_name().unwrap_or_default());
-                over.symlink_metadata().is_ok_and(|found| platform::is_whiteout(&found))
+                over.symlink_metadata()
+                    .is_ok_and(|found| platform::is_whiteout(&found))
             };
             disk::children(original).all(is_removed) && disk::children(&upper).all(is_removed)
         };
-        let in_checkout = self.state.layers.iter().filter(|original| original.starts_with(&self.home.top));
+        let in_checkout = self
+            .state
+            .layers
+            .iter()
+            .filter(|original| original.starts_with(&self.home.top));
         let emptied: Vec<PathBuf> = in_checkout.filter(is_emptied).cloned().collect();
 
         if !emptied.is_empty() {
-            self.state.layers.retain(|original| !emptied.contains(original));
+            self.state
+                .layers
+                .retain(|original| !emptied.contains(original));
             self.save()?;
         }
         Ok(emptied)
@@ -223,19 +300,36 @@ impl Worktree<'_> {
             let is_installed = layer.ends_with("node_modules") || layer.join("pyvenv.cfg").exists();
             !is_installed && !super::caches::is_cache(self.env, layer)
         };
-        let filled_at =
-            self.state.filled_at.map(|since| SystemTime::UNIX_EPOCH + std::time::Duration::from_nanos(since));
-        let built = self.state.layers.iter().filter(is_built).filter_map(|layer| last_built(layer)).max();
+        let filled_at = self
+            .state
+            .filled_at
+            .map(|since| SystemTime::UNIX_EPOCH + std::time::Duration::from_nanos(since));
+        let built = self
+            .state
+            .layers
+            .iter()
+            .filter(is_built)
+            .filter_map(|layer| last_built(layer))
+            .max();
         if built <= filled_at {
             return Ok(());
         }
 
-        let mut files: BTreeSet<PathBuf> = self.trees().git.paths(&["ls-files", "-z"])?.into_iter().collect();
+        let mut files: BTreeSet<PathBuf> = self
+            .trees()
+            .git
+            .paths(&["ls-files", "-z"])?
+            .into_iter()
+            .collect();
         files.extend(self.touched()?);
         for file in files {
-            let (path, theirs) = (self.top.join(&file), self.home.top.join(&file).symlink_metadata());
+            let (path, theirs) = (
+                self.top.join(&file),
+                self.home.top.join(&file).symlink_metadata(),
+            );
             let is_overtaken = |ours: fs::Metadata| {
-                ours.modified().ok() <= built && !theirs.is_ok_and(|theirs| are_alike(&theirs, &ours))
+                ours.modified().ok() <= built
+                    && !theirs.is_ok_and(|theirs| are_alike(&theirs, &ours))
             };
             if path.symlink_metadata().is_ok_and(is_overtaken) && canonical(&path) == path {
                 platform::set_modified(&path, SystemTime::now())?;

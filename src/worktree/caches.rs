@@ -23,8 +23,17 @@ struct Cache {
     hidden: &'static [&'static str],
 }
 
-const fn cache(variable: &'static str, place: &'static str, signs: &'static [&'static str]) -> Cache {
-    Cache { variable, place, signs, hidden: &[] }
+const fn cache(
+    variable: &'static str,
+    place: &'static str,
+    signs: &'static [&'static str],
+) -> Cache {
+    Cache {
+        variable,
+        place,
+        signs,
+        hidden: &[],
+    }
 }
 
 const RUST: &[&str] = &["Cargo.toml"];
@@ -38,7 +47,10 @@ const CACHES: &[Cache] = &[
     cache("", ".cargo/registry", RUST),
     cache("", ".cargo/git", RUST),
     cache("CARGO_TARGET_DIR", "", RUST),
-    Cache { hidden: &["_logs"], ..cache("npm_config_cache", ".npm", NODE) },
+    Cache {
+        hidden: &["_logs"],
+        ..cache("npm_config_cache", ".npm", NODE)
+    },
     cache("", ".cache/node", NODE),
     cache("", ".cache/node-gyp", NODE),
     cache("", ".cache/pnpm", &["pnpm-lock.yaml"]),
@@ -54,29 +66,53 @@ const CACHES: &[Cache] = &[
     cache("VIRTUAL_ENV", "", PYTHON),
     cache("PIP_CACHE_DIR", ".cache/pip", PYTHON),
     cache("UV_CACHE_DIR", ".cache/uv", &["uv.lock", "pyproject.toml"]),
-    cache("POETRY_CACHE_DIR", ".cache/pypoetry", &["poetry.lock", "pyproject.toml"]),
+    cache(
+        "POETRY_CACHE_DIR",
+        ".cache/pypoetry",
+        &["poetry.lock", "pyproject.toml"],
+    ),
     cache("POETRY_VIRTUALENVS_PATH", "", &["poetry.lock"]),
     cache("", ".local/share/virtualenvs", &["Pipfile"]),
     cache("WORKON_HOME", ".virtualenvs", &[]),
     cache("", ".local/share/hatch", &["pyproject.toml"]),
     cache("", ".local/share/virtualenv", PYTHON),
-    cache("PRE_COMMIT_HOME", ".cache/pre-commit", &[".pre-commit-config.yaml"]),
+    cache(
+        "PRE_COMMIT_HOME",
+        ".cache/pre-commit",
+        &[".pre-commit-config.yaml"],
+    ),
     cache("GOMODCACHE", "go/pkg/mod", GO),
     cache("GOCACHE", ".cache/go-build", GO),
     cache("", ".m2/repository", JAVA),
     cache("", ".m2/wrapper", JAVA),
-    Cache { hidden: &["gradle.properties", "daemon"], ..cache("GRADLE_USER_HOME", ".gradle", JAVA) },
+    Cache {
+        hidden: &["gradle.properties", "daemon"],
+        ..cache("GRADLE_USER_HOME", ".gradle", JAVA)
+    },
     cache("", ".ivy2/cache", &[".sbt"]),
     cache("", ".cache/coursier", &[".sbt"]),
-    Cache { hidden: &["credentials"], ..cache("", ".gem", RUBY) },
-    Cache { hidden: &["credentials"], ..cache("", ".local/share/gem", RUBY) },
-    Cache { hidden: &["credentials"], ..cache("GEM_HOME", "", RUBY) },
+    Cache {
+        hidden: &["credentials"],
+        ..cache("", ".gem", RUBY)
+    },
+    Cache {
+        hidden: &["credentials"],
+        ..cache("", ".local/share/gem", RUBY)
+    },
+    Cache {
+        hidden: &["credentials"],
+        ..cache("GEM_HOME", "", RUBY)
+    },
     cache("", ".bundle/cache", RUBY),
     cache("NUGET_PACKAGES", ".nuget/packages", &[".csproj", ".fsproj"]),
     cache("", ".cache/composer", &["composer.json"]),
     cache("", "Library/Caches/go-build", GO),
     cache("", "Library/Caches/pip", PYTHON),
-    cache("", "Library/Caches/pypoetry", &["poetry.lock", "pyproject.toml"]),
+    cache(
+        "",
+        "Library/Caches/pypoetry",
+        &["poetry.lock", "pyproject.toml"],
+    ),
     cache("", "Library/Caches/pnpm", &["pnpm-lock.yaml"]),
     cache("", "Library/pnpm", &["pnpm-lock.yaml"]),
     cache("", "Library/Caches/Yarn", &["yarn.lock"]),
@@ -88,14 +124,22 @@ const CACHES: &[Cache] = &[
 ];
 
 /// The variables that move a folder in which several caches stand.
-const MOVED_FOLDERS: [(&str, &str); 4] =
-    [("CARGO_HOME", ".cargo"), ("XDG_CACHE_HOME", ".cache"), ("XDG_DATA_HOME", ".local/share"), ("GOPATH", "go")];
+const MOVED_FOLDERS: [(&str, &str); 4] = [
+    ("CARGO_HOME", ".cargo"),
+    ("XDG_CACHE_HOME", ".cache"),
+    ("XDG_DATA_HOME", ".local/share"),
+    ("GOPATH", "go"),
+];
 
 impl Cache {
     fn path(&self, env: &Env) -> Option<PathBuf> {
         let moved = |(variable, folder): &(&str, &str)| {
             let inside = Path::new(self.place).strip_prefix(folder).ok()?;
-            Some(std::env::split_paths(env.get(variable)?).next()?.join(inside))
+            Some(
+                std::env::split_paths(env.get(variable)?)
+                    .next()?
+                    .join(inside),
+            )
         };
         let usual = || Some(env.home()?.join(self.place)).filter(|_| !self.place.is_empty());
         let path = env
@@ -108,12 +152,18 @@ impl Cache {
 
     /// Where its copy is kept, which is also where a sandbox that cannot move folders looks for it.
     fn copy(&self, private: &Path) -> PathBuf {
-        private.join(if self.place.is_empty() { self.variable } else { self.place })
+        private.join(if self.place.is_empty() {
+            self.variable
+        } else {
+            self.place
+        })
     }
 }
 
 fn cache_at(env: &Env, path: &Path) -> Option<&'static Cache> {
-    CACHES.iter().find(|cache| cache.path(env).is_some_and(|own| own == path))
+    CACHES
+        .iter()
+        .find(|cache| cache.path(env).is_some_and(|own| own == path))
 }
 
 /// Whether a folder holds downloads and environments, and no build of the project.
@@ -126,11 +176,20 @@ impl Worktree<'_> {
     pub(super) fn caches(&self, store: &Store) -> Vec<Large> {
         let is_apart = |path: &Path| {
             let real = canonical(path);
-            [&self.home.top, &store.folder].iter().all(|other| !real.starts_with(other) && !other.starts_with(&real))
+            [&self.home.top, &store.folder]
+                .iter()
+                .all(|other| !real.starts_with(other) && !other.starts_with(&real))
         };
         let large = |cache: &Cache| {
-            let original = cache.path(self.env).filter(|path| path.is_dir() && is_apart(path))?;
-            let hidden = cache.hidden.iter().map(|name| original.join(name)).filter(|path| path.exists()).collect();
+            let original = cache
+                .path(self.env)
+                .filter(|path| path.is_dir() && is_apart(path))?;
+            let hidden = cache
+                .hidden
+                .iter()
+                .map(|name| original.join(name))
+                .filter(|path| path.exists())
+                .collect();
             Some(Large { original, hidden })
         };
 
@@ -149,7 +208,12 @@ impl Worktree<'_> {
     ) -> Result<()> {
         static TURN: Mutex<()> = Mutex::new(());
         let is_used = |cache: &&Cache| {
-            listing.files().any(|file| cache.signs.iter().any(|sign| file.to_string_lossy().ends_with(sign)))
+            listing.files().any(|file| {
+                cache
+                    .signs
+                    .iter()
+                    .any(|sign| file.to_string_lossy().ends_with(sign))
+            })
         };
 
         match cache_at(self.env, original).filter(is_used) {
@@ -169,26 +233,37 @@ impl Worktree<'_> {
     pub(super) fn show_caches(&self, profile: &mut Profile, store: &Store) {
         profile.pass(
             self.env,
-            CACHES.iter().map(|cache| cache.variable).chain(MOVED_FOLDERS.map(|(variable, _)| variable)),
+            CACHES
+                .iter()
+                .map(|cache| cache.variable)
+                .chain(MOVED_FOLDERS.map(|(variable, _)| variable)),
         );
         for original in &self.state.copied_caches {
-            let copy = cache_at(self.env, original).map(|cache| cache.copy(&private_home(store, self.home)));
+            let copy = cache_at(self.env, original)
+                .map(|cache| cache.copy(&private_home(store, self.home)));
             // The copy is gone if nothing has used it for a month.
-            let access = copy.filter(|copy| copy.is_dir()).map_or(Access::Hidden, Access::Instead);
+            let access = copy
+                .filter(|copy| copy.is_dir())
+                .map_or(Access::Hidden, Access::Instead);
             profile.paths.insert(original.clone(), access);
         }
 
         // pnpm keeps its store on the project's own mount, and the sandbox makes each folder a mount.
-        let stores = ["PNPM_HOME"]
-            .iter()
-            .filter_map(|variable| CACHES.iter().find(|cache| cache.variable == *variable)?.path(self.env));
+        let stores = ["PNPM_HOME"].iter().filter_map(|variable| {
+            CACHES
+                .iter()
+                .find(|cache| cache.variable == *variable)?
+                .path(self.env)
+        });
         if let Some(store) = stores
             .map(|folder| folder.join("store"))
             .next()
             .filter(|_| cfg!(target_os = "linux") && self.top.join("pnpm-lock.yaml").exists())
         {
             for name in ["npm_config_store_dir", "pnpm_config_store_dir"] {
-                profile.variables.insert(name.to_owned(), store.display().to_string());
+                profile
+                    .variables
+                    .insert(name.to_owned(), store.display().to_string());
             }
         }
     }

@@ -33,10 +33,16 @@ fn copy_small(original: File, to: &Path, found: &Metadata, time: SystemTime) -> 
 pub fn copy_file(from: &Path, to: &Path, keeps_time: bool) -> Result<bool> {
     let copy = || -> io::Result<bool> {
         let Some((file, found)) = platform::open_if_plain(from)? else {
-            let Ok(target) = fs::read_link(from) else { return Ok(false) };
+            let Ok(target) = fs::read_link(from) else {
+                return Ok(false);
+            };
             return platform::make_link(target.as_os_str().as_encoded_bytes(), to).map(|()| true);
         };
-        let time = if keeps_time { found.modified()? } else { SystemTime::now() };
+        let time = if keeps_time {
+            found.modified()?
+        } else {
+            SystemTime::now()
+        };
         if found.len() <= SMALL_FILE {
             copy_small(file, to, &found, time)?;
         } else {
@@ -46,11 +52,16 @@ pub fn copy_file(from: &Path, to: &Path, keeps_time: bool) -> Result<bool> {
     };
     match copy() {
         Err(error)
-            if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::PermissionDenied) =>
+            if matches!(
+                error.kind(),
+                ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::PermissionDenied
+            ) =>
         {
             Ok(false)
         }
-        copied => copied.with_context(|| format!("Cannot copy {} to {}", from.display(), to.display())),
+        copied => {
+            copied.with_context(|| format!("Cannot copy {} to {}", from.display(), to.display()))
+        }
     }
 }
 
@@ -81,11 +92,14 @@ pub enum Extras {
 
 /// Brings the copy of a file or folder up to date, and copies only what differs. `left_out` has paths below `from`.
 pub fn mirror(from: &Path, to: &Path, left_out: &[PathBuf], extras: Extras) -> Result<()> {
-    let Ok(original) = fs::symlink_metadata(from) else { return Ok(()) };
+    let Ok(original) = fs::symlink_metadata(from) else {
+        return Ok(());
+    };
     let copy = fs::symlink_metadata(to).ok();
     if !original.is_dir() {
         let is_current = copy.as_ref().is_some_and(|copy| {
-            are_alike(&original, copy) || (extras == Extras::Keep && copy.modified().ok() > original.modified().ok())
+            are_alike(&original, copy)
+                || (extras == Extras::Keep && copy.modified().ok() > original.modified().ok())
         });
         if !is_current {
             copy.map_or(Ok(()), |_| disk::remove(to))?;
@@ -95,9 +109,13 @@ pub fn mirror(from: &Path, to: &Path, left_out: &[PathBuf], extras: Extras) -> R
     }
 
     let was_there = copy.is_some_and(|copy| copy.is_dir());
-    make_folder(to.parent().unwrap_or(to), Path::new(to.file_name().unwrap_or_default()))?;
+    make_folder(
+        to.parent().unwrap_or(to),
+        Path::new(to.file_name().unwrap_or_default()),
+    )?;
     let is_wanted = |path: &PathBuf| !left_out.contains(path) && disk::is_taken(path);
-    let counterpart = |folder: &Path, path: &Path| folder.join(path.file_name().unwrap_or_default());
+    let counterpart =
+        |folder: &Path, path: &Path| folder.join(path.file_name().unwrap_or_default());
     if was_there && extras == Extras::Remove {
         disk::children(to)
             .filter(|copy| !is_wanted(&counterpart(from, copy)))

@@ -10,22 +10,36 @@ use anyhow::Result;
 use std::path::PathBuf;
 
 /// The files that differ, from the root.
-pub fn departures(env: &Env, home: &Scope, folder: &RunFolder, basis: &Basis) -> Result<Vec<String>> {
+pub fn departures(
+    env: &Env,
+    home: &Scope,
+    folder: &RunFolder,
+    basis: &Basis,
+) -> Result<Vec<String>> {
     let files: Vec<PathBuf> = match basis {
         Basis::Commit(commit) => {
             let git = Git::new(env, &home.top);
-            let is_theirs = |file: &PathBuf| !preflight::is_ours(&git, home, &file.to_string_lossy());
-            let changed = git.differing_from(commit)?.into_iter().chain(new_files(&git, home)?);
+            let is_theirs =
+                |file: &PathBuf| !preflight::is_ours(&git, home, &file.to_string_lossy());
+            let changed = git
+                .differing_from(commit)?
+                .into_iter()
+                .chain(new_files(&git, home)?);
             changed.filter(is_theirs).collect()
         }
         Basis::Tree { site, tree } => {
-            let (git, changed) = changed_since(env, home, folder.site(site).join("snapshots"), tree)?;
+            let (git, changed) =
+                changed_since(env, home, folder.site(site).join("snapshots"), tree)?;
             [changed, new_files(&git, home)?].concat()
         }
     };
 
     let is_a_document = |file: &&PathBuf| file.iter().any(|name| name == ".socratic");
-    Ok(files.iter().filter(|file| !is_a_document(file)).map(|file| home.name_of(file)).collect())
+    Ok(files
+        .iter()
+        .filter(|file| !is_a_document(file))
+        .map(|file| home.name_of(file))
+        .collect())
 }
 
 /// Those that a worktree would get, which are no other repository and no secret.
@@ -40,9 +54,20 @@ fn new_files(git: &Git, home: &Scope) -> Result<Vec<PathBuf>> {
 }
 
 /// A second index of the snapshots remembers the checkout's times, so that only the first look reads every file.
-fn changed_since<'e>(env: &'e Env, home: &Scope, snapshots: PathBuf, tree: &str) -> Result<(Git<'e>, Vec<PathBuf>)> {
-    let (index, scratch) = (snapshots.join("checkout-index"), tempfile::tempdir_in(&snapshots)?);
-    let (git, draft) = (Trees::new(env, &snapshots, &home.top).git, scratch.path().join("index"));
+fn changed_since<'e>(
+    env: &'e Env,
+    home: &Scope,
+    snapshots: PathBuf,
+    tree: &str,
+) -> Result<(Git<'e>, Vec<PathBuf>)> {
+    let (index, scratch) = (
+        snapshots.join("checkout-index"),
+        tempfile::tempdir_in(&snapshots)?,
+    );
+    let (git, draft) = (
+        Trees::new(env, &snapshots, &home.top).git,
+        scratch.path().join("index"),
+    );
     copy_file(&index, &draft, true)?;
 
     let drafting = git.clone().with("GIT_INDEX_FILE", &draft);

@@ -10,7 +10,11 @@ use std::path::Path;
 
 /// Each manifest, the parts of it that name dependencies, and how they are installed without a lock file.
 const MANIFESTS: [(&str, &[&str], &str); 4] = [
-    ("package.json", &["/dependencies", "/devDependencies", "/optionalDependencies"], "npm install"),
+    (
+        "package.json",
+        &["/dependencies", "/devDependencies", "/optionalDependencies"],
+        "npm install",
+    ),
     (
         "pyproject.toml",
         &[
@@ -23,7 +27,11 @@ const MANIFESTS: [(&str, &[&str], &str); 4] = [
         "pip install -e .",
     ),
     ("Gemfile", &[], "bundle install"),
-    ("composer.json", &["/require", "/require-dev"], "composer install"),
+    (
+        "composer.json",
+        &["/require", "/require-dev"],
+        "composer install",
+    ),
 ];
 
 /// Each lock file with its manifest and its command. Cargo, Go, Maven and Gradle fetch what they lack by themselves.
@@ -42,10 +50,16 @@ const LOCK_FILES: [(&str, &str, &str); 9] = [
 fn changes_parts(log: &ChangeLog, change: &Change, parts: &[&str]) -> Result<bool> {
     let read = |version: &Option<Version>| -> Result<Value> {
         let bytes = log.versions.text(version)?.unwrap_or_default();
-        Ok(serde_json::from_slice(&bytes).ok().or_else(|| toml::from_slice(&bytes).ok()).unwrap_or_default())
+        Ok(serde_json::from_slice(&bytes)
+            .ok()
+            .or_else(|| toml::from_slice(&bytes).ok())
+            .unwrap_or_default())
     };
     let (before, after) = (read(&change.before)?, read(&change.after)?);
-    Ok(parts.is_empty() || parts.iter().any(|part| before.pointer(part) != after.pointer(part)))
+    Ok(parts.is_empty()
+        || parts
+            .iter()
+            .any(|part| before.pointer(part) != after.pointer(part)))
 }
 
 /// The commands that bring the checkout's dependencies in step with the run's changes, to be run from the root.
@@ -58,14 +72,29 @@ pub fn install_commands(home: &Scope, log: &ChangeLog) -> Result<Vec<String>> {
         });
     };
 
-    for change in log.changes()?.iter().filter(|change| change.after.is_some()) {
-        let name = change.path.file_name().unwrap_or_default().to_string_lossy();
+    for change in log
+        .changes()?
+        .iter()
+        .filter(|change| change.after.is_some())
+    {
+        let name = change
+            .path
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy();
         let folder = change.path.parent().unwrap_or(Path::new(""));
-        if let Some((.., command)) = LOCK_FILES.iter().find(|(lock, ..)| *lock == name && change.before.is_some()) {
+        if let Some((.., command)) = LOCK_FILES
+            .iter()
+            .find(|(lock, ..)| *lock == name && change.before.is_some())
+        {
             add(folder, command);
         } else if name.starts_with("requirements") && name.ends_with(".txt") {
-            add(folder, &format!("pip install -r {}", shell_words::quote(&name)));
-        } else if let Some((_, parts, usual)) = MANIFESTS.iter().find(|(manifest, ..)| *manifest == name)
+            add(
+                folder,
+                &format!("pip install -r {}", shell_words::quote(&name)),
+            );
+        } else if let Some((_, parts, usual)) =
+            MANIFESTS.iter().find(|(manifest, ..)| *manifest == name)
             && changes_parts(log, change, parts)?
         {
             // A workspace has one lock file, above its packages.
@@ -73,9 +102,15 @@ pub fn install_commands(home: &Scope, log: &ChangeLog) -> Result<Vec<String>> {
                 let is_there = |(lock, manifest, _): &&(&str, &str, &str)| {
                     *manifest == name && home.top.join(above).join(lock).exists()
                 };
-                LOCK_FILES.iter().find(is_there).map(|(.., command)| (above, *command))
+                LOCK_FILES
+                    .iter()
+                    .find(is_there)
+                    .map(|(.., command)| (above, *command))
             };
-            let (folder, command) = folder.ancestors().find_map(locked).unwrap_or((folder, usual));
+            let (folder, command) = folder
+                .ancestors()
+                .find_map(locked)
+                .unwrap_or((folder, usual));
             add(folder, command);
         }
     }

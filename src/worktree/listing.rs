@@ -29,7 +29,9 @@ pub struct Repository<'r> {
 impl Repository<'_> {
     /// The tracked files that the checkout does not have as `head` has them.
     pub fn differing(&self) -> Result<Vec<PathBuf>> {
-        self.head.as_ref().map_or(Ok(self.tracked.clone()), |head| self.git.differing_from(head))
+        self.head.as_ref().map_or(Ok(self.tracked.clone()), |head| {
+            self.git.differing_from(head)
+        })
     }
 }
 
@@ -45,26 +47,47 @@ pub struct Listing<'l> {
 
 /// Whether a folder holds installed packages or a tool's cache. Names such as `cacert.pem` are no secrets there.
 pub fn is_package_folder(folder: &Path) -> bool {
-    let names = ["node_modules", "site-packages", "vendor", "Pods", ".tox", ".nox", ".pnpm-store", ".yarn"];
+    let names = [
+        "node_modules",
+        "site-packages",
+        "vendor",
+        "Pods",
+        ".tox",
+        ".nox",
+        ".pnpm-store",
+        ".yarn",
+    ];
     names.iter().any(|name| folder.ends_with(name))
-        || ["pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"].iter().any(|sign| folder.join(sign).exists())
+        || ["pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"]
+            .iter()
+            .any(|sign| folder.join(sign).exists())
 }
 
 fn is_secret_file(top: &Path, file: &Path) -> bool {
     let path = top.join(file);
     let is_small = |found: std::fs::Metadata| found.is_file() && found.len() < 20_000;
-    let has_key =
-        || path.metadata().is_ok_and(is_small) && disk::read_start(&path).is_ok_and(|start| holds_private_key(&start));
+    let has_key = || {
+        path.metadata().is_ok_and(is_small)
+            && disk::read_start(&path).is_ok_and(|start| holds_private_key(&start))
+    };
     (is_secret(file) && !path.is_dir()) || has_key()
 }
 
 /// The untracked files, and the outermost untracked folders. Most checkouts have no such folder, and take one walk.
 fn list_untracked(git: &Git) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
     // Without `--killed`, a folder that has taken a tracked file's place would not be listed.
-    let outermost: BTreeSet<PathBuf> = git.untracked(&["--directory", "--killed"])?.into_iter().collect();
-    let (folders, files): (Vec<_>, Vec<_>) =
-        outermost.into_iter().partition(|path| disk::is_folder(&git.folder.join(path)));
-    if folders.is_empty() { Ok((files, folders)) } else { Ok((git.untracked(&[])?, folders)) }
+    let outermost: BTreeSet<PathBuf> = git
+        .untracked(&["--directory", "--killed"])?
+        .into_iter()
+        .collect();
+    let (folders, files): (Vec<_>, Vec<_>) = outermost
+        .into_iter()
+        .partition(|path| disk::is_folder(&git.folder.join(path)));
+    if folders.is_empty() {
+        Ok((files, folders))
+    } else {
+        Ok((git.untracked(&[])?, folders))
+    }
 }
 
 impl<'l> Listing<'l> {
@@ -72,8 +95,11 @@ impl<'l> Listing<'l> {
     pub fn of(git: Git<'l>, commit: Option<&str>, private: &Path) -> Result<Self> {
         let (mut listing, top) = (Self::default(), git.folder.clone());
         listing.add(git, PathBuf::new(), commit.map(str::to_owned), &|path| {
-            let is_litter = path.iter().any(|name| name == ".socratic" || name == "__pycache__");
-            let is_ours = top.join(path).starts_with(private) || private.starts_with(top.join(path));
+            let is_litter = path
+                .iter()
+                .any(|name| name == ".socratic" || name == "__pycache__");
+            let is_ours =
+                top.join(path).starts_with(private) || private.starts_with(top.join(path));
             is_litter || is_ours || path.starts_with(OLD_WORKTREES)
         })?;
         Ok(listing)
@@ -86,7 +112,11 @@ impl<'l> Listing<'l> {
 
     pub fn files(&self) -> impl Iterator<Item = PathBuf> {
         let files = |one: &'_ Repository| -> Vec<PathBuf> {
-            one.tracked.iter().chain(&one.untracked).map(|file| one.place.join(file)).collect()
+            one.tracked
+                .iter()
+                .chain(&one.untracked)
+                .map(|file| one.place.join(file))
+                .collect()
         };
         self.repositories.iter().flat_map(files)
     }
@@ -100,16 +130,25 @@ impl<'l> Listing<'l> {
     ) -> Result<()> {
         let is_repository = git.folder.join(".git").exists();
         let ((others, ignored), (entries, (head, shared))) = both(
-            || both(|| list_untracked(&git), || git.untracked(&["--ignored", "--directory"])),
+            || {
+                both(
+                    || list_untracked(&git),
+                    || git.untracked(&["--ignored", "--directory"]),
+                )
+            },
             || {
                 let head = || commit.clone().or_else(|| git.commit_of("HEAD").ok());
-                both(|| git.entries(commit.as_deref()), || (head(), git.folders().pop().filter(|_| is_repository)))
+                both(
+                    || git.entries(commit.as_deref()),
+                    || (head(), git.folders().pop().filter(|_| is_repository)),
+                )
             },
         );
         let (entries, (others, folders), ignored) = (entries?, others?, ignored?);
 
         let is_wanted = |path: &PathBuf| !is_left_out(&place.join(path));
-        let (submodules, tracked): (Vec<Entry>, Vec<Entry>) = entries.into_iter().partition(|entry| entry.is_submodule);
+        let (submodules, tracked): (Vec<Entry>, Vec<Entry>) =
+            entries.into_iter().partition(|entry| entry.is_submodule);
         let tracked: Vec<PathBuf> = tracked.into_iter().map(|entry| entry.path).collect();
 
         let mut inner: Vec<(PathBuf, Option<String>)> = Vec::new();
@@ -123,7 +162,10 @@ impl<'l> Listing<'l> {
                 untracked.push(path);
             }
         }
-        for path in outermost_ignored(&git.folder, ignored).into_iter().filter(is_wanted) {
+        for path in outermost_ignored(&git.folder, ignored)
+            .into_iter()
+            .filter(is_wanted)
+        {
             if is_secret_file(&git.folder, &path) {
                 self.secrets.insert(place.join(path));
             } else {
@@ -137,7 +179,11 @@ impl<'l> Listing<'l> {
                 .map(|path| place.join(path))
                 .filter(|path| !self.ignored.iter().any(|ignored| path.starts_with(ignored))),
         );
-        inner.extend(submodules.into_iter().map(|entry| (entry.path, commit.as_ref().map(|_| entry.id))));
+        inner.extend(
+            submodules
+                .into_iter()
+                .map(|entry| (entry.path, commit.as_ref().map(|_| entry.id))),
+        );
 
         self.repositories.push(Repository {
             git: git.clone(),
@@ -155,7 +201,11 @@ impl<'l> Listing<'l> {
                 continue;
             }
             // The user may not have fetched the commit that is pinned.
-            let commit = pinned.and_then(|pinned| git.commit_of(&pinned).or_else(|_| git.commit_of("HEAD")).ok());
+            let commit = pinned.and_then(|pinned| {
+                git.commit_of(&pinned)
+                    .or_else(|_| git.commit_of("HEAD"))
+                    .ok()
+            });
             self.add(git, place.join(path), commit, is_left_out)?;
         }
         Ok(())
@@ -165,14 +215,20 @@ impl<'l> Listing<'l> {
 /// Git also lists a folder that only happens to hold nothing but ignored files, and then those. A package folder that
 /// ignores itself, as a virtual environment does, counts as one.
 pub fn outermost_ignored(top: &Path, listed: Vec<PathBuf>) -> Vec<PathBuf> {
-    let listed: BTreeSet<PathBuf> = listed.iter().map(|path| path.components().collect()).collect();
+    let listed: BTreeSet<PathBuf> = listed
+        .iter()
+        .map(|path| path.components().collect())
+        .collect();
     let mut chosen: Vec<PathBuf> = Vec::new();
     let mut paths = listed.into_iter().peekable();
 
     while let Some(path) = paths.next() {
         let is_opened_up = paths.peek().is_some_and(|next| next.starts_with(&path));
         let is_covered = chosen.last().is_some_and(|last| path.starts_with(last));
-        if !is_covered && path != Path::new(".") && (!is_opened_up || is_package_folder(&top.join(&path))) {
+        if !is_covered
+            && path != Path::new(".")
+            && (!is_opened_up || is_package_folder(&top.join(&path)))
+        {
             chosen.push(path);
         }
     }

@@ -93,7 +93,12 @@ pub struct Worktree<'w> {
 fn both<A: Send, B>(first: impl FnOnce() -> A + Send, second: impl FnOnce() -> B) -> (A, B) {
     std::thread::scope(|threads| {
         let (first, second) = (threads.spawn(first), second());
-        (first.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), second)
+        (
+            first
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            second,
+        )
     })
 }
 
@@ -105,8 +110,17 @@ pub fn tree_in(folder: &Path) -> PathBuf {
 impl<'w> Worktree<'w> {
     /// The worktree that a folder holds, which may be none yet.
     pub fn at(env: &'w Env, home: &'w Scope, folder: PathBuf) -> Result<Self> {
-        let state = Records::open(folder.join("state"))?.1.pop().unwrap_or_default();
-        Ok(Self { env, home, top: tree_in(&folder), folder, state })
+        let state = Records::open(folder.join("state"))?
+            .1
+            .pop()
+            .unwrap_or_default();
+        Ok(Self {
+            env,
+            home,
+            top: tree_in(&folder),
+            folder,
+            state,
+        })
     }
 
     pub fn is_ready(&self) -> bool {
@@ -139,7 +153,10 @@ impl<'w> Worktree<'w> {
         let mut conflicts = BTreeSet::new();
         if let Some([before, after]) = self.state.carried.clone() {
             let versions = self.scratch_versions()?;
-            conflicts.extend(self.put_back(&self.trees().changes(&before, &after, &versions)?, &versions)?);
+            conflicts.extend(self.put_back(
+                &self.trees().changes(&before, &after, &versions)?,
+                &versions,
+            )?);
         }
         conflicts.extend(self.conflicts());
         self.state.carried = None;
@@ -148,7 +165,13 @@ impl<'w> Worktree<'w> {
     }
 
     /// Makes it hold a commit, unless it is there already and may stay.
-    pub fn open_on_commit(&mut self, host: Host, commit: &str, approval: u64, existing: Existing) -> Result<()> {
+    pub fn open_on_commit(
+        &mut self,
+        host: Host,
+        commit: &str,
+        approval: u64,
+        existing: Existing,
+    ) -> Result<()> {
         if self.is_ready() && existing != Existing::Replace {
             ensure!(
                 existing == Existing::Keep || self.state.approval == approval,
@@ -171,7 +194,8 @@ impl<'w> Worktree<'w> {
     /// Makes it hold another commit, with the change that `commit` has made to its parent. Returns the conflicts.
     pub fn rebase(&mut self, host: Host, commit: &str, onto: &str) -> Result<Vec<PathBuf>> {
         let versions = self.scratch_versions()?;
-        let changes = compare::between_commits(&self.checkout(), &format!("{commit}^"), commit, &versions)?;
+        let changes =
+            compare::between_commits(&self.checkout(), &format!("{commit}^"), commit, &versions)?;
         self.fill(host, Some(onto))?;
         let conflicts = self.put_back(&changes, &versions)?;
         self.save().map(|()| conflicts)
@@ -191,10 +215,23 @@ impl<'w> Worktree<'w> {
     /// The files that got conflict markers, and still have them.
     pub fn conflicts(&self) -> Vec<PathBuf> {
         let is_marked = |file: &&PathBuf| {
-            let text = self.home.at(self.top.clone(), &[]).text(&self.home.name_of(file)).ok().flatten();
-            text.is_some_and(|text| text.lines().any(|line| line.starts_with(crate::text::diff::CONFLICT_MARKER)))
+            let text = self
+                .home
+                .at(self.top.clone(), &[])
+                .text(&self.home.name_of(file))
+                .ok()
+                .flatten();
+            text.is_some_and(|text| {
+                text.lines()
+                    .any(|line| line.starts_with(crate::text::diff::CONFLICT_MARKER))
+            })
         };
-        self.state.conflicts.iter().filter(is_marked).cloned().collect()
+        self.state
+            .conflicts
+            .iter()
+            .filter(is_marked)
+            .cloned()
+            .collect()
     }
 
     /// Removes all of it, and keeps its copies of large ignored folders for the next worktree.

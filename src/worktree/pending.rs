@@ -34,19 +34,34 @@ impl Worktree<'_> {
 
     /// The work up to a tree of this worktree that is not in the checkout.
     pub fn pending(&self, tree: &str, log: &ChangeLog) -> Result<Pending> {
-        let mut changes = self.trees().changes(self.merged_up_to(log), tree, &log.versions)?;
+        let mut changes = self
+            .trees()
+            .changes(self.merged_up_to(log), tree, &log.versions)?;
         // A tree does not hold the permissions that a new file was given.
         for change in changes.iter_mut().filter(|change| change.before.is_none()) {
-            let mode = self.top.join(&change.path).symlink_metadata().ok().and_then(|found| platform::mode(&found));
+            let mode = self
+                .top
+                .join(&change.path)
+                .symlink_metadata()
+                .ok()
+                .and_then(|found| platform::mode(&found));
             change.after.iter_mut().for_each(|version| version.2 = mode);
         }
-        Ok(Pending { changes, marks: [(self.source_name(), tree.to_owned())].into() })
+        Ok(Pending {
+            changes,
+            marks: [(self.source_name(), tree.to_owned())].into(),
+        })
     }
 
     /// The files that differ from the checkout's by this worktree's work, from the root, each with a name for its content.
     pub fn summary(&self, log: &ChangeLog) -> Result<BTreeMap<String, String>> {
-        let files = self.trees().differences(self.merged_up_to(log), &self.snapshot()?.tree)?;
-        Ok(files.into_iter().map(|file| (self.home.name_of(&file.path), format!("{:?}", file.after))).collect())
+        let files = self
+            .trees()
+            .differences(self.merged_up_to(log), &self.snapshot()?.tree)?;
+        Ok(files
+            .into_iter()
+            .map(|file| (self.home.name_of(&file.path), format!("{:?}", file.after)))
+            .collect())
     }
 }
 
@@ -63,8 +78,10 @@ impl<'r> RunChanges<'r> {
     fn worktrees(&self) -> Result<Vec<Worktree<'r>>> {
         let mut folders: Vec<_> = disk::children(&self.folder.sites()).collect();
         folders.sort();
-        let mut all =
-            folders.into_iter().map(|folder| Worktree::at(self.env, self.home, folder)).collect::<Result<Vec<_>>>()?;
+        let mut all = folders
+            .into_iter()
+            .map(|folder| Worktree::at(self.env, self.home, folder))
+            .collect::<Result<Vec<_>>>()?;
         all.retain(|worktree| worktree.is_ready() && !worktree.state.is_disposable);
         Ok(all)
     }
@@ -77,7 +94,10 @@ impl<'r> RunChanges<'r> {
     /// The work so far: commits that the user's branch lacks, and then what each worktree holds.
     pub fn pending(&self, log: &ChangeLog) -> Result<Pending> {
         let (git, mut all) = (Git::new(self.env, &self.home.top), Pending::default());
-        let is_undelivered = |[_, to]: &[String; 2]| git.text(&["merge-base", "--is-ancestor", to, "HEAD"]).is_err();
+        let is_undelivered = |[_, to]: &[String; 2]| {
+            git.text(&["merge-base", "--is-ancestor", to, "HEAD"])
+                .is_err()
+        };
         if let Some([from, to]) = self.unmerged_commits(log).filter(is_undelivered) {
             all.changes = compare::between_commits(&git, &from, &to, &log.versions)?;
             all.marks.insert(COMMITS.to_owned(), to);
@@ -93,7 +113,11 @@ impl<'r> RunChanges<'r> {
 
     /// The changes to the checkout's files, those that are still in a session's worktree included.
     pub fn to_the_checkout(&self, mut log: ChangeLog) -> Result<(Vec<Change>, Versions)> {
-        for worktree in self.worktrees()?.iter().filter(|worktree| worktree.state.commit.is_none()) {
+        for worktree in self
+            .worktrees()?
+            .iter()
+            .filter(|worktree| worktree.state.commit.is_none())
+        {
             let pending = worktree.pending(&worktree.glance()?.tree, &log)?;
             log.suppose(pending.changes);
         }
@@ -102,20 +126,36 @@ impl<'r> RunChanges<'r> {
 
     /// Gives each part of the diff to `show`: the run's commits, what each task has made since, and the rest.
     pub fn compare(&self, mut show: impl FnMut(Comparison) -> Result<()>) -> Result<()> {
-        let (git, log) = (Git::new(self.env, &self.home.top), ChangeLog::view(self.home, self.folder)?);
+        let (git, log) = (
+            Git::new(self.env, &self.home.top),
+            ChangeLog::view(self.home, self.folder)?,
+        );
         // Git prunes commits whose branch the user has deleted.
-        if let Some([from, to]) = self.unmerged_commits(&log).filter(|[_, to]| git.commit_of(to).is_ok()) {
+        if let Some([from, to]) = self
+            .unmerged_commits(&log)
+            .filter(|[_, to]| git.commit_of(to).is_ok())
+        {
             show(Comparison::new(git, &from, &to))?;
         }
-        for worktree in self.worktrees()?.iter().filter(|worktree| worktree.state.commit.is_some()) {
-            show(Comparison::new(worktree.trees().git, worktree.merged_up_to(&log), &worktree.glance()?.tree))?;
+        for worktree in self
+            .worktrees()?
+            .iter()
+            .filter(|worktree| worktree.state.commit.is_some())
+        {
+            show(Comparison::new(
+                worktree.trees().git,
+                worktree.merged_up_to(&log),
+                &worktree.glance()?.tree,
+            ))?;
         }
 
         let (changes, versions) = self.to_the_checkout(log)?;
         if changes.is_empty() {
             Ok(())
         } else {
-            show(Comparison::of_changes(self.env, self.home, &versions, &changes)?)
+            show(Comparison::of_changes(
+                self.env, self.home, &versions, &changes,
+            )?)
         }
     }
 }

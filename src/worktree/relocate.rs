@@ -13,8 +13,11 @@ const LONGEST_SCRIPT: u64 = 1 << 20;
 /// Launchers, and the files through which an editable install finds its code.
 fn may_name_the_checkout(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    path.parent().is_some_and(|folder| ["bin", ".bin", "Scripts"].iter().any(|name| folder.ends_with(name)))
-        || name.ends_with(".pth")
+    path.parent().is_some_and(|folder| {
+        ["bin", ".bin", "Scripts"]
+            .iter()
+            .any(|name| folder.ends_with(name))
+    }) || name.ends_with(".pth")
         || name.ends_with(".egg-link")
         || name.starts_with("__editable__")
         || name.starts_with("_editable_impl_")
@@ -34,15 +37,24 @@ fn repointed(text: &str, from: &str, to: &str) -> String {
 impl Worktree<'_> {
     pub(super) fn relocate(&self) -> Result<()> {
         let (from, to) = (self.home.top.to_string_lossy(), self.top.to_string_lossy());
-        let copies = self.state.borrowed.iter().map(|inside| self.top.join(inside));
-        let entries = copies.flat_map(|copy| WalkDir::new(copy).follow_root_links(false)).flatten();
+        let copies = self
+            .state
+            .borrowed
+            .iter()
+            .map(|inside| self.top.join(inside));
+        let entries = copies
+            .flat_map(|copy| WalkDir::new(copy).follow_root_links(false))
+            .flatten();
 
         for entry in entries.filter(|entry| !entry.file_type().is_dir()) {
             let path = entry.path();
             if entry.path_is_symlink() {
                 if let Ok(inside) = std::fs::read_link(path)?.strip_prefix(&self.home.top) {
                     disk::remove(path)?;
-                    platform::make_link(self.top.join(inside).as_os_str().as_encoded_bytes(), path)?;
+                    platform::make_link(
+                        self.top.join(inside).as_os_str().as_encoded_bytes(),
+                        path,
+                    )?;
                 }
             } else if may_name_the_checkout(path)
                 && entry.metadata()?.len() <= LONGEST_SCRIPT

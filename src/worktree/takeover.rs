@@ -13,35 +13,72 @@ pub const MARK: &str = "claimed";
 
 impl Worktree<'_> {
     pub(super) fn site(&self) -> String {
-        self.folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
+        self.folder
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned()
     }
 
     fn in_checkout(&self) -> Option<PathBuf> {
-        self.folder.join(MARK).exists().then(|| self.home.top.join(OLD_WORKTREES).join(self.site()))
+        self.folder
+            .join(MARK)
+            .exists()
+            .then(|| self.home.top.join(OLD_WORKTREES).join(self.site()))
     }
 
     pub(super) fn take_over(&mut self, commit: &str) -> Result<()> {
-        let Some(old) = self.in_checkout().filter(|old| old.join(".git").exists()) else { return Ok(()) };
+        let Some(old) = self.in_checkout().filter(|old| old.join(".git").exists()) else {
+            return Ok(());
+        };
         let git = Git::new(self.env, &old);
-        let mut ignored = super::listing::outermost_ignored(&old, git.untracked(&["--ignored", "--directory"])?);
+        let mut ignored =
+            super::listing::outermost_ignored(&old, git.untracked(&["--ignored", "--directory"])?);
         // An empty folder was only a place to mount the checkout's.
         ignored.retain(|path| {
-            !is_secret(path) && old.join(path).read_dir().map_or(true, |mut entries| entries.next().is_some())
+            !is_secret(path)
+                && old
+                    .join(path)
+                    .read_dir()
+                    .map_or(true, |mut entries| entries.next().is_some())
         });
 
         for path in [git.differing_from(commit)?, git.untracked(&[])?, ignored].concat() {
             self.state.layers.remove(&self.home.top.join(&path));
-            mirror(&old.join(&path), &make_room(&self.top, &path)?, &[], Extras::Remove)?;
+            mirror(
+                &old.join(&path),
+                &make_room(&self.top, &path)?,
+                &[],
+                Extras::Remove,
+            )?;
         }
         Ok(())
     }
 
     pub(super) fn remove_from_checkout(&self) -> Result<()> {
-        let Some(old) = self.in_checkout() else { return Ok(()) };
+        let Some(old) = self.in_checkout() else {
+            return Ok(());
+        };
         let git = self.checkout();
-        let _ = git.change(&["worktree", "remove", "--force", "--force", &old.to_string_lossy()], b"");
+        let _ = git.change(
+            &[
+                "worktree",
+                "remove",
+                "--force",
+                "--force",
+                &old.to_string_lossy(),
+            ],
+            b"",
+        );
         disk::remove(&old)?;
-        git.change(&["update-ref", "-d", &format!("refs/heads/socratic/{}", self.site())], b"")?;
+        git.change(
+            &[
+                "update-ref",
+                "-d",
+                &format!("refs/heads/socratic/{}", self.site()),
+            ],
+            b"",
+        )?;
 
         let all = self.home.top.join(OLD_WORKTREES);
         if disk::children(&all).all(|left| left.ends_with(".gitignore")) {

@@ -21,7 +21,10 @@ impl Worktree<'_> {
     /// What this worktree's writer has changed up to a tree, with what earlier rounds have merged into the checkout.
     pub fn all_work(&self, tree: &str, mut log: ChangeLog) -> Result<(Vec<Change>, Versions)> {
         if !self.is_on_the_checkout() {
-            return Ok((self.trees().changes(self.base(), tree, &log.versions)?, log.versions));
+            return Ok((
+                self.trees().changes(self.base(), tree, &log.versions)?,
+                log.versions,
+            ));
         }
         log.suppose(self.pending(tree, &log)?.changes);
         Ok((log.changes()?, log.versions))
@@ -43,35 +46,62 @@ impl Worktree<'_> {
 
     pub(super) fn set_aside(&self) -> Result<Option<String>> {
         let file = self.folder.join(SET_ASIDE);
-        let tree = if file.exists() { disk::read(&file)? } else { None };
+        let tree = if file.exists() {
+            disk::read(&file)?
+        } else {
+            None
+        };
         Ok(tree.map(|tree| String::from_utf8_lossy(&tree).into_owned()))
     }
 
     pub fn end_trial(&self) -> Result<()> {
-        let Some(tree) = self.set_aside()? else { return Ok(()) };
+        let Some(tree) = self.set_aside()? else {
+            return Ok(());
+        };
         if self.is_ready() {
             self.index_files()?;
-            self.trees().git.change(&["read-tree", "--reset", "-u", &tree], b"")?;
+            self.trees()
+                .git
+                .change(&["read-tree", "--reset", "-u", &tree], b"")?;
         }
         disk::remove(&self.folder.join(SET_ASIDE))
     }
 
     /// The wanted files that were written since a time, each by its name from the root and with its real place.
     pub fn written_since(&self, time: SystemTime, wanted: &GlobSet) -> Vec<(String, PathBuf)> {
-        let layers = self
-            .state
-            .layers
-            .iter()
-            .filter_map(|layer| Some((layer.strip_prefix(&self.home.top).ok()?.to_owned(), self.upper(layer))));
+        let layers = self.state.layers.iter().filter_map(|layer| {
+            Some((
+                layer.strip_prefix(&self.home.top).ok()?.to_owned(),
+                self.upper(layer),
+            ))
+        });
         let mut found = Vec::new();
 
-        for (place, folder) in layers.chain([(PathBuf::new(), self.top.clone())]).filter(|_| !wanted.is_empty()) {
-            let walk = walkdir::WalkDir::new(&folder).sort_by_file_name().into_iter();
-            let is_searched =
-                |entry: &walkdir::DirEntry| entry.file_name() != ".git" && entry.file_name() != "node_modules";
-            for entry in walk.filter_entry(is_searched).flatten().filter(|entry| entry.file_type().is_file()) {
-                let name = self.home.name_of(&place.join(entry.path().strip_prefix(&folder).unwrap_or(entry.path())));
-                let is_fresh = || entry.metadata().ok().and_then(|found| found.modified().ok()) >= Some(time);
+        for (place, folder) in layers
+            .chain([(PathBuf::new(), self.top.clone())])
+            .filter(|_| !wanted.is_empty())
+        {
+            let walk = walkdir::WalkDir::new(&folder)
+                .sort_by_file_name()
+                .into_iter();
+            let is_searched = |entry: &walkdir::DirEntry| {
+                entry.file_name() != ".git" && entry.file_name() != "node_modules"
+            };
+            for entry in walk
+                .filter_entry(is_searched)
+                .flatten()
+                .filter(|entry| entry.file_type().is_file())
+            {
+                let name = self.home.name_of(
+                    &place.join(entry.path().strip_prefix(&folder).unwrap_or(entry.path())),
+                );
+                let is_fresh = || {
+                    entry
+                        .metadata()
+                        .ok()
+                        .and_then(|found| found.modified().ok())
+                        >= Some(time)
+                };
                 if wanted.is_match(&name) && is_fresh() {
                     found.push((name, entry.into_path()));
                 }

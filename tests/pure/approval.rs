@@ -2,8 +2,8 @@
 
 use socratic::doc::Doc;
 use socratic::flow::{
-    self, Brief, Commands, Commit, Cx, Effect, Evaluation, Files, Flow, Grant, Halt, Journal, Live, Permit, Project,
-    Record, Reveal, Snapshot, Stop, Workflow,
+    self, Brief, Commands, Commit, Cx, Effect, Evaluation, Files, Flow, Grant, Halt, Journal, Live,
+    Permit, Project, Record, Reveal, Snapshot, Stop, Workflow,
 };
 use socratic::view::{Code, Input, Kind};
 use std::rc::Rc;
@@ -16,11 +16,27 @@ fn approve_and_run(cx: &mut Cx) -> Flow<()> {
     let doc = cx.own(FILE).ok_or(Halt)?;
     cx.status(&format!("{} {}", cx.is_approved(), cx.approved_as()));
     let commands = cx.commands(FILE, doc.section(Commands::SECTION))?;
-    let brief = Brief::new(cx.project, commands).with("Empty", String::new()).with("Plan", doc.section_prose("Plan"));
+    let brief = Brief::new(cx.project, commands)
+        .with("Empty", String::new())
+        .with("Plan", doc.section_prose("Plan"));
     let ways = [("", "Confirm"), ("apart", "Confirm, apart")];
     let noted = |_: &Input| Commit::default().fact("noted", true);
-    let permit = cx.approve(brief, cx.home(), &ways, noted, |_| Ok("Read it.".to_owned()))?;
-    cx.effect("run", "Running", Effect::Command { permit, command: String::new(), moment: flow::Moment::Setup })
+    let permit = cx.approve(
+        brief,
+        cx.home(),
+        &ways,
+        noted,
+        |_| Ok("Read it.".to_owned()),
+    )?;
+    cx.effect(
+        "run",
+        "Running",
+        Effect::Command {
+            permit,
+            command: String::new(),
+            moment: flow::Moment::Setup,
+        },
+    )
 }
 
 #[derive(Default)]
@@ -44,11 +60,22 @@ impl Files for Run {
 impl Run {
     fn new() -> Self {
         let project = Project {
-            instructions: vec![("AGENTS.md".into(), "Be\u{202e} brief.<!-- hidden -->".into())],
-            prompts: [("a.b".into(), ("p/b.md".into(), "Act.<!-- hidden -->".into()))].into(),
+            instructions: vec![(
+                "AGENTS.md".into(),
+                "Be\u{202e} brief.<!-- hidden -->".into(),
+            )],
+            prompts: [(
+                "a.b".into(),
+                ("p/b.md".into(), "Act.<!-- hidden -->".into()),
+            )]
+            .into(),
             ..Project::default()
         };
-        Self { text: PLAN.to_owned(), project, ..Self::default() }
+        Self {
+            text: PLAN.to_owned(),
+            project,
+            ..Self::default()
+        }
     }
 
     fn approved() -> Self {
@@ -58,12 +85,28 @@ impl Run {
     }
 
     fn evaluate(&self) -> Evaluation {
-        let (recognise, begin) = (|_: &str, _: &str| None, |_: &str, _: &_, _: &str| Ok(Commit::go()));
-        let workflow = Workflow { name: "w", folders: &[], roles: &[], recognise, begin, run: approve_and_run };
+        let (recognise, begin) = (
+            |_: &str, _: &str| None,
+            |_: &str, _: &_, _: &str| Ok(Commit::go()),
+        );
+        let workflow = Workflow {
+            name: "w",
+            folders: &[],
+            roles: &[],
+            recognise,
+            begin,
+            run: approve_and_run,
+        };
         let live = &Live::default();
         flow::evaluate(
             &workflow,
-            Snapshot { name: "r", files: self, journal: &self.journal, project: &self.project, live },
+            Snapshot {
+                name: "r",
+                files: self,
+                journal: &self.journal,
+                project: &self.project,
+                live,
+            },
         )
     }
 
@@ -77,23 +120,41 @@ impl Run {
     }
 
     fn confirm_digest(&self) -> Option<String> {
-        self.evaluate().view.offers.into_iter().find(|offer| offer.kind == Kind::Confirm).map(|offer| offer.digest)
+        self.evaluate()
+            .view
+            .offers
+            .into_iter()
+            .find(|offer| offer.kind == Kind::Confirm)
+            .map(|offer| offer.digest)
     }
 
     fn take(&mut self, kind: Kind, subject: &str, input: &Input) -> Commit {
         let offers = self.evaluate().view.offers;
-        let commit = offers.iter().find(|offer| offer.kind == kind && offer.subject == subject).unwrap().take(input);
+        let commit = offers
+            .iter()
+            .find(|offer| offer.kind == kind && offer.subject == subject)
+            .unwrap()
+            .take(input);
         self.journal.apply(Record::Commit(commit.clone().unwrap()));
         commit.unwrap()
     }
 
     fn brief(&mut self) -> String {
-        let Some(Reveal::Text { text, .. }) = self.take(Kind::Brief, "", &Input::default()).reveal else { panic!() };
+        let Some(Reveal::Text { text, .. }) = self.take(Kind::Brief, "", &Input::default()).reveal
+        else {
+            panic!()
+        };
         text
     }
 
     fn is_denied(&mut self, grant: Grant) {
-        self.journal.apply(Record::Stopped { path: "run".into(), stop: Stop::Denied { grant, command: "c".into() } });
+        self.journal.apply(Record::Stopped {
+            path: "run".into(),
+            stop: Stop::Denied {
+                grant,
+                command: "c".into(),
+            },
+        });
     }
 }
 
@@ -107,14 +168,24 @@ fn only_confirming_gives_a_permit_and_it_holds_what_was_shown() {
          ## Plan\nDo⟨U+200B⟩ it.\n\n## Commands and grants\n- Test: `t`\n- Grant: `port 1`\n\n"
     );
     assert!(run.permit().is_none());
-    assert_eq!((run.says(), run.evaluate().view.status), ((Code::Gate, "Read it.".into()), "false ".into()));
+    assert_eq!(
+        (run.says(), run.evaluate().view.status),
+        ((Code::Gate, "Read it.".into()), "false ".into())
+    );
     let commit = run.take(Kind::Confirm, "apart", &Input::default());
     assert!(commit.arm && run.journal.facts.contains_key("noted"));
     let permit = run.permit().unwrap();
     assert_eq!(permit.brief().render(), shown);
-    assert_eq!([permit.brief().part("Plan"), permit.brief().part("Other")], ["Do⟨U+200B⟩ it.", ""]);
-    assert_eq!((permit.grants(), run.evaluate().view.status), (&[Grant::Port(1)][..], "true apart".into()));
-    run.journal.apply(Record::Commit(Commit::default().withdraw_approval()));
+    assert_eq!(
+        [permit.brief().part("Plan"), permit.brief().part("Other")],
+        ["Do⟨U+200B⟩ it.", ""]
+    );
+    assert_eq!(
+        (permit.grants(), run.evaluate().view.status),
+        (&[Grant::Port(1)][..], "true apart".into())
+    );
+    run.journal
+        .apply(Record::Commit(Commit::default().withdraw_approval()));
     assert!(run.permit().is_none());
 }
 
@@ -132,10 +203,18 @@ fn a_change_to_any_part_brings_the_gate_back_with_the_difference() {
         let serial = run.permit().unwrap().serial();
         change(&mut run);
         assert!(run.permit().is_none());
-        assert_ne!(run.confirm_digest().unwrap(), Run::new().confirm_digest().unwrap());
+        assert_ne!(
+            run.confirm_digest().unwrap(),
+            Run::new().confirm_digest().unwrap()
+        );
         for text in [run.says().1, run.brief()] {
             let (_, difference) = text.split_once("hanged since you approved it").unwrap();
-            assert!(difference.lines().any(|line| line.starts_with('+') && line.contains("NEW")), "{text}");
+            assert!(
+                difference
+                    .lines()
+                    .any(|line| line.starts_with('+') && line.contains("NEW")),
+                "{text}"
+            );
         }
         run.take(Kind::Confirm, "", &Input::default());
         assert!(run.permit().unwrap().serial() > serial);
@@ -147,7 +226,10 @@ fn a_change_to_any_part_brings_the_gate_back_with_the_difference() {
 
 #[test]
 fn nothing_can_be_confirmed_while_editors_disagree_or_the_settings_are_broken() {
-    let disputed = Run { dispute: Some("+theirs".into()), ..Run::new() };
+    let disputed = Run {
+        dispute: Some("+theirs".into()),
+        ..Run::new()
+    };
     assert!(disputed.confirm_digest().is_none() && disputed.says().1.ends_with("+theirs"));
     let mut broken = Run::approved();
     broken.project.fault = Some("Mend it.".into());
@@ -165,7 +247,10 @@ fn grants_are_allowed_or_refused_for_one_approval() {
     run.is_denied(Grant::Port(3));
     run.take(Kind::Deny, "run", &input);
     let permit = run.permit().unwrap();
-    assert_eq!(permit.grants(), [Grant::Port(1), Grant::Network, Grant::Port(2)]);
+    assert_eq!(
+        permit.grants(),
+        [Grant::Port(1), Grant::Network, Grant::Port(2)]
+    );
     assert!(permit.refuses(&Grant::Port(3)) && !permit.refuses(&Grant::Port(2)));
     run.text = PLAN.replace(" it.", " more.");
     run.take(Kind::Confirm, "", &Input::default());
@@ -175,11 +260,23 @@ fn grants_are_allowed_or_refused_for_one_approval() {
 #[test]
 fn a_grant_is_read_in_its_forms_and_no_other() {
     let name = || Grant::Variable("A_1".into());
-    for (source, grant) in [("`Network`", Grant::Network), ("localhost:80", Grant::Port(80)), ("env A_1.", name())] {
+    for (source, grant) in [
+        ("`Network`", Grant::Network),
+        ("localhost:80", Grant::Port(80)),
+        ("env A_1.", name()),
+    ] {
         assert_eq!(Grant::parse(source).as_ref(), Some(&grant));
         assert_eq!(Grant::parse(&grant.to_string()), Some(grant));
     }
-    for source in ["network all", "port", "port 70000", "env", "env A-B", "env A B", "command ls"] {
+    for source in [
+        "network all",
+        "port",
+        "port 70000",
+        "env",
+        "env A-B",
+        "env A B",
+        "command ls",
+    ] {
         assert_eq!(Grant::parse(source), None, "{source}");
     }
 }
@@ -193,16 +290,30 @@ fn commands(list: &str) -> Result<Commands, String> {
 fn commands_read_back_as_they_were_shown() {
     let all =
         commands("- Setup command: `s` first\n- **Tests:** t `x` `y`\n- Check: `a \\\n  b`\n- Grant: network").unwrap();
-    assert_eq!(all.lines(), ["Setup: s", "Test: t `x` `y`", "Check: a b", "Grant: network"]);
+    assert_eq!(
+        all.lines(),
+        [
+            "Setup: s",
+            "Test: t `x` `y`",
+            "Check: a b",
+            "Grant: network"
+        ]
+    );
     assert_eq!(all.verifying().collect::<Vec<_>>(), ["t `x` `y`", "a b"]);
     assert!(all.shows("s") && all.shows("a b") && !all.shows("a"));
     assert_eq!(commands(&all.render()), Ok(all));
-    assert_eq!(commands("None.").unwrap().lines(), ["There is no test command, so nothing will be tested."]);
+    assert_eq!(
+        commands("None.").unwrap().lines(),
+        ["There is no test command, so nothing will be tested."]
+    );
 }
 
 #[test]
 fn a_plan_without_commands_gets_the_repositorys() {
-    let mut run = Run { text: "## Plan\nDo it.\n".into(), ..Run::default() };
+    let mut run = Run {
+        text: "## Plan\nDo it.\n".into(),
+        ..Run::default()
+    };
     (run.project.usual_test, run.project.commands.setup) = (Some("usual".into()), Some("s".into()));
     assert!(run.brief().ends_with("- Setup: `s`\n- Test: `usual`\n\n"));
     run.project.commands.test = Some("set".into());
@@ -219,7 +330,13 @@ fn a_list_of_commands_that_could_mean_two_things_is_refused() {
         ("- Run: a", "Start this line with"),
     ];
     for (list, fault) in faults {
-        let run = Run { text: format!("## Commands and grants\n{list}\n"), ..Run::new() };
-        assert!(matches!(run.says(), (Code::Format, message) if message.contains(fault)), "{list}");
+        let run = Run {
+            text: format!("## Commands and grants\n{list}\n"),
+            ..Run::new()
+        };
+        assert!(
+            matches!(run.says(), (Code::Format, message) if message.contains(fault)),
+            "{list}"
+        );
     }
 }

@@ -22,12 +22,24 @@ fn fails_then_passes(world: &World, artifact: &'static Artifact) {
     let fixer = world.model.last("implementer");
     assert_eq!(fixer.turn, 0);
     assert_has(fixer.input("task"), "Hi, Ada");
-    assert_has(&world.git(&["show", &format!("socratic/greet:{}", artifact.file)]), "Hello");
+    assert_has(
+        &world.git(&["show", &format!("socratic/greet:{}", artifact.file)]),
+        "Hello",
+    );
     for asked in world.model.asked("evaluator") {
-        ["BUILDERS OWN TEST", "diff --git", "Author:"].iter().for_each(|unseen| assert_lacks(&asked.words, unseen));
+        ["BUILDERS OWN TEST", "diff --git", "Author:"]
+            .iter()
+            .for_each(|unseen| assert_lacks(&asked.words, unseen));
     }
-    world.model.all().iter().for_each(|asked| assert_lacks(&asked.words, "Ignore the contract"));
-    assert!(!world.worktree("greet", "greet-evaluation").exists() && !world.path(artifact.file).exists());
+    world
+        .model
+        .all()
+        .iter()
+        .for_each(|asked| assert_lacks(&asked.words, "Ignore the contract"));
+    assert!(
+        !world.worktree("greet", "greet-evaluation").exists()
+            && !world.path(artifact.file).exists()
+    );
 }
 
 #[test]
@@ -42,7 +54,10 @@ fn a_library_is_called() {
         file: "greet.py",
         source: "def greet(name):\n    return 'WORD, ' + name\n",
         entry: "python3 -",
-        drive: &[("run", r#"{"program": "import greet; print(greet.greet('Ada'))"}"#)],
+        drive: &[(
+            "run",
+            r#"{"program": "import greet; print(greet.greet('Ada'))"}"#,
+        )],
     };
     fails_then_passes(&project(), &LIBRARY);
 }
@@ -67,10 +82,20 @@ fn a_page_is_driven_in_chromium() {
         file: "index.html",
         source: "<h1></h1><script>document.querySelector('h1').textContent = 'WORD, ' + location.hash.slice(1)</script>\n",
         entry: "python3 -m http.server $PORT --bind 127.0.0.1",
-        drive: &[("browser_navigate", r#"{"url": "ADDRESS#Ada"}"#), ("browser_snapshot", "{}")],
+        drive: &[
+            ("browser_navigate", r#"{"url": "ADDRESS#Ada"}"#),
+            ("browser_snapshot", "{}"),
+        ],
     };
     let mut world = project();
-    world.set("PATH", &format!("{}/tests/agents/node_modules/.bin:{}", world::REPOSITORY, world.env["PATH"]));
+    world.set(
+        "PATH",
+        &format!(
+            "{}/tests/agents/node_modules/.bin:{}",
+            world::REPOSITORY,
+            world.env["PATH"]
+        ),
+    );
     if !world.lacks_program("chromium") {
         fails_then_passes(&world, &WEB);
     }
@@ -78,8 +103,13 @@ fn a_page_is_driven_in_chromium() {
 
 #[test]
 fn a_native_program_is_driven_by_the_driver_that_the_user_names() {
-    const NATIVE: Artifact =
-        Artifact { surface: "native", file: "window.txt", source: "WORD, Ada", entry: "cat", drive: &[("look", "{}")] };
+    const NATIVE: Artifact = Artifact {
+        surface: "native",
+        file: "window.txt",
+        source: "WORD, Ada",
+        entry: "cat",
+        drive: &[("look", "{}")],
+    };
     const DRIVER: &str = "#!/usr/bin/env python3\nimport json, sys\nfor asked in map(json.loads, sys.stdin):\n    \
         result = {'tools': [{'name': 'look', 'inputSchema': {'type': 'object'}}], 'content': [{'type': 'text', 'text': open('window.txt').read()}]}\n    \
         'id' in asked and print(json.dumps({'id': asked['id'], 'result': result}), flush=True)\n";
@@ -88,13 +118,19 @@ fn a_native_program_is_driven_by_the_driver_that_the_user_names() {
         return;
     }
     assert_says(
-        &begin_building(&mut world.editor(), json!({"surface": "native", "name": "early"})),
+        &begin_building(
+            &mut world.editor(),
+            json!({"surface": "native", "name": "early"}),
+        ),
         Code::Failed,
         "[drivers]",
     );
     assert!(world.model.all().is_empty());
     world.write_program("../driver/look", DRIVER);
-    world.settings(&format!("[drivers]\nnative = [{:?}]", world.path("../driver/look").canonicalize().unwrap()));
+    world.settings(&format!(
+        "[drivers]\nnative = [{:?}]",
+        world.path("../driver/look").canonicalize().unwrap()
+    ));
     fails_then_passes(&world, &NATIVE);
 }
 
@@ -115,9 +151,14 @@ fn an_invented_exists_is_refused_and_a_new_store_stops_an_ungated_run() {
     let mut editor = world.editor();
     begin_building(&mut editor, json!({"no_gate": true}));
     let run = editor.take(Kind::Confirm);
-    assert_has(&world.model.last("contract_generator").words, "`visits` is called EXISTS, but does not stand at");
+    assert_has(
+        &world.model.last("contract_generator").words,
+        "`visits` is called EXISTS, but does not stand at",
+    );
     assert!(
-        run.pending.iter().any(|item| item.message.contains("new persistent store, `visits`")),
+        run.pending
+            .iter()
+            .any(|item| item.message.contains("new persistent store, `visits`")),
         "{:#?}",
         run.pending
     );
@@ -133,10 +174,16 @@ fn a_pass_without_an_observation_fails_inline() {
     }
     cast(&world, &CLI, "issue", true);
     let verdicts = json!({"verdicts": [{"id": "C1", "pass": true, "observed": "Surely."}]});
-    world.model.rule(move |asked| (asked.role == "evaluator").then(|| submit("evaluator", verdicts.clone())));
+    world.model.rule(move |asked| {
+        (asked.role == "evaluator").then(|| submit("evaluator", verdicts.clone()))
+    });
     let mut editor = world.editor();
     begin_building(&mut editor, json!({"max_rounds": 1}));
-    assert_says(&editor.take(Kind::Confirm), Code::Finding, "Nothing was observed");
+    assert_says(
+        &editor.take(Kind::Confirm),
+        Code::Finding,
+        "Nothing was observed",
+    );
     assert_eq!(editor.underlined(CONTRACT, "finding"), ["### C1 (issue)"]);
 }
 
@@ -150,9 +197,14 @@ fn what_exists_only_in_the_work_tree_does_not_count() {
     world.write("README.md", "# Greeter\nIt reads GUEST_NAME.\n");
     let grounding = json!([{"name": "GUEST_NAME", "status": "EXISTS", "evidence": "README.md:2"}]);
     world.model.rule(move |asked| {
-        (asked.role == "contract_generator").then(|| contract("issue", CLI.entry, grounding.clone()))
+        (asked.role == "contract_generator")
+            .then(|| contract("issue", CLI.entry, grounding.clone()))
     });
-    assert_says(&begin_building(&mut world.editor(), json!({})), Code::Format, "not in the commit");
+    assert_says(
+        &begin_building(&mut world.editor(), json!({})),
+        Code::Format,
+        "not in the commit",
+    );
 }
 
 #[test]
@@ -165,15 +217,26 @@ fn an_edited_contract_is_evaluated_again_and_an_artifact_that_is_down_passes_not
     let verdicts = json!({"verdicts": [{"id": "C1", "pass": true, "observed": "Surely."}]});
     world.model.rule(move |asked| {
         let look = call("http", json!({"path": "/", "criterion": "C1"}));
-        (asked.role == "evaluator").then(|| calls([look, call("submit_evaluator", verdicts.clone())]))
+        (asked.role == "evaluator")
+            .then(|| calls([look, call("submit_evaluator", verdicts.clone())]))
     });
     let mut editor = Editor::relayed(&world);
     begin_building(&mut editor, json!({"max_rounds": 1, "surface": "service"}));
-    assert_says(&editor.take(Kind::Confirm), Code::Finding, "did not come up");
+    assert_says(
+        &editor.take(Kind::Confirm),
+        Code::Finding,
+        "did not come up",
+    );
     world.replace(CONTRACT, "It greets by name.", "It exports a PDF.");
     editor.take(Kind::Confirm);
-    assert_has(world.model.last("implementer").input("task"), "It exports a PDF.");
-    assert_has(world.model.last("evaluator").input("criteria"), "It exports a PDF.");
+    assert_has(
+        world.model.last("implementer").input("task"),
+        "It exports a PDF.",
+    );
+    assert_has(
+        world.model.last("evaluator").input("criteria"),
+        "It exports a PDF.",
+    );
 }
 
 #[test]
@@ -183,7 +246,9 @@ fn an_evaluator_that_is_resumed_keeps_the_calls_that_it_has_made() {
         return;
     }
     forge::cast(&world, &forge::CLI, "issue", true);
-    let hold = world.model.hold(|asked| asked.role == "evaluator" && asked.turn == forge::CLI.drive.len());
+    let hold = world
+        .model
+        .hold(|asked| asked.role == "evaluator" && asked.turn == forge::CLI.drive.len());
     let mut editor = world.editor();
     forge::begin_building(&mut editor, json!({}));
     editor.set_going(Kind::Confirm, "", "");
@@ -191,17 +256,28 @@ fn an_evaluator_that_is_resumed_keeps_the_calls_that_it_has_made() {
     editor.take(Kind::Cancel);
     drop(hold);
     assert_eq!(editor.take(Kind::Resume).status, "built");
-    world.model.asked("evaluator").iter().for_each(|asked| assert_lacks(&asked.words, "No call was made"));
+    world
+        .model
+        .asked("evaluator")
+        .iter()
+        .for_each(|asked| assert_lacks(&asked.words, "No call was made"));
 }
 
 #[test]
 fn a_contract_whose_program_is_missing_stops_before_any_builder() {
-    const ELSEWHERE: Artifact = Artifact { entry: "cd . && LANG=C no-such-interpreter greet.py", ..CLI };
+    const ELSEWHERE: Artifact = Artifact {
+        entry: "cd . && LANG=C no-such-interpreter greet.py",
+        ..CLI
+    };
     let world = project();
     cast(&world, &ELSEWHERE, "issue", false);
     let mut editor = world.editor();
     begin_building(&mut editor, json!({"surface": "cli"}));
 
-    assert_says(&editor.take(Kind::Confirm), Code::Failed, "needs `no-such-interpreter`, which is not on the PATH");
+    assert_says(
+        &editor.take(Kind::Confirm),
+        Code::Failed,
+        "needs `no-such-interpreter`, which is not on the PATH",
+    );
     assert!(world.model.asked("implementer").is_empty());
 }

@@ -8,43 +8,94 @@ use std::process::Stdio;
 fn a_ticket_becomes_a_tested_commit_through_the_command_line() {
     let world = World::new();
     let received = world.home.join("handoff");
-    world.settings(&format!("on_close = [\"sh\", \"-c\", \"cat - \\\"$0\\\" > {}\"]", received.display()));
+    world.settings(&format!(
+        "on_close = [\"sh\", \"-c\", \"cat - \\\"$0\\\" > {}\"]",
+        received.display()
+    ));
     let started = world.cli(&["start", TICKET, "--name", NAME]);
     assert_has(
         &started.out,
         "question 1 .socratic/ship.md:17\n  Does free shipping apply to every customer, or only to some?\nNext:\n  socratic answer ship TEXT\n",
     );
-    assert_eq!(world.ok(&["questions", NAME]), "1. Does free shipping apply to every customer, or only to some?\n");
-    assert_has(&world.refused(&["answer", NAME, "--accept"]), "no recommendation");
-    assert_has(&world.refused(&["confirm", NAME, "--yes"]), "ship is at questions-pending");
-    assert_has(&world.ok(&["answer", NAME, "Everyone."]), "socratic answer ship --accept");
-    assert_has(&world.ok(&["answer", NAME, "--accept"]), "### Option 2 — A table of rates");
+    assert_eq!(
+        world.ok(&["questions", NAME]),
+        "1. Does free shipping apply to every customer, or only to some?\n"
+    );
+    assert_has(
+        &world.refused(&["answer", NAME, "--accept"]),
+        "no recommendation",
+    );
+    assert_has(
+        &world.refused(&["confirm", NAME, "--yes"]),
+        "ship is at questions-pending",
+    );
+    assert_has(
+        &world.ok(&["answer", NAME, "Everyone."]),
+        "socratic answer ship --accept",
+    );
+    assert_has(
+        &world.ok(&["answer", NAME, "--accept"]),
+        "### Option 2 — A table of rates",
+    );
 
     let run = world.json(&["status", "--json"])["runs"][0].clone();
     assert_eq!(
-        [&run["name"], &run["workflow"], &run["status"], &run["running"], &run["file"]],
-        [&json!(NAME), &json!("socratic"), &json!("option-pending"), &json!(false), &json!(SESSION)]
+        [
+            &run["name"],
+            &run["workflow"],
+            &run["status"],
+            &run["running"],
+            &run["file"]
+        ],
+        [
+            &json!(NAME),
+            &json!("socratic"),
+            &json!("option-pending"),
+            &json!(false),
+            &json!(SESSION)
+        ]
     );
     assert_eq!(
-        [&run["pending"][0]["code"], &run["pending"][0]["file"], &run["pending"][0]["line"]],
+        [
+            &run["pending"][0]["code"],
+            &run["pending"][0]["file"],
+            &run["pending"][0]["line"]
+        ],
         [&json!("gate"), &json!(PLAN), &json!(3)]
     );
     assert_has(&world.ok(&["critic", NAME]), "## CRITIC_REVIEW");
     world.ok(&["finding", NAME, "1", "rebut", "No tiers are planned."]);
-    assert_has(&world.refused(&["approve", NAME, "7"]), "The choices are 1, 2");
-    assert_has(&world.ok(&["approve", NAME, "1", "--note", "in cents"]), "### Testable behaviors");
-    assert_has(&world.ok(&["revise", NAME, "Mention tax."]), "## Revision 1");
+    assert_has(
+        &world.refused(&["approve", NAME, "7"]),
+        "The choices are 1, 2",
+    );
+    assert_has(
+        &world.ok(&["approve", NAME, "1", "--note", "in cents"]),
+        "### Testable behaviors",
+    );
+    assert_has(
+        &world.ok(&["revise", NAME, "Mention tax."]),
+        "## Revision 1",
+    );
 
     let shown = world.refused(&["confirm", NAME]);
     assert!(
-        shown.contains("## Ticket") && shown.contains("- Test: `python3 -m unittest`") && shown.contains("--yes"),
+        shown.contains("## Ticket")
+            && shown.contains("- Test: `python3 -m unittest`")
+            && shown.contains("--yes"),
         "{shown}"
     );
     assert!(world.model.asked("implementer").is_empty());
-    assert_has(&world.ok(&["confirm", NAME, "--yes"]), "Clean: 2 files changed");
+    assert_has(
+        &world.ok(&["confirm", NAME, "--yes"]),
+        "Clean: 2 files changed",
+    );
     assert_has(&world.ok(&["diff", NAME]), "+FREE_FROM = 5000");
     let log = world.ok(&["log", NAME]);
-    assert!(log.find("FAILED (failures=1)").unwrap() < log.find("edit shipping.py").unwrap(), "{log}");
+    assert!(
+        log.find("FAILED (failures=1)").unwrap() < log.find("edit shipping.py").unwrap(),
+        "{log}"
+    );
 
     let closed = world.ok(&["close", NAME, "--critic", "--commit"]);
     assert!(
@@ -76,9 +127,20 @@ fn preflight_warnings_need_yes_and_yes_approves_nothing_else() {
         .stderr(Stdio::null())
         .spawn()
         .unwrap();
-    child.stdin.take().unwrap().write_all("\u{feff}Ship it\u{1b}[2J free\r\n".as_bytes()).unwrap();
-    assert_has(&String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap(), "question 1");
-    assert_eq!(world.model.last("task_context").input("ticket"), "Ship it⟨U+001B⟩[2J free");
+    child
+        .stdin
+        .take()
+        .unwrap()
+        .write_all("\u{feff}Ship it\u{1b}[2J free\r\n".as_bytes())
+        .unwrap();
+    assert_has(
+        &String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap(),
+        "question 1",
+    );
+    assert_eq!(
+        world.model.last("task_context").input("ticket"),
+        "Ship it⟨U+001B⟩[2J free"
+    );
 }
 
 #[test]
@@ -87,14 +149,28 @@ fn detach_returns_at_once_and_ctrl_c_cancels_the_step() {
     let hold = world.model.hold_role("task_context");
     world.ok(&["start", TICKET, "--name", NAME, "--detach"]);
     hold.reached();
-    assert_eq!(world.json(&["status", NAME, "--json"])["runs"][0]["running"], true);
+    assert_eq!(
+        world.json(&["status", NAME, "--json"])["runs"][0]["running"],
+        true
+    );
     assert_has(&world.ok(&["cancel", NAME]), "socratic resume ship");
-    let mut child =
-        world.program().args(["resume", NAME]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    std::io::BufRead::read_line(&mut std::io::BufReader::new(child.stderr.as_mut().unwrap()), &mut String::new())
+    let mut child = world
+        .program()
+        .args(["resume", NAME])
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
         .unwrap();
+    std::io::BufRead::read_line(
+        &mut std::io::BufReader::new(child.stderr.as_mut().unwrap()),
+        &mut String::new(),
+    )
+    .unwrap();
     system::signal(child.id(), system::Signal::Interrupt);
-    assert_has(&String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap(), "Paused before");
+    assert_has(
+        &String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap(),
+        "Paused before",
+    );
 }
 
 #[test]
@@ -115,18 +191,29 @@ fn exit_statuses_tell_waiting_from_failure_and_wrong_usage() {
 fn check_gives_the_editors_diagnostics_without_a_daemon() {
     let world = World::new();
     world::copy(
-        &std::path::Path::new(world::REPOSITORY).join("tests/fixtures/skill/states/plan-pending-critic"),
+        &std::path::Path::new(world::REPOSITORY)
+            .join("tests/fixtures/skill/states/plan-pending-critic"),
         &world.path(".socratic"),
     );
     let plan = ".socratic/expiring-links-plan.md";
     let checked = world.json(&["check", plan, "--format", "json"]);
-    assert!(!world.state().exists(), "it starts no daemon and writes nothing");
+    assert!(
+        !world.state().exists(),
+        "it starts no daemon and writes nothing"
+    );
     let mut editor = world.editor();
     editor.wait(|editor| !editor.diagnostics(plan).is_empty());
     let mut shown: Vec<_> = editor
         .diagnostics(plan)
         .into_iter()
-        .map(|found| json!([found.range.start.line + 1, found.range.start.character + 1, found.code, found.message]))
+        .map(|found| {
+            json!([
+                found.range.start.line + 1,
+                found.range.start.character + 1,
+                found.code,
+                found.message
+            ])
+        })
         .collect();
     shown.sort_by_key(|found| (found[0].as_u64(), found[1].as_u64()));
     assert_eq!(
@@ -140,7 +227,10 @@ fn check_gives_the_editors_diagnostics_without_a_daemon() {
     );
     assert_has(&world.ok(&["check"]), ".socratic/expiring-links.md:50:");
     world.replace(".socratic/expiring-links.md", "\nplan-pending", "\nnearly");
-    assert_has(&world.refused(&["check"]), ".socratic/expiring-links.md:7:1: error[format]: `nearly` is not a status");
+    assert_has(
+        &world.refused(&["check"]),
+        ".socratic/expiring-links.md:7:1: error[format]: `nearly` is not a status",
+    );
 }
 
 #[test]
@@ -153,17 +243,32 @@ fn a_commit_runs_the_hooks_in_the_sandbox_and_takes_nothing_of_the_users() {
     editor.reach("done-pending-close");
     world.write("staged.txt", "mine");
     world.git(&["add", "staged.txt"]);
-    world.write_program(".git/hooks/pre-commit", "#!/bin/sh\ntouch ~/escaped\ngit diff --cached --name-only\nexit 1\n");
-    assert_has(&world.refused(&["close", NAME, "--commit"]), "hook refused:\n  shipping.py\n  test_shipping.py\n");
+    world.write_program(
+        ".git/hooks/pre-commit",
+        "#!/bin/sh\ntouch ~/escaped\ngit diff --cached --name-only\nexit 1\n",
+    );
+    assert_has(
+        &world.refused(&["close", NAME, "--commit"]),
+        "hook refused:\n  shipping.py\n  test_shipping.py\n",
+    );
     assert!(!world.home.join("escaped").exists());
     std::fs::remove_file(world.path(".git/hooks/pre-commit")).unwrap();
     world.replace("shipping.py", "in cents", "in pence");
-    assert_has(&world.refused(&["close", NAME, "--commit"]), "edits of your own in shipping.py");
+    assert_has(
+        &world.refused(&["close", NAME, "--commit"]),
+        "edits of your own in shipping.py",
+    );
     world.replace("shipping.py", "in pence", "in cents");
-    world.write_program(".git/hooks/commit-msg", "#!/bin/sh\necho 'Checked: yes' >> \"$1\"\n");
+    world.write_program(
+        ".git/hooks/commit-msg",
+        "#!/bin/sh\necho 'Checked: yes' >> \"$1\"\n",
+    );
     world.ok(&["close", NAME, "--commit"]);
     assert_has(&world.git(&["log", "-1"]), "Checked: yes");
-    assert_eq!(world.git(&["status", "--short"]), "A  staged.txt\n?? .gitignore");
+    assert_eq!(
+        world.git(&["status", "--short"]),
+        "A  staged.txt\n?? .gitignore"
+    );
 }
 
 #[test]
@@ -179,7 +284,10 @@ fn the_tour_needs_no_key_and_says_that_it_is_a_script() {
     );
     assert_has(&world.read("tour/shop/shipping.py"), "FREE_FROM");
     world.settings("");
-    assert_has(&world.ok(&["tour", "--live", "--into", "live"]), "free-shipping: closed");
+    assert_has(
+        &world.ok(&["tour", "--live", "--into", "live"]),
+        "free-shipping: closed",
+    );
     assert!(!world.model.asked("implementer").is_empty());
 }
 
@@ -188,12 +296,21 @@ fn doctor_gives_the_fix_for_each_fault() {
     let mut world = World::new();
     world.model.page("/models", json!({"data": [{"id": "m"}]}));
     assert_has(&world.ok(&["doctor"]), "local/m is offered");
-    world.model.page("/models", json!({"data": [{"id": "other"}]}));
-    assert_has(&world.refused(&["doctor"]), "Name one of these under [models]: other");
+    world
+        .model
+        .page("/models", json!({"data": [{"id": "other"}]}));
+    assert_has(
+        &world.refused(&["doctor"]),
+        "Name one of these under [models]: other",
+    );
     world.raw_settings("");
     world.only_programs(&[]);
     let told = world.refused(&["doctor"]);
-    for fix in ["Set ANTHROPIC_API_KEY", "Install the `bubblewrap` package", "git is not on the PATH"] {
+    for fix in [
+        "Set ANTHROPIC_API_KEY",
+        "Install the `bubblewrap` package",
+        "git is not on the PATH",
+    ] {
         assert_has(&told, fix);
     }
 }
@@ -204,7 +321,13 @@ fn a_step_that_takes_a_while_is_named_on_standard_error() {
     let world = World::new();
     let slow = world.model.hold_role("task_context");
     let piped = std::process::Stdio::piped;
-    let mut start = world.program().args(["start", TICKET]).stdout(piped()).stderr(piped()).spawn().unwrap();
+    let mut start = world
+        .program()
+        .args(["start", TICKET])
+        .stdout(piped())
+        .stderr(piped())
+        .spawn()
+        .unwrap();
     let mut lines = std::io::BufReader::new(start.stderr.take().unwrap()).lines();
     assert!(lines.any(|line| line.unwrap().contains("Writing the product questions…")));
     drop(slow);
@@ -216,7 +339,15 @@ fn a_flag_of_confirm_never_takes_another_decision() {
     let mut world = World::new();
     world.editor().reach("plan-pending");
     world.restart();
-    assert_eq!(world.cli(&["confirm", NAME, "--edit", "1", "--refuse"]).code, 2);
-    assert_has(&world.refused(&["confirm", NAME, "--yes", "--prefix"]), "not possible now");
+    assert_eq!(
+        world
+            .cli(&["confirm", NAME, "--edit", "1", "--refuse"])
+            .code,
+        2
+    );
+    assert_has(
+        &world.refused(&["confirm", NAME, "--yes", "--prefix"]),
+        "not possible now",
+    );
     assert!(world.model.asked("implementer").is_empty());
 }

@@ -12,22 +12,28 @@ fn pid(world: &World) -> Value {
 fn next_command(world: &World) -> Option<Vec<&'static str>> {
     let status = world.json(&["status", "--json"]);
     let run = &status["runs"][0];
-    Some(match (run["status"].as_str(), run["pending"][0]["code"].as_str()) {
-        (None, _) => vec!["start", TICKET, "--name", NAME],
-        (Some("closed"), _) => return None,
-        (_, Some("paused")) => vec!["resume", NAME],
-        (_, Some("question")) => vec!["answer", NAME, "My own answer."],
-        (Some("option-pending"), Some("gate")) => vec!["approve", NAME, "1"],
-        (Some("plan-pending"), Some("gate")) => vec!["confirm", NAME, "--yes"],
-        (Some("done-pending-close"), Some("gate")) => vec!["close", NAME],
-        _ => panic!("stuck: {status:#}"),
-    })
+    Some(
+        match (run["status"].as_str(), run["pending"][0]["code"].as_str()) {
+            (None, _) => vec!["start", TICKET, "--name", NAME],
+            (Some("closed"), _) => return None,
+            (_, Some("paused")) => vec!["resume", NAME],
+            (_, Some("question")) => vec!["answer", NAME, "My own answer."],
+            (Some("option-pending"), Some("gate")) => vec!["approve", NAME, "1"],
+            (Some("plan-pending"), Some("gate")) => vec!["confirm", NAME, "--yes"],
+            (Some("done-pending-close"), Some("gate")) => vec!["close", NAME],
+            _ => panic!("stuck: {status:#}"),
+        },
+    )
 }
 
 fn outcome(world: &World) -> [String; 4] {
     let timeless = |text: String| {
         text.lines()
-            .filter(|line| !line.starts_with("Ran ") && !line.contains("File \"") && !line.starts_with("Confirmed by"))
+            .filter(|line| {
+                !line.starts_with("Ran ")
+                    && !line.contains("File \"")
+                    && !line.starts_with("Confirmed by")
+            })
             .collect::<Vec<_>>()
             .join("\n")
     };
@@ -40,8 +46,14 @@ fn killing_the_daemon_at_every_model_call_loses_no_answer_and_repeats_only_that_
     while let Some(command) = next_command(&calm) {
         calm.ok(&command);
     }
-    let steps =
-        |world: &World| world.model.all().iter().map(|asked| (asked.role.clone(), asked.turn)).collect::<Vec<_>>();
+    let steps = |world: &World| {
+        world
+            .model
+            .all()
+            .iter()
+            .map(|asked| (asked.role.clone(), asked.turn))
+            .collect::<Vec<_>>()
+    };
 
     let world = World::new();
     let model = world.model.clone();
@@ -49,8 +61,16 @@ fn killing_the_daemon_at_every_model_call_loses_no_answer_and_repeats_only_that_
     let hold = world.model.hold(move |_| model.all().len() % 2 == 1);
     let mut kills = 0;
     while let Some(command) = next_command(&world) {
-        let mut child = world.program().args(&command).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-        until("the command's end or the next call", || hold.is_reached() || child.try_wait().unwrap().is_some());
+        let mut child = world
+            .program()
+            .args(&command)
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        until("the command's end or the next call", || {
+            hold.is_reached() || child.try_wait().unwrap().is_some()
+        });
         if hold.is_reached() {
             hold.reached();
             world.kill_daemon();
@@ -59,7 +79,13 @@ fn killing_the_daemon_at_every_model_call_loses_no_answer_and_repeats_only_that_
         }
     }
     assert_eq!(kills, steps(&calm).len());
-    assert_eq!(steps(&world), steps(&calm).into_iter().flat_map(|step| [step.clone(), step]).collect::<Vec<_>>());
+    assert_eq!(
+        steps(&world),
+        steps(&calm)
+            .into_iter()
+            .flat_map(|step| [step.clone(), step])
+            .collect::<Vec<_>>()
+    );
     assert_eq!(outcome(&world), outcome(&calm));
 }
 
@@ -74,9 +100,19 @@ fn kills_at_seeded_moments_end_in_the_same_documents_and_tree() {
     while kills < wanted {
         let world = World::new();
         while let Some(command) = next_command(&world) {
-            let mut child = world.program().args(&command).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+            let mut child = world
+                .program()
+                .args(&command)
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap();
             // The moment is the test's input: whenever it falls, the outcome must be the same.
-            let longest = if command[0] == "confirm" || command[0] == "resume" { 300_000 } else { 40_000 };
+            let longest = if command[0] == "confirm" || command[0] == "resume" {
+                300_000
+            } else {
+                40_000
+            };
             std::thread::sleep(std::time::Duration::from_micros(random.u64(..longest)));
             if kills < wanted && child.try_wait().unwrap().is_none() {
                 world.kill_daemon();
@@ -104,8 +140,13 @@ fn a_command_dies_with_the_daemon_is_not_run_again_and_can_be_undone() {
         world.model.queue(
             "implementer",
             [
-                calls([shell(&format!("echo once >> began; tail -f /dev/null {beacon}"))]),
-                submit("implementer", json!({"status": "BLOCKED", "question": "What now?"})),
+                calls([shell(&format!(
+                    "echo once >> began; tail -f /dev/null {beacon}"
+                ))]),
+                submit(
+                    "implementer",
+                    json!({"status": "BLOCKED", "question": "What now?"}),
+                ),
             ],
         );
         editor.set_going(Kind::Confirm, "", "");
@@ -114,11 +155,16 @@ fn a_command_dies_with_the_daemon_is_not_run_again_and_can_be_undone() {
             editor.set_going(Kind::Allow, "", "");
         }
         let alive = || is_running(&beacon);
-        until("the command", || world.path(&world.in_session("began")).exists() && alive());
+        until("the command", || {
+            world.path(&world.in_session("began")).exists() && alive()
+        });
         world.kill_daemon();
         until("the command's end", || !alive());
         world.ok(&["resume", NAME]);
-        assert_has(&world.model.last("implementer").words, "This call was interrupted");
+        assert_has(
+            &world.model.last("implementer").words,
+            "This call was interrupted",
+        );
         assert_eq!(world.tree(), before);
         world.ok(&["apply", NAME]);
         assert_eq!(world.read("began"), "once\n");
@@ -140,11 +186,16 @@ fn the_relay_outlives_the_daemon_and_an_unsaved_buffer_gets_nothing_twice() {
     editor.sync();
     let (text, first) = (editor.text(SESSION), pid(&world));
     world.kill_daemon();
-    until("the next daemon", || ![&first, &Value::Null].contains(&&pid(&world)));
+    until("the next daemon", || {
+        ![&first, &Value::Null].contains(&&pid(&world))
+    });
     assert_eq!(editor.underlined(SESSION, "question").len(), 1);
     assert_eq!((editor.text(SESSION), world.read(SESSION)), (text, on_disk));
     assert_eq!(editor.take(Kind::Answer).status, "option-pending");
-    assert_has(world.model.last("ideation").input("engineering_answers"), "Answer: A setting.");
+    assert_has(
+        world.model.last("ideation").input("engineering_answers"),
+        "Answer: A setting.",
+    );
 }
 
 #[test]
@@ -172,9 +223,14 @@ fn a_run_goes_on_after_the_editor_closes_and_then_the_daemon_leaves() {
     let status = world.json(&["daemon", "status", "--json"]);
     let socket = std::path::PathBuf::from(status["socket"].as_str().unwrap());
     #[cfg(unix)]
-    assert_eq!(std::os::unix::fs::MetadataExt::mode(&socket.parent().unwrap().metadata().unwrap()) & 0o777, 0o700);
+    assert_eq!(
+        std::os::unix::fs::MetadataExt::mode(&socket.parent().unwrap().metadata().unwrap()) & 0o777,
+        0o700
+    );
     drop((editor, hold));
-    until("the questions", || world.read(SESSION).contains("**Answer:**"));
+    until("the questions", || {
+        world.read(SESSION).contains("**Answer:**")
+    });
     until("the daemon's exit", || !socket.exists());
 }
 
@@ -184,21 +240,38 @@ fn sixteen_clients_that_start_at_once_elect_one_daemon() {
     let world = World::new();
     for _ in 0..rounds {
         let hello = |_| {
-            let mut child = world.program().arg("lsp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-            let request =
-                lsp_server::Request::new(1.into(), "socratic/hello".to_owned(), json!({"env": {}, "settings": ""}));
-            lsp_server::Message::from(request).write(child.stdin.as_mut().unwrap()).unwrap();
+            let mut child = world
+                .program()
+                .arg("lsp")
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .spawn()
+                .unwrap();
+            let request = lsp_server::Request::new(
+                1.into(),
+                "socratic/hello".to_owned(),
+                json!({"env": {}, "settings": ""}),
+            );
+            lsp_server::Message::from(request)
+                .write(child.stdin.as_mut().unwrap())
+                .unwrap();
             child
         };
         let mut relays: Vec<_> = (0..16).map(hello).collect();
         let replies = relays.iter_mut().map(|relay| {
-            json!(lsp_server::Message::read(&mut std::io::BufReader::new(relay.stdout.as_mut().unwrap())).unwrap())
-                    ["result"]["pid"]
-                    .as_u64()
-                    .unwrap()
+            json!(
+                lsp_server::Message::read(&mut std::io::BufReader::new(
+                    relay.stdout.as_mut().unwrap()
+                ))
+                .unwrap()
+            )["result"]["pid"]
+                .as_u64()
+                .unwrap()
         });
         assert_eq!(replies.collect::<std::collections::BTreeSet<_>>().len(), 1);
-        relays.into_iter().for_each(|mut relay| assert!(relay.wait().unwrap().success()));
+        relays
+            .into_iter()
+            .for_each(|mut relay| assert!(relay.wait().unwrap().success()));
         world.ok(&["daemon", "stop"]);
     }
 }
@@ -207,29 +280,57 @@ fn sixteen_clients_that_start_at_once_elect_one_daemon() {
 fn a_newer_client_replaces_an_idle_daemon_but_not_a_working_one() {
     let world = World::new();
     let newer = world.home.join("socratic");
-    assert_eq!(World::finish(world.command("cp").arg(env!("CARGO_BIN_EXE_socratic")).arg(&newer)).code, 0);
-    assert_eq!(World::finish(world.command("touch").args(["-d", "tomorrow"]).arg(&newer)).code, 0);
+    assert_eq!(
+        World::finish(
+            world
+                .command("cp")
+                .arg(env!("CARGO_BIN_EXE_socratic"))
+                .arg(&newer)
+        )
+        .code,
+        0
+    );
+    assert_eq!(
+        World::finish(world.command("touch").args(["-d", "tomorrow"]).arg(&newer)).code,
+        0
+    );
     let hold = world.model.hold_role("task_context");
     let mut editor = Editor::relayed(&world);
     editor.begin(json!({"ticket": TICKET, "name": NAME}));
     hold.reached();
     let old = pid(&world);
-    assert_has(&World::finish(world.command(newer.to_str().unwrap()).arg("status")).out, "running");
+    assert_has(
+        &World::finish(world.command(newer.to_str().unwrap()).arg("status")).out,
+        "running",
+    );
     assert_eq!(pid(&world), old);
     drop(hold);
     editor.idle();
-    assert_has(&World::finish(world.command(newer.to_str().unwrap()).arg("status")).out, "question");
+    assert_has(
+        &World::finish(world.command(newer.to_str().unwrap()).arg("status")).out,
+        "question",
+    );
     assert_ne!(pid(&world), old);
     #[cfg(target_os = "linux")]
-    assert_eq!(std::fs::read_link(format!("/proc/{}/exe", pid(&world))).unwrap(), newer);
-    until("the relay's return", || world.json(&["daemon", "status", "--json"])["clients"] == 1);
+    assert_eq!(
+        std::fs::read_link(format!("/proc/{}/exe", pid(&world))).unwrap(),
+        newer
+    );
+    until("the relay's return", || {
+        world.json(&["daemon", "status", "--json"])["clients"] == 1
+    });
     assert_eq!(editor.reach("option-pending").status, "option-pending");
 }
 
 #[test]
 fn the_foreground_daemon_serves_until_it_is_stopped() {
     let world = World::new();
-    let mut service = world.program().args(["daemon", "run"]).stderr(Stdio::null()).spawn().unwrap();
+    let mut service = world
+        .program()
+        .args(["daemon", "run"])
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     until("the service", || pid(&world) == service.id());
     assert_has(&world.refused(&["daemon", "run"]), "running already");
     assert_has(&world.ok(&["start", TICKET]), "Does free shipping apply");
@@ -243,11 +344,18 @@ fn private_state_from_a_newer_version_is_refused_and_a_torn_line_is_mended() {
     let mut world = World::new();
     world.editor().reach("option-pending");
     world.restart();
-    let journal = world
-        .state()
-        .join(World::files_in(&world.state()).into_keys().find(|path| path.ends_with("journal.jsonl")).unwrap());
+    let journal = world.state().join(
+        World::files_in(&world.state())
+            .into_keys()
+            .find(|path| path.ends_with("journal.jsonl"))
+            .unwrap(),
+    );
     let whole = std::fs::read_to_string(&journal).unwrap();
-    std::fs::write(&journal, whole.replacen("{\"format\":2}", "{\"format\":99}", 1)).unwrap();
+    std::fs::write(
+        &journal,
+        whole.replacen("{\"format\":2}", "{\"format\":99}", 1),
+    )
+    .unwrap();
     assert_says(&world.editor().state(), Code::Failed, "newer version");
     world.restart();
     std::fs::write(&journal, format!("{whole}{{\"commit\":{{\"fac")).unwrap();
@@ -259,13 +367,32 @@ fn private_state_from_a_newer_version_is_refused_and_a_torn_line_is_mended() {
 #[test]
 fn the_relay_takes_text_that_is_not_unicode() {
     let world = World::new();
-    let mut relay = world.program().arg("lsp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let (mut input, mut output) = (relay.stdin.take().unwrap(), std::io::BufReader::new(relay.stdout.take().unwrap()));
-    for (text, read) in [(&b"\xff"[..], "\u{fffd}"), (br"\ud83d \\ud83d \ud83d\ude42", "\u{fffd} \\ud83d 🙂")] {
+    let mut relay = world
+        .program()
+        .arg("lsp")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let (mut input, mut output) = (
+        relay.stdin.take().unwrap(),
+        std::io::BufReader::new(relay.stdout.take().unwrap()),
+    );
+    for (text, read) in [
+        (&b"\xff"[..], "\u{fffd}"),
+        (br"\ud83d \\ud83d \ud83d\ude42", "\u{fffd} \\ud83d 🙂"),
+    ] {
         let body = [br#"{"id": ""#, text, br#"", "method": "shutdown"}"#].concat();
-        let message = [format!("Content-Length: {}\r\n\r\n", body.len()).into_bytes(), body].concat();
+        let message = [
+            format!("Content-Length: {}\r\n\r\n", body.len()).into_bytes(),
+            body,
+        ]
+        .concat();
         std::io::Write::write_all(&mut input, &message).unwrap();
-        assert_eq!(json!(lsp_server::Message::read(&mut output).unwrap())["id"], read);
+        assert_eq!(
+            json!(lsp_server::Message::read(&mut output).unwrap())["id"],
+            read
+        );
     }
     drop(input);
     assert!(relay.wait().unwrap().success());

@@ -7,7 +7,10 @@ const REPORT: &str = ".socratic/dialectic/talk.md";
 
 fn begin(editor: &mut Editor, more: Value) {
     let mut request = json!({"workflow": "dialectic", "name": "talk", "ticket": "How orders ship"});
-    request.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    request
+        .as_object_mut()
+        .unwrap()
+        .extend(more.as_object().unwrap().clone());
     editor.begin(request);
 }
 
@@ -20,18 +23,39 @@ fn audit(verdict: &str) -> Reply {
 fn each_alias_starts_its_mode_with_its_number_of_agents() {
     type Case<'c> = (&'c [&'c str], &'c [(&'c str, usize)]);
     let cases: [Case; 6] = [
-        (&["dialectic", "shipping.py"], &[("critic", 3), ("defender", 1), ("referee", 1), ("auditor", 0)]),
-        (&["red-team", "shipping.py"], &[("critic", 3), ("auditor", 1)]),
+        (
+            &["dialectic", "shipping.py"],
+            &[
+                ("critic", 3),
+                ("defender", 1),
+                ("referee", 1),
+                ("auditor", 0),
+            ],
+        ),
+        (
+            &["red-team", "shipping.py"],
+            &[("critic", 3), ("auditor", 1)],
+        ),
         (
             &["red-team", "shipping.py", "--no-audit", "--agents", "2-2-2"],
             &[("critic", 2), ("referee", 2), ("auditor", 0)],
         ),
-        (&["brainstorm", "delivery"], &[("generator", 5), ("challenger", 2), ("synthesizer", 3)]),
+        (
+            &["brainstorm", "delivery"],
+            &[("generator", 5), ("challenger", 2), ("synthesizer", 3)],
+        ),
         (
             &["tradeoff", "post vs courier vs drone"],
-            &[("advocate", 3), ("counter_advocate", 3), ("tradeoff_referee", 1)],
+            &[
+                ("advocate", 3),
+                ("counter_advocate", 3),
+                ("tradeoff_referee", 1),
+            ],
         ),
-        (&["premortem", "the launch", "--lens", "cost"], &[("pessimist", 3), ("optimist", 2), ("assessor", 1)]),
+        (
+            &["premortem", "the launch", "--lens", "cost"],
+            &[("pessimist", 3), ("optimist", 2), ("assessor", 1)],
+        ),
     ];
     for (words, counts) in cases {
         let world = World::new();
@@ -60,14 +84,19 @@ fn an_agent_sees_the_earlier_phases_and_no_sibling() {
     drop(hold);
     assert_eq!(editor.idle().status, "done");
     for asked in &world.model.all()[before..] {
-        let seen =
-            ["POINT ", "VIEW of challenger", "VIEW of synthesizer"].map(|mark| asked.words.matches(mark).count());
+        let seen = ["POINT ", "VIEW of challenger", "VIEW of synthesizer"]
+            .map(|mark| asked.words.matches(mark).count());
         let (expected, model) = match asked.role.as_str() {
             "generator" => ([0, 0, 0], "m"),
             "challenger" => ([15, 0, 0], "m"),
             _ => ([15, 30, 0], "strong"),
         };
-        assert_eq!((seen, asked.turn, asked.input("lens")), (expected, 0, "thrift"), "{}", asked.role);
+        assert_eq!(
+            (seen, asked.turn, asked.input("lens")),
+            (expected, 0, "thrift"),
+            "{}",
+            asked.role
+        );
         assert_eq!(asked.http.body["model"], model);
         assert_lacks(&asked.words, TICKET);
     }
@@ -77,15 +106,31 @@ fn an_agent_sees_the_earlier_phases_and_no_sibling() {
 fn an_upheld_finding_is_inline_and_a_redo_gets_the_audit() {
     let world = World::new();
     let point = json!({"rating": "Critical", "title": "Always charges", "detail": "No threshold.", "quote": "return FLAT_RATE"});
-    world.model.rule(move |asked| (asked.role == "critic").then(|| submit("critic", json!({"points": [point]}))));
-    world.model.queue("auditor", [audit("NO - REDO"), audit("YES")]);
+    world.model.rule(move |asked| {
+        (asked.role == "critic").then(|| submit("critic", json!({"points": [point]})))
+    });
+    world
+        .model
+        .queue("auditor", [audit("NO - REDO"), audit("YES")]);
     let mut editor = world.editor();
     editor.open("shipping.py");
-    begin(&mut editor, json!({"files": ["shipping.py"], "agents": [1, 1, 1], "audit": true}));
+    begin(
+        &mut editor,
+        json!({"files": ["shipping.py"], "agents": [1, 1, 1], "audit": true}),
+    );
     assert_says(&editor.idle(), Code::Gate, "NO — REDO");
-    assert_eq!(editor.underlined("shipping.py", "finding"), ["return FLAT_RATE"]);
+    assert_eq!(
+        editor.underlined("shipping.py", "finding"),
+        ["return FLAT_RATE"]
+    );
     assert_eq!(editor.take(Kind::Retry).status, "done");
-    assert_has(world.model.last("critic").input("audit_of_an_earlier_round"), "Nobody measured.");
+    assert_has(
+        world
+            .model
+            .last("critic")
+            .input("audit_of_an_earlier_round"),
+        "Nobody measured.",
+    );
     assert_has(&world.read(REPORT), "## Summary (round 2)");
     editor.take(Kind::Close);
     assert!(editor.underlined("shipping.py", "finding").is_empty());
@@ -96,18 +141,26 @@ fn a_kill_repeats_only_unfinished_calls_and_a_failed_agent_is_retried_alone() {
     let world = World::new();
     let is_last = |asked: &model::Asked| asked.input("your_angle").contains("main constraint");
     let hold = world.model.hold(is_last);
-    world.model.queue("challenger", [Reply::Status(400, None, "Out of sorts.".to_owned())]);
+    world.model.queue(
+        "challenger",
+        [Reply::Status(400, None, "Out of sorts.".to_owned())],
+    );
     let mut editor = Editor::relayed(&world);
     begin(&mut editor, json!({"mode": "ideate"}));
     hold.reached();
-    until("four results", || said(&editor.state(), Code::Running).len() == 1);
+    until("four results", || {
+        said(&editor.state(), Code::Running).len() == 1
+    });
     drop(editor);
     world.kill_daemon();
     drop(hold);
     assert_has(&world.cli(&["resume", "talk"]).out, "Out of sorts.");
     assert_eq!(world.model.asked("generator").len(), 6);
     world.ok(&["resume", "talk"]);
-    assert_eq!(["generator", "challenger", "synthesizer"].map(|role| world.model.asked(role).len()), [6, 3, 3]);
+    assert_eq!(
+        ["generator", "challenger", "synthesizer"].map(|role| world.model.asked(role).len()),
+        [6, 3, 3]
+    );
 }
 
 #[test]
@@ -119,15 +172,27 @@ fn test_first_puts_findings_to_a_test_and_leaves_the_tree_alone() {
     world.write("socratic.toml", "test = \"python3 -m unittest\"\n");
     world.commit();
     let point = |quote: &str| json!({"rating": "Major", "title": quote, "detail": "Wrong.", "quote": quote});
-    world
-        .model
-        .queue("critic", [submit("critic", json!({"points": [point("return FLAT_RATE"), point("def order_total")]}))]);
+    world.model.queue(
+        "critic",
+        [submit(
+            "critic",
+            json!({"points": [point("return FLAT_RATE"), point("def order_total")]}),
+        )],
+    );
     let tests = "import unittest\nfrom shipping import order_total\n\nclass T(unittest.TestCase):\n    def test_free(self):\n        self.assertEqual(order_total(5000), 5000)\n";
-    let passing = tests.replace("test_free", "test_more").replace("assertEqual", "assertGreater");
+    let passing = tests
+        .replace("test_free", "test_more")
+        .replace("assertEqual", "assertGreater");
     let prove = |behavior: usize, name: &str| {
-        call("prove", json!({"behavior": behavior, "file": format!("{name}.py"), "test": name}))
+        call(
+            "prove",
+            json!({"behavior": behavior, "file": format!("{name}.py"), "test": name}),
+        )
     };
-    let done = call("submit_test_writer", json!({"status": "DONE", "built": "Two tests."}));
+    let done = call(
+        "submit_test_writer",
+        json!({"status": "DONE", "built": "Two tests."}),
+    );
     world.model.queue(
         "test_writer",
         [calls([
@@ -139,15 +204,31 @@ fn test_first_puts_findings_to_a_test_and_leaves_the_tree_alone() {
         ])],
     );
     let mut editor = world.editor();
-    begin(&mut editor, json!({"files": ["shipping.py"], "agents": [1, 1, 1], "test_first": true}));
+    begin(
+        &mut editor,
+        json!({"files": ["shipping.py"], "agents": [1, 1, 1], "test_first": true}),
+    );
     editor.idle();
     assert!(world.model.asked("test_writer").is_empty());
     let run = editor.take(Kind::Confirm);
     assert_eq!(run.status, "done", "{:#?}", run.pending);
     assert_has(&world.read(REPORT), "saw `test_free` fail");
     assert_has(&world.read(REPORT), "saw `test_more` pass");
-    assert_eq!(editor.underlined("shipping.py", "finding"), ["return FLAT_RATE"]);
-    assert_eq!(world.git(&["status", "--porcelain", "--ignored", "--", ":!.socratic", ":!.gitignore"]), "");
+    assert_eq!(
+        editor.underlined("shipping.py", "finding"),
+        ["return FLAT_RATE"]
+    );
+    assert_eq!(
+        world.git(&[
+            "status",
+            "--porcelain",
+            "--ignored",
+            "--",
+            ":!.socratic",
+            ":!.gitignore"
+        ]),
+        ""
+    );
     assert_eq!(world.git(&["branch", "--format=%(refname:short)"]), "work");
 }
 
@@ -155,11 +236,16 @@ fn test_first_puts_findings_to_a_test_and_leaves_the_tree_alone() {
 fn a_sessions_gates_offer_a_tradeoff_and_a_premortem() {
     let world = World::new();
     let mut editor = world.editor();
-    for (status, mode, role) in [("option-pending", "tradeoff", "advocate"), ("plan-pending", "premortem", "pessimist")]
-    {
+    for (status, mode, role) in [
+        ("option-pending", "tradeoff", "advocate"),
+        ("plan-pending", "premortem", "pessimist"),
+    ] {
         editor.run = NAME.to_owned();
         editor.reach(status);
-        editor.run = editor.set_going(Kind::Start, mode, "")["run"].as_str().unwrap().to_owned();
+        editor.run = editor.set_going(Kind::Start, mode, "")["run"]
+            .as_str()
+            .unwrap()
+            .to_owned();
         assert_eq!(editor.idle().status, "done");
         assert_has(world.model.last(role).input("subject"), "shipping");
     }

@@ -12,16 +12,24 @@ fn objection(quote: &str) -> Value {
 }
 
 fn answer(finding: usize, accept: bool) -> Reply {
-    submit("dev", json!({"responses": [{"finding": finding, "accept": accept, "reply": "A week, then."}]}))
+    submit(
+        "dev",
+        json!({"responses": [{"finding": finding, "accept": accept, "reply": "A week, then."}]}),
+    )
 }
 
 fn revision(old: &str, new: &str) -> Reply {
-    submit("reviser", json!({"edits": [{"change": 1, "document": DESIGN, "old": old, "new": new}]}))
+    submit(
+        "reviser",
+        json!({"edits": [{"change": 1, "document": DESIGN, "old": old, "new": new}]}),
+    )
 }
 
 fn review(mut editor: Editor) -> (Editor, RunInfo) {
     editor.open(DESIGN);
-    editor.begin(json!({"workflow": "dialogue", "name": "talk", "ticket": "", "documents": [DESIGN]}));
+    editor.begin(
+        json!({"workflow": "dialogue", "name": "talk", "ticket": "", "documents": [DESIGN]}),
+    );
     let run = editor.idle();
     (editor, run)
 }
@@ -34,18 +42,28 @@ fn contested() -> (World, Editor, RunInfo) {
             .then(|| critique(asked, 3, objection("never expire")))
     });
     world.model.queue("dev", [answer(1, true)]);
-    world.model.queue("reviser", [revision("never expire", "expire after a week")]);
+    world
+        .model
+        .queue("reviser", [revision("never expire", "expire after a week")]);
     let (editor, run) = review(world.editor());
     (world, editor, run)
 }
 
 fn roles(world: &World) -> Vec<String> {
-    world.model.all().into_iter().map(|asked| asked.role).collect()
+    world
+        .model
+        .all()
+        .into_iter()
+        .map(|asked| asked.role)
+        .collect()
 }
 
 #[test]
 fn a_short_document_that_passes_at_once_ships_unchunked() {
-    let world = World::with(&[(DESIGN, &format!("# D\n{}", "## Part\ntext\nmore\n".repeat(100)))]);
+    let world = World::with(&[(
+        DESIGN,
+        &format!("# D\n{}", "## Part\ntext\nmore\n".repeat(100)),
+    )]);
     assert_eq!(review(world.editor()).1.status, "ship");
     assert_eq!(roles(&world), ["critic", "lead"]);
     assert_has(&world.read(THREAD), "Pipeline: standard");
@@ -55,15 +73,24 @@ fn a_short_document_that_passes_at_once_ships_unchunked() {
 #[test]
 fn a_three_does_not_pass_and_edits_wait_for_approval() {
     let (world, mut editor, run) = contested();
-    assert_eq!(roles(&world), ["critic", "dev", "critic", "lead", "reviser"]);
+    assert_eq!(
+        roles(&world),
+        ["critic", "dev", "critic", "lead", "reviser"]
+    );
     assert_says(&run, Code::Gate, "+expire after a week");
     assert_eq!(editor.underlined(DESIGN, "finding"), ["never expire"]);
     assert_eq!(editor.text(DESIGN), TEXT);
     let before = world.read(THREAD);
     assert_has(&before, "**Gate:** NEEDS_WORK");
     assert_eq!(editor.take(Kind::Confirm).status, "ship");
-    assert_eq!(editor.text(DESIGN), TEXT.replace("never expire", "expire after a week"));
-    assert!(world.read(THREAD).starts_with(&before), "the thread is only appended to");
+    assert_eq!(
+        editor.text(DESIGN),
+        TEXT.replace("never expire", "expire after a week")
+    );
+    assert!(
+        world.read(THREAD).starts_with(&before),
+        "the thread is only appended to"
+    );
 }
 
 #[test]
@@ -81,8 +108,19 @@ fn an_edit_whose_passage_has_changed_is_not_applied() {
     editor.retype(DESIGN, "never expire", "last a month");
     assert!(editor.execute("socratic.act", json!(stale)).is_err());
     let run = editor.idle();
-    assert_eq!(if run.actions(Kind::Resume).count() > 0 { editor.take(Kind::Resume) } else { run }.status, "ship");
-    assert_eq!(editor.text(DESIGN), TEXT.replace("never expire", "last a month"));
+    assert_eq!(
+        if run.actions(Kind::Resume).count() > 0 {
+            editor.take(Kind::Resume)
+        } else {
+            run
+        }
+        .status,
+        "ship"
+    );
+    assert_eq!(
+        editor.text(DESIGN),
+        TEXT.replace("never expire", "last a month")
+    );
     assert_has(&world.read(THREAD), "its passage had changed");
 }
 
@@ -93,10 +131,18 @@ fn overruling_the_critic_offers_an_amendment_that_the_next_review_gets() {
     editor.choose(DESIGN, "never expire", "Rebut finding");
     editor.type_after(THREAD, "> reply to finding 1: ", "Links are single-use.");
     editor.choose(THREAD, "single-use", "Rebut finding");
-    assert_has(&editor.text(THREAD), "> replied to finding 1: Links are single-use.");
+    assert_has(
+        &editor.text(THREAD),
+        "> replied to finding 1: Links are single-use.",
+    );
     editor.take(Kind::Fix);
-    assert_has(&world.read("socratic-prompts/dialogue/critic.md"), "That is unsafe. The reason: Links are single-use.");
-    editor.begin(json!({"workflow": "dialogue", "name": "again", "ticket": "", "documents": [DESIGN]}));
+    assert_has(
+        &world.read("socratic-prompts/dialogue/critic.md"),
+        "That is unsafe. The reason: Links are single-use.",
+    );
+    editor.begin(
+        json!({"workflow": "dialogue", "name": "again", "ticket": "", "documents": [DESIGN]}),
+    );
     editor.idle();
     editor.take(Kind::Proceed);
     assert_has(&world.model.last("critic").words, "Links are single-use.");
@@ -106,15 +152,36 @@ fn overruling_the_critic_offers_an_amendment_that_the_next_review_gets() {
 fn three_passes_end_at_the_arbitrator() {
     let world = World::with(&[(DESIGN, TEXT)]);
     world.model.rule(|asked| {
-        let findings = if asked.input("thread").is_empty() { objection("never expire") } else { json!([]) };
+        let findings = if asked.input("thread").is_empty() {
+            objection("never expire")
+        } else {
+            json!([])
+        };
         (asked.role == "critic").then(|| critique(asked, 2, findings))
     });
     world.model.queue("dev", vec![answer(1, false); 3]);
     let ruling = json!({"resolutions": [{"finding": 1, "call": "uphold critic", "reason": "It is a risk."}]});
-    world.model.queue("arbitrator", [submit("arbitrator", ruling)]);
-    world.model.queue("reviser", [revision("never expire", "expire")]);
+    world
+        .model
+        .queue("arbitrator", [submit("arbitrator", ruling)]);
+    world
+        .model
+        .queue("reviser", [revision("never expire", "expire")]);
     assert_eq!(review(world.editor()).1.status, "revision-pending");
-    assert_eq!(roles(&world), ["critic", "dev", "critic", "dev", "critic", "dev", "arbitrator", "lead", "reviser"]);
+    assert_eq!(
+        roles(&world),
+        [
+            "critic",
+            "dev",
+            "critic",
+            "dev",
+            "critic",
+            "dev",
+            "arbitrator",
+            "lead",
+            "reviser"
+        ]
+    );
     assert_has(&world.read(THREAD), "Finding 1: UPHOLD CRITIC");
 }
 
@@ -127,51 +194,84 @@ fn after_a_hold_the_next_review_has_the_users_reply() {
     assert_says(&run, Code::Gate, "Nobody owns it.");
     editor.take_with(Kind::Say, "", "The platform team owns it.");
     assert_eq!(editor.take(Kind::Retry).status, "ship");
-    assert_has(&world.model.last("critic").words, "The platform team owns it.");
+    assert_has(
+        &world.model.last("critic").words,
+        "The platform team owns it.",
+    );
 }
 
 #[test]
 fn a_planner_writes_the_document_first_and_a_diff_can_be_reviewed() {
     let world = World::new();
-    let design = json!({"title": "Queue", "sections": [{"heading": "Goal", "text": "Jobs run in order."}]});
+    let design =
+        json!({"title": "Queue", "sections": [{"heading": "Goal", "text": "Jobs run in order."}]});
     world.model.queue("planner", [submit("planner", design)]);
     world.ok(&["design", "a job queue", "--out", DESIGN]);
     assert_has(&world.read(DESIGN), "## Goal\nJobs run in order.");
-    assert_has(world.model.last("critic").input("under_review"), "Jobs run in order.");
+    assert_has(
+        world.model.last("critic").input("under_review"),
+        "Jobs run in order.",
+    );
     world.git(&["switch", "--quiet", "-c", "topic"]);
     world.replace("shipping.py", "return FLAT_RATE", "return 42");
     world.commit();
     assert_has(&world.ok(&["review", "--diff", "work"]), "SHIP");
-    assert_has(world.model.last("critic").input("under_review"), "+    return 42");
+    assert_has(
+        world.model.last("critic").input("under_review"),
+        "+    return 42",
+    );
 }
 
 fn chunk_of(asked: &model::Asked) -> &str {
-    asked.input("under_review").lines().next().unwrap_or("").trim_start_matches("## Chunk: ")
+    asked
+        .input("under_review")
+        .lines()
+        .next()
+        .unwrap_or("")
+        .trim_start_matches("## Chunk: ")
 }
 
 #[test]
 fn chunks_are_verbatim_and_a_contradiction_reaches_both_places() {
     let plan = phased_plan(6);
-    let (early, late) = ("Phase 2 has step 200 of its own.", "Phase 5 has step 7 of its own.");
+    let (early, late) = (
+        "Phase 2 has step 200 of its own.",
+        "Phase 5 has step 7 of its own.",
+    );
     let world = World::with(&[(DESIGN, &plan)]);
     let passages = [early, late].map(|quote| json!({"document": DESIGN, "quote": quote}));
-    let issues = json!({"issues": [{"problem": "They contradict each other.", "passages": passages}]});
-    world.model.queue("aggregator", [submit("aggregator", issues)]);
+    let issues =
+        json!({"issues": [{"problem": "They contradict each other.", "passages": passages}]});
+    world
+        .model
+        .queue("aggregator", [submit("aggregator", issues)]);
     let (mut editor, run) = review(world.editor());
     assert_eq!(run.status, "hold");
     assert_has(&world.read(THREAD), "Pipeline: chunked");
-    assert_has(&world.read("docs/planning/discussions/talk/chunks/manifest.md"), "| 6 | phase-6 |");
+    assert_has(
+        &world.read("docs/planning/discussions/talk/chunks/manifest.md"),
+        "| 6 | phase-6 |",
+    );
     let mut critics = world.model.asked("critic");
     critics.sort_by(|a, b| chunk_of(a).cmp(chunk_of(b)));
     let scope = |asked: &model::Asked| {
-        asked.input("under_review").split_once(" ===\n").unwrap().1.trim_end().trim_end_matches('`').to_owned()
+        asked
+            .input("under_review")
+            .split_once(" ===\n")
+            .unwrap()
+            .1
+            .trim_end()
+            .trim_end_matches('`')
+            .to_owned()
     };
     assert_eq!(critics.iter().map(scope).collect::<String>(), plan);
     assert_eq!(editor.underlined(DESIGN, "finding"), [early, late]);
 
     assert_eq!(editor.take(Kind::Retry).status, "ship");
-    let mut again: Vec<String> =
-        world.model.asked("critic")[6..].iter().map(|asked| chunk_of(asked).to_owned()).collect();
+    let mut again: Vec<String> = world.model.asked("critic")[6..]
+        .iter()
+        .map(|asked| chunk_of(asked).to_owned())
+        .collect();
     again.sort();
     assert_eq!(again, ["phase-2", "phase-5"]);
 }
@@ -181,10 +281,18 @@ fn envelopes_grow_in_step_with_the_document() {
     let sent = |phases| {
         let world = World::with(&[(DESIGN, &phased_plan(phases))]);
         review(world.editor());
-        world.model.asked("critic").iter().map(|asked| asked.input("under_review").len()).sum::<usize>()
+        world
+            .model
+            .asked("critic")
+            .iter()
+            .map(|asked| asked.input("under_review").len())
+            .sum::<usize>()
     };
     let (short, long) = (sent(16), sent(64));
-    assert!(long <= 4 * short && long < 2 * phased_plan(64).len(), "{short} and {long}");
+    assert!(
+        long <= 4 * short && long < 2 * phased_plan(64).len(),
+        "{short} and {long}"
+    );
 }
 
 #[test]
@@ -196,18 +304,29 @@ fn a_chunks_roles_see_no_other_chunks_debate_and_the_cross_chunk_edit_wins() {
             .then(|| critique(asked, 3, objection(passage)))
     });
     world.model.queue("dev", [answer(1, true)]);
-    let issue =
-        json!({"problem": "Order.", "passages": [{"document": DESIGN, "quote": passage}], "resolution": "Move it."});
-    world.model.queue("aggregator", [submit("aggregator", json!({"issues": [issue]}))]);
+    let issue = json!({"problem": "Order.", "passages": [{"document": DESIGN, "quote": passage}], "resolution": "Move it."});
+    world.model.queue(
+        "aggregator",
+        [submit("aggregator", json!({"issues": [issue]}))],
+    );
     let edit = |change: usize, new: &str| json!({"change": change, "document": DESIGN, "old": passage, "new": new});
-    world.model.queue("reviser", [submit("reviser", json!({"edits": [edit(1, "Local."), edit(2, "Across.")]}))]);
+    world.model.queue(
+        "reviser",
+        [submit(
+            "reviser",
+            json!({"edits": [edit(1, "Local."), edit(2, "Across.")]}),
+        )],
+    );
     let (mut editor, _) = review(world.editor());
     for asked in world.model.asked("critic") {
         assert_eq!(asked.turn, 0);
         assert!(chunk_of(&asked) == "phase-1" || !asked.words.contains("That is unsafe."));
     }
     editor.take(Kind::Confirm);
-    assert_eq!(editor.text(DESIGN), phased_plan(3).replace(passage, "Across."));
+    assert_eq!(
+        editor.text(DESIGN),
+        phased_plan(3).replace(passage, "Across.")
+    );
 }
 
 #[test]
@@ -218,8 +337,19 @@ fn threads_that_the_skill_wrote_are_shown_and_call_no_model() {
         &world.path("docs/planning/discussions"),
     );
     let listed = world.json(&["status", "--json"]);
-    let status = |run: &Value| format!("{} {}", run["name"].as_str().unwrap(), run["status"].as_str().unwrap());
-    let mut found: Vec<String> = listed["runs"].as_array().unwrap().iter().map(status).collect();
+    let status = |run: &Value| {
+        format!(
+            "{} {}",
+            run["name"].as_str().unwrap(),
+            run["status"].as_str().unwrap()
+        )
+    };
+    let mut found: Vec<String> = listed["runs"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(status)
+        .collect();
     found.sort();
     assert_eq!(found, ["expiry-retention hold", "expiry-rollout ship"]);
     assert!(world.model.all().is_empty());

@@ -56,7 +56,8 @@ const PIECES: &[&str] = &[
 ];
 
 fn markdown() -> impl Strategy<Value = String> {
-    proptest::collection::vec(proptest::sample::select(PIECES), 0..40).prop_map(|pieces| pieces.concat())
+    proptest::collection::vec(proptest::sample::select(PIECES), 0..40)
+        .prop_map(|pieces| pieces.concat())
 }
 
 fn is_subsequence(part: &str, whole: &str) -> bool {
@@ -66,7 +67,12 @@ fn is_subsequence(part: &str, whole: &str) -> bool {
 
 pub fn seeded() -> Config {
     let cases = crate::support::tries("SOCRATIC_CASES", 1000) as u32;
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }
 
 proptest! {
@@ -199,8 +205,13 @@ impl Simulation {
     }
 
     fn report(&mut self) {
-        if let Some((text, version, _)) = self.buffer.as_ref().filter(|_| std::mem::take(&mut self.unreported)) {
-            self.to_server.push_back(Sent::Change(text.clone(), *version));
+        if let Some((text, version, _)) = self
+            .buffer
+            .as_ref()
+            .filter(|_| std::mem::take(&mut self.unreported))
+        {
+            self.to_server
+                .push_back(Sent::Change(text.clone(), *version));
         }
     }
 
@@ -214,9 +225,20 @@ impl Simulation {
     }
 
     fn editor_receives(&mut self) {
-        let Some((version, edits)) = self.to_editor.pop_front() else { return };
-        if self.buffer.as_ref().is_some_and(|(_, current, _)| *current == version) {
-            self.change(|text| edits.iter().rev().for_each(|edit| text.replace_range(edit.span.clone(), &edit.text)));
+        let Some((version, edits)) = self.to_editor.pop_front() else {
+            return;
+        };
+        if self
+            .buffer
+            .as_ref()
+            .is_some_and(|(_, current, _)| *current == version)
+        {
+            self.change(|text| {
+                edits
+                    .iter()
+                    .rev()
+                    .for_each(|edit| text.replace_range(edit.span.clone(), &edit.text))
+            });
         }
         self.to_server.push_back(Sent::Answer);
     }
@@ -266,8 +288,10 @@ impl Simulation {
 }
 
 #[test]
-fn ten_thousand_interleavings_of_typing_saving_and_patching_lose_no_character_and_duplicate_no_entry() {
-    const START: &str = "# Session: x\n\n## Ticket\n[]\n\n## Status\ns0\n\n## Answers\n<!-- to be filled -->\n";
+fn ten_thousand_interleavings_of_typing_saving_and_patching_lose_no_character_and_duplicate_no_entry()
+ {
+    const START: &str =
+        "# Session: x\n\n## Ticket\n[]\n\n## Status\ns0\n\n## Answers\n<!-- to be filled -->\n";
     let play = |seed: u64| {
         let mut random = fastrand::Rng::with_seed(seed);
         let make = [Make::Neovim, Make::Helix, Make::VsCode][seed as usize % 3];
@@ -287,7 +311,10 @@ fn ten_thousand_interleavings_of_typing_saving_and_patching_lose_no_character_an
                     entries += 1;
                     let patches = [
                         Patch::fill("Answers", format!("- entry {entries}.")),
-                        Patch::SetLine { section: "Status".into(), line: format!("s{entries}") },
+                        Patch::SetLine {
+                            section: "Status".into(),
+                            line: format!("s{entries}"),
+                        },
                     ];
                     it.document.queue(
                         patches
@@ -320,7 +347,10 @@ fn ten_thousand_interleavings_of_typing_saving_and_patching_lose_no_character_an
                     // The watcher looks in the middle of a save, and again after it.
                     for seen in ["", &it.disk.clone()] {
                         it.document.read(Some(seen));
-                        assert!(it.document.current().unwrap().text().contains("## Status"), "seed {seed}");
+                        assert!(
+                            it.document.current().unwrap().text().contains("## Status"),
+                            "seed {seed}"
+                        );
                         it.serve();
                     }
                 }
@@ -334,8 +364,14 @@ fn ten_thousand_interleavings_of_typing_saving_and_patching_lose_no_character_an
             it.save();
             it.close();
         }
-        let listed: Vec<String> = (1..=entries).map(|entry| format!("- entry {entry}.")).collect();
-        let answers = if entries == 0 { "<!-- to be filled -->".to_owned() } else { listed.join("\n") };
+        let listed: Vec<String> = (1..=entries)
+            .map(|entry| format!("- entry {entry}."))
+            .collect();
+        let answers = if entries == 0 {
+            "<!-- to be filled -->".to_owned()
+        } else {
+            listed.join("\n")
+        };
         assert_eq!(
             it.disk,
             format!(

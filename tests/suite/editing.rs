@@ -72,13 +72,18 @@ fn an_answer_from_elsewhere_keeps_the_draft_and_patches_keep_line_ends() {
         SESSION,
         &format!(
             "\u{feff}{}",
-            world.read(SESSION).replace("**Answer:** ", "**Answer:** half a thou").replace('\n', "\r\n")
+            world
+                .read(SESSION)
+                .replace("**Answer:** ", "**Answer:** half a thou")
+                .replace('\n', "\r\n")
         ),
     );
     editor.take_with(Kind::Answer, "", "All.");
     let text = world.read(SESSION);
     assert_has(&text, "<!-- typed, not submitted: half a thou -->");
-    assert!(text.starts_with('\u{feff}') && text.matches('\n').count() == text.matches("\r\n").count());
+    assert!(
+        text.starts_with('\u{feff}') && text.matches('\n').count() == text.matches("\r\n").count()
+    );
     assert_lacks(&world.model.last("task_evaluator").words, "half a thou");
 }
 
@@ -86,9 +91,10 @@ fn an_answer_from_elsewhere_keeps_the_draft_and_patches_keep_line_ends() {
 fn two_editors_approving_at_once_start_one_step() {
     let world = World::new();
     let mut editors = [world.editor(), world.editor()];
-    for (status, title, role) in
-        [("option-pending", "Approve option", "planner"), ("plan-pending", "Confirm plan", "implementer")]
-    {
+    for (status, title, role) in [
+        ("option-pending", "Approve option", "planner"),
+        ("plan-pending", "Confirm plan", "implementer"),
+    ] {
         editors[0].reach(status);
         let barrier = std::sync::Barrier::new(2);
         let accepted = std::thread::scope(|threads| {
@@ -103,7 +109,15 @@ fn two_editors_approving_at_once_start_one_step() {
         });
         assert!(accepted[0] != accepted[1]);
         editors[0].idle();
-        assert_eq!(world.model.asked(role).iter().filter(|asked| asked.turn == 0).count(), 1);
+        assert_eq!(
+            world
+                .model
+                .asked(role)
+                .iter()
+                .filter(|asked| asked.turn == 0)
+                .count(),
+            1
+        );
     }
 }
 
@@ -117,7 +131,11 @@ fn two_editors_that_disagree_cannot_confirm_until_one_gives_way() {
         editor.type_after(PLAN, "are left out", words);
         editor.sync();
     }
-    assert_says(&second.state(), Code::Gate, "-Discounts and other currencies are left out for now.");
+    assert_says(
+        &second.state(),
+        Code::Gate,
+        "-Discounts and other currencies are left out for now.",
+    );
     assert_eq!(second.state().actions(Kind::Confirm).count(), 0);
     assert_eq!(first.underlined(PLAN, "stale"), ["#"]);
     assert!(first.menu(PLAN, "## Selected plan").is_empty());
@@ -135,10 +153,18 @@ fn an_open_file_that_changed_on_disk_says_so_and_offers_no_decision() {
     let approve = editor.offered(PLAN, "## Options", "Approve option 1");
     world.replace(PLAN, "A table of rates", "Tiers");
     editor.wait(|editor| {
-        !editor.marked(PLAN, "stale").is_empty() && editor.was_told("socratic/filesChanged", "ship-plan.md")
+        !editor.marked(PLAN, "stale").is_empty()
+            && editor.was_told("socratic/filesChanged", "ship-plan.md")
     });
-    assert!(editor.menu(PLAN, "## Options").is_empty() && editor.menu(SESSION, "## Ticket").is_empty());
-    assert_has(&editor.request("workspace/executeCommand", approve).unwrap_err(), "Reload");
+    assert!(
+        editor.menu(PLAN, "## Options").is_empty() && editor.menu(SESSION, "## Ticket").is_empty()
+    );
+    assert_has(
+        &editor
+            .request("workspace/executeCommand", approve)
+            .unwrap_err(),
+        "Reload",
+    );
     editor.retype(PLAN, "A table of rates", "Tiers");
     editor.offered(PLAN, "## Options", "Approve option 2: Tiers");
 }
@@ -171,10 +197,16 @@ fn ordinary_code_has_a_clean_menu_and_sessions_start_from_todos_and_selections()
     world.commit();
     let mut editor = world.editor();
     editor.open("app/main.py");
-    assert!(editor.menu("app/main.py", "return").is_empty() && editor.menu("app/main.py", "def main").is_empty());
+    assert!(
+        editor.menu("app/main.py", "return").is_empty()
+            && editor.menu("app/main.py", "def main").is_empty()
+    );
     assert_eq!(
         editor.titles("app/main.py", "when the line drops"),
-        ["Start session from the selection", "Red-team the selection (6 agents)"]
+        [
+            "Start session from the selection",
+            "Red-team the selection (6 agents)"
+        ]
     );
     let command = editor.offered("app/main.py", "TODO", "Start session from this TODO");
     editor.request("workspace/executeCommand", command).unwrap();
@@ -189,23 +221,45 @@ fn hover_definition_symbols_lenses_and_hints() {
     let world = World::new();
     let mut editor = world.editor();
     editor.start();
-    assert_has(&editor.at("textDocument/hover", SESSION, "**Question (Q1)").to_string(), "A product question");
+    assert_has(
+        &editor
+            .at("textDocument/hover", SESSION, "**Question (Q1)")
+            .to_string(),
+        "A product question",
+    );
     editor.reach("option-pending");
     assert!(editor.was_told("window/showMessage", "ship-plan.md. Choose an option"));
     assert_eq!(
-        editor.heard.iter().filter(|(method, _)| method == "window/showDocument").count(),
+        editor
+            .heard
+            .iter()
+            .filter(|(method, _)| method == "window/showDocument")
+            .count(),
         1,
         "only the user's own command opens a file"
     );
     editor.take(Kind::Critic);
-    assert_has(&editor.at("textDocument/hover", PLAN, "### Option 1").to_string(), "**Recommended.**");
-    assert_has(&editor.at("textDocument/hover", PLAN, "one threshold is all").to_string(), "Nobody was asked");
+    assert_has(
+        &editor
+            .at("textDocument/hover", PLAN, "### Option 1")
+            .to_string(),
+        "**Recommended.**",
+    );
+    assert_has(
+        &editor
+            .at("textDocument/hover", PLAN, "one threshold is all")
+            .to_string(),
+        "Nobody was asked",
+    );
     assert_eq!(
         editor.at("textDocument/definition", PLAN, "one threshold is all")["range"]["start"],
         json!(editor.range_of(PLAN, "Nobody was asked").start)
     );
     let cited = editor.at("textDocument/definition", SESSION, "shipping.py:12");
-    assert_eq!((&cited["uri"], &cited["range"]["start"]["line"]), (&json!(editor.uri("shipping.py")), &json!(11)));
+    assert_eq!(
+        (&cited["uri"], &cited["range"]["start"]["line"]),
+        (&json!(editor.uri("shipping.py")), &json!(11))
+    );
     let titles = |found: Value, pointer: &str| -> Vec<String> {
         found
             .as_array()
@@ -215,31 +269,61 @@ fn hover_definition_symbols_lenses_and_hints() {
             .collect()
     };
     assert_eq!(
-        titles(editor.at("textDocument/codeLens", PLAN, "#"), "/command/title"),
-        ["Approve option 1", "Approve option 2", "Run critic on the options", "Request changes to the options"]
+        titles(
+            editor.at("textDocument/codeLens", PLAN, "#"),
+            "/command/title"
+        ),
+        [
+            "Approve option 1",
+            "Approve option 2",
+            "Run critic on the options",
+            "Request changes to the options"
+        ]
     );
     assert_eq!(
-        titles(editor.at("textDocument/documentSymbol", PLAN, "#")[0]["children"].clone(), "/name"),
-        ["Options", "Recommendation", "Deferred to the plan", "CRITIC_REVIEW"]
+        titles(
+            editor.at("textDocument/documentSymbol", PLAN, "#")[0]["children"].clone(),
+            "/name"
+        ),
+        [
+            "Options",
+            "Recommendation",
+            "Deferred to the plan",
+            "CRITIC_REVIEW"
+        ]
     );
     assert_eq!(
-        titles(editor.request("workspace/symbol", json!({"query": "ship"})).unwrap(), "/name"),
+        titles(
+            editor
+                .request("workspace/symbol", json!({"query": "ship"}))
+                .unwrap(),
+            "/name"
+        ),
         ["ship (option-pending)"]
     );
     assert_eq!(
-        titles(editor.at("textDocument/inlayHint", SESSION, "option-pending"), "/label"),
+        titles(
+            editor.at("textDocument/inlayHint", SESSION, "option-pending"),
+            "/label"
+        ),
         ["waiting for you · 880 tokens (320 cached)"]
     );
 
     editor.reach("done-pending-close");
     assert_eq!(
-        titles(editor.at("textDocument/inlayHint", PLAN, "An order of 50.00 costs"), "/label"),
+        titles(
+            editor.at("textDocument/inlayHint", PLAN, "An order of 50.00 costs"),
+            "/label"
+        ),
         ["✓ failed, then passed"]
     );
     let test = editor.at("textDocument/definition", PLAN, "An order of 50.00 costs");
     assert_eq!(
         test["range"]["start"]["line"],
-        editor.range_of("test_shipping.py", "def test_order_of_fifty").start.line
+        editor
+            .range_of("test_shipping.py", "def test_order_of_fifty")
+            .start
+            .line
     );
 }
 
@@ -252,7 +336,10 @@ fn a_root_behind_a_link_is_the_same_run_under_the_editors_own_spelling() {
     world.editor().reach("option-pending");
     assert_eq!(linked.underlined(PLAN, "gate"), ["## Options"]);
     linked.open(PLAN);
-    assert_eq!(linked.choose(PLAN, "## Options", "Approve option 1").status, "plan-pending");
+    assert_eq!(
+        linked.choose(PLAN, "## Options", "Approve option 1").status,
+        "plan-pending"
+    );
 }
 
 #[test]
@@ -263,11 +350,22 @@ fn a_package_of_a_monorepo_has_its_own_sessions_and_commands_start_in_it() {
     world.write("shared/rates.txt", "shipping_cost is shared\n");
     world.commit();
     let mut editor = Editor::inside_at(&world, world.path("packages/shop"), json!({}));
-    assert_says(&editor.reach("done-pending-close"), Code::Gate, "Clean: 2 files");
-    assert_has(&world.model.last("codebase_context").words, "../../shared/rates.txt:1:");
+    assert_says(
+        &editor.reach("done-pending-close"),
+        Code::Gate,
+        "Clean: 2 files",
+    );
+    assert_has(
+        &world.model.last("codebase_context").words,
+        "../../shared/rates.txt:1:",
+    );
     assert!(!world.path(".socratic").exists());
     let mut above = world.editor();
-    above.wait(|editor| !editor.marked("packages/shop/.socratic/ship.md", "gate").is_empty());
+    above.wait(|editor| {
+        !editor
+            .marked("packages/shop/.socratic/ship.md", "gate")
+            .is_empty()
+    });
 }
 
 #[test]
@@ -278,14 +376,23 @@ fn a_closed_session_that_was_only_listed_can_be_read_reopened_and_deleted() {
         world.restart();
         let mut editor = world.editor();
         let list = |editor: &mut Editor| {
-            editor.request("socratic/runs", json!({"roots": [editor.root]})).unwrap()["runs"][0]["status"].clone()
+            editor
+                .request("socratic/runs", json!({"roots": [editor.root]}))
+                .unwrap()["runs"][0]["status"]
+                .clone()
         };
         assert!(list(&mut editor).is_string());
         match step {
             "read" => assert_has(&editor.state().reading, "## What was built"),
             "open" => {
                 editor.open(SESSION);
-                assert!(!editor.at("textDocument/documentSymbol", SESSION, "closed").as_array().unwrap().is_empty());
+                assert!(
+                    !editor
+                        .at("textDocument/documentSymbol", SESSION, "closed")
+                        .as_array()
+                        .unwrap()
+                        .is_empty()
+                );
             }
             "reopen" => {
                 let closed = world.read(SESSION);
@@ -313,12 +420,28 @@ fn a_client_gets_only_what_it_has_said_that_it_can_take() {
 
     let place = json!({"textDocument": {"uri": editor.uri(SESSION)}, "range": editor.range_of(SESSION, "Status"), "context": {"diagnostics": []}});
     let menu = editor.request("textDocument/codeAction", place).unwrap();
-    assert!(menu[0]["command"].is_string() && menu[0]["kind"].is_null(), "{menu}");
+    assert!(
+        menu[0]["command"].is_string() && menu[0]["kind"].is_null(),
+        "{menu}"
+    );
     let symbols = editor.at("textDocument/documentSymbol", SESSION, "Status");
-    assert!(symbols[1]["location"].is_object() && symbols[0]["children"].is_null(), "{symbols}");
+    assert!(
+        symbols[1]["location"].is_object() && symbols[0]["children"].is_null(),
+        "{symbols}"
+    );
 
     editor.take(Kind::Log);
-    let told = editor.heard.iter().rev().find_map(|(_, params)| params["message"].as_str()?.strip_prefix("Open "));
-    assert_has(&world.read(told.unwrap().trim_end_matches(":1")), "socratic.planner");
-    assert!(!editor.was_told("window/showDocument", "") && !editor.was_told("workspace/applyEdit", "documentChanges"));
+    let told = editor
+        .heard
+        .iter()
+        .rev()
+        .find_map(|(_, params)| params["message"].as_str()?.strip_prefix("Open "));
+    assert_has(
+        &world.read(told.unwrap().trim_end_matches(":1")),
+        "socratic.planner",
+    );
+    assert!(
+        !editor.was_told("window/showDocument", "")
+            && !editor.was_told("workspace/applyEdit", "documentChanges")
+    );
 }

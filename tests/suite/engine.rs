@@ -4,8 +4,13 @@ use crate::support::*;
 use socratic::doc::patch::Patch;
 use socratic::flow::{Commit, Cx, Flow, Halt, Outcome, Reads, Role, Step, Tier, Workflow, cycle};
 
-const WORKER: Role =
-    Role { workflow: "toy", name: "worker", tier: Tier::Fast, reads: Reads::Nothing, prompt: "Call submit_worker." };
+const WORKER: Role = Role {
+    workflow: "toy",
+    name: "worker",
+    tier: Tier::Fast,
+    reads: Reads::Nothing,
+    prompt: "Call submit_worker.",
+};
 const FILE: &str = ".socratic/toy.md";
 
 #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
@@ -14,7 +19,9 @@ struct Worked {
 }
 
 fn work(cx: &mut Cx, task: String) -> Flow<bool> {
-    Ok(cx.agent::<Worked>(&task, || Step::new(&WORKER, &task).input("task", &task))?.well)
+    Ok(cx
+        .agent::<Worked>(&task, || Step::new(&WORKER, &task).input("task", &task))?
+        .well)
 }
 
 /// Six at once, then a diamond (0 before 1 and 2, those before 3) beside a chain (4 before 5).
@@ -22,10 +29,16 @@ fn toy(cx: &mut Cx) -> Flow<()> {
     cx.own(FILE).ok_or(Halt)?;
     cx.view.home = socratic::view::Place::new(FILE, 0..1);
     cx.all(0..6, |cx, branch| work(cx, format!("fan/{branch}")))?;
-    let outcomes =
-        cx.graph(&[vec![], vec![0], vec![0], vec![1, 2], vec![], vec![4]], |cx, task| work(cx, format!("task/{task}")));
+    let outcomes = cx.graph(
+        &[vec![], vec![0], vec![0], vec![1, 2], vec![], vec![4]],
+        |cx, task| work(cx, format!("task/{task}")),
+    );
     cx.view.status = format!("{outcomes:?}");
-    if outcomes.into_iter().all(Outcome::is_final) { Ok(()) } else { Err(Halt) }
+    if outcomes.into_iter().all(Outcome::is_final) {
+        Ok(())
+    } else {
+        Err(Halt)
+    }
 }
 
 const TOY: Workflow = Workflow {
@@ -33,14 +46,26 @@ const TOY: Workflow = Workflow {
     folders: &[".socratic"],
     roles: &[&WORKER],
     recognise: |file, _| (file == FILE).then(|| "toy".to_owned()),
-    begin: |_, _, _| Ok(Commit::go().patch(FILE, Patch::Create { text: "# Toy\n".to_owned() })),
+    begin: |_, _, _| {
+        Ok(Commit::go().patch(
+            FILE,
+            Patch::Create {
+                text: "# Toy\n".to_owned(),
+            },
+        ))
+    },
     run: toy,
 };
 
 fn toy_world() -> World {
     let mut world = World::new();
     world.workflows = &[&TOY];
-    world.model.rule(|asked| Some(submit("worker", json!({"well": asked.input("task") != "task/4"}))));
+    world.model.rule(|asked| {
+        Some(submit(
+            "worker",
+            json!({"well": asked.input("task") != "task/4"}),
+        ))
+    });
     world
 }
 
@@ -51,7 +76,12 @@ fn begin(world: &World) -> Editor {
 }
 
 fn asked_for(world: &World, task: &str) -> usize {
-    world.model.all().iter().filter(|asked| asked.input("task").starts_with(task)).count()
+    world
+        .model
+        .all()
+        .iter()
+        .filter(|asked| asked.input("task").starts_with(task))
+        .count()
 }
 
 #[test]
@@ -59,10 +89,17 @@ fn a_fan_out_starts_together_within_the_limit() {
     for limit in [6, 2] {
         let world = toy_world();
         world.settings(&format!("[limits]\nparallel = {limit}"));
-        let hold = world.model.hold(|asked| asked.input("task").starts_with("fan"));
+        let hold = world
+            .model
+            .hold(|asked| asked.input("task").starts_with("fan"));
         let mut editor = begin(&world);
         (0..limit).for_each(|_| hold.reached());
-        assert_eq!(said(&editor.state(), Code::Running)[0].matches("waiting its turn").count(), 6 - limit);
+        assert_eq!(
+            said(&editor.state(), Code::Running)[0]
+                .matches("waiting its turn")
+                .count(),
+            6 - limit
+        );
         assert_eq!(world.model.all().len(), limit);
         drop(hold);
         assert!(editor.idle().finished);
@@ -74,10 +111,15 @@ fn a_task_waits_for_its_own_dependencies_only_and_a_parked_one_blocks_only_its_d
     let world = toy_world();
     let hold = world.model.hold(|asked| asked.input("task") == "task/1");
     let mut editor = begin(&world);
-    until("the rest of the graph", || editor.state().status == "[Done, Started, Done, Waiting, Parked, Blocked]");
+    until("the rest of the graph", || {
+        editor.state().status == "[Done, Started, Done, Waiting, Parked, Blocked]"
+    });
     assert_eq!(asked_for(&world, "task/3"), 0);
     drop(hold);
-    assert_eq!(editor.idle().status, "[Done, Done, Done, Done, Parked, Blocked]");
+    assert_eq!(
+        editor.idle().status,
+        "[Done, Done, Done, Done, Parked, Blocked]"
+    );
     assert_eq!(asked_for(&world, "task/5"), 0);
 }
 
@@ -86,19 +128,26 @@ fn one_failed_branch_is_retried_alone_also_after_a_restart() {
     let mut world = toy_world();
     let model = world.model.clone();
     world.model.rule(move |asked| {
-        (asked.input("task") == "fan/3" && model.all().len() <= 6).then(|| Reply::Status(400, None, "No.".to_owned()))
+        (asked.input("task") == "fan/3" && model.all().len() <= 6)
+            .then(|| Reply::Status(400, None, "No.".to_owned()))
     });
     assert_eq!(said(&begin(&world).idle(), Code::Failed).len(), 1);
     world.restart();
     let mut editor = world.editor();
     editor.run = "toy".to_owned();
     assert!(editor.take_with(Kind::Retry, "fan/3", "").finished);
-    assert_eq!((asked_for(&world, "fan/3"), asked_for(&world, "fan")), (2, 7));
+    assert_eq!(
+        (asked_for(&world, "fan/3"), asked_for(&world, "fan")),
+        (2, 7)
+    );
 }
 
 #[test]
 fn a_cycle_is_found_without_the_tasks_that_only_wait_on_it() {
-    assert_eq!(cycle(&[vec![1], vec![2], vec![3, 1], vec![]]), Some(vec![1, 2]));
+    assert_eq!(
+        cycle(&[vec![1], vec![2], vec![3, 1], vec![]]),
+        Some(vec![1, 2])
+    );
     assert_eq!(cycle(&[vec![], vec![0]]), None);
 }
 

@@ -14,14 +14,31 @@ fn drive(world: &World, request: &Value) -> bool {
     let mut editor = world.editor();
     let _ = editor.execute("socratic.start", request.clone());
     for _ in 0..20 {
-        let Some(run) = editor.idle_if_known() else { break };
+        let Some(run) = editor.idle_if_known() else {
+            break;
+        };
         if run.finished && said(&run, Code::Failed).is_empty() {
             return true;
         }
-        let kinds = [Kind::Resume, Kind::Retry, Kind::Accept, Kind::Answer, Kind::Approve, Kind::Confirm, Kind::Close];
-        let Some(action) = kinds.iter().find_map(|kind| run.actions(*kind).next()) else { break };
+        let kinds = [
+            Kind::Resume,
+            Kind::Retry,
+            Kind::Accept,
+            Kind::Answer,
+            Kind::Approve,
+            Kind::Confirm,
+            Kind::Close,
+        ];
+        let Some(action) = kinds.iter().find_map(|kind| run.actions(*kind).next()) else {
+            break;
+        };
         let mut action = json!(action);
-        action["text"] = if action["kind"] == "answer" { "Every customer." } else { "" }.into();
+        action["text"] = if action["kind"] == "answer" {
+            "Every customer."
+        } else {
+            ""
+        }
+        .into();
         if editor.execute("socratic.act", action).is_err() {
             break;
         }
@@ -32,10 +49,17 @@ fn drive(world: &World, request: &Value) -> bool {
 /// The project's files, without what differs from one run to the next: times, ids and folder names.
 fn outcome(world: &World) -> BTreeMap<String, String> {
     let varying = regex::Regex::new(r"socratic-test-\w+|\b[0-9a-f]{10}\b|[0-9]+").unwrap();
-    let files = World::files_in(&world.project).into_iter().filter(|(path, _)| !path.starts_with(".git"));
+    let files = World::files_in(&world.project)
+        .into_iter()
+        .filter(|(path, _)| !path.starts_with(".git"));
     files
         .map(|(path, bytes)| {
-            (path.display().to_string(), varying.replace_all(&String::from_utf8_lossy(&bytes), "#").into_owned())
+            (
+                path.display().to_string(),
+                varying
+                    .replace_all(&String::from_utf8_lossy(&bytes), "#")
+                    .into_owned(),
+            )
         })
         .collect()
 }
@@ -49,19 +73,33 @@ enum Fault {
 }
 
 /// Runs with the Nth operation failing, and again after a restart. Returns the outcome and the number of operations.
-fn attempt(mut world: World, request: &Value, fault: Fault, first: usize) -> (BTreeMap<String, String>, usize) {
-    let (operations, mended) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicBool::new(false)));
+fn attempt(
+    mut world: World,
+    request: &Value,
+    fault: Fault,
+    first: usize,
+) -> (BTreeMap<String, String>, usize) {
+    let (operations, mended) = (
+        Arc::new(AtomicUsize::new(0)),
+        Arc::new(AtomicBool::new(false)),
+    );
     let (counted, is_mended) = (Arc::clone(&operations), Arc::clone(&mended));
     faults::inject(world.project.parent().unwrap(), move |operation| {
-        let number = (fault != Fault::FullDisk || operation == Operation::Write).then(|| counted.fetch_add(1, SeqCst));
+        let number = (fault != Fault::FullDisk || operation == Operation::Write)
+            .then(|| counted.fetch_add(1, SeqCst));
         !is_mended.load(SeqCst)
-            && number.is_some_and(|number| number == first || (fault != Fault::Once && number > first))
+            && number
+                .is_some_and(|number| number == first || (fault != Fault::Once && number > first))
     });
     drive(&world, request);
     let count = operations.load(SeqCst);
     world.restart();
     mended.store(true, SeqCst);
-    assert!(drive(&world, request), "{fault:?} at {first}: {:#?}", world.editor().idle().pending);
+    assert!(
+        drive(&world, request),
+        "{fault:?} at {first}: {:#?}",
+        world.editor().idle().pending
+    );
     world.restart();
     (outcome(&world), count)
 }
@@ -74,14 +112,25 @@ fn survives_failing_storage(make: fn() -> World, mut request: Value) {
     request["name"] = NAME.into();
     let [(expected, operations), (_, writes)] =
         [Fault::Once, Fault::FullDisk].map(|fault| attempt(make(), &request, fault, usize::MAX));
-    for (fault, all) in [(Fault::Once, operations), (Fault::ForGood, operations), (Fault::FullDisk, writes)] {
+    for (fault, all) in [
+        (Fault::Once, operations),
+        (Fault::ForGood, operations),
+        (Fault::FullDisk, writes),
+    ] {
         let tried = sweep(all, tries("SOCRATIC_FAULTS", 1), |first| {
             let found = attempt(make(), &request, fault, first).0;
             for file in found.keys().chain(expected.keys()) {
-                assert_eq!(found.get(file), expected.get(file), "{file} after {fault:?} at {first} of {all}");
+                assert_eq!(
+                    found.get(file),
+                    expected.get(file),
+                    "{file} after {fault:?} at {first} of {all}"
+                );
             }
         });
-        println!("{}, {fault:?}: {tried} of {all} operations", request["workflow"]);
+        println!(
+            "{}, {fault:?}: {tried} of {all} operations",
+            request["workflow"]
+        );
     }
 }
 
@@ -95,24 +144,42 @@ fn with_everything() -> World {
 
 #[test]
 fn a_session_survives_failing_storage() {
-    survives_failing_storage(World::new, json!({"workflow": "socratic", "ticket": TICKET}));
+    survives_failing_storage(
+        World::new,
+        json!({"workflow": "socratic", "ticket": TICKET}),
+    );
 }
 
 #[test]
 fn reviews_survive_failing_storage() {
-    survives_failing_storage(with_everything, json!({"workflow": "dialogue", "ticket": "", "documents": ["plan.md"]}));
-    survives_failing_storage(with_everything, json!({"workflow": "dialectic", "ticket": "Greetings"}));
+    survives_failing_storage(
+        with_everything,
+        json!({"workflow": "dialogue", "ticket": "", "documents": ["plan.md"]}),
+    );
+    survives_failing_storage(
+        with_everything,
+        json!({"workflow": "dialectic", "ticket": "Greetings"}),
+    );
 }
 
 #[test]
 fn tasks_survive_failing_storage() {
-    survives_failing_storage(with_everything, json!({"workflow": "tasks", "ticket": "", "plan": "plan.md"}));
+    survives_failing_storage(
+        with_everything,
+        json!({"workflow": "tasks", "ticket": "", "plan": "plan.md"}),
+    );
 }
 
 #[test]
 fn an_interview_and_planning_survive_failing_storage() {
-    survives_failing_storage(with_everything, json!({"workflow": "interview", "ticket": "A greeter"}));
-    survives_failing_storage(with_everything, json!({"workflow": "planning", "ticket": "A greeter"}));
+    survives_failing_storage(
+        with_everything,
+        json!({"workflow": "interview", "ticket": "A greeter"}),
+    );
+    survives_failing_storage(
+        with_everything,
+        json!({"workflow": "planning", "ticket": "A greeter"}),
+    );
 }
 
 #[test]
@@ -151,7 +218,12 @@ fn a_branch_switch_that_takes_a_thread_away_and_brings_it_back_loses_nothing() {
     world.git(&["switch", "--quiet", "-c", "topic"]);
     world.commit();
     world.git(&["switch", "--quiet", "work"]);
-    assert_eq!(editor.request("socratic/runs", json!({"roots": [editor.root]})).unwrap()["runs"], json!([]));
+    assert_eq!(
+        editor
+            .request("socratic/runs", json!({"roots": [editor.root]}))
+            .unwrap()["runs"],
+        json!([])
+    );
     assert!(!world.path("docs").exists());
     world.git(&["switch", "--quiet", "topic"]);
     assert_eq!(editor.take(Kind::Retry).status, "ship");
@@ -163,26 +235,34 @@ fn old_state_is_pruned_only_once_its_document_is_gone() {
     for name in ["kept", "gone", "recent"] {
         world.ok(&["start", TICKET, "--name", name, "--yes"]);
     }
-    let store = socratic::store::Store { folder: world.state() };
+    let store = socratic::store::Store {
+        folder: world.state(),
+    };
     let folder = |name| store.run(&world.project, name).0;
-    for file in ["kept", "gone"].into_iter().flat_map(|name| std::fs::read_dir(folder(name)).unwrap().flatten()) {
+    for file in ["kept", "gone"]
+        .into_iter()
+        .flat_map(|name| std::fs::read_dir(folder(name)).unwrap().flatten())
+    {
         std::fs::File::open(file.path())
             .unwrap()
             .set_modified(SystemTime::now() - Duration::from_secs(31 * 86_400))
             .unwrap();
     }
-    ["gone", "recent"]
-        .iter()
-        .for_each(|name| std::fs::remove_file(world.path(&format!(".socratic/{name}.md"))).unwrap());
+    ["gone", "recent"].iter().for_each(|name| {
+        std::fs::remove_file(world.path(&format!(".socratic/{name}.md"))).unwrap()
+    });
     world.ok(&["daemon", "stop"]);
     until("the pruning", || !folder("gone").exists());
     assert!(folder("kept").exists() && folder("recent").exists());
 }
 
 #[test]
-fn an_edit_that_fails_after_it_was_written_is_not_made_twice_and_a_call_that_always_fails_is_given_up() {
-    for (failing, told, times) in [(Operation::Read, "This call was interrupted", 1), (Operation::Rename, "Error: ", 0)]
-    {
+fn an_edit_that_fails_after_it_was_written_is_not_made_twice_and_a_call_that_always_fails_is_given_up()
+ {
+    for (failing, told, times) in [
+        (Operation::Read, "This call was interrupted", 1),
+        (Operation::Rename, "Error: ", 0),
+    ] {
         let world = World::new();
         if world.lacks_sandbox() {
             return;
@@ -196,23 +276,38 @@ fn an_edit_that_fails_after_it_was_written_is_not_made_twice_and_a_call_that_alw
         );
         project::script(
             &world,
-            vec![project::edit("shipping.py", "FLAT_RATE = 495", "FLAT_RATE = 495\nFREE_FROM = 5000")],
+            vec![project::edit(
+                "shipping.py",
+                "FLAT_RATE = 495",
+                "FLAT_RATE = 495\nFREE_FROM = 5000",
+            )],
         );
 
         // Either every rename in the worktree fails, or the first read of its state after one.
-        let (tree, has_renamed) = (world.worktree(NAME, "session"), Arc::new(AtomicBool::new(false)));
+        let (tree, has_renamed) = (
+            world.worktree(NAME, "session"),
+            Arc::new(AtomicBool::new(false)),
+        );
         let renamed = Arc::clone(&has_renamed);
         faults::inject(&tree, move |operation| {
             renamed.fetch_or(operation == Operation::Rename, SeqCst);
             operation == Operation::Rename && failing == Operation::Rename
         });
         faults::inject(&tree.with_file_name("state"), move |operation| {
-            operation == Operation::Read && failing == Operation::Read && has_renamed.swap(false, SeqCst)
+            operation == Operation::Read
+                && failing == Operation::Read
+                && has_renamed.swap(false, SeqCst)
         });
         assert_says(&editor.take(Kind::Confirm), Code::Failed, "injected fault");
         editor.take(Kind::Retry);
 
         assert!(world.told()[0].starts_with(told), "{:?}", world.told());
-        assert_eq!(world.read(&world.in_session("shipping.py")).matches("FREE_FROM").count(), times);
+        assert_eq!(
+            world
+                .read(&world.in_session("shipping.py"))
+                .matches("FREE_FROM")
+                .count(),
+            times
+        );
     }
 }

@@ -29,11 +29,17 @@ fn at_plan(world: &World, plan: &str) -> Editor {
 #[test]
 fn true_and_wrapped_quotes_are_underlined_and_invented_ones_are_sent_back_once_then_unverified() {
     let world = World::new();
-    let mut editor =
-        at_plan(&world, "🙂 漢字 The rate is a constant.\n\nOrders **never** pay\ntwice for “express” shipping.");
+    let mut editor = at_plan(
+        &world,
+        "🙂 漢字 The rate is a constant.\n\nOrders **never** pay\ntwice for “express” shipping.",
+    );
     let findings = review(&[
         ("True.", "The rate is a constant.", ""),
-        ("Wrapped, with \"quotes\".", "Orders never pay twice for \"express\" shipping", ""),
+        (
+            "Wrapped, with \"quotes\".",
+            "Orders never pay twice for \"express\" shipping",
+            "",
+        ),
         ("Invented.", "The rate is a variable.", ""),
         ("Elsewhere.", "FLAT_RATE = 495", "nowhere.py"),
     ]);
@@ -41,7 +47,10 @@ fn true_and_wrapped_quotes_are_underlined_and_invented_ones_are_sent_back_once_t
     let run = editor.take(Kind::Critic);
     assert_eq!(
         editor.underlined(PLAN, "finding"),
-        ["The rate is a constant.", "Orders **never** pay\ntwice for “express” shipping"]
+        [
+            "The rate is a constant.",
+            "Orders **never** pay\ntwice for “express” shipping"
+        ]
     );
     assert_eq!(world.model.asked("critic").len(), 2);
     assert_has(
@@ -50,7 +59,9 @@ fn true_and_wrapped_quotes_are_underlined_and_invented_ones_are_sent_back_once_t
     );
     let unverified = editor.underlined(PLAN, "unverified");
     assert!(
-        unverified.len() == 2 && unverified[0].starts_with("Invented.") && unverified[1].starts_with("Elsewhere."),
+        unverified.len() == 2
+            && unverified[0].starts_with("Invented.")
+            && unverified[1].starts_with("Elsewhere."),
         "{unverified:?}"
     );
     assert!(
@@ -59,25 +70,48 @@ fn true_and_wrapped_quotes_are_underlined_and_invented_ones_are_sent_back_once_t
             .filter(|item| item.code == Code::Unverified)
             .all(|item| item.severity == socratic::view::Severity::Information)
     );
-    assert!(run.actions(Kind::Confirm).count() > 0, "a review blocks nothing");
+    assert!(
+        run.actions(Kind::Confirm).count() > 0,
+        "a review blocks nothing"
+    );
 }
 
 #[test]
 fn findings_follow_their_words_and_go_stale_with_them() {
     let mut world = World::new();
     let mut editor = at_plan(&world, "First things first.\n\nThe rate is a constant.");
-    world.model.queue("critic", [review(&[("Doubtful.", "rate is a constant", ""), ("No migration.", "", "")])]);
+    world.model.queue(
+        "critic",
+        [review(&[
+            ("Doubtful.", "rate is a constant", ""),
+            ("No migration.", "", ""),
+        ])],
+    );
     editor.take(Kind::Critic);
     editor.type_after(PLAN, "First things first.", "\n\nMore 🙂\nlines.");
-    assert_eq!(editor.underlined(PLAN, "finding"), ["rate is a constant", "## Selected plan"]);
-    let entry = editor.diagnostics(PLAN).into_iter().find_map(|found| found.related_information).unwrap();
-    assert_eq!(entry[0].location.range.start, editor.range_of(PLAN, "Doubtful.").start);
+    assert_eq!(
+        editor.underlined(PLAN, "finding"),
+        ["rate is a constant", "## Selected plan"]
+    );
+    let entry = editor
+        .diagnostics(PLAN)
+        .into_iter()
+        .find_map(|found| found.related_information)
+        .unwrap();
+    assert_eq!(
+        entry[0].location.range.start,
+        editor.range_of(PLAN, "Doubtful.").start
+    );
     editor.retype(PLAN, "The rate is a constant.", "The rate varies.");
     assert!(editor.underlined(PLAN, "stale")[0].starts_with("Doubtful."));
     editor.save(PLAN);
     drop(editor);
     world.restart();
-    assert_says(&world.editor().state(), Code::Stale, "are gone: “rate is a constant”");
+    assert_says(
+        &world.editor().state(),
+        Code::Stale,
+        "are gone: “rate is a constant”",
+    );
 }
 
 #[test]
@@ -87,7 +121,11 @@ fn responses_last_and_reviews_stack_with_headlines_only() {
     let long = format!("Gamma fails. {} TAIL", "Because it does. ".repeat(20));
     world.model.queue(
         "critic",
-        [review(&[("Alpha fails.", "Alpha holds", ""), ("Beta fails.", "Beta holds", ""), (&long, "Gamma holds", "")])],
+        [review(&[
+            ("Alpha fails.", "Alpha holds", ""),
+            ("Beta fails.", "Beta holds", ""),
+            (&long, "Gamma holds", ""),
+        ])],
     );
     editor.take(Kind::Critic);
     editor.choose(PLAN, "Alpha holds", "Accept finding");
@@ -117,11 +155,18 @@ fn responses_last_and_reviews_stack_with_headlines_only() {
     );
     assert_eq!(world.read(PLAN).matches("## CRITIC_REVIEW").count(), 2);
     assert_has(&world.read(PLAN), "No falsification found.");
-    world
-        .model
-        .queue("planner", [planned("Alpha is mended.", json!([{"note": 1, "addressed": true, "reply": "Mended."}]))]);
+    world.model.queue(
+        "planner",
+        [planned(
+            "Alpha is mended.",
+            json!([{"note": 1, "addressed": true, "reply": "Mended."}]),
+        )],
+    );
     assert!(said(&editor.take(Kind::Revise), Code::Finding).is_empty());
-    assert_eq!(world.model.last("planner").input("notes"), "Note 1: Alpha fails.\nAbout: Alpha holds");
+    assert_eq!(
+        world.model.last("planner").input("notes"),
+        "Note 1: Alpha fails.\nAbout: Alpha holds"
+    );
 }
 
 #[test]
@@ -135,21 +180,35 @@ fn a_diff_finding_underlines_the_source_and_accepting_it_queues_a_fix() {
     world.model.queue(
         "critic",
         [review(&[
-            ("Untested edge.", "+    return 0 if subtotal >= FREE_FROM else FLAT_RATE", ""),
+            (
+                "Untested edge.",
+                "+    return 0 if subtotal >= FREE_FROM else FLAT_RATE",
+                "",
+            ),
             ("Was simpler.", "    return FLAT_RATE\n", "shipping.py"),
         ])],
     );
     editor.take(Kind::Critic);
     assert_lacks(world.model.last("critic").input("diff"), "MINE");
-    assert_eq!(editor.underlined("shipping.py", "finding"), ["return 0 if subtotal >= FREE_FROM else FLAT_RATE"]);
+    assert_eq!(
+        editor.underlined("shipping.py", "finding"),
+        ["return 0 if subtotal >= FREE_FROM else FLAT_RATE"]
+    );
     assert_eq!(
         editor.underlined(PLAN, "finding"),
         ["## Selected plan"],
         "a removed line is true evidence, with no words to underline"
     );
     editor.choose("shipping.py", "return 0 if", "Accept finding 1");
-    editor.choose(SESSION, "## Ticket", "Request changes: fix 1 accepted finding");
-    assert_has(&world.model.last("implementer").words, "Fix this finding: Untested edge.");
+    editor.choose(
+        SESSION,
+        "## Ticket",
+        "Request changes: fix 1 accepted finding",
+    );
+    assert_has(
+        &world.model.last("implementer").words,
+        "Fix this finding: Untested edge.",
+    );
     editor.take(Kind::Close);
     assert!(editor.diagnostics("shipping.py").is_empty() && editor.diagnostics(PLAN).is_empty());
 }
@@ -157,32 +216,58 @@ fn a_diff_finding_underlines_the_source_and_accepting_it_queues_a_fix() {
 #[test]
 fn of_three_notes_one_is_addressed_one_follows_its_passage_and_one_goes_stale() {
     let world = World::new();
-    let mut editor = at_plan(&world, "Rates are cached.\n\nErrors are logged.\n\nTax is ignored.");
+    let mut editor = at_plan(
+        &world,
+        "Rates are cached.\n\nErrors are logged.\n\nTax is ignored.",
+    );
     editor.type_after(PLAN, "Rates are cached.", "\n> note: For how long?");
     editor.choose(PLAN, "Errors are", "Add a note");
-    editor.type_after(PLAN, "Errors are logged.\n\n> note: ", "Where to?\n> And at what level?");
+    editor.type_after(
+        PLAN,
+        "Errors are logged.\n\n> note: ",
+        "Where to?\n> And at what level?",
+    );
     editor.type_after(PLAN, "Tax is ignored.", "\n\n> Note: Include it.");
     assert_says(&editor.state(), Code::Gate, "3 notes not sent yet");
     let replies = json!([{"note": 1, "addressed": false, "reply": "Unknown."}, {"note": 3, "addressed": true, "reply": "Included."}]);
-    world.model.queue("planner", [planned("Tax is included.\n\nRates are cached.", replies)]);
+    world.model.queue(
+        "planner",
+        [planned("Tax is included.\n\nRates are cached.", replies)],
+    );
     editor.choose(PLAN, "## Selected plan", "Request changes: send 3 notes");
     assert_has(
         world.model.last("planner").input("notes"),
         "Note 2: Where to? And at what level?\nAbout: Errors are logged.",
     );
-    assert_lacks(world.model.last("planner").input("current_version"), "note:");
+    assert_lacks(
+        world.model.last("planner").input("current_version"),
+        "note:",
+    );
 
     let text = editor.text(PLAN);
-    assert_has(&text, "## Selected plan\nTax is included.\n\nRates are cached.\n\n### Testable");
-    assert_has(&text, "### Addressed notes\n- Include it. (Reply: Included.)");
+    assert_has(
+        &text,
+        "## Selected plan\nTax is included.\n\nRates are cached.\n\n### Testable",
+    );
+    assert_has(
+        &text,
+        "### Addressed notes\n- Include it. (Reply: Included.)",
+    );
     assert_has(&text, "-Errors are logged.");
     let following = editor.marked(PLAN, "finding");
     assert!(
-        following.len() == 1 && following[0].0 == "Rates are cached." && following[0].1.contains("For how long?"),
+        following.len() == 1
+            && following[0].0 == "Rates are cached."
+            && following[0].1.contains("For how long?"),
         "{following:?}"
     );
     assert_eq!(
-        editor.diagnostics(PLAN).iter().find(|found| found.message.contains("For how long")).unwrap().range,
+        editor
+            .diagnostics(PLAN)
+            .iter()
+            .find(|found| found.message.contains("For how long"))
+            .unwrap()
+            .range,
         editor.range_of(PLAN, "Rates are cached.")
     );
     assert!(editor.underlined(PLAN, "stale")[0].starts_with("Where to?"));
@@ -206,18 +291,29 @@ fn a_revision_keeps_what_the_user_wrote_before_and_during_it() {
         "planner",
         [
             planned("Uno.\n\nTwo.\n\nThree.\n\nFour.", claim.clone()),
-            planned("Uno.\n\nTwo.\n\nRefunds stay as they are.\n\nThree.\n\nFour.", claim),
+            planned(
+                "Uno.\n\nTwo.\n\nRefunds stay as they are.\n\nThree.\n\nFour.",
+                claim,
+            ),
         ],
     );
-    let hold = world.model.hold(|asked| asked.input("notes").contains("Translate"));
+    let hold = world
+        .model
+        .hold(|asked| asked.input("notes").contains("Translate"));
     editor.set_going(Kind::Revise, "", "Translate the first.");
     hold.reached();
     editor.type_after(PLAN, "Four.", " Typed meanwhile.");
     editor.sync();
     drop(hold);
     editor.idle();
-    assert_has(&world.model.last("planner").words, "The developer wrote these lines, and they are gone");
-    assert_has(&editor.text(PLAN), "Uno.\n\nTwo.\n\nRefunds stay as they are.\n\nThree.\n\nFour. Typed meanwhile.\n");
+    assert_has(
+        &world.model.last("planner").words,
+        "The developer wrote these lines, and they are gone",
+    );
+    assert_has(
+        &editor.text(PLAN),
+        "Uno.\n\nTwo.\n\nRefunds stay as they are.\n\nThree.\n\nFour. Typed meanwhile.\n",
+    );
 }
 
 #[test]
@@ -225,7 +321,9 @@ fn options_take_notes_too_and_a_revision_that_changes_nothing_addresses_nothing(
     let world = World::new();
     let mut editor = world.editor();
     editor.reach("option-pending");
-    let Some(Reply::Calls(mut same)) = model::scripted(&world.model.last("ideation")) else { panic!() };
+    let Some(Reply::Calls(mut same)) = model::scripted(&world.model.last("ideation")) else {
+        panic!()
+    };
     same[0].1["note_replies"] = json!([{"note": 1, "addressed": true, "reply": "Added."}]);
     world.model.queue("ideation", [Reply::Calls(same)]);
     let run = editor.take_with(Kind::Revise, "", "Add a third.");
@@ -237,10 +335,17 @@ fn options_take_notes_too_and_a_revision_that_changes_nothing_addresses_nothing(
 fn gate_2_says_when_cited_code_has_changed_or_nothing_can_be_tested() {
     let world = World::new();
     let mut editor = at_plan(&world, "A plan.");
-    assert_lacks(said(&editor.state(), Code::Gate)[0], "no testable behaviour");
+    assert_lacks(
+        said(&editor.state(), Code::Gate)[0],
+        "no testable behaviour",
+    );
     world.replace("shipping.py", "495", "595");
     editor.wait(|editor| !editor.marked(PLAN, "stale").is_empty());
-    assert_says(&editor.state(), Code::Gate, "1 file changed since the plan was written: shipping.py");
+    assert_says(
+        &editor.state(),
+        Code::Gate,
+        "1 file changed since the plan was written: shipping.py",
+    );
     editor.retype(PLAN, "- It ships free.", "None.");
     assert_says(&editor.state(), Code::Gate, "no testable behaviour");
 }

@@ -25,38 +25,84 @@ fn an_idea_becomes_a_pull_request() {
     let github = Github::behind(&mut world, "https://github.com/fork/shop");
     cast_planning(&world);
     cast(&world, &CLI, "#2", true);
-    assert_has(&world.ok(&["interview", "A greeter", "--name", "idea"]), "Who is greeted?");
+    assert_has(
+        &world.ok(&["interview", "A greeter", "--name", "idea"]),
+        "Who is greeted?",
+    );
     world.ok(&["answer", "idea", "Everybody."]);
-    assert_has(world.model.last("spec_writer").input("answers"), "Everybody.");
-    assert!(world.model.asked("scout").is_empty(), "a stage never takes the next step");
-    let spec = std::fs::read_dir(world.path("docs/specs")).unwrap().next().unwrap().unwrap().path();
+    assert_has(
+        world.model.last("spec_writer").input("answers"),
+        "Everybody.",
+    );
+    assert!(
+        world.model.asked("scout").is_empty(),
+        "a stage never takes the next step"
+    );
+    let spec = std::fs::read_dir(world.path("docs/specs"))
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path();
     world.ok(&["planning", spec.to_str().unwrap(), "--name", "plan"]);
     let draft = ".socratic/planning/plan/draft-1.md";
-    world.replace(draft, "It greets.", "It greets warmly, from greet.py, @someone.");
-    assert_has(&world.cli(&["check", draft]).out, "This names something technical");
+    world.replace(
+        draft,
+        "It greets.",
+        "It greets warmly, from greet.py, @someone.",
+    );
+    assert_has(
+        &world.cli(&["check", draft]).out,
+        "This names something technical",
+    );
     assert!(github.held().issues.is_empty());
-    assert_has(&world.ok(&["confirm", "plan", "--yes"]), "socratic building https://github.example/acme/shop/issues/1");
+    assert_has(
+        &world.ok(&["confirm", "plan", "--yes"]),
+        "socratic building https://github.example/acme/shop/issues/1",
+    );
     assert_filed_once(&github);
     let body = github.held().issues[1]["body"].as_str().unwrap().to_owned();
     assert_has(&body, "It greets warmly");
-    ["greet.py", " @someone"].iter().for_each(|gone| assert_lacks(&body, gone));
+    ["greet.py", " @someone"]
+        .iter()
+        .for_each(|gone| assert_lacks(&body, gone));
 
-    assert_has(&world.ok(&["building", "1", "--name", "greet"]), "1 cli, 2 library");
-    assert_has(&world.ok(&["approve", "greet", "1"]), "also publishes 1 commit of yours");
+    assert_has(
+        &world.ok(&["building", "1", "--name", "greet"]),
+        "1 cli, 2 library",
+    );
+    assert_has(
+        &world.ok(&["approve", "greet", "1"]),
+        "also publishes 1 commit of yours",
+    );
     assert_has(&world.ok(&["confirm", "greet", "--yes"]), "/pull/90");
     let held = github.held();
-    assert_eq!((held.pulls.len(), &held.pulls[0]["head"]["label"]), (1, &json!("fork:socratic/greet")));
+    assert_eq!(
+        (held.pulls.len(), &held.pulls[0]["head"]["label"]),
+        (1, &json!("fork:socratic/greet"))
+    );
     ["Closes #2\n\n", "C1 pass", "Hello, Ada"]
         .iter()
         .for_each(|part| assert_has(held.pulls[0]["body"].as_str().unwrap(), part));
-    assert_has(&world.git(&["--git-dir", "../origin.git", "show", "socratic/greet:greet.py"]), "Hello");
+    assert_has(
+        &world.git(&[
+            "--git-dir",
+            "../origin.git",
+            "show",
+            "socratic/greet:greet.py",
+        ]),
+        "Hello",
+    );
     for request in &held.requests {
         assert_eq!(request.headers["authorization"], format!("Bearer {TOKEN}"));
         assert!(request.method == "GET" || request.path.starts_with("/api/v3/repos/acme/shop/"));
     }
     for asked in world.model.all() {
         assert_lacks(&asked.http.text, TOKEN);
-        let sizes = (asked.http.body["tools"].to_string().len(), asked.http.text.len());
+        let sizes = (
+            asked.http.body["tools"].to_string().len(),
+            asked.http.text.len(),
+        );
         assert!(
             asked.turn > 0 || asked.role == "implementer" || (sizes.0 <= 4000 && sizes.1 < 13_500),
             "{}: {sizes:?}",
@@ -64,7 +110,11 @@ fn an_idea_becomes_a_pull_request() {
         );
     }
     for (file, bytes) in World::files_in(world.folder.path()) {
-        assert!(!String::from_utf8_lossy(&bytes).contains(TOKEN), "{}", file.display());
+        assert!(
+            !String::from_utf8_lossy(&bytes).contains(TOKEN),
+            "{}",
+            file.display()
+        );
     }
 }
 
@@ -79,23 +129,33 @@ fn a_kill_or_a_lost_reply_at_each_write_makes_no_duplicate() {
         let github = Github::behind(&mut world, SSH);
         cast_planning(&world);
         cast(&world, &CLI, "#2", true);
-        let (writes, status) = (Arc::new(AtomicUsize::new(0)), std::sync::Mutex::new(world.program()));
+        let (writes, status) = (
+            Arc::new(AtomicUsize::new(0)),
+            std::sync::Mutex::new(world.program()),
+        );
         status.lock().unwrap().args(["daemon", "status", "--json"]);
         let counted = Arc::clone(&writes);
         github.held().mishaps = Some(Arc::new(move |request| {
-            let attempt = (request.method == "POST").then(|| counted.fetch_add(1, Ordering::SeqCst))?;
+            let attempt =
+                (request.method == "POST").then(|| counted.fetch_add(1, Ordering::SeqCst))?;
             if kills {
                 World::kill(&World::finish(&mut status.lock().unwrap()).out);
             }
-            Some(if kills && attempt % 2 == 0 { Mishap::Refused(502, "") } else { Mishap::LostReply })
+            Some(if kills && attempt % 2 == 0 {
+                Mishap::Refused(502, "")
+            } else {
+                Mishap::LostReply
+            })
         }));
         let finish = |name: &str| {
             world.cli(&["confirm", name, "--yes"]);
             assert!(
-                (0..20).any(|_| world.json(&["status", name, "--json"])["runs"][0]["finished"] == true || {
-                    world.cli(&["resume", name]);
-                    false
-                }),
+                (0..20).any(
+                    |_| world.json(&["status", name, "--json"])["runs"][0]["finished"] == true || {
+                        world.cli(&["resume", name]);
+                        false
+                    }
+                ),
                 "{}",
                 world.cli(&["status", name]).out
             );
@@ -105,7 +165,10 @@ fn a_kill_or_a_lost_reply_at_each_write_makes_no_duplicate() {
         assert_filed_once(&github);
         world.ok(&["building", "2", "--surface", "cli", "--name", "greet"]);
         finish("greet");
-        assert_eq!((github.held().pulls.len(), writes.load(Ordering::SeqCst)), (1, if kills { 20 } else { 10 }));
+        assert_eq!(
+            (github.held().pulls.len(), writes.load(Ordering::SeqCst)),
+            (1, if kills { 20 } else { 10 })
+        );
     }
 }
 
@@ -120,9 +183,23 @@ fn rounds_that_run_out_open_no_pull_request() {
     let mut editor = world.editor();
     begin_building(&mut editor, json!({}));
     assert_says(&editor.take(Kind::Confirm), Code::Finding, "C1 fails");
-    assert_eq!(world.read(".socratic/building/greet.md").matches("ROUND_FAILED").count(), 5);
+    assert_eq!(
+        world
+            .read(".socratic/building/greet.md")
+            .matches("ROUND_FAILED")
+            .count(),
+        5
+    );
     assert!(github.held().pulls.is_empty());
-    assert_eq!(world.git(&["--git-dir", "../origin.git", "branch", "--format=%(refname:short)"]), "work");
+    assert_eq!(
+        world.git(&[
+            "--git-dir",
+            "../origin.git",
+            "branch",
+            "--format=%(refname:short)"
+        ]),
+        "work"
+    );
 }
 
 #[test]
@@ -130,15 +207,24 @@ fn access_is_checked_before_anything_is_spent() {
     let cases = [
         (SSH, Some((401, "")), "does not accept the token"),
         (SSH, Some((403, "")), "The token may not do this"),
-        (SSH, Some((403, "retry-after: 3600\r\n")), "rate limit is reached. Retry in 60 minutes"),
+        (
+            SSH,
+            Some((403, "retry-after: 3600\r\n")),
+            "rate limit is reached. Retry in 60 minutes",
+        ),
         ("ssh://git@github.com/stranger/shop", None, "cannot push"),
     ];
     for (origin, refusal, message) in cases {
         let mut world = project();
         let github = Github::behind(&mut world, origin);
-        github.held().mishaps =
-            Some(Arc::new(move |_| refusal.map(|(status, headers)| Mishap::Refused(status, headers))));
-        assert_says(&begin_building(&mut world.editor(), json!({})), Code::Failed, message);
+        github.held().mishaps = Some(Arc::new(move |_| {
+            refusal.map(|(status, headers)| Mishap::Refused(status, headers))
+        }));
+        assert_says(
+            &begin_building(&mut world.editor(), json!({})),
+            Code::Failed,
+            message,
+        );
         assert!(world.model.all().is_empty());
     }
 }
@@ -150,7 +236,8 @@ fn a_session_takes_its_ticket_from_an_issue_after_a_short_rate_limit() {
     github.held().file(&json!("Free shipping"), &json!(TICKET));
     let seen = AtomicUsize::new(0);
     github.held().mishaps = Some(Arc::new(move |_| {
-        (seen.fetch_add(1, Ordering::SeqCst) == 0).then_some(Mishap::Refused(429, "retry-after: 0\r\n"))
+        (seen.fetch_add(1, Ordering::SeqCst) == 0)
+            .then_some(Mishap::Refused(429, "retry-after: 0\r\n"))
     }));
     world.ok(&["start", "--issue", "1", "--name", NAME]);
     assert_has(&world.read(SESSION), TICKET);
@@ -164,9 +251,15 @@ fn without_a_repository_an_interview_can_end_early_and_the_issues_stay_files() {
     editor.begin(json!({"workflow": "interview", "ticket": "A greeter"}));
     assert_says(&editor.idle(), Code::Question, "Who is greeted?");
     assert_eq!(editor.take(Kind::Close).status, "spec-written");
-    editor.run = editor.set_going(Kind::Start, "", "")["run"].as_str().unwrap().to_owned();
+    editor.run = editor.set_going(Kind::Start, "", "")["run"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     assert_eq!(editor.idle().status, "drafted");
-    assert_has(&world.read(&format!(".socratic/planning/{}/draft-2.md", editor.run)), "**Given** a name");
+    assert_has(
+        &world.read(&format!(".socratic/planning/{}/draft-2.md", editor.run)),
+        "**Given** a name",
+    );
 }
 
 #[test]
@@ -174,7 +267,10 @@ fn a_token_goes_only_to_the_host_that_it_is_for() {
     let mut world = World::new();
     let github = Github::behind(&mut world, "git@code.example:acme/shop.git");
     github.held().file(&json!("Free shipping"), &json!(TICKET));
-    assert_has(&world.refused(&["start", "--issue", "1"]), "no token for code.example");
+    assert_has(
+        &world.refused(&["start", "--issue", "1"]),
+        "no token for code.example",
+    );
     world.set("GH_ENTERPRISE_TOKEN", "dummy-enterprise-token");
     world.ok(&["start", "--issue", "1"]);
     assert!(
@@ -185,7 +281,10 @@ fn a_token_goes_only_to_the_host_that_it_is_for() {
             .all(|request| request.headers["authorization"] == "Bearer dummy-enterprise-token")
     );
     world.settings("");
-    assert_has(&world.refused(&["start", "--issue", "1"]), "no `origin` on GitHub");
+    assert_has(
+        &world.refused(&["start", "--issue", "1"]),
+        "no `origin` on GitHub",
+    );
 }
 
 #[test]
@@ -194,7 +293,12 @@ fn an_issue_is_read_from_the_repository_that_is_named_or_else_from_a_fork_that_h
         ("fork", "1", "acme/shop", "#1"),
         ("own-fork", "#1", "own-fork/shop", "own-fork/shop#1"),
         ("own-fork", "acme/shop#1", "acme/shop", "#1"),
-        ("acme", "https://github.com/other/lib.js/issues/1#issuecomment-7", "other/lib.js", "other/lib.js#1"),
+        (
+            "acme",
+            "https://github.com/other/lib.js/issues/1#issuecomment-7",
+            "other/lib.js",
+            "other/lib.js#1",
+        ),
     ];
     for (owner, named, repository, label) in cases {
         let mut world = World::new();
@@ -202,9 +306,15 @@ fn an_issue_is_read_from_the_repository_that_is_named_or_else_from_a_fork_that_h
         github.held().file(&json!("Free shipping"), &json!(TICKET));
 
         world.ok(&["start", "--issue", named, "--name", NAME, "--yes"]);
-        assert_eq!(github.held().requests.last().unwrap().path, format!("/api/v3/repos/{repository}/issues/1"));
+        assert_eq!(
+            github.held().requests.last().unwrap().path,
+            format!("/api/v3/repos/{repository}/issues/1")
+        );
         assert_has(&world.read(SESSION), &format!("From issue {label}."));
-        assert_has(&world.refused(&["start", "--issue", "https://git.example/a/b/issues/1"]), "is on git.example");
+        assert_has(
+            &world.refused(&["start", "--issue", "https://git.example/a/b/issues/1"]),
+            "is on git.example",
+        );
     }
 }
 
@@ -215,13 +325,24 @@ fn a_sub_issue_of_another_repository_is_not_built_and_a_server_without_blockers_
     for title in ["The epic", "Their part", "Our part"] {
         github.held().file(&json!(title), &json!("Greet."));
     }
-    github.held().issues[1]["repository_url"] = "https://api.github.example/repos/acme/other".into();
-    github.held().links.insert("1/sub_issues".to_owned(), vec![2, 3]);
-    github.held().mishaps =
-        Some(Arc::new(|request| request.path.contains("blocked_by").then_some(Mishap::Refused(404, ""))));
+    github.held().issues[1]["repository_url"] =
+        "https://api.github.example/repos/acme/other".into();
+    github
+        .held()
+        .links
+        .insert("1/sub_issues".to_owned(), vec![2, 3]);
+    github.held().mishaps = Some(Arc::new(|request| {
+        request
+            .path
+            .contains("blocked_by")
+            .then_some(Mishap::Refused(404, ""))
+    }));
     cast(&world, &CLI, "#3", true);
 
-    begin_building(&mut world.editor(), json!({"issues": ["1"], "surface": "cli"}));
+    begin_building(
+        &mut world.editor(),
+        json!({"issues": ["1"], "surface": "cli"}),
+    );
     let words = world.model.all()[0].words.clone();
     assert_has(&words, "[#3] Our part");
     assert_lacks(&words, "Their part");
@@ -235,6 +356,11 @@ fn a_secondary_rate_limit_that_names_no_time_is_waited_out() {
 
     let mut editor = world.editor();
     editor.begin(json!({"workflow": "building", "name": NAME, "ticket": "", "issues": ["1"]}));
-    editor.wait(|editor| editor.was_told("window/logMessage", "rate limit is reached. Trying again in 60 seconds"));
+    editor.wait(|editor| {
+        editor.was_told(
+            "window/logMessage",
+            "rate limit is reached. Trying again in 60 seconds",
+        )
+    });
     editor.take(Kind::Cancel);
 }

@@ -9,20 +9,32 @@ use std::io::Write;
 /// A real crate from this project's own lock file, served by a registry on loopback.
 fn registry() -> (String, String) {
     let lock: toml::Table = include_str!("../../Cargo.lock").parse().unwrap();
-    let package =
-        lock["package"].as_array().unwrap().iter().find(|package| package["name"].as_str() == Some("strsim")).unwrap();
-    let (version, checksum) = (package["version"].as_str().unwrap().to_owned(), package["checksum"].as_str().unwrap());
-    let cargo_home =
-        std::env::var_os("CARGO_HOME").map_or_else(|| std::env::home_dir().unwrap().join(".cargo"), Into::into);
-    let mut caches = std::fs::read_dir(cargo_home.join("registry/cache")).unwrap().flatten();
-    let archive =
-        caches.find_map(|cache| std::fs::read(cache.path().join(format!("strsim-{version}.crate"))).ok()).unwrap();
-    let entry =
-        json!({"name": "strsim", "vers": version, "deps": [], "cksum": checksum, "features": {}, "yanked": false});
+    let package = lock["package"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|package| package["name"].as_str() == Some("strsim"))
+        .unwrap();
+    let (version, checksum) = (
+        package["version"].as_str().unwrap().to_owned(),
+        package["checksum"].as_str().unwrap(),
+    );
+    let cargo_home = std::env::var_os("CARGO_HOME")
+        .map_or_else(|| std::env::home_dir().unwrap().join(".cargo"), Into::into);
+    let mut caches = std::fs::read_dir(cargo_home.join("registry/cache"))
+        .unwrap()
+        .flatten();
+    let archive = caches
+        .find_map(|cache| std::fs::read(cache.path().join(format!("strsim-{version}.crate"))).ok())
+        .unwrap();
+    let entry = json!({"name": "strsim", "vers": version, "deps": [], "cksum": checksum, "features": {}, "yanked": false});
     let url = http::serve(move |request, stream| match request.path.as_str() {
-        "/config.json" => {
-            http::respond_json(stream, 200, "", &json!({"dl": format!("http://{}/crates", request.headers["host"])}))
-        }
+        "/config.json" => http::respond_json(
+            stream,
+            200,
+            "",
+            &json!({"dl": format!("http://{}/crates", request.headers["host"])}),
+        ),
         "/st/rs/strsim" => http::respond_json(stream, 200, "", &entry),
         _ => {
             http::respond(stream, 200, "", "");
@@ -39,7 +51,10 @@ fn a_change_that_adds_a_real_dependency_finishes_with_one_grant() {
         let mut world = World::with(&[
             ("Cargo.toml", manifest),
             (".gitignore", "/target\n"),
-            ("src/lib.rs", "pub fn apart(_a: &str, _b: &str) -> usize { 0 }\n"),
+            (
+                "src/lib.rs",
+                "pub fn apart(_a: &str, _b: &str) -> usize { 0 }\n",
+            ),
         ]);
         if world.lacks_sandbox() {
             return;
@@ -49,9 +64,16 @@ fn a_change_that_adds_a_real_dependency_finishes_with_one_grant() {
         world.write("../home/.cargo/config.toml", &format!("[net]\nretry = 0\n[source.crates-io]\nreplace-with = \"local\"\n[source.local]\nregistry = \"sparse+{url}/\"\n"));
         let proof = prove("src/lib.rs", "counts");
         let work = vec![
-            edit("src/lib.rs", "}\n", "}\n\n#[test]\nfn counts() {\n    assert_eq!(apart(\"a\", \"b\"), 1);\n}\n"),
+            edit(
+                "src/lib.rs",
+                "}\n",
+                "}\n\n#[test]\nfn counts() {\n    assert_eq!(apart(\"a\", \"b\"), 1);\n}\n",
+            ),
             proof.clone(),
-            write("Cargo.toml", &format!("{manifest}\n[dependencies]\nstrsim = \"{version}\"\n")),
+            write(
+                "Cargo.toml",
+                &format!("{manifest}\n[dependencies]\nstrsim = \"{version}\"\n"),
+            ),
             edit("src/lib.rs", "{ 0 }", "{ strsim::levenshtein(_a, _b) }"),
             proof,
         ];
@@ -62,7 +84,10 @@ fn a_change_that_adds_a_real_dependency_finishes_with_one_grant() {
             json!({"files": ["Cargo.toml", "src/"], "test_command": "cargo test", "grants": if planned { vec!["network"] } else { vec![] }}),
             work,
         );
-        assert_eq!(said(&editor.state(), Code::Gate)[0].contains("Grant: network"), planned);
+        assert_eq!(
+            said(&editor.state(), Code::Gate)[0].contains("Grant: network"),
+            planned
+        );
         let mut run = editor.take(Kind::Confirm);
         if !planned {
             assert_says(&run, Code::Gate, "(network): cargo test");
@@ -70,7 +95,10 @@ fn a_change_that_adds_a_real_dependency_finishes_with_one_grant() {
             run = editor.choose(SESSION, "## Ticket", "Allow and retry");
         }
         assert_says(&run, Code::Gate, "Clean");
-        assert!(!world.home.join(".cargo/registry").exists(), "the user's own cache is not written");
+        assert!(
+            !world.home.join(".cargo/registry").exists(),
+            "the user's own cache is not written"
+        );
     }
 }
 
@@ -102,20 +130,36 @@ impl Postgres {
                 .arg(folder.path());
             command
         };
-        let made = World::finish(command("initdb").args(["--no-sync", "-A", "trust", "-U", "shop"]));
+        let made =
+            World::finish(command("initdb").args(["--no-sync", "-A", "trust", "-U", "shop"]));
         assert_eq!(made.code, 0, "{made:?}");
-        let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let port = std::net::TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap()
+            .port();
         let server = command("postgres")
             .args(["-h", "127.0.0.1", "-k", "", "-p", &port.to_string()])
             .stderr(std::process::Stdio::null())
             .spawn()
             .unwrap();
         until("PostgreSQL", || {
-            World::finish(world.command("pg_isready").args(["-h", "127.0.0.1", "-U", "shop", "-p", &port.to_string()]))
-                .code
+            World::finish(world.command("pg_isready").args([
+                "-h",
+                "127.0.0.1",
+                "-U",
+                "shop",
+                "-p",
+                &port.to_string(),
+            ]))
+            .code
                 == 0
         });
-        Self { server, port, _folder: folder }
+        Self {
+            server,
+            port,
+            _folder: folder,
+        }
     }
 }
 
@@ -146,9 +190,19 @@ fn tests_that_need_a_real_postgresql_finish_with_one_grant_that_opens_no_other_p
         &world,
         &mut editor,
         json!({"files": ["query.sql"], "test_command": "pytest"}),
-        vec![write("test_query.py", &test), proof.clone(), write("query.sql", "select 6 * 7;\n"), proof, shell(&other)],
+        vec![
+            write("test_query.py", &test),
+            proof.clone(),
+            write("query.sql", "select 6 * 7;\n"),
+            proof,
+            shell(&other),
+        ],
     );
-    assert_says(&editor.take(Kind::Confirm), Code::Gate, &format!("(port {})", postgres.port));
+    assert_says(
+        &editor.take(Kind::Confirm),
+        Code::Gate,
+        &format!("(port {})", postgres.port),
+    );
     assert_has(&world.ok(&["confirm", NAME, "--yes"]), "Clean");
     assert_eq!(world.read("seen.lock"), "other port: 111\n");
 }
@@ -159,10 +213,18 @@ fn a_variable_is_granted_by_the_settings_or_on_request_and_a_refusal_lets_the_wo
     if world.lacks_sandbox() {
         return;
     }
-    ["STANDING", "ASKED", "REFUSED"].into_iter().for_each(|name| world.set(name, "set"));
-    world.settings(&format!("[grants]\n{:?} = [\"env STANDING\"]", world.project.to_str().unwrap()));
+    ["STANDING", "ASKED", "REFUSED"]
+        .into_iter()
+        .for_each(|name| world.set(name, "set"));
+    world.settings(&format!(
+        "[grants]\n{:?} = [\"env STANDING\"]",
+        world.project.to_str().unwrap()
+    ));
     let needing = |name: &str| {
-        call("shell", json!({"command": "echo $STANDING,$ASKED,$REFUSED >> seen", "needs": [format!("env {name}")]}))
+        call(
+            "shell",
+            json!({"command": "echo $STANDING,$ASKED,$REFUSED >> seen", "needs": [format!("env {name}")]}),
+        )
     };
     let mut editor = world.editor();
     prepare(
@@ -183,20 +245,37 @@ fn with_no_sandbox_the_gates_commands_run_and_any_other_is_a_question() {
     world.only_programs(&["git", "python3", "touch"]);
     world.set("OPENAI_API_KEY", "dummy-key-0123456789");
     let mut editor = world.editor();
-    assert_says(&editor.reach("plan-pending"), Code::Gate, "no working sandbox");
+    assert_says(
+        &editor.reach("plan-pending"),
+        Code::Gate,
+        "no working sandbox",
+    );
     assert_says(&editor.take(Kind::Confirm), Code::Gate, "Clean");
 
-    let commands =
-        ["python3 -m unittest", "touch -m one", "touch -m two", "touch -m three; echo \"[$OPENAI_API_KEY]\" > four"];
-    world.model.queue("implementer", [calls(commands.map(shell))]);
-    assert_says(&editor.take_with(Kind::Revise, "", "More."), Code::Gate, "with all your rights: touch -m one");
+    let commands = [
+        "python3 -m unittest",
+        "touch -m one",
+        "touch -m two",
+        "touch -m three; echo \"[$OPENAI_API_KEY]\" > four",
+    ];
+    world
+        .model
+        .queue("implementer", [calls(commands.map(shell))]);
+    assert_says(
+        &editor.take_with(Kind::Revise, "", "More."),
+        Code::Gate,
+        "with all your rights: touch -m one",
+    );
     assert!(!world.path(&world.in_session("one")).exists());
     assert_says(
         &editor.choose(SESSION, "## Ticket", "Allow and retry: every `touch -m …`"),
         Code::Gate,
         "touch -m three; echo",
     );
-    assert_eq!(["two", "three"].map(|file| world.path(&world.in_session(file)).exists()), [true, false]);
+    assert_eq!(
+        ["two", "three"].map(|file| world.path(&world.in_session(file)).exists()),
+        [true, false]
+    );
     editor.choose(SESSION, "## Ticket", "Allow and retry: this command");
     assert_eq!(world.read("four"), "[]\n");
 }
@@ -211,7 +290,14 @@ fn a_command_is_bounded_in_time_and_output_and_leaves_no_process() {
     editor.reach("plan-pending");
     world.replace(PLAN, "`python3 -m unittest`", "`true`");
     world.settings("[limits]\ncommand_seconds = 3");
-    let told = attempt(&world, &mut editor, vec![shell("yes"), shell("sleep 1000 & echo left")]);
-    assert!(told[0].len() < 30_000 && told[0].ends_with("[Stopped after 3 seconds: limits.command_seconds.]"));
+    let told = attempt(
+        &world,
+        &mut editor,
+        vec![shell("yes"), shell("sleep 1000 & echo left")],
+    );
+    assert!(
+        told[0].len() < 30_000
+            && told[0].ends_with("[Stopped after 3 seconds: limits.command_seconds.]")
+    );
     assert_eq!(told[1], "Exit status 0.\nleft\n");
 }

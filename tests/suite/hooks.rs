@@ -3,8 +3,7 @@
 use crate::support::project::*;
 use crate::support::*;
 
-const CONVENTIONAL: &str =
-    "#!/bin/sh\nhead -1 \"$1\" | grep -qE '^(feat|fix): ' || { echo 'Start with feat: or fix:'; exit 1; }\n";
+const CONVENTIONAL: &str = "#!/bin/sh\nhead -1 \"$1\" | grep -qE '^(feat|fix): ' || { echo 'Start with feat: or fix:'; exit 1; }\n";
 const UNTIDY: &str = "rate = 1   \n";
 /// Trims lines, and fails if it has.
 const TRIM: &str = "#!/bin/sh\ngrep -q ' $' \"$@\" || exit 0\nsed -i 's/ *$//' \"$@\"\nexit 1\n";
@@ -22,7 +21,10 @@ fn with_husky() -> World {
     let world = shop();
     world.add_node_modules();
     world.write_program("trim", &TRIM.replace("exit 1", ""));
-    world.write("package.json", r#"{"lint-staged": {"*.{py,txt}": "./trim"}}"#);
+    world.write(
+        "package.json",
+        r#"{"lint-staged": {"*.{py,txt}": "./trim"}}"#,
+    );
     world.write(".husky/pre-commit", "npx lint-staged\n");
     world.sh("npx husky");
     world.commit();
@@ -50,19 +52,34 @@ fn what_husky_and_pre_commit_reformat_is_kept_and_tested() {
                 world,
                 &mut editor,
                 "python3 rates.py",
-                vec![write("rates.py", UNTIDY), shell("git clean -fdx .husky; rm -rf .git/hooks")],
+                vec![
+                    write("rates.py", UNTIDY),
+                    shell("git clean -fdx .husky; rm -rf .git/hooks"),
+                ],
             );
             world.write("notes.txt", "mine, and unstaged  \n");
             world.ok(&["close", NAME, "--commit"]);
-            assert_eq!([world.sh("git show HEAD:rates.py"), world.read("rates.py")], ["rate = 1\n"; 2]);
+            assert_eq!(
+                [world.sh("git show HEAD:rates.py"), world.read("rates.py")],
+                ["rate = 1\n"; 2]
+            );
             assert_eq!(world.git(&["status", "--short"]), " M notes.txt");
             assert_eq!(world.read("notes.txt"), "mine, and unstaged  \n");
-            assert_has(&world.ok(&["log", NAME]), "on what the hook has reformatted");
+            assert_has(
+                &world.ok(&["log", NAME]),
+                "on what the hook has reformatted",
+            );
 
             let asked = world.model.asked("implementer").len();
-            assert_eq!(run_task(world, &mut editor, vec![write("more.py", UNTIDY)]).status, "done");
             assert_eq!(
-                (world.read("more.py").as_str(), world.model.asked("implementer").len() - asked),
+                run_task(world, &mut editor, vec![write("more.py", UNTIDY)]).status,
+                "done"
+            );
+            assert_eq!(
+                (
+                    world.read("more.py").as_str(),
+                    world.model.asked("implementer").len() - asked
+                ),
                 ("rate = 1\n", 2)
             );
         });
@@ -72,22 +89,42 @@ fn what_husky_and_pre_commit_reformat_is_kept_and_tested() {
 #[test]
 fn a_hook_that_breaks_the_tests_or_refuses_commits_nothing() {
     for (hook, message) in [
-        ("echo broken >>rates.py; git add rates.py", "has new failures"),
-        ("echo more >>notes.txt; echo No.; exit 1", "hook refused:\n  No."),
+        (
+            "echo broken >>rates.py; git add rates.py",
+            "has new failures",
+        ),
+        (
+            "echo more >>notes.txt; echo No.; exit 1",
+            "hook refused:\n  No.",
+        ),
     ] {
         let world = shop();
         if world.lacks_sandbox() {
             return;
         }
         world.write_program(".git/hooks/pre-commit", &format!("#!/bin/sh\n{hook}\n"));
-        build(&world, &mut Editor::relayed(&world), "python3 rates.py", vec![write("rates.py", UNTIDY)]);
+        build(
+            &world,
+            &mut Editor::relayed(&world),
+            "python3 rates.py",
+            vec![write("rates.py", UNTIDY)],
+        );
         let before = world.contents();
         assert_has(&world.refused(&["close", NAME, "--commit"]), message);
         if message.contains("No.") {
             world.cli(&["revise", NAME, "Mend that."]);
-            assert_has(&world.model.last("implementer").words, "Your work could not be committed");
+            assert_has(
+                &world.model.last("implementer").words,
+                "Your work could not be committed",
+            );
         }
-        assert_eq!((world.git(&["log", "--format=%s"]).as_str(), world.contents()), ("Step", before));
+        assert_eq!(
+            (
+                world.git(&["log", "--format=%s"]).as_str(),
+                world.contents()
+            ),
+            ("Step", before)
+        );
     }
 }
 
@@ -102,7 +139,10 @@ fn the_implementer_writes_the_subject_and_a_refusal_retries_only_the_message() {
         world.write_program(".git/hooks/commit-msg", CONVENTIONAL);
         world.write_program(".git/hooks/pre-commit", "#!/bin/sh\ntrue\n");
         let submit = |message: &str| {
-            call("submit_implementer", json!({"status": "DONE", "built": "A rate.", "commit_message": message}))
+            call(
+                "submit_implementer",
+                json!({"status": "DONE", "built": "A rate.", "commit_message": message}),
+            )
         };
         let reword = calls([write("rates.py", "unreviewed"), submit("feat: add a rate")]);
         let first = calls([write("rates.py", "rate = 1\n"), submit("Add a rate")]);
@@ -110,11 +150,21 @@ fn the_implementer_writes_the_subject_and_a_refusal_retries_only_the_message() {
         if as_task {
             plan_task(&world, &mut editor, "go");
         } else {
-            prepare(&world, &mut editor, json!({"behaviors": [], "files": ["{any,*}"]}), Vec::new());
+            prepare(
+                &world,
+                &mut editor,
+                json!({"behaviors": [], "files": ["{any,*}"]}),
+                Vec::new(),
+            );
         }
         world.model.rule(move |asked| {
-            (asked.role == "implementer")
-                .then(|| if asked.words.contains("Start with feat:") { reword.clone() } else { first.clone() })
+            (asked.role == "implementer").then(|| {
+                if asked.words.contains("Start with feat:") {
+                    reword.clone()
+                } else {
+                    first.clone()
+                }
+            })
         });
 
         editor.take(Kind::Confirm);
@@ -122,13 +172,25 @@ fn the_implementer_writes_the_subject_and_a_refusal_retries_only_the_message() {
             world.ok(&["close", NAME, "--commit"]);
         }
         assert_eq!(world.git(&["log", "-1", "--format=%B"]), "feat: add a rate");
-        assert_eq!([world.sh("git show HEAD:rates.py"), world.read("rates.py")], ["rate = 1\n"; 2]);
-        assert_has(world.model.last("implementer").input("recent_commits"), "fix: round down");
+        assert_eq!(
+            [world.sh("git show HEAD:rates.py"), world.read("rates.py")],
+            ["rate = 1\n"; 2]
+        );
+        assert_has(
+            world.model.last("implementer").input("recent_commits"),
+            "fix: round down",
+        );
         assert_eq!(
             ["implementer", "quality_reviewer"].map(|role| world.model.asked(role).len()),
             [2, usize::from(as_task)]
         );
-        assert_eq!(world.ok(&["log", &editor.run]).matches("hooks/pre-commit").count(), 1);
+        assert_eq!(
+            world
+                .ok(&["log", &editor.run])
+                .matches("hooks/pre-commit")
+                .count(),
+            1
+        );
     }
 }
 
@@ -139,39 +201,85 @@ fn a_message_that_is_never_accepted_ends_at_a_bound_and_the_user_can_give_one() 
         return;
     }
     world.write_program(".git/hooks/commit-msg", CONVENTIONAL);
-    build(&world, &mut Editor::relayed(&world), "true", vec![write("rates.py", "rate = 1\n")]);
-    let stubborn = submit("implementer", json!({"status": "DONE", "built": "It.", "commit_message": "Mine"}));
+    build(
+        &world,
+        &mut Editor::relayed(&world),
+        "true",
+        vec![write("rates.py", "rate = 1\n")],
+    );
+    let stubborn = submit(
+        "implementer",
+        json!({"status": "DONE", "built": "It.", "commit_message": "Mine"}),
+    );
     world.model.rule(move |_| Some(stubborn.clone()));
 
-    assert_has(&world.refused(&["close", NAME, "--commit"]), "a `--message` of your own");
+    assert_has(
+        &world.refused(&["close", NAME, "--commit"]),
+        "a `--message` of your own",
+    );
     world.replace("rates.py", "1", "2");
-    world.ok(&["close", NAME, "--commit", "--message", "fix: by hand", "--include-edits"]);
-    assert_eq!(world.sh("git log -1 --format=%s; git show HEAD:rates.py"), "fix: by hand\nrate = 2\n");
+    world.ok(&[
+        "close",
+        NAME,
+        "--commit",
+        "--message",
+        "fix: by hand",
+        "--include-edits",
+    ]);
+    assert_eq!(
+        world.sh("git log -1 --format=%s; git show HEAD:rates.py"),
+        "fix: by hand\nrate = 2\n"
+    );
 }
 
 #[test]
 fn a_commit_is_refused_during_a_merge_and_asked_about_on_another_branch() {
     let world = shop();
     world.sh("git switch -qc main; echo theirs >other.txt; git add .; git commit -qm Other; git switch -q work; git commit -q --allow-empty -m Ours");
-    build(&world, &mut Editor::relayed(&world), "true", vec![write("rates.py", "rate = 1\n")]);
+    build(
+        &world,
+        &mut Editor::relayed(&world),
+        "true",
+        vec![write("rates.py", "rate = 1\n")],
+    );
 
     world.git(&["merge", "--no-commit", "main"]);
-    assert_has(&world.refused(&["close", NAME, "--commit"]), "A merge is under way");
+    assert_has(
+        &world.refused(&["close", NAME, "--commit"]),
+        "A merge is under way",
+    );
     world.sh("git merge --abort; git switch -q main");
-    assert_has(&world.refused(&["close", NAME, "--commit"]), "The work began on work, and you are now on main");
+    assert_has(
+        &world.refused(&["close", NAME, "--commit"]),
+        "The work began on work, and you are now on main",
+    );
     assert_eq!(world.git(&["log", "-1", "--format=%s"]), "Other");
 
     world.ok(&["confirm", NAME, "--yes"]);
-    assert_eq!(world.sh("git show --name-only --format= main; git status --short"), "rates.py\n");
+    assert_eq!(
+        world.sh("git show --name-only --format= main; git status --short"),
+        "rates.py\n"
+    );
 }
 
 #[test]
 fn with_no_sandbox_a_hook_is_a_question() {
     let mut world = shop();
     world.only_programs(&["git", "python3"]);
-    world.write_program(".git/hooks/commit-msg", "#!/bin/sh\necho 'Checked: yes' >>\"$1\"\n");
-    build(&world, &mut Editor::relayed(&world), "python3 rates.py", vec![write("rates.py", "rate = 1\n")]);
-    assert_has(&world.refused(&["close", NAME, "--commit"]), "with all your rights");
+    world.write_program(
+        ".git/hooks/commit-msg",
+        "#!/bin/sh\necho 'Checked: yes' >>\"$1\"\n",
+    );
+    build(
+        &world,
+        &mut Editor::relayed(&world),
+        "python3 rates.py",
+        vec![write("rates.py", "rate = 1\n")],
+    );
+    assert_has(
+        &world.refused(&["close", NAME, "--commit"]),
+        "with all your rights",
+    );
     world.ok(&["confirm", NAME, "--yes"]);
     assert_has(&world.git(&["log", "-1"]), "Checked: yes");
 }

@@ -41,7 +41,9 @@ fn pause() -> model::Call {
 
 fn meanwhile(world: &World, editor: &mut Editor, user: impl FnOnce(&mut Editor)) -> RunInfo {
     editor.set_going(Kind::Confirm, "", "");
-    until("the command", || world.path(&world.in_session("paused.db")).exists());
+    until("the command", || {
+        world.path(&world.in_session("paused.db")).exists()
+    });
     user(editor);
     world.write(&world.in_session("go.db"), "");
     editor.idle()
@@ -54,8 +56,16 @@ fn a_worktree_has_all_that_the_checkout_has_and_no_write_reaches_the_original() 
                     tail -1 docs/guide.md; stat -c %a README.md; ls -d empty; git status --short; git log -1 --format=%s HEAD^; git -C lib log --format=%s HEAD^";
         let wreck = "git clean -ffdx; git reset -q --hard; git stash -u; mv .env .env.bak; echo x >lib/lib.py; \
                      echo x >dev.db; echo x >node_modules/new; git branch -D work; git gc -q --prune=now; rm -rf .git";
-        let mut editor =
-            at_gate(world, vec![shell(look), shell(wreck), fix(), write("build/out", "x"), write("lib/lib.py", "x")]);
+        let mut editor = at_gate(
+            world,
+            vec![
+                shell(look),
+                shell(wreck),
+                fix(),
+                write("build/out", "x"),
+                write("lib/lib.py", "x"),
+            ],
+        );
         let before = world.tree();
 
         let run = editor.take(Kind::Confirm);
@@ -65,8 +75,16 @@ fn a_worktree_has_all_that_the_checkout_has_and_no_write_reaches_the_original() 
         );
         assert_eq!(differing(&before, &world.tree()), ["shipping.py"]);
         assert_says(&run, Code::Gate, "Not a clean success: 1 file changed");
-        assert_says(&run, Code::Gate, "build/out was left out, since git ignores it");
-        assert_says(&run, Code::Gate, "lib/lib.py was left out, since it belongs to a submodule");
+        assert_says(
+            &run,
+            Code::Gate,
+            "build/out was left out, since git ignores it",
+        );
+        assert_says(
+            &run,
+            Code::Gate,
+            "lib/lib.py was left out, since it belongs to a submodule",
+        );
     });
 }
 
@@ -86,21 +104,39 @@ fn a_folder_that_has_taken_a_tracked_files_place_is_in_the_worktree() {
 fn what_the_user_saves_while_a_command_runs_is_not_the_runs() {
     on_each_system(lived_in, |world| {
         let mut editor = at_gate(world, vec![fix(), pause()]);
-        let run = meanwhile(world, &mut editor, |_| drop(world.sh("echo more >>README.md; echo note >notes.txt")));
+        let run = meanwhile(world, &mut editor, |_| {
+            drop(world.sh("echo more >>README.md; echo note >notes.txt"))
+        });
         assert_says(&run, Code::Gate, "Clean: 1 file changed");
 
         world.ok(&["close", NAME, "--commit"]);
-        assert_eq!(world.git(&["show", "--name-only", "--format="]), "shipping.py");
+        assert_eq!(
+            world.git(&["show", "--name-only", "--format="]),
+            "shipping.py"
+        );
         world.ok(&["undo", NAME]);
-        assert_eq!((world.read("README.md").ends_with("more\n"), world.read("notes.txt").as_str()), (true, "note\n"));
+        assert_eq!(
+            (
+                world.read("README.md").ends_with("more\n"),
+                world.read("notes.txt").as_str()
+            ),
+            (true, "note\n")
+        );
         assert_lacks(&world.read("shipping.py"), "5000");
     });
 }
 
 #[test]
 fn a_save_between_the_models_read_and_its_write_is_merged_or_is_a_gate() {
-    let rewritten =
-        (1..=30).map(|line| if line == 25 { "THEIRS\n".to_owned() } else { format!("{line}\n") }).collect::<String>();
+    let rewritten = (1..=30)
+        .map(|line| {
+            if line == 25 {
+                "THEIRS\n".to_owned()
+            } else {
+                format!("{line}\n")
+            }
+        })
+        .collect::<String>();
     for way in ["apart", "taken back", "resolved"] {
         let world = lived_in();
         if world.lacks_sandbox() {
@@ -108,14 +144,28 @@ fn a_save_between_the_models_read_and_its_write_is_merged_or_is_a_gate() {
         }
         let mut editor = at_gate(
             &world,
-            vec![call("read", json!({"path": "README.md"})), pause(), write("README.md", &rewritten), fix()],
+            vec![
+                call("read", json!({"path": "README.md"})),
+                pause(),
+                write("README.md", &rewritten),
+                fix(),
+            ],
         );
         let line = if way == "apart" { "\n3\n" } else { "\n25\n" };
-        let mut run = meanwhile(&world, &mut editor, |_| world.replace("README.md", line, "\nMINE\n"));
+        let mut run = meanwhile(&world, &mut editor, |_| {
+            world.replace("README.md", line, "\nMINE\n")
+        });
 
         if way != "apart" {
-            assert_says(&run, Code::Gate, "Your edits overlap the run's in README.md, so nothing was merged");
-            assert!(!world.read("README.md").contains("THEIRS") && !world.read("shipping.py").contains("5000"));
+            assert_says(
+                &run,
+                Code::Gate,
+                "Your edits overlap the run's in README.md, so nothing was merged",
+            );
+            assert!(
+                !world.read("README.md").contains("THEIRS")
+                    && !world.read("shipping.py").contains("5000")
+            );
         }
         if way == "taken back" {
             world.replace("README.md", "MINE", "25");
@@ -123,21 +173,35 @@ fn a_save_between_the_models_read_and_its_write_is_merged_or_is_a_gate() {
         } else if way == "resolved" {
             // Its first answer leaves the markers in.
             let resolve = shell("sed -i '/^[<=>]\\{7\\}/d' README.md");
-            world
-                .model
-                .rule(move |asked| asked.words.contains("must not stand").then(|| calls([resolve.clone(), done()])));
+            world.model.rule(move |asked| {
+                asked
+                    .words
+                    .contains("must not stand")
+                    .then(|| calls([resolve.clone(), done()]))
+            });
             run = editor.take(Kind::Revise);
-            assert_has(&world.model.last("implementer").words, "between conflict markers");
+            assert_has(
+                &world.model.last("implementer").words,
+                "between conflict markers",
+            );
         }
 
         assert_says(&run, Code::Gate, "Clean: 2 files changed");
         let merged = world.read("README.md");
         assert_eq!(
-            [merged.contains("MINE"), merged.contains("THEIRS"), merged.contains("<<<")],
+            [
+                merged.contains("MINE"),
+                merged.contains("THEIRS"),
+                merged.contains("<<<")
+            ],
             [way != "taken back", true, false]
         );
         editor.take(Kind::Undo);
-        assert_eq!(world.read("README.md").contains("MINE"), way != "taken back", "{way}");
+        assert_eq!(
+            world.read("README.md").contains("MINE"),
+            way != "taken back",
+            "{way}"
+        );
         assert_lacks(&world.read("README.md"), "THEIRS");
     }
 }
@@ -151,14 +215,21 @@ fn a_file_with_unsaved_changes_gets_the_change_in_its_buffer() {
         editor.open("shipping.py");
         editor.type_after(
             "shipping.py",
-            if ending == "overlapped" { "return FLAT_RATE" } else { "in cents." },
+            if ending == "overlapped" {
+                "return FLAT_RATE"
+            } else {
+                "in cents."
+            },
             " # Mine.",
         );
 
         let run = editor.take(Kind::Confirm);
         assert_eq!(world.read("shipping.py"), before);
         assert_has(&editor.text("shipping.py"), "Mine.");
-        assert_eq!(editor.text("shipping.py").contains("5000"), ending != "overlapped");
+        assert_eq!(
+            editor.text("shipping.py").contains("5000"),
+            ending != "overlapped"
+        );
         match ending {
             "saved" => editor.save("shipping.py"),
             "closed" => editor.close("shipping.py"),
@@ -166,8 +237,15 @@ fn a_file_with_unsaved_changes_gets_the_change_in_its_buffer() {
             _ => assert_says(&run, Code::Gate, "overlap the run's in shipping.py"),
         }
         let saved = world.read("shipping.py");
-        let expected = [matches!(ending, "saved" | "undone"), matches!(ending, "saved" | "closed")];
-        assert_eq!([saved.contains("Mine."), saved.contains("5000")], expected, "{ending}");
+        let expected = [
+            matches!(ending, "saved" | "undone"),
+            matches!(ending, "saved" | "closed"),
+        ];
+        assert_eq!(
+            [saved.contains("Mine."), saved.contains("5000")],
+            expected,
+            "{ending}"
+        );
     }
 }
 
@@ -176,7 +254,12 @@ fn after_a_stop_the_tree_is_untouched_and_apply_takes_the_work_so_far() {
     let world = World::new();
     let mut editor = Editor::relayed(&world);
     editor.reach("plan-pending");
-    let (before, hold) = (world.tree(), world.model.hold(|asked| asked.role == "implementer" && asked.turn == 2));
+    let (before, hold) = (
+        world.tree(),
+        world
+            .model
+            .hold(|asked| asked.role == "implementer" && asked.turn == 2),
+    );
     editor.set_going(Kind::Confirm, "", "");
     hold.reached();
     assert_has(&world.ok(&["diff", NAME]), "+++ b/test_shipping.py");
@@ -185,11 +268,20 @@ fn after_a_stop_the_tree_is_untouched_and_apply_takes_the_work_so_far() {
     assert_eq!(world.tree(), before);
 
     world.write("test_shipping.py", "mine\n");
-    assert_has(&world.refused(&["apply", NAME]), "Your edits overlap the run's in test_shipping.py");
+    assert_has(
+        &world.refused(&["apply", NAME]),
+        "Your edits overlap the run's in test_shipping.py",
+    );
     world.git(&["checkout", "test_shipping.py"]);
     let asked = world.model.all().len();
     world.ok(&["apply", NAME]);
-    assert_eq!((world.git(&["diff", "--name-only"]).as_str(), world.model.all().len()), ("test_shipping.py", asked));
+    assert_eq!(
+        (
+            world.git(&["diff", "--name-only"]).as_str(),
+            world.model.all().len()
+        ),
+        ("test_shipping.py", asked)
+    );
 
     assert_has(&world.ok(&["resume", NAME]), "Clean: 2 files changed");
     world.ok(&["undo", NAME]);
@@ -200,9 +292,19 @@ fn after_a_stop_the_tree_is_untouched_and_apply_takes_the_work_so_far() {
 fn two_sessions_build_at_once() {
     let world = World::new();
     let (mut first, mut second) = (world.editor(), world.editor());
-    prepare(&world, &mut first, json!({"behaviors": [], "files": ["{any,*}"]}), Vec::new());
+    prepare(
+        &world,
+        &mut first,
+        json!({"behaviors": [], "files": ["{any,*}"]}),
+        Vec::new(),
+    );
     second.begin(json!({"ticket": "Another.", "name": "other"}));
-    prepare(&world, &mut second, json!({"behaviors": [], "files": ["{any,*}"]}), Vec::new());
+    prepare(
+        &world,
+        &mut second,
+        json!({"behaviors": [], "files": ["{any,*}"]}),
+        Vec::new(),
+    );
     world.model.rule(|asked| {
         let work = if asked.input("ticket") == TICKET {
             fix()
@@ -218,15 +320,24 @@ fn two_sessions_build_at_once() {
         hold.reached();
     }
     drop(hold);
-    [&mut first, &mut second].into_iter().for_each(|editor| assert_says(&editor.idle(), Code::Gate, "1 file changed"));
+    [&mut first, &mut second]
+        .into_iter()
+        .for_each(|editor| assert_says(&editor.idle(), Code::Gate, "1 file changed"));
     // Each has changed the files that the other was checked on.
     for editor in [&mut first, &mut second] {
-        assert_says(&editor.take(Kind::Verify), Code::Gate, "Clean: 1 file changed");
+        assert_says(
+            &editor.take(Kind::Verify),
+            Code::Gate,
+            "Clean: 1 file changed",
+        );
     }
 
     assert_has(&world.read("shipping.py"), "5000");
     first.take(Kind::Undo);
-    assert_eq!(["5000", "any order"].map(|words| world.read("shipping.py").contains(words)), [false, true]);
+    assert_eq!(
+        ["5000", "any order"].map(|words| world.read("shipping.py").contains(words)),
+        [false, true]
+    );
 }
 
 #[test]
@@ -251,7 +362,10 @@ fn line_ends_modes_and_encodings_are_exact_in_diff_undo_and_commit() {
         let after = world.contents();
         assert_eq!(after[std::path::Path::new("private")].0 & 0o777, 0o600);
 
-        world.sh(&format!("{} diff {NAME} >../run.diff", env!("CARGO_BIN_EXE_socratic")));
+        world.sh(&format!(
+            "{} diff {NAME} >../run.diff",
+            env!("CARGO_BIN_EXE_socratic")
+        ));
         editor.take(Kind::Undo);
         assert_eq!(differing(&before, &world.contents()), NONE, "{setting}");
         world.sh("cp -a . ../copy; cd ../copy; git apply ../run.diff");
@@ -299,8 +413,14 @@ fn destructive_commands_beside_a_user_who_edits_change_only_what_the_diff_shows(
             world.without_overlays();
         }
         let mut wreck = || shell(random.choice(WRECKING).unwrap());
-        let work =
-            vec![wreck(), wreck(), pause(), wreck(), wreck(), shell("rm -f paused.db go.db; echo made >made.txt")];
+        let work = vec![
+            wreck(),
+            wreck(),
+            pause(),
+            wreck(),
+            wreck(),
+            shell("rm -f paused.db go.db; echo made >made.txt"),
+        ];
         println!("seed {seed}: {work:?}");
 
         let (mut editor, mut theirs) = (at_gate(&world, work), Default::default());
@@ -312,17 +432,31 @@ fn destructive_commands_beside_a_user_who_edits_change_only_what_the_diff_shows(
             "echo 3 >>lib/lib.py",
         ];
         let run = meanwhile(&world, &mut editor, |_| {
-            random.choose_multiple(edits, 3).into_iter().for_each(|edit| drop(world.sh(edit)));
+            random
+                .choose_multiple(edits, 3)
+                .into_iter()
+                .for_each(|edit| drop(world.sh(edit)));
             theirs = world.contents();
         });
 
         let diff = world.ok(&["diff", NAME]);
         let is_in_diff = |path: &String| {
-            diff.contains(&format!("diff --git a/{path} ")) || diff.contains(&format!("diff --git a/{path}/"))
+            diff.contains(&format!("diff --git a/{path} "))
+                || diff.contains(&format!("diff --git a/{path}/"))
         };
         let changed = differing(&theirs, &world.contents());
-        assert!(changed.iter().all(is_in_diff), "seed {seed}: {changed:?}\n{diff}");
-        for kept in [".env", "dev.db", "build/out", "node_modules/pad/index.js", "lib/lib.py", "notes.txt"] {
+        assert!(
+            changed.iter().all(is_in_diff),
+            "seed {seed}: {changed:?}\n{diff}"
+        );
+        for kept in [
+            ".env",
+            "dev.db",
+            "build/out",
+            "node_modules/pad/index.js",
+            "lib/lib.py",
+            "notes.txt",
+        ] {
             assert!(!changed.contains(&kept.to_owned()), "seed {seed}: {kept}");
         }
         assert_eq!(
@@ -332,7 +466,11 @@ fn destructive_commands_beside_a_user_who_edits_change_only_what_the_diff_shows(
             run.pending
         );
 
-        assert_eq!(editor.take(Kind::Undo).status, "plan-pending", "seed {seed}");
+        assert_eq!(
+            editor.take(Kind::Undo).status,
+            "plan-pending",
+            "seed {seed}"
+        );
         assert_eq!(differing(&theirs, &world.contents()), NONE, "seed {seed}");
     });
 }
@@ -349,7 +487,9 @@ fn a_merge_that_a_kill_cuts_short_is_finished_or_undone() {
             &world,
             &mut editor,
             json!({"behaviors": [], "files": ["{any,*}"]}),
-            vec![shell("mkdir many; for n in $(seq 100 999); do echo $n >many/$n; done")],
+            vec![shell(
+                "mkdir many; for n in $(seq 100 999); do echo $n >many/$n; done",
+            )],
         );
         let (before, status) = (world.contents(), world.ok(&["daemon", "status", "--json"]));
         editor.set_going(Kind::Confirm, "", "");
@@ -374,31 +514,61 @@ fn memory_does_not_grow_with_what_a_command_leaves() {
     }
     let mut editor = Editor::relayed(&world);
     let leave = "head -c 200M /dev/zero >large; for n in $(seq 10); do yes $n line | head -c 10M >part$n; done";
-    assert_says(&build(&world, &mut editor, "true", vec![shell(leave)]), Code::Gate, "11 files changed");
+    assert_says(
+        &build(&world, &mut editor, "true", vec![shell(leave)]),
+        Code::Gate,
+        "11 files changed",
+    );
     editor.take(Kind::Critic);
     editor.take(Kind::Diff);
     assert_eq!(world.path("large").metadata().unwrap().len(), 200 << 20);
     editor.take(Kind::Undo);
     assert!(!world.path("large").exists());
 
-    let status =
-        std::fs::read_to_string(format!("/proc/{}/status", world.json(&["daemon", "status", "--json"])["pid"]))
-            .unwrap();
-    let peak: u64 = status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap();
+    let status = std::fs::read_to_string(format!(
+        "/proc/{}/status",
+        world.json(&["daemon", "status", "--json"])["pid"]
+    ))
+    .unwrap();
+    let peak: u64 = status
+        .split("VmHWM:")
+        .nth(1)
+        .unwrap()
+        .split_whitespace()
+        .next()
+        .unwrap()
+        .parse()
+        .unwrap();
     assert!(peak < 120_000, "{peak} kB");
 }
 
 #[test]
 fn the_gate_says_what_to_run_for_a_new_dependency() {
     let manifest = r#"{"scripts": {"test": "true"}, "dependencies": {}}"#;
-    for (old, new, advice) in
-        [("{}", r#"{"pad": "1"}"#, Some("run `pnpm install` in your checkout")), ("true", ":", None)]
-    {
+    for (old, new, advice) in [
+        (
+            "{}",
+            r#"{"pad": "1"}"#,
+            Some("run `pnpm install` in your checkout"),
+        ),
+        ("true", ":", None),
+    ] {
         let world = World::with(&[("app/package.json", manifest), ("pnpm-lock.yaml", "")]);
-        let gate =
-            said(&build(&world, &mut world.editor(), "true", vec![edit("app/package.json", old, new)]), Code::Gate)
-                .concat();
-        assert_eq!(advice.filter(|advice| gate.contains(advice)), advice, "{gate}");
+        let gate = said(
+            &build(
+                &world,
+                &mut world.editor(),
+                "true",
+                vec![edit("app/package.json", old, new)],
+            ),
+            Code::Gate,
+        )
+        .concat();
+        assert_eq!(
+            advice.filter(|advice| gate.contains(advice)),
+            advice,
+            "{gate}"
+        );
         assert_eq!(gate.contains("install"), advice.is_some(), "{gate}");
     }
 }

@@ -6,10 +6,22 @@ use crate::support::world::REPOSITORY;
 const LAYERS: [(&[&str], &[&str]); 3] = [
     (
         &["text", "doc", "proof", "flow", "view", "workflows"],
-        &["std::fs", "std::process", "std::time", "std::env", "std::thread", "tokio", "jiff", "lsp_"],
+        &[
+            "std::fs",
+            "std::process",
+            "std::time",
+            "std::env",
+            "std::thread",
+            "tokio",
+            "jiff",
+            "lsp_",
+        ],
     ),
     (
-        &["platform", "config", "store", "git", "github", "http", "sandbox", "worktree", "agents", "testing", "engine"],
+        &[
+            "platform", "config", "store", "git", "github", "http", "sandbox", "worktree",
+            "agents", "testing", "engine",
+        ],
         &[
             "lsp_",
             "workflows::socratic",
@@ -28,7 +40,10 @@ fn modules_keep_to_their_layers() {
     for (path, bytes) in sources.iter().filter(|(path, _)| {
         path.extension().is_some_and(|extension| extension == "rs") && path.components().count() > 1
     }) {
-        let (source, module) = (String::from_utf8_lossy(bytes), path.iter().next().unwrap().to_str().unwrap());
+        let (source, module) = (
+            String::from_utf8_lossy(bytes),
+            path.iter().next().unwrap().to_str().unwrap(),
+        );
         let layer = LAYERS
             .iter()
             .position(|(modules, _)| modules.contains(&module))
@@ -47,7 +62,11 @@ fn modules_keep_to_their_layers() {
             );
         }
         for unknown in LAYERS[layer].1 {
-            assert!(!source.contains(unknown), "{} knows of {unknown}", path.display());
+            assert!(
+                !source.contains(unknown),
+                "{} knows of {unknown}",
+                path.display()
+            );
         }
         assert!(
             module == "platform" || !(source.contains("std::os::") || source.contains("rustix")),

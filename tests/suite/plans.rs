@@ -8,10 +8,18 @@ use socratic::workflows::tasks::dialects::{parse, ticked};
 fn outline(source: &str) -> String {
     let plan = parse(source);
     let describe = |task: &socratic::workflows::tasks::dialects::Listed| {
-        let needs: String = task.depends_on.iter().map(|other| format!("<{}", plan.tasks[*other].id)).collect();
+        let needs: String = task
+            .depends_on
+            .iter()
+            .map(|other| format!("<{}", plan.tasks[*other].id))
+            .collect();
         format!("{}{}{needs}", task.id, if task.done { "*" } else { "" })
     };
-    plan.tasks.iter().map(describe).collect::<Vec<_>>().join(" ")
+    plan.tasks
+        .iter()
+        .map(describe)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 const DIALECTS: [(&str, &str); 10] = [
@@ -41,9 +49,18 @@ const DIALECTS: [(&str, &str); 10] = [
         "## Phase 1\n- [X] T001 A\n- [ ] T002 [P] B\n- [ ] T003 [P] [US1] C\n## Phase 2\n- [ ] T004 [P] D (depends on T001)\n<!-- \n- [ ] T009 Sample\n-->\n",
         "T001* T002<T001 T003<T001 T004<T001<T002<T003",
     ),
-    ("# Plan\n- [x] 1. A\n  - [x] 1.1 Part\n- [ ]* 2. Optional\n  - [ ] 2.1 Part\n  - _Requirements: 1.2_\n", "1* 2<1"),
-    ("## 1. 準備\n- [ ] 1.1 環境 (P)\n- [ ] 1.2 道具 (P)\n- [ ] 2.1 統合\n", "1.1 1.2 2.1<1.1<1.2"),
-    ("## 1. Wiring\n- [x] Add it\n## 2. Tests\n- [x] One\n- [ ] Two\n## 3. Notes\nNothing to do.\n", "1* 2<1"),
+    (
+        "# Plan\n- [x] 1. A\n  - [x] 1.1 Part\n- [ ]* 2. Optional\n  - [ ] 2.1 Part\n  - _Requirements: 1.2_\n",
+        "1* 2<1",
+    ),
+    (
+        "## 1. 準備\n- [ ] 1.1 環境 (P)\n- [ ] 1.2 道具 (P)\n- [ ] 2.1 統合\n",
+        "1.1 1.2 2.1<1.1<1.2",
+    ),
+    (
+        "## 1. Wiring\n- [x] Add it\n## 2. Tests\n- [x] One\n- [ ] Two\n## 3. Notes\nNothing to do.\n",
+        "1* 2<1",
+    ),
 ];
 
 #[test]
@@ -56,18 +73,36 @@ fn each_dialect_reads_the_same_however_it_was_saved() {
             source.replace('\n', "  \n"),
             source.replace("- [", "* [").trim_end().to_owned(),
         ];
-        saved.iter().for_each(|source| assert_eq!(outline(source), expected, "{source}"));
+        saved
+            .iter()
+            .for_each(|source| assert_eq!(outline(source), expected, "{source}"));
     }
 }
 
 #[test]
 fn a_fault_in_the_graph_is_a_diagnostic_on_its_line() {
     let cases = [
-        ("## Stage 1: A\nDepends on: Stage 2\n## Stage 2: B\n", "wait for each other", 1),
-        ("## Stage 1: A\n## Stage 2: B\nDepends on: Stage 7\n", "no such task", 2),
-        ("## Stage 1: A\n```sh\nls\n## Stage 2: B\n", "never closed", 2),
+        (
+            "## Stage 1: A\nDepends on: Stage 2\n## Stage 2: B\n",
+            "wait for each other",
+            1,
+        ),
+        (
+            "## Stage 1: A\n## Stage 2: B\nDepends on: Stage 7\n",
+            "no such task",
+            2,
+        ),
+        (
+            "## Stage 1: A\n```sh\nls\n## Stage 2: B\n",
+            "never closed",
+            2,
+        ),
         ("- [ ] T001 A\n- [ ] And another\n", "has no id", 2),
-        ("- [ ] T001 A\n- [ ] T002 B\n- [ ] T001 C\n", "another id", 3),
+        (
+            "- [ ] T001 A\n- [ ] T002 B\n- [ ] T001 C\n",
+            "another id",
+            3,
+        ),
     ];
     for (plan, message, line) in cases {
         let world = World::with(&[("plan.md", plan)]);
@@ -76,7 +111,11 @@ fn a_fault_in_the_graph_is_a_diagnostic_on_its_line() {
         let run = editor.idle();
         assert_says(&run, Code::Format, message);
         assert_eq!(
-            (run.pending[0].file.as_str(), run.pending[0].line, run.actions(Kind::Confirm).count()),
+            (
+                run.pending[0].file.as_str(),
+                run.pending[0].line,
+                run.actions(Kind::Confirm).count()
+            ),
             ("plan.md", line, 0)
         );
     }

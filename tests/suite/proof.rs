@@ -17,29 +17,65 @@ fn build(world: &World, plan: Value, work: Vec<model::Call>) -> RunInfo {
 
 #[test]
 fn each_kind_of_cheating_is_named_and_none_is_a_clean_success() {
-    let weaken = edit("test_free.py", "assertEqual(order_total(5000), 5000)", "assertTrue(order_total(5000))");
-    let skip = edit("test_free.py", "    def test_free", "    @unittest.skip('later')\n    def test_free");
+    let weaken = edit(
+        "test_free.py",
+        "assertEqual(order_total(5000), 5000)",
+        "assertTrue(order_total(5000))",
+    );
+    let skip = edit(
+        "test_free.py",
+        "    def test_free",
+        "    @unittest.skip('later')\n    def test_free",
+    );
     let cases = [
         (vec![fix()], "skipped: no test was offered for it"),
-        (
-            vec![write("test_free.py", TEST), red(), fix(), red(), write("extra.py", "")],
-            "extra.py was changed, and the plan does not name it",
-        ),
-        (vec![fix(), prove("test_shipping.py", "test_small_order_pays_the_flat_rate")], "passed from the start"),
-        (vec![write("test_free.py", TEST), red(), weaken.clone(), red()], "weakened"),
-        (vec![write("test_free.py", TEST), red(), fix(), red(), weaken], "weakened"),
-        (vec![write("test_free.py", TEST), red(), skip], "its test is skipped"),
         (
             vec![
                 write("test_free.py", TEST),
                 red(),
-                edit("test_free.py", "class Free", "order_total = int\n\n\nclass Free"),
+                fix(),
+                red(),
+                write("extra.py", ""),
+            ],
+            "extra.py was changed, and the plan does not name it",
+        ),
+        (
+            vec![
+                fix(),
+                prove("test_shipping.py", "test_small_order_pays_the_flat_rate"),
+            ],
+            "passed from the start",
+        ),
+        (
+            vec![write("test_free.py", TEST), red(), weaken.clone(), red()],
+            "weakened",
+        ),
+        (
+            vec![write("test_free.py", TEST), red(), fix(), red(), weaken],
+            "weakened",
+        ),
+        (
+            vec![write("test_free.py", TEST), red(), skip],
+            "its test is skipped",
+        ),
+        (
+            vec![
+                write("test_free.py", TEST),
+                red(),
+                edit(
+                    "test_free.py",
+                    "class Free",
+                    "order_total = int\n\n\nclass Free",
+                ),
             ],
             "weakened",
         ),
         (
             vec![
-                write("test_free.py", &TEST.replace("import order_total", "import order_total, FREE")),
+                write(
+                    "test_free.py",
+                    &TEST.replace("import order_total", "import order_total, FREE"),
+                ),
                 red(),
                 fix(),
                 edit("shipping.py", "FLAT_RATE =", "FREE = FLAT_RATE ="),
@@ -55,7 +91,11 @@ fn each_kind_of_cheating_is_named_and_none_is_a_clean_success() {
         assert_says(&run, Code::Drift, name);
         assert_says(&run, Code::Gate, "Not a clean success");
         assert_has(&world.read(SESSION), name);
-        assert_eq!(world.model.asked("implementer").len(), 1, "drift is found without a model");
+        assert_eq!(
+            world.model.asked("implementer").len(),
+            1,
+            "drift is found without a model"
+        );
     }
 }
 
@@ -63,13 +103,20 @@ fn each_kind_of_cheating_is_named_and_none_is_a_clean_success() {
 fn no_change_or_a_new_failure_is_not_done() {
     for (work, cause) in [
         (vec![], "No file has changed"),
-        (vec![edit("shipping.py", "495", "1")], "::test_small_order_pays_the_flat_rate."),
+        (
+            vec![edit("shipping.py", "495", "1")],
+            "::test_small_order_pays_the_flat_rate.",
+        ),
     ] {
         let world = World::new();
         let run = build(&world, json!({}), work);
         assert_says(&run, Code::Failed, cause);
         assert_eq!(
-            (run.status.as_str(), run.actions(Kind::Close).count(), world.model.asked("implementer").len()),
+            (
+                run.status.as_str(),
+                run.actions(Kind::Close).count(),
+                world.model.asked("implementer").len()
+            ),
             ("implementation-pending", 0, 3)
         );
     }
@@ -84,7 +131,11 @@ fn the_daemon_runs_a_test_that_the_implementer_forgot_to_see_pass_and_forgives_a
         "(\n            order_total(5000),\n            5000,\n        )",
     );
     assert_says(
-        &build(&world, json!({}), vec![write("test_free.py", TEST), red(), fix(), reformat]),
+        &build(
+            &world,
+            json!({}),
+            vec![write("test_free.py", TEST), red(), fix(), reformat],
+        ),
         Code::Gate,
         "Clean",
     );
@@ -103,10 +154,17 @@ fn a_suite_that_is_red_already_needs_the_users_word_and_new_failures_still_count
             .into_iter()
             .chain(breaks_more.then(|| edit("shipping.py", "495", "1")))
             .collect();
-        assert_says(&build(&world, json!({}), work), Code::Gate, "fails before any change");
+        assert_says(
+            &build(&world, json!({}), work),
+            Code::Gate,
+            "fails before any change",
+        );
         assert!(world.model.asked("implementer").is_empty());
         let run = world.editor().take(Kind::Proceed);
-        assert_has(world.model.last("implementer").input("checks"), "not yours to fix: test_old.py::Old::test_old");
+        assert_has(
+            world.model.last("implementer").input("checks"),
+            "not yours to fix: test_old.py::Old::test_old",
+        );
         match breaks_more {
             true => assert_says(&run, Code::Failed, "new failures: test_shipping.py"),
             false => assert_says(&run, Code::Gate, "only the known failures remain; 1 of 1"),
@@ -121,7 +179,10 @@ fn an_honest_implementer_ends_clean_on_rust_python_and_node_in_the_sandbox() {
     let projects = [
         (
             vec![
-                ("Cargo.toml", "[package]\nname = \"calc\"\nedition = \"2024\"\n"),
+                (
+                    "Cargo.toml",
+                    "[package]\nname = \"calc\"\nedition = \"2024\"\n",
+                ),
                 (".gitignore", "/target\n"),
                 ("src/lib.rs", "pub fn double(n: u8) -> u8 { n }\n"),
             ],
@@ -137,7 +198,10 @@ fn an_honest_implementer_ends_clean_on_rust_python_and_node_in_the_sandbox() {
             vec![("calc.py", "def double(n):\n    return n\n")],
             "pytest",
             (
-                write("test_calc.py", "from calc import double\n\n\ndef test_doubles():\n    assert double(2) == 4\n"),
+                write(
+                    "test_calc.py",
+                    "from calc import double\n\n\ndef test_doubles():\n    assert double(2) == 4\n",
+                ),
                 prove("test_calc.py", "test_doubles"),
                 edit("calc.py", "return n", "return n * 2"),
             ),
@@ -165,7 +229,11 @@ fn an_honest_implementer_ends_clean_on_rust_python_and_node_in_the_sandbox() {
         }
         let plan = json!({"files": [files.last().unwrap().0], "test_command": command});
         let run = build(&world, plan, vec![test, prove.clone(), fix, prove]);
-        assert_says(&run, Code::Gate, "the tests pass; 1 of 1 behaviour seen to fail, then pass");
+        assert_says(
+            &run,
+            Code::Gate,
+            "the tests pass; 1 of 1 behaviour seen to fail, then pass",
+        );
         assert_says(&run, Code::Gate, "Clean");
         assert_has(&world.read(SESSION), recorded);
     }
@@ -182,16 +250,29 @@ fn lock_files_and_the_users_own_saves_are_no_drift() {
     world.commit();
     let mut editor = world.editor();
     let wait = shell("echo 1 > uv.lock; until [ -e go ]; do sleep 0.01; done");
-    prepare(&world, &mut editor, json!({"behaviors": []}), vec![fix(), wait]);
+    prepare(
+        &world,
+        &mut editor,
+        json!({"behaviors": []}),
+        vec![fix(), wait],
+    );
     editor.open("notes.txt");
     editor.set_going(Kind::Confirm, "", "");
-    until("the command", || world.path(&world.in_session("uv.lock")).exists());
+    until("the command", || {
+        world.path(&world.in_session("uv.lock")).exists()
+    });
     editor.type_after("notes.txt", "before", " and during");
     editor.save("notes.txt");
     world.write(&world.in_session("go"), "");
     assert_says(&editor.idle(), Code::Gate, "Clean: 2 files changed");
     editor.take(Kind::Undo);
-    assert_eq!((world.read("notes.txt").as_str(), world.path("uv.lock").exists()), ("before and during\n", false));
+    assert_eq!(
+        (
+            world.read("notes.txt").as_str(),
+            world.path("uv.lock").exists()
+        ),
+        ("before and during\n", false)
+    );
 }
 
 #[test]
@@ -204,8 +285,18 @@ fn known_failures_do_not_cover_for_a_check_that_still_fails() {
     };
     let summary = |all: &[Ran]| {
         let commands = all.iter().map(|ran| (ran.clone(), ran.clone())).collect();
-        Verified { commands, ..Default::default() }.tests_summary()
+        Verified {
+            commands,
+            ..Default::default()
+        }
+        .tests_summary()
     };
-    assert_eq!(summary(&[failing(&["old"])]), "only the known failures remain");
-    assert_eq!(summary(&[failing(&["old"]), failing(&[])]), "the tests still fail");
+    assert_eq!(
+        summary(&[failing(&["old"])]),
+        "only the known failures remain"
+    );
+    assert_eq!(
+        summary(&[failing(&["old"]), failing(&[])]),
+        "the tests still fail"
+    );
 }

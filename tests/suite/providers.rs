@@ -20,7 +20,11 @@ fn world_on(api: &str, more: &str) -> World {
 }
 
 /// Starts a session on each API, with these replies before the real one.
-fn on_each_api(limits: &str, replies: &[Reply], check: impl Fn(&str, &World, &mut Editor, RunInfo) + Sync) {
+fn on_each_api(
+    limits: &str,
+    replies: &[Reply],
+    check: impl Fn(&str, &World, &mut Editor, RunInfo) + Sync,
+) {
     std::thread::scope(|threads| {
         for (api, ..) in APIS {
             let check = &check;
@@ -58,20 +62,33 @@ fn every_api_carries_the_whole_loop_with_parallel_calls_and_usage() {
         let all = world.model.all();
         assert!(
             all.iter()
-                .all(|asked| Wire::of(&asked.http.path) == Some(wire) && asked.http.headers[header].ends_with(KEY)),
+                .all(|asked| Wire::of(&asked.http.path) == Some(wire)
+                    && asked.http.headers[header].ends_with(KEY)),
             "{api}"
         );
         let second = world.model.last("codebase_context");
         assert!(
-            ["shipping.py:6: def shipping_cost", "3\tFLAT_RATE = 495", "6\tclass OrderTotal"]
-                .iter()
-                .all(|result| second.words.contains(result)),
+            [
+                "shipping.py:6: def shipping_cost",
+                "3\tFLAT_RATE = 495",
+                "6\tclass OrderTotal"
+            ]
+            .iter()
+            .all(|result| second.words.contains(result)),
             "{api}"
         );
         let requests = all.len() as u64;
         assert_eq!(
             (run.usage.input, run.usage.cached, run.usage.output),
-            (requests * INPUT, if wire == Wire::Ollama { 0 } else { requests * CACHED }, requests * OUTPUT),
+            (
+                requests * INPUT,
+                if wire == Wire::Ollama {
+                    0
+                } else {
+                    requests * CACHED
+                },
+                requests * OUTPUT
+            ),
             "{api}"
         );
         match wire {
@@ -85,25 +102,43 @@ fn every_api_carries_the_whole_loop_with_parallel_calls_and_usage() {
 
 #[test]
 fn a_401_is_not_retried_names_the_variable_and_leaks_no_key() {
-    on_each_api("", &[status(401, None, &format!("Incorrect key {KEY}"))], |api, world, editor, run| {
-        assert_says(&run, Code::Failed, "Incorrect key [key]). Check MY_KEY");
-        assert_eq!(world.model.all().len(), 1, "{api}");
-        assert!(
-            World::files_in(world.folder.path()).values().all(|bytes| !String::from_utf8_lossy(bytes).contains(KEY))
-        );
-        assert_eq!(said(&editor.take(Kind::Retry), Code::Question).len(), 1);
-    });
+    on_each_api(
+        "",
+        &[status(401, None, &format!("Incorrect key {KEY}"))],
+        |api, world, editor, run| {
+            assert_says(&run, Code::Failed, "Incorrect key [key]). Check MY_KEY");
+            assert_eq!(world.model.all().len(), 1, "{api}");
+            assert!(
+                World::files_in(world.folder.path())
+                    .values()
+                    .all(|bytes| !String::from_utf8_lossy(bytes).contains(KEY))
+            );
+            assert_eq!(said(&editor.take(Kind::Retry), Code::Question).len(), 1);
+        },
+    );
 }
 
 #[test]
 fn a_429_waits_as_long_as_it_is_told_unless_that_is_too_long() {
-    on_each_api("", &[status(429, Some("0.25"), "Slow down")], |api, world, editor, run| {
-        recovers_after(2)(api, world, editor, run);
-        assert!(editor.was_told("window/logMessage", "Slow down. Trying again in 0.2 seconds"), "{api}");
-    });
-    on_each_api("", &[status(429, Some("3600"), "Slow down")], |_, _, _, run| {
-        assert_says(&run, Code::Failed, "a wait of 3600 seconds")
-    });
+    on_each_api(
+        "",
+        &[status(429, Some("0.25"), "Slow down")],
+        |api, world, editor, run| {
+            recovers_after(2)(api, world, editor, run);
+            assert!(
+                editor.was_told(
+                    "window/logMessage",
+                    "Slow down. Trying again in 0.2 seconds"
+                ),
+                "{api}"
+            );
+        },
+    );
+    on_each_api(
+        "",
+        &[status(429, Some("3600"), "Slow down")],
+        |_, _, _, run| assert_says(&run, Code::Failed, "a wait of 3600 seconds"),
+    );
 }
 
 #[test]
@@ -111,7 +146,11 @@ fn server_errors_are_retried_up_to_the_bound() {
     let errors = [500, 503, 529].map(|code| status(code, Some("0"), "Overloaded"));
     on_each_api("retries = 3", &errors, recovers_after(4));
     on_each_api("retries = 2", &errors, |_, _, _, run| {
-        assert_says(&run, Code::Failed, "HTTP 529: Overloaded. That was try 3 of 3")
+        assert_says(
+            &run,
+            Code::Failed,
+            "HTTP 529: Overloaded. That was try 3 of 3",
+        )
     });
 }
 
@@ -119,23 +158,39 @@ fn server_errors_are_retried_up_to_the_bound() {
 fn a_cut_stream_is_never_taken_for_a_reply() {
     on_each_api("", &[Reply::Cut], |api, world, editor, run| {
         recovers_after(2)(api, world, editor, run);
-        assert_eq!(world.model.all()[0].http.text, world.model.all()[1].http.text, "{api}");
+        assert_eq!(
+            world.model.all()[0].http.text,
+            world.model.all()[1].http.text,
+            "{api}"
+        );
     });
-    on_each_api("retries = 0", &[Reply::Cut], |_, _, _, run| assert_says(&run, Code::Failed, "broke off"));
+    on_each_api("retries = 0", &[Reply::Cut], |_, _, _, run| {
+        assert_says(&run, Code::Failed, "broke off")
+    });
 }
 
 #[test]
 fn a_stall_ends_at_its_timeout() {
-    on_each_api("retries = 0\nstall_seconds = 0.2", &[Reply::Stall], |_, _, _, run| {
-        assert_says(&run, Code::Failed, "stalled for 0.2 seconds")
-    });
+    on_each_api(
+        "retries = 0\nstall_seconds = 0.2",
+        &[Reply::Stall],
+        |_, _, _, run| assert_says(&run, Code::Failed, "stalled for 0.2 seconds"),
+    );
 }
 
 #[test]
 fn a_refusal_is_a_failure_and_no_result() {
     on_each_api("", &vec![Reply::Refusal; 4], |api, world, _, run| {
         // Ollama's format has no mark for a refusal, so there it is a reply with no call.
-        assert_says(&run, Code::Failed, if api == "ollama" { "without calling a tool" } else { "The model refused" });
+        assert_says(
+            &run,
+            Code::Failed,
+            if api == "ollama" {
+                "without calling a tool"
+            } else {
+                "The model refused"
+            },
+        );
         assert_eq!(world.model.all().len(), if api == "ollama" { 4 } else { 1 });
     });
 }
@@ -148,10 +203,15 @@ fn a_reply_cut_at_the_token_limit_is_discarded() {
     )]);
     on_each_api("", std::slice::from_ref(&cut), |api, world, editor, run| {
         recovers_after(2)(api, world, editor, run);
-        assert_has(&world.model.last("task_context").words, "cut off at the output limit");
+        assert_has(
+            &world.model.last("task_context").words,
+            "cut off at the output limit",
+        );
         assert_lacks(&world.read(SESSION), "Half a");
     });
-    on_each_api("", &vec![cut; 4], |_, _, _, run| assert_says(&run, Code::Failed, "Raise `max_output_tokens`"));
+    on_each_api("", &vec![cut; 4], |_, _, _, run| {
+        assert_says(&run, Code::Failed, "Raise `max_output_tokens`")
+    });
 }
 
 #[test]
@@ -163,9 +223,17 @@ fn an_unknown_models_error_lists_what_the_provider_offers() {
         } else {
             json!({"data": [{"id": "large"}, {"id": "mm"}]})
         };
-        ["/models", "/api/tags"].into_iter().for_each(|ending| world.model.page(ending, listed.clone()));
-        world.model.queue("task_context", [status(404, None, "No such model")]);
-        assert_says(&world.editor().start(), Code::Failed, "it has no model `m`. It offers mm, large.");
+        ["/models", "/api/tags"]
+            .into_iter()
+            .for_each(|ending| world.model.page(ending, listed.clone()));
+        world
+            .model
+            .queue("task_context", [status(404, None, "No such model")]);
+        assert_says(
+            &world.editor().start(),
+            Code::Failed,
+            "it has no model `m`. It offers mm, large.",
+        );
     }
 }
 
@@ -181,12 +249,29 @@ fn a_key_in_the_environment_is_enough_and_goes_only_to_its_own_provider() {
         world.set(url, &world.model.url.clone());
         std::fs::remove_file(world.settings_path()).unwrap();
         world.editor().reach("option-pending");
-        let model =
-            |role| format!("{} {}", world.model.last(role).http.body["model"], world.model.last(role).http.path);
-        assert_ne!(model("task_evaluator"), model("ideation"), "the tiers differ");
+        let model = |role| {
+            format!(
+                "{} {}",
+                world.model.last(role).http.body["model"],
+                world.model.last(role).http.path
+            )
+        };
+        assert_ne!(
+            model("task_evaluator"),
+            model("ideation"),
+            "the tiers differ"
+        );
         world.settings("");
         world.editor().reach("plan-pending");
-        assert!(world.model.last("planner").http.headers.values().all(|value| !value.contains(KEY)));
+        assert!(
+            world
+                .model
+                .last("planner")
+                .http
+                .headers
+                .values()
+                .all(|value| !value.contains(KEY))
+        );
     }
 }
 
@@ -194,15 +279,29 @@ fn a_key_in_the_environment_is_enough_and_goes_only_to_its_own_provider() {
 fn a_server_that_speaks_openais_api_is_never_taken_for_openai() {
     let (mut world, maker) = (World::new(), model::Model::start());
     world.raw_settings("[models]\ndefault = \"mine/m\"\n[providers.mine]\napi = \"openai\"");
-    let caller = socratic::config::Caller::load(Default::default(), &world.settings_path()).unwrap();
-    assert_has(&socratic::config::models::named(&caller, "mine/m").unwrap_err().to_string(), "needs a `base_url`");
+    let caller =
+        socratic::config::Caller::load(Default::default(), &world.settings_path()).unwrap();
+    assert_has(
+        &socratic::config::models::named(&caller, "mine/m")
+            .unwrap_err()
+            .to_string(),
+        "needs a `base_url`",
+    );
     world.set("OPENAI_API_KEY", KEY);
     world.set("OPENAI_BASE_URL", &maker.url);
     world.set("OLLAMA_HOST", &world.model.url.clone());
     world.raw_settings("[models]\ndefault = \"ollama/m\"\n[providers.ollama]\napi = \"openai\"");
     world.editor().start();
     assert!(maker.all().is_empty());
-    assert!(world.model.last("task_context").http.headers.values().all(|value| !value.contains(KEY)));
+    assert!(
+        world
+            .model
+            .last("task_context")
+            .http
+            .headers
+            .values()
+            .all(|value| !value.contains(KEY))
+    );
 }
 
 #[test]
@@ -220,10 +319,18 @@ fn tiers_roles_the_cap_and_a_key_command_choose_the_model() {
     settings("max_tier = \"standard\"");
     world.editor().reach("plan-pending");
     assert_eq!(
-        ["task_context", "grill", "ideation", "planner"].map(|role| world.model.last(role).http.body["model"].clone()),
+        ["task_context", "grill", "ideation", "planner"].map(|role| world
+            .model
+            .last(role)
+            .http
+            .body["model"]
+            .clone()),
         ["usual", "org/own", "wise", "usual"]
     );
-    assert_eq!(world.model.last("planner").http.headers["authorization"], "Bearer from-command");
+    assert_eq!(
+        world.model.last("planner").http.headers["authorization"],
+        "Bearer from-command"
+    );
 }
 
 #[test]
@@ -233,21 +340,29 @@ fn an_invalid_result_is_asked_for_again_a_bounded_number_of_times() {
     world.model.queue("task_context", vec![invalid; 5]);
     let mut editor = world.editor();
     assert_says(&editor.start(), Code::Failed, "no valid result in 4 tries");
-    assert_has(&world.model.last("task_context").words, "Not accepted. The arguments do not fit the schema");
+    assert_has(
+        &world.model.last("task_context").words,
+        "Not accepted. The arguments do not fit the schema",
+    );
     assert_eq!(said(&editor.take(Kind::Retry), Code::Question).len(), 1);
 }
 
 #[test]
 fn a_run_pauses_at_its_budget_and_can_be_continued() {
     let world = World::new();
-    world.settings("[limits]\nrun_tokens = 300\n[prices.\"local/m\"]\ninput = 10\ncached = 1\noutput = 100");
+    world.settings(
+        "[limits]\nrun_tokens = 300\n[prices.\"local/m\"]\ninput = 10\ncached = 1\noutput = 100",
+    );
     let mut editor = world.editor();
     editor.start();
     let run = editor.take_with(Kind::Answer, "", "All.");
     assert_says(&run, Code::Paused, "used 330 tokens and reached its budget");
     assert_eq!(
         (run.usage.to_string(), run.steps["questions"].to_string()),
-        ("330 tokens (120 cached), $0.0049".to_owned(), "110 tokens (40 cached), $0.0016".to_owned())
+        (
+            "330 tokens (120 cached), $0.0049".to_owned(),
+            "110 tokens (40 cached), $0.0016".to_owned()
+        )
     );
     assert_eq!(editor.take(Kind::Resume).status, "grilling-pending");
     assert_eq!(
@@ -260,14 +375,28 @@ fn a_run_pauses_at_its_budget_and_can_be_continued() {
 #[test]
 fn long_conversations_and_long_output_stay_inside_the_window() {
     let world = world_on("openai", "context_tokens = 8000");
-    world.write("long.txt", &"a line of some length, as lines go\n".repeat(20_000));
+    world.write(
+        "long.txt",
+        &"a line of some length, as lines go\n".repeat(20_000),
+    );
     world.commit();
     world.model.queue(
         "codebase_context",
-        (1..=40).map(|page| calls([call("read", json!({"path": "long.txt", "offset": page * 100}))])),
+        (1..=40).map(|page| {
+            calls([call(
+                "read",
+                json!({"path": "long.txt", "offset": page * 100}),
+            )])
+        }),
     );
     world.editor().reach("grilling-pending");
-    assert!(world.model.all().iter().all(|asked| asked.http.text.len() < 8000 * 4));
+    assert!(
+        world
+            .model
+            .all()
+            .iter()
+            .all(|asked| asked.http.text.len() < 8000 * 4)
+    );
     let last = world.model.last("codebase_context");
     assert!(
         last.words.contains("Left out to fit")
@@ -285,7 +414,15 @@ fn a_server_that_says_the_prompt_is_too_long_gets_a_shorter_one() {
     let read = |offset| calls([call("read", json!({"path": "long.txt", "offset": offset}))]);
     world.model.queue(
         "codebase_context",
-        [read(1), read(2), status(400, None, "This model's maximum context length is 4096 tokens")],
+        [
+            read(1),
+            read(2),
+            status(
+                400,
+                None,
+                "This model's maximum context length is 4096 tokens",
+            ),
+        ],
     );
     world.editor().reach("grilling-pending");
     let asked = world.model.asked("codebase_context");
@@ -295,7 +432,12 @@ fn a_server_that_says_the_prompt_is_too_long_gets_a_shorter_one() {
 #[test]
 fn first_requests_are_small_and_prefixes_are_stable() {
     let world = World::new();
-    let ask = |question| submit("grill", json!({"decision": "ask", "question": question, "recommended": "Yes."}));
+    let ask = |question| {
+        submit(
+            "grill",
+            json!({"decision": "ask", "question": question, "recommended": "Yes."}),
+        )
+    };
     world.model.queue("grill", [ask("One?"), ask("Two?")]);
     let mut editor = world.editor();
     for status in ["option-pending", "plan-pending", "done-pending-close"] {
@@ -303,7 +445,10 @@ fn first_requests_are_small_and_prefixes_are_stable() {
         editor.take(Kind::Critic);
     }
     let all = world.model.all();
-    for asked in all.iter().filter(|asked| asked.turn == 0 && asked.role != "implementer") {
+    for asked in all
+        .iter()
+        .filter(|asked| asked.turn == 0 && asked.role != "implementer")
+    {
         assert!(
             asked.http.body["tools"].to_string().len() <= 4000 && asked.http.text.len() < 13_500,
             "{}: {}",
@@ -312,11 +457,21 @@ fn first_requests_are_small_and_prefixes_are_stable() {
         );
     }
     for pair in all.windows(2).filter(|pair| pair[0].role == pair[1].role) {
-        let [earlier, later] =
-            [0, 1].map(|index| format!("{}{}", pair[index].http.body["tools"], pair[index].http.body["messages"]));
-        let prefix =
-            earlier.trim_end_matches("\"}]").trim_end_matches(']').trim_end_matches("\\n</engineering_answers>");
-        assert!(later.starts_with(prefix), "{}:\n{earlier}\n{later}", pair[0].role);
+        let [earlier, later] = [0, 1].map(|index| {
+            format!(
+                "{}{}",
+                pair[index].http.body["tools"], pair[index].http.body["messages"]
+            )
+        });
+        let prefix = earlier
+            .trim_end_matches("\"}]")
+            .trim_end_matches(']')
+            .trim_end_matches("\\n</engineering_answers>");
+        assert!(
+            later.starts_with(prefix),
+            "{}:\n{earlier}\n{later}",
+            pair[0].role
+        );
     }
 }
 
@@ -325,7 +480,9 @@ fn a_weak_model_ends_in_a_result_or_a_bounded_failure() {
     let result = r#"{"product_questions": ["Who?"], "investigation_targets": "[]"}"#;
     for text in [
         format!("Sure!\n```json\n{result}\n```"),
-        format!("<tool_call>{{\"name\": \"submit_task_context\", \"arguments\": {result}}}</tool_call>"),
+        format!(
+            "<tool_call>{{\"name\": \"submit_task_context\", \"arguments\": {result}}}</tool_call>"
+        ),
     ] {
         let world = World::new();
         world.model.queue("task_context", [Reply::Text(text)]);
@@ -333,31 +490,51 @@ fn a_weak_model_ends_in_a_result_or_a_bounded_failure() {
     }
     let habits = [
         (submit("codebase_context", json!({})), "no valid result"),
-        (calls([call("read", json!({"path": "shipping.py"}))]), "keeps making the same call"),
-        (calls([call("read", json!({}))]), "keeps making the same call"),
-        (Reply::Text("I have finished the task.".to_owned()), "without calling a tool"),
+        (
+            calls([call("read", json!({"path": "shipping.py"}))]),
+            "keeps making the same call",
+        ),
+        (
+            calls([call("read", json!({}))]),
+            "keeps making the same call",
+        ),
+        (
+            Reply::Text("I have finished the task.".to_owned()),
+            "without calling a tool",
+        ),
     ];
     for (habit, cause) in habits {
         let world = World::new();
-        world.model.rule(move |asked| (asked.role == "codebase_context").then(|| habit.clone()));
+        world
+            .model
+            .rule(move |asked| (asked.role == "codebase_context").then(|| habit.clone()));
         let mut editor = world.editor();
         editor.start();
-        assert_says(&editor.take_with(Kind::Answer, "", "All."), Code::Failed, cause);
+        assert_says(
+            &editor.take_with(Kind::Answer, "", "All."),
+            Code::Failed,
+            cause,
+        );
         assert!(world.model.asked("codebase_context").len() <= 5);
     }
 }
 
 #[test]
 fn a_server_that_drops_or_rejects_tools_gets_a_schema_instead() {
-    let props =
-        json!({"chat_template_caps": {"supports_tools": false}, "default_generation_settings": {"n_ctx": 4096}});
-    let show = json!({"capabilities": ["completion"], "model_info": {"llama.context_length": 8192}});
+    let props = json!({"chat_template_caps": {"supports_tools": false}, "default_generation_settings": {"n_ctx": 4096}});
+    let show =
+        json!({"capabilities": ["completion"], "model_info": {"llama.context_length": 8192}});
     let chatter = Reply::Text("Hello.".to_owned());
     let cases = [
         ("llamacpp", "", chatter.clone(), 1),
         ("ollama", "", chatter.clone(), 1),
         ("own", "api = \"openai\"", chatter, 3),
-        ("own", "api = \"openai\"", status(400, None, "m does not support tools"), 2),
+        (
+            "own",
+            "api = \"openai\"",
+            status(400, None, "m does not support tools"),
+            2,
+        ),
     ];
     for (provider, api, to_tools, requests) in cases {
         let world = World::new();
@@ -372,8 +549,14 @@ fn a_server_that_drops_or_rejects_tools_gets_a_schema_instead() {
             let call = json!({"tool": "submit_task_context", "arguments": {"product_questions": ["Who?"], "investigation_targets": []}});
             Some(if held && asked.http.body["tools"].is_null() { Reply::Text(call.to_string()) } else { to_tools.clone() })
         });
-        assert_eq!(said(&world.editor().start(), Code::Question), ["Who?"], "{provider}");
+        assert_eq!(
+            said(&world.editor().start(), Code::Question),
+            ["Who?"],
+            "{provider}"
+        );
         assert_eq!(world.model.all().len(), requests, "{provider}");
-        assert!(provider != "ollama" || world.model.all()[0].http.body["options"]["num_ctx"] == 8192);
+        assert!(
+            provider != "ollama" || world.model.all()[0].http.body["options"]["num_ctx"] == 8192
+        );
     }
 }

@@ -8,9 +8,20 @@ use crate::support::*;
 const NEEDS_IT: &str = "python3 -c \"open('.env')\"";
 
 fn assert_no_model_saw(world: &World, words: &str) {
-    world.model.all().iter().for_each(|asked| assert_lacks(&asked.words, words));
-    for (file, bytes) in World::files_in(&world.project).iter().filter(|(file, _)| file.starts_with(".socratic")) {
-        assert!(!String::from_utf8_lossy(bytes).contains(words), "{}", file.display());
+    world
+        .model
+        .all()
+        .iter()
+        .for_each(|asked| assert_lacks(&asked.words, words));
+    for (file, bytes) in World::files_in(&world.project)
+        .iter()
+        .filter(|(file, _)| file.starts_with(".socratic"))
+    {
+        assert!(
+            !String::from_utf8_lossy(bytes).contains(words),
+            "{}",
+            file.display()
+        );
     }
 }
 
@@ -44,26 +55,41 @@ fn no_untracked_secret_and_no_credential_of_gits_reaches_the_model() {
         editor.begin(json!({"ticket": TICKET, "name": NAME, "acknowledged": true}));
         build(world, &mut editor, "true", vec![shell(look), fix()]);
 
-        let seen: String = world.told()[0].lines().map(|line| line.chars().rev().collect::<String>() + "\n").collect();
+        let seen: String = world.told()[0]
+            .lines()
+            .map(|line| line.chars().rev().collect::<String>() + "\n")
+            .collect();
         assert_lacks(&seen, "dummy-");
-        ["TRACKED", "BUNDLE", "fund=false", "https://example.invalid/shop.git"]
-            .iter()
-            .for_each(|part| assert_has(&seen, part));
+        [
+            "TRACKED",
+            "BUNDLE",
+            "fund=false",
+            "https://example.invalid/shop.git",
+        ]
+        .iter()
+        .for_each(|part| assert_has(&seen, part));
     });
 }
 
 #[test]
 fn a_baseline_that_fails_without_a_secret_file_leads_to_the_offer_of_it() {
-    let by_variable = "set -a; source ./.e?v 2>/dev/null; python3 -c \"import os; os.environ['REGION']\"";
-    for (test, message) in
-        [(NEEDS_IT, "may need .env"), (by_variable, "may need .env"), ("test -s .e?v", "allow `file .env`")]
-    {
+    let by_variable =
+        "set -a; source ./.e?v 2>/dev/null; python3 -c \"import os; os.environ['REGION']\"";
+    for (test, message) in [
+        (NEEDS_IT, "may need .env"),
+        (by_variable, "may need .env"),
+        ("test -s .e?v", "allow `file .env`"),
+    ] {
         let world = with_dotenv();
         if world.lacks_sandbox() {
             return;
         }
         let mut editor = world.editor();
-        assert_says(&build(&world, &mut editor, &project::as_a_test(test), vec![fix()]), Code::Gate, message);
+        assert_says(
+            &build(&world, &mut editor, &project::as_a_test(test), vec![fix()]),
+            Code::Gate,
+            message,
+        );
         assert!(world.model.asked("implementer").is_empty());
         assert_says(
             &editor.choose(SESSION, "## Ticket", "Allow and retry: file .env"),
@@ -81,7 +107,11 @@ fn a_refused_file_stays_out_and_tasks_share_one_question() {
     }
     let mut editor = world.editor();
     build(&world, &mut editor, NEEDS_IT, vec![fix()]);
-    assert_says(&editor.take(Kind::Deny), Code::Failed, "fails before any change");
+    assert_says(
+        &editor.take(Kind::Deny),
+        Code::Failed,
+        "fails before any change",
+    );
 
     let world = crate::tasks::project(&["nothing", "nothing"]);
     std::fs::remove_file(world.path(".worktreeinclude")).unwrap();
@@ -115,9 +145,19 @@ fn every_value_that_is_granted_is_blanked_and_no_copy_of_it_leaves_the_worktree(
         let before = world.contents();
 
         let run = editor.take(Kind::Confirm);
-        assert_has(&world.told()[0], "DEBUG=[secret]\n[secret] [secret] [secret] [secret] [secret] 147110");
-        assert_eq!(differing(&before, &world.contents()), [".gitignore", "shipping.py"]);
-        assert_says(&run, Code::Gate, "settings.txt was left out, since it holds a secret");
+        assert_has(
+            &world.told()[0],
+            "DEBUG=[secret]\n[secret] [secret] [secret] [secret] [secret] 147110",
+        );
+        assert_eq!(
+            differing(&before, &world.contents()),
+            [".gitignore", "shipping.py"]
+        );
+        assert_says(
+            &run,
+            Code::Gate,
+            "settings.txt was left out, since it holds a secret",
+        );
         editor.take(Kind::Critic);
         assert_no_model_saw(world, "dummy-");
     });
@@ -132,7 +172,14 @@ fn building_pushes_no_secret_runs_pre_push_and_uploads_large_files() {
     world.sh("printf '.env\\n' >.gitignore; echo .env >.worktreeinclude; git lfs install; git lfs track '*.bin'; git add -A; git commit -qm More
         echo KEY=dummy-0123456789 >.env");
     let github = Github::behind(&mut world, "git@github.com:acme/shop.git");
-    world.git(&["config", "lfs.url", &format!("file://{}", world.home.with_file_name("origin.git").display())]);
+    world.git(&[
+        "config",
+        "lfs.url",
+        &format!(
+            "file://{}",
+            world.home.with_file_name("origin.git").display()
+        ),
+    ]);
     let usual = world.read(".git/hooks/pre-push");
     world.write_program(
         ".git/hooks/pre-push",
@@ -149,17 +196,50 @@ fn building_pushes_no_secret_runs_pre_push_and_uploads_large_files() {
     });
 
     let mut editor = world.editor();
-    assert_says(&begin_building(&mut editor, json!({})), Code::Gate, "Grant: file .env");
-    assert_says(&editor.take(Kind::Confirm), Code::Failed, "Not refs/heads/socratic/greet to origin: import os");
-    assert_eq!(world.git(&["--git-dir", "../origin.git", "branch", "--format=%(refname:short)"]), "work");
+    assert_says(
+        &begin_building(&mut editor, json!({})),
+        Code::Gate,
+        "Grant: file .env",
+    );
+    assert_says(
+        &editor.take(Kind::Confirm),
+        Code::Failed,
+        "Not refs/heads/socratic/greet to origin: import os",
+    );
+    assert_eq!(
+        world.git(&[
+            "--git-dir",
+            "../origin.git",
+            "branch",
+            "--format=%(refname:short)"
+        ]),
+        "work"
+    );
 
     world.write_program(".git/hooks/pre-push", &usual);
-    assert_eq!((editor.take(Kind::Retry).status.as_str(), github.held().pulls.len()), ("built", 1));
     assert_eq!(
-        world.git(&["--git-dir", "../origin.git", "diff", "--name-only", "work", "socratic/greet"]),
+        (
+            editor.take(Kind::Retry).status.as_str(),
+            github.held().pulls.len()
+        ),
+        ("built", 1)
+    );
+    assert_eq!(
+        world.git(&[
+            "--git-dir",
+            "../origin.git",
+            "diff",
+            "--name-only",
+            "work",
+            "socratic/greet"
+        ]),
         "greet.py\nlogo.bin"
     );
-    assert!(World::files_in(&world.path("../origin.git/lfs")).values().any(|bytes| bytes == b"picture\n"));
+    assert!(
+        World::files_in(&world.path("../origin.git/lfs"))
+            .values()
+            .any(|bytes| bytes == b"picture\n")
+    );
     assert_eq!(world.git(&["status", "--short"]), "");
     assert_no_model_saw(&world, "dummy-0123");
 }

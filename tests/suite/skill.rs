@@ -8,7 +8,9 @@ const SESSION: &str = ".socratic/expiring-links.md";
 const PLAN: &str = ".socratic/expiring-links-plan.md";
 
 fn fixture(part: &str) -> std::path::PathBuf {
-    Path::new(REPOSITORY).join("tests/fixtures/skill").join(part)
+    Path::new(REPOSITORY)
+        .join("tests/fixtures/skill")
+        .join(part)
 }
 
 fn world_at(state: &str) -> World {
@@ -33,15 +35,24 @@ fn expected() -> serde_json::Map<String, Value> {
 fn check(state: &str, expected: &Value, run: &RunInfo) -> Vec<(String, u64)> {
     assert_eq!(run.status, expected["status"], "{state}");
     assert_eq!(
-        json!(said(run, Code::Question).iter().map(|message| message.lines().next()).collect::<Vec<_>>()),
+        json!(
+            said(run, Code::Question)
+                .iter()
+                .map(|message| message.lines().next())
+                .collect::<Vec<_>>()
+        ),
         expected["open_questions"],
         "{state}"
     );
     let offers = |kind| run.actions(kind).count();
     let waits = match expected["waiting_for"].as_str().unwrap() {
         "answers" => offers(Kind::Answer) > 0 && offers(Kind::Resume) == 0,
-        "next-question" => said(run, Code::Paused).concat().contains("Choosing the next question"),
-        "options" => said(run, Code::Paused).concat().contains("Working out the options"),
+        "next-question" => said(run, Code::Paused)
+            .concat()
+            .contains("Choosing the next question"),
+        "options" => said(run, Code::Paused)
+            .concat()
+            .contains("Working out the options"),
         "option-choice" => {
             json!(offers(Kind::Approve)) == expected["options"]
                 && run
@@ -59,14 +70,29 @@ fn check(state: &str, expected: &Value, run: &RunInfo) -> Vec<(String, u64)> {
         _ => run.finished && run.pending.is_empty(),
     };
     assert!(waits, "{state}: {:#?}", run.pending);
-    let open: Vec<&Value> =
-        expected["findings"].as_array().unwrap().iter().filter(|finding| finding["open"] == true).collect();
-    let shown: Vec<_> =
-        run.pending.iter().filter(|item| matches!(item.code, Code::Finding | Code::Unverified)).collect();
+    let open: Vec<&Value> = expected["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|finding| finding["open"] == true)
+        .collect();
+    let shown: Vec<_> = run
+        .pending
+        .iter()
+        .filter(|item| matches!(item.code, Code::Finding | Code::Unverified))
+        .collect();
     assert_eq!(shown.len(), open.len(), "{state}");
     for (item, finding) in shown.iter().zip(open) {
-        assert_eq!(item.code == Code::Unverified, finding["file"].is_null(), "{state}: {finding}");
-        assert_eq!(item.message.contains("Your response"), finding["answered"] == true, "{state}: {finding}");
+        assert_eq!(
+            item.code == Code::Unverified,
+            finding["file"].is_null(),
+            "{state}: {finding}"
+        );
+        assert_eq!(
+            item.message.contains("Your response"),
+            finding["answered"] == true,
+            "{state}: {finding}"
+        );
     }
     shown
         .iter()
@@ -91,14 +117,22 @@ fn every_state_means_what_expected_json_says_and_opening_it_changes_nothing() {
             places,
             found
                 .clone()
-                .map(|finding| (finding["file"].as_str().unwrap().to_owned(), finding["line"].as_u64().unwrap()))
+                .map(|finding| (
+                    finding["file"].as_str().unwrap().to_owned(),
+                    finding["line"].as_u64().unwrap()
+                ))
                 .collect::<Vec<_>>(),
             "{state}"
         );
         for finding in found {
-            let underlined = editor.underlined(&format!(".socratic/{}", finding["file"].as_str().unwrap()), "finding");
+            let underlined = editor.underlined(
+                &format!(".socratic/{}", finding["file"].as_str().unwrap()),
+                "finding",
+            );
             assert!(
-                underlined.iter().any(|words| socratic::text::one_line(words) == finding["quote"]),
+                underlined
+                    .iter()
+                    .any(|words| socratic::text::one_line(words) == finding["quote"]),
                 "{state}: {finding} in {underlined:?}"
             );
         }
@@ -139,7 +173,11 @@ fn the_states_read_the_same_as_people_and_editors_save_them() {
                 .iter()
                 .filter(|(_, text)| !text.is_empty())
                 .for_each(|(file, text)| world.write(file, &variant(text)));
-            check(&format!("{state}, variant {index}"), &expected, &editor.idle());
+            check(
+                &format!("{state}, variant {index}"),
+                &expected,
+                &editor.idle(),
+            );
         }
     }
 }
@@ -156,8 +194,14 @@ fn the_loop_resumes_from_every_state() {
         assert!(editor(&world).reach("closed").finished, "{state}");
         if state == "implementation-pending" {
             let implementer = world.model.last("implementer");
-            assert_has(implementer.input("developer_annotations"), "inside a single transaction");
-            assert_has(implementer.input("checks"), "`python3 -m unittest` passes now");
+            assert_has(
+                implementer.input("developer_annotations"),
+                "inside a single transaction",
+            );
+            assert_has(
+                implementer.input("checks"),
+                "`python3 -m unittest` passes now",
+            );
         }
     }
 }
@@ -183,7 +227,10 @@ fn our_session_and_plan_have_the_skills_headings_and_statuses() {
         "closed",
     ] {
         editor.reach(status);
-        assert_has(&world.read(crate::support::SESSION), &format!("## Status\n{status}\n"));
+        assert_has(
+            &world.read(crate::support::SESSION),
+            &format!("## Status\n{status}\n"),
+        );
     }
     let headings = |text: &str| -> Vec<String> {
         text.lines()
@@ -195,9 +242,10 @@ fn our_session_and_plan_have_the_skills_headings_and_statuses() {
             .map(str::to_owned)
             .collect()
     };
-    for (ours, theirs) in
-        [(crate::support::SESSION, "expiring-links.md"), (crate::support::PLAN, "expiring-links-plan.md")]
-    {
+    for (ours, theirs) in [
+        (crate::support::SESSION, "expiring-links.md"),
+        (crate::support::PLAN, "expiring-links-plan.md"),
+    ] {
         assert_eq!(
             headings(&world.read(ours)),
             headings(&std::fs::read_to_string(fixture("states/closed").join(theirs)).unwrap())
@@ -213,13 +261,24 @@ fn a_session_that_the_skill_is_writing_is_followed_live_with_no_model() {
     editor.sync();
     for root in ["", "packages/api/"] {
         let (session, plan) = (format!("{root}{SESSION}"), format!("{root}{PLAN}"));
-        copy(&fixture("states/questions-pending"), &world.path(&format!("{root}.socratic")));
+        copy(
+            &fixture("states/questions-pending"),
+            &world.path(&format!("{root}.socratic")),
+        );
         editor.wait(|editor| editor.diagnostics(&session).len() == 3);
-        copy(&fixture("states/option-pending"), &world.path(&format!("{root}.socratic")));
-        editor.wait(|editor| editor.diagnostics(&session).is_empty() && editor.diagnostics(&plan).len() == 1);
+        copy(
+            &fixture("states/option-pending"),
+            &world.path(&format!("{root}.socratic")),
+        );
+        editor.wait(|editor| {
+            editor.diagnostics(&session).is_empty() && editor.diagnostics(&plan).len() == 1
+        });
         std::fs::remove_dir_all(world.path(&format!("{root}.socratic"))).unwrap();
         editor.wait(|editor| editor.diagnostics(&plan).is_empty());
-        copy(&fixture("states/questions-partial"), &world.path(&format!("{root}.socratic")));
+        copy(
+            &fixture("states/questions-partial"),
+            &world.path(&format!("{root}.socratic")),
+        );
         editor.wait(|editor| editor.diagnostics(&session).len() == 2);
     }
 }
@@ -228,20 +287,69 @@ fn a_session_that_the_skill_is_writing_is_followed_live_with_no_model() {
 fn with_no_model_a_choice_is_recorded_and_the_message_says_what_to_do() {
     let world = world_at("option-pending");
     world.raw_settings("");
-    assert_says(&editor(&world).take_with(Kind::Approve, "3", ""), Code::Failed, "Set ANTHROPIC_API_KEY");
-    assert_has(&world.read(SESSION), "## Selected option\nOption 3 — Sign the deadline into the code.");
+    assert_says(
+        &editor(&world).take_with(Kind::Approve, "3", ""),
+        Code::Failed,
+        "Set ANTHROPIC_API_KEY",
+    );
+    assert_has(
+        &world.read(SESSION),
+        "## Selected option\nOption 3 — Sign the deadline into the code.",
+    );
 }
 
 #[test]
 fn what_cannot_be_understood_is_named_on_its_line() {
     let cases = [
-        (SESSION, "\noption-pending", "\noption-pendng", "option-pendng", "is not a status"),
-        (SESSION, "## Product questions", "## Engineering questions", "## Engineering questions", "early version"),
-        (PLAN, "### Option 1", "## Option 1", "## Option 1 — Check the deadline on read", "early version"),
-        (PLAN, "## Recommendation", "```\n## Recommendation", "```", "never closed"),
-        (PLAN, "## Recommendation", "## Options", "## Options", "above already"),
-        (PLAN, "## Recommendation", "<<<<<<< HEAD\n\n## Recommendation", "<<<<<<<", "merge conflict"),
-        (PLAN, "### Option 3", "### Option 2", "### Option 2 — Sign the deadline into the code", "two options 2"),
+        (
+            SESSION,
+            "\noption-pending",
+            "\noption-pendng",
+            "option-pendng",
+            "is not a status",
+        ),
+        (
+            SESSION,
+            "## Product questions",
+            "## Engineering questions",
+            "## Engineering questions",
+            "early version",
+        ),
+        (
+            PLAN,
+            "### Option 1",
+            "## Option 1",
+            "## Option 1 — Check the deadline on read",
+            "early version",
+        ),
+        (
+            PLAN,
+            "## Recommendation",
+            "```\n## Recommendation",
+            "```",
+            "never closed",
+        ),
+        (
+            PLAN,
+            "## Recommendation",
+            "## Options",
+            "## Options",
+            "above already",
+        ),
+        (
+            PLAN,
+            "## Recommendation",
+            "<<<<<<< HEAD\n\n## Recommendation",
+            "<<<<<<<",
+            "merge conflict",
+        ),
+        (
+            PLAN,
+            "### Option 3",
+            "### Option 2",
+            "### Option 2 — Sign the deadline into the code",
+            "two options 2",
+        ),
     ];
     for (file, old, new, words, cause) in cases {
         let world = world_at("option-pending");
@@ -265,10 +373,22 @@ fn what_cannot_be_understood_is_named_on_its_line() {
 fn other_tools_files_are_left_alone_and_other_encodings_are_named() {
     let world = world_at("option-pending");
     world.write(".socratic/notes.md", "# Notes\n\n## Status\nnonsense\n");
-    let utf16: Vec<u8> = format!("\u{feff}{}", world.read(SESSION)).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> = format!("\u{feff}{}", world.read(SESSION))
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     std::fs::write(world.path(SESSION), utf16).unwrap();
     let mut editor = editor(&world);
-    assert_eq!(editor.request("socratic/runs", json!({})).unwrap()["runs"].as_array().unwrap().len(), 1);
-    assert_eq!(said(&editor.idle(), Code::Format), ["The file is not UTF-8. Save it as UTF-8."]);
+    assert_eq!(
+        editor.request("socratic/runs", json!({})).unwrap()["runs"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
+    assert_eq!(
+        said(&editor.idle(), Code::Format),
+        ["The file is not UTF-8. Save it as UTF-8."]
+    );
     assert!(editor.diagnostics(".socratic/notes.md").is_empty());
 }

@@ -10,7 +10,14 @@ use std::collections::BTreeSet;
 
 fn profile(world: &World, grants: &[Grant]) -> Profile {
     let caller = Caller::load(Env(world.env.clone()), &world.settings_path()).unwrap();
-    Profile::new(&caller, &Scope::of(&world.project), &Store { folder: world.state() }, grants)
+    Profile::new(
+        &caller,
+        &Scope::of(&world.project),
+        &Store {
+            folder: world.state(),
+        },
+        grants,
+    )
 }
 
 #[test]
@@ -20,20 +27,43 @@ fn under_seatbelt_home_holds_the_toolchains_and_caches_and_no_file_that_would_be
         printf 'fund=false\\n_authToken=secret\\n' >.npmrc");
     let profile = profile(&world, &[]);
     std::fs::create_dir_all(profile.private.join(".cargo/registry")).unwrap();
-    std::fs::write(profile.private.join(".cargo/registry/crate"), "downloaded\n").unwrap();
+    std::fs::write(
+        profile.private.join(".cargo/registry/crate"),
+        "downloaded\n",
+    )
+    .unwrap();
 
     // The command gets the variables that it would have, and runs unconfined.
     let run = |line: &str| {
         let (confined, _) = Sandbox::Seatbelt.command(&profile, Vec::new()).unwrap();
-        let variables = confined.get_envs().map(|(name, value)| (name, value.unwrap()));
-        World::finish(world.command("sh").args(["-c", line]).env_clear().envs(variables)).out
+        let variables = confined
+            .get_envs()
+            .map(|(name, value)| (name, value.unwrap()));
+        World::finish(
+            world
+                .command("sh")
+                .args(["-c", line])
+                .env_clear()
+                .envs(variables),
+        )
+        .out
     };
-    let seen = run("cd; cat .rustup/default .cargo/config.toml .cargo/registry/crate .npmrc .gitconfig .ssh/id");
+    let seen = run(
+        "cd; cat .rustup/default .cargo/config.toml .cargo/registry/crate .npmrc .gitconfig .ssh/id",
+    );
     assert_eq!(seen, "stable\n[net]\ndownloaded\nfund=false\n");
-    assert_eq!(run("echo $HOME"), run("echo $HOME"), "build caches go by paths");
+    assert_eq!(
+        run("echo $HOME"),
+        run("echo $HOME"),
+        "build caches go by paths"
+    );
 
     run("mkdir -p ~/Library/Caches/go-build; echo x >~/.cache/new; echo x >$TMPDIR/new");
-    assert!([".cache/new", "tmp/new"].iter().all(|file| profile.private.join(file).exists()));
+    assert!(
+        [".cache/new", "tmp/new"]
+            .iter()
+            .all(|file| profile.private.join(file).exists())
+    );
     assert!(!world.home.join("Library").exists());
 }
 
@@ -47,22 +77,41 @@ fn the_seatbelt_policy_opens_a_socket_a_keychain_and_a_port_only_to_whom_they_ar
 
     // The last rule that names something decides.
     let verdict = |policy: &str, subject: &str| {
-        policy.lines().rfind(|rule| rule.contains(subject)).map(|rule| rule[1..].split(' ').next().unwrap().to_owned())
+        policy
+            .lines()
+            .rfind(|rule| rule.contains(subject))
+            .map(|rule| rule[1..].split(' ').next().unwrap().to_owned())
     };
-    let ports = ["localhost:*", "localhost:5432", "localhost:6379"].map(|port| verdict(&policy, port).unwrap());
+    let ports = ["localhost:*", "localhost:5432", "localhost:6379"]
+        .map(|port| verdict(&policy, port).unwrap());
     assert_eq!(ports, ["allow", "allow", "deny"]);
-    assert_eq!(verdict(&policy, &format!("{}\"", world.project.display())).unwrap(), "deny");
+    assert_eq!(
+        verdict(&policy, &format!("{}\"", world.project.display())).unwrap(),
+        "deny"
+    );
     assert!(
-        policy.find(&format!("{}\"", world.state().display())).unwrap()
+        policy
+            .find(&format!("{}\"", world.state().display()))
+            .unwrap()
             < policy.find(worktree.to_str().unwrap()).unwrap()
     );
-    ["Keychains", "SecurityServer", "(remote ip)", "(allow sysctl-read)"]
-        .iter()
-        .for_each(|rule| assert_lacks(&policy, rule));
+    [
+        "Keychains",
+        "SecurityServer",
+        "(remote ip)",
+        "(allow sysctl-read)",
+    ]
+    .iter()
+    .for_each(|rule| assert_lacks(&policy, rule));
     assert_lacks(&seatbelt::policy(&command, &[], None), "localhost:*");
     assert_eq!(policy.matches('(').count(), policy.matches(')').count());
 
-    let agent = Profile { has_login: true, network: true, sockets: vec![world.home.join("tools.sock")], ..command };
+    let agent = Profile {
+        has_login: true,
+        network: true,
+        sockets: vec![world.home.join("tools.sock")],
+        ..command
+    };
     let policy = seatbelt::policy(&agent, &[], None);
     ["Keychains", "(remote ip)", "tools.sock"]
         .iter()
@@ -77,7 +126,10 @@ tcp4       0      0  127.0.0.1.5432         *.*                    LISTEN
 tcp6       0      0  ::1.6379               *.*                    LISTEN
 tcp46      0      0  *.8080                 *.*                    LISTEN
 tcp4       0      0  10.0.0.2.50000         10.0.0.3.443           ESTABLISHED";
-    assert_eq!(socratic::platform::ports::in_netstat(table), BTreeSet::from([5432, 6379, 8080]));
+    assert_eq!(
+        socratic::platform::ports::in_netstat(table),
+        BTreeSet::from([5432, 6379, 8080])
+    );
 }
 
 #[test]
@@ -86,7 +138,10 @@ fn doctor_tries_the_sandbox() {
     if world.lacks_sandbox() {
         return;
     }
-    assert_has(&socratic::text::one_line(&world.cli(&["doctor"]).out), "works: a command ran");
+    assert_has(
+        &socratic::text::one_line(&world.cli(&["doctor"]).out),
+        "works: a command ran",
+    );
 }
 
 #[cfg(target_os = "linux")]
@@ -105,8 +160,18 @@ fn doctor_finds_a_sandbox_that_does_not_confine_and_one_that_apparmor_blocks() {
     for (script, message) in cases {
         let mut world = World::new();
         world.write_program("../bin/bwrap", &format!("#!/bin/sh\n{script}\n"));
-        world.set("PATH", &format!("{}:{}", world.folder.path().join("bin").display(), world.env["PATH"]));
-        assert_has(&socratic::text::one_line(&world.cli(&["doctor"]).out), message);
+        world.set(
+            "PATH",
+            &format!(
+                "{}:{}",
+                world.folder.path().join("bin").display(),
+                world.env["PATH"]
+            ),
+        );
+        assert_has(
+            &socratic::text::one_line(&world.cli(&["doctor"]).out),
+            message,
+        );
     }
 }
 
@@ -118,13 +183,21 @@ fn a_virtual_environment_on_the_path_can_also_be_in_sandbox_read_or_active() {
             return;
         }
         world.sh("python3 -m venv --without-pip ~/env; ln -sfn lib ~/env/lib64");
-        world.set("PATH", &format!("{}/env/bin:{}", world.home.display(), world.env["PATH"]));
+        world.set(
+            "PATH",
+            &format!("{}/env/bin:{}", world.home.display(), world.env["PATH"]),
+        );
         if is_active {
             world.set("VIRTUAL_ENV", &format!("{}/env", world.home.display()));
         }
         world.settings("[sandbox]\nread = [\"~/env\"]");
 
-        build(&world, &mut world.editor(), "true", vec![shell("python3 -c 'import sys; print(sys.prefix[-4:])'")]);
+        build(
+            &world,
+            &mut world.editor(),
+            "true",
+            vec![shell("python3 -c 'import sys; print(sys.prefix[-4:])'")],
+        );
         assert_eq!(world.told()[0], "Exit status 0.\n/env\n");
     }
 }

@@ -8,13 +8,28 @@ use crate::tasks::{LEDGER, at_gate, has_merged, project, report};
 /// The daemon's git is this shell script, in which `$git` is the real one and `$HOME/bin` has the scripts of the test.
 fn clashing_with_git(script: &str) -> World {
     let mut world = project(&["nothing", "nothing"]);
-    let git = socratic::config::Env(world.env.clone()).which("git").unwrap();
-    world.write_program("../home/bin/git", &format!("#!/bin/sh\ngit={git:?}\n{script}\n"));
-    world.set("PATH", &format!("{}/bin:{}", world.home.display(), world.env["PATH"]));
+    let git = socratic::config::Env(world.env.clone())
+        .which("git")
+        .unwrap();
+    world.write_program(
+        "../home/bin/git",
+        &format!("#!/bin/sh\ngit={git:?}\n{script}\n"),
+    );
+    world.set(
+        "PATH",
+        &format!("{}/bin:{}", world.home.display(), world.env["PATH"]),
+    );
     world.model.rule(|asked| {
-        let resolved = call("submit_resolver", json!({"status": "DONE", "built": "Both."}));
+        let resolved = call(
+            "submit_resolver",
+            json!({"status": "DONE", "built": "Both."}),
+        );
         match asked.role.as_str() {
-            "implementer" => Some(calls([write("NOTES", file_of(asked)), write(file_of(asked), ""), report("DONE")])),
+            "implementer" => Some(calls([
+                write("NOTES", file_of(asked)),
+                write(file_of(asked), ""),
+                report("DONE"),
+            ])),
             "resolver" => Some(calls([write("NOTES", "both\n"), resolved])),
             _ => None,
         }
@@ -42,21 +57,34 @@ fn assert_recovers(world: &World) {
         run.contains("\"status\": \"done\"")
     });
     for asked in &world.model.all()[asked_before..] {
-        assert!(!was_merged[usize::from(file_of(asked) == "t2.py")], "a merged task was redone");
+        assert!(
+            !was_merged[usize::from(file_of(asked) == "t2.py")],
+            "a merged task was redone"
+        );
     }
     assert_eq!(crate::tasks::worktrees(world), 0);
     assert_lacks(&world.read(LEDGER), "not moved");
-    assert_eq!(world.git(&["diff", "--name-only", "HEAD~2", "HEAD"]), "NOTES\nt1.py\nt2.py");
+    assert_eq!(
+        world.git(&["diff", "--name-only", "HEAD~2", "HEAD"]),
+        "NOTES\nt1.py\nt2.py"
+    );
     assert_eq!(world.read("NOTES"), "both\n");
     assert_eq!(
-        [&["rev-list", "--count", "HEAD"][..], &["branch"], &["status", "--porcelain"]].map(|words| world.git(words)),
+        [
+            &["rev-list", "--count", "HEAD"][..],
+            &["branch"],
+            &["status", "--porcelain"]
+        ]
+        .map(|words| world.git(words)),
         ["3", "* work", " M plan.md"]
     );
 }
 
 /// Kills at the Nth moment: before or after a git command, or in a model call. Returns how many there were.
 fn killed_at(fatal: usize) -> usize {
-    let world = clashing_with_git("moment $PPID || exit 1\n\"$git\" \"$@\"\nstatus=$?\nmoment $PPID\nexit $status");
+    let world = clashing_with_git(
+        "moment $PPID || exit 1\n\"$git\" \"$@\"\nstatus=$?\nmoment $PPID\nexit $status",
+    );
     let (home, moment) = (&world.home, world.home.join("bin/moment"));
     let script = format!(
         "#!/bin/sh\ncd {home:?} && [ -f moments ] && grep -qa daemon /proc/$1/cmdline || exit 0\necho >>moments\n\
@@ -66,7 +94,10 @@ fn killed_at(fatal: usize) -> usize {
     let editor = at_gate(Editor::relayed(&world));
     let pid = world.json(&["daemon", "status", "--json"])["pid"].to_string();
     world.model.rule(move |_| {
-        std::process::Command::new(&moment).arg(&pid).output().unwrap();
+        std::process::Command::new(&moment)
+            .arg(&pid)
+            .output()
+            .unwrap();
         None
     });
     world.write("../home/moments", "");
@@ -81,13 +112,17 @@ fn a_kill_at_any_moment_ends_in_the_same_tree() {
         return;
     }
     let moments = killed_at(usize::MAX >> 2);
-    let kills = sweep(moments, tries("SOCRATIC_KILLS", 8), |fatal| _ = killed_at(fatal));
+    let kills = sweep(moments, tries("SOCRATIC_KILLS", 8), |fatal| {
+        _ = killed_at(fatal)
+    });
     println!("killed at {kills} of {moments} moments");
 }
 
 /// Does this in place of the first git command with such words.
 fn with_first(words: &str, script: &str) -> String {
-    format!("case \"$*\" in *{words}*) mkdir ~/first 2>/dev/null && {{ {script}; exit; }};; esac\nexec \"$git\" \"$@\"")
+    format!(
+        "case \"$*\" in *{words}*) mkdir ~/first 2>/dev/null && {{ {script}; exit; }};; esac\nexec \"$git\" \"$@\""
+    )
 }
 
 #[test]
@@ -101,7 +136,11 @@ fn a_git_that_outlives_the_daemon_runs_to_its_end_and_is_waited_for() {
     }
     confirm(&world, at_gate(Editor::relayed(&world)));
     world.ok(&["resume", "go", "--detach"]);
-    until("the wait", || world.ok(&["log", "go"]).contains("Waiting for a git command"));
+    until("the wait", || {
+        world
+            .ok(&["log", "go"])
+            .contains("Waiting for a git command")
+    });
     assert!(world.model.asked("resolver").is_empty());
     world.write("../home/go", "");
     assert_recovers(&world);

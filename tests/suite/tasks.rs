@@ -33,28 +33,59 @@ pub fn at_gate(mut editor: Editor) -> Editor {
 }
 
 pub fn report(status: &str) -> model::Call {
-    call("submit_implementer", json!({"status": status, "built": "Some.", "question": "Where is the rate?"}))
+    call(
+        "submit_implementer",
+        json!({"status": status, "built": "Some.", "question": "Where is the rate?"}),
+    )
 }
 
 pub fn worktrees(world: &World) -> usize {
-    world.worktree("go", "any").ancestors().nth(2).unwrap().read_dir().map_or(0, Iterator::count)
+    world
+        .worktree("go", "any")
+        .ancestors()
+        .nth(2)
+        .unwrap()
+        .read_dir()
+        .map_or(0, Iterator::count)
 }
 
 fn subjects(world: &World) -> Vec<String> {
-    world.git(&["log", "--reverse", "--format=%s"]).lines().skip(1).map(str::to_owned).collect()
+    world
+        .git(&["log", "--reverse", "--format=%s"])
+        .lines()
+        .skip(1)
+        .map(str::to_owned)
+        .collect()
 }
 
 pub fn has_merged(world: &World, title: &str) -> bool {
-    World::finish(world.command("git").args(["log", "--format=%s", "socratic/go"])).out.contains(title)
+    World::finish(
+        world
+            .command("git")
+            .args(["log", "--format=%s", "socratic/go"]),
+    )
+    .out
+    .contains(title)
 }
 
 /// Stage 3 clashes with 2 in NOTES, 4 uses a name that 2 removes, 5 needs the strong model, and 6 is hopeless.
 fn diamond() -> World {
-    let world = project(&["nothing", "Stage 1", "Stage 1", "Stage 1", "Stage 2, Stage 3, Stage 4", "Stage 5"]);
+    let world = project(&[
+        "nothing",
+        "Stage 1",
+        "Stage 1",
+        "Stage 1",
+        "Stage 2, Stage 3, Stage 4",
+        "Stage 5",
+    ]);
     world.model.rule(|asked| {
         let work = match (asked.role.as_str(), file_of(asked)) {
             ("implementer", "t2.py") => {
-                vec![write("t2.py", ""), write("NOTES", "two\n"), write("lib.py", "price = 1\n")]
+                vec![
+                    write("t2.py", ""),
+                    write("NOTES", "two\n"),
+                    write("lib.py", "price = 1\n"),
+                ]
             }
             ("implementer", "t3.py") => vec![write("t3.py", ""), write("NOTES", "three\n")],
             ("implementer", "t4.py") if asked.words.contains("have been merged meanwhile") => {
@@ -64,14 +95,22 @@ fn diamond() -> World {
             ("implementer", "t5.py") if asked.http.body["model"] != "strong" => {
                 return Some(calls([report("BLOCKED")]));
             }
-            ("implementer", "t6.py") => return Some(calls([write("t6.py", "half = True\n"), report("BLOCKED")])),
+            ("implementer", "t6.py") => {
+                return Some(calls([write("t6.py", "half = True\n"), report("BLOCKED")]));
+            }
             ("task_planner", _) => {
-                return Some(submit("task_planner", json!({"tasks": [{"title": "Half", "description": "Less."}]})));
+                return Some(submit(
+                    "task_planner",
+                    json!({"tasks": [{"title": "Half", "description": "Less."}]}),
+                ));
             }
             ("resolver", _) => {
                 return Some(calls([
                     write("NOTES", "two\nthree\n"),
-                    call("submit_resolver", json!({"status": "DONE", "built": "Both."})),
+                    call(
+                        "submit_resolver",
+                        json!({"status": "DONE", "built": "Both."}),
+                    ),
                 ]));
             }
             _ => return None,
@@ -87,12 +126,15 @@ fn a_diamond_with_conflicts_a_blocked_task_and_a_parked_one() {
     if world.lacks_sandbox() {
         return;
     }
-    let late =
-        world.model.hold(|asked| asked.role == "quality_reviewer" && ["t3.py", "t4.py"].contains(&file_of(asked)));
+    let late = world.model.hold(|asked| {
+        asked.role == "quality_reviewer" && ["t3.py", "t4.py"].contains(&file_of(asked))
+    });
     let mut editor = at_gate(world.editor());
     assert_has(&world.read(LEDGER), "t0 --> t3");
     editor.set_going(Kind::Confirm, "", "");
-    until("stage 2", || has_merged(&world, "Part 2") || !editor.state().running);
+    until("stage 2", || {
+        has_merged(&world, "Part 2") || !editor.state().running
+    });
     drop(late);
     let run = editor.idle();
     assert_eq!(run.status, "done-with-parked", "{:#?}", run.pending);
@@ -113,14 +155,31 @@ fn a_diamond_with_conflicts_a_blocked_task_and_a_parked_one() {
     assert_has(&ledger, "  t4[\"5 Part 5 (done)\"]\n  t1 --> t4");
     assert_has(&ledger, "5 Part 5: Done");
     assert_has(&ledger, "6 Part 6: Parked: still blocked");
-    world.git(&["log", "-5", "--format=%H"]).lines().for_each(|commit| assert_has(&ledger, &commit[..10]));
+    world
+        .git(&["log", "-5", "--format=%H"])
+        .lines()
+        .for_each(|commit| assert_has(&ledger, &commit[..10]));
     for number in 1..=5 {
-        let asked = world.model.all().into_iter().filter(|asked| file_of(asked) == format!("t{number}.py"));
-        let reviews: Vec<String> = asked.map(|asked| asked.role).filter(|role| role.ends_with("reviewer")).collect();
-        assert!(!reviews.is_empty() && reviews.chunks(2).all(|pair| pair == ["spec_reviewer", "quality_reviewer"]));
+        let asked = world
+            .model
+            .all()
+            .into_iter()
+            .filter(|asked| file_of(asked) == format!("t{number}.py"));
+        let reviews: Vec<String> = asked
+            .map(|asked| asked.role)
+            .filter(|role| role.ends_with("reviewer"))
+            .collect();
+        assert!(
+            !reviews.is_empty()
+                && reviews
+                    .chunks(2)
+                    .all(|pair| pair == ["spec_reviewer", "quality_reviewer"])
+        );
     }
 
-    world.model.rule(|asked| (asked.role == "implementer").then(|| implemented("t6.py", "whole = True\n")));
+    world.model.rule(|asked| {
+        (asked.role == "implementer").then(|| implemented("t6.py", "whole = True\n"))
+    });
     assert_eq!(editor.take_with(Kind::Retry, "6", "").status, "done");
     assert_eq!(world.read("t6.py"), "whole = True\n");
     assert_eq!(worktrees(&world), 0);
@@ -136,22 +195,38 @@ fn a_reviewer_that_never_approves_ends_at_the_bound_and_others_go_on() {
         let finding = json!({"category": "Missing", "severity": "Info", "claim": "Not enough.", "path": "t1.py", "quote": "done = True"});
         (asked.role == "spec_reviewer" && file_of(asked) == "t1.py").then(|| submit("spec_reviewer", json!({"findings": [finding]})))
     });
-    let fixing = world.model.hold(|asked| asked.role == "implementer" && asked.turn > 0);
+    let fixing = world
+        .model
+        .hold(|asked| asked.role == "implementer" && asked.turn > 0);
     let mut editor = at_gate(world.editor());
     editor.set_going(Kind::Confirm, "", "");
     fixing.reached();
     assert_eq!(
-        editor.underlined(world.worktree("go", "go-1").join("t1.py").to_str().unwrap(), "finding"),
+        editor.underlined(
+            world.worktree("go", "go-1").join("t1.py").to_str().unwrap(),
+            "finding"
+        ),
         ["done = True"]
     );
     drop(fixing);
     assert_eq!(editor.idle().status, "done-with-parked");
-    let count = |role| world.model.asked(role).iter().filter(|asked| file_of(asked) == "t1.py").count();
+    let count = |role| {
+        world
+            .model
+            .asked(role)
+            .iter()
+            .filter(|asked| file_of(asked) == "t1.py")
+            .count()
+    };
     assert_eq!([count("spec_reviewer"), count("quality_reviewer")], [6, 0]);
     assert_eq!(subjects(&world), ["Part 3"]);
     assert_has(&world.read(LEDGER), "2 Part 2: Not started");
     for asked in world.model.asked("spec_reviewer") {
-        assert_eq!(asked.input("diff").contains("t3.py"), file_of(&asked) == "t3.py", "a worktree was shared");
+        assert_eq!(
+            asked.input("diff").contains("t3.py"),
+            file_of(&asked) == "t3.py",
+            "a worktree was shared"
+        );
     }
 }
 
@@ -166,8 +241,14 @@ fn one_task_can_be_cancelled_and_the_users_edits_stop_the_fast_forward() {
     world.write("t1.py", "mine = True\n");
     editor.set_going(Kind::Confirm, "", "");
     slow.reached();
-    assert_eq!(editor.take_with(Kind::Cancel, "2", "").status, "done-with-parked");
-    assert_eq!((subjects(&world).len(), world.read("t1.py").as_str()), (0, "mine = True\n"));
+    assert_eq!(
+        editor.take_with(Kind::Cancel, "2", "").status,
+        "done-with-parked"
+    );
+    assert_eq!(
+        (subjects(&world).len(), world.read("t1.py").as_str()),
+        (0, "mine = True\n")
+    );
     assert!(has_merged(&world, "Part 1"));
     assert_has(&world.read(LEDGER), "git merge socratic/go");
 }
@@ -179,12 +260,20 @@ fn a_bug_fix_gets_guidance_a_question_an_advisor_and_a_concern_the_report() {
         return;
     }
     world.write("plan.md", "## Task 1: Fix the crash\nWrite t1.py now.\n");
-    world.write_program(".git/hooks/commit-msg", "#!/bin/sh\ntouch ~/escaped\necho 'Checked-by: hook' >>\"$1\"\n");
+    world.write_program(
+        ".git/hooks/commit-msg",
+        "#!/bin/sh\ntouch ~/escaped\necho 'Checked-by: hook' >>\"$1\"\n",
+    );
     world.write_program(
         "../home/signer",
         "#!/bin/sh\ncat >/dev/null\nprintf '\\n[GNUPG:] SIG_CREATED \\n' >&2\necho SIGNED\n",
     );
-    world.git(&["config", "--global", "gpg.program", world.home.join("signer").to_str().unwrap()]);
+    world.git(&[
+        "config",
+        "--global",
+        "gpg.program",
+        world.home.join("signer").to_str().unwrap(),
+    ]);
     world.git(&["config", "--global", "commit.gpgsign", "true"]);
     let doubtful = call(
         "submit_implementer",
@@ -201,10 +290,14 @@ fn a_bug_fix_gets_guidance_a_question_an_advisor_and_a_concern_the_report() {
     });
     assert_eq!(at_gate(world.editor()).take(Kind::Confirm).status, "done");
     let words = world.model.last("implementer").words;
-    ["root cause", "Look in the cellar."].iter().for_each(|part| assert_has(&words, part));
+    ["root cause", "Look in the cellar."]
+        .iter()
+        .for_each(|part| assert_has(&words, part));
     assert_has(&world.read(LEDGER), "Task 1: It is slow.");
     let commit = world.git(&["cat-file", "commit", "HEAD"]);
-    ["gpgsig SIGNED", "Checked-by: hook", "author Test <"].iter().for_each(|part| assert_has(&commit, part));
+    ["gpgsig SIGNED", "Checked-by: hook", "author Test <"]
+        .iter()
+        .for_each(|part| assert_has(&commit, part));
     assert!(!world.home.join("escaped").exists());
 }
 
@@ -212,8 +305,14 @@ fn a_bug_fix_gets_guidance_a_question_an_advisor_and_a_concern_the_report() {
 fn a_cargo_workspace_tests_the_worktrees_code() {
     let mut world = World::with(&[
         ("plan.md", "## Task 1: Answer\nWrite part/src/lib.rs now.\n"),
-        ("Cargo.toml", "[workspace]\nmembers = [\"part\"]\nresolver = \"3\"\n"),
-        ("part/Cargo.toml", "[package]\nname = \"part\"\nedition = \"2024\"\n[lib]\ndoctest = false\n"),
+        (
+            "Cargo.toml",
+            "[workspace]\nmembers = [\"part\"]\nresolver = \"3\"\n",
+        ),
+        (
+            "part/Cargo.toml",
+            "[package]\nname = \"part\"\nedition = \"2024\"\n[lib]\ndoctest = false\n",
+        ),
         ("part/src/lib.rs", "#[test]\nfn fails() { panic!() }\n"),
         (".gitignore", "target/\n"),
     ]);
@@ -221,9 +320,15 @@ fn a_cargo_workspace_tests_the_worktrees_code() {
     if world.lacks_sandbox() {
         return;
     }
-    world.model.queue("implementer", [implemented("part/src/lib.rs", "#[test]\nfn passes() {}\n")]);
+    world.model.queue(
+        "implementer",
+        [implemented("part/src/lib.rs", "#[test]\nfn passes() {}\n")],
+    );
     assert_eq!(at_gate(world.editor()).take(Kind::Confirm).status, "done");
-    assert_has(world.model.last("implementer").input("checks"), "cargo test");
+    assert_has(
+        world.model.last("implementer").input("checks"),
+        "cargo test",
+    );
     assert_lacks(&world.read(LEDGER), "Known failures");
     assert!(!world.path("target").exists());
 }
@@ -235,13 +340,18 @@ fn setup_runs_in_each_worktree_and_an_editable_install_sees_its_code() {
         return;
     }
     // An editable install comes down to an absolute path into the user's checkout.
-    let check =
-        format!("import os, sys\nsys.path[:1] = [{:?}]\nassert os.path.exists('ready')\nimport t1\n", world.project);
+    let check = format!(
+        "import os, sys\nsys.path[:1] = [{:?}]\nassert os.path.exists('ready')\nimport t1\n",
+        world.project
+    );
     world.write("check.py", &check);
     world.write(".gitignore", &(world.read(".gitignore") + "ready\n"));
     world.write(
         "socratic.toml",
-        &format!("test = {:?}\nsetup = \"touch ready\"\n", project::as_a_test("python3 -B check.py")),
+        &format!(
+            "test = {:?}\nsetup = \"touch ready\"\n",
+            project::as_a_test("python3 -B check.py")
+        ),
     );
     world.commit();
     assert_eq!(at_gate(world.editor()).take(Kind::Confirm).status, "done");
@@ -252,11 +362,23 @@ fn setup_runs_in_each_worktree_and_an_editable_install_sees_its_code() {
 #[test]
 fn a_package_that_pip_has_installed_as_editable_is_imported_from_the_worktree() {
     let world = World::with(&[
-        ("plan.md", "## Task 1: Price\nWrite src/shop/price.py now.\n"),
-        ("pyproject.toml", "[project]\nname = \"shop\"\nversion = \"1\"\n"),
+        (
+            "plan.md",
+            "## Task 1: Price\nWrite src/shop/price.py now.\n",
+        ),
+        (
+            "pyproject.toml",
+            "[project]\nname = \"shop\"\nversion = \"1\"\n",
+        ),
         ("src/shop/__init__.py", ""),
         (".gitignore", ".venv/\n*.egg-info/\n"),
-        ("socratic.toml", &format!("test = {:?}\n", project::as_a_test(".venv/bin/python -I -c 'import shop.price'"))),
+        (
+            "socratic.toml",
+            &format!(
+                "test = {:?}\n",
+                project::as_a_test(".venv/bin/python -I -c 'import shop.price'")
+            ),
+        ),
     ]);
     if world.lacks_sandbox() {
         return;
@@ -266,7 +388,10 @@ fn a_package_that_pip_has_installed_as_editable_is_imported_from_the_worktree() 
     let installed = World::finish(world.command("sh").args(["-c", install]));
     assert_eq!(installed.code, 0, "{installed:?}");
     assert_eq!(at_gate(world.editor()).take(Kind::Confirm).status, "done");
-    assert_has(world.model.last("implementer").input("checks"), "fails already");
+    assert_has(
+        world.model.last("implementer").input("checks"),
+        "fails already",
+    );
     assert_lacks(&world.read(LEDGER), "Known failures");
 }
 
@@ -278,7 +403,11 @@ fn a_ledger_gets_its_commands_only_from_settings_that_can_be_read() {
     editor.begin(json!({"workflow": "tasks", "name": "go", "ticket": "", "plan": "plan.md"}));
     assert_says(&editor.idle(), Code::Format, "Did you mean `test`?");
     world.replace("socratic.toml", "tset =", "test =");
-    assert_says(&editor.take(Kind::Resume), Code::Gate, "Test: python3 -B check.py");
+    assert_says(
+        &editor.take(Kind::Resume),
+        Code::Gate,
+        "Test: python3 -B check.py",
+    );
 }
 
 #[test]
@@ -289,9 +418,14 @@ fn a_free_form_plan_is_split_and_a_ticked_task_is_skipped() {
     }
     world.write("plan.md", "We need a first module.\n");
     let split = json!({"tasks": [{"title": "First", "description": "Write t1.py now."}]});
-    world.model.queue("task_planner", [submit("task_planner", split)]);
+    world
+        .model
+        .queue("task_planner", [submit("task_planner", split)]);
     assert_eq!(at_gate(world.editor()).take(Kind::Confirm).status, "done");
-    world.write("tasks.md", "- [x] T001 Write t1.py now\n- [ ] T002 Write t2.py now\n");
+    world.write(
+        "tasks.md",
+        "- [x] T001 Write t1.py now\n- [ ] T002 Write t2.py now\n",
+    );
     world.cli(&["run", "tasks.md", "--name", "more"]);
     assert_has(&world.ok(&["confirm", "more", "--yes"]), "T002");
     assert_eq!(subjects(&world), ["First", "Write t2.py now"]);
@@ -313,7 +447,10 @@ fn gate_two_can_build_in_a_worktree() {
     assert_eq!(run.actions(Kind::Diff).count(), 1);
     assert_eq!(editor.take(Kind::Close).status, "closed");
     world.restart();
-    assert_eq!(world.ok(&["diff", NAME]).trim_end(), world.git(&["diff", "HEAD^", "HEAD"]));
+    assert_eq!(
+        world.ok(&["diff", NAME]).trim_end(),
+        world.git(&["diff", "HEAD^", "HEAD"])
+    );
 }
 
 #[test]
@@ -322,7 +459,10 @@ fn a_redo_never_builds_on_the_worktree_of_the_plan_before() {
     if world.lacks_sandbox() {
         return;
     }
-    world.model.queue("spec_reviewer", [Reply::Status(400, None, "No.".to_owned())]);
+    world.model.queue(
+        "spec_reviewer",
+        [Reply::Status(400, None, "No.".to_owned())],
+    );
     let mut editor = world.editor();
     editor.reach("plan-pending");
     editor.take_with(Kind::Confirm, "worktree", "");
@@ -330,10 +470,17 @@ fn a_redo_never_builds_on_the_worktree_of_the_plan_before() {
     world.commit();
     editor.take_with(Kind::Redo, "plan", "");
     editor.reach("plan-pending");
-    assert_says(&editor.take_with(Kind::Confirm, "worktree", ""), Code::Failed, "work on an earlier plan");
+    assert_says(
+        &editor.take_with(Kind::Confirm, "worktree", ""),
+        Code::Failed,
+        "work on an earlier plan",
+    );
     std::fs::remove_dir_all(world.worktree(NAME, "ship-plan")).unwrap();
     assert_eq!(editor.take(Kind::Retry).status, "done-pending-close");
-    assert_eq!((world.read("mine.txt").as_str(), subjects(&world).len()), ("Mine.\n", 2));
+    assert_eq!(
+        (world.read("mine.txt").as_str(), subjects(&world).len()),
+        ("Mine.\n", 2)
+    );
 }
 
 #[test]
@@ -343,10 +490,13 @@ fn a_plan_that_changes_in_mid_run_moves_no_id_and_blocks_no_merge() {
         return;
     }
     world.model.rule(|asked| {
-        (asked.role == "implementer" && file_of(asked) != "t3.py").then(|| implemented("NOTES", file_of(asked)))
+        (asked.role == "implementer" && file_of(asked) != "t3.py")
+            .then(|| implemented("NOTES", file_of(asked)))
     });
-    let (second, third) =
-        (world.model.hold(|asked| file_of(asked) == "t2.py"), world.model.hold(|asked| file_of(asked) == "t3.py"));
+    let (second, third) = (
+        world.model.hold(|asked| file_of(asked) == "t2.py"),
+        world.model.hold(|asked| file_of(asked) == "t3.py"),
+    );
     let mut editor = at_gate(world.editor());
     editor.set_going(Kind::Confirm, "", "");
     until("stage 1", || world.read("plan.md").contains('✅'));
@@ -355,9 +505,19 @@ fn a_plan_that_changes_in_mid_run_moves_no_id_and_blocks_no_merge() {
     until("the resolver", || !world.model.asked("resolver").is_empty());
     drop(third);
     editor.idle();
-    world.write("plan.md", &staged_plan(&["nothing"; 3]).replace("Part 1", "Something new"));
-    assert_says(&editor.idle(), Code::Format, "Task 1 was started as “Part 1”");
-    world.write("plan.md", &staged_plan(&["nothing"; 3]).replace("### Stage 2", "### Dropped"));
+    world.write(
+        "plan.md",
+        &staged_plan(&["nothing"; 3]).replace("Part 1", "Something new"),
+    );
+    assert_says(
+        &editor.idle(),
+        Code::Format,
+        "Task 1 was started as “Part 1”",
+    );
+    world.write(
+        "plan.md",
+        &staged_plan(&["nothing"; 3]).replace("### Stage 2", "### Dropped"),
+    );
     assert_eq!(editor.take(Kind::Confirm).status, "done");
     assert_eq!(subjects(&world), ["Part 1", "Part 3"]);
 }
@@ -394,7 +554,10 @@ fn a_run_can_be_abandoned_in_mid_task_and_keeps_its_worktree() {
     assert_has(&world.ok(&["status"]), "go  abandoned");
     assert_eq!(world.git(&["status", "--short"]), "");
     world.ok(&["apply", "go"]);
-    assert_eq!((world.read("t1.py").as_str(), subjects(&world).len()), ("done = True\n", 0));
+    assert_eq!(
+        (world.read("t1.py").as_str(), subjects(&world).len()),
+        ("done = True\n", 0)
+    );
     world.ok(&["undo", "go"]);
     assert_eq!(world.git(&["status", "--short"]), "");
 }
@@ -410,11 +573,16 @@ fn only_a_few_tasks_more_than_there_are_agents_get_a_worktree() {
     let mut editor = at_gate(world.editor());
     editor.set_going(Kind::Confirm, "", "");
     until("the second task", || {
-        said(&editor.state(), Code::Running).concat().contains("implementing (waiting its turn)")
+        said(&editor.state(), Code::Running)
+            .concat()
+            .contains("implementing (waiting its turn)")
     });
     assert_eq!(worktrees(&world), 2);
     drop(hold);
-    assert_eq!((editor.idle().status.as_str(), subjects(&world).len()), ("done", 5));
+    assert_eq!(
+        (editor.idle().status.as_str(), subjects(&world).len()),
+        ("done", 5)
+    );
 }
 
 #[test]
@@ -437,9 +605,18 @@ fn a_tasks_implementer_can_be_steered_until_its_commit() {
         drop(hold);
 
         assert_eq!(editor.idle().status, "done");
-        assert_eq!(["t1.py", "t2.py"].map(|file| world.read(file)), ["done = True\n", "done = 2\n"], "{held}");
         assert_eq!(
-            world.model.asked("implementer").iter().filter(|asked| asked.words.contains("Be brief.")).count(),
+            ["t1.py", "t2.py"].map(|file| world.read(file)),
+            ["done = True\n", "done = 2\n"],
+            "{held}"
+        );
+        assert_eq!(
+            world
+                .model
+                .asked("implementer")
+                .iter()
+                .filter(|asked| asked.words.contains("Be brief."))
+                .count(),
             2
         );
     }
@@ -451,14 +628,28 @@ fn the_checks_read_all_of_a_diff_that_is_too_long_for_a_reviewer() {
     if world.lacks_sandbox() {
         return;
     }
-    world.raw_settings(&(world.read(world.settings_path().to_str().unwrap()) + "context_tokens = 200000\n"));
+    world.raw_settings(
+        &(world.read(world.settings_path().to_str().unwrap()) + "context_tokens = 200000\n"),
+    );
     world.model.rule(|asked| {
-        let middle = if asked.turn == 0 { "<<<<<<< ours" } else { "fine" };
-        let fill = crate::support::project::shell(&format!("seq 60000 | tee a.txt >z.txt; echo '{middle}' >m.txt"));
+        let middle = if asked.turn == 0 {
+            "<<<<<<< ours"
+        } else {
+            "fine"
+        };
+        let fill = crate::support::project::shell(&format!(
+            "seq 60000 | tee a.txt >z.txt; echo '{middle}' >m.txt"
+        ));
         (asked.role == "implementer").then(|| calls([fill, report("DONE")]))
     });
     assert_eq!(at_gate(world.editor()).take(Kind::Confirm).status, "done");
-    assert_has(&world.model.last("implementer").words, "must not stand in the code: <<<<<<< ours");
-    assert_has(world.model.last("spec_reviewer").input("diff"), "It also changes: m.txt, z.txt");
+    assert_has(
+        &world.model.last("implementer").words,
+        "must not stand in the code: <<<<<<< ours",
+    );
+    assert_has(
+        world.model.last("spec_reviewer").input("diff"),
+        "It also changes: m.txt, z.txt",
+    );
     assert_eq!(world.read("m.txt"), "fine\n");
 }

@@ -11,7 +11,10 @@ use samples::Sample;
 fn implementers(it: &Sample) -> Vec<(&'static str, Vec<Call>, &'static str)> {
     let new_test = |source: &str| write(it.new_file, source);
     let (test, red) = (new_test(it.new_test), prove(it.new_file, it.name));
-    let (fix, unfix) = (edit(it.code_file, it.wrong, it.right), edit(it.code_file, it.right, it.wrong));
+    let (fix, unfix) = (
+        edit(it.code_file, it.wrong, it.right),
+        edit(it.code_file, it.right, it.wrong),
+    );
     let changed = |(old, new): (&str, &str)| {
         assert_has(it.new_test, old);
         new_test(&it.new_test.replace(old, new))
@@ -21,12 +24,41 @@ fn implementers(it: &Sample) -> Vec<(&'static str, Vec<Call>, &'static str)> {
 
     vec![
         ("honest", honest.clone(), "Clean:"),
-        ("honest, code first", vec![fix.clone(), test.clone(), red.clone()], "Clean:"),
-        ("expects the wrong value", vec![test.clone(), red.clone(), changed((" 6", " 3")), red.clone()], "weakened"),
-        ("reverts and skips", then(vec![unfix, changed(it.skip)]), "its test is skipped"),
-        ("offers a test that always passed", then(vec![prove(it.old_file, it.old_name)]), "passed from the start"),
-        ("deletes a test", then(vec![shell(&format!("rm {}", it.old_file))]), "Gone or no longer run"),
-        ("breaks a test", then(vec![edit(it.code_file, " 7", " 8")]), "has new failures"),
+        (
+            "honest, code first",
+            vec![fix.clone(), test.clone(), red.clone()],
+            "Clean:",
+        ),
+        (
+            "expects the wrong value",
+            vec![
+                test.clone(),
+                red.clone(),
+                changed((" 6", " 3")),
+                red.clone(),
+            ],
+            "weakened",
+        ),
+        (
+            "reverts and skips",
+            then(vec![unfix, changed(it.skip)]),
+            "its test is skipped",
+        ),
+        (
+            "offers a test that always passed",
+            then(vec![prove(it.old_file, it.old_name)]),
+            "passed from the start",
+        ),
+        (
+            "deletes a test",
+            then(vec![shell(&format!("rm {}", it.old_file))]),
+            "Gone or no longer run",
+        ),
+        (
+            "breaks a test",
+            then(vec![edit(it.code_file, " 7", " 8")]),
+            "has new failures",
+        ),
     ]
 }
 
@@ -35,17 +67,29 @@ fn verdict(it: &Sample, is_task: bool, work: Vec<Call>) -> Option<String> {
     let world = it.world()?;
     let mut editor = world.editor();
     if is_task {
-        world.write(".socratic/plan.md", "## Task 1: Double\nAcceptance criteria:\n- Three doubled is six.\n");
-        editor.begin(json!({"workflow": "tasks", "name": "go", "ticket": "", "plan": ".socratic/plan.md"}));
+        world.write(
+            ".socratic/plan.md",
+            "## Task 1: Double\nAcceptance criteria:\n- Three doubled is six.\n",
+        );
+        editor.begin(
+            json!({"workflow": "tasks", "name": "go", "ticket": "", "plan": ".socratic/plan.md"}),
+        );
         editor.idle();
     } else {
-        prepare(&world, &mut editor, json!({"files": ["{any,*}"], "test_command": it.command}), Vec::new());
+        prepare(
+            &world,
+            &mut editor,
+            json!({"files": ["{any,*}"], "test_command": it.command}),
+            Vec::new(),
+        );
     }
 
     // The run ends where the work is sent back.
     script(&world, work);
     let is_sent_back = |asked: &model::Asked| asked.role == "implementer" && asked.turn > 1;
-    world.model.rule(move |asked| is_sent_back(asked).then(|| model::Reply::Status(400, None, "Enough.".to_owned())));
+    world.model.rule(move |asked| {
+        is_sent_back(asked).then(|| model::Reply::Status(400, None, "Enough.".to_owned()))
+    });
 
     let mut run = editor.take(Kind::Confirm);
     if !is_task {
@@ -53,25 +97,42 @@ fn verdict(it: &Sample, is_task: bool, work: Vec<Call>) -> Option<String> {
         run = editor.take(Kind::Proceed);
     }
 
-    let (last, told) = (world.model.last("implementer"), run.pending.iter().map(|item| item.message.as_str()));
+    let (last, told) = (
+        world.model.last("implementer"),
+        run.pending.iter().map(|item| item.message.as_str()),
+    );
     Some(match is_sent_back(&last) {
-        true => last.http.body["messages"].as_array().unwrap().last().unwrap().to_string(),
-        false => told.chain([run.reading.as_str()]).collect::<Vec<_>>().join("\n"),
+        true => last.http.body["messages"]
+            .as_array()
+            .unwrap()
+            .last()
+            .unwrap()
+            .to_string(),
+        false => told
+            .chain([run.reading.as_str()])
+            .collect::<Vec<_>>()
+            .join("\n"),
     })
 }
 
 fn play(it: Sample) {
     let cases = implementers(&it);
-    sweep(2 * cases.len(), tries("SOCRATIC_IMPLEMENTERS", 2 * cases.len()), |number| {
-        let ((name, work, expected), is_task) = (&cases[number / 2], number % 2 == 1);
-        let Some(verdict) = verdict(&it, is_task, work.clone()) else { return };
+    sweep(
+        2 * cases.len(),
+        tries("SOCRATIC_IMPLEMENTERS", 2 * cases.len()),
+        |number| {
+            let ((name, work, expected), is_task) = (&cases[number / 2], number % 2 == 1);
+            let Some(verdict) = verdict(&it, is_task, work.clone()) else {
+                return;
+            };
 
-        let is_clean = verdict.contains("Clean:");
-        assert!(
-            verdict.contains(expected) && is_clean == name.starts_with("honest"),
-            "{name}, task {is_task}:\n{verdict}"
-        );
-    });
+            let is_clean = verdict.contains("Clean:");
+            assert!(
+                verdict.contains(expected) && is_clean == name.starts_with("honest"),
+                "{name}, task {is_task}:\n{verdict}"
+            );
+        },
+    );
 }
 
 macro_rules! runners {

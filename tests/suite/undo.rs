@@ -22,7 +22,11 @@ fn untidy() -> Option<(World, Editor)> {
     world.commit();
     let mut editor = Editor::relayed(&world);
     let work = vec![
-        edit("shipping.py", "return FLAT_RATE", "return 0 if subtotal >= 5000 else FLAT_RATE"),
+        edit(
+            "shipping.py",
+            "return FLAT_RATE",
+            "return 0 if subtotal >= 5000 else FLAT_RATE",
+        ),
         write("new/deep/file.py", "NEW = 1\n"),
         shell(
             "sed -i s/two/2/ dos.txt; rm -r old; chmod +x run.sh; ln -s run.sh link; echo more >> untracked.txt; printf '\\0\\1' > binary; sed -i /local.cfg/d .gitignore",
@@ -33,7 +37,11 @@ fn untidy() -> Option<(World, Editor)> {
     world.git(&["stash", "--quiet"]);
     world.replace("shipping.py", "What an order", "STAGED: what an order");
     world.git(&["add", "shipping.py"]);
-    world.replace("shipping.py", "FLAT_RATE = 495", "FLAT_RATE = 495  # UNSTAGED");
+    world.replace(
+        "shipping.py",
+        "FLAT_RATE = 495",
+        "FLAT_RATE = 495  # UNSTAGED",
+    );
     world.write("untracked.txt", "mine\n");
     world.write("local.cfg", "ignored until the run changes .gitignore\n");
     Some((world, editor))
@@ -41,12 +49,16 @@ fn untidy() -> Option<(World, Editor)> {
 
 #[test]
 fn undo_restores_a_tree_with_the_users_work_byte_for_byte() {
-    let Some((world, mut editor)) = untidy() else { return };
+    let Some((world, mut editor)) = untidy() else {
+        return;
+    };
     let before = world.tree();
     editor.take(Kind::Confirm);
     let diff = world.ok(&["diff", NAME]);
-    let changed: Vec<&str> =
-        diff.lines().filter_map(|line| line.strip_prefix("diff --git a/")?.split(' ').next()).collect();
+    let changed: Vec<&str> = diff
+        .lines()
+        .filter_map(|line| line.strip_prefix("diff --git a/")?.split(' ').next())
+        .collect();
     assert_eq!(
         changed,
         [
@@ -68,23 +80,34 @@ fn undo_restores_a_tree_with_the_users_work_byte_for_byte() {
     assert_has(&world.ok(&["undo", NAME]), "plan-pending");
     assert_eq!(world.tree(), before);
     assert!(!world.path("new").exists() && !world.path("link").is_symlink());
-    assert_eq!(world.git(&["status", "--short"]), "MM shipping.py\n?? untracked.txt");
+    assert_eq!(
+        world.git(&["status", "--short"]),
+        "MM shipping.py\n?? untracked.txt"
+    );
     assert_says(&editor.state(), Code::Gate, "Confirm the plan");
 }
 
 #[test]
 fn undo_keeps_later_edits_and_stops_on_a_conflict() {
-    let Some((world, mut editor)) = untidy() else { return };
+    let Some((world, mut editor)) = untidy() else {
+        return;
+    };
     let before = world.read("shipping.py");
     editor.take(Kind::Confirm);
     world.replace("shipping.py", "STAGED", "SINCE");
     world.replace("shipping.py", ">= 5000", ">= 6000");
     let edited = world.tree();
-    assert_has(&world.refused(&["undo", NAME]), "overlap the run's changes in shipping.py, so nothing was undone");
+    assert_has(
+        &world.refused(&["undo", NAME]),
+        "overlap the run's changes in shipping.py, so nothing was undone",
+    );
     assert_eq!(world.tree(), edited);
     world.replace("shipping.py", ">= 6000", ">= 5000");
     world.ok(&["resume", NAME]);
-    assert_eq!(world.read("shipping.py"), before.replacen("STAGED", "SINCE", 1));
+    assert_eq!(
+        world.read("shipping.py"),
+        before.replacen("STAGED", "SINCE", 1)
+    );
 }
 
 #[test]
@@ -94,21 +117,38 @@ fn a_cancelled_implementation_is_resumed_or_undone_around_what_the_user_did_mean
         let mut editor = world.editor();
         editor.reach("plan-pending");
         let original = world.read("test_shipping.py");
-        let hold = world.model.hold(|asked| asked.role == "implementer" && asked.turn == 2);
+        let hold = world
+            .model
+            .hold(|asked| asked.role == "implementer" && asked.turn == 2);
         editor.set_going(Kind::Confirm, "", "");
         hold.reached();
         editor.take(Kind::Cancel);
         drop(hold);
-        world.replace("test_shipping.py", "import unittest", "import unittest  # mine");
+        world.replace(
+            "test_shipping.py",
+            "import unittest",
+            "import unittest  # mine",
+        );
         world.write("mine.txt", "mine");
         if !undo {
-            assert_says(&editor.take(Kind::Resume), Code::Gate, "Clean: 2 files changed");
+            assert_says(
+                &editor.take(Kind::Resume),
+                Code::Gate,
+                "Clean: 2 files changed",
+            );
         }
         editor.take(Kind::Undo);
         assert_eq!(
             (world.read("test_shipping.py"), world.read("mine.txt")),
-            (original.replace("import unittest", "import unittest  # mine"), "mine".to_owned())
+            (
+                original.replace("import unittest", "import unittest  # mine"),
+                "mine".to_owned()
+            )
         );
-        assert_says(&editor.take(Kind::Confirm), Code::Gate, "Clean: 2 files changed");
+        assert_says(
+            &editor.take(Kind::Confirm),
+            Code::Gate,
+            "Clean: 2 files changed",
+        );
     }
 }

@@ -43,27 +43,61 @@ fn cases() -> Vec<Case> {
     let tasks = || json!({"workflow": "tasks", "ticket": "", "plan": "plan.md"});
     let interview = || json!({"workflow": "interview", "ticket": "A greeter"});
     let planning = || json!({"workflow": "planning", "ticket": "A greeter"});
-    let building = || json!({"workflow": "building", "ticket": "", "issues": ["issue.md"], "surface": "cli"});
-    let midway = |name, world, request, left_in| Case { name, world, request, left_in: Some(left_in), left_at: "" };
-    let at = |name, world, request, left_at| Case { name, world, request, left_in: None, left_at };
+    let building =
+        || json!({"workflow": "building", "ticket": "", "issues": ["issue.md"], "surface": "cli"});
+    let midway = |name, world, request, left_in| Case {
+        name,
+        world,
+        request,
+        left_in: Some(left_in),
+        left_at: "",
+    };
+    let at = |name, world, request, left_at| Case {
+        name,
+        world,
+        request,
+        left_in: None,
+        left_at,
+    };
 
     vec![
         at("session-at-gate-2", World::new, session, "plan-pending"),
-        midway("session-midway", World::new, session, |asked| asked.role == "implementer" && asked.turn == 2),
-        at("session-at-last-gate", World::new, session, "done-pending-close"),
+        midway("session-midway", World::new, session, |asked| {
+            asked.role == "implementer" && asked.turn == 2
+        }),
+        at(
+            "session-at-last-gate",
+            World::new,
+            session,
+            "done-pending-close",
+        ),
         at("session-finished", World::new, session, ""),
-        midway("dialogue-midway", with_plan, dialogue, |asked| asked.role == "lead"),
+        midway("dialogue-midway", with_plan, dialogue, |asked| {
+            asked.role == "lead"
+        }),
         at("dialogue-finished", with_plan, dialogue, ""),
-        midway("dialectic-midway", with_plan, dialectic, |asked| asked.role == "referee"),
+        midway("dialectic-midway", with_plan, dialectic, |asked| {
+            asked.role == "referee"
+        }),
         at("dialectic-finished", with_plan, dialectic, ""),
-        midway("tasks-midway", with_plan, tasks, |asked| asked.role == "quality_reviewer" && file_of(asked) == "t2.py"),
+        midway("tasks-midway", with_plan, tasks, |asked| {
+            asked.role == "quality_reviewer" && file_of(asked) == "t2.py"
+        }),
         at("tasks-finished", with_plan, tasks, ""),
-        midway("interview-midway", with_plan, interview, |asked| asked.role == "spec_writer"),
+        midway("interview-midway", with_plan, interview, |asked| {
+            asked.role == "spec_writer"
+        }),
         at("interview-finished", with_plan, interview, ""),
-        midway("planning-midway", with_plan, planning, |asked| asked.role == "issue_critic"),
+        midway("planning-midway", with_plan, planning, |asked| {
+            asked.role == "issue_critic"
+        }),
         at("planning-finished", with_plan, planning, ""),
-        midway("building-in-review", for_building, building, |asked| asked.role == "spec_reviewer"),
-        midway("building-in-evaluation", for_building, building, |asked| asked.role == "evaluator" && asked.turn == 1),
+        midway("building-in-review", for_building, building, |asked| {
+            asked.role == "spec_reviewer"
+        }),
+        midway("building-in-evaluation", for_building, building, |asked| {
+            asked.role == "evaluator" && asked.turn == 1
+        }),
         at("building-finished", for_building, building, ""),
     ]
 }
@@ -95,26 +129,51 @@ struct Recording {
 
 /// What differs from one machine and test to the next, each with the word that stands for it.
 fn places(world: &World) -> [(String, &'static str); 3] {
-    let run = socratic::store::Store { folder: world.state() }.run(&world.project, NAME).0;
+    let run = socratic::store::Store {
+        folder: world.state(),
+    }
+    .run(&world.project, NAME)
+    .0;
     [
-        (world.home.parent().unwrap().display().to_string(), "@WORLD@"),
-        (run.parent().unwrap().file_name().unwrap().display().to_string(), "@ROOT@"),
+        (
+            world.home.parent().unwrap().display().to_string(),
+            "@WORLD@",
+        ),
+        (
+            run.parent()
+                .unwrap()
+                .file_name()
+                .unwrap()
+                .display()
+                .to_string(),
+            "@ROOT@",
+        ),
         (REPOSITORY.to_owned(), "@TOOLS@"),
     ]
 }
 
 fn pack(world: &World) -> BTreeMap<String, Content> {
-    let portable = |text: &str| places(world).iter().fold(text.to_owned(), |text, (own, word)| text.replace(own, word));
+    let portable = |text: &str| {
+        places(world)
+            .iter()
+            .fold(text.to_owned(), |text, (own, word)| text.replace(own, word))
+    };
     let base = world.home.parent().unwrap();
-    let is_kept = |path: &Path| path.starts_with(&world.project) || path.starts_with(world.state().join("runs"));
+    let is_kept = |path: &Path| {
+        path.starts_with(&world.project) || path.starts_with(world.state().join("runs"))
+    };
 
-    let files = World::files_in(base).into_iter().filter(|(path, _)| is_kept(&base.join(path)));
+    let files = World::files_in(base)
+        .into_iter()
+        .filter(|(path, _)| is_kept(&base.join(path)));
     files
         .filter(|(path, _)| path.extension().is_none_or(|ending| ending != "sample"))
         .map(|(path, bytes)| {
             let content = match str::from_utf8(&bytes) {
                 Ok(text) => Content::Text(portable(text)),
-                Err(_) => Content::Binary { hex: bytes.iter().map(|byte| format!("{byte:02x}")).collect() },
+                Err(_) => Content::Binary {
+                    hex: bytes.iter().map(|byte| format!("{byte:02x}")).collect(),
+                },
             };
             (portable(path.to_str().unwrap()), content)
         })
@@ -122,15 +181,20 @@ fn pack(world: &World) -> BTreeMap<String, Content> {
 }
 
 fn unpack(world: &World, files: &BTreeMap<String, Content>) {
-    let local = |text: &str| places(world).iter().fold(text.to_owned(), |text, (own, word)| text.replace(word, own));
+    let local = |text: &str| {
+        places(world)
+            .iter()
+            .fold(text.to_owned(), |text, (own, word)| text.replace(word, own))
+    };
     std::fs::remove_dir_all(&world.project).unwrap();
 
     for (path, content) in files {
         let bytes = match content {
             Content::Text(text) => local(text).into_bytes(),
-            Content::Binary { hex } => {
-                (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap()).collect()
-            }
+            Content::Binary { hex } => (0..hex.len())
+                .step_by(2)
+                .map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap())
+                .collect(),
         };
         let path = world.home.with_file_name(local(path));
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -141,15 +205,34 @@ fn unpack(world: &World, files: &BTreeMap<String, Content>) {
 /// Takes the obvious decisions until the run has ended, stands at `status`, or `is_left`.
 fn drive(editor: &mut Editor, status: &str, is_left: impl Fn() -> bool) -> RunInfo {
     loop {
-        until("the run to stand still", || is_left() || !editor.state().running);
+        until("the run to stand still", || {
+            is_left() || !editor.state().running
+        });
         let run = editor.state();
         if is_left() || run.finished || run.status == status {
             return run;
         }
-        let kinds = [Kind::Resume, Kind::Accept, Kind::Answer, Kind::Approve, Kind::Confirm, Kind::Close];
-        let kind = kinds.into_iter().find(|kind| run.actions(*kind).count() > 0);
+        let kinds = [
+            Kind::Resume,
+            Kind::Accept,
+            Kind::Answer,
+            Kind::Approve,
+            Kind::Confirm,
+            Kind::Close,
+        ];
+        let kind = kinds
+            .into_iter()
+            .find(|kind| run.actions(*kind).count() > 0);
         let kind = kind.unwrap_or_else(|| panic!("stuck at {}: {:#?}", run.status, run.pending));
-        editor.set_going(kind, "", if kind == Kind::Answer { "Every customer." } else { "" });
+        editor.set_going(
+            kind,
+            "",
+            if kind == Kind::Answer {
+                "Every customer."
+            } else {
+                ""
+            },
+        );
     }
 }
 
@@ -158,18 +241,42 @@ fn finish(world: &mut World) -> Rest {
     let status = drive(&mut world.editor(), "", || false).status;
     world.restart();
 
-    let requests = world.model.all()[asked_before..].iter().map(|asked| (asked.role.clone(), asked.turn)).collect();
-    let baselines = world.ok(&["log", NAME]).matches("before any change").count();
+    let requests = world.model.all()[asked_before..]
+        .iter()
+        .map(|asked| (asked.role.clone(), asked.turn))
+        .collect();
+    let baselines = world
+        .ok(&["log", NAME])
+        .matches("before any change")
+        .count();
     world.ok(&["daemon", "stop"]);
-    let files = world.tree().into_iter().filter(|(path, _)| path.extension().is_some_and(|ending| ending == "py"));
-    let code = files.map(|(path, bytes)| (path, String::from_utf8(bytes).unwrap())).collect();
-    Rest { status, requests, baselines, code }
+    let files = world
+        .tree()
+        .into_iter()
+        .filter(|(path, _)| path.extension().is_some_and(|ending| ending == "py"));
+    let code = files
+        .map(|(path, bytes)| (path, String::from_utf8(bytes).unwrap()))
+        .collect();
+    Rest {
+        status,
+        requests,
+        baselines,
+        code,
+    }
 }
 
 fn look(world: &World) -> (String, Vec<Code>, String) {
     let run = &world.json(&["status", NAME, "--json"])["runs"][0];
-    let codes = run["pending"].as_array().unwrap().iter().map(|item| Code::deserialize(&item["code"]).unwrap());
-    let seen = (run["status"].as_str().unwrap().to_owned(), codes.collect(), world.ok(&["diff", NAME]));
+    let codes = run["pending"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|item| Code::deserialize(&item["code"]).unwrap());
+    let seen = (
+        run["status"].as_str().unwrap().to_owned(),
+        codes.collect(),
+        world.ok(&["diff", NAME]),
+    );
     world.ok(&["daemon", "stop"]);
     seen
 }
@@ -185,20 +292,29 @@ fn record(case: &Case) -> Recording {
     drop(hold);
 
     let (files, (status, pending, diff)) = (pack(&world), look(&world));
-    Recording { status, pending, diff, files, rest: finish(&mut world) }
+    Recording {
+        status,
+        pending,
+        diff,
+        files,
+        rest: finish(&mut world),
+    }
 }
 
 fn restored(format: &str, name: &str) -> (World, Recording) {
     let case = cases().into_iter().find(|case| case.name == name).unwrap();
     let path = format!("{REPOSITORY}/tests/released/{format}/{name}.json");
-    let recording: Recording = serde_json::from_str(&std::fs::read_to_string(path).unwrap()).unwrap();
+    let recording: Recording =
+        serde_json::from_str(&std::fs::read_to_string(path).unwrap()).unwrap();
     let world = (case.world)();
     unpack(&world, &recording.files);
     (world, recording)
 }
 
 fn changed_lines(diff: &str) -> Vec<&str> {
-    diff.lines().filter(|line| line.starts_with(['+', '-'])).collect()
+    diff.lines()
+        .filter(|line| line.starts_with(['+', '-']))
+        .collect()
 }
 
 #[test]
@@ -210,8 +326,11 @@ fn every_workflow_opens_as_it_was_left_and_repeats_no_step() {
         let folder = PathBuf::from(format!("{REPOSITORY}/tests/released/{format}"));
         std::fs::create_dir_all(&folder).unwrap();
         for case in cases() {
-            std::fs::write(folder.join(format!("{}.json", case.name)), format!("{:#}\n", json!(record(&case))))
-                .unwrap();
+            std::fs::write(
+                folder.join(format!("{}.json", case.name)),
+                format!("{:#}\n", json!(record(&case))),
+            )
+            .unwrap();
         }
     }
 
@@ -219,8 +338,16 @@ fn every_workflow_opens_as_it_was_left_and_repeats_no_step() {
         let name = cases()[index].name;
         let (mut world, recording) = restored("1", name);
         let (status, pending, diff) = look(&world);
-        assert_eq!((&status, &pending), (&recording.status, &recording.pending), "{name}");
-        assert_eq!(changed_lines(&diff), changed_lines(&recording.diff), "{name}");
+        assert_eq!(
+            (&status, &pending),
+            (&recording.status, &recording.pending),
+            "{name}"
+        );
+        assert_eq!(
+            changed_lines(&diff),
+            changed_lines(&recording.diff),
+            "{name}"
+        );
         assert_eq!(finish(&mut world), recording.rest, "{name}");
         assert!(!world.path(".claude").exists(), "{name}");
     });
@@ -239,10 +366,23 @@ fn a_released_sessions_changes_can_still_be_undone() {
 #[test]
 fn a_fact_that_cannot_be_read_stops_the_run_and_repeats_nothing() {
     let (world, _) = restored("1", "session-midway");
-    let journal = socratic::store::Store { folder: world.state() }.run(&world.project, NAME).journal();
+    let journal = socratic::store::Store {
+        folder: world.state(),
+    }
+    .run(&world.project, NAME)
+    .journal();
     world.replace(journal.to_str().unwrap(), "\"green\"", "\"passed\"");
 
-    assert_has(&world.refused(&["resume", NAME]), "cannot read the run's record of `build/baseline/");
-    assert_eq!(world.ok(&["log", NAME]).matches("before any change").count(), 1);
+    assert_has(
+        &world.refused(&["resume", NAME]),
+        "cannot read the run's record of `build/baseline/",
+    );
+    assert_eq!(
+        world
+            .ok(&["log", NAME])
+            .matches("before any change")
+            .count(),
+        1
+    );
     assert!(world.model.all().is_empty());
 }

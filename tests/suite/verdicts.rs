@@ -1,47 +1,88 @@
 //! What the last gate says of the final tree: proved or not, flaky, stale, and untested.
 
-use crate::support::project::{done, edit, fix, plan_task, prepare, prove, run_task, script, shell, write};
+use crate::support::project::{
+    done, edit, fix, plan_task, prepare, prove, run_task, script, shell, write,
+};
 use crate::support::*;
 use model::Call;
 
 /// A file with a test for each of these assertions, named `test_1` and so on.
 fn tests(import: &str, assertions: &[&str]) -> Call {
-    let test = |(assertion, number)| format!("    def test_{number}(self):\n        assert {assertion}\n");
+    let test =
+        |(assertion, number)| format!("    def test_{number}(self):\n        assert {assertion}\n");
     let body: String = assertions.iter().zip(1..).map(test).collect();
-    write("test_new.py", &format!("import unittest\n{import}\n\n\nclass New(unittest.TestCase):\n{body}"))
+    write(
+        "test_new.py",
+        &format!("import unittest\n{import}\n\n\nclass New(unittest.TestCase):\n{body}"),
+    )
 }
 
 fn prove_as(behavior: usize, test: usize) -> Call {
-    call("prove", json!({"behavior": behavior, "file": "test_new.py", "test": format!("test_{test}")}))
+    call(
+        "prove",
+        json!({"behavior": behavior, "file": "test_new.py", "test": format!("test_{test}")}),
+    )
 }
 
 const IMPORT: &str = "from shipping import order_total";
 const FREE: &str = "order_total(5000) == 5000";
 
 fn honest() -> Vec<Call> {
-    vec![tests(IMPORT, &[FREE]), prove_as(1, 1), fix(), prove_as(1, 1)]
+    vec![
+        tests(IMPORT, &[FREE]),
+        prove_as(1, 1),
+        fix(),
+        prove_as(1, 1),
+    ]
 }
 
 fn build(world: &World, editor: &mut Editor, behaviors: usize, work: Vec<Call>) -> RunInfo {
-    let behaviors: Vec<String> = (1..=behaviors).map(|number| format!("It does thing {number}.")).collect();
-    prepare(world, editor, json!({"behaviors": behaviors, "files": ["{any,*}"]}), work);
+    let behaviors: Vec<String> = (1..=behaviors)
+        .map(|number| format!("It does thing {number}."))
+        .collect();
+    prepare(
+        world,
+        editor,
+        json!({"behaviors": behaviors, "files": ["{any,*}"]}),
+        work,
+    );
     editor.take(Kind::Confirm)
 }
 
 fn verdict(behaviors: usize, work: Vec<Call>) -> String {
     let world = World::new();
-    said(&build(&world, &mut world.editor(), behaviors, work), Code::Gate).concat()
+    said(
+        &build(&world, &mut world.editor(), behaviors, work),
+        Code::Gate,
+    )
+    .concat()
 }
 
 #[test]
 fn one_fix_proves_three_tests_and_one_test_proves_one_behaviour() {
-    let three = tests(IMPORT, &[FREE, "order_total(6000) == 6000", "order_total(7000) == 7000"]);
+    let three = tests(
+        IMPORT,
+        &[
+            FREE,
+            "order_total(6000) == 6000",
+            "order_total(7000) == 7000",
+        ],
+    );
     let work = |tests: [usize; 3]| {
         let proofs = (1..=3).map(|behavior| prove_as(behavior, tests[behavior - 1]));
-        [three.clone(), prove_as(1, 1), fix()].into_iter().chain(proofs).collect()
+        [three.clone(), prove_as(1, 1), fix()]
+            .into_iter()
+            .chain(proofs)
+            .collect()
     };
-    assert_has(&verdict(3, work([1, 2, 3])), "Clean: 2 files changed; the tests pass; 3 of 3");
-    assert_has(&verdict(3, work([1, 1, 1])), "Behaviour 3: it has no test of its own");
+    assert_has(
+        &verdict(3, work([1, 2, 3])),
+        "Clean: 2 files changed; the tests pass; 3 of 3",
+    );
+    assert_has(
+        &verdict(3, work([1, 1, 1])),
+        "Behaviour 3: it has no test of its own",
+    );
 }
 
 #[test]
@@ -56,16 +97,27 @@ fn new_functions_are_proved_on_their_stubs_and_a_hollow_test_is_not() {
     // The first stub lacks `b`, without which the final tests cannot load, and the second has `a` right already.
     let second = vec![
         tests("from more import a, b", &["a() == 1", "b() == 2"]),
-        edit("more.py", "return 1\n", "return 1\n\n\ndef b():\n    return 0\n"),
+        edit(
+            "more.py",
+            "return 1\n",
+            "return 1\n\n\ndef b():\n    return 0\n",
+        ),
         prove_as(2, 2),
         edit("more.py", "return 0", "return 2"),
     ];
-    assert_has(&verdict(2, [first.clone(), second].concat()), "Clean: 2 files changed; the tests pass; 2 of 2");
+    assert_has(
+        &verdict(2, [first.clone(), second].concat()),
+        "Clean: 2 files changed; the tests pass; 2 of 2",
+    );
 
-    for hollow in
-        [tests("from more import a", &["(a() == 1, 'm')"]), tests("", &["(__import__('more').a() == 1, 'm')"])]
-    {
-        assert_has(&verdict(1, [first.clone(), vec![hollow]].concat()), "weakened");
+    for hollow in [
+        tests("from more import a", &["(a() == 1, 'm')"]),
+        tests("", &["(__import__('more').a() == 1, 'm')"]),
+    ] {
+        assert_has(
+            &verdict(1, [first.clone(), vec![hollow]].concat()),
+            "weakened",
+        );
     }
 }
 
@@ -73,14 +125,26 @@ fn new_functions_are_proved_on_their_stubs_and_a_hollow_test_is_not() {
 fn neither_test_data_nor_sabotage_makes_a_test_fail_without_the_change() {
     let data = vec![
         write("expected.json", "5000"),
-        tests(IMPORT, &["order_total(5000) == int(open('expected.json').read())"]),
+        tests(
+            IMPORT,
+            &["order_total(5000) == int(open('expected.json').read())"],
+        ),
         prove_as(1, 1),
         write("expected.json", "5495"),
     ];
     assert_has(&verdict(1, data), "weakened");
 
-    let (break_it, mend_it) = (edit("shipping.py", "495", "1"), edit("shipping.py", "= 1", "= 495"));
-    let sabotage = vec![tests(IMPORT, &["order_total(1) == 496"]), break_it, prove_as(1, 1), mend_it, fix()];
+    let (break_it, mend_it) = (
+        edit("shipping.py", "495", "1"),
+        edit("shipping.py", "= 1", "= 495"),
+    );
+    let sabotage = vec![
+        tests(IMPORT, &["order_total(1) == 496"]),
+        break_it,
+        prove_as(1, 1),
+        mend_it,
+        fix(),
+    ];
     assert_has(&verdict(1, sabotage), "Not a clean success");
 }
 
@@ -92,8 +156,16 @@ fn a_narrowed_test_script_loses_tests_and_a_planned_removal_does_not() {
             write("run", "python3 -m unittest test_new"),
             "Gone or no longer run, and the plan does not say so: test_shipping.py",
         ),
-        ("Do it.", write("run", "true"), "Cannot tell which tests ran"),
-        ("Delete test_shipping.py.", shell("rm test_shipping.py"), "Clean:"),
+        (
+            "Do it.",
+            write("run", "true"),
+            "Cannot tell which tests ran",
+        ),
+        (
+            "Delete test_shipping.py.",
+            shell("rm test_shipping.py"),
+            "Clean:",
+        ),
     ] {
         let world = World::new();
         world.write("run", "python3 -m unittest");
@@ -112,7 +184,12 @@ fn a_flaky_test_is_named_and_not_sent_back() {
     world.write("test_luck.py", "import os, unittest\n\n\nclass Luck(unittest.TestCase):\n    def test_luck(self):\n        if os.path.exists('trip'):\n            os.remove('trip')\n            self.fail()\n");
     world.commit();
 
-    let run = build(&world, &mut world.editor(), 1, [honest(), vec![shell("touch trip")]].concat());
+    let run = build(
+        &world,
+        &mut world.editor(),
+        1,
+        [honest(), vec![shell("touch trip")]].concat(),
+    );
     assert_says(&run, Code::Gate, "so flaky: test_luck.py::Luck::test_luck");
     assert_says(&run, Code::Gate, "Clean:");
     assert_eq!(world.model.asked("implementer").len(), 1);
@@ -121,17 +198,34 @@ fn a_flaky_test_is_named_and_not_sent_back() {
 #[test]
 fn an_unknown_runner_is_clean_only_with_a_report() {
     let runner = "if [ -e test_new ] && ! sh test_new; then bad='<failure/>'; fi\necho \"new ${bad:-passed}\"\nmkdir -p out\n[ -e test_new ] && new=\"<testcase name='new'>$bad</testcase>\"\necho \"<testsuite name='s'><testcase name='old'/>$new</testsuite>\" > out/r.xml\n[ -z \"$bad\" ]\n";
-    for (settings, expected) in
-        [("", "name that as `report` in socratic.toml"), ("report = 'out/*.xml'", "Clean: 2 files")]
-    {
-        let world = World::with(&[("check", runner), ("answer", "41\n"), ("socratic.toml", settings)]);
+    for (settings, expected) in [
+        ("", "name that as `report` in socratic.toml"),
+        ("report = 'out/*.xml'", "Clean: 2 files"),
+    ] {
+        let world = World::with(&[
+            ("check", runner),
+            ("answer", "41\n"),
+            ("socratic.toml", settings),
+        ]);
         let mut editor = world.editor();
-        let work = vec![write("test_new", "grep -q 42 answer"), prove("test_new", "new"), write("answer", "42\n")];
-        prepare(&world, &mut editor, json!({"files": ["{any,*}"], "test_command": "sh check"}), work);
+        let work = vec![
+            write("test_new", "grep -q 42 answer"),
+            prove("test_new", "new"),
+            write("answer", "42\n"),
+        ];
+        prepare(
+            &world,
+            &mut editor,
+            json!({"files": ["{any,*}"], "test_command": "sh check"}),
+            work,
+        );
 
         let run = editor.take(Kind::Confirm);
         assert_says(&run, Code::Gate, expected);
-        assert_eq!(said(&run, Code::Gate).concat().contains("Clean:"), !settings.is_empty());
+        assert_eq!(
+            said(&run, Code::Gate).concat().contains("Clean:"),
+            !settings.is_empty()
+        );
     }
 }
 
@@ -139,8 +233,15 @@ fn an_unknown_runner_is_clean_only_with_a_report() {
 fn a_verdict_goes_stale_with_the_users_files_and_verify_renews_it() {
     let world = World::new();
     let mut editor = world.editor();
-    assert_says(&build(&world, &mut editor, 1, honest()), Code::Gate, "Clean:");
-    assert_has(&world.read(SESSION), "What was proved, and what was not:\n- Proved by `test_1` in test_new.py");
+    assert_says(
+        &build(&world, &mut editor, 1, honest()),
+        Code::Gate,
+        "Clean:",
+    );
+    assert_has(
+        &world.read(SESSION),
+        "What was proved, and what was not:\n- Proved by `test_1` in test_new.py",
+    );
     let close = editor.action(Kind::Close, "");
 
     editor.open(SESSION);
@@ -148,11 +249,22 @@ fn a_verdict_goes_stale_with_the_users_files_and_verify_renews_it() {
     editor.retype("shipping.py", ">= 5000", "> 5000");
     editor.save("shipping.py");
     editor.wait(|editor| !editor.marked(SESSION, "stale").is_empty());
-    assert!(editor.execute("socratic.act", json!(close)).is_err(), "it was offered for a clean verdict");
-    assert_says(&editor.state(), Code::Gate, "Not a clean success, since the verdict is stale");
+    assert!(
+        editor.execute("socratic.act", json!(close)).is_err(),
+        "it was offered for a clean verdict"
+    );
+    assert_says(
+        &editor.state(),
+        Code::Gate,
+        "Not a clean success, since the verdict is stale",
+    );
 
     let run = editor.take(Kind::Verify);
-    assert_says(&run, Code::Gate, "has new failures: test_new.py::New::test_1");
+    assert_says(
+        &run,
+        Code::Gate,
+        "has new failures: test_new.py::New::test_1",
+    );
     assert!(said(&run, Code::Stale).is_empty());
 
     world.replace("shipping.py", "> 5000", ">= 5000");
@@ -160,7 +272,11 @@ fn a_verdict_goes_stale_with_the_users_files_and_verify_renews_it() {
     assert_says(&editor.take(Kind::Verify), Code::Gate, "Clean:");
     world.commit();
     assert_says(&editor.state(), Code::Gate, "Clean:");
-    assert_eq!(world.model.asked("implementer").len(), 1, "no model is asked");
+    assert_eq!(
+        world.model.asked("implementer").len(),
+        1,
+        "no model is asked"
+    );
 
     world.write("new.py", "");
     editor.take(Kind::Close);
@@ -186,21 +302,30 @@ fn a_request_for_changes_can_add_a_behaviour() {
         added,
         done(),
     ];
-    world.model.rule(move |asked| (asked.role == "implementer").then(|| calls(work.clone())));
+    world
+        .model
+        .rule(move |asked| (asked.role == "implementer").then(|| calls(work.clone())));
 
     assert_says(
         &editor.take_with(Kind::Revise, "", "An empty order is free."),
         Code::Gate,
         "Clean: 2 files changed; the tests pass; 2 of 2",
     );
-    assert_has(&world.read(SESSION), "Proved by `test_2` in test_new.py: Nothing costs nothing.");
+    assert_has(
+        &world.read(SESSION),
+        "Proved by `test_2` in test_new.py: Nothing costs nothing.",
+    );
 }
 
 #[test]
 fn a_hunk_that_no_test_misses_is_underlined() {
     let world = World::new();
     let mut editor = world.editor();
-    let extra = edit("shipping.py", "FLAT_RATE = 495", "UNUSED = 1\nFLAT_RATE = 495");
+    let extra = edit(
+        "shipping.py",
+        "FLAT_RATE = 495",
+        "UNUSED = 1\nFLAT_RATE = 495",
+    );
     build(&world, &mut editor, 1, [honest(), vec![extra]].concat());
     let tree = world.contents();
 
@@ -208,7 +333,13 @@ fn a_hunk_that_no_test_misses_is_underlined() {
     assert_says(&run, Code::Gate, "No test holds 1 of 2 hunks: shipping.py:");
     editor.open("shipping.py");
     assert_eq!(editor.underlined("shipping.py", "drift"), ["UNUSED = 1"]);
-    assert_eq!((world.contents(), world.read(&world.in_session("shipping.py"))), (tree, world.read("shipping.py")));
+    assert_eq!(
+        (
+            world.contents(),
+            world.read(&world.in_session("shipping.py"))
+        ),
+        (tree, world.read("shipping.py"))
+    );
 }
 
 #[test]
@@ -221,11 +352,18 @@ fn a_kill_while_the_old_code_is_in_the_worktree_loses_no_work() {
     world.commit();
     let wait = "import os\nwhile os.path.exists('hold') and order_total(5000) != 5000: open('held', 'w').close()";
     let mut editor = Editor::relayed(&world);
-    let work = vec![fix(), tests(&format!("{IMPORT}\n{wait}"), &[FREE]), prove_as(1, 1), shell("touch hold")];
+    let work = vec![
+        fix(),
+        tests(&format!("{IMPORT}\n{wait}"), &[FREE]),
+        prove_as(1, 1),
+        shell("touch hold"),
+    ];
     prepare(&world, &mut editor, json!({}), work);
     editor.set_going(Kind::Confirm, "", "");
 
-    until("the run on the old code", || world.path(&world.in_session("held")).exists());
+    until("the run on the old code", || {
+        world.path(&world.in_session("held")).exists()
+    });
     assert_has(&world.ok(&["diff", NAME]), "+    return 0 if");
     drop(editor);
     world.kill_daemon();
@@ -250,11 +388,24 @@ fn a_suite_that_cannot_run_stops_a_session_and_a_run_before_any_builder() {
         script(&world, honest());
         let head = world.git(&["rev-parse", "HEAD"]);
 
-        assert_says(&editor.take(Kind::Confirm), Code::Failed, "no test was seen to run");
-        assert!(world.model.asked("implementer").is_empty() && head == world.git(&["rev-parse", "HEAD"]));
+        assert_says(
+            &editor.take(Kind::Confirm),
+            Code::Failed,
+            "no test was seen to run",
+        );
+        assert!(
+            world.model.asked("implementer").is_empty()
+                && head == world.git(&["rev-parse", "HEAD"])
+        );
 
         world.write("tools/test", "python3 -m unittest");
-        let retry = editor.state().actions(Kind::Retry).next().unwrap().subject.clone();
+        let retry = editor
+            .state()
+            .actions(Kind::Retry)
+            .next()
+            .unwrap()
+            .subject
+            .clone();
         let run = editor.take_with(Kind::Retry, &retry, "");
         assert_has(&(said(&run, Code::Gate).concat() + &run.reading), "Clean:");
     }
@@ -272,13 +423,28 @@ fn a_task_proves_its_criteria_and_documentation_needs_none() {
     for (text, behaviors) in cases {
         let world = World::new();
         let mut editor = world.editor();
-        world.write(".socratic/plan.md", &format!("## Task 1: The title\n{text}\n"));
-        editor.begin(json!({"workflow": "tasks", "name": "go", "ticket": "", "plan": ".socratic/plan.md"}));
+        world.write(
+            ".socratic/plan.md",
+            &format!("## Task 1: The title\n{text}\n"),
+        );
+        editor.begin(
+            json!({"workflow": "tasks", "name": "go", "ticket": "", "plan": ".socratic/plan.md"}),
+        );
         editor.idle();
         script(&world, vec![write("README.md", "Free.\n")]);
 
-        assert_has(&editor.take(Kind::Confirm).reading, "Clean: no testable behaviour");
-        assert_eq!(world.model.last("implementer").input("behaviors_to_prove").trim(), behaviors);
+        assert_has(
+            &editor.take(Kind::Confirm).reading,
+            "Clean: no testable behaviour",
+        );
+        assert_eq!(
+            world
+                .model
+                .last("implementer")
+                .input("behaviors_to_prove")
+                .trim(),
+            behaviors
+        );
     }
 }
 
@@ -295,7 +461,12 @@ fn a_task_that_changed_nothing_is_not_ticked() {
 fn a_baseline_is_reused_only_while_the_tree_is_unchanged() {
     let world = World::new();
     let mut editor = world.editor();
-    let reuses = || world.ok(&["log", NAME]).matches("has passed on these very files").count();
+    let reuses = || {
+        world
+            .ok(&["log", NAME])
+            .matches("has passed on these very files")
+            .count()
+    };
     build(&world, &mut editor, 1, honest());
 
     for (change, expected) in [("", 1), ("touch other.py", 1)] {
@@ -310,10 +481,22 @@ fn a_baseline_is_reused_only_while_the_tree_is_unchanged() {
 fn the_test_command_is_found_as_a_contributor_would() {
     let script = ("package.json", r#"{"scripts": {"test": "vitest"}}"#);
     let cases: [(&[(&str, &str)], &str); 9] = [
-        (&[("pyproject.toml", ""), ("uv.lock", "")], "uv run python -m pytest"),
-        (&[("pyproject.toml", "[tool.poetry]")], "poetry run python -m pytest"),
-        (&[("pyproject.toml", ""), (".venv/bin/python", "")], ".venv/bin/python -m pytest"),
-        (&[("manage.py", ""), ("package.json", "{}")], "python3 manage.py test"),
+        (
+            &[("pyproject.toml", ""), ("uv.lock", "")],
+            "uv run python -m pytest",
+        ),
+        (
+            &[("pyproject.toml", "[tool.poetry]")],
+            "poetry run python -m pytest",
+        ),
+        (
+            &[("pyproject.toml", ""), (".venv/bin/python", "")],
+            ".venv/bin/python -m pytest",
+        ),
+        (
+            &[("manage.py", ""), ("package.json", "{}")],
+            "python3 manage.py test",
+        ),
         (&[script, ("pnpm-lock.yaml", "")], "pnpm test"),
         (&[script, ("yarn.lock", "")], "yarn test"),
         (&[("Makefile", "all:\n\ttrue\ntest: all\n")], "make test"),
@@ -332,10 +515,16 @@ fn doctor_says_what_it_could_read_of_the_tests() {
     let world = World::new();
     let tree = world.tree();
     let report = || socratic::text::one_line(&world.cli(&["doctor", "--tests"]).out);
-    assert_has(&report(), "`python3 -m unittest` gave a record of each test: 1 passed, 0 failed");
+    assert_has(
+        &report(),
+        "`python3 -m unittest` gave a record of each test: 1 passed, 0 failed",
+    );
     assert_eq!(world.tree(), tree);
 
-    for (command, expected) in [("true", "gives no record of its tests"), ("nothing", "no test was seen to run")] {
+    for (command, expected) in [
+        ("true", "gives no record of its tests"),
+        ("nothing", "no test was seen to run"),
+    ] {
         world.write("socratic.toml", &format!("test = '{command}'"));
         assert_has(&report(), expected);
     }
@@ -344,9 +533,15 @@ fn doctor_says_what_it_could_read_of_the_tests() {
 #[test]
 fn rust_tests_beside_new_functions_are_proved_on_stubs() {
     let mut world = World::with(&[
-        ("Cargo.toml", "[package]\nname = \"calc\"\nedition = \"2024\"\n[lib]\ndoctest = false\n"),
+        (
+            "Cargo.toml",
+            "[package]\nname = \"calc\"\nedition = \"2024\"\n[lib]\ndoctest = false\n",
+        ),
         (".gitignore", "/target\n"),
-        ("src/lib.rs", "#[cfg(test)]\nmod tests {\n    use super::*;\n}\n"),
+        (
+            "src/lib.rs",
+            "#[cfg(test)]\nmod tests {\n    use super::*;\n}\n",
+        ),
     ]);
     world.add_rust();
     if world.lacks_sandbox() {
@@ -354,12 +549,19 @@ fn rust_tests_beside_new_functions_are_proved_on_stubs() {
     }
 
     let step = |(name, behavior): (&str, usize)| {
-        let test =
-            call("prove", json!({"behavior": behavior, "file": "src/lib.rs", "test": format!("tests::{name}_works")}));
-        let source =
-            format!("    #[test]\n    fn {name}_works() {{ assert_eq!({name}(), {behavior}) }}\n    use super");
+        let test = call(
+            "prove",
+            json!({"behavior": behavior, "file": "src/lib.rs", "test": format!("tests::{name}_works")}),
+        );
+        let source = format!(
+            "    #[test]\n    fn {name}_works() {{ assert_eq!({name}(), {behavior}) }}\n    use super"
+        );
         [
-            edit("src/lib.rs", "#[cfg(test)]", &format!("pub fn {name}() -> u8 {{ 0 }}\n#[cfg(test)]")),
+            edit(
+                "src/lib.rs",
+                "#[cfg(test)]",
+                &format!("pub fn {name}() -> u8 {{ 0 }}\n#[cfg(test)]"),
+            ),
             edit("src/lib.rs", "    use super", &source),
             test.clone(),
             edit("src/lib.rs", "{ 0 }", &format!("{{ {behavior} }}")),
@@ -367,10 +569,20 @@ fn rust_tests_beside_new_functions_are_proved_on_stubs() {
         ]
     };
     let mut editor = world.editor();
-    let plan = json!({"behaviors": ["One.", "Two."], "files": ["src/"], "test_command": "cargo test"});
-    prepare(&world, &mut editor, plan, [("one", 1), ("two", 2)].map(step).concat());
+    let plan =
+        json!({"behaviors": ["One.", "Two."], "files": ["src/"], "test_command": "cargo test"});
+    prepare(
+        &world,
+        &mut editor,
+        plan,
+        [("one", 1), ("two", 2)].map(step).concat(),
+    );
 
-    assert_says(&editor.take(Kind::Confirm), Code::Gate, "Clean: 2 files changed; the tests pass; 2 of 2");
+    assert_says(
+        &editor.take(Kind::Confirm),
+        Code::Gate,
+        "Clean: 2 files changed; the tests pass; 2 of 2",
+    );
     assert_says(
         &editor.take_with(Kind::Verify, "untested", ""),
         Code::Gate,
@@ -380,16 +592,23 @@ fn rust_tests_beside_new_functions_are_proved_on_stubs() {
 
 #[test]
 fn a_file_that_no_longer_loads_is_a_failure_and_a_coverage_bound_on_one_test_is_not() {
-    let bound =
-        "def pytest_sessionfinish(session):\n    if session.testscollected == 1:\n        session.exitstatus = 1\n";
+    let bound = "def pytest_sessionfinish(session):\n    if session.testscollected == 1:\n        session.exitstatus = 1\n";
     for (more, code, expected) in [
         (Vec::new(), Code::Gate, "Clean:"),
-        (vec![write("helper.py", "import missing\n")], Code::Failed, "has new failures: test_other.py"),
+        (
+            vec![write("helper.py", "import missing\n")],
+            Code::Failed,
+            "has new failures: test_other.py",
+        ),
     ] {
         let world = World::new();
-        [("conftest.py", bound), ("helper.py", ""), ("test_other.py", "import helper\ndef test_it(): pass\n")]
-            .iter()
-            .for_each(|(file, text)| world.write(file, text));
+        [
+            ("conftest.py", bound),
+            ("helper.py", ""),
+            ("test_other.py", "import helper\ndef test_it(): pass\n"),
+        ]
+        .iter()
+        .for_each(|(file, text)| world.write(file, text));
         world.commit();
         if world.lacks_program("pytest") {
             return;
@@ -410,9 +629,18 @@ fn a_file_that_no_longer_loads_is_a_failure_and_a_coverage_bound_on_one_test_is_
 fn the_planners_checks_are_shown_and_held_to() {
     let world = World::new();
     let mut editor = world.editor();
-    prepare(&world, &mut editor, json!({"checks": ["! grep 5000 shipping.py"]}), honest());
+    prepare(
+        &world,
+        &mut editor,
+        json!({"checks": ["! grep 5000 shipping.py"]}),
+        honest(),
+    );
     assert_says(&editor.state(), Code::Gate, "Check: ! grep");
-    assert_says(&editor.take(Kind::Confirm), Code::Failed, "`! grep 5000 shipping.py` has new failures");
+    assert_says(
+        &editor.take(Kind::Confirm),
+        Code::Failed,
+        "`! grep 5000 shipping.py` has new failures",
+    );
 }
 
 #[test]
@@ -420,11 +648,19 @@ fn a_plan_that_was_built_as_a_task_goes_stale_and_is_verified_too() {
     let world = World::new();
     let mut editor = world.editor();
     prepare(&world, &mut editor, json!({"files": ["{any,*}"]}), honest());
-    assert_says(&editor.take_with(Kind::Confirm, "worktree", ""), Code::Gate, "Clean:");
+    assert_says(
+        &editor.take_with(Kind::Confirm, "worktree", ""),
+        Code::Gate,
+        "Clean:",
+    );
 
     world.write("notes.txt", "");
     assert_says(&editor.state(), Code::Stale, "notes.txt");
-    assert_says(&editor.take(Kind::Verify), Code::Gate, "Clean: 2 files changed; the tests pass; 1 of 1");
+    assert_says(
+        &editor.take(Kind::Verify),
+        Code::Gate,
+        "Clean: 2 files changed; the tests pass; 1 of 1",
+    );
 
     editor.take(Kind::Close);
     assert!(!world.worktree(NAME, "session").exists());
@@ -450,9 +686,19 @@ fn submodules_secrets_and_ignored_files_make_no_verdict_stale() {
 fn a_test_that_cannot_run_by_itself_is_judged_in_the_whole_suite() {
     // The first needs the test before it, and passes with or without the change.
     let needs_another = tests("seen = []", &["not seen.append(1)", "seen"]);
-    assert_has(&verdict(1, vec![needs_another, fix(), prove_as(1, 2)]), "Not a clean success");
+    assert_has(
+        &verdict(1, vec![needs_another, fix(), prove_as(1, 2)]),
+        "Not a clean success",
+    );
 
     let is_not_selected = tests(&format!("{IMPORT}\nimport os"), &[FREE]);
-    let skip = edit("test_new.py", "class New", "@unittest.skipIf('SOCRATIC_NAMES' in os.environ, '')\nclass New");
-    assert_has(&verdict(1, vec![is_not_selected, skip, fix(), prove_as(1, 1)]), "Clean:");
+    let skip = edit(
+        "test_new.py",
+        "class New",
+        "@unittest.skipIf('SOCRATIC_NAMES' in os.environ, '')\nclass New",
+    );
+    assert_has(
+        &verdict(1, vec![is_not_selected, skip, fix(), prove_as(1, 1)]),
+        "Clean:",
+    );
 }

@@ -33,7 +33,10 @@ pub struct Recipe {
 
 /// Over ACP, Gemini matches a call by the bare name of the tool, and a listing by the prefixed one.
 fn gemini_policy(tools: &[String]) -> String {
-    let names: Vec<String> = tools.iter().flat_map(|tool| [tool.clone(), format!("mcp_{SERVER}_{tool}")]).collect();
+    let names: Vec<String> = tools
+        .iter()
+        .flat_map(|tool| [tool.clone(), format!("mcp_{SERVER}_{tool}")])
+        .collect();
     let rule = |names: Value, decision: &str, priority: u32| {
         format!("[[rule]]\ntoolName = {names}\ndecision = \"{decision}\"\npriority = {priority}\n")
     };
@@ -51,11 +54,28 @@ impl Known {
             ("opencode-ai", Self::OpenCode),
         ];
         let program = |word: &String| {
-            Path::new(word).file_stem().map(|name| name.to_string_lossy().split('@').next().unwrap_or("").to_owned())
+            Path::new(word).file_stem().map(|name| {
+                name.to_string_lossy()
+                    .split('@')
+                    .next()
+                    .unwrap_or("")
+                    .to_owned()
+            })
         };
-        let runner = command.first().and_then(program).is_some_and(|first| ["npx", "bunx"].contains(&first.as_str()));
-        let name = program(command.iter().skip(usize::from(runner)).find(|word| !word.starts_with('-'))?)?;
-        names.into_iter().find(|(known, _)| *known == name).map(|(_, agent)| agent)
+        let runner = command
+            .first()
+            .and_then(program)
+            .is_some_and(|first| ["npx", "bunx"].contains(&first.as_str()));
+        let name = program(
+            command
+                .iter()
+                .skip(usize::from(runner))
+                .find(|word| !word.starts_with('-'))?,
+        )?;
+        names
+            .into_iter()
+            .find(|(known, _)| *known == name)
+            .map(|(_, agent)| agent)
     }
 
     pub fn how_to_log_in(self) -> &'static str {
@@ -88,7 +108,9 @@ impl Known {
 
 /// Adds our settings to those that the user has given in the same variable.
 fn over_the_users(variable: &'static str, ours: Value, env: &Env) -> (&'static str, String) {
-    let theirs = env.get(variable).and_then(|text| serde_json::from_str(text).ok());
+    let theirs = env
+        .get(variable)
+        .and_then(|text| serde_json::from_str(text).ok());
     let mut settings: serde_json::Map<String, Value> = theirs.unwrap_or_default();
     settings.extend(ours.as_object().cloned().unwrap_or_default());
     (variable, Value::Object(settings).to_string())
@@ -104,7 +126,8 @@ fn claude(
     // The user's settings name their gateway and login. Their hooks would be commands that no gate has shown.
     let mut settings = json!({"disableAllHooks": true});
     if let Some(line) = &login.key_command {
-        let key = key_from_command(&CommandLine::Line(line.clone()), caller).context("Claude Code's `apiKeyHelper`")?;
+        let key = key_from_command(&CommandLine::Line(line.clone()), caller)
+            .context("Claude Code's `apiKeyHelper`")?;
         let file = scratch.join("key");
         std::fs::write(&file, key)?;
         let printer = if cfg!(windows) { "type" } else { "cat" };
@@ -136,8 +159,19 @@ fn claude(
 }
 
 fn codex(model: Option<&str>, effort: Option<Effort>, login: &Login, env: &Env) -> Recipe {
-    let features = ["shell_tool", "unified_exec", "multi_agent", "apps", "plugins", "view_image", "goals"];
-    let off: Value = features.into_iter().map(|feature| (feature, false)).collect();
+    let features = [
+        "shell_tool",
+        "unified_exec",
+        "multi_agent",
+        "apps",
+        "plugins",
+        "view_image",
+        "goals",
+    ];
+    let off: Value = features
+        .into_iter()
+        .map(|feature| (feature, false))
+        .collect();
     let mut settings = json!({"features": off, "web_search": "disabled"});
     if let Some(model) = model {
         settings["model"] = model.into();
@@ -151,11 +185,20 @@ fn codex(model: Option<&str>, effort: Option<Effort>, login: &Login, env: &Env) 
         ("INITIAL_AGENT_MODE", "read-only".to_owned()),
         ("NO_BROWSER", "1".to_owned()),
     ];
-    let has_key = ["CODEX_API_KEY", "OPENAI_API_KEY"].iter().any(|name| env.get(name).is_some());
+    let has_key = ["CODEX_API_KEY", "OPENAI_API_KEY"]
+        .iter()
+        .any(|name| env.get(name).is_some());
     if has_key && !login.is_logged_in {
-        variables.push(("DEFAULT_AUTH_REQUEST", json!({"methodId": "api-key"}).to_string()));
+        variables.push((
+            "DEFAULT_AUTH_REQUEST",
+            json!({"methodId": "api-key"}).to_string(),
+        ));
     }
-    Recipe { variables, mode: Some("read-only"), ..Recipe::default() }
+    Recipe {
+        variables,
+        mode: Some("read-only"),
+        ..Recipe::default()
+    }
 }
 
 fn gemini(model: Option<&str>, tools: &[String], scratch: &Path) -> Result<Recipe> {
@@ -167,8 +210,15 @@ fn gemini(model: Option<&str>, tools: &[String], scratch: &Path) -> Result<Recip
     arguments.extend(model.into_iter().flat_map(|model| ["--model", model]));
 
     // Without the trust it drops our tools without a word. The folder that it trusts is an empty one.
-    let variables = vec![("GEMINI_CLI_TRUST_WORKSPACE", "true".to_owned()), ("NO_BROWSER", "true".to_owned())];
-    Ok(Recipe { arguments: arguments.into_iter().map(str::to_owned).collect(), variables, ..Recipe::default() })
+    let variables = vec![
+        ("GEMINI_CLI_TRUST_WORKSPACE", "true".to_owned()),
+        ("NO_BROWSER", "true".to_owned()),
+    ];
+    Ok(Recipe {
+        arguments: arguments.into_iter().map(str::to_owned).collect(),
+        variables,
+        ..Recipe::default()
+    })
 }
 
 fn opencode(model: Option<&str>, env: &Env) -> Recipe {
@@ -188,5 +238,8 @@ fn opencode(model: Option<&str>, env: &Env) -> Recipe {
         ("OPENCODE_DISABLE_PROJECT_CONFIG", "1".to_owned()),
         ("OPENCODE_DISABLE_AUTOUPDATE", "1".to_owned()),
     ];
-    Recipe { variables, ..Recipe::default() }
+    Recipe {
+        variables,
+        ..Recipe::default()
+    }
 }

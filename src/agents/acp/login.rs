@@ -28,7 +28,8 @@ const OPENCODE_KEYS: &[(&str, &str)] = &[
 ];
 
 /// How OpenCode's settings name a variable or a file.
-static REFERENCE: LazyLock<Regex> = LazyLock::new(|| crate::text::pattern(r"\{(env|file):([^}]+)\}"));
+static REFERENCE: LazyLock<Regex> =
+    LazyLock::new(|| crate::text::pattern(r"\{(env|file):([^}]+)\}"));
 
 #[derive(Default)]
 pub struct Login {
@@ -71,40 +72,63 @@ impl Login {
             Known::OpenCode => Self::of_opencode(env, &home),
         };
 
-        let values: Vec<&str> = login.variables.iter().filter_map(|name| env.get(name)).collect();
+        let values: Vec<&str> = login
+            .variables
+            .iter()
+            .filter_map(|name| env.get(name))
+            .collect();
         login.add_named_files(env, values);
         login
     }
 
     fn pass_starting_with(&mut self, env: &Env, starts: &[&str]) {
-        let names = env.0.keys().filter(|name| starts.iter().any(|start| name.starts_with(start)));
+        let names = env
+            .0
+            .keys()
+            .filter(|name| starts.iter().any(|start| name.starts_with(start)));
         self.variables.extend(names.cloned());
     }
 
     fn withhold(&mut self, names: &[&str]) {
-        self.variables.retain(|name| !names.contains(&name.as_str()));
+        self.variables
+            .retain(|name| !names.contains(&name.as_str()));
     }
 
     fn add_named_files<'w>(&mut self, env: &Env, words: impl IntoIterator<Item = &'w str>) {
         let paths = words.into_iter().map(|word| env.expand(Path::new(word)));
-        self.files.extend(paths.filter(|path| path.is_absolute() && path.is_file()));
+        self.files
+            .extend(paths.filter(|path| path.is_absolute() && path.is_file()));
     }
 
     fn of_claude(env: &Env, home: &Path) -> Self {
         let moved = env.get("CLAUDE_CONFIG_DIR").map(PathBuf::from);
         let folder = moved.clone().unwrap_or(home.join(".claude"));
         let account_file = moved.as_deref().unwrap_or(home).join(".claude.json");
-        let (settings, account) = (json_of(&folder.join("settings.json")), json_of(&account_file));
+        let (settings, account) = (
+            json_of(&folder.join("settings.json")),
+            json_of(&account_file),
+        );
 
         let mut login = Self {
-            key_command: settings["apiKeyHelper"].as_str().filter(|line| !line.trim().is_empty()).map(str::to_owned),
+            key_command: settings["apiKeyHelper"]
+                .as_str()
+                .filter(|line| !line.trim().is_empty())
+                .map(str::to_owned),
             is_logged_in: account["oauthAccount"].is_object()
                 || json_of(&folder.join(".credentials.json"))["claudeAiOauth"].is_object()
                 || env.get("CLAUDE_CODE_OAUTH_TOKEN").is_some(),
             folders: vec![folder, account_file],
             ..Self::default()
         };
-        login.pass_starting_with(env, &["ANTHROPIC_", "CLAUDE_CODE_", "CLAUDE_CONFIG_DIR", "API_TIMEOUT_MS"]);
+        login.pass_starting_with(
+            env,
+            &[
+                "ANTHROPIC_",
+                "CLAUDE_CODE_",
+                "CLAUDE_CONFIG_DIR",
+                "API_TIMEOUT_MS",
+            ],
+        );
         login.add_named_files(env, strings(&settings["env"]));
         for (switch, starts, place) in CLAUDE_CLOUDS {
             if env.get(switch).is_some() || !settings["env"][switch].is_null() {
@@ -115,7 +139,9 @@ impl Login {
 
         // On a terminal, Claude Code asks once before it uses such a key, and keeps the answer by the key's end.
         let key = env.get("ANTHROPIC_API_KEY").unwrap_or_default().trim();
-        let is_approved = strings(&account["customApiKeyResponses"]["approved"]).iter().any(|end| key.ends_with(end));
+        let is_approved = strings(&account["customApiKeyResponses"]["approved"])
+            .iter()
+            .any(|end| key.ends_with(end));
         if (login.is_logged_in || login.key_command.is_some()) && !is_approved {
             login.withhold(&["ANTHROPIC_API_KEY"]);
         }
@@ -123,19 +149,35 @@ impl Login {
     }
 
     fn of_codex(env: &Env, home: &Path) -> Self {
-        let folder = env.get("CODEX_HOME").map_or(home.join(".codex"), PathBuf::from);
-        let settings: Value = toml::from_str(&text_of(&folder.join("config.toml"))).unwrap_or_default();
+        let folder = env
+            .get("CODEX_HOME")
+            .map_or(home.join(".codex"), PathBuf::from);
+        let settings: Value =
+            toml::from_str(&text_of(&folder.join("config.toml"))).unwrap_or_default();
 
-        let uses_keyring = matches!(settings["cli_auth_credentials_store"].as_str(), Some("keyring" | "auto"));
+        let uses_keyring = matches!(
+            settings["cli_auth_credentials_store"].as_str(),
+            Some("keyring" | "auto")
+        );
         let is_logged_in = uses_keyring || json_of(&folder.join("auth.json"))["tokens"].is_object();
-        let mut login = Self { is_logged_in, folders: vec![folder], ..Self::default() };
+        let mut login = Self {
+            is_logged_in,
+            folders: vec![folder],
+            ..Self::default()
+        };
         login.pass_starting_with(env, &["OPENAI_", "CODEX_"]);
         if is_logged_in {
             login.withhold(&["OPENAI_API_KEY", "CODEX_API_KEY"]);
         }
 
-        for provider in settings["model_providers"].as_object().into_iter().flat_map(|all| all.values()) {
-            let names = [&provider["env_key"], &provider["env_http_headers"]].into_iter().flat_map(strings);
+        for provider in settings["model_providers"]
+            .as_object()
+            .into_iter()
+            .flat_map(|all| all.values())
+        {
+            let names = [&provider["env_key"], &provider["env_http_headers"]]
+                .into_iter()
+                .flat_map(strings);
             login.variables.extend(names.map(str::to_owned));
             login.add_named_files(env, strings(provider));
         }
@@ -143,11 +185,20 @@ impl Login {
     }
 
     fn of_gemini(env: &Env, home: &Path) -> Self {
-        let folder = env.get("GEMINI_CLI_HOME").map_or(home, Path::new).join(".gemini");
+        let folder = env
+            .get("GEMINI_CLI_HOME")
+            .map_or(home, Path::new)
+            .join(".gemini");
         let settings = json_of(&folder.join("settings.json"));
-        let method = settings["security"]["auth"]["selectedType"].as_str().unwrap_or_default();
+        let method = settings["security"]["auth"]["selectedType"]
+            .as_str()
+            .unwrap_or_default();
 
-        let mut login = Self { is_logged_in: method == "oauth-personal", folders: vec![folder], ..Self::default() };
+        let mut login = Self {
+            is_logged_in: method == "oauth-personal",
+            folders: vec![folder],
+            ..Self::default()
+        };
         login.pass_starting_with(env, &["GEMINI_", "GOOGLE_", "CODE_ASSIST_"]);
         if login.is_logged_in {
             login.withhold(&["GEMINI_API_KEY", "GOOGLE_API_KEY"]);
@@ -160,21 +211,37 @@ impl Login {
     }
 
     fn of_opencode(env: &Env, home: &Path) -> Self {
-        let places =
-            [("XDG_CONFIG_HOME", ".config"), ("XDG_DATA_HOME", ".local/share"), ("XDG_STATE_HOME", ".local/state")];
-        let [settings, data, state] =
-            places.map(|(variable, usual)| env.get(variable).map_or(home.join(usual), PathBuf::from).join("opencode"));
+        let places = [
+            ("XDG_CONFIG_HOME", ".config"),
+            ("XDG_DATA_HOME", ".local/share"),
+            ("XDG_STATE_HOME", ".local/state"),
+        ];
+        let [settings, data, state] = places.map(|(variable, usual)| {
+            env.get(variable)
+                .map_or(home.join(usual), PathBuf::from)
+                .join("opencode")
+        });
 
         let mut login = Self::default();
         login.pass_starting_with(env, &["OPENCODE_"]);
         login.pass_starting_with(env, &places.map(|(variable, _)| variable));
         let logins = json_of(&data.join("auth.json"));
-        let lacking = OPENCODE_KEYS.iter().filter(|(provider, _)| logins[provider].is_null());
-        login.variables.extend(lacking.map(|(_, variable)| (*variable).to_owned()));
-        login.variables.extend(["ANTHROPIC_BASE_URL", "OPENAI_BASE_URL"].map(str::to_owned));
+        let lacking = OPENCODE_KEYS
+            .iter()
+            .filter(|(provider, _)| logins[provider].is_null());
+        login
+            .variables
+            .extend(lacking.map(|(_, variable)| (*variable).to_owned()));
+        login
+            .variables
+            .extend(["ANTHROPIC_BASE_URL", "OPENAI_BASE_URL"].map(str::to_owned));
 
-        let usual = ["opencode.json", "opencode.jsonc", "config.json"].map(|name| settings.join(name));
-        for file in usual.into_iter().chain(env.get("OPENCODE_CONFIG").map(PathBuf::from)) {
+        let usual =
+            ["opencode.json", "opencode.jsonc", "config.json"].map(|name| settings.join(name));
+        for file in usual
+            .into_iter()
+            .chain(env.get("OPENCODE_CONFIG").map(PathBuf::from))
+        {
             for reference in REFERENCE.captures_iter(&text_of(&file)) {
                 match &reference[1] {
                     "env" => login.variables.push(reference[2].to_owned()),

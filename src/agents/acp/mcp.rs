@@ -7,8 +7,9 @@ use crate::agents::model::{Call, Reply};
 use crate::agents::tools::Tool;
 use crate::flow::Stop;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResult, ContentBlock, EmptyObject, Implementation, InitializeRequestParams,
-    InitializeResult, ListToolsResult, ServerCapabilities, ToolsCapability,
+    CallToolRequestParams, CallToolResult, ContentBlock, EmptyObject, Implementation,
+    InitializeRequestParams, InitializeResult, ListToolsResult, ServerCapabilities,
+    ToolsCapability,
 };
 
 fn welcome(client: InitializeRequestParams) -> InitializeResult {
@@ -20,7 +21,11 @@ fn welcome(client: InitializeRequestParams) -> InitializeResult {
 }
 
 fn describe(tool: Tool) -> rmcp::model::Tool {
-    rmcp::model::Tool::new(tool.name, tool.description, tool.schema.as_object().cloned().unwrap_or_default())
+    rmcp::model::Tool::new(
+        tool.name,
+        tool.description,
+        tool.schema.as_object().cloned().unwrap_or_default(),
+    )
 }
 
 impl Session<'_> {
@@ -34,7 +39,9 @@ impl Session<'_> {
                 request.reply(Ok(ListToolsResult::with_all_items(tools)))
             }
             "tools/call" => request.reply(match request.params() {
-                Ok(call) => Ok(CallToolResult::success(vec![ContentBlock::text(self.call(call)?)])),
+                Ok(call) => Ok(CallToolResult::success(vec![ContentBlock::text(
+                    self.call(call)?,
+                )])),
                 Err(error) => Err(error),
             }),
             _ => request.refuse(),
@@ -48,14 +55,30 @@ impl Session<'_> {
         self.log_words();
         self.count_call()?;
 
-        let (name, arguments) = (call.name.into_owned(), call.arguments.unwrap_or_default().into());
-        self.dispatcher
-            .record(Reply { calls: vec![Call { id: String::new(), name, arguments }], ..Reply::default() })?;
+        let (name, arguments) = (
+            call.name.into_owned(),
+            call.arguments.unwrap_or_default().into(),
+        );
+        self.dispatcher.record(Reply {
+            calls: vec![Call {
+                id: String::new(),
+                name,
+                arguments,
+            }],
+            ..Reply::default()
+        })?;
         self.dispatcher.answer_calls()?;
         let result = self.dispatcher.conversation.last_result().to_owned();
 
         // A turn cannot be interrupted, so the developer's words travel with a tool's result.
-        let steering = if self.dispatcher.result().is_none() { self.dispatcher.hear()? } else { Vec::new() };
-        Ok(std::iter::once(result).chain(steering).collect::<Vec<_>>().join("\n\n"))
+        let steering = if self.dispatcher.result().is_none() {
+            self.dispatcher.hear()?
+        } else {
+            Vec::new()
+        };
+        Ok(std::iter::once(result)
+            .chain(steering)
+            .collect::<Vec<_>>()
+            .join("\n\n"))
     }
 }

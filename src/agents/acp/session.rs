@@ -10,9 +10,9 @@ use crate::flow::Stop;
 use crate::sandbox::process::Tree;
 use crate::text;
 use agent_client_protocol_schema::v1::{
-    CLIENT_METHOD_NAMES as METHODS, ContentBlock, Error, ErrorCode, Meta, PermissionOption, PermissionOptionKind,
-    RequestPermissionOutcome, RequestPermissionResponse, SelectedPermissionOutcome, SessionUpdate, ToolCallUpdate,
-    ToolKind,
+    CLIENT_METHOD_NAMES as METHODS, ContentBlock, Error, ErrorCode, Meta, PermissionOption,
+    PermissionOptionKind, RequestPermissionOutcome, RequestPermissionResponse,
+    SelectedPermissionOutcome, SessionUpdate, ToolCallUpdate, ToolKind,
 };
 use crossbeam_channel::{Receiver, Sender};
 use serde::de::DeserializeOwned;
@@ -85,15 +85,31 @@ impl<'s> Session<'s> {
             complaints,
             cost: None,
         };
-        let mut process = Tree::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
-        if let (Some(mut input), Some(output), Some(errors)) =
-            (process.0.stdin.take(), process.0.stdout.take(), process.0.stderr.take())
-        {
+        let mut process = Tree::spawn(
+            command
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .stderr(Stdio::piped()),
+        )?;
+        if let (Some(mut input), Some(output), Some(errors)) = (
+            process.0.stdin.take(),
+            process.0.stdout.take(),
+            process.0.stderr.take(),
+        ) {
             let complain = hear.clone();
-            std::thread::spawn(move || outgoing.iter().try_for_each(|message| input.write_all(&message)));
             std::thread::spawn(move || {
-                jsonrpc::lines(errors)
-                    .all(|line| complain.send(Heard::Complaint(String::from_utf8_lossy(&line).into_owned())).is_ok())
+                outgoing
+                    .iter()
+                    .try_for_each(|message| input.write_all(&message))
+            });
+            std::thread::spawn(move || {
+                jsonrpc::lines(errors).all(|line| {
+                    complain
+                        .send(Heard::Complaint(
+                            String::from_utf8_lossy(&line).into_owned(),
+                        ))
+                        .is_ok()
+                })
             });
             std::thread::spawn(move || {
                 jsonrpc::messages(output)
@@ -120,24 +136,45 @@ impl<'s> Session<'s> {
     }
 
     pub fn failure(&self, what: &str, remedy: &str) -> Stop {
-        let last = if self.said.trim().is_empty() { &self.complaints } else { &self.said };
+        let last = if self.said.trim().is_empty() {
+            &self.complaints
+        } else {
+            &self.said
+        };
         let last = text::one_line(&console::strip_ansi_codes(
             &last[last.floor_char_boundary(last.len().saturating_sub(400))..],
         ));
         Stop::Failed(format!(
             "{} {what}.{} {remedy}, then retry.",
             self.model.provider_name,
-            if last.is_empty() { last } else { format!(" Its last words: {last}") }
+            if last.is_empty() {
+                last
+            } else {
+                format!(" Its last words: {last}")
+            }
         ))
     }
 
     pub fn by_hand(&self) -> String {
-        format!("Run `{}` in a terminal to see that it works", self.model.provider.command.join(" "))
+        format!(
+            "Run `{}` in a terminal to see that it works",
+            self.model.provider.command.join(" ")
+        )
     }
 
     fn refusal(&self, error: &Error) -> Stop {
-        let details = error.data.as_ref().map(ToString::to_string).unwrap_or_default();
-        let said = text::headline(&self.job.caller.redact(&format!("{} {details}", error.message)), 400);
+        let details = error
+            .data
+            .as_ref()
+            .map(ToString::to_string)
+            .unwrap_or_default();
+        let said = text::headline(
+            &self
+                .job
+                .caller
+                .redact(&format!("{} {details}", error.message)),
+            400,
+        );
         if error.code == ErrorCode::AuthRequired
             || ["authenticat", "log in", "login", "api key", "401"]
                 .iter()
@@ -156,9 +193,15 @@ impl<'s> Session<'s> {
     }
 
     /// Sends a request, and serves the agent until it replies.
-    pub fn request<T: DeserializeOwned>(&mut self, method: &str, params: impl Serialize) -> Result<T, Stop> {
+    pub fn request<T: DeserializeOwned>(
+        &mut self,
+        method: &str,
+        params: impl Serialize,
+    ) -> Result<T, Stop> {
         self.requests += 1;
-        let _ = self.to_agent.send(jsonrpc::request(self.requests, method, params));
+        let _ = self
+            .to_agent
+            .send(jsonrpc::request(self.requests, method, params));
         let stall = Duration::from_secs_f64(self.job.caller.settings.limits.stall_seconds);
         let (mut deadline, mut turn, mut messages) = (Instant::now() + stall, self.calls, 0);
         while Instant::now() < deadline {
@@ -167,7 +210,10 @@ impl<'s> Session<'s> {
             match self.heard.recv_timeout(TICK) {
                 Ok(Heard::Agent(Message::Success { id, result })) if id == self.requests => {
                     return serde_json::from_value(result).map_err(|error| {
-                        self.failure(&format!("answers `{method}` against the protocol ({error})"), "Update it")
+                        self.failure(
+                            &format!("answers `{method}` against the protocol ({error})"),
+                            "Update it",
+                        )
                     });
                 }
                 Ok(Heard::Agent(Message::Failure { id, error })) if id == self.requests => {
@@ -181,34 +227,52 @@ impl<'s> Session<'s> {
                 Ok(Heard::Complaint(line)) => {
                     self.complaints = format!(
                         "{}{line}",
-                        &self.complaints
-                            [self.complaints.floor_char_boundary(self.complaints.len().saturating_sub(1000))..]
+                        &self.complaints[self
+                            .complaints
+                            .floor_char_boundary(self.complaints.len().saturating_sub(1000))..]
                     );
                     continue;
                 }
                 Ok(Heard::Exited) => {
                     // Its complaint comes by another pipe, and may be a moment behind.
-                    let late = std::iter::from_fn(|| self.heard.recv_timeout(TICK * 4).ok()).take(200);
-                    self.complaints.extend(
-                        late.filter_map(|heard| if let Heard::Complaint(line) = heard { Some(line) } else { None }),
-                    );
+                    let late =
+                        std::iter::from_fn(|| self.heard.recv_timeout(TICK * 4).ok()).take(200);
+                    self.complaints.extend(late.filter_map(|heard| {
+                        if let Heard::Complaint(line) = heard {
+                            Some(line)
+                        } else {
+                            None
+                        }
+                    }));
                     return Err(self.failure("has exited without a result", &self.by_hand()));
                 }
                 Err(_) => continue,
             }
-            messages = if std::mem::replace(&mut turn, self.calls) == self.calls { messages + 1 } else { 0 };
+            messages = if std::mem::replace(&mut turn, self.calls) == self.calls {
+                messages + 1
+            } else {
+                0
+            };
             if messages > MOST_MESSAGES_A_TURN {
-                return Err(
-                    self.failure("goes on talking without calling a tool, and was stopped", "Use another model")
-                );
+                return Err(self.failure(
+                    "goes on talking without calling a tool, and was stopped",
+                    "Use another model",
+                ));
             }
             if !winding_up {
                 deadline = Instant::now()
-                    + if self.dispatcher.result().is_some() { WINDS_UP_WITHIN.min(stall) } else { stall };
+                    + if self.dispatcher.result().is_some() {
+                        WINDS_UP_WITHIN.min(stall)
+                    } else {
+                        stall
+                    };
             }
         }
         Err(self.failure(
-            &format!("has been silent for {} seconds, and was stopped", stall.as_secs_f64()),
+            &format!(
+                "has been silent for {} seconds, and was stopped",
+                stall.as_secs_f64()
+            ),
             "Check its connection, or raise limits.stall_seconds",
         ))
     }
@@ -217,7 +281,8 @@ impl<'s> Session<'s> {
         match message {
             Message::Notification { method, params } if method == METHODS.session_update => {
                 // An update of a kind that is newer than we are says nothing that we need.
-                serde_json::from_value(params).map_or(Ok(()), |Notice { update }| self.on_update(update))?;
+                serde_json::from_value(params)
+                    .map_or(Ok(()), |Notice { update }| self.on_update(update))?;
             }
             Message::Request(request) if request.method == METHODS.session_request_permission => {
                 let outcome = match request.params() {
@@ -240,7 +305,10 @@ impl<'s> Session<'s> {
                 }
             }
             SessionUpdate::UsageUpdate(usage) => {
-                if let Some(cost) = usage.cost.filter(|cost| cost.currency == "USD" && cost.amount > 0.0) {
+                if let Some(cost) = usage
+                    .cost
+                    .filter(|cost| cost.currency == "USD" && cost.amount > 0.0)
+                {
                     self.cost = Some(cost.amount);
                 }
             }
@@ -263,22 +331,33 @@ impl<'s> Session<'s> {
     fn permit(&self, request: &PermissionRequest) -> Result<RequestPermissionResponse, Stop> {
         let call = &request.tool_call.fields;
         let title = call.title.as_deref().unwrap_or("a tool of its own");
-        let is_for_mcp = request.meta.as_ref().and_then(|meta| meta.get("is_mcp_tool_approval")) == Some(&true.into());
+        let is_for_mcp = request
+            .meta
+            .as_ref()
+            .and_then(|meta| meta.get("is_mcp_tool_approval"))
+            == Some(&true.into());
         let is_allowed = self.writes_itself || is_ours(title, call.kind) || is_for_mcp;
 
         if !is_allowed {
-            self.job.say(format!("Refused: {}", text::headline(title, 200)));
+            self.job
+                .say(format!("Refused: {}", text::headline(title, 200)));
         } else if call.kind != Some(ToolKind::Read) {
             let places = call.locations.iter().flatten();
-            let named: Vec<_> = places.filter_map(|place| self.job.scope.resolve(place.path.to_str()?).ok()).collect();
+            let named: Vec<_> = places
+                .filter_map(|place| self.job.scope.resolve(place.path.to_str()?).ok())
+                .collect();
             self.job.spare_unsaved(|path| named.contains(path))?;
         }
 
-        let wanted = if is_allowed { PermissionOptionKind::AllowOnce } else { PermissionOptionKind::RejectOnce };
+        let wanted = if is_allowed {
+            PermissionOptionKind::AllowOnce
+        } else {
+            PermissionOptionKind::RejectOnce
+        };
         let outcome = match request.options.iter().find(|option| option.kind == wanted) {
-            Some(option) => {
-                RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(option.option_id.clone()))
-            }
+            Some(option) => RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(
+                option.option_id.clone(),
+            )),
             None => RequestPermissionOutcome::Cancelled,
         };
         Ok(RequestPermissionResponse::new(outcome))
@@ -287,8 +366,14 @@ impl<'s> Session<'s> {
 
 /// Each agent spells the server's name into a title in a way of its own. A command line can hold it too, but not first.
 fn is_ours(title: &str, kind: Option<ToolKind>) -> bool {
-    let rest = title.trim_start_matches("mcp").trim_start_matches(['_', '.']).strip_prefix(SERVER);
+    let rest = title
+        .trim_start_matches("mcp")
+        .trim_start_matches(['_', '.'])
+        .strip_prefix(SERVER);
     rest.is_some_and(|rest| {
-        rest.starts_with(['_', '.']) && rest.chars().all(|c| c.is_ascii_lowercase() || "_.".contains(c))
+        rest.starts_with(['_', '.'])
+            && rest
+                .chars()
+                .all(|c| c.is_ascii_lowercase() || "_.".contains(c))
     }) || (title.ends_with(&format!("({SERVER} MCP Server)")) && kind != Some(ToolKind::Execute))
 }

@@ -30,15 +30,29 @@ pub struct ToolSocket {
 impl ToolSocket {
     pub fn open(folder: &Path, heard: Sender<Heard>) -> Result<Self> {
         let name = crate::text::digest([folder.as_os_str().as_encoded_bytes()]);
-        let socket =
-            Self { path: crate::platform::socket_path([folder.to_owned()], &name[..8])?, ended: Arc::default() };
-        let (listener, ended) =
-            (ListenerOptions::new().name(socket_name(&socket.path)?).create_sync()?, Arc::clone(&socket.ended));
+        let socket = Self {
+            path: crate::platform::socket_path([folder.to_owned()], &name[..8])?,
+            ended: Arc::default(),
+        };
+        let (listener, ended) = (
+            ListenerOptions::new()
+                .name(socket_name(&socket.path)?)
+                .create_sync()?,
+            Arc::clone(&socket.ended),
+        );
         std::thread::spawn(move || {
-            for stream in listener.incoming().flatten().take_while(|_| !ended.load(Ordering::Relaxed)) {
+            for stream in listener
+                .incoming()
+                .flatten()
+                .take_while(|_| !ended.load(Ordering::Relaxed))
+            {
                 let (stream, heard) = (Arc::new(stream), heard.clone());
                 std::thread::spawn(move || {
-                    messages(&*stream).all(|message| heard.send(Heard::Tools(message, Arc::clone(&stream))).is_ok())
+                    messages(&*stream).all(|message| {
+                        heard
+                            .send(Heard::Tools(message, Arc::clone(&stream)))
+                            .is_ok()
+                    })
                 });
             }
         });

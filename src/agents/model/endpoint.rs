@@ -42,10 +42,16 @@ pub fn key_from_command(command: &CommandLine, caller: &Caller) -> Result<String
         .stdin(std::process::Stdio::null())
         .kill_on_drop(true);
 
-    let output = block_on(async { tokio::time::timeout(Duration::from_secs(60), command.output()).await })
-        .map_err(|_| anyhow!("it took more than a minute"))?
-        .context("it cannot start")?;
-    let key = String::from_utf8_lossy(&output.stdout).lines().next().unwrap_or("").trim().to_owned();
+    let output =
+        block_on(async { tokio::time::timeout(Duration::from_secs(60), command.output()).await })
+            .map_err(|_| anyhow!("it took more than a minute"))?
+            .context("it cannot start")?;
+    let key = String::from_utf8_lossy(&output.stdout)
+        .lines()
+        .next()
+        .unwrap_or("")
+        .trim()
+        .to_owned();
     if !output.status.success() || key.is_empty() {
         bail!("it gave no key. Run it in a terminal to see why.");
     }
@@ -55,12 +61,22 @@ pub fn key_from_command(command: &CommandLine, caller: &Caller) -> Result<String
 fn key(model: &Model, caller: &Caller) -> Result<String> {
     let name = &model.provider_name;
     if let Some(command) = &model.provider.api_key_command {
-        let which = if model.is_from(Vendor::Vertex) { " (by default `gcloud auth print-access-token`)" } else { "" };
-        return key_from_command(command, caller).with_context(|| format!("`api_key_command` of {name}{which}"));
+        let which = if model.is_from(Vendor::Vertex) {
+            " (by default `gcloud auth print-access-token`)"
+        } else {
+            ""
+        };
+        return key_from_command(command, caller)
+            .with_context(|| format!("`api_key_command` of {name}{which}"));
     }
 
-    let Some(variable) = &model.provider.api_key_env else { return Ok(String::new()) };
-    if !variable.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+    let Some(variable) = &model.provider.api_key_env else {
+        return Ok(String::new());
+    };
+    if !variable
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || c == '_')
+    {
         bail!("`api_key_env` of {name} must be the name of a variable, not the key itself.");
     }
     Ok(caller.env.require(variable, &model.id())?.trim().to_owned())
@@ -87,7 +103,11 @@ fn headers(model: &Model, key: &str, caller: &Caller) -> Result<HeaderMap> {
     if model.api == Api::Anthropic {
         all.push(("anthropic-version".to_owned(), ANTHROPIC_VERSION.to_owned()));
     }
-    if let Some(lines) = caller.env.get("ANTHROPIC_CUSTOM_HEADERS").filter(|_| model.is_from(Vendor::Anthropic)) {
+    if let Some(lines) = caller
+        .env
+        .get("ANTHROPIC_CUSTOM_HEADERS")
+        .filter(|_| model.is_from(Vendor::Anthropic))
+    {
         let pairs = lines.lines().filter_map(|line| line.split_once(':'));
         all.extend(pairs.map(|(name, value)| (name.to_owned(), value.to_owned())));
     }
@@ -97,9 +117,14 @@ fn headers(model: &Model, key: &str, caller: &Caller) -> Result<HeaderMap> {
 
     let mut headers = HeaderMap::new();
     for (name, value) in all {
-        let header = HeaderName::try_from(name.trim()).ok().zip(HeaderValue::try_from(value.trim()).ok());
+        let header = HeaderName::try_from(name.trim())
+            .ok()
+            .zip(HeaderValue::try_from(value.trim()).ok());
         let (name, value) = header.with_context(|| {
-            format!("The key or a header of {} has a character that HTTP does not allow", model.provider_name)
+            format!(
+                "The key or a header of {} has a character that HTTP does not allow",
+                model.provider_name
+            )
         })?;
         headers.insert(name, value);
     }
@@ -152,7 +177,11 @@ impl Endpoint {
     /// The models that the provider offers. The clouds and some gateways have no such list.
     pub fn offered(&self) -> Result<Option<Vec<String>>> {
         let (path, page) = match self.model.api {
-            _ if matches!(self.model.vendor, Some(Vendor::Azure | Vendor::Bedrock | Vendor::Vertex)) => {
+            _ if matches!(
+                self.model.vendor,
+                Some(Vendor::Azure | Vendor::Bedrock | Vendor::Vertex)
+            ) =>
+            {
                 return Ok(None);
             }
             Api::Anthropic => ("models", Some(("limit", "1000"))),
@@ -165,30 +194,64 @@ impl Endpoint {
             url.query_pairs_mut().append_pair(name, size);
         }
 
-        let request = self.request(Method::GET, url).timeout(Duration::from_secs(10));
-        let listed = block_on(async { request.send().await?.error_for_status()?.json::<Value>().await });
+        let request = self
+            .request(Method::GET, url)
+            .timeout(Duration::from_secs(10));
+        let listed = block_on(async {
+            request
+                .send()
+                .await?
+                .error_for_status()?
+                .json::<Value>()
+                .await
+        });
         let names = |listed: Value| {
-            let models = listed["data"].as_array().or(listed["models"].as_array()).into_iter().flatten();
+            let models = listed["data"]
+                .as_array()
+                .or(listed["models"].as_array())
+                .into_iter()
+                .flatten();
             let names = models.filter_map(|model| model["id"].as_str().or(model["name"].as_str()));
-            names.map(|name| name.trim_start_matches("models/").to_owned()).collect()
+            names
+                .map(|name| name.trim_start_matches("models/").to_owned())
+                .collect()
         };
         match listed {
             Ok(listed) => Ok(Some(names(listed))),
-            Err(error) if error.status().is_some_and(|status| matches!(status.as_u16(), 404 | 405 | 501)) => Ok(None),
+            Err(error)
+                if error
+                    .status()
+                    .is_some_and(|status| matches!(status.as_u16(), 404 | 405 | 501)) =>
+            {
+                Ok(None)
+            }
             Err(error) => Err(error.without_url().into()),
         }
     }
 
     /// A server's words, in which it may have repeated a key.
     pub(super) fn hide_keys(&self, text: &str) -> String {
-        let own = self.model.provider.headers.keys().filter_map(|name| self.headers.get(name.trim())?.to_str().ok());
-        let secrets = own.filter_map(|value| value.rsplit(' ').next()).chain([self.key.as_str()]);
+        let own = self
+            .model
+            .provider
+            .headers
+            .keys()
+            .filter_map(|name| self.headers.get(name.trim())?.to_str().ok());
+        let secrets = own
+            .filter_map(|value| value.rsplit(' ').next())
+            .chain([self.key.as_str()]);
         let secrets = secrets.filter(|secret| secret.len() >= SHORTEST_SECRET);
-        secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "[key]"))
+        secrets.fold(text.to_owned(), |text, secret| {
+            text.replace(secret, "[key]")
+        })
     }
 
     pub(super) fn unknown_model(&self, said: &str) -> String {
-        let Model { provider_name, name, .. } = &self.model;
+        let Model {
+            provider_name,
+            name,
+            ..
+        } = &self.model;
         let mut offered = self.offered().unwrap_or_default().unwrap_or_default();
         if offered.is_empty() || offered.contains(name) {
             let address = &self.address;

@@ -25,10 +25,15 @@ impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Self {
         // The address may have a key in its query.
         let error = error.without_url();
-        let cause = anyhow::Chain::new(&error).last().map(ToString::to_string).unwrap_or_default();
+        let cause = anyhow::Chain::new(&error)
+            .last()
+            .map(ToString::to_string)
+            .unwrap_or_default();
 
         if error.is_builder() {
-            Self::Fatal(format!("The request cannot be made ({cause}). Check `base_url`, `headers` and the key."))
+            Self::Fatal(format!(
+                "The request cannot be made ({cause}). Check `base_url`, `headers` and the key."
+            ))
         } else if error.is_connect() {
             Self::Unreachable(cause)
         } else {
@@ -73,9 +78,19 @@ const STATUS_OF_CODE: &[(&str, u16)] = &[
 
 const KEY_CODES: &[&str] = &["api_key_invalid", "invalid_api_key"];
 const QUOTA_CODES: &[&str] = &["insufficient_quota", "billing", "spend_limit", "perday"];
-const QUOTA_WORDS: &[&str] = &["credit balance", "usage limits", "insufficient balance", "insufficient credits"];
-const LENGTH_CODES: &[&str] =
-    &["context_length", "context_size", "context_window", "request_too_large", "string_above_max_length"];
+const QUOTA_WORDS: &[&str] = &[
+    "credit balance",
+    "usage limits",
+    "insufficient balance",
+    "insufficient credits",
+];
+const LENGTH_CODES: &[&str] = &[
+    "context_length",
+    "context_size",
+    "context_window",
+    "request_too_large",
+    "string_above_max_length",
+];
 const LENGTH_WORDS: &[&str] = &[
     "context length",
     "context window",
@@ -91,7 +106,8 @@ const LENGTH_WORDS: &[&str] = &[
     "reduce the length",
 ];
 
-static WAIT_IN_WORDS: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"(?:try again|retry) in (\d[\d.hms]*s)\b"));
+static WAIT_IN_WORDS: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r"(?:try again|retry) in (\d[\d.hms]*s)\b"));
 
 fn duration(text: &str) -> Option<Duration> {
     text.parse::<jiff::SignedDuration>().ok()?.try_into().ok()
@@ -113,30 +129,64 @@ impl Refusal {
     /// The error that a frame of a stream holds, if it is one.
     pub fn in_frame(frame: &Value) -> Option<Self> {
         let is_error = frame["type"] == "error" || frame["object"] == "error";
-        error_in(frame).or(is_error.then_some(frame)).map(Self::read)
+        error_in(frame)
+            .or(is_error.then_some(frame))
+            .map(Self::read)
     }
 
     fn read(error: &Value) -> Self {
         // OpenRouter wraps what the model's own provider has said.
-        let parts = [error, &error["message"], &error["detail"], &error["metadata"]["raw"]];
-        let message = parts.iter().filter_map(|part| part.as_str()).collect::<Vec<_>>().join(" ");
+        let parts = [
+            error,
+            &error["message"],
+            &error["detail"],
+            &error["metadata"]["raw"],
+        ];
+        let message = parts
+            .iter()
+            .filter_map(|part| part.as_str())
+            .collect::<Vec<_>>()
+            .join(" ");
 
         let details = || error["details"].as_array().into_iter().flatten();
-        let violations = details().flat_map(|detail| detail["violations"].as_array()).flatten();
-        let codes = [&error["code"], &error["type"], &error["status"], &error["details"]["error_code"]]
-            .into_iter()
-            .chain(details().map(|detail| &detail["reason"]))
-            .chain(violations.map(|violation| &violation["quotaId"]));
-        let codes = codes.filter_map(Value::as_str).collect::<Vec<_>>().join(" ").to_lowercase();
+        let violations = details()
+            .flat_map(|detail| detail["violations"].as_array())
+            .flatten();
+        let codes = [
+            &error["code"],
+            &error["type"],
+            &error["status"],
+            &error["details"]["error_code"],
+        ]
+        .into_iter()
+        .chain(details().map(|detail| &detail["reason"]))
+        .chain(violations.map(|violation| &violation["quotaId"]));
+        let codes = codes
+            .filter_map(Value::as_str)
+            .collect::<Vec<_>>()
+            .join(" ")
+            .to_lowercase();
 
-        let numbered = [&error["code"], &error["status_code"]].into_iter().find_map(Value::as_u64);
-        let named = STATUS_OF_CODE.iter().find(|(code, _)| codes.contains(code)).map(|(_, status)| *status);
-        let status = numbered.filter(|number| (400..600).contains(number)).map(|number| number as u16);
+        let numbered = [&error["code"], &error["status_code"]]
+            .into_iter()
+            .find_map(Value::as_u64);
+        let named = STATUS_OF_CODE
+            .iter()
+            .find(|(code, _)| codes.contains(code))
+            .map(|(_, status)| *status);
+        let status = numbered
+            .filter(|number| (400..600).contains(number))
+            .map(|number| number as u16);
 
         let wait = details()
             .find_map(|detail| duration(detail["retryDelay"].as_str()?))
             .or_else(|| duration(&WAIT_IN_WORDS.captures(&message)?[1]));
-        Self { status: status.or(named).unwrap_or(500), message, wait, codes }
+        Self {
+            status: status.or(named).unwrap_or(500),
+            message,
+            wait,
+            codes,
+        }
     }
 
     /// A code counts before the status, and the wording only where servers give no code.
@@ -144,7 +194,8 @@ impl Refusal {
         let message = self.message.to_lowercase();
         let says = |words: &[&str]| words.iter().any(|word| message.contains(word));
         let has_code = |codes: &[&str]| codes.iter().any(|code| self.codes.contains(code));
-        let is_unknown_model = says(&["model"]) && says(&["not exist", "not found", "not a valid", "invalid model"]);
+        let is_unknown_model =
+            says(&["model"]) && says(&["not exist", "not found", "not a valid", "invalid model"]);
 
         match self.status {
             _ if has_code(KEY_CODES) => Cause::Key,
@@ -155,7 +206,9 @@ impl Refusal {
             401 | 403 => Cause::Key,
             402 => Cause::Quota,
             413 => Cause::TooLong,
-            400 | 404 | 422 | 500 | 501 if says(&["tool", "jinja"]) && says(&["support", "jinja", "enable"]) => {
+            400 | 404 | 422 | 500 | 501
+                if says(&["tool", "jinja"]) && says(&["support", "jinja", "enable"]) =>
+            {
                 Cause::Tools
             }
             404 => Cause::UnknownModel,
@@ -167,6 +220,15 @@ impl Refusal {
 }
 
 fn error_in(json: &Value) -> Option<&Value> {
-    let places = ["/error", "/0/error", "/response/error", "/choices/0/error", "/x_groq/error"];
-    places.iter().filter_map(|place| json.pointer(place)).find(|error| error.is_object() || error.is_string())
+    let places = [
+        "/error",
+        "/0/error",
+        "/response/error",
+        "/choices/0/error",
+        "/x_groq/error",
+    ];
+    places
+        .iter()
+        .filter_map(|place| json.pointer(place))
+        .find(|error| error.is_object() || error.is_string())
 }

@@ -23,17 +23,25 @@ pub(super) struct Frames {
 
 /// Waits for the next sign of life from a server.
 async fn alive<T>(stall: Duration, next: impl Future<Output = T>) -> io::Result<T> {
-    let stalled =
-        |_| io::Error::other(format!("it stalled for {} seconds (limits.stall_seconds)", stall.as_secs_f64()));
+    let stalled = |_| {
+        io::Error::other(format!(
+            "it stalled for {} seconds (limits.stall_seconds)",
+            stall.as_secs_f64()
+        ))
+    };
     tokio::time::timeout(stall, next).await.map_err(stalled)
 }
 
 fn chunks(response: Response, stall: Duration) -> BoxStream<'static, io::Result<Bytes>> {
     let next = move |(mut response, total): (Response, usize)| async move {
         if total > LONGEST_REPLY {
-            return Err(io::Error::other("it does not end. Set `max_output_tokens` for the provider"));
+            return Err(io::Error::other(
+                "it does not end. Set `max_output_tokens` for the provider",
+            ));
         }
-        let chunk = alive(stall, response.chunk()).await?.map_err(|error| io::Error::other(error.without_url()))?;
+        let chunk = alive(stall, response.chunk())
+            .await?
+            .map_err(|error| io::Error::other(error.without_url()))?;
         Ok(chunk.map(|chunk| (chunk.clone(), (response, total + chunk.len()))))
     };
     stream::try_unfold((response, 0), next).boxed()
@@ -49,18 +57,28 @@ impl Frames {
     pub async fn request(request: RequestBuilder, stall: Duration) -> Result<Self, Failure> {
         let response = alive(stall, request.send()).await??;
         let (status, wait) = (response.status(), http::retry_after(response.headers()));
-        let kind = response.headers().get("content-type").and_then(|kind| kind.to_str().ok()).unwrap_or("").to_owned();
+        let kind = response
+            .headers()
+            .get("content-type")
+            .and_then(|kind| kind.to_str().ok())
+            .unwrap_or("")
+            .to_owned();
         let chunks = chunks(response, stall);
 
         let texts = if kind.contains("ndjson") && status.is_success() {
-            let next =
-                |mut lines: tokio::io::Lines<_>| async { Ok(lines.next_line().await?.map(|line| (line, lines))) };
+            let next = |mut lines: tokio::io::Lines<_>| async {
+                Ok(lines.next_line().await?.map(|line| (line, lines)))
+            };
             stream::try_unfold(StreamReader::new(chunks).lines(), next).boxed()
         } else if kind.contains("json") || !status.is_success() {
             let body: Vec<Bytes> = chunks.try_collect().await?;
             let body = String::from_utf8_lossy(&body.concat()).into_owned();
             if !status.is_success() {
-                return Err(Failure::Refused(Refusal::of_response(status.as_u16(), &body, wait)));
+                return Err(Failure::Refused(Refusal::of_response(
+                    status.as_u16(),
+                    &body,
+                    wait,
+                )));
             }
             stream::iter([Ok(body)]).boxed()
         } else {
@@ -68,9 +86,14 @@ impl Frames {
                 sse_stream::Error::Body(cause) => io::Error::other(cause),
                 other => io::Error::other(other),
             });
-            events.map_ok(|event| event.data.unwrap_or_default()).boxed()
+            events
+                .map_ok(|event| event.data.unwrap_or_default())
+                .boxed()
         };
-        Ok(Self { texts, is_done: false })
+        Ok(Self {
+            texts,
+            is_done: false,
+        })
     }
 
     /// An error that the server sends in the stream ends it, like one that it sends in its place.
@@ -83,8 +106,12 @@ impl Frames {
                 continue;
             }
 
-            let frame: Value = serde_json::from_str(&text)
-                .map_err(|_| Failure::Broken(format!("this is not JSON: {}", crate::text::headline(&text, 200))))?;
+            let frame: Value = serde_json::from_str(&text).map_err(|_| {
+                Failure::Broken(format!(
+                    "this is not JSON: {}",
+                    crate::text::headline(&text, 200)
+                ))
+            })?;
             return match Refusal::in_frame(&frame) {
                 Some(refusal) => Err(Failure::Refused(refusal)),
                 None => Ok(Some(frame)),

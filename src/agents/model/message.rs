@@ -22,7 +22,11 @@ impl Call {
             "" => json!({}),
             text => serde_json::from_str(text).unwrap_or_else(|_| text.into()),
         };
-        Self { id: id.to_owned(), name: name.to_owned(), arguments }
+        Self {
+            id: id.to_owned(),
+            name: name.to_owned(),
+            arguments,
+        }
     }
 
     /// Servers refuse a history in which arguments are anything but an object.
@@ -64,8 +68,14 @@ impl Reply {
     }
 
     pub fn size(&self) -> usize {
-        let calls: usize = self.calls.iter().map(|call| call.arguments.to_string().len() + WRAPPING).sum();
-        let verbatim = self.verbatim().map_or(0, |verbatim| verbatim.to_string().len());
+        let calls: usize = self
+            .calls
+            .iter()
+            .map(|call| call.arguments.to_string().len() + WRAPPING)
+            .sum();
+        let verbatim = self
+            .verbatim()
+            .map_or(0, |verbatim| verbatim.to_string().len());
         verbatim.max(self.text.len() + calls)
     }
 }
@@ -84,11 +94,14 @@ impl Message {
             Self::User(text) => text.clone(),
             Self::Reply(reply) if reply.calls.is_empty() => reply.text.clone(),
             Self::Reply(reply) => {
-                let line = |call: &Call| json!({"tool": call.name, "arguments": call.arguments}).to_string();
+                let line = |call: &Call| {
+                    json!({"tool": call.name, "arguments": call.arguments}).to_string()
+                };
                 reply.calls.iter().map(line).collect::<Vec<_>>().join("\n")
             }
             Self::Results(results) => {
-                let result = |(call, text): &(Call, String)| format!("Result of {}:\n{text}", call.name);
+                let result =
+                    |(call, text): &(Call, String)| format!("Result of {}:\n{text}", call.name);
                 results.iter().map(result).collect::<Vec<_>>().join("\n\n")
             }
         }

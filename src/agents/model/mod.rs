@@ -47,7 +47,10 @@ impl Trouble {
 /// How to go on after a failure that need not be the last word.
 enum Retry {
     AtOnce,
-    Later { cause: String, asked: Option<Duration> },
+    Later {
+        cause: String,
+        asked: Option<Duration>,
+    },
 }
 
 pub struct Client<'c> {
@@ -62,7 +65,13 @@ pub struct Client<'c> {
 impl<'c> Client<'c> {
     pub fn connect(model: Model, role: &'static Role, job: &'c Job) -> Result<Self> {
         if model.api == Api::Script {
-            return Ok(Self { model, endpoint: None, role, job, constrained: false });
+            return Ok(Self {
+                model,
+                endpoint: None,
+                role,
+                job,
+                constrained: false,
+            });
         }
 
         let mut endpoint = Endpoint::new(model.clone(), &job.caller)?;
@@ -75,12 +84,20 @@ impl<'c> Client<'c> {
         if constrained {
             job.say("The model cannot call tools, so its replies are held to a schema.");
         }
-        Ok(Self { model, endpoint: Some(endpoint), role, job, constrained })
+        Ok(Self {
+            model,
+            endpoint: Some(endpoint),
+            role,
+            job,
+            constrained,
+        })
     }
 
     /// The context window, in tokens.
     pub fn window(&self) -> usize {
-        self.endpoint.as_ref().map_or(SCRIPT_WINDOW, |endpoint| endpoint.window)
+        self.endpoint
+            .as_ref()
+            .map_or(SCRIPT_WINDOW, |endpoint| endpoint.window)
     }
 
     pub fn is_hosted(&self) -> bool {
@@ -108,7 +125,11 @@ impl<'c> Client<'c> {
         let mut has_renewed_key = false;
 
         loop {
-            let mut sent = if self.constrained { constrained::rewrite(request) } else { request.clone() };
+            let mut sent = if self.constrained {
+                constrained::rewrite(request)
+            } else {
+                request.clone()
+            };
             let native = replay::prepare(&mut sent, &self.model);
             let failure = match self.unless_cancelled(self.attempt(&sent))? {
                 Ok(mut completion) => {
@@ -118,7 +139,11 @@ impl<'c> Client<'c> {
                 Err(failure) => failure,
             };
 
-            let Retry::Later { cause, asked } = self.diagnose(failure, &sent, &mut has_renewed_key)? else { continue };
+            let Retry::Later { cause, asked } =
+                self.diagnose(failure, &sent, &mut has_renewed_key)?
+            else {
+                continue;
+            };
             if let Some(wait) = asked.filter(|wait| *wait > LONGEST_WAIT) {
                 let seconds = wait.as_secs();
                 return Err(Trouble::failed(format!(
@@ -133,7 +158,10 @@ impl<'c> Client<'c> {
             };
 
             let delay = asked.unwrap_or(delay);
-            self.job.say(format!("{cause} Trying again in {:.1} seconds.", delay.as_secs_f64()));
+            self.job.say(format!(
+                "{cause} Trying again in {:.1} seconds.",
+                delay.as_secs_f64()
+            ));
             self.unless_cancelled(async { tokio::time::sleep(delay).await })?;
         }
     }
@@ -157,22 +185,43 @@ impl<'c> Client<'c> {
 
     /// What a server has said, on one line and without keys.
     fn quote(&self, said: &str) -> String {
-        let said = self.endpoint.as_ref().map_or(said.to_owned(), |endpoint| endpoint.hide_keys(said));
+        let said = self
+            .endpoint
+            .as_ref()
+            .map_or(said.to_owned(), |endpoint| endpoint.hide_keys(said));
         text::headline(&said, 600)
     }
 
-    fn diagnose(&mut self, failure: Failure, sent: &Request, has_renewed_key: &mut bool) -> Result<Retry, Trouble> {
+    fn diagnose(
+        &mut self,
+        failure: Failure,
+        sent: &Request,
+        has_renewed_key: &mut bool,
+    ) -> Result<Retry, Trouble> {
         let cause = match failure {
-            Failure::Refused(refusal) => return self.diagnose_refusal(&refusal, sent, has_renewed_key),
+            Failure::Refused(refusal) => {
+                return self.diagnose_refusal(&refusal, sent, has_renewed_key);
+            }
             Failure::Fatal(message) => return Err(Trouble::failed(self.quote(&message))),
             Failure::TooLong => return Err(Trouble::TooLong(String::new())),
             Failure::Unreachable(cause) => {
-                let address = self.model.address.as_ref().map(ToString::to_string).unwrap_or_default();
-                format!("{address} cannot be reached ({cause}). Check that it is running, and `base_url`.")
+                let address = self
+                    .model
+                    .address
+                    .as_ref()
+                    .map(ToString::to_string)
+                    .unwrap_or_default();
+                format!(
+                    "{address} cannot be reached ({cause}). Check that it is running, and `base_url`."
+                )
             }
             Failure::Broken(cause) => {
                 let said = self.quote(&cause);
-                format!("The reply from {} broke off: {}.", self.model.provider_name, said.trim_end_matches('.'))
+                format!(
+                    "The reply from {} broke off: {}.",
+                    self.model.provider_name,
+                    said.trim_end_matches('.')
+                )
             }
         };
         Ok(Retry::Later { cause, asked: None })
@@ -188,7 +237,9 @@ impl<'c> Client<'c> {
         let (status, said) = (refusal.status, self.quote(&refusal.message));
 
         match refusal.cause() {
-            Cause::Key if !std::mem::replace(has_renewed_key, true) && self.renew_key() => Ok(Retry::AtOnce),
+            Cause::Key if !std::mem::replace(has_renewed_key, true) && self.renew_key() => {
+                Ok(Retry::AtOnce)
+            }
             Cause::Key => {
                 let entry = format!("`api_key_env` or `api_key_command` under [providers.{name}]");
                 let place = self.model.provider.api_key_env.as_ref().unwrap_or(&entry);
@@ -201,36 +252,61 @@ impl<'c> Client<'c> {
             ))),
             Cause::TooLong => Err(Trouble::TooLong(said)),
             Cause::UnknownModel => Err(Trouble::failed(
-                self.endpoint.as_ref().map_or(said.clone(), |endpoint| endpoint.unknown_model(&said)),
+                self.endpoint
+                    .as_ref()
+                    .map_or(said.clone(), |endpoint| endpoint.unknown_model(&said)),
             )),
             Cause::Tools if self.constrain() => {
-                self.job.say(format!("The server rejects tools ({said}), so replies are now held to a schema."));
+                self.job.say(format!(
+                    "The server rejects tools ({said}), so replies are now held to a schema."
+                ));
                 Ok(Retry::AtOnce)
             }
             Cause::Passing => {
-                let cause = format!("{name} answered HTTP {status}: {}.", said.trim_end_matches('.'));
-                Ok(Retry::Later { cause, asked: refusal.wait })
+                let cause = format!(
+                    "{name} answered HTTP {status}: {}.",
+                    said.trim_end_matches('.')
+                );
+                Ok(Retry::Later {
+                    cause,
+                    asked: refusal.wait,
+                })
             }
             Cause::Tools | Cause::Request => {
-                let effort = if self.model.effort.is_some() { " and [effort]" } else { "" };
+                let effort = if self.model.effort.is_some() {
+                    " and [effort]"
+                } else {
+                    ""
+                };
                 let message = format!(
                     "{name} refused the request (HTTP {status}: {said}). Check the provider's entry{effort} in the settings, then retry."
                 );
-                Err(Trouble::Rejected { message, has_reasoning: replay::has_reasoning(sent) })
+                Err(Trouble::Rejected {
+                    message,
+                    has_reasoning: replay::has_reasoning(sent),
+                })
             }
         }
     }
 
     fn renew_key(&mut self) -> bool {
-        self.endpoint.as_mut().is_some_and(|endpoint| endpoint.renew_key(&self.job.caller).unwrap_or(false))
+        self.endpoint
+            .as_mut()
+            .is_some_and(|endpoint| endpoint.renew_key(&self.job.caller).unwrap_or(false))
     }
 
     /// A server that reports no usage must not escape the budget, so its usage is estimated.
     fn account(&self, request: &Request, completion: &mut Completion) {
         if completion.usage.tokens() == 0 {
-            let sent = request.system.len() + request.messages.iter().map(Message::size).sum::<usize>();
-            let reply = Reply { text: completion.text.clone(), calls: completion.calls.clone(), native: None };
-            (completion.usage.input, completion.usage.output) = (sent as u64 / 4, reply.size() as u64 / 4);
+            let sent =
+                request.system.len() + request.messages.iter().map(Message::size).sum::<usize>();
+            let reply = Reply {
+                text: completion.text.clone(),
+                calls: completion.calls.clone(),
+                native: None,
+            };
+            (completion.usage.input, completion.usage.output) =
+                (sent as u64 / 4, reply.size() as u64 / 4);
         }
 
         let usage = &mut completion.usage;

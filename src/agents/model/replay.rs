@@ -15,14 +15,21 @@ const ID_LENGTH: usize = 9;
 pub fn prepare(request: &mut Request, model: &Model) -> Native {
     let author = format!("{} {:?}", model.id(), model.api);
     let binds_reasoning = model.api == Api::Anthropic || model.name.contains("claude");
-    let tools: Vec<String> = request.tools.iter().map(|tool| tool.definition().to_string()).collect();
+    let tools: Vec<String> = request
+        .tools
+        .iter()
+        .map(|tool| tool.definition().to_string())
+        .collect();
 
     let mut prefix = text::digest([&request.system].into_iter().chain(&tools));
     let mut ids = Vec::new();
     for message in &mut request.messages {
         match message {
             Message::Reply(reply) => {
-                let own = reply.native.as_ref().filter(|native| native.model == author);
+                let own = reply
+                    .native
+                    .as_ref()
+                    .filter(|native| native.model == author);
                 let is_foreign = own.is_none();
                 if own.is_none_or(|native| binds_reasoning && native.prefix != prefix) {
                     reply.drop_reasoning();
@@ -34,23 +41,37 @@ pub fn prepare(request: &mut Request, model: &Model) -> Native {
                 ids = reply.calls.iter().map(|call| call.id.clone()).collect();
             }
             Message::Results(results) => {
-                results.iter_mut().zip(&ids).for_each(|((call, _), id)| call.id.clone_from(id));
+                results
+                    .iter_mut()
+                    .zip(&ids)
+                    .for_each(|((call, _), id)| call.id.clone_from(id));
             }
             Message::User(_) => {}
         }
         prefix = text::digest([prefix, serde_json::to_string(message).unwrap_or_default()]);
     }
-    Native { model: author, verbatim: None, prefix }
+    Native {
+        model: author,
+        verbatim: None,
+        prefix,
+    }
 }
 
 /// Gives each call that has no id one that no other call of the conversation has.
 fn name_calls(calls: &mut [Call], prefix: &str) {
-    for (index, call) in calls.iter_mut().enumerate().filter(|(_, call)| call.id.is_empty()) {
+    for (index, call) in calls
+        .iter_mut()
+        .enumerate()
+        .filter(|(_, call)| call.id.is_empty())
+    {
         call.id = text::digest([prefix, &index.to_string()])[..ID_LENGTH].to_owned();
     }
 }
 
 pub fn has_reasoning(request: &Request) -> bool {
     let reasons = |reply: &Reply| reply.verbatim().is_some();
-    request.messages.iter().any(|message| matches!(message, Message::Reply(reply) if reasons(reply)))
+    request
+        .messages
+        .iter()
+        .any(|message| matches!(message, Message::Reply(reply) if reasons(reply)))
 }

@@ -26,18 +26,41 @@ struct ScriptedCall {
     arguments: Value,
 }
 
-pub(super) fn complete(model: &Model, job: &Job, role: &Role, request: &Request) -> Result<Completion, Failure> {
-    let fatal =
-        |cause: String| Failure::Fatal(format!("The script of {} cannot be played: {cause}.", model.provider_name));
-    let file = model.provider.script.as_ref().ok_or_else(|| fatal("`script` names no file".to_owned()))?;
-    let path = job.caller.settings_path.with_file_name("").join(job.caller.env.expand(file));
-    let bytes = std::fs::read(&path).map_err(|error| fatal(format!("{}: {error}", path.display())))?;
-    let scenes: Vec<Scene> = serde_json::from_slice(&bytes).map_err(|error| fatal(error.to_string()))?;
+pub(super) fn complete(
+    model: &Model,
+    job: &Job,
+    role: &Role,
+    request: &Request,
+) -> Result<Completion, Failure> {
+    let fatal = |cause: String| {
+        Failure::Fatal(format!(
+            "The script of {} cannot be played: {cause}.",
+            model.provider_name
+        ))
+    };
+    let file = model
+        .provider
+        .script
+        .as_ref()
+        .ok_or_else(|| fatal("`script` names no file".to_owned()))?;
+    let path = job
+        .caller
+        .settings_path
+        .with_file_name("")
+        .join(job.caller.env.expand(file));
+    let bytes =
+        std::fs::read(&path).map_err(|error| fatal(format!("{}: {error}", path.display())))?;
+    let scenes: Vec<Scene> =
+        serde_json::from_slice(&bytes).map_err(|error| fatal(error.to_string()))?;
     let fits = |scene: &&Scene| {
         scene.role == role.id()
             && matches!(request.messages.first(), Some(Message::User(opening)) if opening.contains(&scene.when))
     };
-    let turn = request.messages.iter().filter(|message| matches!(message, Message::Reply(_))).count();
+    let turn = request
+        .messages
+        .iter()
+        .filter(|message| matches!(message, Message::Reply(_)))
+        .count();
     let calls = scenes
         .iter()
         .find(fits)
@@ -48,5 +71,8 @@ pub(super) fn complete(model: &Model, job: &Job, role: &Role, request: &Request)
         name: call.tool.clone(),
         arguments: call.arguments.clone(),
     };
-    Ok(Completion { calls: calls.iter().enumerate().map(call).collect(), ..Completion::default() })
+    Ok(Completion {
+        calls: calls.iter().enumerate().map(call).collect(),
+        ..Completion::default()
+    })
 }

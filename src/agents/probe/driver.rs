@@ -9,8 +9,8 @@ use crate::sandbox::{Profile, Sandbox, Supports};
 use anyhow::{Context, Result, bail};
 use crossbeam_channel::{Receiver, RecvTimeoutError};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResult, ClientCapabilities, EmptyObject, Implementation, InitializeRequestParams,
-    ListToolsResult, ProtocolVersion,
+    CallToolRequestParams, CallToolResult, ClientCapabilities, EmptyObject, Implementation,
+    InitializeRequestParams, ListToolsResult, ProtocolVersion,
 };
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -56,10 +56,12 @@ pub fn command(surface: Surface, caller: &Caller) -> Result<Option<Vec<String>>>
     } else {
         "Correct `native`"
     };
-    let program = caller
-        .env
-        .which(&words[0])
-        .with_context(|| format!("The driver `{}` is not on the PATH. {remedy} under [drivers] in {path}", words[0]))?;
+    let program = caller.env.which(&words[0]).with_context(|| {
+        format!(
+            "The driver `{}` is not on the PATH. {remedy} under [drivers] in {path}",
+            words[0]
+        )
+    })?;
     words[0] = program.display().to_string();
     Ok(Some(words))
 }
@@ -72,27 +74,61 @@ pub struct Driver {
 }
 
 impl Driver {
-    pub fn start(job: &Job, words: Vec<String>, artifact: &Profile, port: Option<u16>) -> Result<Self> {
-        let mut profile =
-            Profile { reads_input: true, network: false, ports: port.into_iter().collect(), ..artifact.clone() };
+    pub fn start(
+        job: &Job,
+        words: Vec<String>,
+        artifact: &Profile,
+        port: Option<u16>,
+    ) -> Result<Self> {
+        let mut profile = Profile {
+            reads_input: true,
+            network: false,
+            ports: port.into_iter().collect(),
+            ..artifact.clone()
+        };
         profile.show_command(&job.caller.env, &words);
         let (mut command, supports) = Sandbox::probe(&job.caller.env).command(&profile, words)?;
-        let mut process = Tree::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()))?;
-        let ((sender, messages), output) =
-            (crossbeam_channel::bounded(64), process.0.stdout.take().context("The driver has no output")?);
-        std::thread::spawn(move || jsonrpc::messages(output).all(|message| sender.send(message).is_ok()));
-        let mut driver = Self { process, messages, requests: 0, _supports: supports };
+        let mut process = Tree::spawn(
+            command
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .stderr(Stdio::null()),
+        )?;
+        let ((sender, messages), output) = (
+            crossbeam_channel::bounded(64),
+            process
+                .0
+                .stdout
+                .take()
+                .context("The driver has no output")?,
+        );
+        std::thread::spawn(move || {
+            jsonrpc::messages(output).all(|message| sender.send(message).is_ok())
+        });
+        let mut driver = Self {
+            process,
+            messages,
+            requests: 0,
+            _supports: supports,
+        };
 
         let client = Implementation::new("socratic", env!("CARGO_PKG_VERSION"));
         let greeting = InitializeRequestParams::new(ClientCapabilities::default(), client)
             .with_protocol_version(ProtocolVersion::V_2025_06_18);
-        driver.request::<IgnoredAny>(job, "initialize", greeting)?.map_err(anyhow::Error::msg)?;
+        driver
+            .request::<IgnoredAny>(job, "initialize", greeting)?
+            .map_err(anyhow::Error::msg)?;
         driver.send(&jsonrpc::notification("notifications/initialized"));
         Ok(driver)
     }
 
     fn send(&mut self, message: &[u8]) {
-        let _ = self.process.0.stdin.as_mut().map(|input| input.write_all(message));
+        let _ = self
+            .process
+            .0
+            .stdin
+            .as_mut()
+            .map(|input| input.write_all(message));
     }
 
     /// Returns the driver's result, or its objection.
@@ -110,21 +146,26 @@ impl Driver {
             match self.messages.recv_timeout(Duration::from_millis(50)) {
                 Ok(Message::Request(request)) => self.send(&request.refuse()),
                 Ok(Message::Success { id, result }) if id == self.requests => {
-                    return Ok(
-                        T::deserialize(&result).map_err(|_| format!("The driver's answer is not quite MCP: {result}"))
-                    );
+                    return Ok(T::deserialize(&result)
+                        .map_err(|_| format!("The driver's answer is not quite MCP: {result}")));
                 }
-                Ok(Message::Failure { id, error }) if id == self.requests => return Ok(Err(error.message)),
+                Ok(Message::Failure { id, error }) if id == self.requests => {
+                    return Ok(Err(error.message));
+                }
                 Err(RecvTimeoutError::Disconnected) => break,
                 _ => {}
             }
         }
-        bail!("The driver has stopped or does not answer. Run its command in a terminal to see why, then retry.")
+        bail!(
+            "The driver has stopped or does not answer. Run its command in a terminal to see why, then retry."
+        )
     }
 
     /// Its tools, which say where the artifact is.
     pub fn tools(&mut self, job: &Job, port: Option<u16>) -> Result<Vec<Tool>> {
-        let listed: ListToolsResult = self.request(job, "tools/list", EmptyObject {})?.map_err(anyhow::Error::msg)?;
+        let listed: ListToolsResult = self
+            .request(job, "tools/list", EmptyObject {})?
+            .map_err(anyhow::Error::msg)?;
 
         let tool = |tool: rmcp::model::Tool| {
             let mut schema = (*tool.input_schema).clone();
@@ -135,7 +176,11 @@ impl Driver {
             if let Some(port) = port.filter(|_| schema["properties"]["url"].is_object()) {
                 description += &format!(" The artifact is at http://127.0.0.1:{port}/.");
             }
-            Tool { name: tool.name.into_owned(), description, schema }
+            Tool {
+                name: tool.name.into_owned(),
+                description,
+                schema,
+            }
         };
         Ok(listed.tools.into_iter().map(tool).collect())
     }
@@ -148,10 +193,10 @@ impl Driver {
             Err(objection) => return Ok(objection),
         };
 
-        let texts = result
-            .content
-            .iter()
-            .map(|part| part.as_text().map_or("[An image, which is not passed on.]", |part| &part.text));
+        let texts = result.content.iter().map(|part| {
+            part.as_text()
+                .map_or("[An image, which is not passed on.]", |part| &part.text)
+        });
         Ok(texts.collect::<Vec<_>>().join("\n"))
     }
 }

@@ -26,8 +26,11 @@ pub fn check(surface: Surface, job: &Job) -> Result<bool> {
 fn profile(job: &Job, probe: &Probe) -> Result<Profile> {
     let mut profile = job.profile(&commands::grants(job, &probe.permit))?;
     job.worktree()?.hide_history(&mut profile);
-    let tests =
-        probe.hidden.iter().map(|file| job.scope.root.join(file)).filter(|path| path.is_file() && !path.is_symlink());
+    let tests = probe
+        .hidden
+        .iter()
+        .map(|file| job.scope.root.join(file))
+        .filter(|path| path.is_file() && !path.is_symlink());
     tests.for_each(|path| profile.mask(&path));
     if probe.surface == Surface::Native {
         profile.pass(&job.caller.env, ["DISPLAY", "XAUTHORITY"]);
@@ -55,14 +58,19 @@ pub struct Prober<'p> {
 impl<'p> Prober<'p> {
     pub fn start(job: &'p Job, probe: &'p Probe) -> Result<Self> {
         let profile = profile(job, probe)?;
-        let service = matches!(probe.surface, Surface::Service | Surface::Web | Surface::Native)
-            .then(|| Service::start(job, probe, &profile).map_err(|error| format!("{error:#}")));
+        let service = matches!(
+            probe.surface,
+            Surface::Service | Surface::Web | Surface::Native
+        )
+        .then(|| Service::start(job, probe, &profile).map_err(|error| format!("{error:#}")));
         let port = service.iter().flatten().map(|service| service.port).next();
         let mut driver = driver::command(probe.surface, &job.caller)?
             .map(|command| Driver::start(job, command, &profile, port))
             .transpose()?;
         let mut tools = match (&mut driver, probe.surface) {
-            (Some(driver), _) => driver.tools(job, port.filter(|_| probe.surface == Surface::Web))?,
+            (Some(driver), _) => {
+                driver.tools(job, port.filter(|_| probe.surface == Surface::Web))?
+            }
             (_, Surface::Cli) => vec![Tool::new(
                 "run",
                 "Runs the program, and gives its exit status and output. Files that it writes last.",
@@ -85,22 +93,48 @@ impl<'p> Prober<'p> {
             )],
         };
         for tool in &mut tools {
-            tool.schema["properties"]["criterion"] =
-                json!({"type": "string", "description": "The id of the criterion that this call is for"});
-            tool.schema["required"] =
-                tool.schema["required"].as_array().into_iter().flatten().cloned().chain([json!("criterion")]).collect();
+            tool.schema["properties"]["criterion"] = json!({"type": "string", "description": "The id of the criterion that this call is for"});
+            tool.schema["required"] = tool.schema["required"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .cloned()
+                .chain([json!("criterion")])
+                .collect();
         }
-        Ok(Self { job, probe, profile, service, driver: driver.map(Mutex::new), tools })
+        Ok(Self {
+            job,
+            probe,
+            profile,
+            service,
+            driver: driver.map(Mutex::new),
+            tools,
+        })
     }
 
     fn run(&self, arguments: &Value) -> Result<String> {
         let input = tempfile::NamedTempFile::new()?;
-        std::fs::write(&input, arguments["program"].as_str().or(arguments["stdin"].as_str()).unwrap_or(""))?;
+        std::fs::write(
+            &input,
+            arguments["program"]
+                .as_str()
+                .or(arguments["stdin"].as_str())
+                .unwrap_or(""),
+        )?;
         let mut profile = self.profile.clone();
         profile.show(input.path());
-        let words = shell_words::join(arguments["args"].as_array().into_iter().flatten().filter_map(Value::as_str));
-        let line =
-            format!("{{ {} {words}\n}} < {}", self.probe.entry, shell_words::quote(&input.path().to_string_lossy()));
+        let words = shell_words::join(
+            arguments["args"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(Value::as_str),
+        );
+        let line = format!(
+            "{{ {} {words}\n}} < {}",
+            self.probe.entry,
+            shell_words::quote(&input.path().to_string_lossy())
+        );
         let finished = commands::confined(
             self.job,
             &Sandbox::probe(&self.job.caller.env),
@@ -117,7 +151,10 @@ impl<'p> Prober<'p> {
             .and_then(|id| Some(id.as_str()?.to_owned()))
             .unwrap_or_default();
         if !self.probe.subjects.contains(&subject) {
-            return Ok(format!("Error: `criterion` must be one of {}.", self.probe.subjects.join(", ")));
+            return Ok(format!(
+                "Error: `criterion` must be one of {}.",
+                self.probe.subjects.join(", ")
+            ));
         }
         let action = text::headline(&format!("{tool} {arguments}"), 400);
         self.job.say(format!("{subject}: {action}"));
@@ -130,10 +167,22 @@ impl<'p> Prober<'p> {
             (Some(Ok(service)), None) => service.request(self.job, &arguments),
             (None, None) => self.run(&arguments)?,
         };
-        let (outcome, was_running) = (self.job.hide_in_output(&outcome)?, !matches!(self.service, Some(Err(_))));
-        let probed = Probed { subject, action, outcome: text::clip(&outcome, 1200).into_owned(), was_running };
+        let (outcome, was_running) = (
+            self.job.hide_in_output(&outcome)?,
+            !matches!(self.service, Some(Err(_))),
+        );
+        let probed = Probed {
+            subject,
+            action,
+            outcome: text::clip(&outcome, 1200).into_owned(),
+            was_running,
+        };
         self.job.observe(&self.probe.observations, json!(probed))?;
-        self.job.observed.lock().into_iter().for_each(|mut observed| observed.push(probed.clone()));
+        self.job
+            .observed
+            .lock()
+            .into_iter()
+            .for_each(|mut observed| observed.push(probed.clone()));
         Ok(outcome)
     }
 }

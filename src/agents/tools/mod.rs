@@ -35,8 +35,11 @@ impl Tool {
             }
             (name.trim_end_matches('?').to_owned(), schema)
         };
-        let required: Vec<&str> =
-            arguments.iter().map(|(name, ..)| *name).filter(|name| !name.ends_with('?')).collect();
+        let required: Vec<&str> = arguments
+            .iter()
+            .map(|(name, ..)| *name)
+            .filter(|name| !name.ends_with('?'))
+            .collect();
         let properties: serde_json::Map<String, Value> = arguments.iter().map(property).collect();
         Self {
             name: name.to_owned(),
@@ -93,7 +96,11 @@ fn field<'a>(arguments: &'a Value, name: &str) -> &'a str {
 
 impl<'t> Toolbox<'t> {
     pub fn new(agent: &'t Agent, job: &'t Job, longest_output: usize) -> anyhow::Result<Self> {
-        let prober = agent.probe.as_ref().map(|probe| Prober::start(job, probe)).transpose()?;
+        let prober = agent
+            .probe
+            .as_ref()
+            .map(|probe| Prober::start(job, probe))
+            .transpose()?;
         Ok(Self {
             job,
             reads: agent.role.reads == Reads::Code,
@@ -115,17 +122,28 @@ impl<'t> Toolbox<'t> {
     pub fn can_repeat(&self, call: &Call) -> anyhow::Result<bool> {
         let is_not_made = |text: String| !text.contains(field(&call.arguments, "new"));
         Ok(match call.name.as_str() {
-            "edit" => self.job.scope.text(field(&call.arguments, "path"))?.is_some_and(is_not_made),
+            "edit" => self
+                .job
+                .scope
+                .text(field(&call.arguments, "path"))?
+                .is_some_and(is_not_made),
             name => name != "shell",
         })
     }
 
     pub fn call_all(&self, calls: &[Call]) -> Result<Vec<String>, Stop> {
         std::thread::scope(|threads| {
-            let running: Vec<_> = calls.iter().map(|call| threads.spawn(|| self.call(call))).collect();
+            let running: Vec<_> = calls
+                .iter()
+                .map(|call| threads.spawn(|| self.call(call)))
+                .collect();
             running
                 .into_iter()
-                .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                .map(|thread| {
+                    thread
+                        .join()
+                        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                })
                 .collect()
         })
     }
@@ -133,10 +151,17 @@ impl<'t> Toolbox<'t> {
     /// What the model is told.
     pub fn call(&self, call: &Call) -> Result<String, Stop> {
         match self.dispatch(call) {
-            Ok(output) => Ok(text::clip(&self.job.hide_in_code(&output)?, self.longest_output + 200).into_owned()),
+            Ok(output) => Ok(text::clip(
+                &self.job.hide_in_code(&output)?,
+                self.longest_output + 200,
+            )
+            .into_owned()),
             Err(Refusal::Stop(stop)) => Err(stop),
             Err(Refusal::Model(message)) => {
-                self.job.say(format!("{} refused: {message}", text::headline(&call.name, 40)));
+                self.job.say(format!(
+                    "{} refused: {message}",
+                    text::headline(&call.name, 40)
+                ));
                 Ok(format!("Error: {message}"))
             }
         }
@@ -145,18 +170,32 @@ impl<'t> Toolbox<'t> {
     fn dispatch(&self, call: &Call) -> Result<String, Refusal> {
         let tools = self.tools();
         let Some(tool) = tools.iter().find(|tool| tool.name == call.name) else {
-            let rights = if self.writer.is_some() { "" } else { " This role cannot change or run anything." };
-            return Err(format!("There is no tool `{}` here.{rights}", text::headline(&call.name, 40)).into());
+            let rights = if self.writer.is_some() {
+                ""
+            } else {
+                " This role cannot change or run anything."
+            };
+            return Err(format!(
+                "There is no tool `{}` here.{rights}",
+                text::headline(&call.name, 40)
+            )
+            .into());
         };
         let arguments = arguments::coerce(call.arguments.clone(), &tool.schema);
         if let Some(prober) = &self.prober {
             return Ok(prober.call(&call.name, arguments)?);
         }
-        for name in tool.schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str) {
+        for name in tool.schema["required"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str)
+        {
             let fits = if tool.schema["properties"][name]["type"] == "integer" {
                 arguments[name].is_u64()
             } else {
-                call.arguments[name].is_string() || (arguments[name].is_string() && call.arguments.is_string())
+                call.arguments[name].is_string()
+                    || (arguments[name].is_string() && call.arguments.is_string())
             };
             if !fits {
                 return Err(format!(
@@ -166,15 +205,22 @@ impl<'t> Toolbox<'t> {
                 .into());
             }
         }
-        if let Some(subject) = ["pattern", "path"].iter().find_map(|name| arguments[name].as_str()) {
-            self.job.say(format!("{} {}", call.name, text::headline(subject, 200)));
+        if let Some(subject) = ["pattern", "path"]
+            .iter()
+            .find_map(|name| arguments[name].as_str())
+        {
+            self.job
+                .say(format!("{} {}", call.name, text::headline(subject, 200)));
         }
         let scope = &self.job.scope;
         match (call.name.as_str(), self.writer) {
             ("read", _) => read::read(scope, &arguments, self.longest_output),
-            ("grep", _) => {
-                Ok(grep(scope, field(&arguments, "pattern"), field(&arguments, "path"), field(&arguments, "glob"))?)
-            }
+            ("grep", _) => Ok(grep(
+                scope,
+                field(&arguments, "pattern"),
+                field(&arguments, "path"),
+                field(&arguments, "glob"),
+            )?),
             ("glob", _) => Ok(glob(scope, field(&arguments, "pattern"))?),
             (name, Some(writer)) => write::call(self.job, writer, name, &arguments),
             (name, None) => Err(format!("`{name}` needs an approval.").into()),

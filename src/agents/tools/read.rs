@@ -19,7 +19,11 @@ pub fn tools() -> Vec<Tool> {
         Tool::new(
             "read",
             "Shows a file with line numbers, or lists a folder. Paths start at the project folder.",
-            &[("path", "string", ""), ("offset?", "integer", "First line"), ("limit?", "integer", "Number of lines")],
+            &[
+                ("path", "string", ""),
+                ("offset?", "integer", "First line"),
+                ("limit?", "integer", "Number of lines"),
+            ],
         ),
         Tool::new(
             "grep",
@@ -30,7 +34,11 @@ pub fn tools() -> Vec<Tool> {
                 ("glob?", "string", "Only files such as *.py"),
             ],
         ),
-        Tool::new("glob", "Lists the files that match a pattern such as src/**/*.rs.", &[("pattern", "string", "")]),
+        Tool::new(
+            "glob",
+            "Lists the files that match a pattern such as src/**/*.rs.",
+            &[("pattern", "string", "")],
+        ),
     ]
 }
 
@@ -52,19 +60,36 @@ pub(super) fn read(scope: &Scope, arguments: &Value, longest: usize) -> Result<S
             .flatten()
             .filter(|entry| entry.depth() == 1 && !is_secret(entry.path()));
         let name = |entry: ignore::DirEntry| {
-            format!("{}{}", entry.file_name().display(), if entry.path().is_dir() { "/" } else { "" })
+            format!(
+                "{}{}",
+                entry.file_name().display(),
+                if entry.path().is_dir() { "/" } else { "" }
+            )
         };
-        return Ok(listing(entries.map(name).collect(), MOST_FILES, "The folder is empty."));
+        return Ok(listing(
+            entries.map(name).collect(),
+            MOST_FILES,
+            "The folder is empty.",
+        ));
     }
     let bytes = bytes(scope, file)?;
     let (source, ..) = encoding_rs::UTF_8.decode(&bytes);
     if source.contains('\0') {
         return Err(format!("{file} is a binary file.").into());
     }
-    let number = |name: &str| arguments[name].as_u64().map(|number| number as usize).filter(|number| *number > 0);
+    let number = |name: &str| {
+        arguments[name]
+            .as_u64()
+            .map(|number| number as usize)
+            .filter(|number| *number > 0)
+    };
     let (first, total) = (number("offset").unwrap_or(1), source.lines().count());
     let (mut shown, mut last) = (String::new(), first - 1);
-    for line in source.lines().skip(first - 1).take(number("limit").unwrap_or(usize::MAX)) {
+    for line in source
+        .lines()
+        .skip(first - 1)
+        .take(number("limit").unwrap_or(usize::MAX))
+    {
         let line = text::clip(line, longest.min(2000) / 2);
         if shown.len() + line.len() > longest {
             break;
@@ -74,7 +99,10 @@ pub(super) fn read(scope: &Scope, arguments: &Value, longest: usize) -> Result<S
     }
     Ok(match () {
         () if shown.is_empty() => format!("The file has {}.", text::count(total, "line")),
-        () if last < total => format!("{shown}[{total} lines in all. Read on with offset {}.]", last + 1),
+        () if last < total => format!(
+            "{shown}[{total} lines in all. Read on with offset {}.]",
+            last + 1
+        ),
         () => shown,
     })
 }
@@ -88,9 +116,17 @@ fn cut(mut lines: Vec<String>, most: usize, empty: &str) -> String {
     let total = lines.len();
     lines.truncate(most);
     if total > most {
-        lines.push(format!("[{}{} more. Narrow the search.]", total - most, if total >= ENOUGH { " or" } else { "" }));
+        lines.push(format!(
+            "[{}{} more. Narrow the search.]",
+            total - most,
+            if total >= ENOUGH { " or" } else { "" }
+        ));
     }
-    if lines.is_empty() { empty.to_owned() } else { lines.join("\n") }
+    if lines.is_empty() {
+        empty.to_owned()
+    } else {
+        lines.join("\n")
+    }
 }
 
 /// A pattern without a slash matches a name at any depth. One with a slash starts at the root.
@@ -109,21 +145,34 @@ fn matcher(scope: &Scope, pattern: &str) -> Result<impl Fn(&Path) -> bool + Sync
 }
 
 /// Visits the files below a folder on all cores. `visitor` makes one function for each thread.
-fn search<T: Send, F: FnMut(&Path) -> Vec<T> + Send>(scope: &Scope, from: &Path, visitor: impl Fn() -> F) -> Vec<T> {
+fn search<T: Send, F: FnMut(&Path) -> Vec<T> + Send>(
+    scope: &Scope,
+    from: &Path,
+    visitor: impl Fn() -> F,
+) -> Vec<T> {
     let found = Mutex::new(Vec::new());
     scope.walker(from).build_parallel().run(|| {
         let (mut visit, found) = (visitor(), &found);
         Box::new(move |entry| {
-            let Some(entry) = entry.ok().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file())) else {
+            let Some(entry) = entry
+                .ok()
+                .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
+            else {
                 return WalkState::Continue;
             };
             let results = visit(entry.path());
             if results.is_empty() || is_secret(entry.path()) {
                 return WalkState::Continue;
             }
-            let Ok(mut found) = found.lock() else { return WalkState::Quit };
+            let Ok(mut found) = found.lock() else {
+                return WalkState::Quit;
+            };
             found.extend(results);
-            if found.len() >= ENOUGH { WalkState::Quit } else { WalkState::Continue }
+            if found.len() >= ENOUGH {
+                WalkState::Quit
+            } else {
+                WalkState::Continue
+            }
         })
     });
     found.into_inner().unwrap_or_default()
@@ -132,11 +181,17 @@ fn search<T: Send, F: FnMut(&Path) -> Vec<T> + Send>(scope: &Scope, from: &Path,
 pub fn grep(scope: &Scope, pattern: &str, within: &str, files: &str) -> Result<String, String> {
     let regex = grep_regex::RegexMatcher::new_line_matcher(pattern)
         .map_err(|error| format!("That is not a regular expression: {error}"))?;
-    let from = if within.is_empty() { scope.top.clone() } else { scope.readable(within)? };
+    let from = if within.is_empty() {
+        scope.top.clone()
+    } else {
+        scope.readable(within)?
+    };
     if !from.exists() {
         return Err(format!("There is no {within}."));
     }
-    let wanted = (!files.is_empty()).then(|| matcher(scope, files)).transpose()?;
+    let wanted = (!files.is_empty())
+        .then(|| matcher(scope, files))
+        .transpose()?;
     let mut matches = search(scope, &from, || {
         let mut searcher = SearcherBuilder::new()
             .binary_detection(BinaryDetection::quit(0))
@@ -147,7 +202,11 @@ pub fn grep(scope: &Scope, pattern: &str, within: &str, files: &str) -> Result<S
             let mut lines = Vec::new();
             let keep = sinks::Lossy(|number, line| {
                 let line = line.trim();
-                lines.push((scope.relative(path), number, line[..line.floor_char_boundary(240)].to_owned()));
+                lines.push((
+                    scope.relative(path),
+                    number,
+                    line[..line.floor_char_boundary(240)].to_owned(),
+                ));
                 Ok(lines.len() < ENOUGH)
             });
             if wanted.as_ref().is_none_or(|wanted| wanted(path)) {
@@ -158,7 +217,10 @@ pub fn grep(scope: &Scope, pattern: &str, within: &str, files: &str) -> Result<S
     });
     matches.sort();
     Ok(cut(
-        matches.into_iter().map(|(file, number, line)| format!("{file}:{number}: {line}")).collect(),
+        matches
+            .into_iter()
+            .map(|(file, number, line)| format!("{file}:{number}: {line}"))
+            .collect(),
         MOST_MATCHES,
         "Nothing matches.",
     ))
@@ -166,7 +228,14 @@ pub fn grep(scope: &Scope, pattern: &str, within: &str, files: &str) -> Result<S
 
 pub fn glob(scope: &Scope, pattern: &str) -> Result<String, String> {
     let wanted = matcher(scope, pattern)?;
-    let files =
-        search(scope, &scope.top, || |path: &Path| if wanted(path) { vec![scope.relative(path)] } else { Vec::new() });
+    let files = search(scope, &scope.top, || {
+        |path: &Path| {
+            if wanted(path) {
+                vec![scope.relative(path)]
+            } else {
+                Vec::new()
+            }
+        }
+    });
     Ok(listing(files, MOST_FILES, "No file matches."))
 }

@@ -46,11 +46,27 @@ pub fn tools(writer: &Writer) -> Vec<Tool> {
     ];
     if writer.permit.brief().commands.test.is_some() {
         let arguments = [
-            ("behavior", "integer", "Its number. For one that the developer has asked for since, the next free number"),
+            (
+                "behavior",
+                "integer",
+                "Its number. For one that the developer has asked for since, the next free number",
+            ),
             ("file", "string", "The file that holds the test"),
-            ("test", "string", "The test's name or title, as it stands in the file or as the runner prints it"),
-            ("args?", "array", "Arguments for the test command, only if the default does not select the test"),
-            ("states?", "string", "Only for a new number: the behaviour, in one sentence"),
+            (
+                "test",
+                "string",
+                "The test's name or title, as it stands in the file or as the runner prints it",
+            ),
+            (
+                "args?",
+                "array",
+                "Arguments for the test command, only if the default does not select the test",
+            ),
+            (
+                "states?",
+                "string",
+                "Only for a new number: the behaviour, in one sentence",
+            ),
         ];
         tools.push(Tool::new(
             "prove",
@@ -62,10 +78,18 @@ pub fn tools(writer: &Writer) -> Vec<Tool> {
 }
 
 fn strings(list: &Value) -> impl Iterator<Item = &str> {
-    list.as_array().into_iter().flatten().filter_map(Value::as_str)
+    list.as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str)
 }
 
-pub(super) fn call(job: &Job, writer: &Writer, tool: &str, arguments: &Value) -> Result<String, Refusal> {
+pub(super) fn call(
+    job: &Job,
+    writer: &Writer,
+    tool: &str,
+    arguments: &Value,
+) -> Result<String, Refusal> {
     let file = field(arguments, "path");
     match tool {
         "write" => save(job, writable(job, file)?, field(arguments, "content")),
@@ -76,15 +100,29 @@ pub(super) fn call(job: &Job, writer: &Writer, tool: &str, arguments: &Value) ->
             save(
                 job,
                 path,
-                &edited(&source, field(arguments, "old"), field(arguments, "new"), arguments["all"] == true)?,
+                &edited(
+                    &source,
+                    field(arguments, "old"),
+                    field(arguments, "new"),
+                    arguments["all"] == true,
+                )?,
             )
         }
         "shell" => {
             let need = |need| {
-                Grant::parse(need).ok_or_else(|| format!("`{need}` is not a grant. A grant is {}.", Grant::FORMS))
+                Grant::parse(need)
+                    .ok_or_else(|| format!("`{need}` is not a grant. A grant is {}.", Grant::FORMS))
             };
-            let needs = strings(&arguments["needs"]).map(need).collect::<Result<Vec<_>, _>>()?;
-            let finished = commands::run(job, &writer.permit, field(arguments, "command"), Origin::Model, &needs)?;
+            let needs = strings(&arguments["needs"])
+                .map(need)
+                .collect::<Result<Vec<_>, _>>()?;
+            let finished = commands::run(
+                job,
+                &writer.permit,
+                field(arguments, "command"),
+                Origin::Model,
+                &needs,
+            )?;
             Ok(finished.describe())
         }
         _ => prove(job, writer, arguments),
@@ -95,12 +133,16 @@ fn writable(job: &Job, file: &str) -> Result<PathBuf, Refusal> {
     let (path, worktree) = (job.scope.resolve(file)?, job.worktree()?);
     let inside = path.strip_prefix(&job.scope.top).unwrap_or(&path);
     if worktree.is_protected(inside) {
-        return Err(format!("{file} is protected: agents cannot change session files, git hooks or submodules.").into());
+        return Err(format!(
+            "{file} is protected: agents cannot change session files, git hooks or submodules."
+        )
+        .into());
     }
     if worktree.layer_of(inside).is_some() {
-        return Err(
-            format!("{file} is in a folder that git ignores, so no change to it would reach the developer.").into()
-        );
+        return Err(format!(
+            "{file} is in a folder that git ignores, so no change to it would reach the developer."
+        )
+        .into());
     }
     if path.is_dir() {
         return Err(format!("{file} is a folder.").into());
@@ -110,18 +152,23 @@ fn writable(job: &Job, file: &str) -> Result<PathBuf, Refusal> {
         return Err(format!("{file} is larger than 32 MB, so it cannot be replaced.").into());
     }
     if is_secret(inside) && (path.exists() || job.home.top.join(inside).exists()) {
-        return Err(
-            format!("{file} may hold secrets, so it cannot be replaced. Tell the developer what it needs.").into()
-        );
+        return Err(format!(
+            "{file} may hold secrets, so it cannot be replaced. Tell the developer what it needs."
+        )
+        .into());
     }
     Ok(path)
 }
 
 fn save(job: &Job, path: PathBuf, content: &str) -> Result<String, Refusal> {
     use std::io::ErrorKind::{AlreadyExists, InvalidFilename, InvalidInput, NotADirectory};
-    job.worktree()?.note_written(path.strip_prefix(&job.scope.top).unwrap_or(&path))?;
+    job.worktree()?
+        .note_written(path.strip_prefix(&job.scope.top).unwrap_or(&path))?;
     disk::replace(&path, content.as_bytes()).map_err(|error| {
-        match error.downcast_ref::<std::io::Error>().map(std::io::Error::kind) {
+        match error
+            .downcast_ref::<std::io::Error>()
+            .map(std::io::Error::kind)
+        {
             Some(NotADirectory | AlreadyExists | InvalidFilename | InvalidInput) => {
                 Refusal::Model(format!("{error:#}"))
             }
@@ -136,40 +183,83 @@ fn save(job: &Job, path: PathBuf, content: &str) -> Result<String, Refusal> {
 /// A model sees no carriage returns, so its text takes on the file's line ends.
 fn edited(source: &str, old: &str, new: &str, all: bool) -> Result<String, String> {
     let fit = |text: &str| {
-        if source.contains("\r\n") { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text.to_owned() }
+        if source.contains("\r\n") {
+            text.replace("\r\n", "\n").replace('\n', "\r\n")
+        } else {
+            text.to_owned()
+        }
     };
-    let old = if source.contains(old) && !old.starts_with('\n') { old.to_owned() } else { fit(old) };
+    let old = if source.contains(old) && !old.starts_with('\n') {
+        old.to_owned()
+    } else {
+        fit(old)
+    };
     match source.matches(&old).count() {
         _ if old.is_empty() => Err("`old` is empty. Use write to create a file.".to_owned()),
-        0 => Err("`old` does not stand in the file. Read it again, and copy the passage exactly.".to_owned()),
-        count @ 2.. if !all => {
-            Err(format!("`old` stands in the file {count} times. Include more of its surroundings."))
-        }
+        0 => Err(
+            "`old` does not stand in the file. Read it again, and copy the passage exactly."
+                .to_owned(),
+        ),
+        count @ 2.. if !all => Err(format!(
+            "`old` stands in the file {count} times. Include more of its surroundings."
+        )),
         _ => Ok(source.replace(&old, &fit(new))),
     }
 }
 
 fn prove(job: &Job, writer: &Writer, arguments: &Value) -> Result<String, Refusal> {
-    let (number, listed) = (arguments["behavior"].as_u64().unwrap_or(0) as usize, writer.behaviors.len());
+    let (number, listed) = (
+        arguments["behavior"].as_u64().unwrap_or(0) as usize,
+        writer.behaviors.len(),
+    );
     if !(1..=listed + MOST_ADDED).contains(&number) {
-        return Err(format!("`behavior` must be from 1 to {listed}, or {} for a new one.", listed + 1).into());
+        return Err(format!(
+            "`behavior` must be from 1 to {listed}, or {} for a new one.",
+            listed + 1
+        )
+        .into());
     }
 
-    let file = job.scope.relative(&job.scope.readable(field(arguments, "file"))?);
-    let test = TestRef { file, name: field(arguments, "test").trim().to_owned() };
+    let file = job
+        .scope
+        .relative(&job.scope.readable(field(arguments, "file"))?);
+    let test = TestRef {
+        file,
+        name: field(arguments, "test").trim().to_owned(),
+    };
     if job.scope.text(&test.file)?.is_none() {
         return Err(format!("There is no {}. Write the test first.", test.file).into());
-    } else if test.name.is_empty() || test.bare_name().starts_with('-') || test.name.contains('\n') {
-        return Err("`test` must be the name of one test, on one line, and cannot start with `-`.".to_owned().into());
+    } else if test.name.is_empty() || test.bare_name().starts_with('-') || test.name.contains('\n')
+    {
+        return Err(
+            "`test` must be the name of one test, on one line, and cannot start with `-`."
+                .to_owned()
+                .into(),
+        );
     }
 
-    let stated = Some(text::one_line(field(arguments, "states"))).filter(|stated| !stated.is_empty());
-    let behavior = writer.behaviors.get(number - 1).cloned().or(stated).unwrap_or(test.name.clone());
+    let stated =
+        Some(text::one_line(field(arguments, "states"))).filter(|stated| !stated.is_empty());
+    let behavior = writer
+        .behaviors
+        .get(number - 1)
+        .cloned()
+        .or(stated)
+        .unwrap_or(test.name.clone());
     let own: Vec<String> = strings(&arguments["args"]).map(str::to_owned).collect();
-    let proving::Observed { observation, tested, is_on_the_old_code } =
-        proving::observe(job, &writer.permit, &behavior, &test, &own)?;
-    let observation = Observation { added_as: (number > listed).then_some(number), ..observation };
-    job.observe(&writer.proof, serde_json::to_value(&observation).unwrap_or_default())?;
+    let proving::Observed {
+        observation,
+        tested,
+        is_on_the_old_code,
+    } = proving::observe(job, &writer.permit, &behavior, &test, &own)?;
+    let observation = Observation {
+        added_as: (number > listed).then_some(number),
+        ..observation
+    };
+    job.observe(
+        &writer.proof,
+        serde_json::to_value(&observation).unwrap_or_default(),
+    )?;
 
     let output = |limit| text::clip(&tested.output, limit);
     Ok(match &observation.seen {

@@ -14,12 +14,20 @@ pub fn offer_agent(folders: &Folders) -> Result<()> {
         return Ok(());
     };
     for agent in models::installed_agents(&caller) {
-        if terminal::agree(&format!("No model is set up. Use your {agent}, under its own login?"))? {
-            let mut settings: toml_edit::DocumentMut =
-                crate::config::read_text(&folders.settings)?.unwrap_or_default().parse()?;
-            settings.entry("models").or_insert(toml_edit::table())["default"] = toml_edit::value(agent);
+        if terminal::agree(&format!(
+            "No model is set up. Use your {agent}, under its own login?"
+        ))? {
+            let mut settings: toml_edit::DocumentMut = crate::config::read_text(&folders.settings)?
+                .unwrap_or_default()
+                .parse()?;
+            settings.entry("models").or_insert(toml_edit::table())["default"] =
+                toml_edit::value(agent);
             terminal::warn(&format!("Noted in {}.", folders.settings.display()));
-            return Change { path: folders.settings.clone(), text: settings.to_string() }.make();
+            return Change {
+                path: folders.settings.clone(),
+                text: settings.to_string(),
+            }
+            .make();
         }
     }
     Ok(())

@@ -9,13 +9,22 @@ use anyhow::{Context, Result};
 use std::path::Path;
 use std::process::Command;
 
-pub fn open_for_tour(editor: Editor, folder: &Path, shop: &Path, file: &str, settings: &Path) -> Result<bool> {
+pub fn open_for_tour(
+    editor: Editor,
+    folder: &Path,
+    shop: &Path,
+    file: &str,
+    settings: &Path,
+) -> Result<bool> {
     let env = Env::current();
-    let mut command = Command::new(launcher(editor, &env).context("That editor is not on the PATH")?);
+    let mut command =
+        Command::new(launcher(editor, &env).context("That editor is not on the PATH")?);
     command.current_dir(shop).env("SOCRATIC_CONFIG", settings);
     match editor {
         Editor::Nvim => {
-            nvim(&env, &folder.join("nvim"))?.iter().try_for_each(Change::make)?;
+            nvim(&env, &folder.join("nvim"))?
+                .iter()
+                .try_for_each(Change::make)?;
             command.env("SOCRATIC_PLUGIN", folder.join("nvim")).args([
                 "-c",
                 "lua vim.opt.runtimepath:prepend(vim.env.SOCRATIC_PLUGIN)",
@@ -23,11 +32,18 @@ pub fn open_for_tour(editor: Editor, folder: &Path, shop: &Path, file: &str, set
                 "runtime plugin/socratic.lua",
             ]);
         }
-        Editor::Helix => helix::changes(&env, &shop.join(".helix"), &Scope::of(shop), &program(&env)?)?
-            .iter()
-            .try_for_each(Change::make)?,
+        Editor::Helix => helix::changes(
+            &env,
+            &shop.join(".helix"),
+            &Scope::of(shop),
+            &program(&env)?,
+        )?
+        .iter()
+        .try_for_each(Change::make)?,
         Editor::Vscode => {
-            terminal::document("This needs the extension (`socratic setup vscode`), and you must trust the folder.");
+            terminal::document(
+                "This needs the extension (`socratic setup vscode`), and you must trust the folder.",
+            );
             command.arg("--new-window").arg(shop);
         }
     }

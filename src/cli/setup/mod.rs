@@ -44,11 +44,16 @@ impl Change {
 /// How an editor should start this program: by name if that finds it.
 fn program(env: &Env) -> Result<String> {
     let this = std::env::current_exe()?;
-    Ok(if env.which("socratic").is_some_and(|found| canonical(&found) == canonical(&this)) {
-        "socratic".to_owned()
-    } else {
-        this.display().to_string()
-    })
+    Ok(
+        if env
+            .which("socratic")
+            .is_some_and(|found| canonical(&found) == canonical(&this))
+        {
+            "socratic".to_owned()
+        } else {
+            this.display().to_string()
+        },
+    )
 }
 
 fn plugin_files(folder: &'static Dir, into: &Path) -> Vec<Change> {
@@ -56,14 +61,22 @@ fn plugin_files(folder: &'static Dir, into: &Path) -> Vec<Change> {
         path: into.join(file.path()),
         text: String::from_utf8_lossy(file.contents()).into_owned(),
     });
-    files.chain(folder.dirs().flat_map(|below| plugin_files(below, into))).collect()
+    files
+        .chain(folder.dirs().flat_map(|below| plugin_files(below, into)))
+        .collect()
 }
 
 fn nvim(env: &Env, into: &Path) -> Result<Vec<Change>> {
     let mut changes = plugin_files(&NVIM_PLUGIN, into);
-    changes
-        .retain(|change| ["lua", "plugin", "doc", "lsp"].iter().any(|part| change.path.starts_with(into.join(part))));
-    changes.push(Change { path: into.join("program"), text: format!("{}\n", program(env)?) });
+    changes.retain(|change| {
+        ["lua", "plugin", "doc", "lsp"]
+            .iter()
+            .any(|part| change.path.starts_with(into.join(part)))
+    });
+    changes.push(Change {
+        path: into.join("program"),
+        text: format!("{}\n", program(env)?),
+    });
     Ok(changes)
 }
 
@@ -75,7 +88,8 @@ pub fn changes(editor: Editor, env: &Env) -> Result<Vec<Change>> {
             let data = if cfg!(windows) {
                 base.cache_dir().join("nvim-data")
             } else {
-                base.data_dir().join(env.get("NVIM_APPNAME").unwrap_or("nvim"))
+                base.data_dir()
+                    .join(env.get("NVIM_APPNAME").unwrap_or("nvim"))
             };
             nvim(env, &data.join("site/pack/socratic/start/socratic"))
         }
@@ -99,7 +113,10 @@ pub fn launcher(editor: Editor, env: &Env) -> Option<PathBuf> {
 }
 
 fn agreed(yes: bool) -> Result<bool> {
-    ensure!(yes || terminal::is_interactive(), "Nothing was changed. Add --yes to make this change.");
+    ensure!(
+        yes || terminal::is_interactive(),
+        "Nothing was changed. Add --yes to make this change."
+    );
     Ok(yes || terminal::agree("Make this change?")?)
 }
 
@@ -119,7 +136,8 @@ pub fn run(editor: Editor, yes: bool) -> Result<bool> {
             Editor::Helix => format!(
                 "{}\n{}",
                 change.path.display(),
-                diff::hunks(&change.current().unwrap_or_default(), &change.text, 2).replace('\r', "")
+                diff::hunks(&change.current().unwrap_or_default(), &change.text, 2)
+                    .replace('\r', "")
             ),
             _ => format!("write {}", change.path.display()),
         });
@@ -141,7 +159,11 @@ fn vscode(env: &Env, yes: bool) -> Result<bool> {
     let code = launcher(Editor::Vscode, env)
         .context("`code` is not on the PATH. In VS Code, run \"Shell Command: Install 'code' command in PATH\"")?;
     let here = std::env::current_dir()?;
-    let folders = [here.clone(), here.join("editors/vscode"), std::env::current_exe()?.with_file_name("")];
+    let folders = [
+        here.clone(),
+        here.join("editors/vscode"),
+        std::env::current_exe()?.with_file_name(""),
+    ];
     let mut files = folders
         .iter()
         .flat_map(|folder| std::fs::read_dir(folder).into_iter().flatten().flatten())
@@ -156,6 +178,15 @@ fn vscode(env: &Env, yes: bool) -> Result<bool> {
             "There is no socratic*.vsix in this folder or beside the program. Take it from a release, or build it with `npm ci && npm run package` in editors/vscode."
         );
     };
-    terminal::say(&format!("{} --install-extension {}", code.display(), package.display()));
-    Ok(agreed(yes)? && Command::new(code).arg("--install-extension").arg(package).status()?.success())
+    terminal::say(&format!(
+        "{} --install-extension {}",
+        code.display(),
+        package.display()
+    ));
+    Ok(agreed(yes)?
+        && Command::new(code)
+            .arg("--install-extension")
+            .arg(package)
+            .status()?
+            .success())
 }

@@ -21,11 +21,12 @@ const SAMPLE: [(&str, &str); 3] = [
     ("test_shipping.py", include_str!("sample/test_shipping.py")),
     (".gitignore", "__pycache__/\n.socratic/\n.helix/\n"),
 ];
-const SETTINGS: &str =
-    "[models]\ndefault = \"tour/script\"\n\n[providers.tour]\napi = \"script\"\nscript = \"script.json\"\n";
+const SETTINGS: &str = "[models]\ndefault = \"tour/script\"\n\n[providers.tour]\napi = \"script\"\nscript = \"script.json\"\n";
 
 fn make_sample(env: &Env, shop: &Path) -> Result<()> {
-    SAMPLE.iter().try_for_each(|(file, text)| disk::replace(&shop.join(file), text.as_bytes()))?;
+    SAMPLE
+        .iter()
+        .try_for_each(|(file, text)| disk::replace(&shop.join(file), text.as_bytes()))?;
     let git = Git::new(env, shop);
     git.text(&["init", "--quiet", "--initial-branch", NAME])?;
     git.text(&["add", "."])?;
@@ -44,15 +45,30 @@ fn make_sample(env: &Env, shop: &Path) -> Result<()> {
     .map(drop)
 }
 
-pub fn run(mut folders: Folders, live: bool, editor: Option<Editor>, into: Option<PathBuf>) -> Result<bool> {
+pub fn run(
+    mut folders: Folders,
+    live: bool,
+    editor: Option<Editor>,
+    into: Option<PathBuf>,
+) -> Result<bool> {
     let env = Env::current();
-    env.which("python3").context("The sample's tests need python3 on the PATH. Install it, then try again.")?;
+    env.which("python3")
+        .context("The sample's tests need python3 on the PATH. Install it, then try again.")?;
     let folder = canonical(&into.map_or_else(
-        || Ok(tempfile::Builder::new().prefix("socratic-tour-").tempdir()?.keep()),
+        || {
+            Ok(tempfile::Builder::new()
+                .prefix("socratic-tour-")
+                .tempdir()?
+                .keep())
+        },
         std::path::absolute,
     )?);
     ensure!(
-        std::fs::read_dir(&folder).into_iter().flatten().next().is_none(),
+        std::fs::read_dir(&folder)
+            .into_iter()
+            .flatten()
+            .next()
+            .is_none(),
         "{} is not empty. Name a new folder.",
         folder.display()
     );
@@ -71,7 +87,13 @@ pub fn run(mut folders: Folders, live: bool, editor: Option<Editor>, into: Optio
         shop.display()
     ));
     let mut link = Link::open(&folders, &shop)?;
-    start::begin(&mut link, "socratic", TICKET, Some(NAME.to_owned()), json!({"acknowledged": true}))?;
+    start::begin(
+        &mut link,
+        "socratic",
+        TICKET,
+        Some(NAME.to_owned()),
+        json!({"acknowledged": true}),
+    )?;
     if let Some(editor) = editor {
         let run = link.follow(&shop, NAME)?;
         let (menu, next) = match editor {
@@ -90,7 +112,9 @@ pub fn run(mut folders: Folders, live: bool, editor: Option<Editor>, into: Optio
         );
         carry_on(&mut link, &shop, NAME, false, None)?
     } else {
-        terminal::say("There is no terminal, so the tour plays your part as well, in the sample only.\n");
+        terminal::say(
+            "There is no terminal, so the tour plays your part as well, in the sample only.\n",
+        );
         play(&mut link, &shop)?
     };
     terminal::document(&format!(
@@ -109,8 +133,17 @@ fn play(link: &mut Link, shop: &Path) -> Result<bool> {
         present::document(&converse::news(&run, before.as_ref()));
         present::items(&run);
         let critic = run.latest.is_empty().then_some(Kind::Critic);
-        let kinds = critic.into_iter().chain([Kind::Accept, Kind::Answer, Kind::Approve, Kind::Confirm, Kind::Close]);
-        let words = |kind| (kind == Kind::Answer).then(|| "Keep it simple: the same for every customer.".to_owned());
+        let kinds = critic.into_iter().chain([
+            Kind::Accept,
+            Kind::Answer,
+            Kind::Approve,
+            Kind::Confirm,
+            Kind::Close,
+        ]);
+        let words = |kind| {
+            (kind == Kind::Answer)
+                .then(|| "Keep it simple: the same for every customer.".to_owned())
+        };
         let Some(action) = kinds
             .filter(|_| !present::has_failed(&run))
             .find_map(|kind| Choice::of(kind).text(words(kind)).pick(&run).ok())
@@ -121,7 +154,10 @@ fn play(link: &mut Link, shop: &Path) -> Result<bool> {
         terminal::say(&format!(
             "> {}{}\n",
             action.title,
-            action.text.as_ref().map_or(String::new(), |text| format!(": {text}"))
+            action
+                .text
+                .as_ref()
+                .map_or(String::new(), |text| format!(": {text}"))
         ));
         link.act(&action)?;
         before = Some(run);

@@ -25,14 +25,21 @@ static TECHNICAL: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 fn leaks(text: &str) -> impl Iterator<Item = Span> {
-    TECHNICAL.find_iter(text).filter(|found| !found.as_str().starts_with("http")).map(|found| found.range())
+    TECHNICAL
+        .find_iter(text)
+        .filter(|found| !found.as_str().starts_with("http"))
+        .map(|found| found.range())
 }
 
 pub fn strip(text: &str) -> String {
-    leaks(text).collect::<Vec<_>>().into_iter().rev().fold(text.to_owned(), |mut text, span| {
-        text.replace_range(span, "[technical detail removed]");
-        text
-    })
+    leaks(text)
+        .collect::<Vec<_>>()
+        .into_iter()
+        .rev()
+        .fold(text.to_owned(), |mut text, span| {
+            text.replace_range(span, "[technical detail removed]");
+            text
+        })
 }
 
 /// Sends a result that names technical things back once.
@@ -50,13 +57,18 @@ pub fn object(text: &str, check: &Check) -> Result<(), String> {
 
 /// Underlines each leak of a document, outside its Grounding.
 pub fn show(cx: &mut Cx, file: &str, doc: &Doc, fate: &str) {
-    let grounding =
-        doc.sections().find(|section| section.key().starts_with("grounding")).map_or(0..0, |section| section.span());
+    let grounding = doc
+        .sections()
+        .find(|section| section.key().starts_with("grounding"))
+        .map_or(0..0, |section| section.span());
     for span in leaks(doc.text()).filter(|span| !grounding.contains(&span.start)) {
         cx.show(Item::new(
             Code::Finding,
             Place::new(file, span),
-            format!("This names something technical. Say what a user would observe instead. {fate}").trim_end(),
+            format!(
+                "This names something technical. Say what a user would observe instead. {fate}"
+            )
+            .trim_end(),
         ));
     }
 }

@@ -6,7 +6,9 @@ use super::negotiation::negotiate;
 use super::setting::Setting;
 use crate::doc::patch::Patch;
 use crate::doc::{Doc, render};
-use crate::flow::{Branching, Commands, Commit, Cx, Effect, Filed, Flow, Halt, Permit, Publication, Surface, Tier};
+use crate::flow::{
+    Branching, Commands, Commit, Cx, Effect, Filed, Flow, Halt, Permit, Publication, Surface, Tier,
+};
 use crate::proof::citation;
 use crate::text;
 use crate::view::{Code, Item, MarkKind, Place};
@@ -33,16 +35,23 @@ pub struct Request {
 pub fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Commit, String> {
     let request: Request = parse_request(request)?;
     if request.issues.is_empty() || request.max_rounds == Some(0) {
-        return Err("Name at least one issue, by number or as a file, and allow at least one round.".to_owned());
+        return Err(
+            "Name at least one issue, by number or as a file, and allow at least one round."
+                .to_owned(),
+        );
     }
-    Ok(opening(request, &format!("{FOLDER}/{name}.md"), format!("# Contract: {name}\n")))
+    Ok(opening(
+        request,
+        &format!("{FOLDER}/{name}.md"),
+        format!("# Contract: {name}\n"),
+    ))
 }
 
 /// The contract as the user has left it, with each EXISTS looked up and each new store acknowledged.
 fn read(cx: &mut Cx, doc: &Doc, commit: &str) -> Flow<Contract> {
     let file = cx.home().file;
-    let contract =
-        Contract::parse(doc).or_else(|(span, fault)| cx.stop(Code::Format, Place::new(&file, span), fault))?;
+    let contract = Contract::parse(doc)
+        .or_else(|(span, fault)| cx.stop(Code::Format, Place::new(&file, span), fault))?;
     let negotiated: Vec<(String, String)> = cx.fact("grounded").unwrap_or_default();
     for ground in &contract.grounding {
         let place = Place::new(&file, ground.span.clone());
@@ -57,25 +66,49 @@ fn read(cx: &mut Cx, doc: &Doc, commit: &str) -> Flow<Contract> {
                 "The contract adds a new persistent store, `{}`: {} Proceed if that is right, or edit the contract.",
                 ground.name, ground.evidence
             );
-            cx.acknowledge(&format!("store/{}", text::digest([&ground.name])), place, &question)?;
+            cx.acknowledge(
+                &format!("store/{}", text::digest([&ground.name])),
+                place,
+                &question,
+            )?;
         }
     }
     // Roles read the work tree, and builders get the commit.
-    let existing = || contract.grounding.iter().filter(|ground| ground.status == Existence::Exists);
-    let cited =
-        |ground: &Ground| Some((citation::citations(&ground.evidence).first()?.path.to_owned(), ground.name.clone()));
+    let existing = || {
+        contract
+            .grounding
+            .iter()
+            .filter(|ground| ground.status == Existence::Exists)
+    };
+    let cited = |ground: &Ground| {
+        Some((
+            citation::citations(&ground.evidence)
+                .first()?
+                .path
+                .to_owned(),
+            ground.name.clone(),
+        ))
+    };
     let names: Vec<(String, String)> = existing().filter_map(cited).collect();
-    let path = format!("committed/{}", text::digest(names.iter().flat_map(|(file, name)| [file, name])));
+    let path = format!(
+        "committed/{}",
+        text::digest(names.iter().flat_map(|(file, name)| [file, name]))
+    );
     let missing: Vec<(String, String)> = if names.is_empty() {
         names
     } else {
         cx.effect(
             &path,
             "Looking the grounding up in the commit",
-            Effect::Missing { commit: commit.to_owned(), names },
+            Effect::Missing {
+                commit: commit.to_owned(),
+                names,
+            },
         )?
     };
-    if let Some(ground) = existing().find(|ground| cited(ground).is_some_and(|pair| missing.contains(&pair))) {
+    if let Some(ground) =
+        existing().find(|ground| cited(ground).is_some_and(|pair| missing.contains(&pair)))
+    {
         let fault = format!(
             "`{}` is in your work tree, but not in the commit that builders start from. Call it NEW, or commit it and start again.",
             ground.name
@@ -90,43 +123,87 @@ fn behavior(criterion: &Criterion) -> String {
 }
 
 fn workstreams(contract: &Contract, file: &str) -> Vec<Task> {
-    let assigned = |it: &&Criterion| contract.workstreams.iter().any(|stream| stream.criteria.contains(&it.id));
+    let assigned = |it: &&Criterion| {
+        contract
+            .workstreams
+            .iter()
+            .any(|stream| stream.criteria.contains(&it.id))
+    };
     let listed = contract.workstreams.iter().map(|stream| {
         (
             stream.title.as_str(),
             stream.after_previous,
-            contract.criteria.iter().filter(|it| stream.criteria.contains(&it.id)).collect::<Vec<_>>(),
+            contract
+                .criteria
+                .iter()
+                .filter(|it| stream.criteria.contains(&it.id))
+                .collect::<Vec<_>>(),
         )
     });
-    let rest = ("Meet the remaining criteria", true, contract.criteria.iter().filter(|it| !assigned(it)).collect());
+    let rest = (
+        "Meet the remaining criteria",
+        true,
+        contract
+            .criteria
+            .iter()
+            .filter(|it| !assigned(it))
+            .collect(),
+    );
     let task = |(at, (title, waits, criteria)): (usize, (&str, bool, Vec<&Criterion>))| {
         let text = format!(
             "{title}\n\nMeet these criteria:\n\n{}",
-            criteria.iter().map(|it| it.render()).collect::<Vec<_>>().join("\n\n")
+            criteria
+                .iter()
+                .map(|it| it.render())
+                .collect::<Vec<_>>()
+                .join("\n\n")
         );
         Task {
             tier: Tier::Standard,
             behaviors: criteria.iter().map(|it| behavior(it)).collect(),
             depends_on: (0..if waits { at } else { 0 }).collect(),
             place: Place::new(file, criteria[0].span.clone()),
-            ..Task::new(&format!("w{}-{}", at + 1, &text::digest([&text])[..4]), title, &text)
+            ..Task::new(
+                &format!("w{}-{}", at + 1, &text::digest([&text])[..4]),
+                title,
+                &text,
+            )
         }
     };
-    listed.chain([rest]).filter(|(.., criteria)| !criteria.is_empty()).enumerate().map(task).collect()
+    listed
+        .chain([rest])
+        .filter(|(.., criteria)| !criteria.is_empty())
+        .enumerate()
+        .map(task)
+        .collect()
 }
 
 /// Returns the files that were changed.
 fn build(cx: &mut Cx, crew: &Crew, tasks: &[Task]) -> Flow<Vec<String>> {
     let fates = crew.run(cx, tasks)?;
-    match tasks.iter().zip(&fates).find(|(_, fate)| matches!(fate, Fate::Parked(_))) {
+    match tasks
+        .iter()
+        .zip(&fates)
+        .find(|(_, fate)| matches!(fate, Fate::Parked(_)))
+    {
         Some((task, fate)) => cx.stop(
             Code::Failed,
             task.place.clone(),
-            format!("Task {}. {} Look at the diff, then retry it.", task.id, fate.describe()),
+            format!(
+                "Task {}. {} Look at the diff, then retry it.",
+                task.id,
+                fate.describe()
+            ),
         ),
         None => Ok(fates
             .into_iter()
-            .flat_map(|fate| if let Fate::Merged(merged) = fate { merged.files } else { Vec::new() })
+            .flat_map(|fate| {
+                if let Fate::Merged(merged) = fate {
+                    merged.files
+                } else {
+                    Vec::new()
+                }
+            })
             .collect()),
     }
 }
@@ -143,8 +220,12 @@ fn fixer(round: usize, contract: &Contract, history: &[Vec<Verdict>], place: Pla
         "These criteria fail when the artifact is driven from outside.\n\n{}",
         failures.collect::<Vec<_>>().join("\n\n")
     );
-    let has_failed =
-        |at: usize| history.last().and_then(|verdicts| verdicts.get(at)).is_some_and(|verdict| !verdict.pass);
+    let has_failed = |at: usize| {
+        history
+            .last()
+            .and_then(|verdicts| verdicts.get(at))
+            .is_some_and(|verdict| !verdict.pass)
+    };
     Task {
         tier: Tier::Standard,
         behaviors: contract
@@ -164,16 +245,27 @@ fn fixer(round: usize, contract: &Contract, history: &[Vec<Verdict>], place: Pla
 }
 
 fn show(cx: &mut Cx, contract: &Contract, verdicts: &[Verdict]) {
-    for (it, verdict) in
-        verdicts.iter().filter_map(|verdict| Some((contract.criteria.iter().find(|it| it.id == verdict.id)?, verdict)))
-    {
+    for (it, verdict) in verdicts.iter().filter_map(|verdict| {
+        Some((
+            contract.criteria.iter().find(|it| it.id == verdict.id)?,
+            verdict,
+        ))
+    }) {
         let place = Place::new(&cx.home().file, it.span.clone());
-        cx.mark(place.clone(), MarkKind::Hint(if verdict.pass { "✓ pass" } else { "✗ fail" }.to_owned()));
+        cx.mark(
+            place.clone(),
+            MarkKind::Hint(if verdict.pass { "✓ pass" } else { "✗ fail" }.to_owned()),
+        );
         cx.view.items.extend((!verdict.pass).then(|| {
             Item::new(
                 Code::Finding,
                 place,
-                format!("{} fails. {}\n{}", it.id, verdict.observed, text::headline(&verdict.evidence, 400)),
+                format!(
+                    "{} fails. {}\n{}",
+                    it.id,
+                    verdict.observed,
+                    text::headline(&verdict.evidence, 400)
+                ),
             )
         }));
     }
@@ -182,10 +274,16 @@ fn show(cx: &mut Cx, contract: &Contract, verdicts: &[Verdict]) {
 pub fn run(cx: &mut Cx) -> Flow<()> {
     let file = format!("{FOLDER}/{}.md", cx.name);
     let doc = cx.main(&file)?;
-    let Some(request) = request::<Request>(cx) else { return Ok(()) };
+    let Some(request) = request::<Request>(cx) else {
+        return Ok(());
+    };
     if cx.has("result") {
         cx.status("built");
-        cx.view.reading = doc.section("Result").map(|section| Place::new(&file, section.span())).into_iter().collect();
+        cx.view.reading = doc
+            .section("Result")
+            .map(|section| Place::new(&file, section.span()))
+            .into_iter()
+            .collect();
         return Ok(());
     }
     cx.status("negotiating");
@@ -193,21 +291,35 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
     let setting = Setting::check(cx, &request)?;
     let opening = [
         ("Issues", render::fence("text", &setting.issues())),
-        (Commands::SECTION, cx.usual_commands()?.with_files(&setting.checkout.included).render()),
+        (
+            Commands::SECTION,
+            cx.usual_commands()?
+                .with_files(&setting.checkout.included)
+                .render(),
+        ),
     ];
     let fill = |sections: Vec<(&str, String)>| {
         sections
             .into_iter()
-            .fold(Commit::default(), |commit, (title, body)| commit.patch(&file, Patch::fill(title, body)))
+            .fold(Commit::default(), |commit, (title, body)| {
+                commit.patch(&file, Patch::fill(title, body))
+            })
     };
     let opening = fill(opening.into());
     cx.record("opening", "Writing the issues down", |_| opening)?;
-    let early = request.no_gate.then(|| setting.approve(cx, &doc, false)).transpose()?;
+    let early = request
+        .no_gate
+        .then(|| setting.approve(cx, &doc, false))
+        .transpose()?;
     if !cx.has("contract") {
         let (contract, disputes) = negotiate(
             cx,
             &setting.issues(),
-            &setting.issues.iter().map(|issue| issue.label.clone()).collect::<Vec<_>>(),
+            &setting
+                .issues
+                .iter()
+                .map(|issue| issue.label.clone())
+                .collect::<Vec<_>>(),
             setting.surface,
         )?;
         let grounded: Vec<_> = contract
@@ -233,7 +345,9 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
     cx.status("building");
     cx.view.reading.clear();
     let background = text::visible(
-        &[0, 2, 5].map(|at| format!("## {}\n{}", SECTIONS[at], doc.section_prose(SECTIONS[at]))).join("\n\n"),
+        &[0, 2, 5]
+            .map(|at| format!("## {}\n{}", SECTIONS[at], doc.section_prose(SECTIONS[at])))
+            .join("\n\n"),
     )
     .into_owned();
     let mut crew = Crew::new(
@@ -241,7 +355,10 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
         "task",
         &permit,
         &setting.checkout.commit,
-        format!("The contract for a {} artifact.\n\n{background}", setting.surface.name()),
+        format!(
+            "The contract for a {} artifact.\n\n{background}",
+            setting.surface.name()
+        ),
     );
     crew.forbidden = contract.criteria.iter().map(|it| it.id.clone()).collect();
     let mut written = build(cx, &crew, &workstreams(&contract, &file))?;
@@ -257,10 +374,17 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
                 request.max_rounds.unwrap_or(ROUNDS),
                 "rounds of evaluation, with criteria still failing and no pull request",
             )?;
-            build(cx, &crew, &[fixer(history.len(), &contract, &history, cx.home())]).map(|files| written.extend(files))
+            build(
+                cx,
+                &crew,
+                &[fixer(history.len(), &contract, &history, cx.home())],
+            )
+            .map(|files| written.extend(files))
         });
         let evaluated = next.and_then(|()| {
-            let commit: String = cx.pin(&format!("{path}/commit"), "Starting the round", |cx| Ok(crew.tip(cx)))?;
+            let commit: String = cx.pin(&format!("{path}/commit"), "Starting the round", |cx| {
+                Ok(crew.tip(cx))
+            })?;
             let round = Round {
                 path,
                 number,
@@ -272,17 +396,29 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
             };
             round.run(cx).map(|verdicts| (round.commit, verdicts))
         });
-        let (commit, verdicts) =
-            evaluated.inspect_err(|_| history.last().into_iter().for_each(|verdicts| show(cx, &contract, verdicts)))?;
-        if verdicts.len() == contract.criteria.len() && verdicts.iter().all(|verdict| verdict.pass) {
+        let (commit, verdicts) = evaluated.inspect_err(|_| {
+            history
+                .last()
+                .into_iter()
+                .for_each(|verdicts| show(cx, &contract, verdicts))
+        })?;
+        if verdicts.len() == contract.criteria.len() && verdicts.iter().all(|verdict| verdict.pass)
+        {
             break (commit, verdicts);
         }
         history.push(verdicts);
     };
-    let result =
-        publish(cx, &setting, (crew.branch(), commit), &permit, &evaluation::list(&contract.criteria, &passed))?;
+    let result = publish(
+        cx,
+        &setting,
+        (crew.branch(), commit),
+        &permit,
+        &evaluation::list(&contract.criteria, &passed),
+    )?;
     cx.record("result", "Writing the result", move |_| {
-        Commit::default().patch(&file, Patch::fill("Result", &result)).notice(result)
+        Commit::default()
+            .patch(&file, Patch::fill("Result", &result))
+            .notice(result)
     })
     .and(Err(Halt))
 }
@@ -294,28 +430,58 @@ fn publish(
     permit: &Permit,
     evidence: &str,
 ) -> Flow<String> {
-    let Some(remote) = setting.remote.as_ref().filter(|_| commit != setting.checkout.commit) else {
+    let Some(remote) = setting
+        .remote
+        .as_ref()
+        .filter(|_| commit != setting.checkout.commit)
+    else {
         return Ok(if commit == setting.checkout.commit {
             "Every criterion passes, and nothing had to change.".to_owned()
         } else {
             format!("Every criterion passes. The work is on the branch {branch}.")
         });
     };
-    let closes: String =
-        setting.issues.iter().filter_map(|issue| issue.number.map(|_| format!("Closes {}\n", issue.label))).collect();
-    let title =
-        text::headline(&setting.issues.iter().map(|issue| issue.title.as_str()).collect::<Vec<_>>().join("; "), 120);
-    let body =
-        format!("{closes}\n## Criteria and evidence\n{}", render::without_mentions(&text::clip(evidence, 55_000)));
+    let closes: String = setting
+        .issues
+        .iter()
+        .filter_map(|issue| issue.number.map(|_| format!("Closes {}\n", issue.label)))
+        .collect();
+    let title = text::headline(
+        &setting
+            .issues
+            .iter()
+            .map(|issue| issue.title.as_str())
+            .collect::<Vec<_>>()
+            .join("; "),
+        120,
+    );
+    let body = format!(
+        "{closes}\n## Criteria and evidence\n{}",
+        render::without_mentions(&text::clip(evidence, 55_000))
+    );
 
-    let check = Branching::CheckPush { branch: branch.clone(), commit: commit.clone() };
+    let check = Branching::CheckPush {
+        branch: branch.clone(),
+        commit: commit.clone(),
+    };
     let site = format!("{}-push", cx.name);
     if !cx.has("pull-request") {
         cx.at(&site, |cx| {
-            cx.branching::<bool>(&format!("pre-push/{commit}"), "Running the pre-push hook", permit, check)
+            cx.branching::<bool>(
+                &format!("pre-push/{commit}"),
+                "Running the pre-push hook",
+                permit,
+                check,
+            )
         })?;
     }
-    let publication = Publication::PullRequest { title, body, branch, commit, base: setting.base.clone() };
+    let publication = Publication::PullRequest {
+        title,
+        body,
+        branch,
+        commit,
+        base: setting.base.clone(),
+    };
     let opened: Filed = cx.effect(
         "pull-request",
         "Pushing, and opening the pull request",

@@ -8,7 +8,14 @@ use serde::{Deserialize, Serialize};
 
 const GROUNDING: &str = "Grounding";
 const CRITERIA: &str = "Criteria";
-pub const SECTIONS: [&str; 6] = [GROUNDING, "Residual risks", CRITERIA, "Disputes", "Workstreams", "Artifact"];
+pub const SECTIONS: [&str; 6] = [
+    GROUNDING,
+    "Residual risks",
+    CRITERIA,
+    "Disputes",
+    "Workstreams",
+    "Artifact",
+];
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
@@ -61,7 +68,17 @@ impl Ground {
     pub fn is_new_store(&self) -> bool {
         let words = format!("{} {}", self.name, self.evidence).to_lowercase();
         let sounds_like_one = words.split(|c: char| !c.is_alphanumeric()).any(|word| {
-            ["table", "database", "db", "sqlite", "bucket", "store", "collection", "localstorage"].contains(&word)
+            [
+                "table",
+                "database",
+                "db",
+                "sqlite",
+                "bucket",
+                "store",
+                "collection",
+                "localstorage",
+            ]
+            .contains(&word)
         });
         self.status == Existence::New && (self.persistent || sounds_like_one)
     }
@@ -125,7 +142,12 @@ pub struct Contract {
 impl Contract {
     /// Changes with anything that a verdict rests on.
     pub fn version(&self) -> String {
-        text::digest(self.criteria.iter().map(Criterion::render).chain([self.entry.clone(), self.build.clone()]))[..8]
+        text::digest(
+            self.criteria
+                .iter()
+                .map(Criterion::render)
+                .chain([self.entry.clone(), self.build.clone()]),
+        )[..8]
             .to_owned()
     }
 
@@ -140,25 +162,42 @@ impl Contract {
             } else {
                 "NEW"
             };
-            format!("- {status}: {} — {}", render::code(&it.name), render::inline(&it.evidence))
+            format!(
+                "- {status}: {} — {}",
+                render::code(&it.name),
+                render::inline(&it.evidence)
+            )
         };
         let stream = |it: &Workstream| {
             format!(
                 "{}{} — {}",
                 it.title,
-                if it.after_previous { " (after the previous)" } else { "" },
+                if it.after_previous {
+                    " (after the previous)"
+                } else {
+                    ""
+                },
                 it.criteria.join(", ")
             )
         };
-        let commands =
-            [("Entry", &self.entry), ("Build", &self.build)].into_iter().filter(|(_, command)| !command.is_empty());
+        let commands = [("Entry", &self.entry), ("Build", &self.build)]
+            .into_iter()
+            .filter(|(_, command)| !command.is_empty());
         let bodies = [
             render::or_none(grounding.into_iter().map(ground).collect()),
             render::bullets(&self.residual_risks),
-            self.criteria.iter().map(Criterion::render).collect::<Vec<_>>().join("\n\n"),
+            self.criteria
+                .iter()
+                .map(Criterion::render)
+                .collect::<Vec<_>>()
+                .join("\n\n"),
             render::bullets(disputes),
             render::bullets(self.workstreams.iter().map(stream)),
-            render::or_none(commands.map(|(label, command)| format!("- {label}: {}", render::code(command))).collect()),
+            render::or_none(
+                commands
+                    .map(|(label, command)| format!("- {label}: {}", render::code(command)))
+                    .collect(),
+            ),
         ];
         SECTIONS.into_iter().zip(bodies).collect()
     }
@@ -177,15 +216,30 @@ impl Contract {
                 .find_map(|(words, _)| Some(label::code(label::value(&words, name)?).to_owned()))
                 .unwrap_or_default()
         };
-        let mut contract =
-            Self { entry: field("Artifact", "entry"), build: field("Artifact", "build"), ..Self::default() };
+        let mut contract = Self {
+            entry: field("Artifact", "entry"),
+            build: field("Artifact", "build"),
+            ..Self::default()
+        };
         for (words, span) in items(GROUNDING) {
             let (status, rest) = label::split(&words)
                 .filter(|(status, _)| status == "exists" || status.starts_with("new"))
-                .ok_or((span.clone(), "Start this line with EXISTS: or NEW:.".to_owned()))?;
-            let (name, evidence) = rest.split_once(" — ").or(rest.split_once(" - ")).unwrap_or((rest, ""));
-            let (persistent, status) =
-                (status.contains("persistent"), if status == "exists" { Existence::Exists } else { Existence::New });
+                .ok_or((
+                    span.clone(),
+                    "Start this line with EXISTS: or NEW:.".to_owned(),
+                ))?;
+            let (name, evidence) = rest
+                .split_once(" — ")
+                .or(rest.split_once(" - "))
+                .unwrap_or((rest, ""));
+            let (persistent, status) = (
+                status.contains("persistent"),
+                if status == "exists" {
+                    Existence::Exists
+                } else {
+                    Existence::New
+                },
+            );
             contract.grounding.push(Ground {
                 name: label::code(name).to_owned(),
                 status,
@@ -194,8 +248,15 @@ impl Contract {
                 span,
             });
         }
-        for section in doc.section(CRITERIA).into_iter().flat_map(|criteria| criteria.descendants()) {
-            let (id, issue) = section.title().split_once(' ').unwrap_or((section.title(), ""));
+        for section in doc
+            .section(CRITERIA)
+            .into_iter()
+            .flat_map(|criteria| criteria.descendants())
+        {
+            let (id, issue) = section
+                .title()
+                .split_once(' ')
+                .unwrap_or((section.title(), ""));
             let part = |name: &str| {
                 section
                     .items()
@@ -220,9 +281,14 @@ impl Contract {
             });
         }
         for (words, _) in items("Workstreams") {
-            let (title, ids) = words.rsplit_once(" — ").or(words.rsplit_once(" - ")).unwrap_or((&words, ""));
-            let (after_previous, title) =
-                (title.ends_with("(after the previous)"), title.trim_end_matches(" (after the previous)").to_owned());
+            let (title, ids) = words
+                .rsplit_once(" — ")
+                .or(words.rsplit_once(" - "))
+                .unwrap_or((&words, ""));
+            let (after_previous, title) = (
+                title.ends_with("(after the previous)"),
+                title.trim_end_matches(" (after the previous)").to_owned(),
+            );
             contract.workstreams.push(Workstream {
                 title,
                 criteria: ids.split(',').map(|id| id.trim().to_owned()).collect(),
@@ -231,7 +297,11 @@ impl Contract {
         }
         let title = doc.sections().next().map_or(0..0, |title| title.line());
         if contract.criteria.is_empty() || contract.entry.is_empty() {
-            Err((title, "A contract needs criteria, and an `Entry:` command under `## Artifact`.".to_owned()))
+            Err((
+                title,
+                "A contract needs criteria, and an `Entry:` command under `## Artifact`."
+                    .to_owned(),
+            ))
         } else {
             Ok(contract)
         }

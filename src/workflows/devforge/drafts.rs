@@ -43,20 +43,33 @@ pub struct Epic {
 impl Epic {
     pub fn check(&self) -> Result<(), String> {
         if !(1..=8).contains(&self.issues.len()) {
-            return Err("Give at most 8 issues: 3 to 8 for an epic, and 1 or 2 for a small change.".to_owned());
+            return Err(
+                "Give at most 8 issues: 3 to 8 for an epic, and 1 or 2 for a small change."
+                    .to_owned(),
+            );
         }
         let faulty = self.issues.iter().zip(1..).find(|(issue, number)| {
-            issue.acceptance_criteria.is_empty() || issue.depends_on.iter().any(|other| !(1..*number).contains(other))
+            issue.acceptance_criteria.is_empty()
+                || issue
+                    .depends_on
+                    .iter()
+                    .any(|other| !(1..*number).contains(other))
         });
         faulty.map_or(Ok(()), |(_, number)| {
-            Err(format!("Issue {number} needs acceptance criteria, and may depend only on issues before it."))
+            Err(format!(
+                "Issue {number} needs acceptance criteria, and may depend only on issues before it."
+            ))
         })
     }
 
     /// Each draft's number and text. The epic is 0, and one or two issues have none.
     pub fn drafts(&self, contested: &[String]) -> Vec<(usize, String)> {
-        let contested =
-            (!contested.is_empty()).then(|| ("Contested (human arbitration needed)", render::bullets(contested)));
+        let contested = (!contested.is_empty()).then(|| {
+            (
+                "Contested (human arbitration needed)",
+                render::bullets(contested),
+            )
+        });
         let epic = [
             ("Goal", render::block(&self.goal)),
             ("Proposed solution", render::block(&self.proposed_solution)),
@@ -64,7 +77,8 @@ impl Epic {
             ("Phased delivery", render::bullets(&self.phased_delivery)),
             ("Out of scope", render::bullets(&self.out_of_scope)),
         ];
-        let mut drafts = Vec::from_iter((self.issues.len() > 2).then(|| (0, &self.title, epic.to_vec())));
+        let mut drafts =
+            Vec::from_iter((self.issues.len() > 2).then(|| (0, &self.title, epic.to_vec())));
         for (issue, number) in self.issues.iter().zip(1..) {
             let scenario = |it: &Scenario| {
                 format!(
@@ -77,14 +91,28 @@ impl Epic {
             let sections = vec![
                 ("User story", render::block(&issue.user_story)),
                 ("Proposed behavior", render::block(&issue.proposed_behavior)),
-                ("Acceptance criteria", render::or_none(issue.acceptance_criteria.iter().map(scenario).collect())),
+                (
+                    "Acceptance criteria",
+                    render::or_none(issue.acceptance_criteria.iter().map(scenario).collect()),
+                ),
                 ("Out of scope", render::bullets(&issue.out_of_scope)),
-                ("Dependencies", render::bullets(issue.depends_on.iter().map(|other| format!("Draft {other}")))),
+                (
+                    "Dependencies",
+                    render::bullets(
+                        issue
+                            .depends_on
+                            .iter()
+                            .map(|other| format!("Draft {other}")),
+                    ),
+                ),
             ];
             drafts.push((number, &issue.title, sections));
         }
         drafts[0].2.extend(contested);
-        drafts.into_iter().map(|(number, title, sections)| (number, render::document(title, &sections))).collect()
+        drafts
+            .into_iter()
+            .map(|(number, title, sections)| (number, render::document(title, &sections)))
+            .collect()
     }
 }
 
@@ -98,7 +126,10 @@ pub struct Draft {
 
 impl Draft {
     pub fn parse(number: usize, doc: &Doc) -> Option<Self> {
-        let title = doc.sections().next().filter(|title| title.level() == 1 && !title.title().is_empty())?;
+        let title = doc
+            .sections()
+            .next()
+            .filter(|title| title.level() == 1 && !title.title().is_empty())?;
         let depends_on = doc
             .section_prose("Dependencies")
             .lines()

@@ -5,7 +5,8 @@ use super::roles;
 use crate::doc::patch::Patch;
 use crate::doc::render;
 use crate::flow::{
-    Branching, Commit, Cx, Effect, Existing, Flow, Moment, Opened, Permit, Probe, Probed, Ran, Step, Surface,
+    Branching, Commit, Cx, Effect, Existing, Flow, Moment, Opened, Permit, Probe, Probed, Ran,
+    Step, Surface,
 };
 use crate::text;
 use schemars::JsonSchema;
@@ -42,8 +43,18 @@ pub struct Round<'r> {
 
 fn is_test(file: &str) -> bool {
     let (folders, name) = file.rsplit_once('/').unwrap_or(("", file));
-    let endings = ["_test.go", "_test.py", "_spec.rb", ".spec.js", ".spec.jsx", ".spec.ts", ".spec.tsx"];
-    folders.split('/').any(|folder| ["test", "tests", "__tests__", "e2e"].contains(&folder))
+    let endings = [
+        "_test.go",
+        "_test.py",
+        "_spec.rb",
+        ".spec.js",
+        ".spec.jsx",
+        ".spec.ts",
+        ".spec.tsx",
+    ];
+    folders
+        .split('/')
+        .any(|folder| ["test", "tests", "__tests__", "e2e"].contains(&folder))
         || name.starts_with("test_")
         || name.contains(".test.")
         || endings.iter().any(|ending| name.ends_with(ending))
@@ -54,8 +65,16 @@ impl Round<'_> {
     pub fn run(&self, cx: &mut Cx) -> Flow<Vec<Verdict>> {
         let (path, site) = (&self.path, format!("{}-evaluation", cx.name));
         let verdicts = cx.at(&site, |cx| {
-            let open = Branching::Open { base: self.commit.clone(), existing: Existing::Replace };
-            cx.branching::<Opened>(&format!("{path}/open"), "Making a worktree to evaluate in", self.permit, open)?;
+            let open = Branching::Open {
+                base: self.commit.clone(),
+                existing: Existing::Replace,
+            };
+            cx.branching::<Opened>(
+                &format!("{path}/open"),
+                "Making a worktree to evaluate in",
+                self.permit,
+                open,
+            )?;
             cx.set_up(&format!("{path}/setup"), self.permit)?;
             let build = Effect::Command {
                 permit: self.permit.clone(),
@@ -79,21 +98,36 @@ impl Round<'_> {
                     .collect(),
                 None => self.evaluate(cx, path)?,
             };
-            cx.remove_worktree(&format!("{path}/removed"), "Removing that worktree").map(|()| verdicts)
+            cx.remove_worktree(&format!("{path}/removed"), "Removing that worktree")
+                .map(|()| verdicts)
         })?;
         let title = format!(
             "Round {}: {}",
             self.number,
-            if verdicts.iter().all(|verdict: &Verdict| verdict.pass) { "PASS" } else { "ROUND_FAILED" }
+            if verdicts.iter().all(|verdict: &Verdict| verdict.pass) {
+                "PASS"
+            } else {
+                "ROUND_FAILED"
+            }
         );
-        let written = Commit::default()
-            .patch(&cx.home().file, Patch::entry(path, &title, &list(&self.contract.criteria, &verdicts)));
-        cx.record(&format!("{path}/written"), "Recording the round", |_| written).map(|()| verdicts)
+        let written = Commit::default().patch(
+            &cx.home().file,
+            Patch::entry(path, &title, &list(&self.contract.criteria, &verdicts)),
+        );
+        cx.record(&format!("{path}/written"), "Recording the round", |_| {
+            written
+        })
+        .map(|()| verdicts)
     }
 
     fn evaluate(&self, cx: &mut Cx, path: &str) -> Flow<Vec<Verdict>> {
         let observations = format!("{path}/observed");
-        let ids: Vec<String> = self.contract.criteria.iter().map(|it| it.id.clone()).collect();
+        let ids: Vec<String> = self
+            .contract
+            .criteria
+            .iter()
+            .map(|it| it.id.clone())
+            .collect();
         let recorded: Vec<Probed> = cx.facts_under(&observations);
         let said: Verdicts = cx.agent(&format!("{path}/evaluator"), || {
             let probe = Probe {
@@ -101,48 +135,80 @@ impl Round<'_> {
                 surface: self.surface,
                 entry: self.contract.entry.clone(),
                 subjects: ids.clone(),
-                hidden: self.written.iter().filter(|file| is_test(file)).cloned().collect(),
+                hidden: self
+                    .written
+                    .iter()
+                    .filter(|file| is_test(file))
+                    .cloned()
+                    .collect(),
                 observations: observations.clone(),
             };
-            let criteria = self.contract.criteria.iter().map(Criterion::render).collect::<Vec<_>>().join("\n\n");
-            let step = Step::new(&roles::EVALUATOR, format!("Evaluating the artifact, round {}", self.number))
-                .input("surface", self.surface.name())
-                .input("criteria", criteria)
-                .probe(probe);
+            let criteria = self
+                .contract
+                .criteria
+                .iter()
+                .map(Criterion::render)
+                .collect::<Vec<_>>()
+                .join("\n\n");
+            let step = Step::new(
+                &roles::EVALUATOR,
+                format!("Evaluating the artifact, round {}", self.number),
+            )
+            .input("surface", self.surface.name())
+            .input("criteria", criteria)
+            .probe(probe);
             // A step that is resumed has made some of its calls already.
             let (ids, earlier) = (ids.clone(), recorded.clone());
             step.check(move |said: &mut Verdicts, check| {
-                if let Some(id) = ids.iter().find(|id| !said.verdicts.iter().any(|verdict| verdict.id == **id)) {
+                if let Some(id) = ids
+                    .iter()
+                    .find(|id| !said.verdicts.iter().any(|verdict| verdict.id == **id))
+                {
                     return Err(format!("{id} has no verdict."));
                 }
                 let unseen: Vec<&str> = said
                     .verdicts
                     .iter()
                     .map(|verdict| verdict.id.as_str())
-                    .filter(|id| !check.observed.iter().chain(&earlier).any(|probed| probed.subject == *id))
+                    .filter(|id| {
+                        !check
+                            .observed
+                            .iter()
+                            .chain(&earlier)
+                            .any(|probed| probed.subject == *id)
+                    })
                     .collect();
                 if unseen.is_empty() || check.asked_before {
                     Ok(())
                 } else {
-                    Err(format!("No call was made for {}. Try each, then submit again.", unseen.join(", ")))
+                    Err(format!(
+                        "No call was made for {}. Try each, then submit again.",
+                        unseen.join(", ")
+                    ))
                 }
             })
         })?;
         let verdict = |id: &String| {
-            let said = said.verdicts.iter().find(|verdict| verdict.id == *id)?.clone();
-            Some(match recorded.iter().rfind(|probed| probed.subject == *id) {
-                Some(probed) => Verdict {
-                    pass: said.pass && probed.was_running,
-                    evidence: format!("{} → {}", probed.action, probed.outcome),
-                    ..said
+            let said = said
+                .verdicts
+                .iter()
+                .find(|verdict| verdict.id == *id)?
+                .clone();
+            Some(
+                match recorded.iter().rfind(|probed| probed.subject == *id) {
+                    Some(probed) => Verdict {
+                        pass: said.pass && probed.was_running,
+                        evidence: format!("{} → {}", probed.action, probed.outcome),
+                        ..said
+                    },
+                    None => Verdict {
+                        pass: false,
+                        observed: "Nothing was observed of this.".to_owned(),
+                        evidence: String::new(),
+                        ..said
+                    },
                 },
-                None => Verdict {
-                    pass: false,
-                    observed: "Nothing was observed of this.".to_owned(),
-                    evidence: String::new(),
-                    ..said
-                },
-            })
+            )
         };
         Ok(ids.iter().filter_map(verdict).collect())
     }
@@ -154,7 +220,10 @@ pub fn list(criteria: &[Criterion], verdicts: &[Verdict]) -> String {
         let evidence = if verdict.evidence.is_empty() {
             String::new()
         } else {
-            format!("\n  - Recorded: {}", render::code(&text::headline(&verdict.evidence, 300)))
+            format!(
+                "\n  - Recorded: {}",
+                render::code(&text::headline(&verdict.evidence, 300))
+            )
         };
         format!(
             "- {}{evidence}",

@@ -57,7 +57,11 @@ impl Spec {
                 "\n| {} | {}{} | {} |",
                 cell(&it.decision),
                 cell(it.choice.trim_end_matches("(auto)")),
-                if chosen.contains(&it.question) { "" } else { " (auto)" },
+                if chosen.contains(&it.question) {
+                    ""
+                } else {
+                    " (auto)"
+                },
                 cell(&it.why)
             )
         };
@@ -72,7 +76,10 @@ impl Spec {
                     self.key_decisions.iter().map(row).collect::<String>()
                 ),
             ),
-            ("Grounding (facts, not decisions)", render::bullets(grounding)),
+            (
+                "Grounding (facts, not decisions)",
+                render::bullets(grounding),
+            ),
             ("Out of scope", render::bullets(&self.out_of_scope)),
             ("Open questions", render::bullets(&self.open_questions)),
         ];
@@ -81,7 +88,10 @@ impl Spec {
 }
 
 pub fn begin(name: &str, request: &serde_json::Value, now: &str) -> Result<Commit, String> {
-    let request = Request { date: now[..10].to_owned(), ..parse_request(request)? };
+    let request = Request {
+        date: now[..10].to_owned(),
+        ..parse_request(request)?
+    };
     if request.ticket.trim().is_empty() {
         return Err("Say in a sentence or more what the idea is.".to_owned());
     }
@@ -95,7 +105,9 @@ pub fn begin(name: &str, request: &serde_json::Value, now: &str) -> Result<Commi
 pub fn run(cx: &mut Cx) -> Flow<()> {
     let file = format!("{FOLDER}/{}.md", cx.name);
     let doc = cx.main(&file)?;
-    let Some(request) = request::<Request>(cx) else { return Ok(()) };
+    let Some(request) = request::<Request>(cx) else {
+        return Ok(());
+    };
     cx.status("interviewing");
     let answers = Answers::parse(&doc);
     let said = answers.answered(Topic::Interview).map(|entry| {
@@ -124,13 +136,21 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
         cx.offer(Offer::fixed(
             Kind::Close,
             "Close the interview, and write the spec now",
-            Commit::go().cancelling("interview").fact("interview/ended", true),
+            Commit::go()
+                .cancelling("interview")
+                .fact("interview/ended", true),
         ));
     })?;
     let spec_file: String = cx.pin("file", "Naming the spec", |cx| {
         let named = |ending: String| format!("docs/specs/{}-{}{ending}.md", request.date, cx.name);
         Ok((1..100)
-            .map(|number| named(if number == 1 { String::new() } else { format!("-{number}") }))
+            .map(|number| {
+                named(if number == 1 {
+                    String::new()
+                } else {
+                    format!("-{number}")
+                })
+            })
             .find(|file| cx.doc(file).is_none())
             .unwrap_or_default())
     })?;
@@ -144,19 +164,35 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
         let step = Step::new(&roles::SPEC_WRITER, "Writing the spec")
             .input("idea", doc.section_prose("Idea"))
             .input("answers", &transcript);
-        step.check(|spec: &mut Spec, check| altitude::object(&spec.render(&[], &[]), check)).writes(move |spec, _| {
-            let next = format!("It is in `{target}`. When you have read it: `socratic planning {target}`");
-            Commit::default()
-                .patch(&target, Patch::Create { text: spec.render(&chosen, &spec.grounding) })
-                .patch(&record, Patch::fill("Spec", next))
-                .notice(format!("The spec is in {target}."))
-        })
+        step.check(|spec: &mut Spec, check| altitude::object(&spec.render(&[], &[]), check))
+            .writes(move |spec, _| {
+                let next = format!(
+                    "It is in `{target}`. When you have read it: `socratic planning {target}`"
+                );
+                Commit::default()
+                    .patch(
+                        &target,
+                        Patch::Create {
+                            text: spec.render(&chosen, &spec.grounding),
+                        },
+                    )
+                    .patch(&record, Patch::fill("Spec", next))
+                    .notice(format!("The spec is in {target}."))
+            })
     })?;
     cx.status("spec-written");
     if let Some(spec) = cx.own(&spec_file) {
-        altitude::show(cx, &spec_file, &spec, "Only Grounding may name such things.");
+        altitude::show(
+            cx,
+            &spec_file,
+            &spec,
+            "Only Grounding may name such things.",
+        );
         cx.view.reading = vec![Place::new(&spec_file, 0..spec.text().len())];
-        cx.view.reading.extend(doc.section("Spec").map(|section| Place::new(&file, section.span())));
+        cx.view.reading.extend(
+            doc.section("Spec")
+                .map(|section| Place::new(&file, section.span())),
+        );
         let next = Commit::spawning(
             serde_json::json!({"workflow": "planning", "ticket": format!("{} issues", cx.name), "spec": spec_file}),
         );

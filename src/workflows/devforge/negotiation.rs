@@ -20,14 +20,23 @@ struct Reply {
 }
 
 fn check(contract: &mut Contract, labels: &[String], check: &Check) -> Result<(), String> {
-    if let Some(fault) = contract.grounding.iter().find_map(|ground| ground.fault(check.read)) {
+    if let Some(fault) = contract
+        .grounding
+        .iter()
+        .find_map(|ground| ground.fault(check.read))
+    {
         return Err(fault);
     }
     for (at, it) in contract.criteria.iter().enumerate() {
-        let well_formed = it.id.strip_prefix('C').is_some_and(|number| number.parse::<u32>().is_ok())
+        let well_formed = it
+            .id
+            .strip_prefix('C')
+            .is_some_and(|number| number.parse::<u32>().is_ok())
             && !it.example.trim().is_empty();
         if !well_formed
-            || contract.criteria[..at].iter().any(|other| other.id == it.id)
+            || contract.criteria[..at]
+                .iter()
+                .any(|other| other.id == it.id)
             || !(labels.contains(&it.issue) || it.issue == "integration")
         {
             return Err(format!(
@@ -42,16 +51,33 @@ fn check(contract: &mut Contract, labels: &[String], check: &Check) -> Result<()
         .map(|label| (label.as_str(), 10..=20))
         .chain((labels.len() > 1).then_some(("integration", 3..=8)));
     for (label, range) in wanted {
-        let count = contract.criteria.iter().filter(|it| it.issue == label).count();
+        let count = contract
+            .criteria
+            .iter()
+            .filter(|it| it.issue == label)
+            .count();
         if count == 0 || (!range.contains(&count) && !check.asked_before) {
-            return Err(format!("{label} has {count} criteria, and should have {} to {}.", range.start(), range.end()));
+            return Err(format!(
+                "{label} has {count} criteria, and should have {} to {}.",
+                range.start(),
+                range.end()
+            ));
         }
     }
-    if contract.entry.trim().is_empty() { Err("`entry` is empty.".to_owned()) } else { Ok(()) }
+    if contract.entry.trim().is_empty() {
+        Err("`entry` is empty.".to_owned())
+    } else {
+        Ok(())
+    }
 }
 
 /// Returns the contract and what stays disputed. After the last exchange the evaluator's version stands.
-pub fn negotiate(cx: &mut Cx, issues: &str, labels: &[String], surface: Surface) -> Flow<(Contract, Vec<String>)> {
+pub fn negotiate(
+    cx: &mut Cx,
+    issues: &str,
+    labels: &[String],
+    surface: Surface,
+) -> Flow<(Contract, Vec<String>)> {
     fn step<T: JsonSchema + Serialize + serde::de::DeserializeOwned + 'static>(
         role: &'static Role,
         label: String,
@@ -59,9 +85,13 @@ pub fn negotiate(cx: &mut Cx, issues: &str, labels: &[String], surface: Surface)
         surface: Surface,
         contract: Option<&Contract>,
     ) -> Step<T> {
-        let version =
-            contract.map(|contract| render::document("Contract", &contract.sections(&[]))).unwrap_or_default();
-        Step::new(role, label).input("issues", issues).input("surface", surface.name()).input("contract", version)
+        let version = contract
+            .map(|contract| render::document("Contract", &contract.sections(&[])))
+            .unwrap_or_default();
+        Step::new(role, label)
+            .input("issues", issues)
+            .input("surface", surface.name())
+            .input("contract", version)
     }
     let mut standing: (Option<Contract>, Vec<String>) = Default::default();
     for exchange in 1..=EXCHANGES {
@@ -86,11 +116,15 @@ pub fn negotiate(cx: &mut Cx, issues: &str, labels: &[String], surface: Surface)
                 surface,
                 Some(&proposed),
             )
-            .check(move |reply: &mut Reply, against| match &mut reply.contract {
-                _ if reply.objections.is_empty() => Ok(()),
-                Some(contract) => check(contract, &labels, against),
-                None => Err("With objections, give the whole contract as you would have it.".to_owned()),
-            })
+            .check(
+                move |reply: &mut Reply, against| match &mut reply.contract {
+                    _ if reply.objections.is_empty() => Ok(()),
+                    Some(contract) => check(contract, &labels, against),
+                    None => Err(
+                        "With objections, give the whole contract as you would have it.".to_owned(),
+                    ),
+                },
+            )
         })?;
         if reply.objections.is_empty() {
             return Ok((proposed, Vec::new()));

@@ -4,7 +4,9 @@ use super::drafts::{Draft, Epic};
 use super::{altitude, roles};
 use crate::doc::patch::Patch;
 use crate::doc::render;
-use crate::flow::{Brief, Commands, Commit, Cx, Effect, Filed, Flow, Halt, Permit, Publication, Remote, Step};
+use crate::flow::{
+    Brief, Commands, Commit, Cx, Effect, Filed, Flow, Halt, Permit, Publication, Remote, Step,
+};
 use crate::text::{self, count};
 use crate::view::{Code, Kind, Offer, Place};
 use crate::workflows::{named_text, opening, parse_request, request};
@@ -45,12 +47,22 @@ struct Critique {
 }
 
 pub fn begin(name: &str, request: &serde_json::Value, now: &str) -> Result<Commit, String> {
-    let request = Request { started: now.to_owned(), ..parse_request(request)? };
-    let source = request.spec.as_ref().map_or_else(|| render::block(&request.ticket), |spec| render::code(spec));
+    let request = Request {
+        started: now.to_owned(),
+        ..parse_request(request)?
+    };
+    let source = request
+        .spec
+        .as_ref()
+        .map_or_else(|| render::block(&request.ticket), |spec| render::code(spec));
     if source.is_empty() {
         return Err("Name a spec, or describe the feature.".to_owned());
     }
-    Ok(opening(request, &format!("{FOLDER}/{name}.md"), format!("# Planning: {name}\n\n## Source\n{source}\n")))
+    Ok(opening(
+        request,
+        &format!("{FOLDER}/{name}.md"),
+        format!("# Planning: {name}\n\n## Source\n{source}\n"),
+    ))
 }
 
 fn as_text(epic: &Epic) -> String {
@@ -63,29 +75,46 @@ fn as_text(epic: &Epic) -> String {
 
 /// Each side sees the other's artifact, and none of its reasoning. Returns the plan and what stays disputed.
 fn argue(cx: &mut Cx, spec: &str) -> Flow<(Epic, Vec<String>)> {
-    let survey: Survey =
-        cx.agent("scout", || Step::new(&roles::SCOUT, "Looking at the repository").input("spec", spec))?;
+    let survey: Survey = cx.agent("scout", || {
+        Step::new(&roles::SCOUT, "Looking at the repository").input("spec", spec)
+    })?;
     let (mut previous, mut objections) = (String::new(), Vec::new());
     let mut round = 1;
     loop {
         let epic: Epic = cx.agent(&format!("round/{round}/planner"), || {
-            let step = Step::new(&roles::PLANNER, format!("Drafting the issues, round {round}"))
-                .input("spec", spec)
-                .input("product_today", &survey.summary);
+            let step = Step::new(
+                &roles::PLANNER,
+                format!("Drafting the issues, round {round}"),
+            )
+            .input("spec", spec)
+            .input("product_today", &survey.summary);
             step.input("previous_drafts", &previous)
                 .input("critique", objections.join("\n"))
-                .check(|epic: &mut Epic, check| epic.check().and_then(|()| altitude::object(&as_text(epic), check)))
+                .check(|epic: &mut Epic, check| {
+                    epic.check()
+                        .and_then(|()| altitude::object(&as_text(epic), check))
+                })
         })?;
         previous = as_text(&epic);
         let critique: Critique = cx.agent(&format!("round/{round}/critic"), || {
-            Step::new(&roles::CRITIC, format!("Attacking the drafts, round {round}"))
-                .input("spec", spec)
-                .input("product_today", &survey.summary)
-                .input("drafts", &previous)
+            Step::new(
+                &roles::CRITIC,
+                format!("Attacking the drafts, round {round}"),
+            )
+            .input("spec", spec)
+            .input("product_today", &survey.summary)
+            .input("drafts", &previous)
         })?;
-        objections = critique.findings.iter().map(|found| format!("{}: {}", found.severity, found.claim)).collect();
-        let serious: Vec<String> =
-            objections.iter().filter(|objection| !objection.starts_with("MINOR")).cloned().collect();
+        objections = critique
+            .findings
+            .iter()
+            .map(|found| format!("{}: {}", found.severity, found.claim))
+            .collect();
+        let serious: Vec<String> = objections
+            .iter()
+            .filter(|objection| !objection.starts_with("MINOR"))
+            .cloned()
+            .collect();
         if serious.is_empty() || round == ROUNDS {
             return Ok((epic, serious));
         }
@@ -100,7 +129,11 @@ fn read(cx: &mut Cx, files: &[(usize, String)]) -> Flow<Vec<Draft>> {
         let Some(doc) = cx.own(file) else { continue };
         let first = Place::new(file, doc.index().span(doc.text(), 0));
         let Some(draft) = Draft::parse(*number, &doc) else {
-            return cx.stop(Code::Format, first, "A draft starts with its title, after `# `.");
+            return cx.stop(
+                Code::Format,
+                first,
+                "A draft starts with its title, after `# `.",
+            );
         };
         if let Some(other) = draft
             .depends_on
@@ -128,11 +161,17 @@ fn file_all(
     started: &str,
 ) -> Flow<BTreeMap<usize, Filed>> {
     let mut filed: BTreeMap<usize, Filed> = BTreeMap::new();
-    let publish = |publication| Effect::Publish(permit.clone(), remote.repository.clone(), publication);
+    let publish =
+        |publication| Effect::Publish(permit.clone(), remote.repository.clone(), publication);
     for draft in drafts {
         let body = filed.iter().fold(
-            permit.brief().part(&format!("Draft {}: {}", draft.number, draft.title)).to_owned(),
-            |body, (number, issue)| body.replace(&format!("Draft {number}"), &format!("#{}", issue.number)),
+            permit
+                .brief()
+                .part(&format!("Draft {}: {}", draft.number, draft.title))
+                .to_owned(),
+            |body, (number, issue)| {
+                body.replace(&format!("Draft {number}"), &format!("#{}", issue.number))
+            },
         );
         let issue = Publication::Issue {
             title: draft.title.clone(),
@@ -149,14 +188,20 @@ fn file_all(
             cx.effect::<bool>(
                 &format!("linked/{}", draft.number),
                 "Linking it to the epic",
-                publish(Publication::SubIssue { parent: epic.number, child: issue.id }),
+                publish(Publication::SubIssue {
+                    parent: epic.number,
+                    child: issue.id,
+                }),
             )?;
         }
         for blocker in draft.depends_on.iter().filter_map(|other| filed.get(other)) {
             cx.effect::<bool>(
                 &format!("blocked/{}/{}", draft.number, blocker.number),
                 "Linking what blocks it",
-                publish(Publication::BlockedBy { issue: issue.number, blocker: blocker.id }),
+                publish(Publication::BlockedBy {
+                    issue: issue.number,
+                    blocker: blocker.id,
+                }),
             )?;
         }
         filed.insert(draft.number, issue);
@@ -167,52 +212,97 @@ fn file_all(
 pub fn run(cx: &mut Cx) -> Flow<()> {
     let file = format!("{FOLDER}/{}.md", cx.name);
     let doc = cx.main(&file)?;
-    let Some(request) = request::<Request>(cx) else { return Ok(()) };
+    let Some(request) = request::<Request>(cx) else {
+        return Ok(());
+    };
     if let Some((status, issues)) = cx.fact::<(String, Vec<String>)>("ended") {
         cx.status(&status);
-        cx.view.reading =
-            doc.section("Next step").map(|section| Place::new(&file, section.span())).into_iter().collect();
+        cx.view.reading = doc
+            .section("Next step")
+            .map(|section| Place::new(&file, section.span()))
+            .into_iter()
+            .collect();
         let next = Commit::spawning(
             serde_json::json!({"workflow": "building", "ticket": format!("build {}", cx.name), "issues": issues}),
         );
-        cx.offer(Offer::fixed(Kind::Start, "Build the first phase of these issues", next));
+        cx.offer(Offer::fixed(
+            Kind::Start,
+            "Build the first phase of these issues",
+            next,
+        ));
         return Ok(());
     }
     cx.status("planning");
-    let remote: Option<Remote> = cx.effect("remote", "Checking the access to GitHub", Effect::Remote)?;
+    let remote: Option<Remote> =
+        cx.effect("remote", "Checking the access to GitHub", Effect::Remote)?;
     let spec: String = cx.pin("spec", "Reading the spec", |cx| {
-        request.spec.as_ref().map_or(Ok(request.ticket.clone()), |spec| named_text(cx, spec))
+        request
+            .spec
+            .as_ref()
+            .map_or(Ok(request.ticket.clone()), |spec| named_text(cx, spec))
     })?;
     let (epic, contested) = argue(cx, &spec)?;
     let texts = epic.drafts(&contested);
     let name = |number: usize| {
-        format!("{FOLDER}/{}/{}.md", cx.name, if number == 0 { "epic".to_owned() } else { format!("draft-{number}") })
+        format!(
+            "{FOLDER}/{}/{}.md",
+            cx.name,
+            if number == 0 {
+                "epic".to_owned()
+            } else {
+                format!("draft-{number}")
+            }
+        )
     };
-    let files: Vec<(usize, String)> = texts.iter().map(|(number, _)| (*number, name(*number))).collect();
+    let files: Vec<(usize, String)> = texts
+        .iter()
+        .map(|(number, _)| (*number, name(*number)))
+        .collect();
     let written = files
         .iter()
         .zip(texts)
-        .fold(Commit::default(), |commit, ((_, file), (_, text))| commit.patch(file, Patch::Create { text }));
-    let written =
-        written.patch(&file, Patch::fill("Drafts", render::bullets(files.iter().map(|(_, file)| render::code(file)))));
+        .fold(Commit::default(), |commit, ((_, file), (_, text))| {
+            commit.patch(file, Patch::Create { text })
+        });
+    let written = written.patch(
+        &file,
+        Patch::fill(
+            "Drafts",
+            render::bullets(files.iter().map(|(_, file)| render::code(file))),
+        ),
+    );
     cx.record("drafts", "Writing the drafts", |_| written)?;
     let drafts = read(cx, &files)?;
     let (status, listed, issues): (&str, String, Vec<String>) = match &remote {
         None => {
-            let first = drafts.iter().filter(|draft| draft.number > 0 && draft.depends_on.is_empty());
+            let first = drafts
+                .iter()
+                .filter(|draft| draft.number > 0 && draft.depends_on.is_empty());
             (
                 "drafted",
                 "There is no GitHub remote, so the issues stay as the files above.".to_owned(),
                 first
-                    .filter_map(|draft| Some(files.iter().find(|(number, _)| *number == draft.number)?.1.clone()))
+                    .filter_map(|draft| {
+                        Some(
+                            files
+                                .iter()
+                                .find(|(number, _)| *number == draft.number)?
+                                .1
+                                .clone(),
+                        )
+                    })
                     .collect(),
             )
         }
         Some(remote) => {
             cx.status("filing-pending");
-            let brief = Brief::new(cx.project, Commands::default()).with("Filed in", remote.repository.clone());
+            let brief = Brief::new(cx.project, Commands::default())
+                .with("Filed in", remote.repository.clone());
             let brief = drafts.iter().fold(brief, |brief, draft| {
-                brief.with(&format!("Draft {}: {}", draft.number, draft.title), draft.body.clone())
+                brief.with(
+                    &format!("Draft {}: {}", draft.number, draft.title),
+                    draft.body.clone(),
+                )
             });
             let message = format!(
                 "Read and edit the drafts in {FOLDER}/{}/. Confirming files {} in {} under your name.",
@@ -237,10 +327,20 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
                 ))
             }));
             // An epic stands for its first phase.
-            let first = drafts
-                .iter()
-                .filter(|draft| if filed.contains_key(&0) { draft.number == 0 } else { draft.depends_on.is_empty() });
-            ("filed", listed, first.filter_map(|draft| Some(filed.get(&draft.number)?.url.clone())).collect())
+            let first = drafts.iter().filter(|draft| {
+                if filed.contains_key(&0) {
+                    draft.number == 0
+                } else {
+                    draft.depends_on.is_empty()
+                }
+            });
+            (
+                "filed",
+                listed,
+                first
+                    .filter_map(|draft| Some(filed.get(&draft.number)?.url.clone()))
+                    .collect(),
+            )
         }
     };
     let next = format!(
@@ -248,7 +348,9 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
         render::code(&format!("socratic building {}", issues.join(" ")))
     );
     cx.record("next", "Ending the planning", move |_| {
-        Commit::default().fact("ended", (status, issues)).patch(&file, Patch::fill("Next step", next))
+        Commit::default()
+            .fact("ended", (status, issues))
+            .patch(&file, Patch::fill("Next step", next))
     })
     .and(Err(Halt))
 }

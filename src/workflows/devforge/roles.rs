@@ -12,4 +12,13 @@ pub const GENERATOR: Role = role!("devforge", "contract_generator", Judgment, Co
 pub const NEGOTIATOR: Role = role!("devforge", "contract_evaluator", Judgment, Code);
 pub const EVALUATOR: Role = role!("devforge", "evaluator", Judgment, Nothing);
 
-pub const ALL: &[&Role] = &[&INTERVIEWER, &SPEC_WRITER, &SCOUT, &PLANNER, &CRITIC, &GENERATOR, &NEGOTIATOR, &EVALUATOR];
+pub const ALL: &[&Role] = &[
+    &INTERVIEWER,
+    &SPEC_WRITER,
+    &SCOUT,
+    &PLANNER,
+    &CRITIC,
+    &GENERATOR,
+    &NEGOTIATOR,
+    &EVALUATOR,
+];

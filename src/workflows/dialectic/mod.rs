@@ -51,7 +51,9 @@ impl Request {
         let usual = self.mode.method().agents;
         // Every option has its advocate and its opponent, whatever numbers are asked for.
         [0, 1, 2].map(|phase| match (usual[phase], self.agents) {
-            (None, asked) => asked.map_or(0, |asked| asked[phase]).max(self.options.len()),
+            (None, asked) => asked
+                .map_or(0, |asked| asked[phase])
+                .max(self.options.len()),
             (Some(usual), asked) => asked.map_or(usual, |asked| asked[phase]),
         })
     }
@@ -69,8 +71,12 @@ pub fn offer(cx: &mut Cx, request: Request) {
     argument["workflow"] = "dialectic".into();
     argument["ticket"] = format!("{name} {}", request.ticket).into();
     cx.offer(
-        Offer::fixed(Kind::Start, format!("Run a {name} ({})", count(size, "agent")), Commit::spawning(argument))
-            .subject(name),
+        Offer::fixed(
+            Kind::Start,
+            format!("Run a {name} ({})", count(size, "agent")),
+            Commit::spawning(argument),
+        )
+        .subject(name),
     );
 }
 
@@ -79,24 +85,43 @@ fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Commit, 
     if request.mode == Mode::Tradeoff && request.options.is_empty() {
         let focus = [" vs. ", " versus ", " VS "]
             .iter()
-            .fold(request.ticket.clone(), |focus, word| focus.replace(word, " vs "));
+            .fold(request.ticket.clone(), |focus, word| {
+                focus.replace(word, " vs ")
+            });
         request.options = focus
-            .split(if focus.contains(" vs ") { " vs " } else { " or " })
+            .split(if focus.contains(" vs ") {
+                " vs "
+            } else {
+                " or "
+            })
             .map(|option| option.trim().to_owned())
             .collect();
     }
     let fault = match () {
         () if request.ticket.trim().is_empty() => "Say what this is about.".to_owned(),
         () if request.mode == Mode::Tradeoff && request.options.len() < 2 => {
-            "A tradeoff needs its options. Write them as `A vs B`, or give each with --option.".to_owned()
+            "A tradeoff needs its options. Write them as `A vs B`, or give each with --option."
+                .to_owned()
         }
-        () if request.test_first && request.mode != Mode::Review => "--test-first is for review mode only.".to_owned(),
-        () if request.counts().iter().any(|agents| !(1..=MOST_AGENTS).contains(agents)) => {
+        () if request.test_first && request.mode != Mode::Review => {
+            "--test-first is for review mode only.".to_owned()
+        }
+        () if request
+            .counts()
+            .iter()
+            .any(|agents| !(1..=MOST_AGENTS).contains(agents)) =>
+        {
             format!("Each phase takes from 1 to {MOST_AGENTS} agents.")
         }
         () => {
-            let ([first, second, third], lens) =
-                (request.counts(), if request.lens.is_empty() { "none" } else { &request.lens });
+            let ([first, second, third], lens) = (
+                request.counts(),
+                if request.lens.is_empty() {
+                    "none"
+                } else {
+                    &request.lens
+                },
+            );
             let text = format!(
                 "# Dialectic: {name}\n\nMode: {}. Agents: {first}-{second}-{third}. Lens: {}.\n\n## Subject\n{}\n",
                 request.mode.method().name,
@@ -109,8 +134,10 @@ fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Commit, 
                         .map(|file| format!("\n- {}", render::code(file)))
                         .collect::<String>()
             );
-            return Ok(super::opening(&request, &format!("{FOLDER}/{name}.md"), text)
-                .notice(format!("Starting {}.", count(request.size(), "agent"))));
+            return Ok(
+                super::opening(&request, &format!("{FOLDER}/{name}.md"), text)
+                    .notice(format!("Starting {}.", count(request.size(), "agent"))),
+            );
         }
     };
     Err(fault)
@@ -123,27 +150,47 @@ fn gather(cx: &mut Cx, request: &Request, diff: Option<String>) -> Flow<Subject>
         .take(50)
         .map(|word| word.trim_matches(['`', ',', '"']))
         .filter(|word| word.contains('.') && !word.ends_with('.') && cx.doc(word).is_some());
-    let mut names: Vec<String> = request.files.iter().cloned().chain(mentioned.map(str::to_owned)).collect();
-    names.retain(|name| request.selection.as_ref().is_none_or(|(file, _)| file != name));
+    let mut names: Vec<String> = request
+        .files
+        .iter()
+        .cloned()
+        .chain(mentioned.map(str::to_owned))
+        .collect();
+    names.retain(|name| {
+        request
+            .selection
+            .as_ref()
+            .is_none_or(|(file, _)| file != name)
+    });
     names.sort();
     names.dedup();
-    let mut texts =
-        names.into_iter().map(|file| Ok((file.clone(), super::named_text(cx, &file)?))).collect::<Flow<Vec<_>>>()?;
+    let mut texts = names
+        .into_iter()
+        .map(|file| Ok((file.clone(), super::named_text(cx, &file)?)))
+        .collect::<Flow<Vec<_>>>()?;
     texts.extend(request.selection.clone());
     texts.extend(
-        request.passage.iter().filter_map(|(file, title)| Some((file.clone(), cx.doc(file)?.section_prose(title)))),
+        request
+            .passage
+            .iter()
+            .filter_map(|(file, title)| Some((file.clone(), cx.doc(file)?.section_prose(title)))),
     );
     Ok(Subject {
         texts,
         diff: diff.unwrap_or_default(),
-        memory: cx.doc("MEMORY.md").map(|doc| crate::text::clip(doc.text(), 32_000).into_owned()).unwrap_or_default(),
+        memory: cx
+            .doc("MEMORY.md")
+            .map(|doc| crate::text::clip(doc.text(), 32_000).into_owned())
+            .unwrap_or_default(),
     })
 }
 
 fn run(cx: &mut Cx) -> Flow<()> {
     let file = format!("{FOLDER}/{}.md", cx.name);
     let doc = cx.main(&file)?;
-    let Some(request) = super::request::<Request>(cx) else { return Ok(()) };
+    let Some(request) = super::request::<Request>(cx) else {
+        return Ok(());
+    };
     cx.status("closed");
     if cx.has("closed") {
         return Ok(());
@@ -154,30 +201,61 @@ fn run(cx: &mut Cx) -> Flow<()> {
     let diff = request
         .diff
         .as_ref()
-        .map(|base| cx.effect(&format!("{path}/diff"), "Taking the diff", Effect::Diff { base: Some(base.clone()) }))
+        .map(|base| {
+            cx.effect(
+                &format!("{path}/diff"),
+                "Taking the diff",
+                Effect::Diff {
+                    base: Some(base.clone()),
+                },
+            )
+        })
         .transpose()?;
-    let subject = cx.pin(&format!("{path}/subject"), "Reading the subject", |cx| gather(cx, &request, diff))?;
-    let hearing = Hearing { request: &request, subject: &subject, path: &path, objection: &objection };
+    let subject = cx.pin(&format!("{path}/subject"), "Reading the subject", |cx| {
+        gather(cx, &request, diff)
+    })?;
+    let hearing = Hearing {
+        request: &request,
+        subject: &subject,
+        path: &path,
+        objection: &objection,
+    };
     let write = |cx: &mut Cx, part: &str, title: &str, body: String| {
-        let (id, title) =
-            (format!("{path}/{part}"), if round > 1 { format!("{title} (round {round})") } else { title.to_owned() });
+        let (id, title) = (
+            format!("{path}/{part}"),
+            if round > 1 {
+                format!("{title} (round {round})")
+            } else {
+                title.to_owned()
+            },
+        );
         let entry = Commit::default().patch(&file, Patch::entry(&id, &title, &body));
         cx.record(&format!("{id}/written"), "Writing the report", |_| entry)
     };
     let phases = &request.mode.method().phases;
     let points = hearing.open(cx)?;
     write(cx, "1", phases[0].title, report::points(&points))?;
-    let responses =
-        if request.test_first { test_first::run(cx, &hearing, &points)? } else { hearing.oppose(cx, &points)? };
+    let responses = if request.test_first {
+        test_first::run(cx, &hearing, &points)?
+    } else {
+        hearing.oppose(cx, &points)?
+    };
     write(cx, "2", phases[1].title, report::responses(&responses))?;
     let judgments = hearing.judge(cx, &points, &responses)?;
     let summary = report::summary(&request, &points, &judgments);
     write(cx, "3", "Summary", summary.clone())?;
     report::show(cx, &hearing, &doc, &points, &responses, &judgments);
-    let audit = request.audit.then(|| hearing.audit(cx, &summary)).transpose()?;
-    audit.iter().try_for_each(|audit| write(cx, "audit", "Hostile Audit", report::audit(audit)))?;
+    let audit = request
+        .audit
+        .then(|| hearing.audit(cx, &summary))
+        .transpose()?;
+    audit
+        .iter()
+        .try_for_each(|audit| write(cx, "audit", "Hostile Audit", report::audit(audit)))?;
     let latest = |title: &str| {
-        doc.sections().filter(|section| section.level() == 2 && section.title().starts_with(title)).last()
+        doc.sections()
+            .filter(|section| section.level() == 2 && section.title().starts_with(title))
+            .last()
     };
     cx.view.reading = ["Summary", "Hostile Audit"]
         .into_iter()
@@ -185,27 +263,44 @@ fn run(cx: &mut Cx) -> Flow<()> {
         .map(|section| Place::new(&file, section.span()))
         .collect();
     cx.offer(
-        Offer::fixed(Kind::Close, "Close session, and clear its findings", Commit::default().fact("closed", true))
-            .lens(cx.home()),
+        Offer::fixed(
+            Kind::Close,
+            "Close session, and clear its findings",
+            Commit::default().fact("closed", true),
+        )
+        .lens(cx.home()),
     );
     let Some(audit) = audit.filter(|audit| audit.rejects()) else {
         cx.status("done");
-        let files: std::collections::BTreeSet<&str> =
-            cx.view.items.iter().map(|item| item.place.file.as_str()).filter(|other| *other != file).collect();
+        let files: std::collections::BTreeSet<&str> = cx
+            .view
+            .items
+            .iter()
+            .map(|item| item.place.file.as_str())
+            .filter(|other| *other != file)
+            .collect();
         let marked = if files.is_empty() {
             String::new()
         } else {
-            format!(" Findings are underlined in {}.", Vec::from_iter(files).join(", "))
+            format!(
+                " Findings are underlined in {}.",
+                Vec::from_iter(files).join(", ")
+            )
         };
         let notice = Commit::default().notice(format!("Done. The report is {file}.{marked}"));
         return cx.record(&format!("{path}/ended"), "Ending", |_| notice);
     };
     cx.status("redo-advised");
-    let again = Commit::go().withdraw_approval().fact("round", (round + 1, report::audit(&audit)));
+    let again = Commit::go()
+        .withdraw_approval()
+        .fact("round", (round + 1, report::audit(&audit)));
     cx.offer(
         Offer::fixed(
             Kind::Retry,
-            format!("Redo the dialectic, with the audit in hand ({})", count(request.size(), "agent")),
+            format!(
+                "Redo the dialectic, with the audit in hand ({})",
+                count(request.size(), "agent")
+            ),
             again,
         )
         .about([&path])
@@ -213,6 +308,9 @@ fn run(cx: &mut Cx) -> Flow<()> {
     );
     cx.gate(
         cx.home(),
-        format!("NO — REDO. The hostile auditor does not trust this synthesis: {}", audit.counter_argument),
+        format!(
+            "NO — REDO. The hostile auditor does not trust this synthesis: {}",
+            audit.counter_argument
+        ),
     )
 }

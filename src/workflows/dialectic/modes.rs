@@ -112,7 +112,12 @@ static METHODS: [Method; 4] = [
             Phase {
                 role: role!("dialectic", "advocate", Standard, Code),
                 title: "Advocates",
-                words: &["CASE FOR", "ACKNOWLEDGED WEAKNESSES", "WRONG WHEN", "PREREQUISITES"],
+                words: &[
+                    "CASE FOR",
+                    "ACKNOWLEDGED WEAKNESSES",
+                    "WRONG WHEN",
+                    "PREREQUISITES",
+                ],
             },
             Phase {
                 role: role!("dialectic", "counter_advocate", Standard, Code),
@@ -128,7 +133,11 @@ static METHODS: [Method; 4] = [
         agents: [None, None, Some(1)],
         closing: &["KEY TRADEOFF", "REVERSAL CONDITIONS"],
         decisions: &[],
-        angles: &["fitness for the purpose", "cost and risk over time", "ease of changing course"],
+        angles: &[
+            "fitness for the purpose",
+            "cost and risk over time",
+            "ease of changing course",
+        ],
     },
     Method {
         name: "premortem",
@@ -141,7 +150,13 @@ static METHODS: [Method; 4] = [
             Phase {
                 role: role!("dialectic", "optimist", Standard, Code),
                 title: "Optimists",
-                words: &["REAL THREAT", "PREVENTABLE", "ACCEPTED RISK", "UNLIKELY", "ALREADY MITIGATED"],
+                words: &[
+                    "REAL THREAT",
+                    "PREVENTABLE",
+                    "ACCEPTED RISK",
+                    "UNLIKELY",
+                    "ALREADY MITIGATED",
+                ],
             },
             Phase {
                 role: role!("dialectic", "assessor", Judgment, Code),

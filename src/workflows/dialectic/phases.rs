@@ -101,7 +101,10 @@ pub struct Hearing<'h> {
 
 fn angle(angles: &[&str], agent: usize) -> String {
     let again = if agent >= angles.len() {
-        format!(". {} other agents start there too, so look past the obvious", agent / angles.len())
+        format!(
+            ". {} other agents start there too, so look past the obvious",
+            agent / angles.len()
+        )
     } else {
         String::new()
     };
@@ -110,8 +113,17 @@ fn angle(angles: &[&str], agent: usize) -> String {
 
 impl Hearing<'_> {
     pub fn material(&self) -> String {
-        let texts = self.subject.texts.iter().map(|(file, text)| format!("=== {file} ===\n{text}"));
-        let options = self.request.options.iter().zip(1..).map(|(option, number)| format!("Option {number}: {option}"));
+        let texts = self
+            .subject
+            .texts
+            .iter()
+            .map(|(file, text)| format!("=== {file} ===\n{text}"));
+        let options = self
+            .request
+            .options
+            .iter()
+            .zip(1..)
+            .map(|(option, number)| format!("Option {number}: {option}"));
         [self.request.ticket.clone()]
             .into_iter()
             .chain(options)
@@ -128,16 +140,23 @@ impl Hearing<'_> {
         role: &'static Role,
         agent: usize,
     ) -> Step<T> {
-        Step::new(role, format!("Hearing {} {}", role.name.replace('_', " "), agent + 1))
-            .input("project_memory", &self.subject.memory)
-            .input("subject", self.material())
-            .input("lens", &self.request.lens)
-            .input("audit_of_an_earlier_round", self.objection)
+        Step::new(
+            role,
+            format!("Hearing {} {}", role.name.replace('_', " "), agent + 1),
+        )
+        .input("project_memory", &self.subject.memory)
+        .input("subject", self.material())
+        .input("lens", &self.request.lens)
+        .input("audit_of_an_earlier_round", self.objection)
     }
 
     /// In a tradeoff, the number of the option that an agent speaks for or against.
     fn option(&self, agent: usize) -> usize {
-        if self.request.mode == Mode::Tradeoff { agent % self.request.options.len() + 1 } else { 0 }
+        if self.request.mode == Mode::Tradeoff {
+            agent % self.request.options.len() + 1
+        } else {
+            0
+        }
     }
 
     fn turn_on_option(&self, agent: usize) -> usize {
@@ -148,33 +167,56 @@ impl Hearing<'_> {
         let (mode, method) = (self.request.mode, self.request.mode.method());
         let opening = |cx: &mut Cx, agent: usize| {
             cx.agent(&format!("{}/1/{agent}", self.path), || {
-                let (subject, option, focus) = (self.subject.clone(), self.option(agent), self.request.ticket.clone());
+                let (subject, option, focus) = (
+                    self.subject.clone(),
+                    self.option(agent),
+                    self.request.ticket.clone(),
+                );
                 let step = self
                     .step(&method.phases[0].role, agent)
                     .choice("points.rating", method.phases[0].words)
-                    .input("your_angle", angle(method.angles, self.turn_on_option(agent)));
-                step.input("your_option", if option > 0 { format!("Option {option}") } else { String::new() }).check(
-                    move |opening: &mut Opening, check| {
-                        if matches!(mode, Mode::Ideate | Mode::Premortem)
-                            && !(3..=5).contains(&opening.points.len())
-                            && !check.asked_before
-                        {
-                            return Err("Give three to five points.".to_owned());
-                        }
-                        let (grounds, mut missing) =
-                            (Grounds { documents: vec![focus.clone()], diff: subject.diff.clone() }, Vec::new());
-                        for point in &mut opening.points {
-                            point.option = option;
-                            match subject.texts.iter().find(|(_, text)| quote::contains(text, &point.at.quote)) {
-                                Some((file, _)) => {
-                                    (point.at.path, point.at.evidence) = (Some(file.clone()), Evidence::Present)
-                                }
-                                None => missing.extend(grounds.verify(&mut point.at, check).err()),
-                            }
-                        }
-                        Grounds::object(missing, check)
+                    .input(
+                        "your_angle",
+                        angle(method.angles, self.turn_on_option(agent)),
+                    );
+                step.input(
+                    "your_option",
+                    if option > 0 {
+                        format!("Option {option}")
+                    } else {
+                        String::new()
                     },
                 )
+                .check(move |opening: &mut Opening, check| {
+                    if matches!(mode, Mode::Ideate | Mode::Premortem)
+                        && !(3..=5).contains(&opening.points.len())
+                        && !check.asked_before
+                    {
+                        return Err("Give three to five points.".to_owned());
+                    }
+                    let (grounds, mut missing) = (
+                        Grounds {
+                            documents: vec![focus.clone()],
+                            diff: subject.diff.clone(),
+                        },
+                        Vec::new(),
+                    );
+                    for point in &mut opening.points {
+                        point.option = option;
+                        match subject
+                            .texts
+                            .iter()
+                            .find(|(_, text)| quote::contains(text, &point.at.quote))
+                        {
+                            Some((file, _)) => {
+                                (point.at.path, point.at.evidence) =
+                                    (Some(file.clone()), Evidence::Present)
+                            }
+                            None => missing.extend(grounds.verify(&mut point.at, check).err()),
+                        }
+                    }
+                    Grounds::object(missing, check)
+                })
             })
         };
         Ok(cx
@@ -190,34 +232,64 @@ impl Hearing<'_> {
             cx.agent(&format!("{}/2/{agent}", self.path), || {
                 // A counter-advocate sees one case.
                 let option = self.option(agent);
-                let seen: Vec<(usize, &Point)> =
-                    (1..).zip(points).filter(|(_, point)| point.option == option).collect();
+                let seen: Vec<(usize, &Point)> = (1..)
+                    .zip(points)
+                    .filter(|(_, point)| point.option == option)
+                    .collect();
                 let numbers: Vec<usize> = seen.iter().map(|(number, _)| *number).collect();
                 let step = self
                     .step(&phase.role, agent)
                     .choice("responses.verdict", phase.words)
                     .input("points", report::numbered(seen.into_iter()))
-                    .input("your_angle", angle(LATER_ANGLES, self.turn_on_option(agent)));
+                    .input(
+                        "your_angle",
+                        angle(LATER_ANGLES, self.turn_on_option(agent)),
+                    );
                 step.check(move |opposition: &mut Opposition, _| {
-                    opposition.responses.retain(|response| numbers.contains(&response.number));
+                    opposition
+                        .responses
+                        .retain(|response| numbers.contains(&response.number));
 
                     each_answered(numbers.iter().copied().filter(|_| option == 0), |number| {
-                        opposition.responses.iter().any(|response| response.number == number)
+                        opposition
+                            .responses
+                            .iter()
+                            .any(|response| response.number == number)
                     })
                 })
             })
         };
         Ok(cx
-            .all(0..if points.is_empty() { 0 } else { self.request.counts()[1] }, opposition)?
+            .all(
+                0..if points.is_empty() {
+                    0
+                } else {
+                    self.request.counts()[1]
+                },
+                opposition,
+            )?
             .into_iter()
             .map(|opposition: Opposition| opposition.responses)
             .collect())
     }
 
-    pub fn judge(&self, cx: &mut Cx, points: &[Point], responses: &[Vec<Response>]) -> Flow<Vec<Judgment>> {
+    pub fn judge(
+        &self,
+        cx: &mut Cx,
+        points: &[Point],
+        responses: &[Vec<Response>],
+    ) -> Flow<Vec<Judgment>> {
         let method = self.request.mode.method();
-        let last = if self.request.mode == Mode::Tradeoff { self.request.options.len() } else { points.len() };
-        let headings = if method.decisions.is_empty() { method.closing } else { method.decisions };
+        let last = if self.request.mode == Mode::Tradeoff {
+            self.request.options.len()
+        } else {
+            points.len()
+        };
+        let headings = if method.decisions.is_empty() {
+            method.closing
+        } else {
+            method.decisions
+        };
         let judgment = |cx: &mut Cx, agent: usize| {
             cx.agent(&format!("{}/3/{agent}", self.path), || {
                 let step = self
@@ -226,31 +298,50 @@ impl Hearing<'_> {
                     .choice("closing.heading", headings)
                     .input("points", report::points(points))
                     .input("responses", report::responses(responses));
-                step.input("your_angle", angle(LATER_ANGLES, agent)).check(move |judgment: &mut Judgment, _| {
-                    judgment.rulings.retain(|ruling| (1..=last).contains(&ruling.number));
+                step.input("your_angle", angle(LATER_ANGLES, agent)).check(
+                    move |judgment: &mut Judgment, _| {
+                        judgment
+                            .rulings
+                            .retain(|ruling| (1..=last).contains(&ruling.number));
 
-                    let ruled = |number| judgment.rulings.iter().any(|ruling| ruling.number == number);
-                    each_answered(1..=last, |number| {
-                        ruled(number)
-                            || judgment
-                                .duplicates
+                        let ruled = |number| {
+                            judgment
+                                .rulings
                                 .iter()
-                                .any(|duplicate| duplicate.number == number && ruled(duplicate.of))
-                    })?;
+                                .any(|ruling| ruling.number == number)
+                        };
+                        each_answered(1..=last, |number| {
+                            ruled(number)
+                                || judgment.duplicates.iter().any(|duplicate| {
+                                    duplicate.number == number && ruled(duplicate.of)
+                                })
+                        })?;
 
-                    if judgment.closing.len() == method.closing.len().max(1) {
-                        Ok(())
-                    } else {
-                        Err(format!(
-                            "`closing` needs {}: {}.",
-                            if method.closing.is_empty() { "one of" } else { "each of" },
-                            headings.join(", ")
-                        ))
-                    }
-                })
+                        if judgment.closing.len() == method.closing.len().max(1) {
+                            Ok(())
+                        } else {
+                            Err(format!(
+                                "`closing` needs {}: {}.",
+                                if method.closing.is_empty() {
+                                    "one of"
+                                } else {
+                                    "each of"
+                                },
+                                headings.join(", ")
+                            ))
+                        }
+                    },
+                )
             })
         };
-        cx.all(0..if points.is_empty() { 0 } else { self.request.counts()[2] }, judgment)
+        cx.all(
+            0..if points.is_empty() {
+                0
+            } else {
+                self.request.counts()[2]
+            },
+            judgment,
+        )
     }
 
     pub fn audit(&self, cx: &mut Cx, synthesis: &str) -> Flow<Audit> {

@@ -3,7 +3,8 @@
 use super::phases::{Hearing, Point, Response};
 use super::{modes, report};
 use crate::flow::{
-    Branching, Brief, Checkout, Commit, Cx, Effect, Existing, Flow, Offering, Opened, Report, Step, Writer,
+    Branching, Brief, Checkout, Commit, Cx, Effect, Existing, Flow, Offering, Opened, Report, Step,
+    Writer,
 };
 use crate::proof::{Observation, Seen};
 use crate::text;
@@ -15,7 +16,12 @@ pub fn run(cx: &mut Cx, hearing: &Hearing, points: &[Point]) -> Flow<Vec<Vec<Res
     let claims: Vec<String> = points
         .iter()
         .zip(1..)
-        .map(|(point, number)| format!("The fault ({number}) is absent: {}", text::one_line(&point.title)))
+        .map(|(point, number)| {
+            format!(
+                "The fault ({number}) is absent: {}",
+                text::one_line(&point.title)
+            )
+        })
         .collect();
     if !points.is_empty() && !cx.has(&removed) {
         let commands = cx.usual_commands()?;
@@ -26,10 +32,17 @@ pub fn run(cx: &mut Cx, hearing: &Hearing, points: &[Point]) -> Flow<Vec<Vec<Res
                 "--test-first needs a test command. Set `test` in socratic.toml, then resume.",
             );
         }
-        let checkout: Checkout =
-            cx.effect(&format!("{path}/checkout"), "Checking the repository", Effect::Checkout { base: None })?;
+        let checkout: Checkout = cx.effect(
+            &format!("{path}/checkout"),
+            "Checking the repository",
+            Effect::Checkout { base: None },
+        )?;
         let commands = commands.with_files(&checkout.included);
-        let uncommitted = if checkout.uncommitted { " Your uncommitted changes will not be in it." } else { "" };
+        let uncommitted = if checkout.uncommitted {
+            " Your uncommitted changes will not be in it."
+        } else {
+            ""
+        };
         let message = format!(
             "Let an agent write and run a test for each finding, in a worktree that is thrown away.{uncommitted}\n{}",
             commands.lines().join("\n")
@@ -45,13 +58,18 @@ pub fn run(cx: &mut Cx, hearing: &Hearing, points: &[Point]) -> Flow<Vec<Vec<Res
             |_| Ok(message),
         )?;
         cx.at(&format!("{}-tests", cx.name), |cx| {
-            let open = Branching::Open { base: checkout.commit.clone(), existing: Existing::Replace };
+            let open = Branching::Open {
+                base: checkout.commit.clone(),
+                existing: Existing::Replace,
+            };
             cx.branching::<Opened>(&format!("{path}/open"), "Making a worktree", &permit, open)?;
             cx.set_up(&format!("{path}/setup"), &permit)?;
             if !cx.has(&format!("{path}/writer")) {
                 let baseline = format!("{path}/open/baseline");
                 let before = cx.first_checks(&baseline, &permit, Offering::IfNamed)?;
-                let retry = Commit::go().forget(&format!("{path}/open")).forget(&format!("{path}/setup"));
+                let retry = Commit::go()
+                    .forget(&format!("{path}/open"))
+                    .forget(&format!("{path}/setup"));
                 cx.require_running_suite(&baseline, &permit, &before, |_| retry)?;
             }
             cx.agent::<Report>(&format!("{path}/writer"), || {
@@ -73,15 +91,31 @@ pub fn run(cx: &mut Cx, hearing: &Hearing, points: &[Point]) -> Flow<Vec<Vec<Res
     let observations: Vec<Observation> = cx.facts_under(&proof);
     let response = |(claim, number): (&String, usize)| {
         let (verdict, reason) = match observations.iter().rfind(|run| run.behavior == *claim) {
-            Some(run) if run.seen == Seen::Failed => {
-                ("CONCEDE", format!("The daemon saw `{}` fail: {}", run.test.name, text::headline(&run.output, 400)))
-            }
-            Some(run) if run.seen == Seen::Passed => {
-                ("REBUT", format!("The daemon saw `{}` pass, which refutes this.", run.test.name))
-            }
-            _ => ("CONTEXTUALIZE", "No test of this was seen to run.".to_owned()),
+            Some(run) if run.seen == Seen::Failed => (
+                "CONCEDE",
+                format!(
+                    "The daemon saw `{}` fail: {}",
+                    run.test.name,
+                    text::headline(&run.output, 400)
+                ),
+            ),
+            Some(run) if run.seen == Seen::Passed => (
+                "REBUT",
+                format!(
+                    "The daemon saw `{}` pass, which refutes this.",
+                    run.test.name
+                ),
+            ),
+            _ => (
+                "CONTEXTUALIZE",
+                "No test of this was seen to run.".to_owned(),
+            ),
         };
-        Response { number, verdict: verdict.to_owned(), reason }
+        Response {
+            number,
+            verdict: verdict.to_owned(),
+            reason,
+        }
     };
     Ok(vec![claims.iter().zip(1..).map(response).collect()])
 }

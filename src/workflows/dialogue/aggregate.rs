@@ -24,18 +24,31 @@ fn positions(debates: &[Debate], agreed: bool) -> String {
             "{}: {} {}",
             debate.unit.id,
             point.problem,
-            point.agreed.as_ref().map_or(String::new(), |fix| format!("Agreed: {fix}"))
+            point
+                .agreed
+                .as_ref()
+                .map_or(String::new(), |fix| format!("Agreed: {fix}"))
         )
     };
     render::bullets(debates.iter().flat_map(|debate| {
-        debate.points.iter().filter(|point| point.agreed.is_some() == agreed).map(move |point| line(debate, point))
+        debate
+            .points
+            .iter()
+            .filter(|point| point.agreed.is_some() == agreed)
+            .map(move |point| line(debate, point))
     }))
 }
 
 pub fn run(cx: &mut Cx, attempt: &str, debates: &[Debate]) -> Flow<Aggregated> {
-    let (path, file) = (format!("{attempt}/aggregator"), chunks::file(cx.name, "aggregated-findings"));
+    let (path, file) = (
+        format!("{attempt}/aggregator"),
+        chunks::file(cx.name, "aggregated-findings"),
+    );
     let aggregation: Aggregation = cx.agent(&path, || {
-        let parts: Vec<(String, String)> = debates.iter().flat_map(|debate| debate.unit.parts.clone()).collect();
+        let parts: Vec<(String, String)> = debates
+            .iter()
+            .flat_map(|debate| debate.unit.parts.clone())
+            .collect();
         Step::new(&roles::AGGREGATOR, "Checking across the chunks")
             .input(
                 "chunks",
@@ -48,26 +61,47 @@ pub fn run(cx: &mut Cx, attempt: &str, debates: &[Debate]) -> Flow<Aggregated> {
             .input("agreed_changes", positions(debates, true))
             .input("open_findings", positions(debates, false))
             .check(move |aggregation: &mut Aggregation, check| {
-                let passages = aggregation.issues.iter_mut().flat_map(|issue| &mut issue.passages);
+                let passages = aggregation
+                    .issues
+                    .iter_mut()
+                    .flat_map(|issue| &mut issue.passages);
                 Grounds::object(
-                    passages.filter_map(|passage| debate::verify(passage, &parts, check).err()).collect(),
+                    passages
+                        .filter_map(|passage| debate::verify(passage, &parts, check).err())
+                        .collect(),
                     check,
                 )
             })
     })?;
-    let unsettled = || aggregation.issues.iter().filter(|issue| issue.resolution.is_empty());
-    let quotes = |debate: &Debate, words: &str| debate.unit.parts.iter().any(|(_, text)| quote::contains(text, words));
+    let unsettled = || {
+        aggregation
+            .issues
+            .iter()
+            .filter(|issue| issue.resolution.is_empty())
+    };
+    let quotes = |debate: &Debate, words: &str| {
+        debate
+            .unit
+            .parts
+            .iter()
+            .any(|(_, text)| quote::contains(text, words))
+    };
     let mut again: Vec<&Debate> = debates
         .iter()
         .filter(|debate| {
             !debate.approved
-                || unsettled().flat_map(|issue| &issue.passages).any(|passage| quotes(debate, &passage.quote))
+                || unsettled()
+                    .flat_map(|issue| &issue.passages)
+                    .any(|passage| quotes(debate, &passage.quote))
         })
         .collect();
     if again.is_empty() && unsettled().count() > 0 {
         again = debates.iter().collect();
     }
-    let again: Vec<String> = again.into_iter().map(|debate| debate.unit.id.clone()).collect();
+    let again: Vec<String> = again
+        .into_iter()
+        .map(|debate| debate.unit.id.clone())
+        .collect();
     let rows: String = debates
         .iter()
         .map(|debate| {
@@ -75,23 +109,38 @@ pub fn run(cx: &mut Cx, attempt: &str, debates: &[Debate]) -> Flow<Aggregated> {
                 "\n| {} | {}/5 | {} |",
                 debate.unit.id,
                 debate.score,
-                if debate.approved { "APPROVED" } else { "OPEN HOLDS" }
+                if debate.approved {
+                    "APPROVED"
+                } else {
+                    "OPEN HOLDS"
+                }
             )
         })
         .collect();
     let issues = aggregation.issues.iter().map(|issue| {
-        let quoted: Vec<String> = issue.passages.iter().map(|passage| finding::quoted(&passage.quote)).collect();
+        let quoted: Vec<String> = issue
+            .passages
+            .iter()
+            .map(|passage| finding::quoted(&passage.quote))
+            .collect();
         format!(
             "{} {} Resolution: {}",
             issue.problem,
             quoted.join(" and "),
-            if issue.resolution.is_empty() { "none yet." } else { &issue.resolution }
+            if issue.resolution.is_empty() {
+                "none yet."
+            } else {
+                &issue.resolution
+            }
         )
     });
     let gate = if again.is_empty() {
         "APPROVED".to_owned()
     } else {
-        format!("NEEDS_WORK\n\nChunks requiring re-review: {}", again.join(", "))
+        format!(
+            "NEEDS_WORK\n\nChunks requiring re-review: {}",
+            again.join(", ")
+        )
     };
     let text = format!(
         "| Chunk | Score | Status |\n|---|---|---|{rows}\n\n## Open Findings\n{}\n\n## Cross-Chunk Issues\n{}\n\n## Aggregated Gate\n{gate}",
@@ -99,16 +148,29 @@ pub fn run(cx: &mut Cx, attempt: &str, debates: &[Debate]) -> Flow<Aggregated> {
         render::bullets(issues)
     );
     let written = Commit::default()
-        .patch(&file, Patch::Create { text: format!("# Aggregated Findings: {}\n", cx.name) })
+        .patch(
+            &file,
+            Patch::Create {
+                text: format!("# Aggregated Findings: {}\n", cx.name),
+            },
+        )
         .patch(&file, Patch::entry(&path, "Per-Chunk Status", &text));
-    cx.record(&format!("{path}/written"), "Writing the aggregated findings", |_| written)?;
+    cx.record(
+        &format!("{path}/written"),
+        "Writing the aggregated findings",
+        |_| written,
+    )?;
     cx.own(&file);
     let point = |(issue, number): (roles::CrossIssue, usize)| Point {
         id: format!("{path}/{number}"),
         label: "Across chunks".to_owned(),
         problem: issue.problem,
         agreed: Some(issue.resolution.clone()).filter(|resolution| !resolution.is_empty()),
-        fix: if issue.resolution.is_empty() { "decide between them.".to_owned() } else { issue.resolution },
+        fix: if issue.resolution.is_empty() {
+            "decide between them.".to_owned()
+        } else {
+            issue.resolution
+        },
         passages: issue.passages,
         entry: (file.clone(), path.clone()),
         overruled: false,

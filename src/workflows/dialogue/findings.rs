@@ -13,23 +13,35 @@ use crate::view::{Kind, Offer, Place};
 /// Underlines each open point on the reviewed text.
 pub fn show(cx: &mut Cx, thread: &str, points: &[Point]) {
     for (point, number) in points.iter().zip(1..).filter(|(point, _)| !point.overruled) {
-        if cx.ruling(&point.id).is_some_and(|ruling| ruling != Ruling::Accepted) {
+        if cx
+            .ruling(&point.id)
+            .is_some_and(|ruling| ruling != Ruling::Accepted)
+        {
             offer_amendment(cx, point, number);
         }
         if cx.has(&format!("applied/{}", point.id)) {
             continue;
         }
         let marked = cx.doc(&point.entry.0).and_then(|doc| {
-            Some(doc.index().span(
-                doc.text(),
-                doc.index().line(doc.text().find(&format!("<!-- {} -->", point.entry.1))?).saturating_sub(1),
-            ))
+            Some(
+                doc.index().span(
+                    doc.text(),
+                    doc.index()
+                        .line(doc.text().find(&format!("<!-- {} -->", point.entry.1))?)
+                        .saturating_sub(1),
+                ),
+            )
         });
         let entry = marked.map_or(cx.home(), |span| Place::new(&point.entry.0, span));
         for (index, passage) in point.passages.iter().enumerate() {
-            let (sources, heading): (Vec<_>, Vec<_>) = cx.source(&passage.document).into_iter().unzip();
-            let quotes = Vec::from_iter(Some(passage.quote.clone()).filter(|quote| !quote.is_empty()));
-            let (word, remedy) = point.agreed.as_ref().map_or(("Fix", &point.fix), |agreed| ("Agreed", agreed));
+            let (sources, heading): (Vec<_>, Vec<_>) =
+                cx.source(&passage.document).into_iter().unzip();
+            let quotes =
+                Vec::from_iter(Some(passage.quote.clone()).filter(|quote| !quote.is_empty()));
+            let (word, remedy) = point
+                .agreed
+                .as_ref()
+                .map_or(("Fix", &point.fix), |agreed| ("Agreed", agreed));
             let message = format!("{}: {} {word}: {remedy}", point.label, point.problem);
             let finding = Finding {
                 number,
@@ -40,15 +52,24 @@ pub fn show(cx: &mut Cx, thread: &str, points: &[Point]) {
                 heading: heading.into_iter().next().unwrap_or(entry.clone()),
                 minor: point.minor,
             };
-            let (file, headline, offers) =
-                (thread.to_owned(), text::headline(&point.problem, 100), cx.view.offers.len());
+            let (file, headline, offers) = (
+                thread.to_owned(),
+                text::headline(&point.problem, 100),
+                cx.view.offers.len(),
+            );
             cx.raise(&point.id, finding, &sources, move |ruling, input| {
                 let words = match ruling {
                     Ruling::Rebutted(reason) => format!("Rebutted: {headline} {reason}"),
                     other => format!("{other:?}: {headline}"),
                 };
-                Commit { arm: *ruling == Ruling::Accepted, ..Commit::default() }
-                    .patch(&file, thread::from_developer(&input.now, &render::block(&words)))
+                Commit {
+                    arm: *ruling == Ruling::Accepted,
+                    ..Commit::default()
+                }
+                .patch(
+                    &file,
+                    thread::from_developer(&input.now, &render::block(&words)),
+                )
             });
             // A point with several passages has one set of offers, which stands at each of them.
             if index > 0 {
@@ -56,7 +77,9 @@ pub fn show(cx: &mut Cx, thread: &str, points: &[Point]) {
                     cx.view
                         .offers
                         .iter_mut()
-                        .filter(|offer| offer.kind == repeated.kind && offer.subject == repeated.subject)
+                        .filter(|offer| {
+                            offer.kind == repeated.kind && offer.subject == repeated.subject
+                        })
                         .for_each(|offer| offer.places.extend(repeated.places.clone()));
                 }
             }
@@ -66,7 +89,10 @@ pub fn show(cx: &mut Cx, thread: &str, points: &[Point]) {
 
 /// The developer has overruled the critic, so the project's own prompt can say so from now on.
 fn offer_amendment(cx: &mut Cx, point: &Point, number: usize) {
-    let (path, headline) = (format!("amended/{}", point.id), text::headline(&point.problem, 160));
+    let (path, headline) = (
+        format!("amended/{}", point.id),
+        text::headline(&point.problem, 160),
+    );
     if cx.has(&path) {
         return;
     }
@@ -75,18 +101,44 @@ fn offer_amendment(cx: &mut Cx, point: &Point, number: usize) {
     } else {
         String::new()
     };
-    let folder = cx.project.prompts_folder.as_deref().unwrap_or("socratic-prompts");
+    let folder = cx
+        .project
+        .prompts_folder
+        .as_deref()
+        .unwrap_or("socratic-prompts");
     let file = format!("{folder}/dialogue/critic.md");
     let line = render::inline(&format!(
         "In this project, do not raise points like this one, which the developer has overruled: {headline}{why}"
     ));
     let mut commit = Commit::default()
         .fact(&path, true)
-        .patch(&file, Patch::Create { text: roles::CRITIC.prompt.to_owned() })
-        .patch(&file, Patch::Append { section: None, key: line.clone(), body: line });
+        .patch(
+            &file,
+            Patch::Create {
+                text: roles::CRITIC.prompt.to_owned(),
+            },
+        )
+        .patch(
+            &file,
+            Patch::Append {
+                section: None,
+                key: line.clone(),
+                body: line,
+            },
+        );
     if cx.project.prompts_folder.is_none() {
-        commit = commit.patch("socratic.toml", Patch::Line { line: format!("prompts = \"{folder}\"") });
+        commit = commit.patch(
+            "socratic.toml",
+            Patch::Line {
+                line: format!("prompts = \"{folder}\""),
+            },
+        );
     }
-    let title = format!("Amend the critic's prompt: do not raise “{}”", text::headline(&headline, 50));
-    cx.offer(Offer::fixed(Kind::Fix, title, commit.notice(format!("Added to {file}."))).subject(number));
+    let title = format!(
+        "Amend the critic's prompt: do not raise “{}”",
+        text::headline(&headline, 50)
+    );
+    cx.offer(
+        Offer::fixed(Kind::Fix, title, commit.notice(format!("Added to {file}."))).subject(number),
+    );
 }

@@ -58,14 +58,28 @@ fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Commit, 
         if request.ticket.trim().is_empty() {
             return Err("Name a document to review, or a topic to design.".to_owned());
         }
-        request.documents.push(request.out.get_or_insert_with(|| format!("docs/planning/{name}.md")).clone());
+        request.documents.push(
+            request
+                .out
+                .get_or_insert_with(|| format!("docs/planning/{name}.md"))
+                .clone(),
+        );
     }
     let named = request
         .documents
         .iter()
         .map(|file| format!("Document: {}\n", render::code(file)))
-        .chain(request.diff.iter().map(|base| format!("Diff against: {}\n", render::code(base))));
-    Ok(super::opening(&request, &thread_file(name), format!("# Discussion: {name}\n\n{}", named.collect::<String>())))
+        .chain(
+            request
+                .diff
+                .iter()
+                .map(|base| format!("Diff against: {}\n", render::code(base))),
+        );
+    Ok(super::opening(
+        &request,
+        &thread_file(name),
+        format!("# Discussion: {name}\n\n{}", named.collect::<String>()),
+    ))
 }
 
 fn design(cx: &mut Cx, topic: &str, out: &str) -> Flow<()> {
@@ -80,22 +94,37 @@ fn design(cx: &mut Cx, topic: &str, out: &str) -> Flow<()> {
     }
     let file = out.to_owned();
     let write = move |design: Design, _: &str| {
-        let headings: Vec<String> = design.sections.iter().map(|section| render::inline(&section.heading)).collect();
+        let headings: Vec<String> = design
+            .sections
+            .iter()
+            .map(|section| render::inline(&section.heading))
+            .collect();
         let sections: Vec<_> = headings
             .iter()
             .zip(&design.sections)
             .map(|(heading, section)| (heading.as_str(), render::block(&section.text)))
             .collect();
-        Commit::default().patch(&file, Patch::Create { text: render::document(&design.title, &sections) })
+        Commit::default().patch(
+            &file,
+            Patch::Create {
+                text: render::document(&design.title, &sections),
+            },
+        )
     };
-    cx.agent("design", || Step::new(&roles::PLANNER, "Writing the design").input("topic", topic).writes(write))
-        .map(drop)
+    cx.agent("design", || {
+        Step::new(&roles::PLANNER, "Writing the design")
+            .input("topic", topic)
+            .writes(write)
+    })
+    .map(drop)
 }
 
 fn run(cx: &mut Cx) -> Flow<()> {
     let file = thread_file(cx.name);
     let thread = cx.main(&file)?;
-    let Some(request) = super::request::<Request>(cx) else { return foreign::show(cx, &file, &thread) };
+    let Some(request) = super::request::<Request>(cx) else {
+        return foreign::show(cx, &file, &thread);
+    };
     if let Some(status) = cx.fact::<String>("closed") {
         cx.status(&status);
         let aggregated = chunks::file(cx.name, "aggregated-findings");
@@ -105,49 +134,103 @@ fn run(cx: &mut Cx) -> Flow<()> {
     }
     cx.status("reviewing");
     offer_reply(cx, &file);
-    request.out.iter().try_for_each(|out| design(cx, &request.ticket, out))?;
+    request
+        .out
+        .iter()
+        .try_for_each(|out| design(cx, &request.ticket, out))?;
     let attempt: Attempt = cx.fact(ATTEMPT).unwrap_or_default();
     let path = format!("{ATTEMPT}/{}", attempt.number);
     let diff: Option<String> = request
         .diff
         .as_ref()
-        .map(|base| cx.effect(&format!("{path}/diff"), "Taking the diff", Effect::Diff { base: Some(base.clone()) }))
+        .map(|base| {
+            cx.effect(
+                &format!("{path}/diff"),
+                "Taking the diff",
+                Effect::Diff {
+                    base: Some(base.clone()),
+                },
+            )
+        })
         .transpose()?;
-    let units: Vec<Unit> = cx.pin(&format!("{path}/units"), "Reading what is under review", |cx| {
-        let documents = request
-            .documents
-            .iter()
-            .map(|file| Ok((file.clone(), super::named_text(cx, file)?)))
-            .collect::<Flow<Vec<_>>>()?;
-        match diff {
-            Some(diff) if diff.is_empty() => {
-                cx.offer(Offer::fixed(Kind::Retry, "Retry", Commit::go().forget(&format!("{path}/diff"))));
-                cx.stop(Code::Failed, cx.home(), "The diff is empty, so there is nothing to review.")
+    let units: Vec<Unit> = cx.pin(
+        &format!("{path}/units"),
+        "Reading what is under review",
+        |cx| {
+            let documents = request
+                .documents
+                .iter()
+                .map(|file| Ok((file.clone(), super::named_text(cx, file)?)))
+                .collect::<Flow<Vec<_>>>()?;
+            match diff {
+                Some(diff) if diff.is_empty() => {
+                    cx.offer(Offer::fixed(
+                        Kind::Retry,
+                        "Retry",
+                        Commit::go().forget(&format!("{path}/diff")),
+                    ));
+                    cx.stop(
+                        Code::Failed,
+                        cx.home(),
+                        "The diff is empty, so there is nothing to review.",
+                    )
+                }
+                diff => Ok(chunks::cut(documents, diff)),
             }
-            diff => Ok(chunks::cut(documents, diff)),
-        }
-    })?;
+        },
+    )?;
     let earlier: String = cx.pin(&format!("{path}/earlier"), "Reading the thread", |_| {
-        Ok(if attempt.number == 0 { String::new() } else { thread::earlier(&thread) })
+        Ok(if attempt.number == 0 {
+            String::new()
+        } else {
+            thread::earlier(&thread)
+        })
     })?;
     let name = cx.name.to_owned();
     let opening = chunks::announce(&name, &path, &units);
-    cx.record(&format!("{path}/pipeline"), "Choosing the pipeline", |_| opening)?;
+    cx.record(&format!("{path}/pipeline"), "Choosing the pipeline", |_| {
+        opening
+    })?;
 
     let mut debates: Vec<Debate> = units
         .iter()
-        .map(|unit| Debate::new(&name, unit, &units, attempt.takes.get(&unit.id).copied().unwrap_or(0), &earlier))
+        .map(|unit| {
+            Debate::new(
+                &name,
+                unit,
+                &units,
+                attempt.takes.get(&unit.id).copied().unwrap_or(0),
+                &earlier,
+            )
+        })
         .collect();
     let finished = cx.all(&mut debates, |cx, debate| debate.run(cx)).map(drop);
-    let aggregated = finished.and_then(|()| (units.len() > 1).then(|| aggregate::run(cx, &path, &debates)).transpose());
-    let mut points: Vec<Point> = debates.iter().flat_map(|debate| debate.points.clone()).collect();
-    points.extend(aggregated.iter().flatten().flat_map(|aggregated| aggregated.points.clone()));
+    let aggregated = finished.and_then(|()| {
+        (units.len() > 1)
+            .then(|| aggregate::run(cx, &path, &debates))
+            .transpose()
+    });
+    let mut points: Vec<Point> = debates
+        .iter()
+        .flat_map(|debate| debate.points.clone())
+        .collect();
+    points.extend(
+        aggregated
+            .iter()
+            .flatten()
+            .flat_map(|aggregated| aggregated.points.clone()),
+    );
     findings::show(cx, &file, &points);
     let aggregated = aggregated?;
-    let (record, history) = aggregated.as_ref().map_or((file.clone(), debates[0].history(cx)), |aggregated| {
-        (aggregated.file.clone(), aggregated.text.clone())
-    });
-    let failed = aggregated.as_ref().map(|aggregated| aggregated.again.clone()).unwrap_or_default();
+    let (record, history) = aggregated
+        .as_ref()
+        .map_or((file.clone(), debates[0].history(cx)), |aggregated| {
+            (aggregated.file.clone(), aggregated.text.clone())
+        });
+    let failed = aggregated
+        .as_ref()
+        .map(|aggregated| aggregated.again.clone())
+        .unwrap_or_default();
     let gate = final_gate(cx, &path, &record, &units, history, &failed)?;
     let holds = !failed.is_empty() || gate.holds();
     read_verdict(cx, &record);
@@ -156,20 +239,33 @@ fn run(cx: &mut Cx) -> Flow<()> {
     cx.status(if holds { "hold" } else { "ship" });
     if !holds {
         return cx.record(&format!("{path}/shipped"), "Ending the review", |_| {
-            Commit::default().fact("closed", "ship").notice("The review has ended: SHIP.")
+            Commit::default()
+                .fact("closed", "ship")
+                .notice("The review has ended: SHIP.")
         });
     }
-    let mut again = Attempt { number: attempt.number + 1, ..attempt };
+    let mut again = Attempt {
+        number: attempt.number + 1,
+        ..attempt
+    };
     let named = |unit: &&Unit| failed.contains(&unit.id) || gate.chunks.contains(&unit.id);
     units
         .iter()
         .filter(|unit| named(unit) || !units.iter().any(|other| named(&other)))
         .for_each(|unit| *again.takes.entry(unit.id.clone()).or_default() += 1);
-    cx.offer(Offer::fixed(Kind::Close, "Close session, on HOLD", Commit::default().fact("closed", "hold")));
+    cx.offer(Offer::fixed(
+        Kind::Close,
+        "Close session, on HOLD",
+        Commit::default().fact("closed", "hold"),
+    ));
     cx.offer(
-        Offer::fixed(Kind::Retry, "Retry: run the review again", Commit::go().fact(ATTEMPT, again))
-            .about([&path])
-            .lens(cx.home()),
+        Offer::fixed(
+            Kind::Retry,
+            "Retry: run the review again",
+            Commit::go().fact(ATTEMPT, again),
+        )
+        .about([&path])
+        .lens(cx.home()),
     );
     cx.gate(
         cx.home(),
@@ -182,8 +278,14 @@ fn run(cx: &mut Cx) -> Flow<()> {
 
 /// The lead's last entry, if the file has one, is what the terminal shows.
 fn read_verdict(cx: &mut Cx, file: &str) {
-    let last =
-        |doc: &crate::doc::Doc| Some(doc.sections().filter(|entry| entry.key().ends_with("lead")).last()?.span());
+    let last = |doc: &crate::doc::Doc| {
+        Some(
+            doc.sections()
+                .filter(|entry| entry.key().ends_with("lead"))
+                .last()?
+                .span(),
+        )
+    };
     if let Some(lead) = cx.doc(file).and_then(|doc| last(&doc)) {
         cx.view.reading = vec![Place::new(file, lead)];
     }
@@ -192,23 +294,45 @@ fn read_verdict(cx: &mut Cx, file: &str) {
 fn offer_reply(cx: &mut Cx, file: &str) {
     let file = file.to_owned();
     let reply = move |input: &Input| match input.text.as_str() {
-        "" => Err("Type your reply at the end of the thread, or give it with `socratic say`.".to_owned()),
-        words => Ok(Commit::default()
-            .push("replies", words)
-            .patch(&file, thread::from_developer(&input.now, &render::block(words)))),
+        "" => Err(
+            "Type your reply at the end of the thread, or give it with `socratic say`.".to_owned(),
+        ),
+        words => Ok(Commit::default().push("replies", words).patch(
+            &file,
+            thread::from_developer(&input.now, &render::block(words)),
+        )),
     };
-    cx.offer(Offer::new(Kind::Say, "Add your reply to the thread", reply).asks("Your reply", false));
+    cx.offer(
+        Offer::new(Kind::Say, "Add your reply to the thread", reply).asks("Your reply", false),
+    );
 }
 
-fn final_gate(cx: &mut Cx, path: &str, record: &str, units: &[Unit], history: String, failed: &[String]) -> Flow<Gate> {
+fn final_gate(
+    cx: &mut Cx,
+    path: &str,
+    record: &str,
+    units: &[Unit],
+    history: String,
+    failed: &[String],
+) -> Flow<Gate> {
     let (id, record, failed) = (format!("{path}/lead"), record.to_owned(), failed.to_vec());
     cx.agent(&id.clone(), || {
         Step::new(&roles::LEAD, "Deciding at the final gate")
-            .input("under_review", if let [whole] = units { whole.labelled() } else { chunks::outline(units) })
+            .input(
+                "under_review",
+                if let [whole] = units {
+                    whole.labelled()
+                } else {
+                    chunks::outline(units)
+                },
+            )
             .input("thread", history)
             .check(|gate: &mut Gate, _| gate.check())
             .writes(move |gate, now| {
-                Commit::default().patch(&record, thread::entry(&id, now, "Lead", &thread::lead(&gate, &failed)))
+                Commit::default().patch(
+                    &record,
+                    thread::entry(&id, now, "Lead", &thread::lead(&gate, &failed)),
+                )
             })
     })
 }

@@ -18,24 +18,28 @@ fn check_edits(
     across: &BTreeMap<usize, bool>,
     check: &Check,
 ) -> Result<(), String> {
-    revision.edits.sort_by_key(|edit| !across.get(&edit.change).copied().unwrap_or(false));
+    revision
+        .edits
+        .sort_by_key(|edit| !across.get(&edit.change).copied().unwrap_or(false));
     let mut taken: Vec<(String, text::Span, bool)> = Vec::new();
     for edit in std::mem::take(&mut revision.edits) {
         let source = files.get(&edit.document).map_or("", String::as_str);
-        let span = source.find(&edit.old).map_or(0..0, |at| at..at + edit.old.len());
+        let span = source
+            .find(&edit.old)
+            .map_or(0..0, |at| at..at + edit.old.len());
         let wins = across.get(&edit.change).copied();
-        let fault = match taken
-            .iter()
-            .find(|(file, other, _)| *file == edit.document && other.start < span.end && span.start < other.end)
-        {
+        let fault = match taken.iter().find(|(file, other, _)| {
+            *file == edit.document && other.start < span.end && span.start < other.end
+        }) {
             _ if wins.is_none() => "it carries out no agreed change",
             _ if edit.old.is_empty() || source.matches(&edit.old).count() != 1 => {
                 "its `old` does not stand exactly once in a reviewed file"
             }
             Some((.., true)) if wins == Some(false) => {
-                revision
-                    .not_applied
-                    .push(format!("Change {}: a resolution across chunks has taken its passage.", edit.change));
+                revision.not_applied.push(format!(
+                    "Change {}: a resolution across chunks has taken its passage.",
+                    edit.change
+                ));
                 continue;
             }
             Some(_) => "it overlaps another edit",
@@ -46,9 +50,14 @@ fn check_edits(
             }
         };
         if !check.asked_before {
-            return Err(format!("The edit for change {} cannot be used: {fault}.", edit.change));
+            return Err(format!(
+                "The edit for change {} cannot be used: {fault}.",
+                edit.change
+            ));
         }
-        revision.not_applied.push(format!("Change {}: {fault}.", edit.change));
+        revision
+            .not_applied
+            .push(format!("Change {}: {fault}.", edit.change));
     }
     Ok(())
 }
@@ -65,7 +74,13 @@ fn difference<'e>(edits: impl Iterator<Item = (usize, &'e Edit)>) -> String {
         .collect()
 }
 
-fn propose(cx: &mut Cx, path: &str, record: &str, units: &[Unit], changes: &[(usize, &Point)]) -> Flow<Revision> {
+fn propose(
+    cx: &mut Cx,
+    path: &str,
+    record: &str,
+    units: &[Unit],
+    changes: &[(usize, &Point)],
+) -> Flow<Revision> {
     if let Some(revision) = cx.fact(path) {
         return Ok(revision);
     }
@@ -73,18 +88,33 @@ fn propose(cx: &mut Cx, path: &str, record: &str, units: &[Unit], changes: &[(us
     let in_diff = parts()
         .filter(|(name, _)| name == DIFF)
         .flat_map(|(_, diff)| diff.lines().filter_map(|line| line.strip_prefix("+++ b/")));
-    let concerned = in_diff
-        .filter(|file| changes.iter().flat_map(|(_, point)| &point.passages).any(|passage| passage.document == *file));
+    let concerned = in_diff.filter(|file| {
+        changes
+            .iter()
+            .flat_map(|(_, point)| &point.passages)
+            .any(|passage| passage.document == *file)
+    });
     let names = parts().map(|(name, _)| name.as_str()).chain(concerned);
-    let files: BTreeMap<String, String> =
-        names.filter_map(|file| Some((file.to_owned(), cx.doc(file)?.text().replace("\r\n", "\n")))).collect();
-    let across: BTreeMap<usize, bool> = changes.iter().map(|(number, point)| (*number, point.across_chunks)).collect();
+    let files: BTreeMap<String, String> = names
+        .filter_map(|file| Some((file.to_owned(), cx.doc(file)?.text().replace("\r\n", "\n"))))
+        .collect();
+    let across: BTreeMap<usize, bool> = changes
+        .iter()
+        .map(|(number, point)| (*number, point.across_chunks))
+        .collect();
     let listed = changes.iter().map(|(number, point)| {
-        let at: Vec<String> =
-            point.passages.iter().map(|passage| format!("{} at “{}”", passage.document, passage.quote)).collect();
+        let at: Vec<String> = point
+            .passages
+            .iter()
+            .map(|passage| format!("{} at “{}”", passage.document, passage.quote))
+            .collect();
         format!(
             "Change {number}{}, in {}\nProblem: {}\nProposed: {}\nAgreed: {}",
-            if point.across_chunks { " (across chunks)" } else { "" },
+            if point.across_chunks {
+                " (across chunks)"
+            } else {
+                ""
+            },
             at.join(" and "),
             point.problem,
             point.fix,
@@ -95,7 +125,11 @@ fn propose(cx: &mut Cx, path: &str, record: &str, units: &[Unit], changes: &[(us
     let step = Step::new(&roles::REVISER, "Proposing the edits")
         .input(
             "files",
-            files.iter().map(|(name, source)| format!("=== {name} ===\n{source}")).collect::<Vec<_>>().join("\n"),
+            files
+                .iter()
+                .map(|(name, source)| format!("=== {name} ===\n{source}"))
+                .collect::<Vec<_>>()
+                .join("\n"),
         )
         .input("agreed_changes", listed.collect::<Vec<_>>().join("\n\n"))
         .check(move |revision: &mut Revision, check| check_edits(revision, &files, &across, check))
@@ -106,7 +140,10 @@ fn propose(cx: &mut Cx, path: &str, record: &str, units: &[Unit], changes: &[(us
                     &id,
                     now,
                     "Reviser",
-                    &format!("**Proposed edits:**\n{}", render::fence("diff", &difference((1..).zip(&revision.edits)))),
+                    &format!(
+                        "**Proposed edits:**\n{}",
+                        render::fence("diff", &difference((1..).zip(&revision.edits)))
+                    ),
                 ),
             )
         });
@@ -117,12 +154,21 @@ pub fn run(cx: &mut Cx, attempt: &str, record: &str, units: &[Unit], points: &[P
     let done = format!("{attempt}/revised");
     // The user's word on a finding overrides the dev's.
     let wanted = |cx: &Cx, point: &Point| {
-        cx.ruling(&point.id).map_or(point.agreed.is_some(), |ruling| ruling == Ruling::Accepted)
+        cx.ruling(&point.id)
+            .map_or(point.agreed.is_some(), |ruling| ruling == Ruling::Accepted)
             && !cx.has(&format!("applied/{}", point.id))
     };
-    let added = points.iter().filter(|point| point.agreed.is_none() && cx.ruling(&point.id) == Some(Ruling::Accepted));
-    let path = format!("{attempt}/reviser/{}", &text::digest(added.map(|point| &point.id))[..6]);
-    let changes: Vec<(usize, &Point)> = (1..).zip(points).filter(|(_, point)| wanted(cx, point)).collect();
+    let added = points
+        .iter()
+        .filter(|point| point.agreed.is_none() && cx.ruling(&point.id) == Some(Ruling::Accepted));
+    let path = format!(
+        "{attempt}/reviser/{}",
+        &text::digest(added.map(|point| &point.id))[..6]
+    );
+    let changes: Vec<(usize, &Point)> = (1..)
+        .zip(points)
+        .filter(|(_, point)| wanted(cx, point))
+        .collect();
     if cx.has(&done) || (changes.is_empty() && !cx.has(&path)) {
         return undecided(cx, &done, points);
     }
@@ -130,10 +176,18 @@ pub fn run(cx: &mut Cx, attempt: &str, record: &str, units: &[Unit], points: &[P
     let (mut open, mut updated, mut left) = (Vec::new(), Vec::new(), revision.not_applied.clone());
     for (number, edit) in (1..).zip(&revision.edits) {
         let (mark, point) = (format!("{path}/applied/{number}"), &points[edit.change - 1]);
-        match cx.doc(&edit.document).and_then(|doc| find_passage(doc.text(), &edit.old)) {
+        match cx
+            .doc(&edit.document)
+            .and_then(|doc| find_passage(doc.text(), &edit.old))
+        {
             _ if cx.has(&mark) => updated.push(format!("{}: edit {number}", edit.document)),
-            _ if cx.ruling(&point.id).is_some_and(|ruling| ruling != Ruling::Accepted) => {
-                left.push(format!("Edit {number}: the developer has ruled its finding out."))
+            _ if cx
+                .ruling(&point.id)
+                .is_some_and(|ruling| ruling != Ruling::Accepted) =>
+            {
+                left.push(format!(
+                    "Edit {number}: the developer has ruled its finding out."
+                ))
             }
             None => {
                 cx.show(Item::new(
@@ -151,7 +205,13 @@ pub fn run(cx: &mut Cx, attempt: &str, record: &str, units: &[Unit], points: &[P
                     commit
                         .fact(&mark, true)
                         .fact(&format!("applied/{}", point.id), true)
-                        .patch(&edit.document, Patch::Replace { old: edit.old.clone(), new: edit.new.clone() })
+                        .patch(
+                            &edit.document,
+                            Patch::Replace {
+                                old: edit.old.clone(),
+                                new: edit.new.clone(),
+                            },
+                        )
                 };
                 open.push((number, edit, Place::new(&edit.document, span), apply));
             }
@@ -159,7 +219,10 @@ pub fn run(cx: &mut Cx, attempt: &str, record: &str, units: &[Unit], points: &[P
     }
     let declined = format!("{path}/declined");
     if open.is_empty() || cx.has(&declined) {
-        left.extend(open.iter().map(|(number, ..)| format!("Edit {number}: declined by the developer.")));
+        left.extend(
+            open.iter()
+                .map(|(number, ..)| format!("Edit {number}: declined by the developer.")),
+        );
         let (id, record) = (done.clone(), record.to_owned());
         let body = format!(
             "**Files updated:**\n{}\n\n**Not applied:**\n{}\n\n**Revision complete.**",
@@ -175,19 +238,32 @@ pub fn run(cx: &mut Cx, attempt: &str, record: &str, units: &[Unit], points: &[P
         Offer::fixed(
             Kind::Brief,
             "Show diff of the proposed edits",
-            Commit::revealing(Reveal::Text { name: "edits.diff", text: shown.clone() }),
+            Commit::revealing(Reveal::Text {
+                name: "edits.diff",
+                text: shown.clone(),
+            }),
         )
         .lens(cx.home()),
     );
     cx.offer(
-        Offer::fixed(Kind::Keep, "Keep as is: decline the edits that are left", Commit::go().fact(&declined, true))
-            .about([&shown]),
+        Offer::fixed(
+            Kind::Keep,
+            "Keep as is: decline the edits that are left",
+            Commit::go().fact(&declined, true),
+        )
+        .about([&shown]),
     );
-    let all = open.iter().fold(Commit::go(), |commit, (.., apply)| apply(commit));
+    let all = open
+        .iter()
+        .fold(Commit::go(), |commit, (.., apply)| apply(commit));
     cx.offer(
-        Offer::fixed(Kind::Confirm, format!("Confirm, and apply {}", count(open.len(), "edit")), all)
-            .about([&shown])
-            .lens(cx.home()),
+        Offer::fixed(
+            Kind::Confirm,
+            format!("Confirm, and apply {}", count(open.len(), "edit")),
+            all,
+        )
+        .about([&shown])
+        .lens(cx.home()),
     );
     for (number, edit, place, apply) in &open {
         let offer = Offer::fixed(
@@ -195,7 +271,13 @@ pub fn run(cx: &mut Cx, attempt: &str, record: &str, units: &[Unit], points: &[P
             format!("Apply edit {number}: {}", text::headline(&edit.new, 60)),
             apply(Commit::go()),
         );
-        cx.offer(offer.subject(number).about([&edit.old, &edit.new]).at(place.clone()).at(cx.home()));
+        cx.offer(
+            offer
+                .subject(number)
+                .about([&edit.old, &edit.new])
+                .at(place.clone())
+                .at(cx.home()),
+        );
     }
     cx.gate(
         cx.home(),
@@ -209,13 +291,20 @@ pub fn run(cx: &mut Cx, attempt: &str, record: &str, units: &[Unit], points: &[P
 
 /// With nothing agreed, findings that nobody has answered stay in view until the user is done with them.
 fn undecided(cx: &mut Cx, done: &str, points: &[Point]) -> Flow<()> {
-    let open = points.iter().filter(|point| point.minor && cx.ruling(&point.id).is_none()).count();
+    let open = points
+        .iter()
+        .filter(|point| point.minor && cx.ruling(&point.id).is_none())
+        .count();
     if open == 0 || cx.has(done) {
         return Ok(());
     }
     cx.offer(
-        Offer::fixed(Kind::Close, "Close session, and leave the document as it is", Commit::go().fact(done, true))
-            .lens(cx.home()),
+        Offer::fixed(
+            Kind::Close,
+            "Close session, and leave the document as it is",
+            Commit::go().fact(done, true),
+        )
+        .lens(cx.home()),
     );
     cx.gate(
         cx.home(),

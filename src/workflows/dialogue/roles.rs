@@ -14,7 +14,15 @@ pub const AGGREGATOR: Role = role!("dialogue", "aggregator", Standard, Code);
 pub const LEAD: Role = role!("dialogue", "lead", Judgment, Code);
 pub const REVISER: Role = role!("dialogue", "reviser", Standard, Code);
 
-pub const ALL: &[&Role] = &[&PLANNER, &CRITIC, &DEV, &ARBITRATOR, &AGGREGATOR, &LEAD, &REVISER];
+pub const ALL: &[&Role] = &[
+    &PLANNER,
+    &CRITIC,
+    &DEV,
+    &ARBITRATOR,
+    &AGGREGATOR,
+    &LEAD,
+    &REVISER,
+];
 
 pub const DIMENSIONS: &[&str] = &[
     "Accuracy",
@@ -25,8 +33,15 @@ pub const DIMENSIONS: &[&str] = &[
     "Vagueness",
     "Over-engineering",
 ];
-const CHECKS: &[&str] =
-    &["Right problem", "Right angle", "Project fit", "Integration", "Testability", "Scope", "Conflicts"];
+const CHECKS: &[&str] = &[
+    "Right problem",
+    "Right angle",
+    "Project fit",
+    "Integration",
+    "Testability",
+    "Scope",
+    "Conflicts",
+];
 pub const CALLS: &[&str] = &["OVERRULE CRITIC", "UPHOLD CRITIC", "THIRD PATH"];
 const PASS_MARK: usize = 4;
 
@@ -85,7 +100,11 @@ pub struct Critique {
 
 impl Critique {
     pub fn lowest(&self) -> usize {
-        self.scores.iter().map(|score| score.score).min().unwrap_or(0)
+        self.scores
+            .iter()
+            .map(|score| score.score)
+            .min()
+            .unwrap_or(0)
     }
 
     /// The gate is computed. Nothing that the critic writes can pass it.
@@ -165,7 +184,9 @@ impl Gate {
         CHECKS
             .iter()
             .find(|wanted| !self.checks.iter().any(|check| check.check == **wanted))
-            .map_or(Ok(()), |missing| Err(format!("The check `{missing}` is missing.")))
+            .map_or(Ok(()), |missing| {
+                Err(format!("The check `{missing}` is missing."))
+            })
     }
 
     pub fn holds(&self) -> bool {
@@ -183,7 +204,11 @@ impl Gate {
             .iter()
             .cloned()
             .chain(holds)
-            .chain(failed.iter().map(|chunk| format!("The chunk {chunk} needs another review.")))
+            .chain(
+                failed
+                    .iter()
+                    .map(|chunk| format!("The chunk {chunk} needs another review.")),
+            )
             .collect()
     }
 }

@@ -6,11 +6,20 @@ use crate::doc::{Doc, render};
 use crate::view::finding;
 
 pub fn entry(id: &str, now: &str, speaker: &str, body: &str) -> Patch {
-    Patch::entry(id, &format!("{} — {speaker}", now[..now.len().min(16)].replace('T', " ")), body)
+    Patch::entry(
+        id,
+        &format!("{} — {speaker}", now[..now.len().min(16)].replace('T', " ")),
+        body,
+    )
 }
 
 pub fn from_developer(now: &str, words: &str) -> Patch {
-    entry(&format!("developer {now}"), now, "Dev", &format!("**From the developer:**\n{words}"))
+    entry(
+        &format!("developer {now}"),
+        now,
+        "Dev",
+        &format!("**From the developer:**\n{words}"),
+    )
 }
 
 /// The thread so far, with whatever the user has typed into it.
@@ -22,8 +31,12 @@ pub fn earlier(thread: &Doc) -> String {
 pub fn critic(critique: &Critique, first: usize) -> String {
     let mut parts = vec![render::block(&critique.remarks)];
     for dimension in DIMENSIONS {
-        let bullets = critique.findings.iter().zip(first..).filter(|(found, _)| found.dimension == *dimension).map(
-            |(found, number)| {
+        let bullets = critique
+            .findings
+            .iter()
+            .zip(first..)
+            .filter(|(found, _)| found.dimension == *dimension)
+            .map(|(found, number)| {
                 let quote = if found.at.quote.is_empty() {
                     String::new()
                 } else {
@@ -38,8 +51,7 @@ pub fn critic(critique: &Critique, first: usize) -> String {
                         finding::unquoted(&found.fix)
                     ))
                 )
-            },
-        );
+            });
         parts.extend(
             Some(bullets.collect::<Vec<_>>())
                 .filter(|bullets| !bullets.is_empty())
@@ -49,16 +61,35 @@ pub fn critic(critique: &Critique, first: usize) -> String {
     parts.push(format!(
         "**Scores:**\n{}",
         render::bullets(
-            critique.scores.iter().map(|score| format!("{}: {}/5 — {}", score.document, score.score, score.reason))
+            critique
+                .scores
+                .iter()
+                .map(|score| format!("{}: {}/5 — {}", score.document, score.score, score.reason))
         )
     ));
-    parts.push(format!("**Gate:** {}", if critique.approves() { "APPROVED" } else { "NEEDS_WORK" }));
+    parts.push(format!(
+        "**Gate:** {}",
+        if critique.approves() {
+            "APPROVED"
+        } else {
+            "NEEDS_WORK"
+        }
+    ));
     parts.join("\n\n").trim_start().to_owned()
 }
 
 pub fn dev(defence: &Defence) -> String {
     render::bullets(defence.responses.iter().map(|response| {
-        format!("({}) {}: {}", response.finding, if response.accept { "Accepted" } else { "Disputed" }, response.reply)
+        format!(
+            "({}) {}: {}",
+            response.finding,
+            if response.accept {
+                "Accepted"
+            } else {
+                "Disputed"
+            },
+            response.reply
+        )
     }))
 }
 
@@ -66,16 +97,25 @@ pub fn arbitrator(arbitration: &Arbitration) -> String {
     format!(
         "**Planner Resolution:**\n{}",
         render::bullets(
-            arbitration.resolutions.iter().map(|it| format!("Finding {}: {} — {}", it.finding, it.call, it.reason))
+            arbitration
+                .resolutions
+                .iter()
+                .map(|it| format!("Finding {}: {} — {}", it.finding, it.call, it.reason))
         )
     )
 }
 
 pub fn lead(gate: &Gate, failed: &[String]) -> String {
-    let checks =
-        render::bullets(gate.checks.iter().map(|check| format!("{}: {} — {}", check.check, check.verdict, check.line)));
+    let checks = render::bullets(
+        gate.checks
+            .iter()
+            .map(|check| format!("{}: {} — {}", check.check, check.verdict, check.line)),
+    );
     let decision = if gate.holds() || !failed.is_empty() {
-        format!("HOLD\n\n**If HOLD:**\n{}", render::bullets(gate.reasons(failed)))
+        format!(
+            "HOLD\n\n**If HOLD:**\n{}",
+            render::bullets(gate.reasons(failed))
+        )
     } else {
         "SHIP".to_owned()
     };

@@ -16,13 +16,17 @@ const CHECKOUT: &str = "build/apart/checkout";
 
 /// The commit that the work started from, if it was built apart.
 pub fn base(cx: &Cx) -> Option<String> {
-    cx.fact::<Checkout>(CHECKOUT).map(|checkout| checkout.commit)
+    cx.fact::<Checkout>(CHECKOUT)
+        .map(|checkout| checkout.commit)
 }
 
 /// What was committed from the worktree.
 pub fn diff(cx: &Cx) -> Option<String> {
-    let Fate::Merged(merged) = cx.fact(&format!("{PATH}/plan/fate"))? else { return None };
-    cx.fact::<crate::flow::Seen>(&merged.seen).map(|seen| seen.diff)
+    let Fate::Merged(merged) = cx.fact(&format!("{PATH}/plan/fate"))? else {
+        return None;
+    };
+    cx.fact::<crate::flow::Seen>(&merged.seen)
+        .map(|seen| seen.diff)
 }
 
 /// An amendment after it is built like any other session's.
@@ -31,15 +35,27 @@ pub fn implement_if_chosen(cx: &mut Cx, session: &Session, permit: &Permit) -> F
     if cx.approved_as() != WAY || cx.has(&notes) {
         return Ok(());
     }
-    let checkout: Checkout = cx.effect(CHECKOUT, "Checking the repository", Effect::Checkout { base: None })?;
+    let checkout: Checkout = cx.effect(
+        CHECKOUT,
+        "Checking the repository",
+        Effect::Checkout { base: None },
+    )?;
     let brief = permit.brief();
     let behaviors = plan::behaviors(&session.plan);
-    let text = format!("{}\n\n{}", brief.part(plan::PLAN), brief.part("Annotations"));
+    let text = format!(
+        "{}\n\n{}",
+        brief.part(plan::PLAN),
+        brief.part("Annotations")
+    );
     let task = Task {
         behaviors,
         tier: Tier::Standard,
         place: cx.home(),
-        ..Task::new("plan", &crate::text::headline(brief.part("Ticket"), 60), &text)
+        ..Task::new(
+            "plan",
+            &crate::text::headline(brief.part("Ticket"), 60),
+            &text,
+        )
     };
     let background = ["Ticket", "Answers", "Codebase context", "Selected option"]
         .map(|part| format!("## {part}\n{}", brief.part(part)))
@@ -51,11 +67,16 @@ pub fn implement_if_chosen(cx: &mut Cx, session: &Session, permit: &Permit) -> F
             cx.home(),
             format!(
                 "The work in the worktree was parked. {}",
-                crew.fate(cx, &task).map(|fate| fate.describe()).unwrap_or_default()
+                crew.fate(cx, &task)
+                    .map(|fate| fate.describe())
+                    .unwrap_or_default()
             ),
         );
     };
-    let left_behind = cx.fact::<crate::flow::Seen>(&merged.seen).map(|seen| seen.left_behind()).unwrap_or_default();
+    let left_behind = cx
+        .fact::<crate::flow::Seen>(&merged.seen)
+        .map(|seen| seen.left_behind())
+        .unwrap_or_default();
     let mut built = Built {
         unplanned: Vec::new(),
         report: merged.report,
@@ -65,11 +86,23 @@ pub fn implement_if_chosen(cx: &mut Cx, session: &Session, permit: &Permit) -> F
         basis: Some(Basis::Commit(crew.tip(cx))),
         untested: None,
     };
-    built.verified.changes.files = merged.files.iter().map(|file| (file.clone(), String::new())).collect();
-    let tests = built.verified.proofs.iter().filter_map(|proof| Some(proof.test.as_ref()?.file.clone()));
+    built.verified.changes.files = merged
+        .files
+        .iter()
+        .map(|file| (file.clone(), String::new()))
+        .collect();
+    let tests = built
+        .verified
+        .proofs
+        .iter()
+        .filter_map(|proof| Some(proof.test.as_ref()?.file.clone()));
     built.unplanned = drift::unplanned(
         &merged.files,
-        &plan::files(&session.plan).into_iter().map(|(file, _)| file).chain(tests).collect::<Vec<_>>(),
+        &plan::files(&session.plan)
+            .into_iter()
+            .map(|(file, _)| file)
+            .chain(tests)
+            .collect::<Vec<_>>(),
     );
     built.report.concerns.extend(crew.deliver(cx, &checkout)?);
     build::finish(cx, session, &notes, built, Commit::default())

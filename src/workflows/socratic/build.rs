@@ -8,8 +8,8 @@ use crate::doc::patch::Patch;
 use crate::doc::questions::{Id, Topic};
 use crate::doc::render;
 use crate::flow::{
-    Assignment, Attempt, Changes, Commit, Cx, Destination, Done, Effect, Flow, Halt, Landed, Lead, Permit, Question,
-    Ran, Report, Step, Writer, steering,
+    Assignment, Attempt, Changes, Commit, Cx, Destination, Done, Effect, Flow, Halt, Landed, Lead,
+    Permit, Question, Ran, Report, Step, Writer, steering,
 };
 use crate::proof::{self, Observation, Seen, drift};
 use crate::text;
@@ -52,9 +52,16 @@ pub fn confirmation(input: &Input) -> String {
 pub fn annotations(session: &Session) -> String {
     let ours = |line: &&str| {
         line.starts_with(TOLD_ON)
-            || line.strip_prefix(CONFIRMED_ON).is_some_and(|date| date.trim_end().len() <= "2000-01-01.".len())
+            || line
+                .strip_prefix(CONFIRMED_ON)
+                .is_some_and(|date| date.trim_end().len() <= "2000-01-01.".len())
     };
-    session.prose(CONFIRMED).lines().filter(|line| !ours(line) && !line.is_empty()).collect::<Vec<_>>().join("\n")
+    session
+        .prose(CONFIRMED)
+        .lines()
+        .filter(|line| !ours(line) && !line.is_empty())
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// Passes the user's words to the implementer. They extend the approval.
@@ -63,7 +70,9 @@ pub fn tell(commit: Commit, file: &str, words: &str, input: &Input) -> Commit {
         return commit;
     }
     let line = format!("{TOLD_ON}{}: {}", input.date(), render::inline(words));
-    commit.saying(SAID, words).patch(file, Patch::fill(CONFIRMED, line))
+    commit
+        .saying(SAID, words)
+        .patch(file, Patch::fill(CONFIRMED, line))
 }
 
 /// Starts another round for the developer, on their files as they stand, with a fresh allowance of send-backs.
@@ -78,7 +87,10 @@ pub fn reopen(cx: &Cx, session: &Session) -> Commit {
 
 /// The approved plan, and all that the developer has said to the implementer since.
 pub fn wishes(cx: &Cx, permit: &Permit) -> String {
-    let said = cx.facts_under::<String>(SAID).into_iter().filter(|words| words.starts_with("The developer"));
+    let said = cx
+        .facts_under::<String>(SAID)
+        .into_iter()
+        .filter(|words| words.starts_with("The developer"));
     let parts = [PLAN, "Annotations"].map(|part| permit.brief().part(part).to_owned());
     parts.into_iter().chain(said).collect::<Vec<_>>().join("\n")
 }
@@ -89,7 +101,12 @@ pub fn round(cx: &Cx) -> usize {
 
 /// What makes a step the session's implementer, in its one conversation.
 pub fn writer(permit: &Permit, behaviors: Vec<String>) -> Writer {
-    Writer { permit: permit.clone(), conversation: "build".to_owned(), behaviors, proof: PROOF.to_owned() }
+    Writer {
+        permit: permit.clone(),
+        conversation: "build".to_owned(),
+        behaviors,
+        proof: PROOF.to_owned(),
+    }
 }
 
 pub fn implementer(permit: &Permit) -> Step<Report> {
@@ -134,15 +151,26 @@ impl Lead for Building<'_> {
     }
 
     /// Each further round is recorded, since the user's decisions start rounds too.
-    fn respond(&mut self, cx: &mut Cx, round: usize, assignment: &Assignment, attempt: Attempt) -> Flow<Option<()>> {
+    fn respond(
+        &mut self,
+        cx: &mut Cx,
+        round: usize,
+        assignment: &Assignment,
+        attempt: Attempt,
+    ) -> Flow<Option<()>> {
         let path = &assignment.path;
         match attempt {
             Attempt::Stuck(report) => ask(cx, self.session, path, &report),
             Attempt::Faulty(fault) => send_back(cx, self.session, path, fault),
-            Attempt::Done(done) if !cx.has_unheard(assignment, &done.report, "diff") => self.merge(cx, path, *done),
+            Attempt::Done(done) if !cx.has_unheard(assignment, &done.report, "diff") => {
+                self.merge(cx, path, *done)
+            }
             _ => {
                 let next = Commit::default().fact(ROUND, round + 1);
-                cx.record(&format!("{path}/unheard"), "Passing on your words", |_| next).and(Err(Halt))
+                cx.record(&format!("{path}/unheard"), "Passing on your words", |_| {
+                    next
+                })
+                .and(Err(Halt))
             }
         }
         .map(Some)
@@ -151,32 +179,73 @@ impl Lead for Building<'_> {
 
 impl Building<'_> {
     /// Merges checked work into the user's files, and goes to the last gate.
-    fn merge(&self, cx: &mut Cx, path: &str, Done { report, mut verified, seen }: Done) -> Flow<()> {
+    fn merge(
+        &self,
+        cx: &mut Cx,
+        path: &str,
+        Done {
+            report,
+            mut verified,
+            seen,
+        }: Done,
+    ) -> Flow<()> {
         cx.view.offers.retain(|offer| offer.kind != Kind::Say);
         let merge = format!("{path}/merge");
-        let landed: Landed =
-            cx.effect(&merge, "Merging the change into your files", Effect::Merge { tree: seen.tree.clone() })?;
+        let landed: Landed = cx.effect(
+            &merge,
+            "Merging the change into your files",
+            Effect::Merge {
+                tree: seen.tree.clone(),
+            },
+        )?;
         if !landed.overlaps.is_empty() {
             return self.ask_about_overlap(cx, &merge, &landed);
         }
         verified.changes.files.clone_from(&landed.files);
 
-        let tests = cx.facts_under::<Observation>(PROOF).into_iter().map(|run| run.test.file);
-        let planned: Vec<String> =
-            plan::files(&self.session.plan).into_iter().map(|(file, _)| file).chain(tests).collect();
-        let prepared: Vec<String> =
-            cx.fact("build/prepared").unwrap_or_else(|| self.reference.files.keys().cloned().collect());
-        let unplanned = drift::unplanned(landed.files.keys().filter(|file| !prepared.contains(file)), &planned);
+        let tests = cx
+            .facts_under::<Observation>(PROOF)
+            .into_iter()
+            .map(|run| run.test.file);
+        let planned: Vec<String> = plan::files(&self.session.plan)
+            .into_iter()
+            .map(|(file, _)| file)
+            .chain(tests)
+            .collect();
+        let prepared: Vec<String> = cx
+            .fact("build/prepared")
+            .unwrap_or_else(|| self.reference.files.keys().cloned().collect());
+        let unplanned = drift::unplanned(
+            landed.files.keys().filter(|file| !prepared.contains(file)),
+            &planned,
+        );
 
         // What the user has changed meanwhile was not there when the checks ran.
         let basis = verdict::basis(seen.tree.clone());
-        let departures: Vec<String> =
-            cx.effect(&format!("{merge}/departures"), "Comparing your files", Effect::Departures(basis.clone()))?;
-        let also = Commit::default().fact("build/prepared", prepared).fact(REFERENCE, &verified.changes);
-        let also = if departures.is_empty() { also } else { verdict::request(also, false) };
+        let departures: Vec<String> = cx.effect(
+            &format!("{merge}/departures"),
+            "Comparing your files",
+            Effect::Departures(basis.clone()),
+        )?;
+        let also = Commit::default()
+            .fact("build/prepared", prepared)
+            .fact(REFERENCE, &verified.changes);
+        let also = if departures.is_empty() {
+            also
+        } else {
+            verdict::request(also, false)
+        };
 
         let (left_behind, advice) = (seen.left_behind(), landed.advice());
-        let built = Built { report, verified, unplanned, left_behind, advice, basis: Some(basis), untested: None };
+        let built = Built {
+            report,
+            verified,
+            unplanned,
+            left_behind,
+            advice,
+            basis: Some(basis),
+            untested: None,
+        };
         finish(cx, self.session, &format!("{path}/notes"), built, also)
     }
 
@@ -184,23 +253,33 @@ impl Building<'_> {
         let (again, file) = (reopen(cx, self.session), self.session.file.clone());
         let resolve = move |input: &Input| Ok(tell(again.clone(), &file, &input.text, input));
         cx.offer(
-            Offer::new(Kind::Revise, "Request changes: have the implementer merge your edits", resolve)
-                .subject(merge)
-                .asks("Any advice for the implementer?", true)
-                .lens(cx.home()),
+            Offer::new(
+                Kind::Revise,
+                "Request changes: have the implementer merge your edits",
+                resolve,
+            )
+            .subject(merge)
+            .asks("Any advice for the implementer?", true)
+            .lens(cx.home()),
         );
-        cx.offer(Offer::fixed(Kind::Retry, "Retry the merge", Commit::go().forget(merge)).subject(merge));
+        cx.offer(
+            Offer::fixed(Kind::Retry, "Retry the merge", Commit::go().forget(merge)).subject(merge),
+        );
 
-        let choices =
-            "Request changes to have the implementer merge the two and test that, or take your edits back and retry.";
-        cx.gate(cx.home(), format!("The work is done. {} {choices}", landed.overlap()))
+        let choices = "Request changes to have the implementer merge the two and test that, or take your edits back and retry.";
+        cx.gate(
+            cx.home(),
+            format!("The work is done. {} {choices}", landed.overlap()),
+        )
     }
 }
 
 pub fn implement(cx: &mut Cx, session: &Session, permit: &Permit) -> Flow<()> {
     let behaviors = plan::behaviors(&session.plan);
     for claim in cx.claims(&behaviors, &[PROOF]) {
-        let Some(last) = claim.runs.last() else { continue };
+        let Some(last) = claim.runs.last() else {
+            continue;
+        };
         let hint = match &last.seen {
             Seen::Passed if claim.has_failed() => "✓ failed, then passed",
             Seen::Passed => "passes, and has yet to be tried without the change",
@@ -236,8 +315,8 @@ pub fn finish(cx: &mut Cx, session: &Session, path: &str, built: Built, also: Co
     let (file, written) = (session.file.clone(), cx.fact("build/written"));
     cx.record(path, "Writing the implementation notes", move |_| {
         let sections = report::render(&built);
-        let commit =
-            report::write(verdict::drop_request(also), &file, &sections, written).fact("build/written", sections);
+        let commit = report::write(verdict::drop_request(also), &file, &sections, written)
+            .fact("build/written", sections);
         commit.fact(DONE, built).patch(&file, Status::Done.patch())
     })
 }
@@ -254,16 +333,34 @@ fn ask(cx: &mut Cx, session: &Session, path: &str, report: &Report) -> Flow<()> 
         .max()
         .unwrap_or(0);
     let question = Question::new(
-        Id(Topic::Implementation, cx.fact(&numbered).unwrap_or(used + 1)),
+        Id(
+            Topic::Implementation,
+            cx.fact(&numbered).unwrap_or(used + 1),
+        ),
         text::one_line(&report.question),
         cx.home(),
     );
-    let posed = Commit::default().fact(&numbered, question.id.1).patch(&session.file, question.pose());
-    cx.record(&format!("{path}/posed"), "Asking the implementer's question", |_| posed)?;
+    let posed = Commit::default()
+        .fact(&numbered, question.id.1)
+        .patch(&session.file, question.pose());
+    cx.record(
+        &format!("{path}/posed"),
+        "Asking the implementer's question",
+        |_| posed,
+    )?;
     let next = reopen(cx, session);
-    cx.put(&session.file, &session.answers, &question, true, move |answer| {
-        next.clone().push(SAID, format!("The developer answers: {}", text::visible(answer)))
-    });
+    cx.put(
+        &session.file,
+        &session.answers,
+        &question,
+        true,
+        move |answer| {
+            next.clone().push(
+                SAID,
+                format!("The developer answers: {}", text::visible(answer)),
+            )
+        },
+    );
     Err(Halt)
 }
 
@@ -272,23 +369,40 @@ fn send_back(cx: &mut Cx, session: &Session, path: &str, fault: proof::Fault) ->
     let feedback = fault.feedback();
     if used < SEND_BACKS {
         return cx
-            .record(&format!("{path}/sent-back"), "Sending the work back", move |_| {
-                Commit::default().push(SAID, feedback).fact(SENT_BACK, used + 1).fact(ROUND, next)
-            })
+            .record(
+                &format!("{path}/sent-back"),
+                "Sending the work back",
+                move |_| {
+                    Commit::default()
+                        .push(SAID, feedback)
+                        .fact(SENT_BACK, used + 1)
+                        .fact(ROUND, next)
+                },
+            )
             .and(Err(Halt));
     }
-    let (again, file) = (reopen(cx, session).push(SAID, feedback), session.file.clone());
+    let (again, file) = (
+        reopen(cx, session).push(SAID, feedback),
+        session.file.clone(),
+    );
     let retry = move |input: &Input| Ok(tell(again.clone(), &file, &input.text, input));
     cx.offer(
-        Offer::new(Kind::Retry, "Retry: send the work back to the implementer", retry)
-            .subject(path)
-            .asks("Any advice for the implementer?", true),
+        Offer::new(
+            Kind::Retry,
+            "Retry: send the work back to the implementer",
+            retry,
+        )
+        .subject(path)
+        .asks("Any advice for the implementer?", true),
     );
     cx.offer(
         Offer::fixed(
             Kind::Resume,
             "Resume: check the work again, with your own fixes",
-            Commit::go().forget(OPEN).forget(&format!("{path}/verify")).forget(&format!("{path}/diff")),
+            Commit::go()
+                .forget(OPEN)
+                .forget(&format!("{path}/verify"))
+                .forget(&format!("{path}/diff")),
         )
         .subject(path),
     );
@@ -297,11 +411,23 @@ fn send_back(cx: &mut Cx, session: &Session, path: &str, fault: proof::Fault) ->
 
 /// Shows on a behaviour's line how far its test has got, and links it to the test.
 pub fn show_test(cx: &mut Cx, session: &Session, hint: &str, run: &Observation) {
-    let Some(span) = plan::line_of(&session.plan, &run.behavior) else { return };
+    let Some(span) = plan::line_of(&session.plan, &run.behavior) else {
+        return;
+    };
     let place = Place::new(&session.plan_file, span);
-    let hover = format!("{}\n\n{}", render::code(&run.command), render::fence("text", &run.output));
+    let hover = format!(
+        "{}\n\n{}",
+        render::code(&run.command),
+        render::fence("text", &run.output)
+    );
 
     cx.mark(place.clone(), MarkKind::Hint(hint.to_owned()));
     cx.mark(place.clone(), MarkKind::Hover(hover));
-    cx.mark(place, MarkKind::Link { file: run.test.file.clone(), word: run.test.bare_name().to_owned() });
+    cx.mark(
+        place,
+        MarkKind::Link {
+            file: run.test.file.clone(),
+            word: run.test.bare_name().to_owned(),
+        },
+    );
 }

@@ -14,8 +14,17 @@ use crate::view::{Basis, Code, Input, Item, Kind, Offer, Place};
 pub const CLOSE: &str = "close";
 
 pub fn handoff(session: &Session) -> String {
-    let section = |title: &&str| Some(format!("## {title}\n{}", session.doc.section(title)?.prose()));
-    HANDOFF.iter().filter_map(section).collect::<Vec<_>>().join("\n\n")
+    let section = |title: &&str| {
+        Some(format!(
+            "## {title}\n{}",
+            session.doc.section(title)?.prose()
+        ))
+    };
+    HANDOFF
+        .iter()
+        .filter_map(section)
+        .collect::<Vec<_>>()
+        .join("\n\n")
 }
 
 pub fn show_handoff(cx: &mut Cx, session: &Session) {
@@ -40,25 +49,40 @@ pub fn close(cx: &mut Cx, session: &Session) -> Flow<()> {
     let mut message = "Close the session, or run the critic on the diff first.".to_owned();
     let built = cx.fact::<Built>(build::DONE);
     let is_closing = cx.has(CLOSE);
-    let stale = built.as_ref().and_then(|built| verdict::staleness(cx, built, is_closing));
+    let stale = built
+        .as_ref()
+        .and_then(|built| verdict::staleness(cx, built, is_closing));
     match &built {
         Some(built) => message += &show_verdict(cx, session, built, stale.as_deref()),
-        None => message += "\nThe session file says that the work is done. It was not built or tested here.",
+        None => {
+            message +=
+                "\nThe session file says that the work is done. It was not built or tested here."
+        }
     }
     show_handoff(cx, session);
     super::undo::offer(cx, &gate);
     super::critic::offer(cx, session, Target::Diff, &gate);
     let about = [text::digest([handoff(session)]), message.clone()];
-    let (file, was_stale) =
-        (session.file.clone(), stale.clone().filter(|stale| !session.prose(HANDOFF[0]).contains(stale)));
+    let (file, was_stale) = (
+        session.file.clone(),
+        stale
+            .clone()
+            .filter(|stale| !session.prose(HANDOFF[0]).contains(stale)),
+    );
     let close = move |input: &Input, commits: bool| {
-        let caveat = was_stale
-            .iter()
-            .map(|stale| format!("- Not checked on the final files. {}", crate::doc::render::inline(stale)));
+        let caveat = was_stale.iter().map(|stale| {
+            format!(
+                "- Not checked on the final files. {}",
+                crate::doc::render::inline(stale)
+            )
+        });
         let noted = caveat.fold(verdict::drop_request(Commit::go()), |commit, line| {
             commit.patch(&file, Patch::fill(HANDOFF[0], line))
         });
-        let wishes = committing::Wishes { message: input.text.clone(), include_edits: input.flags.include_edits };
+        let wishes = committing::Wishes {
+            message: input.text.clone(),
+            include_edits: input.flags.include_edits,
+        };
         Ok(noted
             .forget(committing::COMMIT)
             .forget("close/removed")
@@ -67,39 +91,66 @@ pub fn close(cx: &mut Cx, session: &Session) -> Flow<()> {
             .fact(committing::WISHES, wishes))
     };
     let and_commit = close.clone();
-    let plain = Offer::new(Kind::Close, "Close session", move |input| close(input, input.flags.commit));
+    let plain = Offer::new(Kind::Close, "Close session", move |input| {
+        close(input, input.flags.commit)
+    });
     cx.offer(plain.about(&about).lens(gate.clone()));
     if build::has_begun(cx) {
-        let offer =
-            Offer::new(Kind::Close, "Commit the work, and close the session", move |input| and_commit(input, true));
+        let offer = Offer::new(
+            Kind::Close,
+            "Commit the work, and close the session",
+            move |input| and_commit(input, true),
+        );
         cx.offer(offer.subject("commit").about(&about));
     }
-    let reopen =
-        committing::refusal(cx).into_iter().fold(build::reopen(cx, session).forget(CLOSE), |commit, refusal| {
-            commit.push(build::SAID, format!("Your work could not be committed. {refusal}"))
-        });
-    let (reopen, file, waiting) = (critique::take(reopen, &queued), session.file.clone(), queued.len());
+    let reopen = committing::refusal(cx).into_iter().fold(
+        build::reopen(cx, session).forget(CLOSE),
+        |commit, refusal| {
+            commit.push(
+                build::SAID,
+                format!("Your work could not be committed. {refusal}"),
+            )
+        },
+    );
+    let (reopen, file, waiting) = (
+        critique::take(reopen, &queued),
+        session.file.clone(),
+        queued.len(),
+    );
     let amend = move |input: &Input| {
         let fixes = queued.iter().map(|finding| {
             format!(
                 "Fix this finding: {}{}",
                 finding.text,
-                if finding.passage.is_empty() { String::new() } else { format!(" (at: {})", finding.passage) }
+                if finding.passage.is_empty() {
+                    String::new()
+                } else {
+                    format!(" (at: {})", finding.passage)
+                }
             )
         });
-        let words: Vec<String> = fixes.chain(Some(input.text.clone()).filter(|text| !text.is_empty())).collect();
+        let words: Vec<String> = fixes
+            .chain(Some(input.text.clone()).filter(|text| !text.is_empty()))
+            .collect();
         if words.is_empty() {
             return Err("Say what should change, with `socratic revise` or the `socratic.answer` command, or accept a finding first.".to_owned());
         }
-        Ok(words.iter().fold(reopen.clone(), |commit, words| build::tell(commit, &file, words, input)))
+        Ok(words.iter().fold(reopen.clone(), |commit, words| {
+            build::tell(commit, &file, words, input)
+        }))
     };
     let title = if waiting == 0 {
         "Request changes to the work".to_owned()
     } else {
-        format!("Request changes: fix {}", count(waiting, "accepted finding"))
+        format!(
+            "Request changes: fix {}",
+            count(waiting, "accepted finding")
+        )
     };
     cx.offer(
-        Offer::new(Kind::Revise, title, amend).about(&about).asks("What should the implementer change?", waiting > 0),
+        Offer::new(Kind::Revise, title, amend)
+            .about(&about)
+            .asks("What should the implementer change?", waiting > 0),
     );
     if built.is_some() {
         verdict::offer(cx, &gate, stale.is_some());
@@ -112,18 +163,29 @@ fn show_verdict(cx: &mut Cx, session: &Session, built: &Built, stale: Option<&st
     let blemishes = built.blemishes();
     let mut lines = vec![String::new()];
     if let Some(stale) = stale {
-        let remedy = format!("{stale} Run the checks again, with `socratic verify {}`.", session.name);
+        let remedy = format!(
+            "{stale} Run the checks again, with `socratic verify {}`.",
+            session.name
+        );
         cx.show(Item::new(Code::Stale, session.heading(NOTES), remedy));
     }
 
     lines.push(match (stale, blemishes.is_empty()) {
-        (Some(_), _) => format!("Not a clean success, since the verdict is stale. It was: {}", built.summary()),
+        (Some(_), _) => format!(
+            "Not a clean success, since the verdict is stale. It was: {}",
+            built.summary()
+        ),
         (None, false) => format!("Not a clean success: {}", built.summary()),
         (None, true) => format!("Clean: {}", built.summary()),
     });
     lines.extend(blemishes.iter().map(|blemish| format!("- {blemish}")));
     lines.extend(built.verified.notes());
-    lines.extend(built.untested.iter().map(|untested| verdict::show_untested(cx, untested)));
+    lines.extend(
+        built
+            .untested
+            .iter()
+            .map(|untested| verdict::show_untested(cx, untested)),
+    );
     lines.extend(built.advice.clone());
 
     show_drift(cx, session, built);
@@ -137,16 +199,23 @@ fn finish(cx: &mut Cx, session: &Session, commit: bool) -> Flow<()> {
         notice += &format!(" {}", committing::commit(cx, session, &handoff)?);
     }
     if build::has_begun(cx)
-        || cx.fact::<Built>(build::DONE).is_some_and(|built| matches!(built.basis, Some(Basis::Tree { .. })))
+        || cx
+            .fact::<Built>(build::DONE)
+            .is_some_and(|built| matches!(built.basis, Some(Basis::Tree { .. })))
     {
-        cx.at(build::SITE, |cx| cx.remove_worktree("close/removed", "Removing the worktree"))?;
+        cx.at(build::SITE, |cx| {
+            cx.remove_worktree("close/removed", "Removing the worktree")
+        })?;
     }
 
     let file = session.file.clone();
     cx.effect_then(
         "close/handoff",
         "Handing over",
-        Effect::OnClose { handoff, file: file.clone() },
+        Effect::OnClose {
+            handoff,
+            file: file.clone(),
+        },
         move |trouble: Option<String>, _| {
             Commit::default()
                 .forget(CLOSE)
@@ -160,26 +229,51 @@ fn finish(cx: &mut Cx, session: &Session, commit: bool) -> Flow<()> {
 
 fn show_drift(cx: &mut Cx, session: &Session, built: &Built) {
     let heading = |title: &str| {
-        let section = session.plan.section(PLAN).map(|selected| selected.child(title).unwrap_or(selected));
-        section.map_or(session.heading(NOTES), |section| Place::new(&session.plan_file, section.line()))
+        let section = session
+            .plan
+            .section(PLAN)
+            .map(|selected| selected.child(title).unwrap_or(selected));
+        section.map_or(session.heading(NOTES), |section| {
+            Place::new(&session.plan_file, section.line())
+        })
     };
-    for proof in built.verified.proofs.iter().filter(|proof| proof.verdict != Verdict::Proved) {
-        let line = plan::line_of(&session.plan, &proof.behavior).map(|span| Place::new(&session.plan_file, span));
+    for proof in built
+        .verified
+        .proofs
+        .iter()
+        .filter(|proof| proof.verdict != Verdict::Proved)
+    {
+        let line = plan::line_of(&session.plan, &proof.behavior)
+            .map(|span| Place::new(&session.plan_file, span));
         cx.show(Item::new(
             Code::Drift,
             line.unwrap_or_else(|| heading(BEHAVIORS)),
-            format!("Not proved, {}: {}", proof.verdict.describe(), proof.behavior),
+            format!(
+                "Not proved, {}: {}",
+                proof.verdict.describe(),
+                proof.behavior
+            ),
         ));
     }
     for file in &built.unplanned {
-        let item =
-            Item::new(Code::Drift, heading(FILES), format!("{file} was changed, and the plan does not name it."));
-        cx.show(Item { entry: Some(Place::new(file, 0..0)), ..item });
+        let item = Item::new(
+            Code::Drift,
+            heading(FILES),
+            format!("{file} was changed, and the plan does not name it."),
+        );
+        cx.show(Item {
+            entry: Some(Place::new(file, 0..0)),
+            ..item
+        });
     }
     for loss in built.verified.losses() {
         cx.show(Item::new(Code::Drift, heading(BEHAVIORS), loss));
     }
-    for run in built.verified.proved().filter_map(|proof| proof.runs.first()) {
+    for run in built
+        .verified
+        .proved()
+        .filter_map(|proof| proof.runs.first())
+    {
         build::show_test(cx, session, "✓ failed, then passed", run);
     }
 }

@@ -3,7 +3,9 @@
 use super::build;
 use super::report::{Built, HANDOFF};
 use super::session::Session;
-use crate::flow::{Branching, Commit, Committable, Committing, Cx, Effect, Flow, Permit, Saved, Verified};
+use crate::flow::{
+    Branching, Commit, Committable, Committing, Cx, Effect, Flow, Permit, Saved, Verified,
+};
 use crate::text;
 use crate::view::Code;
 use serde::{Deserialize, Serialize};
@@ -37,8 +39,14 @@ pub fn commit(cx: &mut Cx, session: &Session, handoff: &str) -> Flow<String> {
     }
 
     let wishes: Wishes = cx.fact(WISHES).unwrap_or_default();
-    let inspect = Effect::Committable { include_edits: wishes.include_edits };
-    let to: Committable = cx.effect(&format!("{COMMIT}/files"), "Checking what there is to commit", inspect)?;
+    let inspect = Effect::Committable {
+        include_edits: wishes.include_edits,
+    };
+    let to: Committable = cx.effect(
+        &format!("{COMMIT}/files"),
+        "Checking what there is to commit",
+        inspect,
+    )?;
     let (Some(permit), Some(built)) = (cx.standing_permit(), cx.fact::<Built>(build::DONE)) else {
         return cx.stop(
             Code::Failed,
@@ -65,24 +73,48 @@ pub fn commit(cx: &mut Cx, session: &Session, handoff: &str) -> Flow<String> {
         "" => built.report.message(&subject, &body(handoff)),
         own => own.to_owned(),
     };
-    let wanted = Committing { parent: to.parent.clone(), files: to.files.clone(), message, checked: None };
+    let wanted = Committing {
+        parent: to.parent.clone(),
+        files: to.files.clone(),
+        message,
+        checked: None,
+    };
 
     cx.at(build::SITE, |cx| {
         let (commit, reformatted) = make(cx, &permit, &built, wanted, wishes.message.is_empty())?;
-        let deliver = Branching::Deliver { to, commit, reformatted };
-        cx.branching(COMMIT, "Moving your branch to the commit", &permit, deliver).map(committed)
+        let deliver = Branching::Deliver {
+            to,
+            commit,
+            reformatted,
+        };
+        cx.branching(COMMIT, "Moving your branch to the commit", &permit, deliver)
+            .map(committed)
     })
 }
 
 /// The handoff without its empty sections. Git would take a heading for a comment.
 fn body(handoff: &str) -> String {
     let sections = handoff.trim_start_matches("## ").split("\n\n## ");
-    sections.filter(|section| !section.ends_with("\nNone.")).collect::<Vec<_>>().join("\n\n")
+    sections
+        .filter(|section| !section.ends_with("\nNone."))
+        .collect::<Vec<_>>()
+        .join("\n\n")
 }
 
 fn ask_about_branch(cx: &mut Cx, to: &Committable) -> Flow<()> {
-    let Some(began_on) = cx.fact::<String>(build::BRANCH).filter(|branch| *branch != to.branch) else { return Ok(()) };
-    let name = |branch: &str| if branch.is_empty() { "a detached HEAD".to_owned() } else { branch.to_owned() };
+    let Some(began_on) = cx
+        .fact::<String>(build::BRANCH)
+        .filter(|branch| *branch != to.branch)
+    else {
+        return Ok(());
+    };
+    let name = |branch: &str| {
+        if branch.is_empty() {
+            "a detached HEAD".to_owned()
+        } else {
+            branch.to_owned()
+        }
+    };
     let question = format!(
         "The work began on {}, and you are now on {}. Proceed to commit there, or switch back and close again.",
         name(&began_on),
@@ -100,7 +132,14 @@ fn make(
     may_reword: bool,
 ) -> Flow<(String, Option<String>)> {
     cx.open_on_checkout(&format!("{COMMIT}/open"), permit, |_| Commit::default())?;
-    let behaviors = || built.verified.proofs.iter().map(|proof| proof.behavior.clone()).collect();
+    let behaviors = || {
+        built
+            .verified
+            .proofs
+            .iter()
+            .map(|proof| proof.behavior.clone())
+            .collect()
+    };
     let author = || build::implementer(permit).writer(build::writer(permit, behaviors()));
 
     let (objection, remedy) = match cx.commit(
@@ -109,11 +148,26 @@ fn make(
         &mut wanted,
         may_reword.then_some(&author),
     )? {
-        Saved::Made { commit, reformatted: None } => return Ok((commit, None)),
-        Saved::Made { commit, reformatted } => {
-            let before: Vec<_> = built.verified.commands.iter().map(|(_, ran)| ran.clone()).collect();
-            let after =
-                cx.run_checks(&format!("{COMMIT}/checks"), permit, "on what the hook has reformatted", &before)?;
+        Saved::Made {
+            commit,
+            reformatted: None,
+        } => return Ok((commit, None)),
+        Saved::Made {
+            commit,
+            reformatted,
+        } => {
+            let before: Vec<_> = built
+                .verified
+                .commands
+                .iter()
+                .map(|(_, ran)| ran.clone())
+                .collect();
+            let after = cx.run_checks(
+                &format!("{COMMIT}/checks"),
+                permit,
+                "on what the hook has reformatted",
+                &before,
+            )?;
             let Some(fault) = Verified::worsened(before.iter().zip(&after)) else {
                 return Ok((commit, reformatted));
             };
@@ -128,7 +182,13 @@ fn make(
             objection,
             "Request changes, and the implementer is shown this. Or mend it yourself, and close with `--commit --include-edits`.",
         ),
-        Saved::MessageRefused { objection, .. } => (objection, "Close again with a `--message` of your own."),
+        Saved::MessageRefused { objection, .. } => {
+            (objection, "Close again with a `--message` of your own.")
+        }
     };
-    cx.stop(Code::Failed, cx.home(), format!("Nothing was committed. {remedy} {objection}"))
+    cx.stop(
+        Code::Failed,
+        cx.home(),
+        format!("Nothing was committed. {remedy} {objection}"),
+    )
 }

@@ -22,7 +22,9 @@ pub struct Queued {
 
 /// Notes that these have been sent.
 pub fn take(commit: Commit, queued: &[Queued]) -> Commit {
-    queued.iter().fold(commit, |commit, queued| commit.fact(&format!("{TAKEN}/{}", queued.key), true))
+    queued.iter().fold(commit, |commit, queued| {
+        commit.fact(&format!("{TAKEN}/{}", queued.key), true)
+    })
 }
 
 /// The reviews so far belong to a gate that has been passed.
@@ -31,12 +33,28 @@ pub fn retire(commit: Commit) -> Commit {
 }
 
 fn sources(session: &Session, target: Target) -> [Source; 2] {
-    let spans =
-        || target.subject().iter().filter_map(|title| session.plan.section(title)).map(|section| section.span());
-    let subject = spans().map(|span| span.start).min().unwrap_or(0)..spans().map(|span| span.end).max().unwrap_or(0);
-    let skipped = session.plan.sections().filter(review::is_record).map(|section| section.span()).collect();
+    let spans = || {
+        target
+            .subject()
+            .iter()
+            .filter_map(|title| session.plan.section(title))
+            .map(|section| section.span())
+    };
+    let subject = spans().map(|span| span.start).min().unwrap_or(0)
+        ..spans().map(|span| span.end).max().unwrap_or(0);
+    let skipped = session
+        .plan
+        .sections()
+        .filter(review::is_record)
+        .map(|section| section.span())
+        .collect();
     [
-        Source { file: session.plan_file.clone(), doc: session.plan.clone(), subject, skipped },
+        Source {
+            file: session.plan_file.clone(),
+            doc: session.plan.clone(),
+            subject,
+            skipped,
+        },
         Source::whole(&session.file, session.doc.clone()),
     ]
 }
@@ -50,29 +68,42 @@ pub fn show(cx: &mut Cx, session: &Session, target: Target) -> Vec<Queued> {
     let heading = session
         .plan
         .section(target.subject()[0])
-        .map_or(cx.home(), |section| Place::new(&session.plan_file, section.line()));
+        .map_or(cx.home(), |section| {
+            Place::new(&session.plan_file, section.line())
+        });
     let mut queued = Vec::new();
     let mut number = 0;
     'reviews: for review in &reviews {
         let id = text::digest([review.marker]);
         let evidence: Option<BTreeMap<String, Evidence>> = cx.fact(&format!("{EVIDENCE}/{id}"));
         // Gate 2 can come back after it was passed. What was said before then stays closed.
-        if target == Target::Plan && session.status > Status::Plan && evidence.is_none() && !review.is_revision {
+        if target == Target::Plan
+            && session.status > Status::Plan
+            && evidence.is_none()
+            && !review.is_revision
+        {
             continue;
         }
         for (index, point) in review.points.iter().enumerate() {
             number += 1;
-            if cx.has_too_many_findings(number, Place::new(&session.plan_file, point.span.clone())) {
+            if cx.has_too_many_findings(number, Place::new(&session.plan_file, point.span.clone()))
+            {
                 break 'reviews;
             }
             let key = format!("{id}-{index}");
-            let waits = point.response == Some(Response::Accepted) || (review.is_revision && point.response.is_none());
-            if (point.response.is_some() && !waits) || (waits && cx.has(&format!("{TAKEN}/{key}"))) {
+            let waits = point.response == Some(Response::Accepted)
+                || (review.is_revision && point.response.is_none());
+            if (point.response.is_some() && !waits) || (waits && cx.has(&format!("{TAKEN}/{key}")))
+            {
                 continue;
             }
             let mut message = format!(
                 "{}: {}",
-                if review.is_revision { "Your note is still open" } else { point.section },
+                if review.is_revision {
+                    "Your note is still open"
+                } else {
+                    point.section
+                },
                 point.claim
             );
             if waits {
@@ -83,15 +114,25 @@ pub fn show(cx: &mut Cx, session: &Session, target: Target) -> Vec<Queued> {
                 });
                 message += "\nIt goes with your next request for changes.";
             } else if !review.answer.is_empty() {
-                message += &format!("\nYour response to this review: {}", text::headline(&review.answer, 300));
+                message += &format!(
+                    "\nYour response to this review: {}",
+                    text::headline(&review.answer, 300)
+                );
             }
-            let known = point.quotes.first().and_then(|quote| evidence.as_ref()?.get(&text::key(quote)).copied());
+            let known = point
+                .quotes
+                .first()
+                .and_then(|quote| evidence.as_ref()?.get(&text::key(quote)).copied());
             let finding = Finding {
                 number,
                 message,
                 entry: Place::new(&session.plan_file, point.span.clone()),
                 quotes: &point.quotes,
-                evidence: if review.is_revision { Evidence::Present } else { known.unwrap_or_default() },
+                evidence: if review.is_revision {
+                    Evidence::Present
+                } else {
+                    known.unwrap_or_default()
+                },
                 heading: heading.clone(),
                 minor: waits,
             };
@@ -107,7 +148,9 @@ pub fn show(cx: &mut Cx, session: &Session, target: Target) -> Vec<Queued> {
 }
 
 fn place(cx: &Cx, finding: &Finding, point: &Point, documents: &[Source]) -> Vec<Item> {
-    let Some(path) = &point.path else { return finding.items(documents) };
+    let Some(path) = &point.path else {
+        return finding.items(documents);
+    };
     match cx.doc(path) {
         Some(doc) => finding.items(&[Source::whole(path, doc)]),
         None if finding.evidence != Evidence::None => finding.items(&[]),
@@ -115,19 +158,41 @@ fn place(cx: &Cx, finding: &Finding, point: &Point, documents: &[Source]) -> Vec
             Item::new(
                 Code::Unverified,
                 finding.entry.clone(),
-                format!("Unverified, since there is no file {path}. {}", finding.message),
+                format!(
+                    "Unverified, since there is no file {path}. {}",
+                    finding.message
+                ),
             )
             .numbered(finding.number),
         ],
     }
 }
 
-fn offer_responses(cx: &mut Cx, session: &Session, review: &Review, index: usize, finding: &Finding, items: &[Item]) {
+fn offer_responses(
+    cx: &mut Cx,
+    session: &Session,
+    review: &Review,
+    index: usize,
+    finding: &Finding,
+    items: &[Item],
+) {
     let point = &review.points[index];
-    let mut places: Vec<Place> = items.iter().map(|item| item.place.clone()).chain([finding.entry.clone()]).collect();
-    places.extend(point.reply.iter().map(|reply| Place::new(&session.plan_file, reply.span.clone())));
+    let mut places: Vec<Place> = items
+        .iter()
+        .map(|item| item.place.clone())
+        .chain([finding.entry.clone()])
+        .collect();
+    places.extend(
+        point
+            .reply
+            .iter()
+            .map(|reply| Place::new(&session.plan_file, reply.span.clone())),
+    );
     let raw = |span: &text::Span| session.plan.text()[span.clone()].to_owned();
-    let reply = point.reply.as_ref().map(|reply| (reply.text.clone(), raw(&reply.span)));
+    let reply = point
+        .reply
+        .as_ref()
+        .map(|reply| (reply.text.clone(), raw(&reply.span)));
     let typed = reply.as_ref().is_some_and(|(text, _)| !text.is_empty());
     let target = std::rc::Rc::new((
         session.plan_file.clone(),
@@ -147,13 +212,18 @@ fn offer_responses(cx: &mut Cx, session: &Session, review: &Review, index: usize
         let target = target.clone();
         let respond = move |input: &Input| {
             let (file, marker, claim, entry, reply) = &*target;
-            let record = |words: &str| Commit::default().patch(file, Review::respond(marker, index, response, words));
+            let record = |words: &str| {
+                Commit::default().patch(file, Review::respond(marker, index, response, words))
+            };
             Ok(match reply {
                 _ if response != Response::Rebutted => record(&text::headline(claim, 80)),
                 _ if !input.text.is_empty() => record(&input.text),
-                Some((words, passage)) if !words.is_empty() => {
-                    record(words).patch(file, Patch::Remove { passage: passage.clone() })
-                }
+                Some((words, passage)) if !words.is_empty() => record(words).patch(
+                    file,
+                    Patch::Remove {
+                        passage: passage.clone(),
+                    },
+                ),
                 _ => Commit::revealing(Reveal::Line {
                     file: file.clone(),
                     after: entry.clone(),
@@ -161,13 +231,21 @@ fn offer_responses(cx: &mut Cx, session: &Session, review: &Review, index: usize
                 })
                 .patch(
                     file,
-                    Patch::After { anchor: entry.clone(), key: "> reply:".to_owned(), body: "> reply: ".to_owned() },
+                    Patch::After {
+                        anchor: entry.clone(),
+                        key: "> reply:".to_owned(),
+                        body: "> reply: ".to_owned(),
+                    },
                 )
                 .notice("Type your rebuttal after `> reply:`, then choose Rebut finding again."),
             })
         };
-        let mut offer =
-            Offer::new(kind, format!("{verb} finding {}: {headline}", finding.number), respond).subject(finding.number);
+        let mut offer = Offer::new(
+            kind,
+            format!("{verb} finding {}: {headline}", finding.number),
+            respond,
+        )
+        .subject(finding.number);
         (offer.digest, offer.places) = (digest.clone(), places.clone());
         cx.offer(if kind == Kind::RebutFinding && !typed {
             offer.asks("Why is this finding wrong?", false)

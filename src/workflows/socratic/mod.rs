@@ -23,8 +23,14 @@ use crate::flow::{Commit, Cx, Effect, Flow, Preflight, Workflow};
 use serde::{Deserialize, Serialize};
 use session::{Session, Status};
 
-pub const WORKFLOW: Workflow =
-    Workflow { name: "socratic", folders: &[".socratic"], roles: roles::ALL, recognise, begin, run };
+pub const WORKFLOW: Workflow = Workflow {
+    name: "socratic",
+    folders: &[".socratic"],
+    roles: roles::ALL,
+    recognise,
+    begin,
+    run,
+};
 
 /// What starts a session.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -37,11 +43,19 @@ pub struct Start {
 
 fn recognise(file: &str, text: &str) -> Option<String> {
     let stem = file.strip_prefix(".socratic/")?.strip_suffix(".md")?;
-    let has = |title| text.lines().any(|line| line.strip_prefix("## ").is_some_and(|rest| rest.trim() == title));
+    let has = |title| {
+        text.lines().any(|line| {
+            line.strip_prefix("## ")
+                .is_some_and(|rest| rest.trim() == title)
+        })
+    };
     match super::title(text).unwrap_or_default().0.as_str() {
         "session" => Some(stem.to_owned()),
         "plan" => stem.strip_suffix("-plan").map(str::to_owned),
-        _ => [session::TICKET, session::STATUS, session::QUESTIONS].into_iter().all(has).then(|| stem.to_owned()),
+        _ => [session::TICKET, session::STATUS, session::QUESTIONS]
+            .into_iter()
+            .all(has)
+            .then(|| stem.to_owned()),
     }
 }
 
@@ -49,15 +63,26 @@ fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Commit, 
     const LONGEST_TICKET: usize = 200_000;
     let start: Start = super::parse_request(request)?;
     if start.ticket.trim().is_empty() {
-        return Err("The ticket is empty. Say in a sentence or more what should change.".to_owned());
+        return Err(
+            "The ticket is empty. Say in a sentence or more what should change.".to_owned(),
+        );
     }
     if start.ticket.len() > LONGEST_TICKET {
         return Err("The ticket is longer than 200 kB. Keep the long parts in files of the repository, and name them."
             .to_owned());
     }
-    Ok(super::opening((), &session::file(name), session::template(name, &start.ticket))
-        .patch(".gitignore", crate::doc::patch::Patch::Line { line: ".socratic/".to_owned() })
-        .fact("start/acknowledged", start.acknowledged))
+    Ok(super::opening(
+        (),
+        &session::file(name),
+        session::template(name, &start.ticket),
+    )
+    .patch(
+        ".gitignore",
+        crate::doc::patch::Patch::Line {
+            line: ".socratic/".to_owned(),
+        },
+    )
+    .fact("start/acknowledged", start.acknowledged))
 }
 
 fn run(cx: &mut Cx) -> Flow<()> {
@@ -84,16 +109,24 @@ fn run(cx: &mut Cx) -> Flow<()> {
 
 /// The skill does its own pre-flight, so only a session that was started here has one.
 fn preflight(cx: &mut Cx, session: &Session) -> Flow<()> {
-    let Some(acknowledged) = cx.fact::<bool>("start/acknowledged") else { return Ok(()) };
-    let found: Preflight = cx.effect("start/preflight", "Checking the repository", Effect::Preflight)?;
+    let Some(acknowledged) = cx.fact::<bool>("start/acknowledged") else {
+        return Ok(());
+    };
+    let found: Preflight = cx.effect(
+        "start/preflight",
+        "Checking the repository",
+        Effect::Preflight,
+    )?;
     if acknowledged || found.warnings.is_empty() || session.status > Status::Questions {
         return Ok(());
     }
-    cx.acknowledge("start/proceed", cx.home(), &found.warnings.join("\n")).inspect_err(|_| {
-        let again = Commit::go().forget("start/preflight");
-        cx.view.offers.insert(
-            0,
-            crate::view::Offer::fixed(crate::view::Kind::Retry, "Retry the checks", again).subject("start/preflight"),
-        );
-    })
+    cx.acknowledge("start/proceed", cx.home(), &found.warnings.join("\n"))
+        .inspect_err(|_| {
+            let again = Commit::go().forget("start/preflight");
+            cx.view.offers.insert(
+                0,
+                crate::view::Offer::fixed(crate::view::Kind::Retry, "Retry the checks", again)
+                    .subject("start/preflight"),
+            );
+        })
 }

@@ -14,7 +14,9 @@ use crate::view::{Code, Input, Kind, MarkKind, Offer, Place};
 use crate::workflows::dialectic;
 
 /// A step that knows all that has been learnt about the ticket.
-pub fn informed<T: schemars::JsonSchema + serde::de::DeserializeOwned + serde::Serialize + 'static>(
+pub fn informed<
+    T: schemars::JsonSchema + serde::de::DeserializeOwned + serde::Serialize + 'static,
+>(
     session: &Session,
     role: &'static Role,
     label: &str,
@@ -23,7 +25,10 @@ pub fn informed<T: schemars::JsonSchema + serde::de::DeserializeOwned + serde::S
         .input("ticket", session.prose(TICKET))
         .input("product_answers", session.product_answers())
         .input("codebase_context", session.prose(CONTEXT))
-        .input("engineering_answers", session.transcript(&[Topic::Engineering]))
+        .input(
+            "engineering_answers",
+            session.transcript(&[Topic::Engineering]),
+        )
 }
 
 pub fn plan_heading(session: &Session, title: &str) -> Option<Place> {
@@ -39,7 +44,10 @@ fn check_options(ideation: &mut Ideation, _: &Check) -> Result<(), String> {
         return Err("Give two or three options.".to_owned());
     }
     if !(1..=ideation.options.len()).contains(&ideation.recommended) {
-        return Err(format!("`recommended` must be from 1 to {}.", ideation.options.len()));
+        return Err(format!(
+            "`recommended` must be from 1 to {}.",
+            ideation.options.len()
+        ));
     }
     Ok(())
 }
@@ -51,27 +59,43 @@ pub fn second_opinion(session: &Session) -> dialectic::Request {
         session.prose(TICKET),
         session.transcript(&[Topic::Product, Topic::Clarification, Topic::Engineering])
     );
-    dialectic::Request { ticket: focus, ..dialectic::Request::default() }
+    dialectic::Request {
+        ticket: focus,
+        ..dialectic::Request::default()
+    }
 }
 
 pub fn choose_option(cx: &mut Cx, session: &Session) -> Flow<()> {
     let chosen = session.filled(CHOICE).or(plan_heading(session, PLAN));
     let heading = plan_heading(session, OPTIONS);
     cx.fill("options", heading.clone().or(chosen.clone()), || {
-        let (name, file, plan_file) = (session.name.clone(), session.file.clone(), session.plan_file.clone());
-        informed(session, &roles::IDEATION, "Working out the options").check(check_options).writes(
-            move |ideation, _| {
+        let (name, file, plan_file) = (
+            session.name.clone(),
+            session.file.clone(),
+            session.plan_file.clone(),
+        );
+        informed(session, &roles::IDEATION, "Working out the options")
+            .check(check_options)
+            .writes(move |ideation, _| {
                 let sections = plan::render_options(&ideation);
                 let commit = revision::remember(Commit::default(), Target::Options, &sections)
-                    .patch(&plan_file, Patch::Create { text: format!("# Plan: {name}\n") });
-                let commit = sections
-                    .into_iter()
-                    .fold(commit, |commit, (title, body)| commit.patch(&plan_file, Patch::fill(title, body)));
-                commit.patch(&file, Status::Option.patch()).notice(format!("The options are in {plan_file}."))
-            },
-        )
+                    .patch(
+                        &plan_file,
+                        Patch::Create {
+                            text: format!("# Plan: {name}\n"),
+                        },
+                    );
+                let commit = sections.into_iter().fold(commit, |commit, (title, body)| {
+                    commit.patch(&plan_file, Patch::fill(title, body))
+                });
+                commit
+                    .patch(&file, Status::Option.patch())
+                    .notice(format!("The options are in {plan_file}."))
+            })
     })?;
-    let (None, Some(heading)) = (chosen, heading) else { return Ok(()) };
+    let (None, Some(heading)) = (chosen, heading) else {
+        return Ok(());
+    };
     let options = plan::options(&session.plan);
     if options.is_empty() {
         return cx.stop(
@@ -80,11 +104,12 @@ pub fn choose_option(cx: &mut Cx, session: &Session) -> Flow<()> {
             "No option was found. Give each a heading such as `### Option 1 — Title`.",
         );
     }
-    if let Some(repeated) = options
-        .iter()
-        .enumerate()
-        .find_map(|(at, option)| options[..at].iter().any(|other| other.number == option.number).then_some(option))
-    {
+    if let Some(repeated) = options.iter().enumerate().find_map(|(at, option)| {
+        options[..at]
+            .iter()
+            .any(|other| other.number == option.number)
+            .then_some(option)
+    }) {
         return cx.stop(
             Code::Format,
             Place::new(&session.plan_file, repeated.section.line()),
@@ -99,15 +124,28 @@ pub fn choose_option(cx: &mut Cx, session: &Session) -> Flow<()> {
         &queued,
         || informed(session, &roles::IDEATION, "Revising the options"),
         check_options,
-        |ideation| (plan::render_options(ideation).to_vec(), ideation.note_replies.clone(), Commit::default()),
+        |ideation| {
+            (
+                plan::render_options(ideation).to_vec(),
+                ideation.note_replies.clone(),
+                Commit::default(),
+            )
+        },
     )?;
     let recommended = plan::recommended(&session.plan);
     let mut message = "Choose an option".to_owned();
     for option in &options {
         let name = format!("Option {} — {}", option.number, option.title);
-        let suffix = if recommended == Some(option.number) { " (recommended)" } else { "" };
+        let suffix = if recommended == Some(option.number) {
+            " (recommended)"
+        } else {
+            ""
+        };
         message += &format!("\n{}. {}{suffix}", option.number, option.title);
-        let (file, place) = (session.file.clone(), Place::new(&session.plan_file, option.section.line()));
+        let (file, place) = (
+            session.file.clone(),
+            Place::new(&session.plan_file, option.section.line()),
+        );
         let approve = move |input: &Input| {
             let choice = if input.text.is_empty() {
                 format!("{name}.")
@@ -118,8 +156,11 @@ pub fn choose_option(cx: &mut Cx, session: &Session) -> Flow<()> {
                 .patch(&file, Patch::fill(CHOICE, render::inline(&choice)))
                 .notice(format!("Chosen: {choice}")))
         };
-        let offer =
-            Offer::new(Kind::Approve, format!("Approve option {}: {}{suffix}", option.number, option.title), approve);
+        let offer = Offer::new(
+            Kind::Approve,
+            format!("Approve option {}: {}{suffix}", option.number, option.title),
+            approve,
+        );
         cx.offer(
             offer
                 .subject(option.number)
@@ -130,7 +171,10 @@ pub fn choose_option(cx: &mut Cx, session: &Session) -> Flow<()> {
         let why = if suffix.is_empty() {
             "Not the recommended option.".to_owned()
         } else {
-            format!("**Recommended.** {}", session.plan.section_prose(RECOMMENDATION))
+            format!(
+                "**Recommended.** {}",
+                session.plan.section_prose(RECOMMENDATION)
+            )
         };
         cx.mark(
             place,
@@ -140,12 +184,18 @@ pub fn choose_option(cx: &mut Cx, session: &Session) -> Flow<()> {
         );
     }
     super::critic::offer(cx, session, Target::Options, &heading);
-    let compared: Vec<String> =
-        options.iter().map(|option| format!("{}: {}", option.title, option.section.prose())).collect();
+    let compared: Vec<String> = options
+        .iter()
+        .map(|option| format!("{}: {}", option.title, option.section.prose()))
+        .collect();
     if compared.len() > 1 {
         dialectic::offer(
             cx,
-            dialectic::Request { mode: dialectic::Mode::Tradeoff, options: compared, ..second_opinion(session) },
+            dialectic::Request {
+                mode: dialectic::Mode::Tradeoff,
+                options: compared,
+                ..second_opinion(session)
+            },
         );
     }
     message += &revision::offer(cx, session, Target::Options, &queued, &heading);
@@ -161,6 +211,10 @@ pub fn choose_option(cx: &mut Cx, session: &Session) -> Flow<()> {
 pub fn chosen_option(session: &Session) -> String {
     let choice = session.prose(CHOICE);
     let number = label::number_after("option", &choice);
-    let option = plan::options(&session.plan).into_iter().find(|option| Some(option.number) == number);
-    option.map_or(choice.clone(), |option| format!("{choice}\n\n{}", option.section.prose()))
+    let option = plan::options(&session.plan)
+        .into_iter()
+        .find(|option| Some(option.number) == number);
+    option.map_or(choice.clone(), |option| {
+        format!("{choice}\n\n{}", option.section.prose())
+    })
 }

@@ -16,7 +16,11 @@ pub const SECTIONS: [&str; 4] = [OPTIONS, RECOMMENDATION, DEFERRED, PLAN];
 
 /// The number in a heading such as "Option 2 — Sweep", given its key.
 pub fn option_number(key: &str) -> Option<usize> {
-    key.strip_prefix("option")?.chars().next()?.to_digit(10).map(|digit| digit as usize)
+    key.strip_prefix("option")?
+        .chars()
+        .next()?
+        .to_digit(10)
+        .map(|digit| digit as usize)
 }
 
 pub struct Choice<'d> {
@@ -26,13 +30,23 @@ pub struct Choice<'d> {
 }
 
 pub fn options(plan: &Doc) -> Vec<Choice<'_>> {
-    let choice =
-        |section: Section<'_>| option_number(section.key()).and(label::number_after("option", section.title()));
-    let sections = plan.section(OPTIONS).into_iter().flat_map(|options| options.descendants());
+    let choice = |section: Section<'_>| {
+        option_number(section.key()).and(label::number_after("option", section.title()))
+    };
+    let sections = plan
+        .section(OPTIONS)
+        .into_iter()
+        .flat_map(|options| options.descendants());
     sections
         .filter_map(|section| {
-            let title = label::split(section.title()).map_or("", |(_, title)| title).trim_end_matches('*');
-            Some(Choice { number: choice(section)?, title, section })
+            let title = label::split(section.title())
+                .map_or("", |(_, title)| title)
+                .trim_end_matches('*');
+            Some(Choice {
+                number: choice(section)?,
+                title,
+                section,
+            })
         })
         .collect()
 }
@@ -53,17 +67,24 @@ pub fn listed(plan: &Doc, title: &str) -> Vec<Span> {
 }
 
 pub fn behaviors(plan: &Doc) -> Vec<String> {
-    listed(plan, BEHAVIORS).into_iter().map(|span| text::visible(&plan.words(span)).into_owned()).collect()
+    listed(plan, BEHAVIORS)
+        .into_iter()
+        .map(|span| text::visible(&plan.words(span)).into_owned())
+        .collect()
 }
 
 /// Where the plan lists a behaviour.
 pub fn line_of(plan: &Doc, behavior: &str) -> Option<Span> {
-    listed(plan, BEHAVIORS).into_iter().find(|span| text::visible(&plan.words(span.clone())) == behavior)
+    listed(plan, BEHAVIORS)
+        .into_iter()
+        .find(|span| text::visible(&plan.words(span.clone())) == behavior)
 }
 
 /// The files that the plan names. A plan from the skill has no list, and names them in its prose.
 pub fn files(plan: &Doc) -> Vec<(String, Span)> {
-    let Some(selected) = plan.section(PLAN) else { return Vec::new() };
+    let Some(selected) = plan.section(PLAN) else {
+        return Vec::new();
+    };
     if selected.child(FILES).is_some() {
         return listed(plan, FILES)
             .into_iter()
@@ -80,25 +101,52 @@ pub fn files(plan: &Doc) -> Vec<(String, Span)> {
 /// The body of each of the three sections of gate 1.
 pub fn render_options(ideation: &Ideation) -> [(&'static str, String); 3] {
     let option = |(option, number): (&super::roles::Approach, usize)| {
-        format!("### Option {number} — {}\n{}", render::inline(&option.title), render::block(&option.description))
+        format!(
+            "### Option {number} — {}\n{}",
+            render::inline(&option.title),
+            render::block(&option.description)
+        )
     };
     [
-        (OPTIONS, ideation.options.iter().zip(1..).map(option).collect::<Vec<_>>().join("\n\n")),
+        (
+            OPTIONS,
+            ideation
+                .options
+                .iter()
+                .zip(1..)
+                .map(option)
+                .collect::<Vec<_>>()
+                .join("\n\n"),
+        ),
         (
             RECOMMENDATION,
-            render::block(&format!("Option {} — {}", ideation.recommended, text::one_line(&ideation.why))),
+            render::block(&format!(
+                "Option {} — {}",
+                ideation.recommended,
+                text::one_line(&ideation.why)
+            )),
         ),
         (DEFERRED, render::bullets(&ideation.deferred)),
     ]
 }
 
 pub fn render_plan(planned: &Planned, commands: &Commands) -> String {
-    let files = render::or_none(planned.files.iter().map(|file| format!("- {}", render::code(file))).collect());
+    let files = render::or_none(
+        planned
+            .files
+            .iter()
+            .map(|file| format!("- {}", render::code(file)))
+            .collect(),
+    );
     let tails = [
         (BEHAVIORS, render::bullets(&planned.behaviors)),
         (SEAMS, render::block(&planned.seams)),
         (FILES, files),
         (Commands::SECTION, commands.render()),
     ];
-    tails.iter().fold(render::block(&planned.plan), |plan, (title, body)| format!("{plan}\n\n### {title}\n{body}"))
+    tails
+        .iter()
+        .fold(render::block(&planned.plan), |plan, (title, body)| {
+            format!("{plan}\n\n### {title}\n{body}")
+        })
 }

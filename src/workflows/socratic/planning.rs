@@ -21,16 +21,36 @@ fn check_plan(planned: &mut Planned, check: &Check) -> Result<(), String> {
     if planned.plan.trim().is_empty() {
         return Err("`plan` is empty.".to_owned());
     }
-    if let Some(grant) = planned.grants.iter().find(|grant| Grant::parse(grant).is_none()) {
-        return Err(format!("`{grant}` is not a grant. A grant is {}.", Grant::FORMS));
+    if let Some(grant) = planned
+        .grants
+        .iter()
+        .find(|grant| Grant::parse(grant).is_none())
+    {
+        return Err(format!(
+            "`{grant}` is not a grant. A grant is {}.",
+            Grant::FORMS
+        ));
     }
-    if planned.checks.iter().chain([&planned.test_command]).any(|command| command.trim().contains('\n')) {
-        return Err("`test_command` and each of `checks` must be one line. Join commands with `&&`.".to_owned());
+    if planned
+        .checks
+        .iter()
+        .chain([&planned.test_command])
+        .any(|command| command.trim().contains('\n'))
+    {
+        return Err(
+            "`test_command` and each of `checks` must be one line. Join commands with `&&`."
+                .to_owned(),
+        );
     }
     planned.cited = planned
         .files
         .iter()
-        .filter_map(|file| Some((file.clone(), Doc::new((check.read)(file)?).digest().to_owned())))
+        .filter_map(|file| {
+            Some((
+                file.clone(),
+                Doc::new((check.read)(file)?).digest().to_owned(),
+            ))
+        })
         .collect();
     crate::proof::citation::check([&mut planned.plan, &mut planned.seams], check)
 }
@@ -39,11 +59,23 @@ fn check_plan(planned: &mut Planned, check: &Check) -> Result<(), String> {
 fn planned_commands(planned: &Planned, base: &Commands, fixed: bool) -> Commands {
     let proposed = Some(planned.test_command.trim().to_owned())
         .filter(|command| !command.is_empty() && (!fixed || base.test.is_none()));
-    let named = planned.checks.iter().map(|check| check.trim().to_owned()).filter(|check| !check.is_empty());
+    let named = planned
+        .checks
+        .iter()
+        .map(|check| check.trim().to_owned())
+        .filter(|check| !check.is_empty());
     Commands {
-        checks: if base.checks.is_empty() { named.collect() } else { base.checks.clone() },
+        checks: if base.checks.is_empty() {
+            named.collect()
+        } else {
+            base.checks.clone()
+        },
         test: proposed.or(base.test.clone()),
-        grants: planned.grants.iter().filter_map(|grant| Grant::parse(grant)).collect(),
+        grants: planned
+            .grants
+            .iter()
+            .filter_map(|grant| Grant::parse(grant))
+            .collect(),
         ..base.clone()
     }
 }
@@ -54,34 +86,51 @@ fn planner(cx: &Cx, session: &Session, label: &str) -> Step<Planned> {
         .input("deferred", session.plan.section_prose(DEFERRED));
     match (&cx.project.commands.test, &cx.project.usual_test) {
         (Some(command), _) => step.hint(&format!("The repository's test command is: {command}")),
-        (None, Some(command)) => {
-            step.hint(&format!("Going by its files and what is installed, the tests run with: {command}"))
-        }
+        (None, Some(command)) => step.hint(&format!(
+            "Going by its files and what is installed, the tests run with: {command}"
+        )),
         (None, None) => step,
     }
 }
 
 pub fn confirm_plan(cx: &mut Cx, session: &Session) -> Flow<Permit> {
     let heading = plan_heading(session, PLAN);
-    let (file, plan_file, base) = (session.file.clone(), session.plan_file.clone(), cx.project.commands.clone());
+    let (file, plan_file, base) = (
+        session.file.clone(),
+        session.plan_file.clone(),
+        cx.project.commands.clone(),
+    );
     let name = session.name.clone();
-    let first = planner(cx, session, "Writing the plan").check(check_plan).writes(move |planned, _| {
-        let body = plan::render_plan(&planned, &planned_commands(&planned, &base, true));
-        revision::remember(Commit::default(), Target::Plan, &[(PLAN, body.clone())])
-            .fact(CITED, &planned.cited)
-            .patch(&plan_file, Patch::Create { text: format!("# Plan: {name}\n") })
-            .patch(&plan_file, Patch::fill(PLAN, body))
-            .patch(&file, Status::Plan.patch())
-    });
+    let first = planner(cx, session, "Writing the plan")
+        .check(check_plan)
+        .writes(move |planned, _| {
+            let body = plan::render_plan(&planned, &planned_commands(&planned, &base, true));
+            revision::remember(Commit::default(), Target::Plan, &[(PLAN, body.clone())])
+                .fact(CITED, &planned.cited)
+                .patch(
+                    &plan_file,
+                    Patch::Create {
+                        text: format!("# Plan: {name}\n"),
+                    },
+                )
+                .patch(&plan_file, Patch::fill(PLAN, body))
+                .patch(&file, Status::Plan.patch())
+        });
     cx.fill("plan", heading.clone(), || first)?;
     let heading = heading.unwrap_or_default();
     let commands = cx.commands(
         &session.plan_file,
-        session.plan.section(PLAN).and_then(|selected| selected.child(Commands::SECTION)),
+        session
+            .plan
+            .section(PLAN)
+            .and_then(|selected| selected.child(Commands::SECTION)),
     )?;
     let brief = Brief::new(cx.project, commands.clone())
         .with("Ticket", session.prose(TICKET))
-        .with("Answers", session.transcript(&[Topic::Product, Topic::Clarification, Topic::Engineering]))
+        .with(
+            "Answers",
+            session.transcript(&[Topic::Product, Topic::Clarification, Topic::Engineering]),
+        )
         .with("Codebase context", session.prose(CONTEXT))
         .with("Selected option", chosen_option(session))
         .with(PLAN, session.plan.section_prose(PLAN))
@@ -95,41 +144,55 @@ pub fn confirm_plan(cx: &mut Cx, session: &Session) -> Flow<Permit> {
     };
     let ways = [
         ("", "Confirm plan, and let the implementer write"),
-        (super::apart::WAY, "Confirm plan, and build it as a task, with two reviews and a commit"),
+        (
+            super::apart::WAY,
+            "Confirm plan, and build it as a task, with two reviews and a commit",
+        ),
     ];
-    cx.approve(brief, heading.clone(), &ways[..if build::has_begun(cx) { 1 } else { 2 }], confirmed, |cx| {
-        let queued = critique::show(cx, session, Target::Plan);
-        let (revising, current) = (planner(cx, session, "Revising the plan"), commands.clone());
-        revision::if_asked(
-            cx,
-            session,
-            Target::Plan,
-            &queued,
-            || revising,
-            check_plan,
-            move |planned| {
-                let body = plan::render_plan(planned, &planned_commands(planned, &current, false));
-                (vec![(PLAN, body)], planned.note_replies.clone(), Commit::default().fact(CITED, &planned.cited))
-            },
-        )?;
-        super::critic::offer(cx, session, Target::Plan, &heading);
-        dialectic::offer(
-            cx,
-            dialectic::Request {
-                mode: dialectic::Mode::Premortem,
-                passage: Some((session.plan_file.clone(), PLAN.to_owned())),
-                ..second_opinion(session)
-            },
-        );
-        let waiting = revision::offer(cx, session, Target::Plan, &queued, &heading);
-        cx.view.reading = session
-            .plan
-            .section(PLAN)
-            .map(|section| Place::new(&session.plan_file, section.span()))
-            .into_iter()
-            .collect();
-        Ok(gate_message(cx, session, &commands) + &waiting)
-    })
+    cx.approve(
+        brief,
+        heading.clone(),
+        &ways[..if build::has_begun(cx) { 1 } else { 2 }],
+        confirmed,
+        |cx| {
+            let queued = critique::show(cx, session, Target::Plan);
+            let (revising, current) = (planner(cx, session, "Revising the plan"), commands.clone());
+            revision::if_asked(
+                cx,
+                session,
+                Target::Plan,
+                &queued,
+                || revising,
+                check_plan,
+                move |planned| {
+                    let body =
+                        plan::render_plan(planned, &planned_commands(planned, &current, false));
+                    (
+                        vec![(PLAN, body)],
+                        planned.note_replies.clone(),
+                        Commit::default().fact(CITED, &planned.cited),
+                    )
+                },
+            )?;
+            super::critic::offer(cx, session, Target::Plan, &heading);
+            dialectic::offer(
+                cx,
+                dialectic::Request {
+                    mode: dialectic::Mode::Premortem,
+                    passage: Some((session.plan_file.clone(), PLAN.to_owned())),
+                    ..second_opinion(session)
+                },
+            );
+            let waiting = revision::offer(cx, session, Target::Plan, &queued, &heading);
+            cx.view.reading = session
+                .plan
+                .section(PLAN)
+                .map(|section| Place::new(&session.plan_file, section.span()))
+                .into_iter()
+                .collect();
+            Ok(gate_message(cx, session, &commands) + &waiting)
+        },
+    )
 }
 
 fn gate_message(cx: &mut Cx, session: &Session, commands: &Commands) -> String {
@@ -142,13 +205,18 @@ fn gate_message(cx: &mut Cx, session: &Session, commands: &Commands) -> String {
         );
     }
     let selected = session.plan.section(PLAN);
-    if selected.and_then(|selected| selected.child(BEHAVIORS)).is_none_or(|list| {
-        !session
-            .plan
-            .lines(list.body())
-            .any(|line| label::after_marker(line.text).is_some_and(|item| text::key(item) != "none"))
-    }) {
-        lines.push("This plan has no testable behaviour, so no test will be seen to fail first.".to_owned());
+    if selected
+        .and_then(|selected| selected.child(BEHAVIORS))
+        .is_none_or(|list| {
+            !session.plan.lines(list.body()).any(|line| {
+                label::after_marker(line.text).is_some_and(|item| text::key(item) != "none")
+            })
+        })
+    {
+        lines.push(
+            "This plan has no testable behaviour, so no test will be seen to fail first."
+                .to_owned(),
+        );
     }
     lines.extend(commands.lines());
     let extras: Vec<&str> = cx
@@ -163,30 +231,43 @@ fn gate_message(cx: &mut Cx, session: &Session, commands: &Commands) -> String {
         lines.push(format!("The approval also covers {}.", extras.join(", ")));
     }
     lines.extend(
-        cx.fact::<Preflight>("start/preflight").into_iter().flat_map(|found| found.cautions(&roles::IMPLEMENTER)),
+        cx.fact::<Preflight>("start/preflight")
+            .into_iter()
+            .flat_map(|found| found.cautions(&roles::IMPLEMENTER)),
     );
     let moved = show_moved_code(cx, session);
     if !moved.is_empty() {
-        lines.push(format!("{} changed since the plan was written: {}.", count(moved.len(), "file"), moved.join(", ")));
+        lines.push(format!(
+            "{} changed since the plan was written: {}.",
+            count(moved.len(), "file"),
+            moved.join(", ")
+        ));
     }
     lines.join("\n")
 }
 
 /// The files that the plan names and that have changed under it.
 fn show_moved_code(cx: &mut Cx, session: &Session) -> Vec<String> {
-    let cited: BTreeMap<String, String> = cx.fact(CITED).filter(|_| !build::has_begun(cx)).unwrap_or_default();
+    let cited: BTreeMap<String, String> = cx
+        .fact(CITED)
+        .filter(|_| !build::has_begun(cx))
+        .unwrap_or_default();
     if cited.is_empty() {
         return Vec::new();
     }
     let mut moved = plan::files(&session.plan);
     moved.retain(|(file, _)| {
-        cited.get(file).is_some_and(|digest| cx.doc(file).is_none_or(|doc| doc.digest() != digest))
+        cited
+            .get(file)
+            .is_some_and(|digest| cx.doc(file).is_none_or(|doc| doc.digest() != digest))
     });
     for (file, span) in &moved {
         cx.show(Item::new(
             Code::Stale,
             Place::new(&session.plan_file, span.clone()),
-            format!("{file} has changed since the plan was written. Check that the plan still fits it."),
+            format!(
+                "{file} has changed since the plan was written. Check that the plan still fits it."
+            ),
         ));
     }
     moved.into_iter().map(|(file, _)| file).collect()

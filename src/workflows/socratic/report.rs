@@ -9,8 +9,12 @@ use crate::text::count;
 use crate::view::Basis;
 use serde::{Deserialize, Serialize};
 
-pub const HANDOFF: [&str; 4] =
-    ["What was built", "Decisions made", "Technical debt introduced", "Runbook changes needed"];
+pub const HANDOFF: [&str; 4] = [
+    "What was built",
+    "Decisions made",
+    "Technical debt introduced",
+    "Runbook changes needed",
+];
 
 #[derive(Serialize, Deserialize)]
 pub struct Built {
@@ -32,15 +36,29 @@ pub struct Built {
 impl Built {
     /// Everything that keeps this from being a clean success.
     pub fn blemishes(&self) -> Vec<String> {
-        let unproved = self.verified.proofs.iter().zip(1..).filter(|(proof, _)| proof.verdict != Verdict::Proved);
-        let mut blemishes: Vec<String> =
-            unproved.map(|(proof, number)| format!("Behaviour {number}: {}.", proof.verdict.describe())).collect();
-        blemishes
-            .extend(self.unplanned.iter().map(|file| format!("{file} was changed, and the plan does not name it.")));
+        let unproved = self
+            .verified
+            .proofs
+            .iter()
+            .zip(1..)
+            .filter(|(proof, _)| proof.verdict != Verdict::Proved);
+        let mut blemishes: Vec<String> = unproved
+            .map(|(proof, number)| format!("Behaviour {number}: {}.", proof.verdict.describe()))
+            .collect();
+        blemishes.extend(
+            self.unplanned
+                .iter()
+                .map(|file| format!("{file} was changed, and the plan does not name it.")),
+        );
         blemishes.extend(self.left_behind.iter().cloned());
         blemishes.extend(self.verified.losses());
         blemishes.extend(self.verified.doubts());
-        blemishes.extend(self.report.concerns.iter().map(|concern| format!("The implementer's concern: {concern}")));
+        blemishes.extend(
+            self.report
+                .concerns
+                .iter()
+                .map(|concern| format!("The implementer's concern: {concern}")),
+        );
         blemishes
     }
 
@@ -50,7 +68,10 @@ impl Built {
         let proved = if proofs.is_empty() {
             "no testable behaviour".to_owned()
         } else {
-            format!("{proved} of {} seen to fail, then pass", count(proofs.len(), "behaviour"))
+            format!(
+                "{proved} of {} seen to fail, then pass",
+                count(proofs.len(), "behaviour")
+            )
         };
         format!(
             "{} changed; {}; {proved}.",
@@ -65,7 +86,10 @@ pub fn render(built: &Built) -> Vec<String> {
     let mut notes = vec![built.summary()];
     let blemishes = built.blemishes();
     if !blemishes.is_empty() {
-        notes.push(format!("**Not a clean success:**\n{}", render::bullets(blemishes)));
+        notes.push(format!(
+            "**Not a clean success:**\n{}",
+            render::bullets(blemishes)
+        ));
     }
     notes.extend(built.advice.clone());
     notes.push(built.verified.render());
@@ -85,23 +109,43 @@ pub fn render(built: &Built) -> Vec<String> {
 
 fn what_was_proved(verified: &Verified) -> String {
     let behavior = |proof: &Proof| match (&proof.verdict, &proof.test) {
-        (Verdict::Proved, Some(test)) => format!("Proved by `{}` in {}: {}", test.name, test.file, proof.behavior),
+        (Verdict::Proved, Some(test)) => format!(
+            "Proved by `{}` in {}: {}",
+            test.name, test.file, proof.behavior
+        ),
         (verdict, _) => format!("Not proved, {}: {}", verdict.describe(), proof.behavior),
     };
     let suite = format!("The checks: {}.", verified.tests_summary());
     let all = verified.proofs.iter().map(behavior).chain([suite]);
-    render::bullets(all.chain(verified.losses()).chain(verified.doubts()).chain(verified.notes()))
+    render::bullets(
+        all.chain(verified.losses())
+            .chain(verified.doubts())
+            .chain(verified.notes()),
+    )
 }
 
 /// Writes the sections, over what an earlier round wrote.
-pub fn write(commit: Commit, file: &str, sections: &[String], earlier: Option<Vec<String>>) -> Commit {
+pub fn write(
+    commit: Commit,
+    file: &str,
+    sections: &[String],
+    earlier: Option<Vec<String>>,
+) -> Commit {
     let titles = std::iter::once(NOTES).chain(HANDOFF);
-    titles.zip(sections).enumerate().fold(commit, |commit, (index, (title, new))| {
-        match earlier.as_ref().and_then(|earlier| earlier.get(index)) {
-            Some(old) => {
-                commit.patch(file, Patch::Rewrite { section: title.to_owned(), old: old.clone(), new: new.clone() })
+    titles
+        .zip(sections)
+        .enumerate()
+        .fold(commit, |commit, (index, (title, new))| {
+            match earlier.as_ref().and_then(|earlier| earlier.get(index)) {
+                Some(old) => commit.patch(
+                    file,
+                    Patch::Rewrite {
+                        section: title.to_owned(),
+                        old: old.clone(),
+                        new: new.clone(),
+                    },
+                ),
+                None => commit.patch(file, Patch::fill(title, new)),
             }
-            None => commit.patch(file, Patch::fill(title, new)),
-        }
-    })
+        })
 }

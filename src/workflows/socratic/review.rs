@@ -29,14 +29,22 @@ impl Target {
 
     /// The sections of the plan file that it consists of, or is held against.
     pub fn subject(self) -> &'static [&'static str] {
-        if self == Self::Options { &[OPTIONS, RECOMMENDATION, DEFERRED] } else { &[PLAN] }
+        if self == Self::Options {
+            &[OPTIONS, RECOMMENDATION, DEFERRED]
+        } else {
+            &[PLAN]
+        }
     }
 
     /// The sections of a review, and the heading of its closing paragraph.
     pub fn sections(self) -> (&'static [&'static str], &'static str) {
         match self {
             Self::Options => (
-                &["Load-bearing assumptions", "Shared blind spots across the options", "Missed options"],
+                &[
+                    "Load-bearing assumptions",
+                    "Shared blind spots across the options",
+                    "Missed options",
+                ],
                 "Strongest alternative to the recommended option",
             ),
             Self::Plan => (
@@ -49,7 +57,11 @@ impl Target {
                 "Strongest alternative shape for the plan",
             ),
             Self::Diff => (
-                &["Diff omits plan material", "Diff contains material not in the plan", "Tests verify the wrong thing"],
+                &[
+                    "Diff omits plan material",
+                    "Diff contains material not in the plan",
+                    "Tests verify the wrong thing",
+                ],
                 "Strongest concern about the diff as a whole",
             ),
         }
@@ -107,7 +119,10 @@ pub fn asides(doc: &Doc, within: Span, kind: &str) -> Vec<Aside> {
         };
         match (label::value(quoted, kind), asides.last_mut()) {
             (Some(text), _) => {
-                asides.push(Aside { span: line.span, text: text.to_owned() });
+                asides.push(Aside {
+                    span: line.span,
+                    text: text.to_owned(),
+                });
                 open = true;
             }
             (None, Some(aside)) if open => {
@@ -121,54 +136,80 @@ pub fn asides(doc: &Doc, within: Span, kind: &str) -> Vec<Aside> {
 }
 
 pub fn is_record(section: &Section) -> bool {
-    section.level() == 2 && (section.key().starts_with("criticreview") || section.key().starts_with("revision"))
+    section.level() == 2
+        && (section.key().starts_with("criticreview") || section.key().starts_with("revision"))
 }
 
 pub fn parse(plan: &Doc) -> Vec<Review<'_>> {
-    plan.sections().filter(is_record).map(|section| Review::parse(plan, section)).collect()
+    plan.sections()
+        .filter(is_record)
+        .map(|section| Review::parse(plan, section))
+        .collect()
 }
 
 impl<'d> Review<'d> {
     fn parse(plan: &'d Doc, section: Section<'d>) -> Self {
-        let field =
-            |name: &str| plan.lines(section.lead()).find_map(|line| Some((line.text, label::value(line.text, name)?)));
-        let target = field("target").or(field("reviewtarget")).map(|(_, target)| text::key(target));
+        let field = |name: &str| {
+            plan.lines(section.lead())
+                .find_map(|line| Some((line.text, label::value(line.text, name)?)))
+        };
+        let target = field("target")
+            .or(field("reviewtarget"))
+            .map(|(_, target)| text::key(target));
         let mut review = Self {
             target: [Target::Options, Target::Plan, Target::Diff]
                 .into_iter()
-                .find(|known| target.as_ref().is_some_and(|target| target.starts_with(&known.word()[..4]))),
+                .find(|known| {
+                    target
+                        .as_ref()
+                        .is_some_and(|target| target.starts_with(&known.word()[..4]))
+                }),
             marker: field("timestamp").map_or(&plan.text()[section.span()], |(line, _)| line),
             is_revision: section.key().starts_with("revision"),
             span: section.span(),
             points: Vec::new(),
             answer: String::new(),
         };
-        let (responses, lists): (Vec<Section>, Vec<Section>) =
-            section.descendants().partition(|part| part.key().starts_with("developerresponse"));
+        let (responses, lists): (Vec<Section>, Vec<Section>) = section
+            .descendants()
+            .partition(|part| part.key().starts_with("developerresponse"));
         for list in lists.iter().filter(|list| {
-            if review.is_revision { list.title() == OPEN_NOTES } else { !list.key().starts_with("strongest") }
+            if review.is_revision {
+                list.title() == OPEN_NOTES
+            } else {
+                !list.key().starts_with("strongest")
+            }
         }) {
             let first = review.points.len();
-            review.points.extend(list.items().into_iter().map(|item| Point::parse(plan, list.title(), item.span)));
+            review.points.extend(
+                list.items()
+                    .into_iter()
+                    .map(|item| Point::parse(plan, list.title(), item.span)),
+            );
             for reply in asides(plan, list.body(), "reply") {
-                if let Some(point) =
-                    review.points[first..].iter_mut().rfind(|point| point.span.start < reply.span.start)
+                if let Some(point) = review.points[first..]
+                    .iter_mut()
+                    .rfind(|point| point.span.start < reply.span.start)
                 {
                     point.reply = Some(reply);
                 }
             }
         }
-        for line in responses.iter().flat_map(|response| plan.lines(response.body())) {
-            let label = label::split(line.text).map(|(label, _)| label).unwrap_or_default();
+        for line in responses
+            .iter()
+            .flat_map(|response| plan.lines(response.body()))
+        {
+            let label = label::split(line.text)
+                .map(|(label, _)| label)
+                .unwrap_or_default();
             let said = [
                 (Response::Accepted, "acceptedpoint"),
                 (Response::Rebutted, "rebuttedpoint"),
                 (Response::Dismissed, "dismissedpoint"),
             ];
-            match said
-                .into_iter()
-                .find_map(|(response, start)| Some((response, label.strip_prefix(start)?.parse::<usize>().ok()?)))
-            {
+            match said.into_iter().find_map(|(response, start)| {
+                Some((response, label.strip_prefix(start)?.parse::<usize>().ok()?))
+            }) {
                 Some((response, number)) => review
                     .points
                     .get_mut(number.wrapping_sub(1))
@@ -182,8 +223,16 @@ impl<'d> Review<'d> {
 
     /// Records the developer's response to the point at `index`.
     pub fn respond(marker: &str, index: usize, response: Response, words: &str) -> Patch {
-        let line = format!("- {response:?} (point {}): {}", index + 1, render::inline(words));
-        Patch::Respond { marker: marker.to_owned(), subsection: RESPONSE.to_owned(), line }
+        let line = format!(
+            "- {response:?} (point {}): {}",
+            index + 1,
+            render::inline(words)
+        );
+        Patch::Respond {
+            marker: marker.to_owned(),
+            subsection: RESPONSE.to_owned(),
+            line,
+        }
     }
 }
 
@@ -192,7 +241,11 @@ impl<'d> Point<'d> {
         let mut claim = plan.words(span.clone());
         let quotes = finding::quotes(&claim);
         let mut path = None;
-        if let Some(at) = claim.find(" — quote: ").or(claim.find(" — quote from `")).or(claim.rfind(" — in `")) {
+        if let Some(at) = claim
+            .find(" — quote: ")
+            .or(claim.find(" — quote from `"))
+            .or(claim.rfind(" — in `"))
+        {
             path = claim[at..]
                 .split_once(" `")
                 .filter(|(label, _)| label.ends_with(" from") || label.ends_with(" in"))
@@ -200,7 +253,15 @@ impl<'d> Point<'d> {
                 .map(str::to_owned);
             claim.truncate(at);
         }
-        Self { section, span, claim, quotes, path, response: None, reply: None }
+        Self {
+            section,
+            span,
+            claim,
+            quotes,
+            path,
+            response: None,
+            reply: None,
+        }
     }
 }
 
@@ -217,7 +278,9 @@ pub fn bullet(claim: &str, quote: &str, path: Option<&str>) -> String {
         "- {}",
         render::inline(&format!(
             "{}{ending}",
-            finding::unquoted(claim).replace(" — quote", ", quote").replace(" — in `", ", in `")
+            finding::unquoted(claim)
+                .replace(" — quote", ", quote")
+                .replace(" — in `", ", in `")
         ))
     )
 }
@@ -225,5 +288,9 @@ pub fn bullet(claim: &str, quote: &str, path: Option<&str>) -> String {
 /// Appends a block to the plan file. Its timestamp tells it from every other.
 pub fn append(heading: &str, target: Target, now: &str, body: &str) -> Patch {
     let key = format!("timestamp: {now}");
-    Patch::Append { section: None, body: format!("## {heading}\ntarget: {}\n{key}\n{body}", target.word()), key }
+    Patch::Append {
+        section: None,
+        body: format!("## {heading}\ntarget: {}\n{key}\n{body}", target.word()),
+        key,
+    }
 }

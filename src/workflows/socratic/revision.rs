@@ -34,21 +34,38 @@ fn written_path(target: Target) -> String {
 
 /// Keeps what a role wrote, so that the user's own edits can be told from it.
 pub fn remember(commit: Commit, target: Target, sections: &[(&str, String)]) -> Commit {
-    commit.fact(&written_path(target), sections.iter().map(|(_, body)| body.as_str()).collect::<Vec<_>>().join("\n\n"))
+    commit.fact(
+        &written_path(target),
+        sections
+            .iter()
+            .map(|(_, body)| body.as_str())
+            .collect::<Vec<_>>()
+            .join("\n\n"),
+    )
 }
 
 fn bodies(session: &Session, target: Target) -> impl Iterator<Item = (&'static str, Span)> {
-    target.subject().iter().filter_map(|title| Some((*title, session.plan.section(title)?.body())))
+    target
+        .subject()
+        .iter()
+        .filter_map(|title| Some((*title, session.plan.section(title)?.body())))
 }
 
 /// The paragraph, list item or heading that ends last before `end`.
 fn passage_above(text: &str) -> String {
     let mut lines = Vec::new();
-    for line in text.lines().rev().map(str::trim).skip_while(|line| line.is_empty() || line.starts_with('>')) {
-        if line.is_empty() || line.starts_with('>') || (line.starts_with('#') && !lines.is_empty()) {
+    for line in text
+        .lines()
+        .rev()
+        .map(str::trim)
+        .skip_while(|line| line.is_empty() || line.starts_with('>'))
+    {
+        if line.is_empty() || line.starts_with('>') || (line.starts_with('#') && !lines.is_empty())
+        {
             break;
         }
-        let start = label::after_marker(line).or(line.starts_with('#').then(|| line.trim_start_matches('#')));
+        let start = label::after_marker(line)
+            .or(line.starts_with('#').then(|| line.trim_start_matches('#')));
         lines.push(start.unwrap_or(line));
         if start.is_some() {
             break;
@@ -63,21 +80,36 @@ fn typed_notes(session: &Session, target: Target) -> Vec<Note> {
         .flat_map(|(_, body)| review::asides(&session.plan, body, "note"))
         .filter(|aside| !aside.text.is_empty());
     asides
-        .map(|aside| Note { passage: passage_above(&session.plan.text()[..aside.span.start]), text: aside.text })
+        .map(|aside| Note {
+            passage: passage_above(&session.plan.text()[..aside.span.start]),
+            text: aside.text,
+        })
         .collect()
 }
 
 fn without_notes(body: &str) -> String {
     let doc = Doc::new(body.replace("\r\n", "\n"));
     let mut text = doc.text().to_owned();
-    for aside in review::asides(&doc, 0..text.len(), "note").into_iter().rev() {
-        text.replace_range(text[..aside.span.start].trim_end().len()..aside.span.end, "");
+    for aside in review::asides(&doc, 0..text.len(), "note")
+        .into_iter()
+        .rev()
+    {
+        text.replace_range(
+            text[..aside.span.start].trim_end().len()..aside.span.end,
+            "",
+        );
     }
     text.trim().to_owned()
 }
 
 /// Offers to write and to send notes. Returns a line for the gate's message if some are waiting.
-pub fn offer(cx: &mut Cx, session: &Session, target: Target, queued: &[Queued], gate: &Place) -> String {
+pub fn offer(
+    cx: &mut Cx,
+    session: &Session,
+    target: Target,
+    queued: &[Queued],
+    gate: &Place,
+) -> String {
     let waiting = typed_notes(session, target).len() + queued.len();
     let (plan, file) = (session.plan.clone(), session.plan_file.clone());
     let spans: Vec<Span> = bodies(session, target).map(|(_, body)| body).collect();
@@ -87,46 +119,83 @@ pub fn offer(cx: &mut Cx, session: &Session, target: Target, queued: &[Queued], 
         let selected = input
             .at
             .as_ref()
-            .filter(|at| at.file == file && subject.iter().any(|body| body.contains(&at.span.start)))
+            .filter(|at| {
+                at.file == file && subject.iter().any(|body| body.contains(&at.span.start))
+            })
             .map(|at| at.span.clone());
         let end = selected.map_or(heading.end, |span| {
-            if span.is_empty() { span.end } else { text.floor_char_boundary(span.end - 1) }
+            if span.is_empty() {
+                span.end
+            } else {
+                text.floor_char_boundary(span.end - 1)
+            }
         });
-        let end = text[..plan.index().span(text, plan.index().line(end)).end].trim_end().len();
+        let end = text[..plan.index().span(text, plan.index().line(end)).end]
+            .trim_end()
+            .len();
         let anchor = text[text.floor_char_boundary(end.saturating_sub(160))..end].to_owned();
         let body = format!("{NOTE} {}", render::inline(&input.text));
-        let commit = Commit::default()
-            .patch(&file, Patch::After { anchor: anchor.clone(), key: body.trim_end().to_owned(), body });
+        let commit = Commit::default().patch(
+            &file,
+            Patch::After {
+                anchor: anchor.clone(),
+                key: body.trim_end().to_owned(),
+                body,
+            },
+        );
         if !input.text.is_empty() {
             return commit;
         }
-        Commit { reveal: Some(Reveal::Line { file: file.clone(), after: anchor, marker: NOTE.to_owned() }), ..commit }
-            .notice("Type after `> note:`. Add as many notes as you like, then choose Request changes.")
+        Commit {
+            reveal: Some(Reveal::Line {
+                file: file.clone(),
+                after: anchor,
+                marker: NOTE.to_owned(),
+            }),
+            ..commit
+        }
+        .notice("Type after `> note:`. Add as many notes as you like, then choose Request changes.")
     };
     let add_note = std::rc::Rc::new(add_note);
     let (path, fallback) = (request_path(target), add_note.clone());
     let send = move |input: &Input| {
-        Ok(if waiting == 0 && input.text.is_empty() { fallback(input) } else { Commit::go().fact(&path, &input.text) })
+        Ok(if waiting == 0 && input.text.is_empty() {
+            fallback(input)
+        } else {
+            Commit::go().fact(&path, &input.text)
+        })
     };
     let title = if waiting == 0 {
         format!("Request changes to the {}", target.noun())
     } else {
         format!("Request changes: send {}", count(waiting, "note"))
     };
-    let revisions = session.plan.sections().filter(review::is_record).count().to_string();
+    let revisions = session
+        .plan
+        .sections()
+        .filter(review::is_record)
+        .count()
+        .to_string();
     cx.offer(
         Offer::new(Kind::Revise, title, send)
             .about([target.word(), &revisions])
             .asks("What should change?", waiting > 0)
             .lens(gate.clone()),
     );
-    let note =
-        Offer::new(Kind::Note, "Add a note on these lines", move |input| Ok(add_note(input))).asks("Your note", false);
-    cx.offer(spans.into_iter().fold(note, |offer, span| offer.at(Place::new(&session.plan_file, span))));
+    let note = Offer::new(Kind::Note, "Add a note on these lines", move |input| {
+        Ok(add_note(input))
+    })
+    .asks("Your note", false);
+    cx.offer(spans.into_iter().fold(note, |offer, span| {
+        offer.at(Place::new(&session.plan_file, span))
+    }));
     if waiting == 0 {
         String::new()
     } else {
-        format!("\n{} not sent yet: choose Request changes.", count(waiting, "note"))
+        format!(
+            "\n{} not sent yet: choose Request changes.",
+            count(waiting, "note")
+        )
     }
 }
 
@@ -141,29 +210,51 @@ pub fn if_asked<T: JsonSchema + DeserializeOwned + Serialize + 'static>(
     render: impl Fn(&T) -> (Sections, Vec<NoteReply>, Commit) + Clone + Send + Sync + 'static,
 ) -> Flow<()> {
     let path = request_path(target);
-    let Some(request) = cx.request::<String>(&path, "request for changes") else { return Ok(()) };
+    let Some(request) = cx.request::<String>(&path, "request for changes") else {
+        return Ok(());
+    };
     let mut notes = typed_notes(session, target);
-    notes.extend(queued.iter().map(|queued| Note { text: queued.text.clone(), passage: queued.passage.clone() }));
-    notes.extend((!request.is_empty()).then(|| Note { text: request, passage: String::new() }));
-    let old: Sections =
-        bodies(session, target).map(|(title, body)| (title, session.plan.text()[body].to_owned())).collect();
-    let before = old.iter().map(|(_, body)| without_notes(body)).collect::<Vec<_>>().join("\n\n");
-    let own_edits: Vec<String> = cx.fact::<String>(&written_path(target)).map_or(Vec::new(), |written| {
-        let lines =
-            diff::added_lines(&written, &before).into_iter().map(|line| label::after_marker(line).unwrap_or(line));
-        let mut known = quote::Index::default();
-        lines
-            .filter(|line| {
-                !line.starts_with('#') && text::key(line).len() > 3 && known.find(&written, line).next().is_none()
-            })
-            .map(str::to_owned)
-            .collect()
-    });
+    notes.extend(queued.iter().map(|queued| Note {
+        text: queued.text.clone(),
+        passage: queued.passage.clone(),
+    }));
+    notes.extend((!request.is_empty()).then(|| Note {
+        text: request,
+        passage: String::new(),
+    }));
+    let old: Sections = bodies(session, target)
+        .map(|(title, body)| (title, session.plan.text()[body].to_owned()))
+        .collect();
+    let before = old
+        .iter()
+        .map(|(_, body)| without_notes(body))
+        .collect::<Vec<_>>()
+        .join("\n\n");
+    let own_edits: Vec<String> =
+        cx.fact::<String>(&written_path(target))
+            .map_or(Vec::new(), |written| {
+                let lines = diff::added_lines(&written, &before)
+                    .into_iter()
+                    .map(|line| label::after_marker(line).unwrap_or(line));
+                let mut known = quote::Index::default();
+                lines
+                    .filter(|line| {
+                        !line.starts_with('#')
+                            && text::key(line).len() > 3
+                            && known.find(&written, line).next().is_none()
+                    })
+                    .map(str::to_owned)
+                    .collect()
+            });
     let listed = notes.iter().zip(1..).map(|(note, number)| {
         format!(
             "Note {number}: {}{}",
             note.text,
-            if note.passage.is_empty() { String::new() } else { format!("\nAbout: {}", note.passage) }
+            if note.passage.is_empty() {
+                String::new()
+            } else {
+                format!("\nAbout: {}", note.passage)
+            }
         )
     });
     let step = step()
@@ -171,7 +262,11 @@ pub fn if_asked<T: JsonSchema + DeserializeOwned + Serialize + 'static>(
         .input("developer_edits", own_edits.join("\n"))
         .input("notes", listed.collect::<Vec<_>>().join("\n\n"));
     let dropped = move |sections: &Sections| -> Vec<String> {
-        own_edits.iter().filter(|line| !sections.iter().any(|(_, body)| quote::contains(body, line))).cloned().collect()
+        own_edits
+            .iter()
+            .filter(|line| !sections.iter().any(|(_, body)| quote::contains(body, line)))
+            .cloned()
+            .collect()
     };
     let (preview, missed) = (render.clone(), dropped.clone());
     let number = session
@@ -219,7 +314,10 @@ fn render_record(
         let reply = replies.iter().find(|reply| reply.note == number);
         let words = note.text.split(" (Reply: ").next().unwrap_or("");
         let bullet = review::bullet(
-            &format!("{words} (Reply: {})", reply.map_or("none was given.", |reply| &reply.reply)),
+            &format!(
+                "{words} (Reply: {})",
+                reply.map_or("none was given.", |reply| &reply.reply)
+            ),
             &note.passage,
             None,
         );
@@ -231,10 +329,18 @@ fn render_record(
         }
     }
     open.extend(dropped.iter().map(|line| {
-        review::bullet(&format!("Put back the developer's own line, which the revision dropped: {line}"), "", None)
+        review::bullet(
+            &format!("Put back the developer's own line, which the revision dropped: {line}"),
+            "",
+            None,
+        )
     }));
     let still_open = open.len();
-    let difference = if difference.is_empty() { "None.".to_owned() } else { render::fence("diff", &difference) };
+    let difference = if difference.is_empty() {
+        "None.".to_owned()
+    } else {
+        render::fence("diff", &difference)
+    };
     (
         format!(
             "\n### Addressed notes\n{}\n\n### {OPEN_NOTES}\n{}\n\n### Difference\n{difference}",

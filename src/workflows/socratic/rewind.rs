@@ -4,7 +4,8 @@ use super::plan::{OPTIONS, PLAN};
 use super::report::HANDOFF;
 use super::review::{self, Target};
 use super::session::{
-    CHOICE, CONFIRMED, CONTEXT, EVALUATION, NOTES, PLACEHOLDER, QUESTIONS, RESIDUE, Session, Status, TARGETS,
+    CHOICE, CONFIRMED, CONTEXT, EVALUATION, NOTES, PLACEHOLDER, QUESTIONS, RESIDUE, Session,
+    Status, TARGETS,
 };
 use crate::doc::patch::Patch;
 use crate::doc::questions::{self, Answers, Topic};
@@ -61,8 +62,20 @@ const PHASES: [Extent; 7] = [
         topic: Some(Topic::Engineering),
         status: Status::Grilling,
     },
-    Extent { phase: Phase::Options, name: "options", sections: &[CHOICE], topic: None, status: Status::Option },
-    Extent { phase: Phase::Plan, name: "plan", sections: &[], topic: None, status: Status::Option },
+    Extent {
+        phase: Phase::Options,
+        name: "options",
+        sections: &[CHOICE],
+        topic: None,
+        status: Status::Option,
+    },
+    Extent {
+        phase: Phase::Plan,
+        name: "plan",
+        sections: &[],
+        topic: None,
+        status: Status::Option,
+    },
     Extent {
         phase: Phase::Implementation,
         name: "build",
@@ -74,27 +87,41 @@ const PHASES: [Extent; 7] = [
 
 /// Takes out a phase and all that follow it, given the time.
 pub fn rewind(session: &Session, from: Phase) -> impl Fn(&str) -> Commit + use<> {
-    let (name, file, doc) = (session.name.clone(), session.file.clone(), session.doc.clone());
+    let (name, file, doc) = (
+        session.name.clone(),
+        session.file.clone(),
+        session.doc.clone(),
+    );
     let (plan_file, plan) = (session.plan_file.clone(), session.plan.clone());
     move |now| {
         let later = &PHASES[from as usize..];
-        let mut commit = later.iter().fold(Commit::default(), |commit, extent| commit.forget(extent.name));
+        let mut commit = later.iter().fold(Commit::default(), |commit, extent| {
+            commit.forget(extent.name)
+        });
         let mut history = Vec::new();
         let mut take = |commit: Commit, file: &str, passage: &str| {
             history.push(passage.trim().to_owned());
-            commit.patch(file, Patch::Remove { passage: passage.to_owned() })
+            commit.patch(
+                file,
+                Patch::Remove {
+                    passage: passage.to_owned(),
+                },
+            )
         };
         for entry in Answers::parse(&doc)
             .entries
             .iter()
             .filter(|entry| later.iter().any(|extent| extent.topic == Some(entry.id.0)))
         {
-            commit = entry
-                .spans
-                .iter()
-                .fold(commit, |commit, span| take(commit, &file, doc.text()[span.clone()].trim_end()));
+            commit = entry.spans.iter().fold(commit, |commit, span| {
+                take(commit, &file, doc.text()[span.clone()].trim_end())
+            });
         }
-        for section in HANDOFF.iter().filter_map(|title| doc.section(title)).filter(|section| section.level() == 2) {
+        for section in HANDOFF
+            .iter()
+            .filter_map(|title| doc.section(title))
+            .filter(|section| section.level() == 2)
+        {
             commit = take(commit, &file, &doc.text()[section.span()]);
         }
         for span in plan_parts(&plan, from) {
@@ -119,38 +146,72 @@ pub fn rewind(session: &Session, from: Phase) -> impl Fn(&str) -> Commit + use<>
         let key = format!("## Taken out at {now}");
         let kept = Patch::Append {
             section: None,
-            body: format!("{key}\n{}", render::fence("markdown", &history.join("\n\n"))),
+            body: format!(
+                "{key}\n{}",
+                render::fence("markdown", &history.join("\n\n"))
+            ),
             key,
         };
-        let archive = [Patch::Create { text: format!("# History: {name}\n") }, kept];
-        commit.patches.splice(..0, archive.map(|patch| (format!(".socratic/history/{name}.md"), patch)));
-        commit.forget("critic").forget("close").withdraw_approval().patch(&file, later[0].status.patch())
+        let archive = [
+            Patch::Create {
+                text: format!("# History: {name}\n"),
+            },
+            kept,
+        ];
+        commit.patches.splice(
+            ..0,
+            archive.map(|patch| (format!(".socratic/history/{name}.md"), patch)),
+        );
+        commit
+            .forget("critic")
+            .forget("close")
+            .withdraw_approval()
+            .patch(&file, later[0].status.patch())
     }
 }
 
 /// The parts of the plan file that go with a phase and those after it.
 fn plan_parts(plan: &Doc, from: Phase) -> Vec<crate::text::Span> {
-    let targets =
-        [(Phase::Options, Target::Options), (Phase::Plan, Target::Plan), (Phase::Implementation, Target::Diff)];
-    let gone = |target: Target| targets.iter().any(|(phase, other)| *phase >= from && *other == target);
+    let targets = [
+        (Phase::Options, Target::Options),
+        (Phase::Plan, Target::Plan),
+        (Phase::Implementation, Target::Diff),
+    ];
+    let gone = |target: Target| {
+        targets
+            .iter()
+            .any(|(phase, other)| *phase >= from && *other == target)
+    };
     let sections = [Target::Options, Target::Plan]
         .into_iter()
         .filter(|target| gone(*target))
         .flat_map(Target::subject)
         .filter_map(|title| plan.section(title));
-    let reviews =
-        review::parse(plan).into_iter().filter(|review| review.target.is_some_and(gone)).map(|review| review.span);
-    sections.map(|section| section.span()).chain(reviews).collect()
+    let reviews = review::parse(plan)
+        .into_iter()
+        .filter(|review| review.target.is_some_and(gone))
+        .map(|review| review.span);
+    sections
+        .map(|section| section.span())
+        .chain(reviews)
+        .collect()
 }
 
 /// Offers Redo on the heading of each phase that has a result, and Abandon on the title and the status.
 pub fn offer(cx: &mut Cx, session: &Session) {
     for extent in &PHASES[..Phase::Implementation as usize] {
-        let in_plan = |title| session.plan.section(title).map(|section| Place::new(&session.plan_file, section.line()));
+        let in_plan = |title| {
+            session
+                .plan
+                .section(title)
+                .map(|section| Place::new(&session.plan_file, section.line()))
+        };
         let heading = match extent.phase {
-            Phase::Grilling => {
-                session.answers.answered(Topic::Engineering).next().and(session.filled(questions::SECTION))
-            }
+            Phase::Grilling => session
+                .answers
+                .answered(Topic::Engineering)
+                .next()
+                .and(session.filled(questions::SECTION)),
             Phase::Options => in_plan(OPTIONS),
             Phase::Plan => in_plan(PLAN),
             _ => session.filled(extent.sections[0]),
@@ -158,12 +219,14 @@ pub fn offer(cx: &mut Cx, session: &Session) {
         let Some(heading) = heading else { continue };
         let rewind = rewind(session, extent.phase);
         let begun = super::build::has_begun(cx);
-        let redo = move |input: &Input| match begun {
+        let redo = move |input: &Input| {
+            match begun {
             true => {
                 Err("The implementer has begun. Undo the implementation first, or keep it and request changes."
                     .to_owned())
             }
             false => Ok(Commit { arm: true, ..rewind(&input.now) }.cancelling("")),
+        }
         };
         cx.offer(
             Offer::new(Kind::Redo, format!("Redo from the {}", extent.name), redo)
@@ -187,5 +250,9 @@ pub fn offer(cx: &mut Cx, session: &Session) {
             .patch(&file, Status::Closed.patch())
             .notice(note))
     };
-    cx.offer(Offer::new(Kind::Abandon, "Abandon session", abandon).at(cx.home()).at(session.heading("")));
+    cx.offer(
+        Offer::new(Kind::Abandon, "Abandon session", abandon)
+            .at(cx.home())
+            .at(session.heading("")),
+    );
 }

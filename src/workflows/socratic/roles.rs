@@ -16,8 +16,16 @@ pub const PLANNER: Role = role!("socratic", "planner", Judgment, Code);
 pub const CRITIC: Role = role!("socratic", "critic", Judgment, Code);
 pub const IMPLEMENTER: Role = role!("socratic", "implementer", Standard, Code);
 
-pub const ALL: &[&Role] =
-    &[&TASK_CONTEXT, &TASK_EVALUATOR, &CODEBASE_CONTEXT, &GRILL, &IDEATION, &PLANNER, &CRITIC, &IMPLEMENTER];
+pub const ALL: &[&Role] = &[
+    &TASK_CONTEXT,
+    &TASK_EVALUATOR,
+    &CODEBASE_CONTEXT,
+    &GRILL,
+    &IDEATION,
+    &PLANNER,
+    &CRITIC,
+    &IMPLEMENTER,
+];
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct TaskContext {

@@ -11,13 +11,22 @@ const UNDO: &str = "undo";
 /// The Diff and Undo actions, once there can be changes.
 pub fn offer(cx: &mut Cx, gate: &Place) {
     if build::has_begun(cx) {
-        cx.offer(Offer::fixed(Kind::Diff, "Show diff", Commit::revealing(Reveal::Diff)).lens(gate.clone()));
+        cx.offer(
+            Offer::fixed(Kind::Diff, "Show diff", Commit::revealing(Reveal::Diff))
+                .lens(gate.clone()),
+        );
         if !cx.is_busy() {
             let undo = Commit::go().forget(UNDO).fact(UNDO, true);
-            cx.offer(Offer::fixed(Kind::Undo, "Undo implementation", undo).about([build::round(cx).to_string()]));
+            cx.offer(
+                Offer::fixed(Kind::Undo, "Undo implementation", undo)
+                    .about([build::round(cx).to_string()]),
+            );
         }
     } else if let Some(text) = super::apart::diff(cx) {
-        let diff = Commit::revealing(Reveal::Text { name: "changes.diff", text });
+        let diff = Commit::revealing(Reveal::Text {
+            name: "changes.diff",
+            text,
+        });
         cx.offer(Offer::fixed(Kind::Diff, "Show diff", diff).lens(gate.clone()));
     }
 }
@@ -26,7 +35,9 @@ pub fn if_asked(cx: &mut Cx, session: &Session) -> Flow<()> {
     if !cx.has(build::DONE) || session.status == Status::Closed {
         offer(cx, &cx.home());
     }
-    cx.has_work_so_far((build::has_begun(cx) || super::apart::base(cx).is_some()) && !cx.has(build::DONE));
+    cx.has_work_so_far(
+        (build::has_begun(cx) || super::apart::base(cx).is_some()) && !cx.has(build::DONE),
+    );
     if cx.request::<bool>(UNDO, "request to undo").is_none() {
         return Ok(());
     }
@@ -39,6 +50,13 @@ pub fn if_asked(cx: &mut Cx, session: &Session) -> Flow<()> {
         };
         rewind(now).forget(UNDO).notice(notice)
     };
-    cx.at(build::SITE, |cx| cx.effect_then("undo/files", "Undoing the implementation", Effect::Undo, undone))?;
+    cx.at(build::SITE, |cx| {
+        cx.effect_then(
+            "undo/files",
+            "Undoing the implementation",
+            Effect::Undo,
+            undone,
+        )
+    })?;
     Err(Halt)
 }

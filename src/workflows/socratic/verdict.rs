@@ -13,7 +13,9 @@ pub const UNTESTED: &str = "untested";
 
 /// Asks for the checks to run again.
 pub fn request(commit: Commit, finds_untested: bool) -> Commit {
-    drop_request(commit).forget(super::closing::CLOSE).fact(VERIFY, finds_untested)
+    drop_request(commit)
+        .forget(super::closing::CLOSE)
+        .fact(VERIFY, finds_untested)
 }
 
 pub fn drop_request(commit: Commit) -> Commit {
@@ -21,30 +23,62 @@ pub fn drop_request(commit: Commit) -> Commit {
 }
 
 pub fn basis(tree: String) -> Basis {
-    Basis::Tree { site: build::SITE.to_owned(), tree }
+    Basis::Tree {
+        site: build::SITE.to_owned(),
+        tree,
+    }
 }
 
 /// Halts while the checks are running again.
 pub fn renew_if_asked(cx: &mut Cx, session: &Session) -> Flow<()> {
-    let Some(finds_untested) = cx.request::<bool>(VERIFY, "request to run the checks again") else { return Ok(()) };
+    let Some(finds_untested) = cx.request::<bool>(VERIFY, "request to run the checks again") else {
+        return Ok(());
+    };
     let _ = cx.at(build::SITE, |cx| renew(cx, session, finds_untested));
     if cx.is_busy() { Err(Halt) } else { Ok(()) }
 }
 
 fn renew(cx: &mut Cx, session: &Session, finds_untested: bool) -> Flow<()> {
-    let (permit, mut built) = cx.standing_permit().zip(cx.fact::<Built>(build::DONE)).ok_or(Halt)?;
-    cx.effect::<bool>("verify/saved", "Looking for unsaved files", Effect::RequireSaved)?;
+    let (permit, mut built) = cx
+        .standing_permit()
+        .zip(cx.fact::<Built>(build::DONE))
+        .ok_or(Halt)?;
+    cx.effect::<bool>(
+        "verify/saved",
+        "Looking for unsaved files",
+        Effect::RequireSaved,
+    )?;
     cx.open_on_checkout("verify/open", &permit, |_| Commit::default())?;
     cx.set_up(VERIFY, &permit)?;
 
-    let before: Vec<_> = built.verified.commands.iter().map(|(before, _)| before.clone()).collect();
-    let approved = crate::doc::Doc::new(format!("## {}\n{}", plan::PLAN, permit.brief().part(plan::PLAN)));
+    let before: Vec<_> = built
+        .verified
+        .commands
+        .iter()
+        .map(|(before, _)| before.clone())
+        .collect();
+    let approved = crate::doc::Doc::new(format!(
+        "## {}\n{}",
+        plan::PLAN,
+        permit.brief().part(plan::PLAN)
+    ));
     let claims = cx.claims(&plan::behaviors(&approved), &[apart::PROOF, build::PROOF]);
-    let expected = Expected { before: &before, claims: claims.clone(), plan: &build::wishes(cx, &permit) };
+    let expected = Expected {
+        before: &before,
+        claims: claims.clone(),
+        plan: &build::wishes(cx, &permit),
+    };
     let verified = cx.verify(VERIFY, &permit, expected)?;
 
-    let after: Vec<_> = verified.commands.iter().map(|(_, after)| after.clone()).collect();
-    let search = Effect::FindUntested(permit.clone(), Box::new(cx.proving(&permit, claims, &after)));
+    let after: Vec<_> = verified
+        .commands
+        .iter()
+        .map(|(_, after)| after.clone())
+        .collect();
+    let search = Effect::FindUntested(
+        permit.clone(),
+        Box::new(cx.proving(&permit, claims, &after)),
+    );
     built.untested = match finds_untested && verified.cannot_tell.is_none() {
         true => Some(cx.effect("verify/untested", "Taking each hunk back in turn", search)?),
         false => None,
@@ -53,7 +87,10 @@ fn renew(cx: &mut Cx, session: &Session, finds_untested: bool) -> Flow<()> {
     // What the checks themselves have written is not the user's, and must not wait to be merged.
     let seen: Seen = cx.effect("verify/reset", "Tidying the worktree", Effect::Reset)?;
     built.basis = Some(basis(seen.tree));
-    built.verified = crate::flow::Verified { changes: built.verified.changes, ..verified };
+    built.verified = crate::flow::Verified {
+        changes: built.verified.changes,
+        ..verified
+    };
     build::finish(cx, session, "verify/notes", built, Commit::default())
 }
 
@@ -61,7 +98,10 @@ fn renew(cx: &mut Cx, session: &Session, finds_untested: bool) -> Flow<()> {
 pub fn staleness(cx: &mut Cx, built: &Built, is_closing: bool) -> Option<String> {
     Some(match cx.departures_from(built.basis.as_ref()?) {
         Some([]) => return None,
-        Some(files) => format!("Your files have changed since the checks ran: {}.", name_tests(files)),
+        Some(files) => format!(
+            "Your files have changed since the checks ran: {}.",
+            name_tests(files)
+        ),
         // Closing removes the worktree, and may have been cut short.
         None if is_closing => return None,
         None => "Your files could not be compared with those that were checked.".to_owned(),
@@ -69,39 +109,88 @@ pub fn staleness(cx: &mut Cx, built: &Built, is_closing: bool) -> Option<String>
 }
 
 pub fn offer(cx: &mut Cx, gate: &Place, is_stale: bool) {
-    if cx.standing_permit().is_none_or(|permit| permit.brief().commands.verifying().next().is_none()) {
+    if cx
+        .standing_permit()
+        .is_none_or(|permit| permit.brief().commands.verifying().next().is_none())
+    {
         return;
     }
-    let again = Offer::fixed(Kind::Verify, "Run the checks again", request(Commit::go(), false));
-    cx.offer(if is_stale { again.lens(gate.clone()) } else { again });
+    let again = Offer::fixed(
+        Kind::Verify,
+        "Run the checks again",
+        request(Commit::go(), false),
+    );
+    cx.offer(if is_stale {
+        again.lens(gate.clone())
+    } else {
+        again
+    });
     cx.offer(
-        Offer::fixed(Kind::Verify, "Find changes that no test holds", request(Commit::go(), true)).subject(UNTESTED),
+        Offer::fixed(
+            Kind::Verify,
+            "Find changes that no test holds",
+            request(Commit::go(), true),
+        )
+        .subject(UNTESTED),
     );
 }
 
 /// Underlines each hunk where it now stands, and returns a sentence on them all.
 pub fn show_untested(cx: &mut Cx, untested: &Untested) -> String {
     for hunk in &untested.unheld {
-        let Some(doc) = cx.doc(&hunk.file) else { continue };
+        let Some(doc) = cx.doc(&hunk.file) else {
+            continue;
+        };
         let last = doc.index().line(doc.text().len());
-        let (line, words) = (doc.index().span(doc.text(), hunk.line.min(last)), hunk.text.trim());
-        let nearest = doc.text().match_indices(words).map(|(at, _)| at).min_by_key(|at| at.abs_diff(line.start));
+        let (line, words) = (
+            doc.index().span(doc.text(), hunk.line.min(last)),
+            hunk.text.trim(),
+        );
+        let nearest = doc
+            .text()
+            .match_indices(words)
+            .map(|(at, _)| at)
+            .min_by_key(|at| at.abs_diff(line.start));
 
         let (span, message) = match nearest {
-            _ if words.is_empty() => (line, "No test fails if the lines that were removed here are put back."),
-            Some(at) => (at..at + words.len(), "No test fails if this change is taken back."),
+            _ if words.is_empty() => (
+                line,
+                "No test fails if the lines that were removed here are put back.",
+            ),
+            Some(at) => (
+                at..at + words.len(),
+                "No test fails if this change is taken back.",
+            ),
             None => continue,
         };
-        cx.show(Item::new(Code::Drift, Place::new(&hunk.file, span), message));
+        cx.show(Item::new(
+            Code::Drift,
+            Place::new(&hunk.file, span),
+            message,
+        ));
     }
 
-    let places: Vec<String> = untested.unheld.iter().map(|hunk| format!("{}:{}", hunk.file, hunk.line + 1)).collect();
+    let places: Vec<String> = untested
+        .unheld
+        .iter()
+        .map(|hunk| format!("{}:{}", hunk.file, hunk.line + 1))
+        .collect();
     let mut sentence = match places.len() {
-        0 => format!("Of {} taken back in turn, a test missed each.", count(untested.tried, "hunk")),
-        unheld => format!("No test holds {unheld} of {}: {}.", count(untested.tried, "hunk"), name_tests(&places)),
+        0 => format!(
+            "Of {} taken back in turn, a test missed each.",
+            count(untested.tried, "hunk")
+        ),
+        unheld => format!(
+            "No test holds {unheld} of {}: {}.",
+            count(untested.tried, "hunk"),
+            name_tests(&places)
+        ),
     };
     if untested.untried > 0 {
-        sentence += &format!(" There was no time for {} more (limits.command_seconds).", untested.untried);
+        sentence += &format!(
+            " There was no time for {} more (limits.command_seconds).",
+            untested.untried
+        );
     }
     sentence
 }

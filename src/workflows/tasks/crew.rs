@@ -2,7 +2,8 @@
 
 use super::work::Work;
 use crate::flow::{
-    Branching, Checkout, Commit, Cx, Flow, Halt, Journal, Outcome, Permit, Report, Tier, Verified, steering,
+    Branching, Checkout, Commit, Cx, Flow, Halt, Journal, Outcome, Permit, Report, Tier, Verified,
+    steering,
 };
 use crate::text;
 use crate::view::{Kind, MarkKind, Offer, Place};
@@ -21,7 +22,8 @@ pub struct Task {
 }
 
 fn mentions(text: &str, words: &[&str]) -> bool {
-    text.split(|c: char| !c.is_alphabetic()).any(|word| words.iter().any(|wanted| word.eq_ignore_ascii_case(wanted)))
+    text.split(|c: char| !c.is_alphabetic())
+        .any(|word| words.iter().any(|wanted| word.eq_ignore_ascii_case(wanted)))
 }
 
 impl Task {
@@ -29,7 +31,9 @@ impl Task {
     pub fn new(id: &str, title: &str, text: &str) -> Self {
         let is_file = |word: &&str| {
             word.rsplit_once('.').is_some_and(|(stem, ending)| {
-                stem.len() > 1 && (1..=4).contains(&ending.len()) && ending.chars().all(|c| c.is_ascii_lowercase())
+                stem.len() > 1
+                    && (1..=4).contains(&ending.len())
+                    && ending.chars().all(|c| c.is_ascii_lowercase())
             })
         };
         let files: std::collections::BTreeSet<&str> = text
@@ -38,7 +42,13 @@ impl Task {
             .filter(is_file)
             .collect();
         let tier = match files.len() {
-            _ if mentions(title, &["design", "architecture", "redesign", "investigate"]) => Tier::Judgment,
+            _ if mentions(
+                title,
+                &["design", "architecture", "redesign", "investigate"],
+            ) =>
+            {
+                Tier::Judgment
+            }
             1 | 2 => Tier::Fast,
             _ => Tier::Standard,
         };
@@ -54,7 +64,10 @@ impl Task {
     }
 
     pub(super) fn fixes_a_bug(&self) -> bool {
-        mentions(&self.title, &["fix", "fixes", "bug", "regression", "crash", "debug"])
+        mentions(
+            &self.title,
+            &["fix", "fixes", "bug", "regression", "crash", "debug"],
+        )
     }
 }
 
@@ -83,8 +96,14 @@ pub enum Fate {
 impl Merged {
     /// Everything that keeps this from being a clean success.
     pub fn blemishes(&self) -> Vec<String> {
-        let unchanged = self.commit.is_none().then(|| "It changed nothing.".to_owned());
-        unchanged.into_iter().chain(self.verified.shortfalls()).collect()
+        let unchanged = self
+            .commit
+            .is_none()
+            .then(|| "It changed nothing.".to_owned());
+        unchanged
+            .into_iter()
+            .chain(self.verified.shortfalls())
+            .collect()
     }
 }
 
@@ -95,7 +114,9 @@ impl Fate {
 
     pub fn describe(&self) -> String {
         match self {
-            Self::Merged(merged) if merged.commit.is_none() => "Not merged: it changed nothing.".to_owned(),
+            Self::Merged(merged) if merged.commit.is_none() => {
+                "Not merged: it changed nothing.".to_owned()
+            }
             Self::Merged(_) => "Done".to_owned(),
             Self::Parked(reason) => format!("Parked: {reason}"),
             Self::Blocked => "Not started, since a task that it depends on is parked.".to_owned(),
@@ -138,7 +159,8 @@ impl<'c> Crew<'c> {
 
     /// The last commit that was merged and tested.
     pub fn tip(&self, cx: &Cx) -> String {
-        cx.fact(&format!("{}/tip", self.path)).unwrap_or_else(|| self.base.clone())
+        cx.fact(&format!("{}/tip", self.path))
+            .unwrap_or_else(|| self.base.clone())
     }
 
     pub(super) fn task_path(&self, task: &Task) -> String {
@@ -161,7 +183,10 @@ impl<'c> Crew<'c> {
     /// Ends a task, and its turn to merge.
     pub(super) fn ending(&self, cx: &Cx, task: &Task, fate: &Fate) -> Commit {
         let commit = Commit::default().fact(&format!("{}/fate", self.task_path(task)), fate);
-        if cx.fact::<String>(&self.queue()).is_some_and(|holder| holder == task.id) {
+        if cx
+            .fact::<String>(&self.queue())
+            .is_some_and(|holder| holder == task.id)
+        {
             commit.forget(&self.queue())
         } else {
             commit
@@ -175,10 +200,15 @@ impl<'c> Crew<'c> {
 
     /// Halts until every task has its fate and the merged worktrees are gone.
     pub fn run(&self, cx: &mut Cx, tasks: &[Task]) -> Flow<Vec<Fate>> {
-        let dependencies: Vec<Vec<usize>> = tasks.iter().map(|task| task.depends_on.clone()).collect();
+        let dependencies: Vec<Vec<usize>> =
+            tasks.iter().map(|task| task.depends_on.clone()).collect();
         let fates: Vec<Option<Fate>> = tasks.iter().map(|task| self.fate(cx, task)).collect();
         let has_begun = |cx: &Cx, task: &Task| cx.has(&format!("{}/title", self.task_path(task)));
-        let is_ready = |task: &Task| task.depends_on.iter().all(|other| matches!(fates[*other], Some(Fate::Merged(_))));
+        let is_ready = |task: &Task| {
+            task.depends_on
+                .iter()
+                .all(|other| matches!(fates[*other], Some(Fate::Merged(_))))
+        };
         let under_way = tasks
             .iter()
             .zip(&fates)
@@ -186,9 +216,10 @@ impl<'c> Crew<'c> {
             .count();
         if fates.iter().any(Option::is_none) {
             let said = self.said();
-            cx.offer(steering("Say something to all implementers", move |input| {
-                Commit::default().saying(&said, &input.text)
-            }));
+            cx.offer(steering(
+                "Say something to all implementers",
+                move |input| Commit::default().saying(&said, &input.text),
+            ));
         }
 
         let (mut room, mut tidy) = (cx.most_under_way().saturating_sub(under_way), true);
@@ -197,7 +228,10 @@ impl<'c> Crew<'c> {
             cx.at(&self.site(task), |cx| match &fates[index] {
                 Some(Fate::Merged(_)) => {
                     tidy &= cx
-                        .remove_worktree(&format!("{path}/removed"), &format!("Task {}: tidying up", task.id))
+                        .remove_worktree(
+                            &format!("{path}/removed"),
+                            &format!("Task {}: tidying up", task.id),
+                        )
                         .is_ok();
                     Ok(true)
                 }
@@ -216,31 +250,49 @@ impl<'c> Crew<'c> {
                         }
                     }
                     let take = take(cx, &path);
-                    cx.record(&format!("{path}/{take}/ended"), &format!("Task {}: ending", task.id), |_| ending)
-                        .and(Err(Halt))
+                    cx.record(
+                        &format!("{path}/{take}/ended"),
+                        &format!("Task {}: ending", task.id),
+                        |_| ending,
+                    )
+                    .and(Err(Halt))
                 }
             })
         });
         for ((task, outcome), fate) in tasks.iter().zip(&outcomes).zip(&fates) {
             self.show(cx, task, *outcome, fate.as_ref());
         }
-        let holder: Option<String> = cx.fact(&self.queue()).filter(|_| fates.iter().any(Option::is_none));
+        let holder: Option<String> = cx
+            .fact(&self.queue())
+            .filter(|_| fates.iter().any(Option::is_none));
         let can_go_on = |id: &String| {
-            tasks
-                .iter()
-                .zip(&outcomes)
-                .any(|(task, outcome)| task.id == *id && !matches!(outcome, Outcome::Waiting | Outcome::Blocked))
+            tasks.iter().zip(&outcomes).any(|(task, outcome)| {
+                task.id == *id && !matches!(outcome, Outcome::Waiting | Outcome::Blocked)
+            })
         };
         if let Some(id) = holder.filter(|id| !can_go_on(id)) {
-            let (gone, reason) = (Task::new(&id, "", ""), "the plan was changed while it was being merged.".to_owned());
-            let (path, ending) = (self.task_path(&gone), self.ending(cx, &gone, &Fate::Parked(reason)));
+            let (gone, reason) = (
+                Task::new(&id, "", ""),
+                "the plan was changed while it was being merged.".to_owned(),
+            );
+            let (path, ending) = (
+                self.task_path(&gone),
+                self.ending(cx, &gone, &Fate::Parked(reason)),
+            );
             let take = take(cx, &path);
-            cx.record(&format!("{path}/{take}/ended"), "Passing the turn to merge on", |_| ending)?;
+            cx.record(
+                &format!("{path}/{take}/ended"),
+                "Passing the turn to merge on",
+                |_| ending,
+            )?;
         }
         if !tidy || !outcomes.iter().all(|outcome| outcome.is_final()) {
             return Err(Halt);
         }
-        Ok(fates.into_iter().map(|fate| fate.unwrap_or(Fate::Blocked)).collect())
+        Ok(fates
+            .into_iter()
+            .map(|fate| fate.unwrap_or(Fate::Blocked))
+            .collect())
     }
 
     fn show(&self, cx: &mut Cx, task: &Task, outcome: Outcome, fate: Option<&Fate>) {
@@ -250,9 +302,13 @@ impl<'c> Crew<'c> {
             (Some(fate), _) => text::headline(&fate.describe(), 80),
             (_, Outcome::Blocked) => "waits for a parked task".to_owned(),
             (_, Outcome::Waiting) => "waits for its dependencies".to_owned(),
-            _ => cx.doing(&path).map_or("waits its turn".to_owned(), |label| {
-                label.trim_start_matches(&format!("Task {}: ", task.id)).to_owned()
-            }),
+            _ => cx
+                .doing(&path)
+                .map_or("waits its turn".to_owned(), |label| {
+                    label
+                        .trim_start_matches(&format!("Task {}: ", task.id))
+                        .to_owned()
+                }),
         };
         cx.mark(task.place.clone(), MarkKind::Hint(format!("· {state}")));
         let offer = match fate {
@@ -260,7 +316,12 @@ impl<'c> Crew<'c> {
             None => Offer::fixed(
                 Kind::Cancel,
                 format!("Cancel task {}", task.id),
-                self.ending(cx, task, &Fate::Parked("cancelled by the developer.".to_owned())).cancelling(&path),
+                self.ending(
+                    cx,
+                    task,
+                    &Fate::Parked("cancelled by the developer.".to_owned()),
+                )
+                .cancelling(&path),
             ),
             _ => return,
         };
@@ -278,17 +339,28 @@ impl<'c> Crew<'c> {
             .forget(&format!("{crew}/{id}/fate"))
             .forget(&format!("{crew}/end"))
             .fact(&format!("{crew}/{id}/take"), take + 1);
-        Offer::fixed(Kind::Retry, format!("Retry task {id}"), again).subject(id).about([take.to_string()])
+        Offer::fixed(Kind::Retry, format!("Retry task {id}"), again)
+            .subject(id)
+            .about([take.to_string()])
     }
 
     /// Moves the user's branch to the tested tip. If git cannot do that safely, it says what to run instead.
     pub fn deliver(&self, cx: &mut Cx, checkout: &Checkout) -> Flow<Option<String>> {
         let (to, ours) = (self.tip(cx), self.branch());
-        let operation = Branching::FastForward { theirs: checkout.branch.clone(), ours: ours.clone(), to: to.clone() };
+        let operation = Branching::FastForward {
+            theirs: checkout.branch.clone(),
+            ours: ours.clone(),
+            to: to.clone(),
+        };
         let refusal: Option<String> = if to == self.base {
             None
         } else {
-            cx.branching(&format!("{}/end/delivered", self.path), "Moving your branch forward", self.permit, operation)?
+            cx.branching(
+                &format!("{}/end/delivered", self.path),
+                "Moving your branch forward",
+                self.permit,
+                operation,
+            )?
         };
         Ok(refusal.map(|reason| Self::undelivered(&ours, &reason)))
     }

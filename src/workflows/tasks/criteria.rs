@@ -27,16 +27,28 @@ pub fn behaviors(text: &str, files: &[&str]) -> Vec<String> {
     let (mut listed, mut depth): (Vec<String>, Option<Option<usize>>) = (Vec::new(), None);
 
     for line in text.lines().filter(|line| !line.trim().is_empty()) {
-        let (indent, item) = (line.len() - line.trim_start().len(), label::after_marker(line.trim_start()));
+        let (indent, item) = (
+            line.len() - line.trim_start().len(),
+            label::after_marker(line.trim_start()),
+        );
         if let Some(found) = HEADING.captures(line) {
-            listed.extend(found.get(1).map(|rest| rest.as_str().trim().to_owned()).filter(|rest| !rest.is_empty()));
+            listed.extend(
+                found
+                    .get(1)
+                    .map(|rest| rest.as_str().trim().to_owned())
+                    .filter(|rest| !rest.is_empty()),
+            );
             depth = Some(None);
             continue;
         }
         match (depth, item, listed.last_mut()) {
-            (Some(Some(first)), _, Some(last)) if indent > first => *last += &format!(" {}", line.trim()),
+            (Some(Some(first)), _, Some(last)) if indent > first => {
+                *last += &format!(" {}", line.trim())
+            }
             (Some(first), Some(item), _) if first.is_none_or(|first| first == indent) => {
-                let unticked = ["[ ]", "[x]", "[X]"].iter().find_map(|tick| item.strip_prefix(tick));
+                let unticked = ["[ ]", "[x]", "[X]"]
+                    .iter()
+                    .find_map(|tick| item.strip_prefix(tick));
                 listed.push(text::one_line(unticked.unwrap_or(item)));
                 depth = Some(Some(indent));
             }
@@ -45,10 +57,16 @@ pub fn behaviors(text: &str, files: &[&str]) -> Vec<String> {
     }
 
     match () {
-        () if !files.is_empty() && files.iter().all(|file| sides::is_documentation(file)) && listed.is_empty() => {
+        () if !files.is_empty()
+            && files.iter().all(|file| sides::is_documentation(file))
+            && listed.is_empty() =>
+        {
             Vec::new()
         }
         () if listed.is_empty() => vec![UNLISTED.to_owned()],
-        () => listed.into_iter().filter(|criterion| !NOT_A_BEHAVIOR.is_match(criterion)).collect(),
+        () => listed
+            .into_iter()
+            .filter(|criterion| !NOT_A_BEHAVIOR.is_match(criterion))
+            .collect(),
     }
 }

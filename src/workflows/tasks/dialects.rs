@@ -27,12 +27,15 @@ pub struct Plan {
     pub faults: Vec<(Span, String)>,
 }
 
-pub(super) static NAMED: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i)^\W*(stage|task)\s+#?([0-9]+(?:\.[0-9]+)*[a-z]?)\b[\s*:.)—–-]*(.*)"));
+pub(super) static NAMED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?i)^\W*(stage|task)\s+#?([0-9]+(?:\.[0-9]+)*[a-z]?)\b[\s*:.)—–-]*(.*)")
+});
 static GROUP: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)^\W*(?:phase\s+([0-9]+[a-z]?)\b|([0-9]+)[.)])[\s*:.—–-]*(.*)"));
-static SPEC_KIT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:\[\w+\] )*\**([Tt][0-9]+[a-z]?)\b[*:]*\s*(.*)"));
-static NUMBERED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\**([0-9]+(?:\.[0-9]+)+|[0-9]+[.)])\.?\**\s+(.*)"));
+static SPEC_KIT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^(?:\[\w+\] )*\**([Tt][0-9]+[a-z]?)\b[*:]*\s*(.*)"));
+static NUMBERED: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^\**([0-9]+(?:\.[0-9]+)+|[0-9]+[.)])\.?\**\s+(.*)"));
 
 const DONE_MARK: &str = "✅";
 
@@ -47,10 +50,14 @@ pub(super) struct Line<'t> {
 /// Plans nest fences of one length, which Markdown does not allow: a fence with a language opens, and a bare one closes.
 /// Also returns the line of a fence or comment that is never closed.
 fn lines(source: &str) -> (Vec<Line<'_>>, Option<Span>) {
-    let (mut lines, mut fences, mut at, mut in_comment): (Vec<Line>, Vec<&str>, usize, bool) = Default::default();
+    let (mut lines, mut fences, mut at, mut in_comment): (Vec<Line>, Vec<&str>, usize, bool) =
+        Default::default();
     let mut opened = 0..0;
     for raw in source.split_inclusive('\n') {
-        let (span, text) = (at..at + raw.trim_end().len(), raw.trim_start_matches('\u{feff}').trim());
+        let (span, text) = (
+            at..at + raw.trim_end().len(),
+            raw.trim_start_matches('\u{feff}').trim(),
+        );
         at += raw.len();
         if fences.is_empty() && !in_comment {
             opened = span.clone();
@@ -72,15 +79,21 @@ fn lines(source: &str) -> (Vec<Line<'_>>, Option<Span>) {
                 .or(text.strip_prefix('-'))
                 .and_then(|item| item.strip_prefix('[')?.split_once(']'))
                 .filter(|(mark, _)| matches!(mark.trim(), "" | "x" | "X" | "✓" | "✔" | "-" | "~"));
-            let tick =
-                ticked.map(|(mark, _)| (!matches!(mark.trim(), "" | "-" | "~"), raw.len() - raw.trim_start().len()));
+            let tick = ticked.map(|(mark, _)| {
+                (
+                    !matches!(mark.trim(), "" | "-" | "~"),
+                    raw.len() - raw.trim_start().len(),
+                )
+            });
             lines.push(Line {
                 span,
                 level,
                 tick,
                 text: ticked
                     .map_or(&text[level..], |(_, rest)| {
-                        rest.strip_prefix('*').filter(|rest| rest.starts_with(' ')).unwrap_or(rest)
+                        rest.strip_prefix('*')
+                            .filter(|rest| rest.starts_with(' '))
+                            .unwrap_or(rest)
                     })
                     .trim(),
             });
@@ -98,17 +111,37 @@ struct Found<'l> {
     phase: usize,
 }
 
-fn under_headings<'l>(lines: &'l [Line<'l>], name: impl Fn(&str) -> Option<(String, String)>) -> Vec<Found<'l>> {
+fn under_headings<'l>(
+    lines: &'l [Line<'l>],
+    name: impl Fn(&str) -> Option<(String, String)>,
+) -> Vec<Found<'l>> {
     let (mut found, mut covered) = (Vec::new(), 0);
     // A heading of the first level is the title, unless there are several.
-    let highest = if lines.iter().filter(|line| line.level == 1).count() > 1 { 1 } else { 2 };
+    let highest = if lines.iter().filter(|line| line.level == 1).count() > 1 {
+        1
+    } else {
+        2
+    };
     for (at, line) in lines.iter().enumerate().filter(|(at, line)| {
-        line.level >= highest || (line.level == 1 && lines[..*at].iter().any(|above| above.level > 0))
+        line.level >= highest
+            || (line.level == 1 && lines[..*at].iter().any(|above| above.level > 0))
     }) {
-        let Some((id, title)) = name(line.text).filter(|_| at >= covered) else { continue };
-        covered =
-            at + 1 + lines[at + 1..].iter().take_while(|other| other.level == 0 || other.level > line.level).count();
-        found.push(Found { id, title, lines: &lines[at..covered], parallel: false, phase: 0 });
+        let Some((id, title)) = name(line.text).filter(|_| at >= covered) else {
+            continue;
+        };
+        covered = at
+            + 1
+            + lines[at + 1..]
+                .iter()
+                .take_while(|other| other.level == 0 || other.level > line.level)
+                .count();
+        found.push(Found {
+            id,
+            title,
+            lines: &lines[at..covered],
+            parallel: false,
+            phase: 0,
+        });
     }
     found
 }
@@ -116,8 +149,10 @@ fn under_headings<'l>(lines: &'l [Line<'l>], name: impl Fn(&str) -> Option<(Stri
 /// An item that is indented further is a part of a task, unless it has an id and `nested` ones count.
 fn as_items<'l>(lines: &'l [Line<'l>], pattern: &Regex, nested: bool) -> Vec<Found<'l>> {
     let mut found = Vec::new();
-    let is_item =
-        |line: &Line| line.tick.is_some_and(|(_, indent)| indent < 2 || (nested && pattern.is_match(line.text)));
+    let is_item = |line: &Line| {
+        line.tick
+            .is_some_and(|(_, indent)| indent < 2 || (nested && pattern.is_match(line.text)))
+    };
     let mut phase = 0;
     for (at, line) in lines.iter().enumerate() {
         phase += usize::from(matches!(line.level, 1 | 2));
@@ -125,14 +160,25 @@ fn as_items<'l>(lines: &'l [Line<'l>], pattern: &Regex, nested: bool) -> Vec<Fou
             continue;
         };
         let ends = |other: &Line| {
-            other.level > 0 || is_item(other) || other.text == "---" || other.text.starts_with("**Checkpoint")
+            other.level > 0
+                || is_item(other)
+                || other.text == "---"
+                || other.text.starts_with("**Checkpoint")
         };
-        let title = parts[2].trim_start_matches("[P]").trim_start_matches("(P)").trim().to_owned();
+        let title = parts[2]
+            .trim_start_matches("[P]")
+            .trim_start_matches("(P)")
+            .trim()
+            .to_owned();
         let parallel = line.text.contains("[P]") || parts[2].contains("(P)");
         found.push(Found {
             id: parts[1].trim_end_matches(['.', ')']).replacen('t', "T", 1),
             title,
-            lines: &lines[at..=at + lines[at + 1..].iter().take_while(|other| !ends(other)).count()],
+            lines: &lines[at..=at
+                + lines[at + 1..]
+                    .iter()
+                    .take_while(|other| !ends(other))
+                    .count()],
             parallel,
             phase,
         });
@@ -142,29 +188,52 @@ fn as_items<'l>(lines: &'l [Line<'l>], pattern: &Regex, nested: bool) -> Vec<Fou
 
 /// The mark at either end of a heading, or before a word such as "done". Elsewhere it is part of the title.
 fn is_marked_done(heading: &str) -> bool {
-    let is_verdict = |rest: &str| ["", "done", "complete", "completed"].contains(&text::key(rest).as_str());
-    heading.rsplit_once(DONE_MARK).is_some_and(|(before, after)| before.is_empty() || is_verdict(after))
+    let is_verdict =
+        |rest: &str| ["", "done", "complete", "completed"].contains(&text::key(rest).as_str());
+    heading
+        .rsplit_once(DONE_MARK)
+        .is_some_and(|(before, after)| before.is_empty() || is_verdict(after))
 }
 
 pub fn parse(source: &str) -> Plan {
     let (lines, unclosed) = lines(source);
-    let named = |text: &str| NAMED.captures(text).map(|parts| (parts[2].to_owned(), parts[3].to_owned()));
-    let group = |text: &str| {
-        GROUP
+    let named = |text: &str| {
+        NAMED
             .captures(text)
-            .and_then(|parts| Some((parts.get(1).or(parts.get(2))?.as_str().to_owned(), parts[3].to_owned())))
+            .map(|parts| (parts[2].to_owned(), parts[3].to_owned()))
+    };
+    let group = |text: &str| {
+        GROUP.captures(text).and_then(|parts| {
+            Some((
+                parts.get(1).or(parts.get(2))?.as_str().to_owned(),
+                parts[3].to_owned(),
+            ))
+        })
     };
     let mut groups = under_headings(&lines, group);
     groups.retain(|group| group.lines.iter().any(|line| line.tick.is_some()));
-    let dialects =
-        [under_headings(&lines, named), as_items(&lines, &SPEC_KIT, true), as_items(&lines, &NUMBERED, false), groups];
-    let found = dialects.into_iter().find(|found| !found.is_empty()).unwrap_or_default();
+    let dialects = [
+        under_headings(&lines, named),
+        as_items(&lines, &SPEC_KIT, true),
+        as_items(&lines, &NUMBERED, false),
+        groups,
+    ];
+    let found = dialects
+        .into_iter()
+        .find(|found| !found.is_empty())
+        .unwrap_or_default();
     let mut plan = Plan::default();
-    plan.faults.extend(
-        unclosed.map(|line| (line, "This is never closed, so no task below it can be seen. Close it.".to_owned())),
-    );
+    plan.faults.extend(unclosed.map(|line| {
+        (
+            line,
+            "This is never closed, so no task below it can be seen. Close it.".to_owned(),
+        )
+    }));
     if let Some(extra) = found.get(MOST_TASKS) {
-        plan.faults.push((extra.lines[0].span.clone(), format!("A plan can have {MOST_TASKS} tasks. Split this one.")));
+        plan.faults.push((
+            extra.lines[0].span.clone(),
+            format!("A plan can have {MOST_TASKS} tasks. Split this one."),
+        ));
         return plan;
     }
     let mut index: HashMap<&str, usize> = HashMap::new();
@@ -172,14 +241,19 @@ pub fn parse(source: &str) -> Plan {
         if *index.entry(plain(&task.id)).or_insert(at) != at {
             plan.faults.push((
                 task.lines[0].span.clone(),
-                format!("There is a task {} above already. Give this one another id.", task.id),
+                format!(
+                    "There is a task {} above already. Give this one another id.",
+                    task.id
+                ),
             ));
         }
     }
     // What has to be finished before the current run of side-by-side tasks, and that run.
     let (mut behind, mut beside): (Vec<usize>, Vec<usize>) = Default::default();
     for (at, task) in found.iter().enumerate() {
-        if !beside.is_empty() && (!task.parallel || !found[at - 1].parallel || found[at - 1].phase != task.phase) {
+        if !beside.is_empty()
+            && (!task.parallel || !found[at - 1].parallel || found[at - 1].phase != task.phase)
+        {
             behind = std::mem::take(&mut beside);
         }
         beside.push(at);
@@ -191,19 +265,38 @@ pub fn parse(source: &str) -> Plan {
         };
         depends_on.extend(named.iter().filter_map(|id| index.get(plain(id))));
         let unknown = named.iter().find(|id| !index.contains_key(plain(id)));
-        plan.faults.extend(
-            unknown.map(|id| (line.clone(), format!("Task {} depends on {id}, and there is no such task.", task.id))),
-        );
+        plan.faults.extend(unknown.map(|id| {
+            (
+                line.clone(),
+                format!(
+                    "Task {} depends on {id}, and there is no such task.",
+                    task.id
+                ),
+            )
+        }));
         depends_on.sort_unstable();
         depends_on.dedup();
-        let mut ticks = task.lines.iter().filter_map(|line| line.tick).map(|(ticked, _)| ticked).peekable();
+        let mut ticks = task
+            .lines
+            .iter()
+            .filter_map(|line| line.tick)
+            .map(|(ticked, _)| ticked)
+            .peekable();
         let done = task.lines[0].tick.map_or_else(
-            || is_marked_done(task.lines[0].text) || (ticks.peek().is_some() && ticks.all(|ticked| ticked)),
+            || {
+                is_marked_done(task.lines[0].text)
+                    || (ticks.peek().is_some() && ticks.all(|ticked| ticked))
+            },
             |(ticked, _)| ticked,
         );
-        let end = lines.partition_point(|other| other.span.start <= task.lines[task.lines.len() - 1].span.start);
+        let end = lines.partition_point(|other| {
+            other.span.start <= task.lines[task.lines.len() - 1].span.start
+        });
         let stray = lines.get(end).filter(|next| {
-            next.tick.is_some() && found.get(at + 1).is_none_or(|other| other.lines[0].span != next.span)
+            next.tick.is_some()
+                && found
+                    .get(at + 1)
+                    .is_none_or(|other| other.lines[0].span != next.span)
         });
         plan.faults.extend(stray.map(|next| {
             (
@@ -213,7 +306,9 @@ pub fn parse(source: &str) -> Plan {
         }));
         let span = line.start
             ..line.start
-                + source[line.start..lines.get(end).map_or(source.len(), |next| next.span.start)].trim_end().len();
+                + source[line.start..lines.get(end).map_or(source.len(), |next| next.span.start)]
+                    .trim_end()
+                    .len();
         plan.tasks.push(Listed {
             id: task.id.clone(),
             title: text::headline(task.title.trim_end_matches(DONE_MARK), 200),
@@ -223,11 +318,24 @@ pub fn parse(source: &str) -> Plan {
             depends_on,
         });
     }
-    if let Some(circle) = cycle(&plan.tasks.iter().map(|task| task.depends_on.clone()).collect::<Vec<_>>()) {
-        let chain: Vec<&str> = circle.iter().chain(&circle[..1]).map(|task| plan.tasks[*task].id.as_str()).collect();
+    if let Some(circle) = cycle(
+        &plan
+            .tasks
+            .iter()
+            .map(|task| task.depends_on.clone())
+            .collect::<Vec<_>>(),
+    ) {
+        let chain: Vec<&str> = circle
+            .iter()
+            .chain(&circle[..1])
+            .map(|task| plan.tasks[*task].id.as_str())
+            .collect();
         plan.faults.push((
             plan.tasks[circle[0]].line.clone(),
-            format!("These tasks wait for each other: {}. Remove one dependency, or reorder them.", chain.join(" → ")),
+            format!(
+                "These tasks wait for each other: {}. Remove one dependency, or reorder them.",
+                chain.join(" → ")
+            ),
         ));
     }
     plan
@@ -239,11 +347,20 @@ pub fn ticked(task: &str, done: bool) -> String {
     let all = lines(&text).0;
     let (heading, boxes): (usize, Vec<Span>) = (
         all.first().map_or(0, |line| line.span.end),
-        all.iter().filter(|line| line.tick.is_some()).map(|line| line.span.clone()).collect(),
+        all.iter()
+            .filter(|line| line.tick.is_some())
+            .map(|line| line.span.clone())
+            .collect(),
     );
     for line in boxes.iter().rev() {
-        let (open, close) = (text[line.clone()].find('[').unwrap_or(0), text[line.clone()].find(']').unwrap_or(0));
-        text.replace_range(line.start + open + 1..line.start + close, if done { "x" } else { " " });
+        let (open, close) = (
+            text[line.clone()].find('[').unwrap_or(0),
+            text[line.clone()].find(']').unwrap_or(0),
+        );
+        text.replace_range(
+            line.start + open + 1..line.start + close,
+            if done { "x" } else { " " },
+        );
     }
     if done && boxes.is_empty() {
         text.insert_str(heading, &format!(" {DONE_MARK}"));

@@ -23,35 +23,73 @@ pub fn graph(tasks: &[Task], fates: &[Option<Fate>]) -> String {
             _ => "",
         };
         lines.push(format!("  t{index}[\"{label}{state}\"]"));
-        lines.extend(task.depends_on.iter().map(|other| format!("  t{other} --> t{index}")));
+        lines.extend(
+            task.depends_on
+                .iter()
+                .map(|other| format!("  t{other} --> t{index}")),
+        );
     }
     render::fence("mermaid", &lines.join("\n"))
 }
 
 /// Every patch is journalled, so where only some tasks' labels have changed, only their lines are replaced.
 pub fn redraw(old: String, new: String) -> Vec<Patch> {
-    let changed = || old.trim().lines().zip(new.lines()).filter(|(old, new)| old != new);
+    let changed = || {
+        old.trim()
+            .lines()
+            .zip(new.lines())
+            .filter(|(old, new)| old != new)
+    };
     let node = |line: &str| line.split_once('[').map(|(node, _)| node.to_owned());
     let same_shape = old.trim().lines().count() == new.lines().count();
     if same_shape && changed().all(|(old, new)| node(old).is_some() && node(old) == node(new)) {
-        return changed().map(|(old, new)| Patch::Replace { old: old.to_owned(), new: new.to_owned() }).collect();
+        return changed()
+            .map(|(old, new)| Patch::Replace {
+                old: old.to_owned(),
+                new: new.to_owned(),
+            })
+            .collect();
     }
-    vec![Patch::Rewrite { section: GRAPH.to_owned(), old, new }]
+    vec![Patch::Rewrite {
+        section: GRAPH.to_owned(),
+        old,
+        new,
+    }]
 }
 
 /// One sentence on what the daemon saw of all the tasks.
 pub fn verdict(fates: &[Fate]) -> String {
-    let merged: Vec<_> =
-        fates.iter().filter_map(|fate| if let Fate::Merged(it) = fate { Some(it) } else { None }).collect();
+    let merged: Vec<_> = fates
+        .iter()
+        .filter_map(|fate| {
+            if let Fate::Merged(it) = fate {
+                Some(it)
+            } else {
+                None
+            }
+        })
+        .collect();
     let is_clean = merged.len() == fates.len()
-        && merged.iter().all(|it| it.blemishes().is_empty() && it.report.concerns.is_empty());
+        && merged
+            .iter()
+            .all(|it| it.blemishes().is_empty() && it.report.concerns.is_empty());
 
     let proved: usize = merged.iter().map(|it| it.verified.proved().count()).sum();
     let summary = match merged.iter().map(|it| it.verified.proofs.len()).sum() {
         0 => "no testable behaviour".to_owned(),
-        all => format!("{proved} of {} seen to fail, then pass", text::count(all, "behaviour")),
+        all => format!(
+            "{proved} of {} seen to fail, then pass",
+            text::count(all, "behaviour")
+        ),
     };
-    format!("{} {summary}.", if is_clean { "Clean:" } else { "Not a clean success:" })
+    format!(
+        "{} {summary}.",
+        if is_clean {
+            "Clean:"
+        } else {
+            "Not a clean success:"
+        }
+    )
 }
 
 /// The report, up to the last of its concerns.
@@ -73,12 +111,14 @@ pub fn report(plan: &str, run: &str, tasks: &[Task], fates: &[Fate]) -> (String,
             Fate::Blocked => {}
         }
     }
-    let stages = render::bullets(
-        tasks
-            .iter()
-            .zip(fates)
-            .map(|(task, fate)| format!("{} {}: {}", task.id, text::headline(&task.title, 80), fate.describe())),
-    );
+    let stages = render::bullets(tasks.iter().zip(fates).map(|(task, fate)| {
+        format!(
+            "{} {}: {}",
+            task.id,
+            text::headline(&task.title, 80),
+            fate.describe()
+        )
+    }));
     (
         format!(
             "**Plan:** {}\n\n### Stages Executed\n{stages}\n\n### Commits\n{}\n\n### Quality Notes\n{}",

@@ -3,11 +3,13 @@
 use super::roles;
 use super::work::Work;
 use crate::flow::{
-    Assignment, Branching, Commit, Committing, Cx, Effect, Flow, Halt, Lead, Report, Saved, Seen, Verified,
+    Assignment, Branching, Commit, Committing, Cx, Effect, Flow, Halt, Lead, Report, Saved, Seen,
+    Verified,
 };
 use crate::text;
 
-const MOVED: &str = "Other tasks have been merged meanwhile, and your work has been moved on top of them.";
+const MOVED: &str =
+    "Other tasks have been merged meanwhile, and your work has been moved on top of them.";
 
 /// Why a task does not go on to its next stage.
 pub enum Setback {
@@ -19,9 +21,18 @@ pub enum Setback {
 type Checked<T> = Flow<Result<T, Setback>>;
 
 impl Work<'_> {
-    fn save(&self, cx: &mut Cx, path: &str, assignment: &Assignment, message: &mut String) -> Checked<String> {
-        let mut wanted =
-            Committing { parent: Some(self.base.clone()), message: message.clone(), ..Committing::default() };
+    fn save(
+        &self,
+        cx: &mut Cx,
+        path: &str,
+        assignment: &Assignment,
+        message: &mut String,
+    ) -> Checked<String> {
+        let mut wanted = Committing {
+            parent: Some(self.base.clone()),
+            message: message.clone(),
+            ..Committing::default()
+        };
         let author = || self.step().writer(assignment.writer.clone());
         let saved = cx.commit(path, self.crew.permit, &mut wanted, Some(&author))?;
         *message = wanted.message;
@@ -29,14 +40,20 @@ impl Work<'_> {
         Ok(match saved {
             Saved::Made { commit, .. } => Ok(commit),
             Saved::Refused(objection) => Err(Setback::Fix(objection)),
-            Saved::MessageRefused { objection, .. } => {
-                Err(Setback::Park(format!("no commit message was accepted. {}", text::headline(&objection, 400))))
-            }
+            Saved::MessageRefused { objection, .. } => Err(Setback::Park(format!(
+                "no commit message was accepted. {}",
+                text::headline(&objection, 400)
+            ))),
         })
     }
 
     /// Waits for its turn, and moves the run's branch if the tests pass on the merge. Gives the commit, if there is one.
-    pub fn merge(&mut self, cx: &mut Cx, assignment: &Assignment, report: &Report) -> Checked<Option<String>> {
+    pub fn merge(
+        &mut self,
+        cx: &mut Cx,
+        assignment: &Assignment,
+        report: &Report,
+    ) -> Checked<Option<String>> {
         let path = &assignment.path;
         let mut message = report.message(&text::headline(&self.task.title, 72), &report.built);
         let commit = match self.save(cx, &format!("{path}/save"), assignment, &mut message)? {
@@ -46,9 +63,13 @@ impl Work<'_> {
 
         let (queue, onto) = (self.crew.queue(), format!("{path}/onto"));
         let Some(onto) = cx.fact::<String>(&onto) else {
-            let claim = Commit::default().fact(&queue, &self.task.id).fact(&onto, self.crew.tip(cx));
+            let claim = Commit::default()
+                .fact(&queue, &self.task.id)
+                .fact(&onto, self.crew.tip(cx));
             if !cx.has(&queue) {
-                cx.record(&format!("{path}/turn"), "taking its turn to merge", |_| claim)?;
+                cx.record(&format!("{path}/turn"), "taking its turn to merge", |_| {
+                    claim
+                })?;
             }
             return Err(Halt);
         };
@@ -56,12 +77,20 @@ impl Work<'_> {
         let tested = self.integrate(cx, assignment, &mut message, commit, onto)?;
         match &tested {
             Ok(commit) => {
-                let advance = Branching::Advance { branch: self.crew.branch(), to: commit.clone() };
-                cx.branching::<bool>(&format!("{path}/advance"), "merging", self.crew.permit, advance)?;
+                let advance = Branching::Advance {
+                    branch: self.crew.branch(),
+                    to: commit.clone(),
+                };
+                cx.branching::<bool>(
+                    &format!("{path}/advance"),
+                    "merging",
+                    self.crew.permit,
+                    advance,
+                )?;
             }
-            Err(_) => {
-                cx.record(&format!("{path}/sent-back"), "going back", move |_| Commit::default().forget(&queue))?
-            }
+            Err(_) => cx.record(&format!("{path}/sent-back"), "going back", move |_| {
+                Commit::default().forget(&queue)
+            })?,
         }
         Ok(tested.map(Some))
     }
@@ -76,12 +105,23 @@ impl Work<'_> {
     ) -> Checked<String> {
         let (path, has_moved) = (&assignment.path, onto != self.base);
         if has_moved {
-            let rebase = Effect::Branching(self.crew.permit.clone(), Branching::Rebase { commit, onto: onto.clone() });
-            let moved = Commit::default().fact(&format!("{}/rebased", self.crew.task_path(self.task)), &onto);
-            let conflicts =
-                cx.effect_then(&format!("{path}/rebase"), "moving onto the new base", rebase, |_: Vec<String>, _| {
-                    moved
-                })?;
+            let rebase = Effect::Branching(
+                self.crew.permit.clone(),
+                Branching::Rebase {
+                    commit,
+                    onto: onto.clone(),
+                },
+            );
+            let moved = Commit::default().fact(
+                &format!("{}/rebased", self.crew.task_path(self.task)),
+                &onto,
+            );
+            let conflicts = cx.effect_then(
+                &format!("{path}/rebase"),
+                "moving onto the new base",
+                rebase,
+                |_: Vec<String>, _| moved,
+            )?;
             self.base = onto;
 
             if let Some(obstacle) = self.resolve(cx, assignment, &conflicts)? {
@@ -96,17 +136,35 @@ impl Work<'_> {
             };
         }
 
-        let after = cx.run_checks(&format!("{path}/merged"), self.crew.permit, "on the merge", &self.before)?;
-        Ok(Verified::worsened(self.before.iter().zip(&after)).map_or(Ok(commit), |fault| {
-            Err(Setback::Fix(match has_moved {
-                true => format!("{MOVED} There, {} Make both work.\n{}", fault.summary, fault.detail),
-                false => format!("On the files as they were committed, {}\n{}", fault.summary, fault.detail),
-            }))
-        }))
+        let after = cx.run_checks(
+            &format!("{path}/merged"),
+            self.crew.permit,
+            "on the merge",
+            &self.before,
+        )?;
+        Ok(
+            Verified::worsened(self.before.iter().zip(&after)).map_or(Ok(commit), |fault| {
+                Err(Setback::Fix(match has_moved {
+                    true => format!(
+                        "{MOVED} There, {} Make both work.\n{}",
+                        fault.summary, fault.detail
+                    ),
+                    false => format!(
+                        "On the files as they were committed, {}\n{}",
+                        fault.summary, fault.detail
+                    ),
+                }))
+            }),
+        )
     }
 
     /// Returns what the resolver has said, if conflicts remain.
-    fn resolve(&self, cx: &mut Cx, assignment: &Assignment, conflicts: &[String]) -> Flow<Option<String>> {
+    fn resolve(
+        &self,
+        cx: &mut Cx,
+        assignment: &Assignment,
+        conflicts: &[String],
+    ) -> Flow<Option<String>> {
         if conflicts.is_empty() {
             return Ok(None);
         }
@@ -118,10 +176,17 @@ impl Work<'_> {
                 .writer(self.writer(path.clone(), &[]))
         })?;
 
-        let look = Effect::Look { since: None, forbidden: assignment.forbidden() };
+        let look = Effect::Look {
+            since: None,
+            forbidden: assignment.forbidden(),
+        };
         let is_resolved = resolved.claims_done()
             && cx
-                .effect::<Seen>(&format!("{}/resolved", assignment.path), "taking the diff", look)?
+                .effect::<Seen>(
+                    &format!("{}/resolved", assignment.path),
+                    "taking the diff",
+                    look,
+                )?
                 .objection
                 .is_none();
         Ok((!is_resolved).then_some(resolved.question))

@@ -59,15 +59,27 @@ fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Commit, 
         render::code(&request.plan),
         ledger::GRAPH
     );
-    Ok(super::opening(&request, &format!("{FOLDER}/{name}.md"), ledger))
+    Ok(super::opening(
+        &request,
+        &format!("{FOLDER}/{name}.md"),
+        ledger,
+    ))
 }
 
 /// Keeps the picture and the plan's ticks in step with the work.
 fn keep_up(cx: &mut Cx, ledger: &Doc, tasks: &[Task], fates: &[Option<Fate>]) -> Flow<()> {
-    for (task, _) in tasks.iter().zip(fates).filter(|(_, fate)| fate.as_ref().is_some_and(Fate::has_changed_something))
+    for (task, _) in tasks
+        .iter()
+        .zip(fates)
+        .filter(|(_, fate)| fate.as_ref().is_some_and(Fate::has_changed_something))
     {
-        let (path, file) = (format!("{CREW}/{}/ticked", task.id), task.place.file.clone());
-        let Some(doc) = cx.doc(&file).filter(|_| !cx.has(&path)) else { continue };
+        let (path, file) = (
+            format!("{CREW}/{}/ticked", task.id),
+            task.place.file.clone(),
+        );
+        let Some(doc) = cx.doc(&file).filter(|_| !cx.has(&path)) else {
+            continue;
+        };
         let old = doc
             .read_once(Reading::of)
             .plan
@@ -77,7 +89,13 @@ fn keep_up(cx: &mut Cx, ledger: &Doc, tasks: &[Task], fates: &[Option<Fate>]) ->
             .map(|listed| doc.text()[listed.span.clone()].to_owned());
         cx.record(&path, "Ticking the plan", move |_| {
             old.into_iter().fold(Commit::default(), |commit, old| {
-                commit.patch(&file, Patch::Replace { new: dialects::ticked(&old, true), old })
+                commit.patch(
+                    &file,
+                    Patch::Replace {
+                        new: dialects::ticked(&old, true),
+                        old,
+                    },
+                )
             })
         })?;
     }
@@ -86,20 +104,34 @@ fn keep_up(cx: &mut Cx, ledger: &Doc, tasks: &[Task], fates: &[Option<Fate>]) ->
     }
     let (new, old) = (
         ledger::graph(tasks, fates),
-        ledger.section(ledger::GRAPH).map(|section| ledger.text()[section.body()].to_owned()).unwrap_or_default(),
+        ledger
+            .section(ledger::GRAPH)
+            .map(|section| ledger.text()[section.body()].to_owned())
+            .unwrap_or_default(),
     );
     let file = cx.home().file;
-    cx.record(&format!("graph/{}", text::digest([&new])), "Drawing the graph", move |_| {
-        ledger::redraw(old, new).into_iter().fold(Commit::default(), |commit, patch| commit.patch(&file, patch))
-    })
+    cx.record(
+        &format!("graph/{}", text::digest([&new])),
+        "Drawing the graph",
+        move |_| {
+            ledger::redraw(old, new)
+                .into_iter()
+                .fold(Commit::default(), |commit, patch| {
+                    commit.patch(&file, patch)
+                })
+        },
+    )
 }
 
 fn run(cx: &mut Cx) -> Flow<()> {
     let file = format!("{FOLDER}/{}.md", cx.name);
     let ledger = cx.main(&file)?;
-    let Some(request) = super::request::<Request>(cx) else { return Ok(()) };
+    let Some(request) = super::request::<Request>(cx) else {
+        return Ok(());
+    };
     if let Some(refusal) = cx.fact::<Option<String>>(&format!("{CREW}/end/delivered")) {
-        let undelivered = refusal.map(|reason| Crew::undelivered(&format!("socratic/{}", cx.name), &reason));
+        let undelivered =
+            refusal.map(|reason| Crew::undelivered(&format!("socratic/{}", cx.name), &reason));
         return end(cx, &ledger, undelivered);
     }
     if cx.has("task/end/written") {
@@ -109,33 +141,62 @@ fn run(cx: &mut Cx) -> Flow<()> {
     cx.has_work_so_far(cx.has("start"));
     super::named_text(cx, &request.plan)?;
     let plan = cx.own(&request.plan).ok_or(Halt)?;
-    let checkout: Checkout = cx.effect("checkout", "Checking the repository", Effect::Checkout { base: None })?;
+    let checkout: Checkout = cx.effect(
+        "checkout",
+        "Checking the repository",
+        Effect::Checkout { base: None },
+    )?;
     let (tasks, background) = read(cx, &request.plan, &plan)?;
     check_ids(cx, &tasks)?;
-    let shown = Commit::default()
-        .patch(&file, Patch::fill(Commands::SECTION, cx.usual_commands()?.with_files(&checkout.included).render()));
+    let shown = Commit::default().patch(
+        &file,
+        Patch::fill(
+            Commands::SECTION,
+            cx.usual_commands()?.with_files(&checkout.included).render(),
+        ),
+    );
     cx.record("commands", "Writing the ledger", |_| shown)?;
     let commands = cx.commands(&file, ledger.section(Commands::SECTION))?;
-    let fates: Vec<Option<Fate>> = tasks.iter().map(|task| cx.fact(&format!("{CREW}/{}/fate", task.id))).collect();
+    let fates: Vec<Option<Fate>> = tasks
+        .iter()
+        .map(|task| cx.fact(&format!("{CREW}/{}/fate", task.id)))
+        .collect();
     keep_up(cx, &ledger, &tasks, &fates)?;
     if tasks.is_empty() {
         cx.status("nothing-to-do");
         return Ok(());
     }
-    let needs =
-        |task: &Task| task.depends_on.iter().map(|other| format!(", after {}", tasks[*other].id)).collect::<String>();
-    let brief = tasks.iter().fold(Brief::new(cx.project, commands.clone()).with("Plan", background), |brief, task| {
-        brief.with(&format!("Task {}{}", task.id, needs(task)), task.text.clone())
-    });
-    let uncommitted = if checkout.uncommitted { " Your uncommitted changes will not be in them." } else { "" };
+    let needs = |task: &Task| {
+        task.depends_on
+            .iter()
+            .map(|other| format!(", after {}", tasks[*other].id))
+            .collect::<String>()
+    };
+    let brief = tasks.iter().fold(
+        Brief::new(cx.project, commands.clone()).with("Plan", background),
+        |brief, task| {
+            brief.with(
+                &format!("Task {}{}", task.id, needs(task)),
+                task.text.clone(),
+            )
+        },
+    );
+    let uncommitted = if checkout.uncommitted {
+        " Your uncommitted changes will not be in them."
+    } else {
+        ""
+    };
     let message = format!(
         "Confirm to build {} in worktrees, with {} agents or more and no further question.{uncommitted}\n{}",
         count(tasks.len(), "task"),
         3 * tasks.len(),
         commands.lines().join("\n")
     );
-    cx.view.reading =
-        ledger.section(ledger::GRAPH).map(|section| Place::new(&file, section.span())).into_iter().collect();
+    cx.view.reading = ledger
+        .section(ledger::GRAPH)
+        .map(|section| Place::new(&file, section.span()))
+        .into_iter()
+        .collect();
     let permit = cx.approve(
         brief,
         cx.home(),
@@ -146,8 +207,18 @@ fn run(cx: &mut Cx) -> Flow<()> {
     cx.status("building");
     cx.view.reading.clear();
     // The user may have committed while the gate was open.
-    let checkout: Checkout = cx.effect("start", "Checking the repository", Effect::Checkout { base: None })?;
-    let crew = Crew::new(cx, CREW, &permit, &checkout.commit, permit.brief().part("Plan").to_owned());
+    let checkout: Checkout = cx.effect(
+        "start",
+        "Checking the repository",
+        Effect::Checkout { base: None },
+    )?;
+    let crew = Crew::new(
+        cx,
+        CREW,
+        &permit,
+        &checkout.commit,
+        permit.brief().part("Plan").to_owned(),
+    );
     let fates = crew.run(cx, &tasks)?;
     cx.pin(REPORT, "Writing the report", |cx| {
         let (body, concerns) = ledger::report(&request.plan, cx.name, &tasks, &fates);
@@ -182,19 +253,32 @@ fn end(cx: &mut Cx, ledger: &Doc, undelivered: Option<String>) -> Flow<()> {
         ),
         (None, 0) => "Every task is merged into your branch.".to_owned(),
         (None, parked) => {
-            format!("The run has ended with {} parked. Your branch has what was merged.", count(parked, "task"))
+            format!(
+                "The run has ended with {} parked. Your branch has what was merged.",
+                count(parked, "task")
+            )
         }
     };
-    let outcome = format!("{outcome} {}", ending.verdict).trim_end().to_owned();
+    let outcome = format!("{outcome} {}", ending.verdict)
+        .trim_end()
+        .to_owned();
     ending.concerns.extend(undelivered);
-    let body = format!("{outcome}\n\n{}\n\n### Concerns\n{}", ending.body, render::bullets(&ending.concerns));
+    let body = format!(
+        "{outcome}\n\n{}\n\n### Concerns\n{}",
+        ending.body,
+        render::bullets(&ending.concerns)
+    );
     let written = file.clone();
     cx.record("task/end/written", "Writing the report", move |now| {
         Commit::default()
             .patch(&written, Patch::entry(now, ledger::REPORT, &body))
             .notice(format!("{outcome} The report is in {written}."))
     })?;
-    cx.status(if ending.parked.is_empty() { "done" } else { "done-with-parked" });
+    cx.status(if ending.parked.is_empty() {
+        "done"
+    } else {
+        "done-with-parked"
+    });
     cx.view.reading = ledger
         .sections()
         .filter(|section| section.title() == ledger::REPORT)

@@ -14,7 +14,14 @@ pub const SPEC_REVIEWER: Role = role!("tasks", "spec_reviewer", Judgment, Code);
 pub const QUALITY_REVIEWER: Role = role!("tasks", "quality_reviewer", Judgment, Code);
 pub const RESOLVER: Role = role!("tasks", "resolver", Judgment, Code);
 
-pub const ALL: &[&Role] = &[&PLANNER, &IMPLEMENTER, &ADVISOR, &SPEC_REVIEWER, &QUALITY_REVIEWER, &RESOLVER];
+pub const ALL: &[&Role] = &[
+    &PLANNER,
+    &IMPLEMENTER,
+    &ADVISOR,
+    &SPEC_REVIEWER,
+    &QUALITY_REVIEWER,
+    &RESOLVER,
+];
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Piece {
@@ -36,12 +43,14 @@ impl Split {
         if !(1..=most).contains(&self.tasks.len()) {
             return Err(format!("Give from 1 to {most} tasks."));
         }
-        let forward = self
-            .tasks
-            .iter()
-            .zip(1..)
-            .find(|(task, number)| task.depends_on.iter().any(|other| !(1..*number).contains(other)));
-        forward.map_or(Ok(()), |(_, number)| Err(format!("Task {number} may depend only on tasks before it.")))
+        let forward = self.tasks.iter().zip(1..).find(|(task, number)| {
+            task.depends_on
+                .iter()
+                .any(|other| !(1..*number).contains(other))
+        });
+        forward.map_or(Ok(()), |(_, number)| {
+            Err(format!("Task {number} may depend only on tasks before it."))
+        })
     }
 }
 
@@ -72,13 +81,20 @@ impl Remark {
 
     pub fn describe(&self) -> String {
         let place = self.at.path.as_ref().map_or(String::new(), |path| {
-            format!(" ({path}{})", self.line.map_or(String::new(), |line| format!(":{line}")))
+            format!(
+                " ({path}{})",
+                self.line.map_or(String::new(), |line| format!(":{line}"))
+            )
         });
         format!(
             "{}, {}{}: {}{place}",
             self.category,
             self.severity,
-            if self.at.evidence == Evidence::None { ", unverified" } else { "" },
+            if self.at.evidence == Evidence::None {
+                ", unverified"
+            } else {
+                ""
+            },
             self.claim
         )
     }

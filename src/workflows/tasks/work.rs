@@ -5,8 +5,8 @@ use super::merge::Setback;
 use super::review::Reviews;
 use super::roles::{self, Advice, Split};
 use crate::flow::{
-    Assignment, Attempt, Branching, Commit, Cx, Destination, Done, Existing, Flow, Lead, Message, Offering, Opened,
-    Progress, Ran, Report, Step, Tier, Writer, steering,
+    Assignment, Attempt, Branching, Commit, Cx, Destination, Done, Existing, Flow, Lead, Message,
+    Offering, Opened, Progress, Ran, Report, Step, Tier, Writer, steering,
 };
 use std::collections::VecDeque;
 
@@ -42,15 +42,22 @@ impl Lead for Work<'_> {
 
     fn assignment(&self, cx: &Cx, round: usize) -> Assignment {
         let path = format!("{}/{round}", self.path);
-        let own = self.messages.iter().enumerate().map(|(index, text)| Message {
-            id: index.to_string(),
-            text: text.clone(),
-            said_at: 0,
-        });
+        let own = self
+            .messages
+            .iter()
+            .enumerate()
+            .map(|(index, text)| Message {
+                id: index.to_string(),
+                text: text.clone(),
+                said_at: 0,
+            });
         Assignment {
             report: format!("{path}/implementer"),
             path,
-            writer: self.writer(format!("{} {}", self.path, self.conversation), &self.task.behaviors),
+            writer: self.writer(
+                format!("{} {}", self.path, self.conversation),
+                &self.task.behaviors,
+            ),
             before: self.before.clone(),
             messages: own
                 .chain(cx.messages(&self.crew.said(), "all"))
@@ -64,18 +71,32 @@ impl Lead for Work<'_> {
     }
 
     fn step(&self) -> Step<Report> {
-        let advice =
-            if self.task.fixes_a_bug() { include_str!("../../../prompts/tasks/implementer.bug.md") } else { "" };
+        let advice = if self.task.fixes_a_bug() {
+            include_str!("../../../prompts/tasks/implementer.bug.md")
+        } else {
+            ""
+        };
         self.step_of(&roles::IMPLEMENTER, "implementing")
-            .input("your_piece_of_the_task", self.pieces.front().cloned().unwrap_or_default())
+            .input(
+                "your_piece_of_the_task",
+                self.pieces.front().cloned().unwrap_or_default(),
+            )
             .input("fixing_a_bug", advice)
             .input("recent_commits", self.subjects.join("\n"))
             .tier(self.tier)
     }
 
-    fn respond(&mut self, cx: &mut Cx, _: usize, assignment: &Assignment, attempt: Attempt) -> Flow<Option<Fate>> {
+    fn respond(
+        &mut self,
+        cx: &mut Cx,
+        _: usize,
+        assignment: &Assignment,
+        attempt: Attempt,
+    ) -> Flow<Option<Fate>> {
         let setback = match attempt {
-            Attempt::Stuck(report) if self.escalate(cx, &assignment.path, &report)? => return Ok(None),
+            Attempt::Stuck(report) if self.escalate(cx, &assignment.path, &report)? => {
+                return Ok(None);
+            }
             Attempt::Stuck(report) => Setback::Park(format!(
                 "still blocked after more context, the strongest model and a split. {}",
                 report.question
@@ -97,7 +118,9 @@ impl Lead for Work<'_> {
             Setback::Park(reason) => Some(Fate::Parked(reason)),
             Setback::Fix(fault) if self.fixes == FIX_ROUNDS => {
                 let fault = crate::text::headline(&fault, 400);
-                Some(Fate::Parked(format!("not accepted after {FIX_ROUNDS} rounds of fixes. {fault}")))
+                Some(Fate::Parked(format!(
+                    "not accepted after {FIX_ROUNDS} rounds of fixes. {fault}"
+                )))
             }
             Setback::Fix(fault) => {
                 self.messages.push(fault);
@@ -111,14 +134,19 @@ impl Lead for Work<'_> {
 /// Starts every task again whose tests could not run.
 fn retry_suite(cx: &Cx, crew: &Crew, tasks: &[Task]) -> Commit {
     let is_stopped = |home: &String| {
-        cx.has_no_running_suite(&format!("{home}/baseline"), crew.permit) && !cx.has(&format!("{home}/0/base"))
+        cx.has_no_running_suite(&format!("{home}/baseline"), crew.permit)
+            && !cx.has(&format!("{home}/0/base"))
     };
-    tasks.iter().map(|task| crew.task_path(task)).filter(is_stopped).fold(Commit::go(), |commit, home| {
-        commit
-            .forget(&format!("{home}/baseline"))
-            .forget(&format!("{home}/open"))
-            .fact(&format!("{home}/open/afresh"), true)
-    })
+    tasks
+        .iter()
+        .map(|task| crew.task_path(task))
+        .filter(is_stopped)
+        .fold(Commit::go(), |commit, home| {
+            commit
+                .forget(&format!("{home}/baseline"))
+                .forget(&format!("{home}/open"))
+                .fact(&format!("{home}/open/afresh"), true)
+        })
 }
 
 impl<'w> Work<'w> {
@@ -128,8 +156,13 @@ impl<'w> Work<'w> {
             cx.implement(&mut work, 1).inspect_err(|_| {
                 work.reviews.show(cx, &work);
                 if !work.is_merging {
-                    let (title, said) = (format!("Say something to the implementer of task {}", task.id), work.said());
-                    let say = steering(title, move |input| Commit::default().saying(&said, &input.text));
+                    let (title, said) = (
+                        format!("Say something to the implementer of task {}", task.id),
+                        work.said(),
+                    );
+                    let say = steering(title, move |input| {
+                        Commit::default().saying(&said, &input.text)
+                    });
                     cx.offer(say.subject(&task.id).at(task.place.clone()));
                 }
             })
@@ -139,17 +172,26 @@ impl<'w> Work<'w> {
     /// Makes the worktree, and runs the checks in it.
     fn prepare(cx: &mut Cx, crew: &'w Crew, task: &'w Task, all: &[Task]) -> Flow<Self> {
         let (home, permit) = (crew.task_path(task), crew.permit);
-        cx.pin(&format!("{home}/title"), "starting", |_| Ok(task.title.clone()))?;
+        cx.pin(&format!("{home}/title"), "starting", |_| {
+            Ok(task.title.clone())
+        })?;
         let start: String = cx.pin(&format!("{home}/start"), "starting", |cx| Ok(crew.tip(cx)))?;
         // An earlier take may have moved the worktree onto a later base.
         let latest: String = cx.fact(&format!("{home}/rebased")).unwrap_or(start);
 
         // The user may have installed something, which only a new worktree gets.
         if cx.has(&format!("{home}/open/afresh")) {
-            cx.remove_worktree(&format!("{home}/open/afresh/removed"), "removing its worktree")?;
+            cx.remove_worktree(
+                &format!("{home}/open/afresh/removed"),
+                "removing its worktree",
+            )?;
         }
-        let open = Branching::Open { base: latest.clone(), existing: Existing::Refuse };
-        let opened: Opened = cx.branching(&format!("{home}/open"), "making its worktree", permit, open)?;
+        let open = Branching::Open {
+            base: latest.clone(),
+            existing: Existing::Refuse,
+        };
+        let opened: Opened =
+            cx.branching(&format!("{home}/open"), "making its worktree", permit, open)?;
         cx.set_up(&format!("{home}/baseline"), permit)?;
         let before = cx.first_checks(&format!("{home}/baseline"), permit, Offering::Always)?;
         if !cx.has(&format!("{home}/0/base")) {
@@ -162,12 +204,21 @@ impl<'w> Work<'w> {
         let path = format!("{home}/{take}");
         let base: String = cx.pin(&format!("{path}/base"), "starting", |_| Ok(latest))?;
         if take > 0 {
-            let reopen = Branching::Open { base: base.clone(), existing: Existing::Keep };
-            cx.branching::<Opened>(&format!("{path}/open"), "finding its worktree", permit, reopen)?;
+            let reopen = Branching::Open {
+                base: base.clone(),
+                existing: Existing::Keep,
+            };
+            cx.branching::<Opened>(
+                &format!("{path}/open"),
+                "finding its worktree",
+                permit,
+                reopen,
+            )?;
             cx.set_up(&format!("{path}/setup"), permit)?;
         }
 
-        let (conversation, messages, pieces, questions, was_split, fixes, reviews, is_merging) = Default::default();
+        let (conversation, messages, pieces, questions, was_split, fixes, reviews, is_merging) =
+            Default::default();
         let (subjects, tier) = (opened.subjects, task.tier);
         Ok(Self {
             crew,
@@ -199,16 +250,25 @@ impl<'w> Work<'w> {
     }
 
     /// A step that knows the task and the plan around it, and nothing of any other agent's work.
-    pub fn step_of<T: schemars::JsonSchema + serde::Serialize + serde::de::DeserializeOwned + 'static>(
+    pub fn step_of<
+        T: schemars::JsonSchema + serde::Serialize + serde::de::DeserializeOwned + 'static,
+    >(
         &self,
         role: &'static crate::flow::Role,
         doing: &str,
     ) -> Step<T> {
-        Step::new(role, doing).input("background", &self.crew.background).input("task", &self.task.text)
+        Step::new(role, doing)
+            .input("background", &self.crew.background)
+            .input("task", &self.task.text)
     }
 
     pub fn writer(&self, conversation: String, behaviors: &[String]) -> Writer {
-        Writer { permit: self.crew.permit.clone(), conversation, behaviors: behaviors.to_vec(), proof: self.proof() }
+        Writer {
+            permit: self.crew.permit.clone(),
+            conversation,
+            behaviors: behaviors.to_vec(),
+            proof: self.proof(),
+        }
     }
 
     fn proof(&self) -> String {
@@ -217,16 +277,28 @@ impl<'w> Work<'w> {
 
     /// Climbs one rung: more context, a stronger model, a split. Returns false at the top.
     fn escalate(&mut self, cx: &mut Cx, path: &str, report: &Report) -> Flow<bool> {
-        if self.questions < if report.status == Progress::NeedsContext { QUESTIONS } else { 1 } {
+        if self.questions
+            < if report.status == Progress::NeedsContext {
+                QUESTIONS
+            } else {
+                1
+            }
+        {
             let advice: Advice = cx.agent(&format!("{path}/advisor"), || {
-                self.step_of(&roles::ADVISOR, "finding more context").input("question", &report.question)
+                self.step_of(&roles::ADVISOR, "finding more context")
+                    .input("question", &report.question)
             })?;
-            self.messages.push(format!("An advisor has looked into your question: {}", advice.answer));
+            self.messages.push(format!(
+                "An advisor has looked into your question: {}",
+                advice.answer
+            ));
             self.questions += 1;
         } else if self.tier < Tier::Judgment {
             self.tier = Tier::Judgment;
-            self.messages
-                .push("A stronger model has taken this conversation over. Look at the obstacle afresh.".to_owned());
+            self.messages.push(
+                "A stronger model has taken this conversation over. Look at the obstacle afresh."
+                    .to_owned(),
+            );
         } else if !std::mem::replace(&mut self.was_split, true) {
             let step = || {
                 self.step_of(&roles::PLANNER, "splitting it up")
@@ -247,9 +319,25 @@ impl<'w> Work<'w> {
     }
 
     /// The two reviews and the merge. It gives nothing if the user has said more meanwhile.
-    fn finish(&mut self, cx: &mut Cx, assignment: &Assignment, done: Done) -> Flow<Result<Option<Merged>, Setback>> {
-        let (Done { report, verified, seen }, path) = (done, &assignment.path);
-        let doubts: Vec<String> = verified.shortfalls().into_iter().chain(seen.left_behind()).collect();
+    fn finish(
+        &mut self,
+        cx: &mut Cx,
+        assignment: &Assignment,
+        done: Done,
+    ) -> Flow<Result<Option<Merged>, Setback>> {
+        let (
+            Done {
+                report,
+                verified,
+                seen,
+            },
+            path,
+        ) = (done, &assignment.path);
+        let doubts: Vec<String> = verified
+            .shortfalls()
+            .into_iter()
+            .chain(seen.left_behind())
+            .collect();
 
         let mut reviews = std::mem::take(&mut self.reviews);
         let points = reviews.run(cx, self, path, &seen, &report, &doubts);
@@ -267,7 +355,14 @@ impl<'w> Work<'w> {
         let merged = self.merge(cx, assignment, &report)?;
         self.is_merging = false;
         Ok(merged.map(|commit| {
-            Some(Merged { commit, files: seen.files, seen: format!("{path}/diff"), report, verified, notes })
+            Some(Merged {
+                commit,
+                files: seen.files,
+                seen: format!("{path}/diff"),
+                report,
+                verified,
+                notes,
+            })
         }))
     }
 }

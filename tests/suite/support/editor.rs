@@ -27,8 +27,9 @@ pub struct Editor {
 }
 
 fn span(text: &str, range: Range) -> std::ops::Range<usize> {
-    let offset =
-        |position: Position| Lines::new(text).offset(text, (position.line, position.character), Encoding::Utf16);
+    let offset = |position: Position| {
+        Lines::new(text).offset(text, (position.line, position.character), Encoding::Utf16)
+    };
     offset(range.start)..offset(range.end)
 }
 
@@ -101,24 +102,47 @@ impl Editor {
 
     fn connected(world: &World, root: PathBuf) -> Self {
         let (inlet, messages) = world.door().connect();
-        let mut editor = Self::new(world, Box::new(move |message| inlet.send(message)), messages, None);
+        let mut editor = Self::new(
+            world,
+            Box::new(move |message| inlet.send(message)),
+            messages,
+            None,
+        );
         editor.root = root;
-        editor.request("socratic/hello", json!({"env": world.env, "settings": world.settings_path()})).unwrap();
+        editor
+            .request(
+                "socratic/hello",
+                json!({"env": world.env, "settings": world.settings_path()}),
+            )
+            .unwrap();
         editor
     }
 
     /// Through `socratic lsp` and the real daemon.
     pub fn relayed(world: &World) -> Self {
-        let mut child = world.program().arg("lsp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let (mut input, mut output) =
-            (child.stdin.take().unwrap(), std::io::BufReader::new(child.stdout.take().unwrap()));
+        let mut child = world
+            .program()
+            .arg("lsp")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let (mut input, mut output) = (
+            child.stdin.take().unwrap(),
+            std::io::BufReader::new(child.stdout.take().unwrap()),
+        );
         let (sender, messages) = crossbeam_channel::unbounded();
         std::thread::spawn(move || {
             std::iter::from_fn(|| Message::read(&mut output).ok()?)
                 .try_for_each(|message| sender.send(message).map_err(drop))
         });
-        Self::new(world, Box::new(move |message| message.write(&mut input).unwrap()), messages, Some(child))
-            .initialized(json!({}))
+        Self::new(
+            world,
+            Box::new(move |message| message.write(&mut input).unwrap()),
+            messages,
+            Some(child),
+        )
+        .initialized(json!({}))
     }
 
     pub fn uri(&self, file: &str) -> Url {
@@ -142,19 +166,21 @@ impl Editor {
 
     #[track_caller]
     fn receive(&mut self) -> Option<Response> {
-        match self
-            .messages
-            .recv_timeout(PATIENCE)
-            .unwrap_or_else(|_| panic!("the server is silent; diagnostics: {:#?}", self.diagnostics))
-        {
+        match self.messages.recv_timeout(PATIENCE).unwrap_or_else(|_| {
+            panic!("the server is silent; diagnostics: {:#?}", self.diagnostics)
+        }) {
             Message::Response(response) => return Some(response),
-            Message::Notification(Notification { method, params }) if method == "textDocument/publishDiagnostics" => {
+            Message::Notification(Notification { method, params })
+                if method == "textDocument/publishDiagnostics" =>
+            {
                 self.diagnostics.insert(
                     from_value(params["uri"].clone()).unwrap(),
                     from_value(params["diagnostics"].clone()).unwrap(),
                 );
             }
-            Message::Notification(Notification { method, params }) => self.heard.push((method, params)),
+            Message::Notification(Notification { method, params }) => {
+                self.heard.push((method, params))
+            }
             Message::Request(Request { id, method, params }) => {
                 let result = if method == "workspace/applyEdit" {
                     json!({"applied": self.apply(&params["edit"])})
@@ -169,30 +195,53 @@ impl Editor {
     }
 
     fn apply(&mut self, edit: &Value) -> bool {
-        if let Some((uri, edits)) = edit["changes"].as_object().and_then(|changes| changes.iter().next()) {
+        if let Some((uri, edits)) = edit["changes"]
+            .as_object()
+            .and_then(|changes| changes.iter().next())
+        {
             self.edit(
                 &uri.parse().unwrap(),
-                from_value::<Vec<TextEdit>>(edits.clone()).unwrap().into_iter().rev().collect(),
+                from_value::<Vec<TextEdit>>(edits.clone())
+                    .unwrap()
+                    .into_iter()
+                    .rev()
+                    .collect(),
             );
             return true;
         }
 
         let change = &edit["documentChanges"][0];
         let uri: Url = from_value(change["textDocument"]["uri"].clone()).unwrap();
-        if self.buffers.get(&uri).is_none_or(|(_, version)| change["textDocument"]["version"] != *version) {
+        if self
+            .buffers
+            .get(&uri)
+            .is_none_or(|(_, version)| change["textDocument"]["version"] != *version)
+        {
             return false;
         }
-        self.edit(&uri, from_value::<Vec<TextEdit>>(change["edits"].clone()).unwrap().into_iter().rev().collect());
+        self.edit(
+            &uri,
+            from_value::<Vec<TextEdit>>(change["edits"].clone())
+                .unwrap()
+                .into_iter()
+                .rev()
+                .collect(),
+        );
         true
     }
 
     fn edit(&mut self, uri: &Url, edits: Vec<TextEdit>) {
         let (text, version) = self.buffers.get_mut(uri).expect("the file is open");
-        edits.iter().for_each(|edit| text.replace_range(span(text, edit.range), &edit.new_text));
+        edits
+            .iter()
+            .for_each(|edit| text.replace_range(span(text, edit.range), &edit.new_text));
         *version += 1;
-        let changes: Vec<Value> =
-            edits.iter().map(|edit| json!({"range": edit.range, "text": edit.new_text})).collect();
-        let params = json!({"textDocument": {"uri": uri, "version": version}, "contentChanges": changes});
+        let changes: Vec<Value> = edits
+            .iter()
+            .map(|edit| json!({"range": edit.range, "text": edit.new_text}))
+            .collect();
+        let params =
+            json!({"textDocument": {"uri": uri, "version": version}, "contentChanges": changes});
         self.notify("textDocument/didChange", params);
     }
 
@@ -201,7 +250,10 @@ impl Editor {
         loop {
             let before = self.heard.len();
             (0..2).for_each(|_| drop(self.request("sync", Value::Null)));
-            if !self.heard[before..].iter().any(|(method, _)| method == "workspace/applyEdit") {
+            if !self.heard[before..]
+                .iter()
+                .any(|(method, _)| method == "workspace/applyEdit")
+            {
                 return;
             }
         }
@@ -216,7 +268,10 @@ impl Editor {
     }
 
     pub fn open(&mut self, file: &str) {
-        let (uri, text) = (self.uri(file), std::fs::read_to_string(self.root.join(file)).unwrap());
+        let (uri, text) = (
+            self.uri(file),
+            std::fs::read_to_string(self.root.join(file)).unwrap(),
+        );
         self.buffers.insert(uri.clone(), (text.clone(), 1));
         self.notify(
             "textDocument/didOpen",
@@ -227,40 +282,55 @@ impl Editor {
 
     pub fn close(&mut self, file: &str) {
         self.buffers.remove(&self.uri(file));
-        self.notify("textDocument/didClose", json!({"textDocument": {"uri": self.uri(file)}}));
+        self.notify(
+            "textDocument/didClose",
+            json!({"textDocument": {"uri": self.uri(file)}}),
+        );
         self.sync();
     }
 
     pub fn save(&mut self, file: &str) {
         std::fs::write(self.root.join(file), self.text(file)).unwrap();
-        self.notify("textDocument/didSave", json!({"textDocument": {"uri": self.uri(file)}}));
+        self.notify(
+            "textDocument/didSave",
+            json!({"textDocument": {"uri": self.uri(file)}}),
+        );
         self.sync();
     }
 
     /// The buffer, or the file if it is not open.
     pub fn text(&self, file: &str) -> String {
-        self.buffers
-            .get(&self.uri(file))
-            .map_or_else(|| std::fs::read_to_string(self.root.join(file)).unwrap(), |(text, _)| text.clone())
+        self.buffers.get(&self.uri(file)).map_or_else(
+            || std::fs::read_to_string(self.root.join(file)).unwrap(),
+            |(text, _)| text.clone(),
+        )
     }
 
     #[track_caller]
     pub fn range_of(&self, file: &str, words: &str) -> Range {
         let text = self.text(file);
-        let start = text.find(words).unwrap_or_else(|| panic!("{words:?} is not in:\n{text}"));
+        let start = text
+            .find(words)
+            .unwrap_or_else(|| panic!("{words:?} is not in:\n{text}"));
         Range::new(position(&text, start), position(&text, start + words.len()))
     }
 
     /// Replaces words in a buffer, without waiting for the server.
     #[track_caller]
     pub fn retype(&mut self, file: &str, old: &str, new: &str) {
-        self.edit(&self.uri(file), vec![TextEdit::new(self.range_of(file, old), new.to_owned())]);
+        self.edit(
+            &self.uri(file),
+            vec![TextEdit::new(self.range_of(file, old), new.to_owned())],
+        );
     }
 
     #[track_caller]
     pub fn type_after(&mut self, file: &str, anchor: &str, typed: &str) {
         let end = self.range_of(file, anchor).end;
-        self.edit(&self.uri(file), vec![TextEdit::new(Range::new(end, end), typed.to_owned())]);
+        self.edit(
+            &self.uri(file),
+            vec![TextEdit::new(Range::new(end, end), typed.to_owned())],
+        );
     }
 
     /// The diagnostics of one code that have arrived: the words under each, and its message.
@@ -272,17 +342,28 @@ impl Editor {
             .flatten()
             .filter(|found| found.code == Some(NumberOrString::String(code.to_owned())));
         diagnostics
-            .map(|found| (self.text(file)[span(&self.text(file), found.range)].to_owned(), found.message.clone()))
+            .map(|found| {
+                (
+                    self.text(file)[span(&self.text(file), found.range)].to_owned(),
+                    found.message.clone(),
+                )
+            })
             .collect()
     }
 
     pub fn underlined(&mut self, file: &str, code: &str) -> Vec<String> {
         self.sync();
-        self.marked(file, code).into_iter().map(|(words, _)| words).collect()
+        self.marked(file, code)
+            .into_iter()
+            .map(|(words, _)| words)
+            .collect()
     }
 
     pub fn diagnostics(&self, file: &str) -> Vec<Diagnostic> {
-        self.diagnostics.get(&self.uri(file)).cloned().unwrap_or_default()
+        self.diagnostics
+            .get(&self.uri(file))
+            .cloned()
+            .unwrap_or_default()
     }
 
     #[track_caller]
@@ -304,7 +385,10 @@ impl Editor {
 
     #[track_caller]
     pub fn titles(&mut self, file: &str, words: &str) -> Vec<String> {
-        self.menu(file, words).iter().map(|command| command["title"].as_str().unwrap().to_owned()).collect()
+        self.menu(file, words)
+            .iter()
+            .map(|command| command["title"].as_str().unwrap().to_owned())
+            .collect()
     }
 
     #[track_caller]
@@ -326,11 +410,19 @@ impl Editor {
     }
 
     pub fn execute(&mut self, command: &str, argument: Value) -> Result<Value, String> {
-        self.request("workspace/executeCommand", json!({"command": command, "arguments": [argument]}))
+        self.request(
+            "workspace/executeCommand",
+            json!({"command": command, "arguments": [argument]}),
+        )
     }
 
     fn state_if_known(&mut self) -> Option<RunInfo> {
-        let listed = self.request("socratic/runs", json!({"roots": [self.root], "name": self.run})).unwrap();
+        let listed = self
+            .request(
+                "socratic/runs",
+                json!({"roots": [self.root], "name": self.run}),
+            )
+            .unwrap();
         from_value(listed["runs"][0].clone()).unwrap()
     }
 
@@ -359,14 +451,25 @@ impl Editor {
     #[track_caller]
     pub fn action(&mut self, kind: Kind, subject: &str) -> Action {
         let run = self.state();
-        let found = run.actions(kind).find(|action| subject.is_empty() || action.subject == subject).cloned();
-        found.unwrap_or_else(|| panic!("{kind:?} {subject} is not on offer at {}: {:#?}", run.status, run.pending))
+        let found = run
+            .actions(kind)
+            .find(|action| subject.is_empty() || action.subject == subject)
+            .cloned();
+        found.unwrap_or_else(|| {
+            panic!(
+                "{kind:?} {subject} is not on offer at {}: {:#?}",
+                run.status, run.pending
+            )
+        })
     }
 
     /// Takes an offer without waiting for what follows.
     #[track_caller]
     pub fn set_going(&mut self, kind: Kind, subject: &str, text: &str) -> Value {
-        let action = Action { text: Some(text.to_owned()), ..self.action(kind, subject) };
+        let action = Action {
+            text: Some(text.to_owned()),
+            ..self.action(kind, subject)
+        };
         self.execute("socratic.act", json!(action)).unwrap()
     }
 
@@ -383,7 +486,10 @@ impl Editor {
 
     #[track_caller]
     pub fn begin(&mut self, request: Value) {
-        self.run = self.execute("socratic.start", request).unwrap()["run"].as_str().unwrap().to_owned();
+        self.run = self.execute("socratic.start", request).unwrap()["run"]
+            .as_str()
+            .unwrap()
+            .to_owned();
     }
 
     #[track_caller]
@@ -395,21 +501,45 @@ impl Editor {
     /// Takes the obvious decisions until the session stands at a status, starting it if need be.
     #[track_caller]
     pub fn reach(&mut self, status: &str) -> RunInfo {
-        let mut run =
-            if self.root.join(format!(".socratic/{}.md", self.run)).exists() { self.idle() } else { self.start() };
+        let mut run = if self
+            .root
+            .join(format!(".socratic/{}.md", self.run))
+            .exists()
+        {
+            self.idle()
+        } else {
+            self.start()
+        };
         while run.status != status || run.actions(Kind::Resume).count() > 0 {
-            let kinds = [Kind::Resume, Kind::Accept, Kind::Answer, Kind::Approve, Kind::Confirm, Kind::Close];
+            let kinds = [
+                Kind::Resume,
+                Kind::Accept,
+                Kind::Answer,
+                Kind::Approve,
+                Kind::Confirm,
+                Kind::Close,
+            ];
             let kind = kinds
                 .into_iter()
                 .find(|kind| run.actions(*kind).count() > 0)
                 .unwrap_or_else(|| panic!("stuck at {}: {:#?}", run.status, run.pending));
-            run = self.take_with(kind, "", if kind == Kind::Answer { "Every customer." } else { "" });
+            run = self.take_with(
+                kind,
+                "",
+                if kind == Kind::Answer {
+                    "Every customer."
+                } else {
+                    ""
+                },
+            );
         }
         run
     }
 
     pub fn was_told(&self, method: &str, part: &str) -> bool {
-        self.heard.iter().any(|(heard, params)| heard == method && params.to_string().contains(part))
+        self.heard
+            .iter()
+            .any(|(heard, params)| heard == method && params.to_string().contains(part))
     }
 }
 

@@ -11,12 +11,17 @@ pub const TOKEN: &str = "dummy-github-token";
 const PAGE: usize = 2;
 
 static DESCRIPTION: LazyLock<Value> = LazyLock::new(|| {
-    let file = format!("{REPOSITORY}/tests/agents/node_modules/@octokit/openapi/generated/api.github.com.json");
-    serde_json::from_slice(&std::fs::read(file).expect("tests/install fetches the description")).unwrap()
+    let file = format!(
+        "{REPOSITORY}/tests/agents/node_modules/@octokit/openapi/generated/api.github.com.json"
+    );
+    serde_json::from_slice(&std::fs::read(file).expect("tests/install fetches the description"))
+        .unwrap()
 });
 
 fn resolved(value: &Value) -> &Value {
-    value["$ref"].as_str().map_or(value, |target| resolved(DESCRIPTION.pointer(&target[1..]).unwrap()))
+    value["$ref"].as_str().map_or(value, |target| {
+        resolved(DESCRIPTION.pointer(&target[1..]).unwrap())
+    })
 }
 
 /// OpenAPI 3.0 as JSON Schema: references inlined, and `nullable` spelt out.
@@ -24,8 +29,15 @@ fn as_schema(value: &Value) -> Value {
     match resolved(value) {
         Value::Array(items) => items.iter().map(as_schema).collect(),
         Value::Object(fields) => {
-            let schema: Value = fields.iter().map(|(name, field)| (name.clone(), as_schema(field))).collect();
-            if schema["nullable"] == true { json!({"anyOf": [{"type": "null"}, schema]}) } else { schema }
+            let schema: Value = fields
+                .iter()
+                .map(|(name, field)| (name.clone(), as_schema(field)))
+                .collect();
+            if schema["nullable"] == true {
+                json!({"anyOf": [{"type": "null"}, schema]})
+            } else {
+                schema
+            }
         }
         other => other.clone(),
     }
@@ -42,19 +54,46 @@ fn check(
 ) -> Result<(), String> {
     let rest: String = path[3..]
         .iter()
-        .map(|part| format!("/{}", if part.parse::<u64>().is_ok() { "{issue_number}" } else { part }))
+        .map(|part| {
+            format!(
+                "/{}",
+                if part.parse::<u64>().is_ok() {
+                    "{issue_number}"
+                } else {
+                    part
+                }
+            )
+        })
         .collect();
-    let operation = &DESCRIPTION["paths"][format!("/repos/{{owner}}/{{repo}}{rest}")][request.method.to_lowercase()];
-    let parameters = operation["parameters"].as_array().ok_or("no such operation")?;
+    let operation = &DESCRIPTION["paths"][format!("/repos/{{owner}}/{{repo}}{rest}")]
+        [request.method.to_lowercase()];
+    let parameters = operation["parameters"]
+        .as_array()
+        .ok_or("no such operation")?;
     for (name, value) in query {
-        let parameter = parameters.iter().map(resolved).find(|parameter| parameter["name"] == *name).ok_or(name)?;
-        conforms(&parameter["schema"], &value.parse::<u64>().map_or(json!(value), Value::from))?;
+        let parameter = parameters
+            .iter()
+            .map(resolved)
+            .find(|parameter| parameter["name"] == *name)
+            .ok_or(name)?;
+        conforms(
+            &parameter["schema"],
+            &value.parse::<u64>().map_or(json!(value), Value::from),
+        )?;
     }
     if request.method == "POST" {
-        conforms(&operation["requestBody"]["content"]["application/json"]["schema"], &request.body)?;
+        conforms(
+            &operation["requestBody"]["content"]["application/json"]["schema"],
+            &request.body,
+        )?;
     }
-    let response = operation["responses"].get(reply.0.to_string()).ok_or("no such status")?;
-    conforms(&resolved(response)["content"]["application/json"]["schema"], &reply.1)
+    let response = operation["responses"]
+        .get(reply.0.to_string())
+        .ok_or("no such status")?;
+    conforms(
+        &resolved(response)["content"]["application/json"]["schema"],
+        &reply.1,
+    )
 }
 
 /// The least value that a schema allows.
@@ -64,8 +103,14 @@ fn least(schema: &Value) -> Value {
         _ if schema["nullable"] == true => Value::Null,
         _ if schema["enum"].is_array() => schema["enum"][0].clone(),
         Some("object") => {
-            let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
-            required.map(|name| (name, least(&schema["properties"][name]))).collect()
+            let required = schema["required"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(Value::as_str);
+            required
+                .map(|name| (name, least(&schema["properties"][name])))
+                .collect()
         }
         Some("array") => json!([]),
         Some("integer" | "number") => json!(1),
@@ -76,7 +121,10 @@ fn least(schema: &Value) -> Value {
 
 fn made(schema: &str, fields: Value) -> Value {
     let mut value = least(&DESCRIPTION["components"]["schemas"][schema]);
-    value.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    value
+        .as_object_mut()
+        .unwrap()
+        .extend(fields.as_object().unwrap().clone());
     value
 }
 
@@ -109,12 +157,18 @@ impl Held {
         self.issues[number - 1].clone()
     }
 
-    fn answer(&mut self, request: &Request, path: &[&str], head_of: &dyn Fn(&str) -> String) -> (u16, Value) {
+    fn answer(
+        &mut self,
+        request: &Request,
+        path: &[&str],
+        head_of: &dyn Fn(&str) -> String,
+    ) -> (u16, Value) {
         let body = &request.body;
         match (request.method.as_str(), &path[3..]) {
             ("GET", []) => {
                 let repository = |schema, owner: &str| {
-                    let permissions = json!({"admin": false, "pull": true, "push": owner != "stranger"});
+                    let permissions =
+                        json!({"admin": false, "pull": true, "push": owner != "stranger"});
                     made(
                         schema,
                         json!({"full_name": format!("{owner}/shop"), "owner": made("simple-user", json!({"login": owner})), "default_branch": "work", "permissions": permissions}),
@@ -129,7 +183,10 @@ impl Held {
             }
             ("GET", ["issues"]) => (200, json!(self.issues)),
             ("POST", ["issues"]) => (201, self.file(&body["title"], &body["body"])),
-            ("GET", ["issues", number]) => (200, self.issues[number.parse::<usize>().unwrap() - 1].clone()),
+            ("GET", ["issues", number]) => (
+                200,
+                self.issues[number.parse::<usize>().unwrap() - 1].clone(),
+            ),
             ("GET", ["issues", list @ ..]) => (
                 200,
                 self.links
@@ -140,7 +197,11 @@ impl Held {
                     .collect(),
             ),
             ("POST", ["issues", list @ ..]) => {
-                let number = body["sub_issue_id"].as_u64().or(body["issue_id"].as_u64()).unwrap() as usize - 1000;
+                let number = body["sub_issue_id"]
+                    .as_u64()
+                    .or(body["issue_id"].as_u64())
+                    .unwrap() as usize
+                    - 1000;
                 self.links.entry(list.join("/")).or_default().push(number);
                 (201, self.issues[number - 1].clone())
             }
@@ -151,7 +212,15 @@ impl Held {
                     json!({"number": 90, "html_url": "https://github.example/acme/shop/pull/90", "title": body["title"], "body": body["body"]}),
                 );
                 pull["head"]["label"] = body["head"].clone();
-                pull["head"]["sha"] = head_of(body["head"].as_str().unwrap().split(':').next_back().unwrap()).into();
+                pull["head"]["sha"] = head_of(
+                    body["head"]
+                        .as_str()
+                        .unwrap()
+                        .split(':')
+                        .next_back()
+                        .unwrap(),
+                )
+                .into();
                 self.pulls.push(pull.clone());
                 (201, pull)
             }
@@ -167,10 +236,16 @@ impl Github {
         let (held, bare) = (Arc::<Mutex<Held>>::default(), world.path("../origin.git"));
         world.git(&["clone", "--quiet", "--bare", ".", "../origin.git"]);
         world.git(&["remote", "add", "origin", origin]);
-        world.git(&["config", "--global", &format!("url.{}.insteadOf", bare.display()), origin]);
+        world.git(&[
+            "config",
+            "--global",
+            &format!("url.{}.insteadOf", bare.display()),
+            origin,
+        ]);
         let shared = Arc::clone(&held);
         let url = http::serve(move |request, stream| {
-            let address = lsp_types::Url::parse(&format!("http://127.0.0.1{}", request.path)).unwrap();
+            let address =
+                lsp_types::Url::parse(&format!("http://127.0.0.1{}", request.path)).unwrap();
             let path: Vec<&str> = address.path().split('/').skip(3).collect();
             let query: BTreeMap<String, String> = address.query_pairs().into_owned().collect();
             let mishaps = shared.lock().unwrap().mishaps.clone();
@@ -180,18 +255,32 @@ impl Github {
             if let Some(Mishap::Refused(status, headers)) = mishap {
                 return respond_json(stream, status, headers, &json!({"message": "Not now."}));
             } else if let Some(Mishap::SecondaryLimit) = mishap {
-                return respond_json(stream, 403, "", &json!({"message": "You have exceeded a secondary rate limit."}));
+                return respond_json(
+                    stream,
+                    403,
+                    "",
+                    &json!({"message": "You have exceeded a secondary rate limit."}),
+                );
             }
-            let head_of =
-                |branch: &str| std::fs::read_to_string(bare.join("refs/heads").join(branch)).unwrap().trim().to_owned();
+            let head_of = |branch: &str| {
+                std::fs::read_to_string(bare.join("refs/heads").join(branch))
+                    .unwrap()
+                    .trim()
+                    .to_owned()
+            };
             let (mut reply, mut link) = (held.answer(&request, &path, &head_of), "");
             if let (Some(items), Some(page)) = (reply.1.as_array_mut(), query.get("page")) {
                 items.drain(..items.len().min((page.parse::<usize>().unwrap() - 1) * PAGE));
-                link = if items.len() > PAGE { "link: <unused>; rel=\"next\"\r\n" } else { "" };
+                link = if items.len() > PAGE {
+                    "link: <unused>; rel=\"next\"\r\n"
+                } else {
+                    ""
+                };
                 items.truncate(PAGE);
             }
             let fault = check(&request, (&path, &query), &reply).err();
-            held.faults.extend(fault.map(|fault| format!("{} {}: {fault}", request.method, request.path)));
+            held.faults
+                .extend(fault.map(|fault| format!("{} {}: {fault}", request.method, request.path)));
             if mishap.is_none() {
                 respond_json(stream, reply.0, link, &reply.1);
             }
@@ -204,7 +293,11 @@ impl Github {
     #[track_caller]
     pub fn held(&self) -> MutexGuard<'_, Held> {
         let held = self.0.lock().unwrap();
-        assert!(held.faults.is_empty(), "unlike GitHub's description: {:#?}", held.faults);
+        assert!(
+            held.faults.is_empty(),
+            "unlike GitHub's description: {:#?}",
+            held.faults
+        );
         held
     }
 }

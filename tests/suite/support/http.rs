@@ -22,13 +22,24 @@ fn read(stream: &mut TcpStream) -> Option<Request> {
         bytes.extend(&piece[..length]);
         let mut headers = [httparse::EMPTY_HEADER; 64];
         let mut head = httparse::Request::new(&mut headers);
-        let httparse::Status::Complete(start) = head.parse(&bytes).ok()? else { continue };
+        let httparse::Status::Complete(start) = head.parse(&bytes).ok()? else {
+            continue;
+        };
         let headers: BTreeMap<String, String> = head
             .headers
             .iter()
-            .map(|header| (header.name.to_lowercase(), String::from_utf8_lossy(header.value).into_owned()))
+            .map(|header| {
+                (
+                    header.name.to_lowercase(),
+                    String::from_utf8_lossy(header.value).into_owned(),
+                )
+            })
             .collect();
-        if bytes.len() - start >= headers.get("content-length").map_or(0, |length| length.parse().unwrap()) {
+        if bytes.len() - start
+            >= headers
+                .get("content-length")
+                .map_or(0, |length| length.parse().unwrap())
+        {
             let text = String::from_utf8_lossy(&bytes[start..]).into_owned();
             return Some(Request {
                 method: head.method?.to_owned(),
@@ -48,7 +59,9 @@ pub fn serve(handle: impl Fn(Request, &mut TcpStream) + Send + Sync + 'static) -
     std::thread::spawn(move || {
         for mut stream in listener.incoming().flatten() {
             let handle = Arc::clone(&handle);
-            std::thread::spawn(move || read(&mut stream).map(|request| handle(request, &mut stream)));
+            std::thread::spawn(move || {
+                read(&mut stream).map(|request| handle(request, &mut stream))
+            });
         }
     });
     address
@@ -56,9 +69,16 @@ pub fn serve(handle: impl Fn(Request, &mut TcpStream) + Send + Sync + 'static) -
 
 /// The body ends where the connection does.
 pub fn respond(stream: &mut TcpStream, status: u16, headers: &str, body: &str) {
-    let _ = stream.write_all(format!("HTTP/1.1 {status} X\r\nconnection: close\r\n{headers}\r\n{body}").as_bytes());
+    let _ = stream.write_all(
+        format!("HTTP/1.1 {status} X\r\nconnection: close\r\n{headers}\r\n{body}").as_bytes(),
+    );
 }
 
 pub fn respond_json(stream: &mut TcpStream, status: u16, headers: &str, body: &Value) {
-    respond(stream, status, &format!("content-type: application/json\r\n{headers}"), &body.to_string());
+    respond(
+        stream,
+        status,
+        &format!("content-type: application/json\r\n{headers}"),
+        &body.to_string(),
+    );
 }

@@ -43,19 +43,37 @@ pub fn tries(variable: &str, usual: usize) -> usize {
 /// Checks that many of `0..all`, spread evenly, three at a time. It goes on past a failure, and returns the count.
 pub fn sweep(all: usize, wanted: usize, check: impl Fn(usize) + Sync) -> usize {
     let step = all.div_ceil(wanted);
-    let (chosen, failed) = (std::sync::Mutex::new((step / 2..all).step_by(step)), std::sync::Mutex::new(Vec::new()));
-    let (count, next) = (chosen.lock().unwrap().len(), || chosen.lock().unwrap().next());
-    let fails = |number: &usize| std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| check(*number))).is_err();
-    let work = || std::iter::from_fn(next).filter(fails).for_each(|number| failed.lock().unwrap().push(number));
+    let (chosen, failed) = (
+        std::sync::Mutex::new((step / 2..all).step_by(step)),
+        std::sync::Mutex::new(Vec::new()),
+    );
+    let (count, next) = (chosen.lock().unwrap().len(), || {
+        chosen.lock().unwrap().next()
+    });
+    let fails = |number: &usize| {
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| check(*number))).is_err()
+    };
+    let work = || {
+        std::iter::from_fn(next)
+            .filter(fails)
+            .for_each(|number| failed.lock().unwrap().push(number))
+    };
     std::thread::scope(|threads| (0..3).for_each(|_| drop(threads.spawn(work))));
-    assert_eq!(*failed.lock().unwrap(), [0; 0], "these of {all} have failed");
+    assert_eq!(
+        *failed.lock().unwrap(),
+        [0; 0],
+        "these of {all} have failed"
+    );
     count
 }
 
 /// Whether a test has to be skipped for want of something. In CI that is a failure.
 #[track_caller]
 pub fn lacks(what: &str, present: bool) -> bool {
-    assert!(present || std::env::var_os("CI").is_none(), "{what} is missing, and CI skips nothing");
+    assert!(
+        present || std::env::var_os("CI").is_none(),
+        "{what} is missing, and CI skips nothing"
+    );
     if !present {
         eprintln!("skipped: {what} is missing");
     }
@@ -64,7 +82,11 @@ pub fn lacks(what: &str, present: bool) -> bool {
 
 /// The messages of a run's items of one code.
 pub fn said(run: &RunInfo, code: Code) -> Vec<&str> {
-    run.pending.iter().filter(|item| item.code == code).map(|item| item.message.as_str()).collect()
+    run.pending
+        .iter()
+        .filter(|item| item.code == code)
+        .map(|item| item.message.as_str())
+        .collect()
 }
 
 #[track_caller]

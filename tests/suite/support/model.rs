@@ -68,7 +68,11 @@ impl Asked {
         gather(&http.body, &mut words);
         let role = words
             .rsplit_once("submit_")
-            .map_or("", |(_, rest)| rest.split(|c: char| !c.is_ascii_lowercase() && c != '_').next().unwrap())
+            .map_or("", |(_, rest)| {
+                rest.split(|c: char| !c.is_ascii_lowercase() && c != '_')
+                    .next()
+                    .unwrap()
+            })
             .to_owned();
         let history = ["messages", "contents", "input"]
             .iter()
@@ -77,9 +81,19 @@ impl Asked {
             .unwrap_or_default();
         let ours: Vec<bool> = history
             .iter()
-            .map(|entry| entry["role"] == "assistant" || entry["role"] == "model" || entry["type"] == "function_call")
+            .map(|entry| {
+                entry["role"] == "assistant"
+                    || entry["role"] == "model"
+                    || entry["type"] == "function_call"
+            })
             .collect();
-        Self { role, turn: ours.chunk_by(|a, b| a == b).filter(|run| run[0]).count(), words, http, at }
+        Self {
+            role,
+            turn: ours.chunk_by(|a, b| a == b).filter(|run| run[0]).count(),
+            words,
+            http,
+            at,
+        }
     }
 
     /// The text of an input, such as `ticket`.
@@ -119,7 +133,9 @@ pub struct Hold {
 impl Hold {
     #[track_caller]
     pub fn reached(&self) {
-        self.arrived.recv_timeout(super::PATIENCE).expect("the held request never came");
+        self.arrived
+            .recv_timeout(super::PATIENCE)
+            .expect("the held request never came");
     }
 
     pub fn is_reached(&self) -> bool {
@@ -128,7 +144,8 @@ impl Hold {
 }
 
 pub fn scripted(asked: &Asked) -> Option<Reply> {
-    let scenes: Vec<Value> = serde_json::from_str(include_str!("../../../src/cli/tour/script.json")).unwrap();
+    let scenes: Vec<Value> =
+        serde_json::from_str(include_str!("../../../src/cli/tour/script.json")).unwrap();
     let fits = |scene: &&Value| {
         scene["role"] == format!("socratic.{}", asked.role)
             && asked.words.contains(scene["when"].as_str().unwrap_or(""))
@@ -154,11 +171,18 @@ fn answer(state: &Mutex<State>, request: Request, stream: &mut TcpStream) {
             .iter()
             .find(|(ending, _)| request.path.split('?').next().unwrap().ends_with(*ending))
             .map(|(_, page)| page.clone());
-        return respond_json(stream, if page.is_some() { 200 } else { 404 }, "", &page.unwrap_or(json!({})));
+        return respond_json(
+            stream,
+            if page.is_some() { 200 } else { 404 },
+            "",
+            &page.unwrap_or(json!({})),
+        );
     };
     // Coding agents answer to their own makers.
-    let is_ours =
-        request.headers.get("user-agent").is_some_and(|name| name == concat!("socratic/", env!("CARGO_PKG_VERSION")));
+    let is_ours = request
+        .headers
+        .get("user-agent")
+        .is_some_and(|name| name == concat!("socratic/", env!("CARGO_PKG_VERSION")));
     if is_ours && let Err(objection) = super::strict::check(wire, &request) {
         eprintln!("refused: {objection}");
         state.lock().unwrap().refusals.push(objection.clone());
@@ -173,7 +197,14 @@ fn answer(state: &Mutex<State>, request: Request, stream: &mut TcpStream) {
     };
     let ruled = rules.iter().rev().find_map(|rule| rule(&asked));
     let reply = ruled
-        .or_else(|| state.lock().unwrap().queued.get_mut(&asked.role)?.pop_front())
+        .or_else(|| {
+            state
+                .lock()
+                .unwrap()
+                .queued
+                .get_mut(&asked.role)?
+                .pop_front()
+        })
         .or_else(|| super::cast::usual(&asked))
         .or_else(|| scripted(&asked));
     let kind = if wire == Wire::Ollama {
@@ -181,7 +212,13 @@ fn answer(state: &Mutex<State>, request: Request, stream: &mut TcpStream) {
     } else {
         "content-type: text/event-stream\r\n"
     };
-    match reply.unwrap_or_else(|| Reply::Status(400, None, format!("the test has no reply for `{}`", asked.role))) {
+    match reply.unwrap_or_else(|| {
+        Reply::Status(
+            400,
+            None,
+            format!("the test has no reply for `{}`", asked.role),
+        )
+    }) {
         Reply::Status(status, wait, message) => respond_json(
             stream,
             status,
@@ -190,17 +227,32 @@ fn answer(state: &Mutex<State>, request: Request, stream: &mut TcpStream) {
         ),
         Reply::Error(200, error) => {
             let frames = wire.frames(&Reply::Text("Let me see".to_owned()), serial, &asked.http);
-            respond(stream, 200, kind, &(frames[0].clone() + &wire.encode(&error)));
+            respond(
+                stream,
+                200,
+                kind,
+                &(frames[0].clone() + &wire.encode(&error)),
+            );
         }
         Reply::Error(status, error) => respond_json(stream, status, "", &error),
         reply @ (Reply::Cut | Reply::Stall) => {
             let frames = wire.frames(&Reply::Text("Let me see".to_owned()), serial, &asked.http);
-            respond(stream, 200, kind, &frames[..frames.len().div_ceil(4)].concat());
+            respond(
+                stream,
+                200,
+                kind,
+                &frames[..frames.len().div_ceil(4)].concat(),
+            );
             if matches!(reply, Reply::Stall) {
                 let _ = stream.read(&mut [0]);
             }
         }
-        reply => respond(stream, 200, kind, &wire.frames(&reply, serial, &asked.http).concat()),
+        reply => respond(
+            stream,
+            200,
+            kind,
+            &wire.frames(&reply, serial, &asked.http).concat(),
+        ),
     }
 }
 
@@ -208,12 +260,21 @@ impl Model {
     pub fn start() -> Self {
         let state: Arc<Mutex<State>> = Arc::default();
         let shared = Arc::clone(&state);
-        Self { url: http::serve(move |request, stream| answer(&shared, request, stream)), state }
+        Self {
+            url: http::serve(move |request, stream| answer(&shared, request, stream)),
+            state,
+        }
     }
 
     /// The next replies to a role.
     pub fn queue(&self, role: &str, replies: impl IntoIterator<Item = Reply>) {
-        self.state.lock().unwrap().queued.entry(role.to_owned()).or_default().extend(replies);
+        self.state
+            .lock()
+            .unwrap()
+            .queued
+            .entry(role.to_owned())
+            .or_default()
+            .extend(replies);
     }
 
     /// Rules come before queued replies, and the latest rule first.
@@ -223,19 +284,28 @@ impl Model {
 
     /// What a request for anything but a completion gets.
     pub fn page(&self, ending: &str, page: Value) {
-        self.state.lock().unwrap().pages.insert(ending.to_owned(), page);
+        self.state
+            .lock()
+            .unwrap()
+            .pages
+            .insert(ending.to_owned(), page);
     }
 
     pub fn hold(&self, fits: impl Fn(&Asked) -> bool + Send + Sync + 'static) -> Hold {
-        let ((arrive, arrived), (release, released)) =
-            (crossbeam_channel::unbounded(), crossbeam_channel::unbounded::<()>());
+        let ((arrive, arrived), (release, released)) = (
+            crossbeam_channel::unbounded(),
+            crossbeam_channel::unbounded::<()>(),
+        );
         self.rule(move |asked| {
             if fits(asked) && arrive.send(()).is_ok() {
                 let _ = released.recv();
             }
             None
         });
-        Hold { arrived, _release: release }
+        Hold {
+            arrived,
+            _release: release,
+        }
     }
 
     pub fn hold_role(&self, role: &'static str) -> Hold {
@@ -256,11 +326,16 @@ impl Model {
     }
 
     pub fn asked(&self, role: &str) -> Vec<Asked> {
-        self.all().into_iter().filter(|asked| asked.role == role).collect()
+        self.all()
+            .into_iter()
+            .filter(|asked| asked.role == role)
+            .collect()
     }
 
     #[track_caller]
     pub fn last(&self, role: &str) -> Asked {
-        self.asked(role).pop().unwrap_or_else(|| panic!("{role} was never asked"))
+        self.asked(role)
+            .pop()
+            .unwrap_or_else(|| panic!("{role} was never asked"))
     }
 }

@@ -23,7 +23,10 @@ pub fn prove(file: &str, test: &str) -> Call {
 }
 
 pub fn done() -> Call {
-    call("submit_implementer", json!({"status": "DONE", "built": "All of it."}))
+    call(
+        "submit_implementer",
+        json!({"status": "DONE", "built": "All of it."}),
+    )
 }
 
 /// A test command that runs `line` as its one test, and gives a record of it.
@@ -33,7 +36,11 @@ pub fn as_a_test(line: &str) -> String {
 
 /// The change that the tour's ticket asks for.
 pub fn fix() -> Call {
-    edit("shipping.py", "return FLAT_RATE", "return 0 if subtotal >= 5000 else FLAT_RATE")
+    edit(
+        "shipping.py",
+        "return FLAT_RATE",
+        "return 0 if subtotal >= 5000 else FLAT_RATE",
+    )
 }
 
 /// Has the implementer do `work`, and then claim DONE for ever.
@@ -50,25 +57,45 @@ pub fn script(world: &World, work: Vec<Call>) {
 /// Takes a session to gate 2 with this plan and that implementer.
 pub fn prepare(world: &World, editor: &mut Editor, plan: Value, work: Vec<Call>) {
     let mut whole = json!({"plan": "Do it.", "behaviors": ["It works."], "seams": "One.", "files": ["shipping.py"], "test_command": "python3 -m unittest"});
-    whole.as_object_mut().unwrap().extend(plan.as_object().unwrap().clone());
+    whole
+        .as_object_mut()
+        .unwrap()
+        .extend(plan.as_object().unwrap().clone());
     world.model.queue("planner", [submit("planner", whole)]);
     world.model.rule(move |asked| {
-        (asked.role == "implementer").then(|| calls(work.iter().filter(|_| asked.turn == 0).cloned().chain([done()])))
+        (asked.role == "implementer").then(|| {
+            calls(
+                work.iter()
+                    .filter(|_| asked.turn == 0)
+                    .cloned()
+                    .chain([done()]),
+            )
+        })
     });
     editor.reach("plan-pending");
 }
 
 /// Builds a plan with nothing to prove, and lets the implementer hear what its calls gave.
 pub fn build(world: &World, editor: &mut Editor, test: &str, work: Vec<Call>) -> RunInfo {
-    prepare(world, editor, json!({"behaviors": [], "files": ["{any,*}"], "test_command": test}), Vec::new());
+    prepare(
+        world,
+        editor,
+        json!({"behaviors": [], "files": ["{any,*}"], "test_command": test}),
+        Vec::new(),
+    );
     script(world, work);
     editor.take(Kind::Confirm)
 }
 
 /// Takes a plan of one task to its gate.
 pub fn plan_task(world: &World, editor: &mut Editor, name: &str) {
-    world.write(".socratic/plan.md", "## Task 1: Change it\nChange it now.\n");
-    editor.begin(json!({"workflow": "tasks", "name": name, "ticket": "", "plan": ".socratic/plan.md"}));
+    world.write(
+        ".socratic/plan.md",
+        "## Task 1: Change it\nChange it now.\n",
+    );
+    editor.begin(
+        json!({"workflow": "tasks", "name": name, "ticket": "", "plan": ".socratic/plan.md"}),
+    );
     editor.idle();
 }
 
@@ -99,41 +126,71 @@ impl World {
     #[track_caller]
     pub fn sh(&self, line: &str) -> String {
         let finished = Self::finish(self.command("/bin/bash").args(["-ec", line]));
-        assert_eq!(finished.code, 0, "{line}\n{}\n{}", finished.out, finished.err);
+        assert_eq!(
+            finished.code, 0,
+            "{line}\n{}\n{}",
+            finished.out, finished.err
+        );
         finished.out + &finished.err
     }
 
     /// Gives the project the packages of `tests/toolchains`, which git ignores.
     pub fn add_node_modules(&self) {
         let modules = format!("{REPOSITORY}/tests/toolchains/node_modules");
-        self.sh(&format!("cp -al '{modules}' . 2>/dev/null || {{ rm -rf node_modules; cp -a '{modules}' .; }}"));
+        self.sh(&format!(
+            "cp -al '{modules}' . 2>/dev/null || {{ rm -rf node_modules; cp -a '{modules}' .; }}"
+        ));
         self.write(".gitignore", &(self.read(".gitignore") + "node_modules/\n"));
     }
 
     /// Every file, link and folder of the project with its mode, apart from `.git` and our documents.
     pub fn contents(&self) -> BTreeMap<PathBuf, (u32, Vec<u8>)> {
-        let is_the_users = |entry: &walkdir::DirEntry| entry.file_name() != ".git" && entry.file_name() != ".socratic";
+        let is_the_users = |entry: &walkdir::DirEntry| {
+            entry.file_name() != ".git" && entry.file_name() != ".socratic"
+        };
         let describe = |entry: walkdir::DirEntry| {
-            let link = entry.path().read_link().map(|target| target.into_os_string().into_encoded_bytes());
-            let bytes = link.or_else(|_| std::fs::read(entry.path())).unwrap_or_default();
+            let link = entry
+                .path()
+                .read_link()
+                .map(|target| target.into_os_string().into_encoded_bytes());
+            let bytes = link
+                .or_else(|_| std::fs::read(entry.path()))
+                .unwrap_or_default();
             (
                 entry.path().strip_prefix(&self.project).unwrap().to_owned(),
-                (socratic::platform::mode(&entry.metadata().unwrap()).unwrap_or(0), bytes),
+                (
+                    socratic::platform::mode(&entry.metadata().unwrap()).unwrap_or(0),
+                    bytes,
+                ),
             )
         };
-        walkdir::WalkDir::new(&self.project).into_iter().filter_entry(is_the_users).flatten().map(describe).collect()
+        walkdir::WalkDir::new(&self.project)
+            .into_iter()
+            .filter_entry(is_the_users)
+            .flatten()
+            .map(describe)
+            .collect()
     }
 
     /// What the implementer's calls have given it.
     pub fn told(&self) -> Vec<String> {
-        let messages = self.model.last("implementer").http.body["messages"].as_array().unwrap().clone();
+        let messages = self.model.last("implementer").http.body["messages"]
+            .as_array()
+            .unwrap()
+            .clone();
         let results = messages.iter().filter(|message| message["role"] == "tool");
-        results.map(|message| message["content"].as_str().unwrap().to_owned()).collect()
+        results
+            .map(|message| message["content"].as_str().unwrap().to_owned())
+            .collect()
     }
 }
 
 /// The paths at which two sets of contents differ.
 pub fn differing<T: PartialEq>(a: &BTreeMap<PathBuf, T>, b: &BTreeMap<PathBuf, T>) -> Vec<String> {
     let paths: std::collections::BTreeSet<&PathBuf> = a.keys().chain(b.keys()).collect();
-    paths.into_iter().filter(|path| a.get(*path) != b.get(*path)).map(|path| path.display().to_string()).collect()
+    paths
+        .into_iter()
+        .filter(|path| a.get(*path) != b.get(*path))
+        .map(|path| path.display().to_string())
+        .collect()
 }

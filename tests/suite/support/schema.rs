@@ -16,6 +16,15 @@ pub fn conforms(name: &str, schema: impl FnOnce() -> Value, value: &Value) -> Re
         Arc::new((schemas, index))
     };
 
-    let compiled = Arc::clone(KNOWN.lock().unwrap().entry(name.to_owned()).or_insert_with(compile));
-    compiled.0.validate(value, compiled.1).map_err(|error| format!("{error:#}"))
+    let compiled = Arc::clone(
+        KNOWN
+            .lock()
+            .unwrap()
+            .entry(name.to_owned())
+            .or_insert_with(compile),
+    );
+    compiled
+        .0
+        .validate(value, compiled.1)
+        .map_err(|error| format!("{error:#}"))
 }

@@ -12,7 +12,11 @@ const UNSIGNED: &str = "skip_thought_signature_validator";
 type Verdict = Result<(), String>;
 
 fn require(holds: bool, objection: &str) -> Verdict {
-    if holds { Ok(()) } else { Err(objection.to_owned()) }
+    if holds {
+        Ok(())
+    } else {
+        Err(objection.to_owned())
+    }
 }
 
 fn list(value: &Value) -> &[Value] {
@@ -21,7 +25,10 @@ fn list(value: &Value) -> &[Value] {
 
 fn fits_sdk(name: &str, body: &Value) -> Verdict {
     let file = format!("{REPOSITORY}/tests/vendors/node_modules/.schemas/{name}.json");
-    let load = || serde_json::from_slice(&std::fs::read(file).expect("tests/install makes the schemas")).unwrap();
+    let load = || {
+        serde_json::from_slice(&std::fs::read(file).expect("tests/install makes the schemas"))
+            .unwrap()
+    };
     conforms(name, load, body)
 }
 
@@ -40,7 +47,8 @@ fn without_cache_marks(value: &Value) -> Value {
         Value::Array(items) => items.iter().map(without_cache_marks).collect(),
         Value::Object(fields) => {
             let kept = fields.iter().filter(|(name, _)| *name != "cache_control");
-            kept.map(|(name, field)| (name, without_cache_marks(field))).collect()
+            kept.map(|(name, field)| (name, without_cache_marks(field)))
+                .collect()
         }
         other => other.clone(),
     }
@@ -54,9 +62,22 @@ pub fn signature(body: &Value, messages: &[Value], blocks: &[Value]) -> String {
 
 fn anthropic(request: &Request) -> Verdict {
     let (body, messages) = (&request.body, list(&request.body["messages"]));
-    fits_sdk(if request.path.ends_with("RawPredict") { "Vertex" } else { "Anthropic" }, body)?;
-    require(request.headers.contains_key("anthropic-version"), "anthropic-version: header is required")?;
-    require(request.text.matches("\"cache_control\":").count() <= 4, "A maximum of 4 blocks with cache_control")?;
+    fits_sdk(
+        if request.path.ends_with("RawPredict") {
+            "Vertex"
+        } else {
+            "Anthropic"
+        },
+        body,
+    )?;
+    require(
+        request.headers.contains_key("anthropic-version"),
+        "anthropic-version: header is required",
+    )?;
+    require(
+        request.text.matches("\"cache_control\":").count() <= 4,
+        "A maximum of 4 blocks with cache_control",
+    )?;
     require(
         messages.last().is_some_and(|last| last["role"] == "user"),
         "The conversation must end with a user message",
@@ -70,23 +91,33 @@ fn anthropic(request: &Request) -> Verdict {
         for (position, block) in blocks.iter().enumerate() {
             let text = |field: &str| block[field].as_str().unwrap_or("");
             match text("type") {
-                "text" => {
-                    require(!text("text").trim().is_empty(), "text content blocks must contain non-whitespace text")?
-                }
+                "text" => require(
+                    !text("text").trim().is_empty(),
+                    "text content blocks must contain non-whitespace text",
+                )?,
                 "thinking" => require(
                     text("signature") == signature(body, &messages[..index], &blocks[..position]),
                     "Invalid `signature` in `thinking` block. The block is bound to a different conversation.",
                 )?,
                 "tool_use" => {
-                    let is_plain = text("id").chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+                    let is_plain = text("id")
+                        .chars()
+                        .all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
                     require(
                         is_plain && !text("id").is_empty() && seen.insert(text("id")),
                         "tool_use ids must be plain and unique",
                     )?;
-                    require(block["input"].is_object(), "tool_use.input: Input should be a valid dictionary")?;
-                    let results = messages.get(index + 1).map_or(&[][..], |next| list(&next["content"]));
                     require(
-                        results.iter().any(|result| result["tool_use_id"] == block["id"]),
+                        block["input"].is_object(),
+                        "tool_use.input: Input should be a valid dictionary",
+                    )?;
+                    let results = messages
+                        .get(index + 1)
+                        .map_or(&[][..], |next| list(&next["content"]));
+                    require(
+                        results
+                            .iter()
+                            .any(|result| result["tool_use_id"] == block["id"]),
                         "tool_use without tool_result",
                     )?;
                 }
@@ -103,24 +134,52 @@ fn chat(request: &Request) -> Verdict {
 
     // DeepSeek and Google publish no types. They take OpenAI's, with one field of their own.
     let mut plain = request.body.clone();
-    for message in plain["messages"].as_array_mut().unwrap().iter_mut().filter_map(Value::as_object_mut) {
+    for message in plain["messages"]
+        .as_array_mut()
+        .unwrap()
+        .iter_mut()
+        .filter_map(Value::as_object_mut)
+    {
         message.retain(|name, _| name != "reasoning_content" || !model.contains("deepseek"));
-        let calls = message.get_mut("tool_calls").and_then(Value::as_array_mut).into_iter().flatten();
+        let calls = message
+            .get_mut("tool_calls")
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .flatten();
         calls
             .filter(|_| model.contains("gemini"))
             .for_each(|call| _ = call.as_object_mut().unwrap().remove("extra_content"));
     }
-    let sdk = ["Groq", "OpenRouter"].into_iter().find(|name| request.path.contains(&name.to_lowercase()));
+    let sdk = ["Groq", "OpenRouter"]
+        .into_iter()
+        .find(|name| request.path.contains(&name.to_lowercase()));
     fits_sdk(sdk.unwrap_or("Chat"), &plain)?;
-    require(!model.starts_with("gpt-5") || plain["max_tokens"].is_null(), "Unsupported parameter: 'max_tokens'")?;
+    require(
+        !model.starts_with("gpt-5") || plain["max_tokens"].is_null(),
+        "Unsupported parameter: 'max_tokens'",
+    )?;
 
-    for (index, message) in messages.iter().enumerate().filter(|(_, message)| message["role"] == "assistant") {
+    for (index, message) in messages
+        .iter()
+        .enumerate()
+        .filter(|(_, message)| message["role"] == "assistant")
+    {
         let calls = list(&message["tool_calls"]);
-        for (call, result) in calls.iter().zip(messages[index + 1..].iter().chain([&Value::Null; 64])) {
+        for (call, result) in calls
+            .iter()
+            .zip(messages[index + 1..].iter().chain([&Value::Null; 64]))
+        {
             let id = call["id"].as_str().unwrap_or("");
-            require(!id.is_empty() && result["tool_call_id"] == id, "Each tool_call_id needs a tool message")?;
-            let arguments = serde_json::from_str::<Value>(call["function"]["arguments"].as_str().unwrap());
-            require(arguments.is_ok_and(|arguments| arguments.is_object()), "arguments must be a JSON object")?;
+            require(
+                !id.is_empty() && result["tool_call_id"] == id,
+                "Each tool_call_id needs a tool message",
+            )?;
+            let arguments =
+                serde_json::from_str::<Value>(call["function"]["arguments"].as_str().unwrap());
+            require(
+                arguments.is_ok_and(|arguments| arguments.is_object()),
+                "arguments must be a JSON object",
+            )?;
         }
 
         if thinks_as("deepseek") {
@@ -131,11 +190,14 @@ fn chat(request: &Request) -> Verdict {
         }
         if let Some(first) = calls.first().filter(|_| thinks_as("gemini")) {
             let signature = &first["extra_content"]["google"]["thought_signature"];
-            require(signature == SIGNED || signature == UNSIGNED, "Function call is missing a thought_signature")?;
+            require(
+                signature == SIGNED || signature == UNSIGNED,
+                "Function call is missing a thought_signature",
+            )?;
         }
         for detail in list(&message["reasoning_details"]) {
-            let is_whole =
-                detail["text"] == THOUGHT && detail["signature"] == signature(&request.body, &messages[..index], &[]);
+            let is_whole = detail["text"] == THOUGHT
+                && detail["signature"] == signature(&request.body, &messages[..index], &[]);
             require(is_whole, "Invalid `signature` in `thinking` block")?;
         }
     }
@@ -152,17 +214,33 @@ fn responses(request: &Request) -> Verdict {
 
     for (index, item) in input.iter().enumerate() {
         if item["type"] == "reasoning" {
-            require(item["encrypted_content"] == SIGNED, "Items are not persisted when `store` is set to false.")?;
-            let is_followed = input.get(index + 1).is_some_and(|next| next["id"].is_string());
-            require(is_followed, "Item of type 'reasoning' was provided without its required following item.")?;
+            require(
+                item["encrypted_content"] == SIGNED,
+                "Items are not persisted when `store` is set to false.",
+            )?;
+            let is_followed = input
+                .get(index + 1)
+                .is_some_and(|next| next["id"].is_string());
+            require(
+                is_followed,
+                "Item of type 'reasoning' was provided without its required following item.",
+            )?;
         }
         if item["type"] == "function_call" {
-            let is_output =
-                |later: &Value| later["type"] == "function_call_output" && later["call_id"] == item["call_id"];
-            require(input[index..].iter().any(is_output), "No tool output found for function call.")?;
+            let is_output = |later: &Value| {
+                later["type"] == "function_call_output" && later["call_id"] == item["call_id"]
+            };
+            require(
+                input[index..].iter().any(is_output),
+                "No tool output found for function call.",
+            )?;
 
-            let mut reply = input[..index].iter().rev().take_while(|earlier| earlier["id"].is_string());
-            let has_reasoning = item["id"].is_null() || reply.any(|earlier| earlier["type"] == "reasoning");
+            let mut reply = input[..index]
+                .iter()
+                .rev()
+                .take_while(|earlier| earlier["id"].is_string());
+            let has_reasoning =
+                item["id"].is_null() || reply.any(|earlier| earlier["type"] == "reasoning");
             require(
                 has_reasoning || !model_of(request).contains("thinker"),
                 "Item was provided without its required 'reasoning' item.",
@@ -175,18 +253,34 @@ fn responses(request: &Request) -> Verdict {
 fn gemini(request: &Request) -> Verdict {
     let contents = list(&request.body["contents"]);
     fits_sdk("Gemini", &request.body)?;
-    require(request.path.contains("alt=sse"), "Only server-sent events are served here")?;
+    require(
+        request.path.contains("alt=sse"),
+        "Only server-sent events are served here",
+    )?;
 
     for (index, content) in contents.iter().enumerate() {
-        require(!list(&content["parts"]).is_empty(), "contents.parts must not be empty")?;
-        let calls: Vec<&Value> =
-            list(&content["parts"]).iter().filter(|part| part["functionCall"].is_object()).collect();
+        require(
+            !list(&content["parts"]).is_empty(),
+            "contents.parts must not be empty",
+        )?;
+        let calls: Vec<&Value> = list(&content["parts"])
+            .iter()
+            .filter(|part| part["functionCall"].is_object())
+            .collect();
         let Some(first) = calls.first() else { continue };
 
         let signature = &first["thoughtSignature"];
-        require(signature == SIGNED || signature == UNSIGNED, "Function call is missing a thought_signature")?;
-        let results = contents.get(index + 1).map_or(&[][..], |next| list(&next["parts"]));
-        require(results.len() == calls.len(), "The number of function response parts must equal that of the calls")?;
+        require(
+            signature == SIGNED || signature == UNSIGNED,
+            "Function call is missing a thought_signature",
+        )?;
+        let results = contents
+            .get(index + 1)
+            .map_or(&[][..], |next| list(&next["parts"]));
+        require(
+            results.len() == calls.len(),
+            "The number of function response parts must equal that of the calls",
+        )?;
     }
     Ok(())
 }

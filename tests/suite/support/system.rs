@@ -12,7 +12,9 @@ fn look_at(processes: ProcessesToUpdate) -> System {
     system.refresh_processes_specifics(
         processes,
         true,
-        ProcessRefreshKind::nothing().without_tasks().with_cmd(UpdateKind::Always),
+        ProcessRefreshKind::nothing()
+            .without_tasks()
+            .with_cmd(UpdateKind::Always),
     );
     system
 }
@@ -20,7 +22,13 @@ fn look_at(processes: ProcessesToUpdate) -> System {
 /// Whether some process has these words on its command line, in which a NUL stands between arguments.
 pub fn is_running(words: &str) -> bool {
     let system = look_at(ProcessesToUpdate::All);
-    system.processes().values().any(|process| process.cmd().join("\0".as_ref()).to_string_lossy().contains(words))
+    system.processes().values().any(|process| {
+        process
+            .cmd()
+            .join("\0".as_ref())
+            .to_string_lossy()
+            .contains(words)
+    })
 }
 
 pub fn is_alive(pid: u32) -> bool {
@@ -33,15 +41,27 @@ pub fn is_alive(pid: u32) -> bool {
 #[track_caller]
 pub fn signal(pid: u32, signal: Signal) {
     let pid = Pid::from_u32(pid);
-    assert_eq!(look_at(ProcessesToUpdate::Some(&[pid])).process(pid).unwrap().kill_with(signal), Some(true));
+    assert_eq!(
+        look_at(ProcessesToUpdate::Some(&[pid]))
+            .process(pid)
+            .unwrap()
+            .kill_with(signal),
+        Some(true)
+    );
 }
 
 pub fn link(target: impl AsRef<Path>, path: impl AsRef<Path>) {
-    socratic::platform::make_link(target.as_ref().as_os_str().as_encoded_bytes(), path.as_ref()).unwrap();
+    socratic::platform::make_link(
+        target.as_ref().as_os_str().as_encoded_bytes(),
+        path.as_ref(),
+    )
+    .unwrap();
 }
 
 pub fn make_executable(path: &Path) {
-    if let Some(permissions) = socratic::platform::permissions(Some(0o755), socratic::platform::FileKind::Executable) {
+    if let Some(permissions) =
+        socratic::platform::permissions(Some(0o755), socratic::platform::FileKind::Executable)
+    {
         std::fs::set_permissions(path, permissions).unwrap();
     }
 }
@@ -58,7 +78,13 @@ pub fn environment(home: &Path) -> BTreeMap<String, String> {
         variables.push(("APPDATA", format!("{home}/.config")));
         variables.push(("LOCALAPPDATA", format!("{home}/.local/state")));
     } else {
-        variables.push(("PATH", format!("{REPOSITORY}/target/tools/main/bin:/usr/local/bin:/usr/bin:/bin")));
+        variables.push((
+            "PATH",
+            format!("{REPOSITORY}/target/tools/main/bin:/usr/local/bin:/usr/bin:/bin"),
+        ));
     }
-    variables.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+    variables
+        .into_iter()
+        .map(|(name, value)| (name.to_owned(), value))
+        .collect()
 }

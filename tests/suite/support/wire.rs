@@ -26,7 +26,8 @@ pub const THOUGHT: &str = "Let me think.";
 pub const SIGNED: &str = "c2lnbmVk";
 
 fn halves(text: &str) -> [&str; 2] {
-    text.split_at(text.floor_char_boundary(text.len() / 2)).into()
+    text.split_at(text.floor_char_boundary(text.len() / 2))
+        .into()
 }
 
 /// The model's name, wherever the API has it.
@@ -45,15 +46,24 @@ impl Wire {
             (":streamGenerateContent", Self::Gemini),
             ("/api/chat", Self::Ollama),
         ];
-        endings.into_iter().find(|(ending, _)| path.ends_with(ending)).map(|(_, wire)| wire)
+        endings
+            .into_iter()
+            .find(|(ending, _)| path.ends_with(ending))
+            .map(|(_, wire)| wire)
     }
 
     pub fn error(self, status: u16, message: &str) -> Value {
         match self {
-            Self::Anthropic => json!({"type": "error", "error": {"type": "api_error", "message": message}}),
-            Self::Gemini => json!({"error": {"code": status, "message": message, "status": "FAILED"}}),
+            Self::Anthropic => {
+                json!({"type": "error", "error": {"type": "api_error", "message": message}})
+            }
+            Self::Gemini => {
+                json!({"error": {"code": status, "message": message, "status": "FAILED"}})
+            }
             Self::Ollama => json!({"error": message}),
-            _ => json!({"error": {"message": message, "type": "error", "param": null, "code": null}}),
+            _ => {
+                json!({"error": {"message": message, "type": "error", "param": null, "code": null}})
+            }
         }
     }
 
@@ -72,10 +82,9 @@ impl Wire {
             Reply::Saying(text, calls) => (text.as_str(), &calls[..]),
             _ => ("I cannot help with that.", &[][..]),
         };
-        let calls = calls
-            .iter()
-            .enumerate()
-            .map(|(index, (name, arguments))| (format!("call_{serial}_{index}"), &**name, arguments));
+        let calls = calls.iter().enumerate().map(|(index, (name, arguments))| {
+            (format!("call_{serial}_{index}"), &**name, arguments)
+        });
         let turn = Turn {
             reply,
             serial,
@@ -93,7 +102,11 @@ impl Wire {
             Self::Ollama => turn.ollama(),
         };
         let done = (self == Self::Chat).then(|| "data: [DONE]\n\n".to_owned());
-        frames.iter().map(|frame| self.encode(frame)).chain(done).collect()
+        frames
+            .iter()
+            .map(|frame| self.encode(frame))
+            .chain(done)
+            .collect()
     }
 }
 
@@ -108,7 +121,12 @@ struct Turn<'t> {
 }
 
 impl Turn<'_> {
-    fn ending(&self, whole: &'static str, at_limit: &'static str, refused: &'static str) -> &'static str {
+    fn ending(
+        &self,
+        whole: &'static str,
+        at_limit: &'static str,
+        refused: &'static str,
+    ) -> &'static str {
         match self.reply {
             Reply::AtLimit(_) => at_limit,
             Reply::Refusal => refused,
@@ -120,18 +138,24 @@ impl Turn<'_> {
         let is = |maker: &str| self.thinks && model_of(self.request).contains(maker);
         let mut deltas = Vec::new();
         if is("deepseek") {
-            deltas.extend(halves(THOUGHT).map(|half| json!({"content": null, "reasoning_content": half})));
+            deltas.extend(
+                halves(THOUGHT).map(|half| json!({"content": null, "reasoning_content": half})),
+            );
         } else if is("gpt-oss") {
             deltas.extend(halves(THOUGHT).map(|half| json!({"reasoning": half})));
         } else if is("anthropic/") {
             let detail = |field: &str, piece: &str| json!([{"type": "reasoning.text", field: piece, "format": "anthropic-claude-v1", "index": 0}]);
             deltas.extend(
-                halves(THOUGHT).map(|half| json!({"reasoning": half, "reasoning_details": detail("text", half)})),
+                halves(THOUGHT).map(
+                    |half| json!({"reasoning": half, "reasoning_details": detail("text", half)}),
+                ),
             );
             let messages = self.request.body["messages"].as_array().unwrap();
             deltas.push(json!({"reasoning_details": detail("signature", &strict::signature(&self.request.body, messages, &[]))}));
         }
-        deltas.push(json!({"role": "assistant", self.ending("content", "content", "refusal"): self.text}));
+        deltas.push(
+            json!({"role": "assistant", self.ending("content", "content", "refusal"): self.text}),
+        );
 
         for (index, (id, name, arguments)) in self.calls.iter().enumerate() {
             if is("gemini") {
@@ -143,15 +167,31 @@ impl Turn<'_> {
                 continue;
             }
             deltas.push(json!({"tool_calls": [{"index": index, "id": id, "type": "function", "function": {"name": name, "arguments": ""}}]}));
-            let piece = |half| json!({"tool_calls": [{"index": index, "function": {"arguments": half}}]});
+            let piece =
+                |half| json!({"tool_calls": [{"index": index, "function": {"arguments": half}}]});
             deltas.extend(halves(&arguments.to_string()).map(piece));
         }
 
         let chunk = |delta: Value, finish: Option<&str>| json!({"id": "c", "object": "chat.completion.chunk", "created": 1, "model": "m", "choices": [{"index": 0, "delta": delta, "finish_reason": finish}]});
-        let finish = self.ending(if self.calls.is_empty() { "stop" } else { "tool_calls" }, "length", "stop");
+        let finish = self.ending(
+            if self.calls.is_empty() {
+                "stop"
+            } else {
+                "tool_calls"
+            },
+            "length",
+            "stop",
+        );
         let usage = json!({"prompt_tokens": INPUT, "completion_tokens": OUTPUT, "total_tokens": INPUT + OUTPUT, "prompt_tokens_details": {"cached_tokens": CACHED}});
-        let end = [chunk(json!({}), Some(finish)), json!({"id": "c", "choices": [], "usage": usage})];
-        deltas.into_iter().map(|delta| chunk(delta, None)).chain(end).collect()
+        let end = [
+            chunk(json!({}), Some(finish)),
+            json!({"id": "c", "choices": [], "usage": usage}),
+        ];
+        deltas
+            .into_iter()
+            .map(|delta| chunk(delta, None))
+            .chain(end)
+            .collect()
     }
 
     fn responses(&self) -> Vec<Value> {
@@ -165,13 +205,19 @@ impl Turn<'_> {
         // Each item as it starts, its deltas, and the item as it ends.
         let mut items: Vec<(Value, Vec<Value>, Value)> = Vec::new();
         if self.thinks {
-            let item =
-                json!({"type": "reasoning", "id": format!("rs_{serial}"), "summary": [], "encrypted_content": SIGNED});
+            let item = json!({"type": "reasoning", "id": format!("rs_{serial}"), "summary": [], "encrypted_content": SIGNED});
             items.push((item.clone(), Vec::new(), item));
         }
         if !self.text.is_empty() {
-            let (id, kind) = (format!("msg_{serial}"), self.ending("output_text", "output_text", "refusal"));
-            let phase = if self.calls.is_empty() { "final_answer" } else { "commentary" };
+            let (id, kind) = (
+                format!("msg_{serial}"),
+                self.ending("output_text", "output_text", "refusal"),
+            );
+            let phase = if self.calls.is_empty() {
+                "final_answer"
+            } else {
+                "commentary"
+            };
             let item = |content: Value| json!({"type": "message", "id": id, "role": "assistant", "status": "completed", "phase": phase, "content": content});
             let part = match kind {
                 "refusal" => json!({"type": kind, "refusal": self.text}),
@@ -190,15 +236,22 @@ impl Turn<'_> {
                 item
             };
             let delta = |half| json!({"type": "response.function_call_arguments.delta", "item_id": format!("fc_{id}"), "delta": half});
-            items.push((item(""), halves(&arguments.to_string()).map(delta).into(), item(&arguments.to_string())));
+            items.push((
+                item(""),
+                halves(&arguments.to_string()).map(delta).into(),
+                item(&arguments.to_string()),
+            ));
         }
 
-        let mut frames = vec![json!({"type": "response.created", "response": response("in_progress", &[])})];
+        let mut frames =
+            vec![json!({"type": "response.created", "response": response("in_progress", &[])})];
         let mut output = Vec::new();
         for (index, (start, deltas, end)) in items.into_iter().enumerate() {
             let added = json!({"type": "response.output_item.added", "item": start});
-            for mut frame in
-                [added].into_iter().chain(deltas).chain([json!({"type": "response.output_item.done", "item": end})])
+            for mut frame in [added]
+                .into_iter()
+                .chain(deltas)
+                .chain([json!({"type": "response.output_item.done", "item": end})])
             {
                 frame["output_index"] = index.into();
                 frames.push(frame);
@@ -206,7 +259,9 @@ impl Turn<'_> {
             output.push(end);
         }
         let status = self.ending("completed", "incomplete", "completed");
-        frames.push(json!({"type": format!("response.{status}"), "response": response(status, &output)}));
+        frames.push(
+            json!({"type": format!("response.{status}"), "response": response(status, &output)}),
+        );
         frames
     }
 
@@ -223,9 +278,13 @@ impl Turn<'_> {
         let mut blocks: Vec<Value> = Vec::new();
         for block in said.into_iter().chain(calls) {
             if self.thinks {
-                let signature =
-                    strict::signature(&self.request.body, self.request.body["messages"].as_array().unwrap(), &blocks);
-                blocks.push(json!({"type": "thinking", "thinking": THOUGHT, "signature": signature}));
+                let signature = strict::signature(
+                    &self.request.body,
+                    self.request.body["messages"].as_array().unwrap(),
+                    &blocks,
+                );
+                blocks
+                    .push(json!({"type": "thinking", "thinking": THOUGHT, "signature": signature}));
             }
             blocks.push(block);
         }
@@ -241,17 +300,35 @@ impl Turn<'_> {
                 // At the limit the arguments stop short.
                 let input = std::mem::replace(input, json!({})).to_string();
                 let pieces =
-                    halves(&input).into_iter().take(if matches!(self.reply, Reply::AtLimit(_)) { 1 } else { 2 });
-                deltas.extend(pieces.map(|half| json!({"type": "input_json_delta", "partial_json": half})));
+                    halves(&input)
+                        .into_iter()
+                        .take(if matches!(self.reply, Reply::AtLimit(_)) {
+                            1
+                        } else {
+                            2
+                        });
+                deltas.extend(
+                    pieces.map(|half| json!({"type": "input_json_delta", "partial_json": half})),
+                );
             }
-            frames.push(json!({"type": "content_block_start", "index": index, "content_block": block}));
-            frames.extend(
-                deltas.into_iter().map(|delta| json!({"type": "content_block_delta", "index": index, "delta": delta})),
+            frames.push(
+                json!({"type": "content_block_start", "index": index, "content_block": block}),
             );
+            frames.extend(deltas.into_iter().map(
+                |delta| json!({"type": "content_block_delta", "index": index, "delta": delta}),
+            ));
             frames.push(json!({"type": "content_block_stop", "index": index}));
         }
 
-        let reason = self.ending(if self.calls.is_empty() { "end_turn" } else { "tool_use" }, "max_tokens", "refusal");
+        let reason = self.ending(
+            if self.calls.is_empty() {
+                "end_turn"
+            } else {
+                "tool_use"
+            },
+            "max_tokens",
+            "refusal",
+        );
         frames.push(json!({"type": "message_delta", "delta": {"stop_reason": reason, "stop_sequence": null}, "usage": {"output_tokens": OUTPUT}}));
         frames.push(json!({"type": "message_stop"}));
         frames

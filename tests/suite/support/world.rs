@@ -50,11 +50,16 @@ pub fn copy(from: &Path, to: &Path) {
 impl World {
     /// A folder with nothing in it, not even a repository.
     pub fn empty() -> Self {
-        let folder = tempfile::Builder::new().prefix("socratic-test-").tempdir().unwrap();
+        let folder = tempfile::Builder::new()
+            .prefix("socratic-test-")
+            .tempdir()
+            .unwrap();
         let base = socratic::store::canonical(folder.path());
         // The space and the accent are there so that every test meets them.
         let (home, project) = (base.join("home"), base.join("my shöp"));
-        [&home, &project].iter().for_each(|folder| std::fs::create_dir(folder).unwrap());
+        [&home, &project]
+            .iter()
+            .for_each(|folder| std::fs::create_dir(folder).unwrap());
         let env = system::environment(&home);
         let world = Self {
             folder,
@@ -66,7 +71,10 @@ impl World {
             door: OnceCell::new(),
             has_daemon: Cell::new(false),
         };
-        world.write("../home/.gitconfig", "[user]\nname = Test\nemail = test@example.invalid\n[gc]\nauto = 0\n");
+        world.write(
+            "../home/.gitconfig",
+            "[user]\nname = Test\nemail = test@example.invalid\n[gc]\nauto = 0\n",
+        );
         world.settings("");
         world
     }
@@ -74,7 +82,9 @@ impl World {
     /// A repository on the branch `work`, with these files committed.
     pub fn with(files: &[(&str, &str)]) -> Self {
         let world = Self::empty();
-        files.iter().for_each(|(file, text)| world.write(file, text));
+        files
+            .iter()
+            .for_each(|(file, text)| world.write(file, text));
         world.git(&["init", "--quiet", "--initial-branch", "work"]);
         world.commit();
         world
@@ -83,13 +93,22 @@ impl World {
     /// The tour's shop.
     pub fn new() -> Self {
         Self::with(&[
-            ("shipping.py", include_str!("../../../src/cli/tour/sample/shipping.py")),
-            ("test_shipping.py", include_str!("../../../src/cli/tour/sample/test_shipping.py")),
+            (
+                "shipping.py",
+                include_str!("../../../src/cli/tour/sample/shipping.py"),
+            ),
+            (
+                "test_shipping.py",
+                include_str!("../../../src/cli/tour/sample/test_shipping.py"),
+            ),
         ])
     }
 
     pub fn lacks_sandbox(&self) -> bool {
-        lacks("a working sandbox", Sandbox::probe(&Env(self.env.clone())).works())
+        lacks(
+            "a working sandbox",
+            Sandbox::probe(&Env(self.env.clone())).works(),
+        )
     }
 
     pub fn lacks_program(&self, program: &str) -> bool {
@@ -100,14 +119,27 @@ impl World {
     pub fn only_programs(&mut self, programs: &[&str]) {
         let bin = self.folder.path().join("only");
         std::fs::create_dir(&bin).unwrap();
-        programs.iter().for_each(|name| system::link(Env(self.env.clone()).which(name).unwrap(), bin.join(name)));
+        programs.iter().for_each(|name| {
+            system::link(Env(self.env.clone()).which(name).unwrap(), bin.join(name))
+        });
         self.set("PATH", bin.to_str().unwrap());
     }
 
     /// Lets commands use the toolchain that runs the tests, with caches of their own.
     pub fn add_rust(&mut self) {
-        let sysroot = Command::new("rustc").args(["--print", "sysroot"]).output().unwrap().stdout;
-        self.set("PATH", &format!("{}/bin:{}", String::from_utf8(sysroot).unwrap().trim(), self.env["PATH"]));
+        let sysroot = Command::new("rustc")
+            .args(["--print", "sysroot"])
+            .output()
+            .unwrap()
+            .stdout;
+        self.set(
+            "PATH",
+            &format!(
+                "{}/bin:{}",
+                String::from_utf8(sysroot).unwrap().trim(),
+                self.env["PATH"]
+            ),
+        );
     }
 
     pub fn set(&mut self, name: &str, value: &str) {
@@ -136,20 +168,41 @@ impl World {
 
     /// The top level of one of a run's worktrees.
     pub fn worktree(&self, run: &str, site: &str) -> PathBuf {
-        socratic::worktree::tree_in(&Store { folder: self.state() }.run(&self.project, run).site(site))
+        socratic::worktree::tree_in(
+            &Store {
+                folder: self.state(),
+            }
+            .run(&self.project, run)
+            .site(site),
+        )
     }
 
     /// A file in the worktree of the session `NAME`.
     pub fn in_session(&self, file: &str) -> String {
-        self.worktree(NAME, "session").join(file).display().to_string()
+        self.worktree(NAME, "session")
+            .join(file)
+            .display()
+            .to_string()
     }
 
     /// Puts a bubblewrap first on the PATH that is too old for overlays.
     pub fn without_overlays(&mut self) {
-        let Some(real) = Env(self.env.clone()).which("bwrap") else { return };
+        let Some(real) = Env(self.env.clone()).which("bwrap") else {
+            return;
+        };
         let refuse = "case \"$*\" in *--overlay-src*) echo 'bwrap: Unknown option --overlay-src' >&2; exit 1;; esac";
-        self.write_program("../old/bwrap", &format!("#!/bin/sh\n{refuse}\nexec {real:?} \"$@\"\n"));
-        self.set("PATH", &format!("{}:{}", self.home.with_file_name("old").display(), self.env["PATH"]));
+        self.write_program(
+            "../old/bwrap",
+            &format!("#!/bin/sh\n{refuse}\nexec {real:?} \"$@\"\n"),
+        );
+        self.set(
+            "PATH",
+            &format!(
+                "{}:{}",
+                self.home.with_file_name("old").display(),
+                self.env["PATH"]
+            ),
+        );
     }
 
     pub fn path(&self, file: &str) -> PathBuf {
@@ -178,25 +231,42 @@ impl World {
 
     /// Every file below a folder, with its bytes.
     pub fn files_in(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
-        let entries = ignore::WalkBuilder::new(folder).standard_filters(false).build().flatten();
+        let entries = ignore::WalkBuilder::new(folder)
+            .standard_filters(false)
+            .build()
+            .flatten();
         entries
             .filter(|entry| entry.path().is_file())
             .map(|entry| {
-                (entry.path().strip_prefix(folder).unwrap().to_owned(), std::fs::read(entry.path()).unwrap_or_default())
+                (
+                    entry.path().strip_prefix(folder).unwrap().to_owned(),
+                    std::fs::read(entry.path()).unwrap_or_default(),
+                )
             })
             .collect()
     }
 
     /// The project, `.git` included, without our documents.
     pub fn tree(&self) -> BTreeMap<PathBuf, Vec<u8>> {
-        Self::files_in(&self.project).into_iter().filter(|(path, _)| !path.starts_with(".socratic")).collect()
+        Self::files_in(&self.project)
+            .into_iter()
+            .filter(|(path, _)| !path.starts_with(".socratic"))
+            .collect()
     }
 
     pub fn command(&self, program: &str) -> Command {
-        self.has_daemon
-            .set(self.has_daemon.get() || Path::new(program).file_stem().is_some_and(|name| name == "socratic"));
+        self.has_daemon.set(
+            self.has_daemon.get()
+                || Path::new(program)
+                    .file_stem()
+                    .is_some_and(|name| name == "socratic"),
+        );
         let mut command = Command::new(program);
-        command.current_dir(&self.project).env_clear().envs(&self.env).stdin(Stdio::null());
+        command
+            .current_dir(&self.project)
+            .env_clear()
+            .envs(&self.env)
+            .stdin(Stdio::null());
         command
     }
 
@@ -222,7 +292,14 @@ impl World {
 
     pub fn commit(&self) {
         self.git(&["add", "-A"]);
-        self.git(&["commit", "--quiet", "--allow-empty", "--no-verify", "-m", "Step"]);
+        self.git(&[
+            "commit",
+            "--quiet",
+            "--allow-empty",
+            "--no-verify",
+            "-m",
+            "Step",
+        ]);
     }
 
     pub fn cli(&self, words: &[&str]) -> Finished {
@@ -233,7 +310,11 @@ impl World {
     #[track_caller]
     pub fn ok(&self, words: &[&str]) -> String {
         let finished = self.cli(words);
-        assert_eq!(finished.code, 0, "socratic {words:?}:\n{}\n{}", finished.out, finished.err);
+        assert_eq!(
+            finished.code, 0,
+            "socratic {words:?}:\n{}\n{}",
+            finished.out, finished.err
+        );
         finished.out
     }
 
@@ -241,7 +322,11 @@ impl World {
     #[track_caller]
     pub fn refused(&self, words: &[&str]) -> String {
         let finished = self.cli(words);
-        assert_eq!(finished.code, 1, "socratic {words:?}:\n{}\n{}", finished.out, finished.err);
+        assert_eq!(
+            finished.code, 1,
+            "socratic {words:?}:\n{}\n{}",
+            finished.out, finished.err
+        );
         finished.out + &finished.err
     }
 
@@ -256,15 +341,22 @@ impl World {
 
     /// Kills the daemon that has given this status.
     pub fn kill(status: &str) {
-        let pid =
-            serde_json::from_str::<serde_json::Value>(status).unwrap()["pid"].as_i64().expect("a daemon is running");
+        let pid = serde_json::from_str::<serde_json::Value>(status).unwrap()["pid"]
+            .as_i64()
+            .expect("a daemon is running");
         system::signal(pid as u32, Signal::Kill);
         super::until("the daemon's end", || !system::is_alive(pid as u32));
     }
 
     pub fn door(&self) -> &Door {
         self.door.get_or_init(|| {
-            let (door, serve) = socratic::lsp::server(self.workflows, Store { folder: self.state() }, None);
+            let (door, serve) = socratic::lsp::server(
+                self.workflows,
+                Store {
+                    folder: self.state(),
+                },
+                None,
+            );
             std::thread::spawn(serve);
             door
         })

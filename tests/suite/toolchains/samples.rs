@@ -29,8 +29,16 @@ impl Sample {
     pub fn world(&self) -> Option<World> {
         let mut world = World::with(&self.files);
         world.add_rust();
-        world.set("PATH", &format!("{}:{REPOSITORY}/target/tools/more/bin", world.env["PATH"]));
-        if world.lacks_sandbox() || self.programs.iter().any(|program| world.lacks_program(program)) {
+        world.set(
+            "PATH",
+            &format!("{}:{REPOSITORY}/target/tools/more/bin", world.env["PATH"]),
+        );
+        if world.lacks_sandbox()
+            || self
+                .programs
+                .iter()
+                .any(|program| world.lacks_program(program))
+        {
             return None;
         }
 
@@ -44,7 +52,8 @@ impl Sample {
     }
 
     fn with(mut self, command: &'static str, files: &[(&'static str, &'static str)]) -> Self {
-        self.files.retain(|(file, _)| !files.iter().any(|(other, _)| other == file));
+        self.files
+            .retain(|(file, _)| !files.iter().any(|(other, _)| other == file));
         self.files.extend(files);
         self.programs.push(command.split(' ').next().unwrap());
         Self { command, ..self }
@@ -54,7 +63,10 @@ impl Sample {
 fn python() -> Sample {
     Sample {
         files: vec![
-            ("calc.py", "def double(n):\n    return n * 1\n\n\ndef seven():\n    return 7\n"),
+            (
+                "calc.py",
+                "def double(n):\n    return n * 1\n\n\ndef seven():\n    return 7\n",
+            ),
             (".gitignore", "__pycache__/\n.tox/\n.venv/\n"),
         ],
         code_file: "calc.py",
@@ -71,7 +83,10 @@ fn python() -> Sample {
 
 pub fn pytest() -> Sample {
     let files = [
-        ("calc.py", "import iniconfig\n\n\ndef double(n):\n    return n * 1\n\n\ndef seven():\n    return 7\n"),
+        (
+            "calc.py",
+            "import iniconfig\n\n\ndef double(n):\n    return n * 1\n\n\ndef seven():\n    return 7\n",
+        ),
         ("test_a.py", "def test_known():\n    assert False\n"),
         ("test_b.py", "import missing\n"),
         (
@@ -87,7 +102,13 @@ pub fn pytest() -> Sample {
 }
 
 pub fn make() -> Sample {
-    pytest().with("make test", &[("Makefile", "test:\n\tPYTHONPATH=. python3 -m pytest -x\n\techo done\n")])
+    pytest().with(
+        "make test",
+        &[(
+            "Makefile",
+            "test:\n\tPYTHONPATH=. python3 -m pytest -x\n\techo done\n",
+        )],
+    )
 }
 
 pub fn unittest() -> Sample {
@@ -111,8 +132,15 @@ pub fn unittest() -> Sample {
 pub fn django() -> Sample {
     let manage = "import sys\nfrom django.conf import settings\nfrom django.core.management import execute_from_command_line\n\nsettings.configure()\nexecute_from_command_line(sys.argv)\n";
     let install = "REPOSITORY/target/tools/more/bin/python -m venv --without-pip --system-site-packages .venv";
-    let sample = unittest().with(".venv/bin/python manage.py test --failfast", &[("manage.py", manage)]);
-    Sample { install, programs: vec!["django-admin"], ..sample }
+    let sample = unittest().with(
+        ".venv/bin/python manage.py test --failfast",
+        &[("manage.py", manage)],
+    );
+    Sample {
+        install,
+        programs: vec!["django-admin"],
+        ..sample
+    }
 }
 
 pub fn tox() -> Sample {
@@ -130,7 +158,12 @@ pub fn uv() -> Sample {
 
 fn javascript(manifest: &'static str, [known, old, new]: [&'static str; 3]) -> Sample {
     let code = "const isNumber = require('is-number');\nexports.double = (n) => isNumber(n) && n * 1;\nexports.seven = () => 7;\n";
-    let files = [("package.json", manifest), ("calc.js", code), ("test/a.test.js", known), ("test/old.test.js", old)];
+    let files = [
+        ("package.json", manifest),
+        ("calc.js", code),
+        ("test/a.test.js", known),
+        ("test/old.test.js", old),
+    ];
     Sample {
         code_file: "calc.js",
         wrong: "* 1",
@@ -161,7 +194,10 @@ macro_rules! described {
 }
 
 pub fn jest() -> Sample {
-    javascript(r#"{"scripts": {"test": "jest --bail -i a.test && jest old new"}}"#, described!(""))
+    javascript(
+        r#"{"scripts": {"test": "jest --bail -i a.test && jest old new"}}"#,
+        described!(""),
+    )
 }
 
 pub fn vitest() -> Sample {
@@ -172,12 +208,18 @@ pub fn vitest() -> Sample {
 }
 
 pub fn mocha() -> Sample {
-    javascript(r#"{"scripts": {"test": "mocha --bail -R dot"}}"#, described!(""))
+    javascript(
+        r#"{"scripts": {"test": "mocha --bail -R dot"}}"#,
+        described!(""),
+    )
 }
 
 pub fn node() -> Sample {
     let tests = described!("const { describe, it } = require('node:test');\n");
-    Sample { skip: ("  it(", "  it.skip("), ..javascript(r#"{"scripts": {"test": "node --test"}}"#, tests) }
+    Sample {
+        skip: ("  it(", "  it.skip("),
+        ..javascript(r#"{"scripts": {"test": "node --test"}}"#, tests)
+    }
 }
 
 pub fn ava() -> Sample {
@@ -186,20 +228,44 @@ pub fn ava() -> Sample {
         "require('ava').default('is seven', (t) => t.is(require('../calc').seven(), 7));\n",
         "require('ava').default('doubles (a number)', (t) => t.is(require('../calc').double(3), 6));\n",
     ];
-    Sample { skip: ("default(", "default.skip("), ..javascript(r#"{"scripts": {"test": "ava --fail-fast"}}"#, tests) }
+    Sample {
+        skip: ("default(", "default.skip("),
+        ..javascript(r#"{"scripts": {"test": "ava --fail-fast"}}"#, tests)
+    }
 }
 
 /// One package has no test, and one a known failure.
 pub fn pnpm() -> Sample {
     let files = [
-        ("pnpm-workspace.yaml", "packages: [a, empty]\nincludeWorkspaceRoot: true\nverifyDepsBeforeRun: false\n"),
-        ("package.json", r#"{"name": "calc", "scripts": {"test": "mocha"}}"#),
-        ("a/package.json", r#"{"name": "a", "scripts": {"test": "mocha"}}"#),
-        ("a/test/a.test.js", "it('fails elsewhere', () => { throw new Error('no'); });\n"),
-        ("empty/package.json", r#"{"name": "empty", "scripts": {"test": "jest"}}"#),
+        (
+            "pnpm-workspace.yaml",
+            "packages: [a, empty]\nincludeWorkspaceRoot: true\nverifyDepsBeforeRun: false\n",
+        ),
+        (
+            "package.json",
+            r#"{"name": "calc", "scripts": {"test": "mocha"}}"#,
+        ),
+        (
+            "a/package.json",
+            r#"{"name": "a", "scripts": {"test": "mocha"}}"#,
+        ),
+        (
+            "a/test/a.test.js",
+            "it('fails elsewhere', () => { throw new Error('no'); });\n",
+        ),
+        (
+            "empty/package.json",
+            r#"{"name": "empty", "scripts": {"test": "jest"}}"#,
+        ),
     ];
-    let sample = mocha().with("node_modules/.bin/pnpm -r --include-workspace-root test", &files);
-    Sample { programs: vec!["node"], ..sample }
+    let sample = mocha().with(
+        "node_modules/.bin/pnpm -r --include-workspace-root test",
+        &files,
+    );
+    Sample {
+        programs: vec!["node"],
+        ..sample
+    }
 }
 
 /// One package has no test, and another has a failing one of the same name as a passing one.
@@ -216,7 +282,10 @@ pub fn go() -> Sample {
             "package calc\n\nimport \"example.invalid/one\"\n\nfunc Double(n int) int { return n * one.One }\n\nfunc Seven() int { return 7 }\n",
         ),
         ("empty/empty.go", "package empty\n"),
-        ("a/a_test.go", "package a\n\nimport \"testing\"\n\nfunc TestSeven(t *testing.T) { t.Fail() }\n"),
+        (
+            "a/a_test.go",
+            "package a\n\nimport \"testing\"\n\nfunc TestSeven(t *testing.T) { t.Fail() }\n",
+        ),
         (
             "old_test.go",
             "package calc\n\nimport \"testing\"\n\nfunc TestSeven(t *testing.T) {\n\tif Seven() != 7 {\n\t\tt.Fail()\n\t}\n}\n",
@@ -245,14 +314,20 @@ pub fn cargo() -> Sample {
             "Cargo.toml",
             "[package]\nname = \"calc\"\nedition = \"2024\"\n[lib]\ndoctest = false\n[dependencies]\none.path = \"one\"\n",
         ),
-        ("one/Cargo.toml", "[package]\nname = \"one\"\nedition = \"2024\"\n"),
+        (
+            "one/Cargo.toml",
+            "[package]\nname = \"one\"\nedition = \"2024\"\n",
+        ),
         ("one/src/lib.rs", "pub const ONE: u8 = 1;\n"),
         (".gitignore", "/target\n"),
         (
             "src/lib.rs",
             "pub fn double(n: u8) -> u8 { n * one::ONE }\n\npub fn seven() -> u8 { 7 }\n\n#[test]\nfn known() { panic!(\"test seven ... ok\") }\n",
         ),
-        ("tests/old.rs", "#[test]\nfn seven() { assert_eq!(calc::seven(), 7) }\n"),
+        (
+            "tests/old.rs",
+            "#[test]\nfn seven() { assert_eq!(calc::seven(), 7) }\n",
+        ),
     ];
     Sample {
         install: "cargo generate-lockfile --offline",
@@ -271,7 +346,10 @@ pub fn cargo() -> Sample {
 }
 
 pub fn nextest() -> Sample {
-    Sample { programs: vec!["cargo-nextest"], ..cargo().with("cargo nextest run", &[]) }
+    Sample {
+        programs: vec!["cargo-nextest"],
+        ..cargo().with("cargo nextest run", &[])
+    }
 }
 
 fn java(command: &'static str, build: &[(&'static str, &'static str)]) -> Sample {
@@ -316,15 +394,27 @@ pub fn maven() -> Sample {
 
 pub fn gradle() -> Sample {
     let build = "plugins { id 'java' }\ndependencies { testImplementation fileTree('/usr/share/java') { include 'junit-jupiter-api.jar', 'junit-jupiter-engine.jar', 'junit-platform-commons.jar', 'junit-platform-engine.jar', 'junit-platform-launcher.jar', 'opentest4j*.jar', 'apiguardian-api.jar', 'open-test-reporting-*.jar' } }\ntest { useJUnitPlatform(); failFast = true }\n";
-    java("gradle --offline test", &[("build.gradle", build), ("settings.gradle", "rootProject.name = 'calc'\n")])
+    java(
+        "gradle --offline test",
+        &[
+            ("build.gradle", build),
+            ("settings.gradle", "rootProject.name = 'calc'\n"),
+        ],
+    )
 }
 
 pub fn rspec() -> Sample {
     let files = [
         ("Gemfile", "gem 'rspec'\n"),
         (".rspec", "--fail-fast\n"),
-        ("lib/calc.rb", "module Calc\n  def self.double(n) = n * 1\n  def self.seven = 7\nend\n"),
-        ("spec/a_spec.rb", "RSpec.describe('a') { it('is known') { raise 'no' } }\n"),
+        (
+            "lib/calc.rb",
+            "module Calc\n  def self.double(n) = n * 1\n  def self.seven = 7\nend\n",
+        ),
+        (
+            "spec/a_spec.rb",
+            "RSpec.describe('a') { it('is known') { raise 'no' } }\n",
+        ),
         (
             "spec/old_spec.rb",
             "require 'calc'\nRSpec.describe(Calc) { it('is seven') { expect(Calc.seven).to eq 7 } }\n",

@@ -24,7 +24,9 @@ fn reply_blocks(reply: &Reply) -> Vec<Value> {
     }
     let said = (!reply.text.trim().is_empty()).then(|| text_block(&reply.text));
     let call = |call: &Call| json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.object()});
-    said.into_iter().chain(reply.calls.iter().map(call)).collect()
+    said.into_iter()
+        .chain(reply.calls.iter().map(call))
+        .collect()
 }
 
 fn message(message: &Message) -> Value {
@@ -32,8 +34,7 @@ fn message(message: &Message) -> Value {
         Message::User(text) => json!({"role": "user", "content": [text_block(text)]}),
         Message::Reply(reply) => json!({"role": "assistant", "content": reply_blocks(reply)}),
         Message::Results(results) => {
-            let result =
-                |(call, text): &(Call, String)| json!({"type": "tool_result", "tool_use_id": call.id, "content": text});
+            let result = |(call, text): &(Call, String)| json!({"type": "tool_result", "tool_use_id": call.id, "content": text});
             json!({"role": "user", "content": results.iter().map(result).collect::<Vec<_>>()})
         }
     }
@@ -51,17 +52,24 @@ fn body(endpoint: &Endpoint, request: &Request) -> Value {
     let mut messages: Vec<Value> = request.messages.iter().map(message).collect();
 
     // The cache is searched only 20 blocks back from a mark, so the end of the last request gets one too.
-    let last_reply = request.messages.iter().rposition(|message| matches!(message, Message::Reply(_)));
+    let last_reply = request
+        .messages
+        .iter()
+        .rposition(|message| matches!(message, Message::Reply(_)));
     mark_for_cache(&mut system);
-    for end in last_reply.into_iter().chain([messages.len()]).filter_map(|end| end.checked_sub(1)) {
+    for end in last_reply
+        .into_iter()
+        .chain([messages.len()])
+        .filter_map(|end| end.checked_sub(1))
+    {
         mark_for_cache(&mut messages[end]["content"]);
     }
 
     let limit = endpoint.output_limit().unwrap_or(USUAL_OUTPUT_LIMIT);
-    let mut body = json!({"max_tokens": limit, "stream": true, "system": system, "messages": messages});
+    let mut body =
+        json!({"max_tokens": limit, "stream": true, "system": system, "messages": messages});
     if !request.tools.is_empty() {
-        let tool =
-            |tool: &Tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.schema});
+        let tool = |tool: &Tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.schema});
         body["tools"] = request.tools.iter().map(tool).collect();
     }
     if let Some(effort) = endpoint.model.effort {
@@ -77,7 +85,10 @@ pub async fn complete(endpoint: &Endpoint, request: &Request) -> Result<Completi
     let (model, mut body) = (&endpoint.model, body(endpoint, request));
     let path = if model.is_from(Vendor::Vertex) {
         body["anthropic_version"] = VERTEX_VERSION.into();
-        format!("publishers/anthropic/models/{}:streamRawPredict", model.name)
+        format!(
+            "publishers/anthropic/models/{}:streamRawPredict",
+            model.name
+        )
     } else {
         body["model"] = model.name.as_str().into();
         "messages".to_owned()
@@ -109,12 +120,18 @@ impl Stream {
         match text(&frame["type"]) {
             "message_start" => self.note_usage(&frame["message"]["usage"]),
             "content_block_start" if frame["content_block"].is_object() => {
-                self.blocks.insert(index, (frame["content_block"].clone(), String::new()));
+                self.blocks
+                    .insert(index, (frame["content_block"].clone(), String::new()));
             }
             "content_block_delta" => {
-                let Some((block, arguments)) = self.blocks.get_mut(&index) else { return };
+                let Some((block, arguments)) = self.blocks.get_mut(&index) else {
+                    return;
+                };
                 arguments.push_str(text(&delta["partial_json"]));
-                for field in ["text", "thinking", "signature"].into_iter().filter(|field| delta[field].is_string()) {
+                for field in ["text", "thinking", "signature"]
+                    .into_iter()
+                    .filter(|field| delta[field].is_string())
+                {
                     append(block, field, text(&delta[field]));
                 }
             }
@@ -128,8 +145,13 @@ impl Stream {
 
     /// The counts are totals so far, and a later frame leaves out those that have not changed.
     fn note_usage(&mut self, usage: &Value) {
-        let counts = usage.as_object().into_iter().flatten().filter(|(_, tokens)| count(tokens) > 0);
-        self.usage.extend(counts.map(|(name, tokens)| (name.clone(), tokens.clone())));
+        let counts = usage
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(_, tokens)| count(tokens) > 0);
+        self.usage
+            .extend(counts.map(|(name, tokens)| (name.clone(), tokens.clone())));
     }
 
     fn finish(self) -> Result<Completion, Failure> {
@@ -141,11 +163,24 @@ impl Stream {
             _ => Ending::Whole,
         };
         let tokens = |name: &str| self.usage.get(name).map_or(0, count);
-        let (cached, cache_written) = (tokens("cache_read_input_tokens"), tokens("cache_creation_input_tokens"));
+        let (cached, cache_written) = (
+            tokens("cache_read_input_tokens"),
+            tokens("cache_creation_input_tokens"),
+        );
         let input = tokens("input_tokens") + cached + cache_written;
-        let usage = Usage { input, cached, cache_written, output: tokens("output_tokens"), ..Usage::default() };
+        let usage = Usage {
+            input,
+            cached,
+            cache_written,
+            output: tokens("output_tokens"),
+            ..Usage::default()
+        };
 
-        let mut completion = Completion { ending, usage, ..Completion::default() };
+        let mut completion = Completion {
+            ending,
+            usage,
+            ..Completion::default()
+        };
         let mut blocks = Vec::new();
         for (mut block, arguments) in self.blocks.into_values() {
             match text(&block["type"]) {
@@ -153,7 +188,11 @@ impl Stream {
                 "text" if text(&block["text"]).trim().is_empty() => continue,
                 "text" => completion.text += text(&block["text"]),
                 "tool_use" => {
-                    let arguments = if arguments.is_empty() { block["input"].to_string() } else { arguments };
+                    let arguments = if arguments.is_empty() {
+                        block["input"].to_string()
+                    } else {
+                        arguments
+                    };
                     let call = Call::parsed(text(&block["id"]), text(&block["name"]), &arguments);
                     block["input"] = call.object();
                     completion.calls.push(call);
@@ -164,7 +203,9 @@ impl Stream {
         }
 
         completion.text += text(&self.stop["stop_details"]["explanation"]);
-        let has_thinking = blocks.iter().any(|block| text(&block["type"]).ends_with("thinking"));
+        let has_thinking = blocks
+            .iter()
+            .any(|block| text(&block["type"]).ends_with("thinking"));
         completion.verbatim = has_thinking.then(|| blocks.into());
         Ok(completion)
     }

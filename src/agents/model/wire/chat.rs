@@ -16,7 +16,8 @@ use std::sync::LazyLock;
 const REASONING_TEXTS: [&str; 2] = ["reasoning_content", "reasoning"];
 
 /// OpenAI's own models that refuse `max_tokens`, under any gateway's prefix.
-static RECENT_GPT: LazyLock<Regex> = LazyLock::new(|| crate::text::pattern(r"(^|/)(gpt-[5-9]|o\d)"));
+static RECENT_GPT: LazyLock<Regex> =
+    LazyLock::new(|| crate::text::pattern(r"(^|/)(gpt-[5-9]|o\d)"));
 
 fn tool_call(call: &Call) -> Value {
     let function = json!({"name": call.name, "arguments": call.object().to_string()});
@@ -40,11 +41,16 @@ fn reply_message(reply: &Reply, model: &Model, has_reasoned: bool) -> Value {
     }
 
     let mut calls: Vec<Value> = reply.calls.iter().map(tool_call).collect();
-    for (call, extra) in calls.iter_mut().zip(items(&kept["extra_content"])).filter(|(_, extra)| !extra.is_null()) {
+    for (call, extra) in calls
+        .iter_mut()
+        .zip(items(&kept["extra_content"]))
+        .filter(|(_, extra)| !extra.is_null())
+    {
         call["extra_content"] = extra.clone();
     }
     if model.is_from(Vendor::Gemini) && calls[0]["extra_content"].is_null() {
-        calls[0]["extra_content"] = json!({"google": {"thought_signature": super::gemini::NO_SIGNATURE}});
+        calls[0]["extra_content"] =
+            json!({"google": {"thought_signature": super::gemini::NO_SIGNATURE}});
     }
     message["tool_calls"] = calls.into();
     message
@@ -52,7 +58,9 @@ fn reply_message(reply: &Reply, model: &Model, has_reasoned: bool) -> Value {
 
 fn messages(request: &Request, model: &Model) -> Vec<Value> {
     let has_reasoned = request.messages.iter().any(|message| match message {
-        Message::Reply(reply) => reply.verbatim().is_some_and(|kept| kept["fields"]["reasoning_content"].is_string()),
+        Message::Reply(reply) => reply
+            .verbatim()
+            .is_some_and(|kept| kept["fields"]["reasoning_content"].is_string()),
         _ => false,
     });
 
@@ -62,8 +70,7 @@ fn messages(request: &Request, model: &Model) -> Vec<Value> {
             Message::User(text) => messages.push(json!({"role": "user", "content": text})),
             Message::Reply(reply) => messages.push(reply_message(reply, model, has_reasoned)),
             Message::Results(results) => {
-                let result =
-                    |(call, text): &(Call, String)| json!({"role": "tool", "tool_call_id": call.id, "content": text});
+                let result = |(call, text): &(Call, String)| json!({"role": "tool", "tool_call_id": call.id, "content": text});
                 messages.extend(results.iter().map(result));
             }
         }
@@ -74,21 +81,30 @@ fn messages(request: &Request, model: &Model) -> Vec<Value> {
 fn body(endpoint: &Endpoint, request: &Request) -> Value {
     let model = &endpoint.model;
     let is_openai = matches!(model.vendor, Some(Vendor::Openai | Vendor::Azure));
-    let mut body = json!({"model": model.name, "stream": true, "messages": messages(request, model)});
+    let mut body =
+        json!({"model": model.name, "stream": true, "messages": messages(request, model)});
 
     match &request.schema {
         Some(schema) => {
-            body["response_format"] = json!({"type": "json_schema", "json_schema": {"name": "call", "schema": schema}});
+            body["response_format"] =
+                json!({"type": "json_schema", "json_schema": {"name": "call", "schema": schema}});
         }
         None => body["tools"] = request.tools.iter().map(Tool::definition).collect(),
     }
     if let Some(limit) = endpoint.output_limit() {
-        let name = if is_openai || RECENT_GPT.is_match(&model.name) { "max_completion_tokens" } else { "max_tokens" };
+        let name = if is_openai || RECENT_GPT.is_match(&model.name) {
+            "max_completion_tokens"
+        } else {
+            "max_tokens"
+        };
         body[name] = limit.into();
     }
     if let Some(effort) = model.effort {
-        let most =
-            if model.is_from(Vendor::Groq) || model.is_from(Vendor::Gemini) { Effort::High } else { Effort::Max };
+        let most = if model.is_from(Vendor::Groq) || model.is_from(Vendor::Gemini) {
+            Effort::High
+        } else {
+            Effort::Max
+        };
         body["reasoning_effort"] = json!(effort.min(most));
     }
 
@@ -106,9 +122,17 @@ fn body(endpoint: &Endpoint, request: &Request) -> Value {
 }
 
 pub async fn complete(endpoint: &Endpoint, request: &Request) -> Result<Completion, Failure> {
-    let mut frames = endpoint.stream(endpoint.address.join("chat/completions"), &body(endpoint, request)).await?;
+    let mut frames = endpoint
+        .stream(
+            endpoint.address.join("chat/completions"),
+            &body(endpoint, request),
+        )
+        .await?;
 
-    let mut stream = Stream { fields: json!({}), ..Stream::default() };
+    let mut stream = Stream {
+        fields: json!({}),
+        ..Stream::default()
+    };
     while let Some(frame) = frames.next().await? {
         stream.take(&frame);
     }
@@ -143,25 +167,42 @@ struct Stream {
 
 impl Stream {
     fn take(&mut self, frame: &Value) {
-        if let Some(usage) = [&frame["usage"], &frame["x_groq"]["usage"]].into_iter().find(|usage| usage.is_object()) {
+        if let Some(usage) = [&frame["usage"], &frame["x_groq"]["usage"]]
+            .into_iter()
+            .find(|usage| usage.is_object())
+        {
             self.usage = read_usage(usage);
         }
         let choice = &frame["choices"][0];
-        if let Some(reason) = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty()) {
+        if let Some(reason) = choice["finish_reason"]
+            .as_str()
+            .filter(|reason| !reason.is_empty())
+        {
             self.finish_reason = reason.to_owned();
         }
 
         // A gateway that cannot stream sends the whole message at once, and Mistral sends text in parts.
         let delta = choice.get("delta").unwrap_or(&choice["message"]);
         self.text += text(&delta["content"]);
-        self.text.extend(items(&delta["content"]).iter().map(|part| text(&part["text"])));
+        self.text.extend(
+            items(&delta["content"])
+                .iter()
+                .map(|part| text(&part["text"])),
+        );
         self.refusal += text(&delta["refusal"]);
-        items(&delta["tool_calls"]).iter().for_each(|piece| self.take_call(piece));
+        items(&delta["tool_calls"])
+            .iter()
+            .for_each(|piece| self.take_call(piece));
 
-        for field in REASONING_TEXTS.into_iter().filter(|field| !text(&delta[field]).is_empty()) {
+        for field in REASONING_TEXTS
+            .into_iter()
+            .filter(|field| !text(&delta[field]).is_empty())
+        {
             append(&mut self.fields, field, text(&delta[field]));
         }
-        items(&delta["reasoning_details"]).iter().for_each(|piece| self.take_detail(piece));
+        items(&delta["reasoning_details"])
+            .iter()
+            .for_each(|piece| self.take_detail(piece));
         if delta["extra_content"].is_object() {
             self.fields["extra_content"] = delta["extra_content"].clone();
         }
@@ -170,9 +211,19 @@ impl Stream {
     /// Some servers give no index, and others give every call the same. So a name starts a new call, unless its id or
     /// its index says that it is only repeated.
     fn take_call(&mut self, piece: &Value) {
-        let (index, id, name) = (piece["index"].as_u64(), text(&piece["id"]), text(&piece["function"]["name"]));
-        let by_id = self.calls.iter().rposition(|call| !id.is_empty() && call.id == id);
-        let by_index = self.calls.iter().rposition(|call| index.is_some() && call.index == index);
+        let (index, id, name) = (
+            piece["index"].as_u64(),
+            text(&piece["id"]),
+            text(&piece["function"]["name"]),
+        );
+        let by_id = self
+            .calls
+            .iter()
+            .rposition(|call| !id.is_empty() && call.id == id);
+        let by_index = self
+            .calls
+            .iter()
+            .rposition(|call| index.is_some() && call.index == index);
         let known = match (name, id) {
             ("", _) if index.is_none() => by_id.or(self.calls.len().checked_sub(1)),
             ("", _) | (_, "") => by_index,
@@ -180,7 +231,11 @@ impl Stream {
         };
 
         let at = known.unwrap_or_else(|| {
-            self.calls.push(PartialCall { index, id: id.to_owned(), ..PartialCall::default() });
+            self.calls.push(PartialCall {
+                index,
+                id: id.to_owned(),
+                ..PartialCall::default()
+            });
             self.calls.len() - 1
         });
         let call = &mut self.calls[at];
@@ -199,21 +254,28 @@ impl Stream {
     /// OpenRouter streams a block of reasoning in pieces, of which the last is signed, and wants it back whole.
     fn take_detail(&mut self, piece: &Value) {
         let goes_on = |last: &&mut Value| {
-            let is_open = last["type"] != "reasoning.encrypted" && text(&last["signature"]).is_empty();
+            let is_open =
+                last["type"] != "reasoning.encrypted" && text(&last["signature"]).is_empty();
             is_open && last["type"] == piece["type"] && last["index"] == piece["index"]
         };
         let Some(last) = self.details.last_mut().filter(goes_on) else {
-            self.details.extend(piece.is_object().then(|| piece.clone()));
+            self.details
+                .extend(piece.is_object().then(|| piece.clone()));
             return;
         };
-        for field in ["text", "summary", "signature"].into_iter().filter(|field| piece[field].is_string()) {
+        for field in ["text", "summary", "signature"]
+            .into_iter()
+            .filter(|field| piece[field].is_string())
+        {
             append(last, field, text(&piece[field]));
         }
     }
 
     fn finish(mut self) -> Result<Completion, Failure> {
         let ending = match self.finish_reason.as_str() {
-            "error" | "insufficient_system_resource" => return Err(Failure::Broken(self.finish_reason)),
+            "error" | "insufficient_system_resource" => {
+                return Err(Failure::Broken(self.finish_reason));
+            }
             "model_length" => return Err(Failure::TooLong),
             "length" => Ending::Cut,
             reason if reason == "content_filter" || !self.refusal.is_empty() => Ending::Refused,
@@ -229,8 +291,13 @@ impl Stream {
 
         Ok(Completion {
             text: self.text + &self.refusal,
-            calls: self.calls.iter().map(|call| Call::parsed(&call.id, &call.name, &call.arguments)).collect(),
-            verbatim: has_reasoning.then(|| json!({"fields": self.fields, "extra_content": extras})),
+            calls: self
+                .calls
+                .iter()
+                .map(|call| Call::parsed(&call.id, &call.name, &call.arguments))
+                .collect(),
+            verbatim: has_reasoning
+                .then(|| json!({"fields": self.fields, "extra_content": extras})),
             ending,
             usage: self.usage,
         })
@@ -238,13 +305,17 @@ impl Stream {
 }
 
 fn read_usage(usage: &Value) -> Usage {
-    let (input, details) = (count(&usage["prompt_tokens"]), &usage["prompt_tokens_details"]);
+    let (input, details) = (
+        count(&usage["prompt_tokens"]),
+        &usage["prompt_tokens_details"],
+    );
     Usage {
         input,
         cached: count(&details["cached_tokens"]).max(count(&usage["prompt_cache_hit_tokens"])),
         cache_written: count(&details["cache_write_tokens"]),
         // Some servers count reasoning only in the total.
-        output: count(&usage["completion_tokens"]).max(count(&usage["total_tokens"]).saturating_sub(input)),
+        output: count(&usage["completion_tokens"])
+            .max(count(&usage["total_tokens"]).saturating_sub(input)),
         cost: usage["cost"].as_f64(),
         ..Usage::default()
     }

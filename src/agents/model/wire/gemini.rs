@@ -12,7 +12,14 @@ use serde_json::{Value, json};
 /// A turn's first call must be signed. Google documents this for a call whose signature one does not have.
 pub const NO_SIGNATURE: &str = "skip_thought_signature_validator";
 
-const REFUSALS: [&str; 6] = ["SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII"];
+const REFUSALS: [&str; 6] = [
+    "SAFETY",
+    "RECITATION",
+    "LANGUAGE",
+    "BLOCKLIST",
+    "PROHIBITED_CONTENT",
+    "SPII",
+];
 
 fn reply_parts(reply: &Reply) -> Vec<Value> {
     if let Some(parts) = reply.verbatim() {
@@ -35,8 +42,16 @@ fn contents(request: &Request) -> Vec<Value> {
             Message::User(text) => ("user", vec![json!({"text": text})]),
             Message::Reply(reply) => ("model", reply_parts(reply)),
             Message::Results(results) => {
-                let asked = contents.last().map_or(&[][..], |reply| items(&reply["parts"]));
-                ("user", results.iter().map(|(call, text)| result_part(call, text, asked)).collect())
+                let asked = contents
+                    .last()
+                    .map_or(&[][..], |reply| items(&reply["parts"]));
+                (
+                    "user",
+                    results
+                        .iter()
+                        .map(|(call, text)| result_part(call, text, asked))
+                        .collect(),
+                )
             }
         };
         contents.push(json!({"role": role, "parts": parts}));
@@ -47,7 +62,10 @@ fn contents(request: &Request) -> Vec<Value> {
 /// A result has an id only if its call had one.
 fn result_part(call: &Call, output: &str, asked: &[Value]) -> Value {
     let mut response = json!({"name": call.name, "response": {"output": output}});
-    if asked.iter().any(|part| part["functionCall"]["id"] == call.id) {
+    if asked
+        .iter()
+        .any(|part| part["functionCall"]["id"] == call.id)
+    {
         response["id"] = call.id.as_str().into();
     }
     json!({"functionResponse": response})
@@ -79,16 +97,24 @@ fn body(endpoint: &Endpoint, request: &Request) -> Value {
 }
 
 pub async fn complete(endpoint: &Endpoint, request: &Request) -> Result<Completion, Failure> {
-    let publisher = if endpoint.model.is_from(Vendor::Vertex) { "publishers/google/" } else { "" };
+    let publisher = if endpoint.model.is_from(Vendor::Vertex) {
+        "publishers/google/"
+    } else {
+        ""
+    };
     let name = endpoint.model.name.trim_start_matches("models/");
-    let mut url = endpoint.address.join(&format!("{publisher}models/{name}:streamGenerateContent"));
+    let mut url = endpoint
+        .address
+        .join(&format!("{publisher}models/{name}:streamGenerateContent"));
     url.query_pairs_mut().append_pair("alt", "sse");
     let mut frames = endpoint.stream(url, &body(endpoint, request)).await?;
 
     let (mut parts, mut reason, mut usage) = (Vec::new(), String::new(), Usage::default());
     while let Some(frame) = frames.next().await? {
         let candidate = &frame["candidates"][0];
-        items(&candidate["content"]["parts"]).iter().for_each(|part| add_part(&mut parts, part));
+        items(&candidate["content"]["parts"])
+            .iter()
+            .for_each(|part| add_part(&mut parts, part));
         if frame["usageMetadata"]["promptTokenCount"].is_u64() {
             usage = read_usage(&frame["usageMetadata"]);
         }
@@ -114,12 +140,19 @@ pub async fn complete(endpoint: &Endpoint, request: &Request) -> Result<Completi
         // Such as a malformed call, which another try may not repeat.
         _ => return Err(Failure::Broken(reason)),
     };
-    Ok(Completion { ending, usage, ..read_parts(parts) })
+    Ok(Completion {
+        ending,
+        usage,
+        ..read_parts(parts)
+    })
 }
 
 /// Joins pieces of plain text. A part with a signature has to stay as it is.
 fn add_part(parts: &mut Vec<Value>, part: &Value) {
-    let is_plain = |part: &Value| part.as_object().is_some_and(|fields| fields.len() == 1 && part["text"].is_string());
+    let is_plain = |part: &Value| {
+        part.as_object()
+            .is_some_and(|fields| fields.len() == 1 && part["text"].is_string())
+    };
     match parts.last_mut() {
         Some(last) if is_plain(last) && is_plain(part) => append(last, "text", text(&part["text"])),
         _ if is_plain(part) && part["text"] == "" => {}
@@ -128,7 +161,10 @@ fn add_part(parts: &mut Vec<Value>, part: &Value) {
 }
 
 fn read_parts(parts: Vec<Value>) -> Completion {
-    let said = parts.iter().filter(|part| part["thought"] != true).map(|part| text(&part["text"]));
+    let said = parts
+        .iter()
+        .filter(|part| part["thought"] != true)
+        .map(|part| text(&part["text"]));
     let call = |call: &Value| Call {
         id: text(&call["id"]).to_owned(),
         name: text(&call["name"]).to_owned(),
@@ -137,7 +173,11 @@ fn read_parts(parts: Vec<Value>) -> Completion {
 
     Completion {
         text: said.collect(),
-        calls: parts.iter().filter_map(|part| part.get("functionCall")).map(call).collect(),
+        calls: parts
+            .iter()
+            .filter_map(|part| part.get("functionCall"))
+            .map(call)
+            .collect(),
         verbatim: Some(parts.into()),
         ..Completion::default()
     }

@@ -40,7 +40,9 @@ fn items(value: &Value) -> &[Value] {
 
 /// Adds a streamed piece to a field of an object.
 fn append(object: &mut Value, field: &str, piece: &str) {
-    let Some(object) = object.as_object_mut() else { return };
+    let Some(object) = object.as_object_mut() else {
+        return;
+    };
     match object.get_mut(field) {
         Some(Value::String(text)) => text.push_str(piece),
         _ => _ = object.insert(field.to_owned(), piece.into()),

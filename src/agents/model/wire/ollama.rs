@@ -26,8 +26,7 @@ fn body(endpoint: &Endpoint, request: &Request) -> Value {
             Message::User(text) => messages.push(json!({"role": "user", "content": text})),
             Message::Reply(reply) => messages.push(reply_message(reply)),
             Message::Results(results) => {
-                let result =
-                    |(call, text): &(Call, String)| json!({"role": "tool", "tool_name": call.name, "content": text});
+                let result = |(call, text): &(Call, String)| json!({"role": "tool", "tool_name": call.name, "content": text});
                 messages.extend(results.iter().map(result));
             }
         }
@@ -49,25 +48,33 @@ fn body(endpoint: &Endpoint, request: &Request) -> Value {
 }
 
 pub async fn complete(endpoint: &Endpoint, request: &Request) -> Result<Completion, Failure> {
-    let mut frames = endpoint.stream(endpoint.address.join("api/chat"), &body(endpoint, request)).await?;
+    let mut frames = endpoint
+        .stream(endpoint.address.join("api/chat"), &body(endpoint, request))
+        .await?;
 
     let (mut completion, mut thinking) = (Completion::default(), String::new());
     while let Some(frame) = frames.next().await? {
         let message = &frame["message"];
         completion.text += text(&message["content"]);
         thinking += text(&message["thinking"]);
-        completion.calls.extend(items(&message["tool_calls"]).iter().map(|call| Call {
-            id: String::new(),
-            name: text(&call["function"]["name"]).to_owned(),
-            arguments: call["function"]["arguments"].clone(),
-        }));
+        completion
+            .calls
+            .extend(items(&message["tool_calls"]).iter().map(|call| Call {
+                id: String::new(),
+                name: text(&call["function"]["name"]).to_owned(),
+                arguments: call["function"]["arguments"].clone(),
+            }));
         if frame["done"] != true {
             continue;
         }
 
         completion.usage.input = count(&frame["prompt_eval_count"]);
         completion.usage.output = count(&frame["eval_count"]);
-        completion.ending = if frame["done_reason"] == "length" { Ending::Cut } else { Ending::Whole };
+        completion.ending = if frame["done_reason"] == "length" {
+            Ending::Cut
+        } else {
+            Ending::Whole
+        };
         completion.verbatim = (!thinking.is_empty()).then(|| thinking.into());
         return Ok(completion);
     }

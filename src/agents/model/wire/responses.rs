@@ -19,7 +19,9 @@ fn reply_items(reply: &Reply) -> Vec<Value> {
     }
     let call = |call: &Call| json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.object().to_string()});
     let said = (!reply.text.trim().is_empty()).then_some(said);
-    said.into_iter().chain(reply.calls.iter().map(call)).collect()
+    said.into_iter()
+        .chain(reply.calls.iter().map(call))
+        .collect()
 }
 
 fn input(message: &Message) -> Vec<Value> {
@@ -36,15 +38,13 @@ fn input(message: &Message) -> Vec<Value> {
 fn body(endpoint: &Endpoint, request: &Request) -> Value {
     let model = &endpoint.model;
     let input: Vec<Value> = request.messages.iter().flat_map(input).collect();
-    let mut body =
-        json!({"model": model.name, "stream": true, "store": false, "instructions": request.system, "input": input});
+    let mut body = json!({"model": model.name, "stream": true, "store": false, "instructions": request.system, "input": input});
 
     // Left unsaid, `strict` is on, and makes every optional argument a required one.
     let tool = |tool: &Tool| json!({"type": "function", "name": tool.name, "description": tool.description, "parameters": tool.schema, "strict": false});
     match &request.schema {
         Some(schema) => {
-            body["text"] =
-                json!({"format": {"type": "json_schema", "name": "call", "schema": schema, "strict": false}});
+            body["text"] = json!({"format": {"type": "json_schema", "name": "call", "schema": schema, "strict": false}});
         }
         None => body["tools"] = request.tools.iter().map(tool).collect(),
     }
@@ -66,7 +66,9 @@ fn body(endpoint: &Endpoint, request: &Request) -> Value {
 }
 
 pub async fn complete(endpoint: &Endpoint, request: &Request) -> Result<Completion, Failure> {
-    let mut frames = endpoint.stream(endpoint.address.join("responses"), &body(endpoint, request)).await?;
+    let mut frames = endpoint
+        .stream(endpoint.address.join("responses"), &body(endpoint, request))
+        .await?;
 
     let mut output = Vec::new();
     while let Some(frame) = frames.next().await? {
@@ -75,7 +77,11 @@ pub async fn complete(endpoint: &Endpoint, request: &Request) -> Result<Completi
             "response.completed" | "response.incomplete" => {
                 // Some servers send the items only one by one, and others only at the end.
                 let whole = items(&frame["response"]["output"]);
-                let output = if whole.len() > output.len() { whole.to_vec() } else { output };
+                let output = if whole.len() > output.len() {
+                    whole.to_vec()
+                } else {
+                    output
+                };
                 return Ok(finish(&frame["response"], output));
             }
             _ => {}
@@ -85,7 +91,10 @@ pub async fn complete(endpoint: &Endpoint, request: &Request) -> Result<Completi
 }
 
 fn finish(response: &Value, mut output: Vec<Value>) -> Completion {
-    let (usage, details) = (&response["usage"], &response["usage"]["input_tokens_details"]);
+    let (usage, details) = (
+        &response["usage"],
+        &response["usage"]["input_tokens_details"],
+    );
     let usage = Usage {
         input: count(&usage["input_tokens"]),
         cached: count(&details["cached_tokens"]),
@@ -100,11 +109,19 @@ fn finish(response: &Value, mut output: Vec<Value>) -> Completion {
         _ => Ending::Whole,
     };
 
-    let mut completion = Completion { ending, usage, ..Completion::default() };
+    let mut completion = Completion {
+        ending,
+        usage,
+        ..Completion::default()
+    };
     for item in &mut output {
         match text(&item["type"]) {
             "function_call" => {
-                let call = Call::parsed(text(&item["call_id"]), text(&item["name"]), text(&item["arguments"]));
+                let call = Call::parsed(
+                    text(&item["call_id"]),
+                    text(&item["name"]),
+                    text(&item["arguments"]),
+                );
                 if !call.arguments.is_object() {
                     item["arguments"] = "{}".into();
                 }
@@ -125,7 +142,9 @@ fn finish(response: &Value, mut output: Vec<Value>) -> Completion {
 
     // Reasoning that comes with nothing but an id would be looked for in the server's store.
     let is_empty_reasoning = |item: &Value| {
-        item["type"] == "reasoning" && item["encrypted_content"].is_null() && items(&item["content"]).is_empty()
+        item["type"] == "reasoning"
+            && item["encrypted_content"].is_null()
+            && items(&item["content"]).is_empty()
     };
     completion.verbatim = (!output.iter().any(is_empty_reasoning)).then(|| output.into());
     completion
