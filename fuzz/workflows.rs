@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use socratic::doc::Doc;
 use socratic::flow::{
-    self, Checkout, Commit, Files, Journal, Live, Project, Record, Snapshot, Work,
+    self, Checkout, Files, Journal, Project, Record, RunState, Snapshot, Transaction, Work,
 };
 use socratic::view::Input;
 use std::rc::Rc;
@@ -58,7 +58,7 @@ fn situations() -> [(&'static str, Value); 7] {
 
 pub fn check(first: &str, second: &str) {
     let files = Texts([first, second].map(|text| Rc::new(Doc::new(text))));
-    let (project, live) = (&Project::default(), &Live::default());
+    let (project, live) = (&Project::default(), &RunState::default());
     for (name, facts) in situations() {
         let workflow = socratic::workflows::ALL
             .iter()
@@ -70,8 +70,10 @@ pub fn check(first: &str, second: &str) {
             .as_object()
             .unwrap()
             .iter()
-            .fold(Commit::default(), |all, (path, fact)| all.fact(path, fact));
-        journal.apply(Record::Commit(known));
+            .fold(Transaction::default(), |all, (path, fact)| {
+                all.fact(path, fact)
+            });
+        journal.apply(Record::Transaction(known));
         let found = flow::evaluate(
             workflow,
             Snapshot {
@@ -88,7 +90,7 @@ pub fn check(first: &str, second: &str) {
             .iter()
             .flat_map(|offer| offer.places.iter().chain(&offer.lens));
         let shown = view
-            .items
+            .diagnostics
             .iter()
             .flat_map(|item| item.entry.iter().chain([&item.place]));
         for place in offered
@@ -113,7 +115,7 @@ pub fn check(first: &str, second: &str) {
         };
         // Offers of one kind differ little, and a long document has hundreds.
         let kinds = view.offers.chunk_by(|a, b| a.kind == b.kind).take(12);
-        let mut commits: Vec<Commit> = kinds
+        let mut commits: Vec<Transaction> = kinds
             .filter_map(|offers| offers[0].take(&input).ok())
             .collect();
         for need in found.needs {

@@ -1,7 +1,7 @@
 //! Parallel work against its longest path, with a model that takes a second a call.
 
 use crate::support::cast::{phased_plan, staged_plan};
-use crate::support::{Editor, Kind, Value, World, json};
+use crate::support::{ActionKind, Editor, Value, World, json};
 use crate::timed;
 use std::time::Duration;
 
@@ -20,8 +20,8 @@ fn seconds(world: &World, request: Value, ends_as: &str) -> f64 {
         editor.begin(request);
         editor.idle();
     });
-    if editor.state().actions(Kind::Confirm).count() > 0 {
-        took = timed(|| drop(editor.take(Kind::Confirm)));
+    if editor.state().actions(ActionKind::Confirm).count() > 0 {
+        took = timed(|| drop(editor.take(ActionKind::Confirm)));
     }
     assert_eq!(editor.state().status, ends_as);
     took.as_secs_f64()

@@ -3,7 +3,7 @@
 use crate::parallel::with_plan;
 use crate::support::assert_has;
 use crate::support::project::{build, plan_task, prepare, script, write};
-use crate::support::{Editor, Kind, NAME, TICKET, World, json};
+use crate::support::{ActionKind, Editor, NAME, TICKET, World, json};
 use crate::{median, timed};
 use std::time::Duration;
 
@@ -19,7 +19,7 @@ fn until_ready(editor: &mut Editor) -> Duration {
                 .any(|(_, params)| params.to_string().contains(words))
         }
     };
-    editor.set_going(Kind::Confirm, "", "");
+    editor.set_going(ActionKind::Confirm, "", "");
     editor.wait(has_said(" worktree"));
     let took = timed(|| editor.wait(has_said("before any change")));
     editor.idle();

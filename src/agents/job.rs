@@ -2,7 +2,7 @@
 
 use crate::config::Caller;
 use crate::doc::patch::Patch;
-use crate::flow::{Commit, Grant, Stop, Usage};
+use crate::flow::{Grant, Stop, Transaction, Usage};
 use crate::git::changes::Buffers;
 use crate::git::merge::Unsaved;
 use crate::sandbox::Profile;
@@ -61,7 +61,7 @@ pub enum Event {
     Activity(String),
     Spent(Usage),
     /// Something that counts before the step ends. The step waits until it is journalled.
-    Commit(Box<Commit>, Sender<Result<(), String>>),
+    Transaction(Box<Transaction>, Sender<Result<(), String>>),
     /// The step has changed these files.
     Touched(Vec<PathBuf>),
     Editors(Sender<Editors>),
@@ -72,10 +72,10 @@ pub struct Job {
     pub path: String,
     pub digest: String,
     pub caller: Arc<Caller>,
-    /// Where the step works: the user's checkout, which is `home`, or the worktree `site`.
+    /// Where the step works: the user's checkout, which is `home`, or the worktree `worktree`.
     pub scope: Scope,
     pub home: Scope,
-    pub site: Option<String>,
+    pub worktree_name: Option<String>,
     pub observed: Mutex<Vec<crate::flow::Probed>>,
     pub store: Store,
     pub folder: RunFolder,
@@ -94,7 +94,7 @@ impl Job {
         Self {
             scope: home.clone(),
             home: home.clone(),
-            site: None,
+            worktree_name: None,
             budget: caller.settings.limits.run_tokens,
             caller,
             store,
@@ -147,14 +147,14 @@ impl Job {
         self.ask(Event::Editors)
     }
 
-    fn commit(&self, commit: Commit) -> Result<()> {
-        self.ask(|done| Event::Commit(Box::new(commit), done))?
+    fn commit(&self, commit: Transaction) -> Result<()> {
+        self.ask(|done| Event::Transaction(Box::new(commit), done))?
             .map_err(anyhow::Error::msg)
     }
 
     /// Adds a fact below a path.
     pub fn observe(&self, path: &str, value: Value) -> Result<()> {
-        self.commit(Commit::default().push(path, value))
+        self.commit(Transaction::default().push(path, value))
     }
 
     /// Holds the step while one of these files has unsaved changes in an editor.
@@ -183,8 +183,15 @@ impl Job {
     }
 
     pub fn worktree(&self) -> Result<Worktree<'_>> {
-        let site = self.site.as_ref().context("This step has no worktree")?;
-        Worktree::at(&self.caller.env, &self.home, self.folder.site(site))
+        let worktree_name = self
+            .worktree_name
+            .as_ref()
+            .context("This step has no worktree")?;
+        Worktree::at(
+            &self.caller.env,
+            &self.home,
+            self.folder.worktree(worktree_name),
+        )
     }
 
     pub fn run_changes(&self, committed: Option<[String; 2]>) -> RunChanges<'_> {
@@ -203,7 +210,7 @@ impl Job {
 
     /// The sandbox profile of a command with these grants. Outside a worktree it sees nothing of the project.
     pub fn profile(&self, grants: &[Grant]) -> Result<Profile> {
-        match self.site {
+        match self.worktree_name {
             Some(_) => self.worktree()?.profile(self.host(), grants),
             None => Ok(Profile::new(&self.caller, &self.home, &self.store, grants)),
         }
@@ -219,7 +226,7 @@ impl Job {
 
     /// The same for the text of files, into which a command may have copied what was granted.
     pub fn hide_in_code(&self, text: &str) -> Result<String> {
-        let secrets = if self.site.is_some() {
+        let secrets = if self.worktree_name.is_some() {
             self.worktree()?.granted_secrets()?
         } else {
             Secrets::default()
@@ -238,9 +245,9 @@ impl Buffers for Job {
             .into_iter()
             .map(|(path, patch)| (self.home.relative(&path), patch))
             .collect();
-        self.commit(Commit {
+        self.commit(Transaction {
             patches,
-            ..Commit::default()
+            ..Transaction::default()
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use super::conversation::Turn;
 use super::dispatcher::Dispatcher;
-use super::model::{Call, Client, Completion, Ending, Native, Reply, Request, Trouble};
+use super::model::{Call, Client, Completion, Ending, Native, Reply, Request, RequestError};
 use super::tools::Tool;
 use super::{Job, arguments};
 use crate::config::models::Model;
@@ -76,17 +76,17 @@ impl Loop<'_> {
         };
         match self.client.complete(&request) {
             Ok((completion, native)) => self.take(completion, native),
-            Err(Trouble::TooLong(_)) if self.halve()? => Ok(()),
-            Err(Trouble::TooLong(said)) => Err(self.too_long(&said)),
-            Err(Trouble::Rejected {
+            Err(RequestError::TooLong(_)) if self.halve()? => Ok(()),
+            Err(RequestError::TooLong(said)) => Err(self.too_long(&said)),
+            Err(RequestError::Rejected {
                 has_reasoning: true,
                 ..
             }) => {
                 self.job.say("The request was refused, so it goes again without the model's earlier reasoning.");
                 Ok(self.dispatcher.conversation.add(Turn::ReasoningDropped)?)
             }
-            Err(Trouble::Rejected { message, .. }) => self.fail_with_less_history(message),
-            Err(Trouble::Stop(stop)) => Err(stop),
+            Err(RequestError::Rejected { message, .. }) => self.fail_with_less_history(message),
+            Err(RequestError::Stop(stop)) => Err(stop),
         }
     }
 

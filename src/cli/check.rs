@@ -4,10 +4,10 @@ use super::arguments::Format;
 use super::terminal;
 use crate::config::{Folders, project};
 use crate::engine::{Engine, discover};
-use crate::lsp::describe_items;
-use crate::lsp::protocol::ItemInfo;
+use crate::lsp::describe_diagnostics;
+use crate::lsp::protocol::DiagnosticInfo;
 use crate::store::{Scope, Store, canonical};
-use crate::view::{Code, Severity};
+use crate::view::{DiagnosticCode, Severity};
 use crate::workflows;
 use anyhow::{Result, ensure};
 use std::collections::BTreeSet;
@@ -49,10 +49,10 @@ pub fn check(folders: &Folders, paths: &[PathBuf], format: Format) -> Result<boo
     runs.into_iter()
         .for_each(|key| engine.compare_now(key, &env));
     engine.evaluate_only();
-    let mut found: Vec<(PathBuf, ItemInfo)> = engine
+    let mut found: Vec<(PathBuf, DiagnosticInfo)> = engine
         .runs()
         .flat_map(|(_, run)| {
-            describe_items(&engine, run)
+            describe_diagnostics(&engine, run)
                 .into_iter()
                 .map(|item| (run.path(&item.file), item))
         })
@@ -60,8 +60,8 @@ pub fn check(folders: &Folders, paths: &[PathBuf], format: Format) -> Result<boo
     for root in &roots {
         let fault = project::load(&Scope::of(root)).fault;
         found.retain(|(_, item)| Some(&item.message) != fault.as_ref());
-        let item = |message| ItemInfo {
-            code: Code::Format,
+        let item = |message| DiagnosticInfo {
+            code: DiagnosticCode::Format,
             severity: Severity::Error,
             message,
             file: String::new(),
@@ -76,10 +76,10 @@ pub fn check(folders: &Folders, paths: &[PathBuf], format: Format) -> Result<boo
         top: here,
         hidden: Vec::new(),
     };
-    let mut items: Vec<ItemInfo> = found
+    let mut items: Vec<DiagnosticInfo> = found
         .into_iter()
         .filter(|(path, _)| wanted.iter().any(|wanted| path.starts_with(wanted)))
-        .map(|(path, item)| ItemInfo {
+        .map(|(path, item)| DiagnosticInfo {
             file: from_here.relative(&path),
             ..item
         })
@@ -88,7 +88,7 @@ pub fn check(folders: &Folders, paths: &[PathBuf], format: Format) -> Result<boo
     if format == Format::Json {
         terminal::raw(&format!("{:#}\n", serde_json::json!(items)));
     }
-    for ItemInfo {
+    for DiagnosticInfo {
         file,
         line,
         column,

@@ -1,22 +1,22 @@
 //! The commands that take a decision. Each picks one of the daemon's offers, as a code action would.
 
 use super::arguments::Target;
-use super::converse::{self, carry_on};
-use super::link::Link;
+use super::daemon_client::DaemonClient;
+use super::interaction::{self, carry_on};
 use super::{present, terminal};
 use crate::lsp::protocol::{Action, RunInfo};
-use crate::view::{Code, Flags, Kind};
+use crate::view::{ActionKind, DiagnosticCode, Flags};
 use anyhow::{Result, anyhow, bail, ensure};
 
 pub struct Choice {
-    kind: Kind,
+    kind: ActionKind,
     subject: Option<String>,
     text: Option<String>,
     flags: Option<Flags>,
 }
 
 impl Choice {
-    pub fn of(kind: Kind) -> Self {
+    pub fn of(kind: ActionKind) -> Self {
         Self {
             kind,
             subject: None,
@@ -95,61 +95,61 @@ fn not_now(run: &RunInfo) -> anyhow::Error {
     )
 }
 
-fn take(link: &mut Link, target: &Target, run: RunInfo, action: &Action) -> Result<bool> {
-    link.act(action)?;
-    carry_on(link, &action.root, &action.run, target.detach, Some(run))
+fn take(daemon: &mut DaemonClient, target: &Target, run: RunInfo, action: &Action) -> Result<bool> {
+    daemon.act(action)?;
+    carry_on(daemon, &action.root, &action.run, target.detach, Some(run))
 }
 
-pub fn decide(link: &mut Link, target: &Target, choice: Choice) -> Result<bool> {
-    let run = link.run(&target.name)?;
+pub fn decide(daemon: &mut DaemonClient, target: &Target, choice: Choice) -> Result<bool> {
+    let run = daemon.run(&target.name)?;
     let action = choice.pick(&run)?;
-    take(link, target, run, &action)
+    take(daemon, target, run, &action)
 }
 
 /// For a decision that sets nothing going.
-pub fn briefly(link: &mut Link, name: &str, choice: Choice) -> Result<bool> {
-    let action = choice.pick(&link.run(name)?)?;
-    if link.act(&action)?.notice.is_none() {
+pub fn briefly(daemon: &mut DaemonClient, name: &str, choice: Choice) -> Result<bool> {
+    let action = choice.pick(&daemon.run(name)?)?;
+    if daemon.act(&action)?.notice.is_none() {
         terminal::say(&format!("Recorded. {}", action.title));
     }
     Ok(true)
 }
 
 /// For a decision after which the user does not want to be asked for the next.
-pub fn and_wait(link: &mut Link, name: &str, choice: Choice) -> Result<bool> {
-    let action = choice.pick(&link.run(name)?)?;
-    link.act(&action)?;
-    let run = link.follow(&action.root, name)?;
+pub fn and_wait(daemon: &mut DaemonClient, name: &str, choice: Choice) -> Result<bool> {
+    let action = choice.pick(&daemon.run(name)?)?;
+    daemon.act(&action)?;
+    let run = daemon.follow(&action.root, name)?;
     present::whole(&run, "");
 
     // A request that is still there, or that met an overlap, has not been carried out.
     let is_pending = run
-        .actions(Kind::Keep)
+        .actions(ActionKind::Keep)
         .any(|keep| ["undo", "take-back", "apply"].contains(&keep.subject.as_str()));
     Ok(match action.kind {
-        Kind::Merge => {
+        ActionKind::Merge => {
             !is_pending
                 && run
-                    .actions(Kind::Merge)
+                    .actions(ActionKind::Merge)
                     .all(|apply| apply.subject.is_empty())
         }
-        Kind::Undo => !is_pending,
+        ActionKind::Undo => !is_pending,
         _ => !present::has_failed(&run),
     })
 }
 
 pub fn answer(
-    link: &mut Link,
+    daemon: &mut DaemonClient,
     target: &Target,
-    kind: Kind,
+    kind: ActionKind,
     question: Option<usize>,
     text: Option<String>,
 ) -> Result<bool> {
-    let run = link.run(&target.name)?;
+    let run = daemon.run(&target.name)?;
     let open: Vec<usize> = run
         .pending
         .iter()
-        .filter(|item| item.code == Code::Question)
+        .filter(|item| item.code == DiagnosticCode::Question)
         .filter_map(|item| item.number)
         .collect();
     let Some(number) = question.or(open.first().copied()) else {
@@ -159,33 +159,33 @@ pub fn answer(
         text.as_ref().is_none_or(|text| !text.trim().is_empty()),
         "The answer is empty."
     );
-    let choice = if kind == Kind::AcceptAll {
+    let choice = if kind == ActionKind::AcceptAll {
         Choice::of(kind)
     } else {
         Choice::of(kind).subject(number).text(text)
     };
     let action = choice.pick(&run).map_err(|error| {
-        if kind != Kind::Answer && open.contains(&number) {
+        if kind != ActionKind::Answer && open.contains(&number) {
             anyhow!("Question {number} has no recommendation. Answer it in words.")
         } else {
             error
         }
     })?;
-    take(link, target, run, &action)
+    take(daemon, target, run, &action)
 }
 
-pub fn resume(link: &mut Link, target: &Target, budget: Option<u64>) -> Result<bool> {
-    let run = link.run(&target.name)?;
+pub fn resume(daemon: &mut DaemonClient, target: &Target, budget: Option<u64>) -> Result<bool> {
+    let run = daemon.run(&target.name)?;
     let everything = run
-        .actions(Kind::Resume)
+        .actions(ActionKind::Resume)
         .find(|action| action.subject.is_empty());
     let action = everything
-        .or(run.actions(Kind::Retry).next())
-        .or(run.actions(Kind::Resume).next())
+        .or(run.actions(ActionKind::Retry).next())
+        .or(run.actions(ActionKind::Resume).next())
         .cloned();
     match action {
         Some(action) => take(
-            link,
+            daemon,
             target,
             run,
             &Action {
@@ -200,7 +200,7 @@ pub fn resume(link: &mut Link, target: &Target, budget: Option<u64>) -> Result<b
             bail!("A budget can be set only while the run is paused or has failed.")
         }
         None => carry_on(
-            link,
+            daemon,
             &run.root,
             &run.name,
             target.detach && run.running,
@@ -210,18 +210,28 @@ pub fn resume(link: &mut Link, target: &Target, budget: Option<u64>) -> Result<b
 }
 
 /// Shows what an approval covers, and asks unless `yes`.
-pub fn is_agreed(link: &mut Link, run: &RunInfo, action: &Action, yes: bool) -> Result<bool> {
+pub fn is_agreed(
+    daemon: &mut DaemonClient,
+    run: &RunInfo,
+    action: &Action,
+    yes: bool,
+) -> Result<bool> {
     // The brief and the approval carry one digest, so what is approved is what was printed.
     if let Some(brief) = run
-        .actions(Kind::Brief)
+        .actions(ActionKind::Brief)
         .next()
-        .filter(|_| action.kind == Kind::Confirm)
+        .filter(|_| action.kind == ActionKind::Confirm)
     {
-        present::document(link.act(brief)?.text.unwrap_or_default().trim_end());
+        present::document(daemon.act(brief)?.text.unwrap_or_default().trim_end());
     }
     run.pending
         .iter()
-        .filter(|item| !matches!(item.code, Code::Finding | Code::Unverified))
+        .filter(|item| {
+            !matches!(
+                item.code,
+                DiagnosticCode::Finding | DiagnosticCode::Unverified
+            )
+        })
         .for_each(present::item);
     if !yes && !terminal::is_interactive() {
         bail!(
@@ -234,25 +244,25 @@ pub fn is_agreed(link: &mut Link, run: &RunInfo, action: &Action, yes: bool) -> 
 
 /// `way` names an offer that is not the usual one, by its kind and its position among those.
 pub fn confirm(
-    link: &mut Link,
+    daemon: &mut DaemonClient,
     target: &Target,
     yes: bool,
-    way: Option<(Kind, usize)>,
+    way: Option<(ActionKind, usize)>,
     flags: Flags,
 ) -> Result<bool> {
-    let run = link.run(&target.name)?;
+    let run = daemon.run(&target.name)?;
     let action = match way {
         Some((kind, position)) => run.actions(kind).nth(position),
-        None => [Kind::Proceed, Kind::Allow, Kind::Confirm]
+        None => [ActionKind::Proceed, ActionKind::Allow, ActionKind::Confirm]
             .into_iter()
             .find_map(|kind| run.actions(kind).next()),
     };
     let action = action.cloned().ok_or_else(|| not_now(&run))?;
-    if !is_agreed(link, &run, &action, yes)? {
+    if !is_agreed(daemon, &run, &action, yes)? {
         return Ok(false);
     }
     take(
-        link,
+        daemon,
         target,
         run,
         &Action {
@@ -263,22 +273,22 @@ pub fn confirm(
 }
 
 pub fn close(
-    link: &mut Link,
+    daemon: &mut DaemonClient,
     name: &str,
     critic: bool,
     message: Option<String>,
     flags: Flags,
 ) -> Result<bool> {
-    let mut run = link.run(name)?;
-    Choice::of(Kind::Close).pick(&run)?;
+    let mut run = daemon.run(name)?;
+    Choice::of(ActionKind::Close).pick(&run)?;
     if run.workflow != "socratic" {
         return decide(
-            link,
+            daemon,
             &Target {
                 name: name.to_owned(),
                 detach: false,
             },
-            Choice::of(Kind::Close),
+            Choice::of(ActionKind::Close),
         );
     }
     if critic
@@ -286,14 +296,14 @@ pub fn close(
             && run.latest.is_empty()
             && terminal::agree("Have the critic hold the diff against the plan first?")?)
     {
-        link.act(
-            &Choice::of(Kind::Critic)
+        daemon.act(
+            &Choice::of(ActionKind::Critic)
                 .flags(flags.clone())
                 .pick(&run)
-                .or_else(|_| Choice::of(Kind::Retry).pick(&run))?,
+                .or_else(|_| Choice::of(ActionKind::Retry).pick(&run))?,
         )?;
-        let reviewed = link.follow(&run.root, name)?;
-        present::document(&converse::news(&reviewed, Some(&run)));
+        let reviewed = daemon.follow(&run.root, name)?;
+        present::document(&interaction::news(&reviewed, Some(&run)));
         if reviewed.latest == run.latest {
             present::whole(&reviewed, "");
             return Ok(false);
@@ -304,23 +314,23 @@ pub fn close(
             return Ok(true);
         }
     }
-    link.act(
-        &Choice::of(Kind::Close)
+    daemon.act(
+        &Choice::of(ActionKind::Close)
             .text(message)
             .flags(flags)
             .pick(&run)?,
     )?;
-    let mut closed = link.follow(&run.root, name)?;
+    let mut closed = daemon.follow(&run.root, name)?;
     let question = closed
-        .actions(Kind::Proceed)
+        .actions(ActionKind::Proceed)
         .next()
         .cloned()
         .filter(|_| terminal::is_interactive());
     if let Some(proceed) = &question
-        && is_agreed(link, &closed, proceed, false)?
+        && is_agreed(daemon, &closed, proceed, false)?
     {
-        link.act(proceed)?;
-        closed = link.follow(&run.root, name)?;
+        daemon.act(proceed)?;
+        closed = daemon.follow(&run.root, name)?;
     }
     if closed.finished {
         present::document(&closed.reading)

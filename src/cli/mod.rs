@@ -2,28 +2,28 @@
 
 pub mod arguments;
 mod check;
-mod converse;
+mod daemon_client;
 mod decide;
 mod doctor;
-mod link;
-mod look;
+mod interaction;
 mod manual;
 mod present;
 mod service;
 mod setup;
 mod start;
+mod status;
 mod terminal;
 mod tour;
 mod workflows;
 
 use crate::config::Folders;
-use crate::view::{Flags, Kind};
+use crate::view::{ActionKind, Flags};
 use crate::workflows::dialectic::Mode;
 use anyhow::Result;
 use arguments::{Arguments, Command, Response, Target};
 use clap::{CommandFactory, Parser};
+use daemon_client::DaemonClient;
 use decide::Choice;
-use link::Link;
 use std::process::ExitCode;
 
 pub fn main() -> ExitCode {
@@ -39,37 +39,39 @@ pub fn main() -> ExitCode {
 
 /// Returns whether all is well.
 fn run(command: Command) -> Result<bool> {
-    let link = || Link::open(&Folders::current()?, &std::env::current_dir()?);
+    let daemon = || DaemonClient::open(&Folders::current()?, &std::env::current_dir()?);
     let here = |name: String| Target {
         name,
         detach: false,
     };
-    let decide = |target: Target, choice: Choice| decide::decide(&mut link()?, &target, choice);
+    let decide = |target: Target, choice: Choice| decide::decide(&mut daemon()?, &target, choice);
     match command {
         Command::Start {
             issue: Some(issue),
             yes,
             naming,
             ..
-        } => start::from_issue(&mut link()?, &issue, yes, naming),
+        } => start::from_issue(&mut daemon()?, &issue, yes, naming),
         Command::Review {
             documents,
             diff,
             naming,
-        } => workflows::review(&mut link()?, &documents, diff, naming),
+        } => workflows::review(&mut daemon()?, &documents, diff, naming),
         Command::Design { topic, out, naming } => {
-            workflows::design(&mut link()?, &topic, out, naming)
+            workflows::design(&mut daemon()?, &topic, out, naming)
         }
-        Command::Dialectic(flags) => workflows::dialectic(&mut link()?, flags, Mode::Review, false),
-        Command::RedTeam(flags) => workflows::dialectic(&mut link()?, flags, Mode::Review, true),
+        Command::Dialectic(flags) => {
+            workflows::dialectic(&mut daemon()?, flags, Mode::Review, false)
+        }
+        Command::RedTeam(flags) => workflows::dialectic(&mut daemon()?, flags, Mode::Review, true),
         Command::Brainstorm(flags) => {
-            workflows::dialectic(&mut link()?, flags, Mode::Ideate, false)
+            workflows::dialectic(&mut daemon()?, flags, Mode::Ideate, false)
         }
         Command::Tradeoff(flags) => {
-            workflows::dialectic(&mut link()?, flags, Mode::Tradeoff, false)
+            workflows::dialectic(&mut daemon()?, flags, Mode::Tradeoff, false)
         }
         Command::Premortem(flags) => {
-            workflows::dialectic(&mut link()?, flags, Mode::Premortem, false)
+            workflows::dialectic(&mut daemon()?, flags, Mode::Premortem, false)
         }
         Command::Run {
             plan,
@@ -77,10 +79,10 @@ fn run(command: Command) -> Result<bool> {
             json,
             ..
         } => workflows::dry_run(plan, json),
-        Command::Run { plan, naming, .. } => workflows::run(&mut link()?, &plan, naming),
-        Command::Interview { idea, naming } => workflows::interview(&mut link()?, idea, naming),
-        Command::Planning { spec, naming } => workflows::planning(&mut link()?, &spec, naming),
-        Command::Building(flags) => workflows::building(&mut link()?, flags),
+        Command::Run { plan, naming, .. } => workflows::run(&mut daemon()?, &plan, naming),
+        Command::Interview { idea, naming } => workflows::interview(&mut daemon()?, idea, naming),
+        Command::Planning { spec, naming } => workflows::planning(&mut daemon()?, &spec, naming),
+        Command::Building(flags) => workflows::building(&mut daemon()?, flags),
         Command::Resume {
             target,
             task: Some(task),
@@ -88,7 +90,7 @@ fn run(command: Command) -> Result<bool> {
             ..
         } => decide(
             target,
-            Choice::of(Kind::Retry).subject(task).flags(Flags {
+            Choice::of(ActionKind::Retry).subject(task).flags(Flags {
                 budget,
                 ..Flags::default()
             }),
@@ -96,20 +98,24 @@ fn run(command: Command) -> Result<bool> {
         Command::Cancel {
             name,
             task: Some(task),
-        } => decide::briefly(&mut link()?, &name, Choice::of(Kind::Cancel).subject(task)),
+        } => decide::briefly(
+            &mut daemon()?,
+            &name,
+            Choice::of(ActionKind::Cancel).subject(task),
+        ),
         Command::Confirm {
             target,
             edit: Some(number),
             ..
-        } => decide(target, Choice::of(Kind::Apply).subject(number)),
+        } => decide(target, Choice::of(ActionKind::Apply).subject(number)),
         Command::Start {
             ticket,
             file,
             yes,
             naming,
             ..
-        } => start::session(&mut link()?, &terminal::input(ticket, file)?, yes, naming),
-        Command::Resume { target, budget, .. } => decide::resume(&mut link()?, &target, budget),
+        } => start::session(&mut daemon()?, &terminal::input(ticket, file)?, yes, naming),
+        Command::Resume { target, budget, .. } => decide::resume(&mut daemon()?, &target, budget),
         Command::Answer {
             target,
             text,
@@ -118,14 +124,14 @@ fn run(command: Command) -> Result<bool> {
             all,
         } => {
             let kind = if all {
-                Kind::AcceptAll
+                ActionKind::AcceptAll
             } else if accept {
-                Kind::Accept
+                ActionKind::Accept
             } else {
-                Kind::Answer
+                ActionKind::Answer
             };
             decide::answer(
-                &mut link()?,
+                &mut daemon()?,
                 &target,
                 kind,
                 question,
@@ -137,11 +143,16 @@ fn run(command: Command) -> Result<bool> {
             target,
             option,
             note,
-        } => decide(target, Choice::of(Kind::Approve).subject(option).text(note)),
-        Command::Revise { target, text } => decide(target, Choice::of(Kind::Revise).text(text)),
+        } => decide(
+            target,
+            Choice::of(ActionKind::Approve).subject(option).text(note),
+        ),
+        Command::Revise { target, text } => {
+            decide(target, Choice::of(ActionKind::Revise).text(text))
+        }
         Command::Critic { target, base } => decide(
             target,
-            Choice::of(Kind::Critic).flags(Flags {
+            Choice::of(ActionKind::Critic).flags(Flags {
                 base,
                 ..Flags::default()
             }),
@@ -153,12 +164,12 @@ fn run(command: Command) -> Result<bool> {
             text,
         } => {
             let kind = match response {
-                Response::Accept => Kind::AcceptFinding,
-                Response::Dismiss => Kind::DismissFinding,
-                Response::Rebut => Kind::RebutFinding,
+                Response::Accept => ActionKind::AcceptFinding,
+                Response::Dismiss => ActionKind::DismissFinding,
+                Response::Rebut => ActionKind::RebutFinding,
             };
             decide::briefly(
-                &mut link()?,
+                &mut daemon()?,
                 &name,
                 Choice::of(kind).subject(number).text(text),
             )
@@ -167,7 +178,7 @@ fn run(command: Command) -> Result<bool> {
             target,
             refuse: true,
             ..
-        } => decide(target, Choice::of(Kind::Deny)),
+        } => decide(target, Choice::of(ActionKind::Deny)),
         Command::Confirm {
             target,
             yes,
@@ -178,15 +189,15 @@ fn run(command: Command) -> Result<bool> {
             ..
         } => {
             let ways = [
-                (allow, (Kind::Allow, 0)),
-                (prefix, (Kind::Allow, 1)),
-                (worktree, (Kind::Confirm, 1)),
+                (allow, (ActionKind::Allow, 0)),
+                (prefix, (ActionKind::Allow, 1)),
+                (worktree, (ActionKind::Confirm, 1)),
             ];
             let way = ways
                 .into_iter()
                 .find_map(|(is_chosen, way)| is_chosen.then_some(way));
             decide::confirm(
-                &mut link()?,
+                &mut daemon()?,
                 &target,
                 yes,
                 way,
@@ -197,14 +208,16 @@ fn run(command: Command) -> Result<bool> {
             )
         }
         Command::Say { name, text, task } => decide::briefly(
-            &mut link()?,
+            &mut daemon()?,
             &name,
-            Choice::of(Kind::Say)
+            Choice::of(ActionKind::Say)
                 .subject(task.unwrap_or_default())
                 .text(Some(text)),
         ),
-        Command::Redo { target, phase } => decide(target, Choice::of(Kind::Redo).subject(phase)),
-        Command::Keep { name } => decide(here(name), Choice::of(Kind::Keep)),
+        Command::Redo { target, phase } => {
+            decide(target, Choice::of(ActionKind::Redo).subject(phase))
+        }
+        Command::Keep { name } => decide(here(name), Choice::of(ActionKind::Keep)),
         Command::Close {
             name,
             critic,
@@ -213,7 +226,7 @@ fn run(command: Command) -> Result<bool> {
             message,
             include_edits,
         } => decide::close(
-            &mut link()?,
+            &mut daemon()?,
             &name,
             critic,
             message,
@@ -225,21 +238,27 @@ fn run(command: Command) -> Result<bool> {
             },
         ),
         Command::Abandon { name } => {
-            decide::and_wait(&mut link()?, &name, Choice::of(Kind::Abandon))
+            decide::and_wait(&mut daemon()?, &name, Choice::of(ActionKind::Abandon))
         }
-        Command::Cancel { name, .. } => {
-            decide::and_wait(&mut link()?, &name, Choice::of(Kind::Cancel).subject(""))
-        }
+        Command::Cancel { name, .. } => decide::and_wait(
+            &mut daemon()?,
+            &name,
+            Choice::of(ActionKind::Cancel).subject(""),
+        ),
         Command::Verify { target, untested } => decide(
             target,
-            Choice::of(Kind::Verify).subject(if untested { "untested" } else { "" }),
+            Choice::of(ActionKind::Verify).subject(if untested { "untested" } else { "" }),
         ),
-        Command::Apply { name } => decide::and_wait(&mut link()?, &name, Choice::of(Kind::Merge)),
-        Command::Undo { name } => decide::and_wait(&mut link()?, &name, Choice::of(Kind::Undo)),
-        Command::Status { name, json } => look::status(&mut link()?, name.as_deref(), json),
-        Command::Questions { name } => look::questions(&mut link()?, &name),
-        Command::Log { name, follow } => look::log(&mut link()?, &name, follow),
-        Command::Diff { name } => look::diff(&mut link()?, &name),
+        Command::Apply { name } => {
+            decide::and_wait(&mut daemon()?, &name, Choice::of(ActionKind::Merge))
+        }
+        Command::Undo { name } => {
+            decide::and_wait(&mut daemon()?, &name, Choice::of(ActionKind::Undo))
+        }
+        Command::Status { name, json } => status::status(&mut daemon()?, name.as_deref(), json),
+        Command::Questions { name } => status::questions(&mut daemon()?, &name),
+        Command::Log { name, follow } => status::log(&mut daemon()?, &name, follow),
+        Command::Diff { name } => status::diff(&mut daemon()?, &name),
         Command::Check { paths, format } => check::check(&Folders::current()?, &paths, format),
         Command::Lsp { .. } => crate::daemon::relay::run(Folders::current()?).map(|()| true),
         Command::Daemon(command) => service::run(&Folders::current()?, command),

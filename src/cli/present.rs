@@ -1,8 +1,8 @@
 //! A run as text: what there is to read, what is pending, and the commands that answer it.
 
 use super::terminal;
-use crate::lsp::protocol::{Action, ItemInfo, RunInfo};
-use crate::view::{Code, Kind, Severity};
+use crate::lsp::protocol::{Action, DiagnosticInfo, RunInfo};
+use crate::view::{ActionKind, DiagnosticCode, Severity};
 use console::style;
 
 pub fn has_failed(run: &RunInfo) -> bool {
@@ -11,7 +11,7 @@ pub fn has_failed(run: &RunInfo) -> bool {
         .any(|item| item.severity == Severity::Error)
 }
 
-pub fn item(item: &ItemInfo) {
+pub fn item(item: &DiagnosticInfo) {
     let label = format!(
         "{}{}",
         item.code.name(),
@@ -60,25 +60,25 @@ pub fn document(text: &str) {
 /// The command that takes an action.
 fn command(action: &Action) -> Option<String> {
     let (verb, rest) = match action.kind {
-        Kind::Answer => ("answer", "TEXT"),
-        Kind::Accept => ("answer", "--accept"),
-        Kind::Approve => ("approve", "N"),
-        Kind::Critic => ("critic", ""),
-        Kind::Revise => ("revise", "TEXT"),
-        Kind::DismissFinding => ("finding", "N accept|dismiss|rebut TEXT"),
-        Kind::Allow if action.subject.starts_with("file ") => ("confirm", "--allow --yes"),
-        Kind::Confirm | Kind::Proceed | Kind::Allow => ("confirm", "--yes"),
-        Kind::Deny => ("confirm", "--refuse"),
-        Kind::Close if action.subject == "commit" => ("close", "--commit"),
-        Kind::Verify if action.subject.is_empty() => ("verify", ""),
-        Kind::Verify => ("verify", "--untested"),
-        Kind::Close => ("close", ""),
-        Kind::Resume | Kind::Retry => ("resume", ""),
-        Kind::Keep => ("keep", ""),
-        Kind::Cancel => ("cancel", ""),
-        Kind::Diff => ("diff", ""),
-        Kind::Merge => ("apply", ""),
-        Kind::Undo => ("undo", ""),
+        ActionKind::Answer => ("answer", "TEXT"),
+        ActionKind::Accept => ("answer", "--accept"),
+        ActionKind::Approve => ("approve", "N"),
+        ActionKind::Critic => ("critic", ""),
+        ActionKind::Revise => ("revise", "TEXT"),
+        ActionKind::DismissFinding => ("finding", "N accept|dismiss|rebut TEXT"),
+        ActionKind::Allow if action.subject.starts_with("file ") => ("confirm", "--allow --yes"),
+        ActionKind::Confirm | ActionKind::Proceed | ActionKind::Allow => ("confirm", "--yes"),
+        ActionKind::Deny => ("confirm", "--refuse"),
+        ActionKind::Close if action.subject == "commit" => ("close", "--commit"),
+        ActionKind::Verify if action.subject.is_empty() => ("verify", ""),
+        ActionKind::Verify => ("verify", "--untested"),
+        ActionKind::Close => ("close", ""),
+        ActionKind::Resume | ActionKind::Retry => ("resume", ""),
+        ActionKind::Keep => ("keep", ""),
+        ActionKind::Cancel => ("cancel", ""),
+        ActionKind::Diff => ("diff", ""),
+        ActionKind::Merge => ("apply", ""),
+        ActionKind::Undo => ("undo", ""),
         _ => return None,
     };
     Some(
@@ -100,8 +100,11 @@ pub fn next_commands(run: &RunInfo) {
             commands.push(command);
         }
     }
-    if run.pending.iter().any(|item| item.code == Code::Stale)
-        && run.actions(Kind::Redo).next().is_some()
+    if run
+        .pending
+        .iter()
+        .any(|item| item.code == DiagnosticCode::Stale)
+        && run.actions(ActionKind::Redo).next().is_some()
     {
         commands.push(format!(
             "socratic redo {} PHASE",

@@ -1,8 +1,8 @@
 //! The commands that start a run.
 
 use super::arguments::Naming;
-use super::converse::carry_on;
-use super::link::Link;
+use super::daemon_client::DaemonClient;
+use super::interaction::carry_on;
 use super::terminal;
 use crate::config::{Caller, Env};
 use crate::doc::Doc;
@@ -16,15 +16,15 @@ use serde_json::{Value, json};
 
 /// Starts a run of any workflow in the link's root.
 pub fn begin(
-    link: &mut Link,
+    daemon: &mut DaemonClient,
     workflow: &str,
     subject: &str,
     name: Option<String>,
     more: Value,
 ) -> Result<Done> {
-    super::setup::offer_agent(&link.folders)?;
-    let uri = lsp_types::Url::from_file_path(&link.scope.root).ok();
-    link.command(
+    super::setup::offer_agent(&daemon.folders)?;
+    let uri = lsp_types::Url::from_file_path(&daemon.scope.root).ok();
+    daemon.command(
         protocol::START,
         Start {
             workflow: Some(workflow.to_owned()),
@@ -36,29 +36,39 @@ pub fn begin(
     )
 }
 
-pub fn from_issue(link: &mut Link, named: &IssueRef, yes: bool, naming: Naming) -> Result<bool> {
+pub fn from_issue(
+    daemon: &mut DaemonClient,
+    named: &IssueRef,
+    yes: bool,
+    naming: Naming,
+) -> Result<bool> {
     let (caller, cancel) = (
-        Caller::load(Env::current(), &link.folders.settings)?,
+        Caller::load(Env::current(), &daemon.folders.settings)?,
         Default::default(),
     );
-    let issue = Github::require(&caller, &link.scope, &cancel, &terminal::warn)?.issue(named)?;
+    let issue = Github::require(&caller, &daemon.scope, &cancel, &terminal::warn)?.issue(named)?;
     // What a reader of the issue does not see, no model should.
     let body = Doc::new(&issue.body).prose(0..issue.body.len());
     session(
-        link,
+        daemon,
         &format!("{}\n\n{body}\n\nFrom issue {}.", issue.title, issue.label),
         yes,
         naming,
     )
 }
 
-pub fn session(link: &mut Link, ticket: &str, yes: bool, mut naming: Naming) -> Result<bool> {
+pub fn session(
+    daemon: &mut DaemonClient,
+    ticket: &str,
+    yes: bool,
+    mut naming: Naming,
+) -> Result<bool> {
     naming
         .name
         .iter()
         .try_for_each(|name| workflows::check_name(name))
         .map_err(anyhow::Error::msg)?;
-    let warnings = preflight::warnings(&Env::current(), &link.scope)?;
+    let warnings = preflight::warnings(&Env::current(), &daemon.scope)?;
     warnings.iter().for_each(|warning| terminal::warn(warning));
     match () {
         () if warnings.is_empty() => {
@@ -78,11 +88,11 @@ pub fn session(link: &mut Link, ticket: &str, yes: bool, mut naming: Naming) -> 
         ))?);
     }
     let done = begin(
-        link,
+        daemon,
         "socratic",
         ticket,
         naming.name,
         json!({"acknowledged": true}),
     )?;
-    carry_on(link, &done.root, &done.run, naming.detach, None)
+    carry_on(daemon, &done.root, &done.run, naming.detach, None)
 }

@@ -1,8 +1,8 @@
 //! The commands that start the other four workflows.
 
 use super::arguments::{Building, Dialectic, Naming};
-use super::converse::carry_on;
-use super::link::Link;
+use super::daemon_client::DaemonClient;
+use super::interaction::carry_on;
 use super::{start, terminal};
 use crate::flow::IssueRef;
 use crate::store::Scope;
@@ -13,14 +13,14 @@ use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
 
 fn launch(
-    link: &mut Link,
+    daemon: &mut DaemonClient,
     workflow: &str,
     subject: &str,
     naming: Naming,
     more: Value,
 ) -> Result<bool> {
-    let done = start::begin(link, workflow, subject, naming.name, more)?;
-    carry_on(link, &done.root, &done.run, naming.detach, None)
+    let done = start::begin(daemon, workflow, subject, naming.name, more)?;
+    carry_on(daemon, &done.root, &done.run, naming.detach, None)
 }
 
 /// A path that the user has typed, as runs name it.
@@ -44,7 +44,7 @@ fn stem(path: &Path) -> String {
 }
 
 pub fn review(
-    link: &mut Link,
+    daemon: &mut DaemonClient,
     documents: &[PathBuf],
     diff: Option<String>,
     naming: Naming,
@@ -57,10 +57,10 @@ pub fn review(
     );
     let documents = documents
         .iter()
-        .map(|path| existing(&link.scope, path))
+        .map(|path| existing(&daemon.scope, path))
         .collect::<Result<Vec<_>>>()?;
     launch(
-        link,
+        daemon,
         "dialogue",
         &subject,
         naming,
@@ -68,17 +68,27 @@ pub fn review(
     )
 }
 
-pub fn design(link: &mut Link, topic: &str, out: Option<PathBuf>, naming: Naming) -> Result<bool> {
+pub fn design(
+    daemon: &mut DaemonClient,
+    topic: &str,
+    out: Option<PathBuf>,
+    naming: Naming,
+) -> Result<bool> {
     ensure!(
         out.as_ref().is_none_or(|out| !out.exists()),
         "That file exists, and a design never overwrites one. Review it instead, or name another."
     );
-    let out = out.map(|out| inside(&link.scope, &out)).transpose()?;
-    launch(link, "dialogue", topic, naming, json!({"out": out}))
+    let out = out.map(|out| inside(&daemon.scope, &out)).transpose()?;
+    launch(daemon, "dialogue", topic, naming, json!({"out": out}))
 }
 
 /// An alias brings its mode, and `red-team` its auditor.
-pub fn dialectic(link: &mut Link, flags: Dialectic, usual: Mode, audits: bool) -> Result<bool> {
+pub fn dialectic(
+    daemon: &mut DaemonClient,
+    flags: Dialectic,
+    usual: Mode,
+    audits: bool,
+) -> Result<bool> {
     let named = [
         (flags.ideate, Mode::Ideate),
         (flags.tradeoff, Mode::Tradeoff),
@@ -120,7 +130,7 @@ pub fn dialectic(link: &mut Link, flags: Dialectic, usual: Mode, audits: bool) -
         test_first: flags.test_first,
         audit: (flags.audit || audits) && !flags.no_audit,
         files: files
-            .map(|path| existing(&link.scope, path))
+            .map(|path| existing(&daemon.scope, path))
             .collect::<Result<_>>()?,
         diff: flags.diff,
         options: flags.option,
@@ -128,11 +138,11 @@ pub fn dialectic(link: &mut Link, flags: Dialectic, usual: Mode, audits: bool) -
     };
     let mut more = json!(request);
     more.as_object_mut().map(|fields| fields.remove("ticket"));
-    launch(link, "dialectic", &request.ticket, flags.naming, more)
+    launch(daemon, "dialectic", &request.ticket, flags.naming, more)
 }
 
-pub fn run(link: &mut Link, plan: &Path, naming: Naming) -> Result<bool> {
-    let file = existing(&link.scope, plan)?;
+pub fn run(daemon: &mut DaemonClient, plan: &Path, naming: Naming) -> Result<bool> {
+    let file = existing(&daemon.scope, plan)?;
     // Many plans are called tasks.md, and their folder says what they are about.
     let folder = plan
         .parent()
@@ -140,7 +150,7 @@ pub fn run(link: &mut Link, plan: &Path, naming: Naming) -> Result<bool> {
         .map(stem)
         .unwrap_or_default();
     launch(
-        link,
+        daemon,
         "tasks",
         &format!("{folder} {} run", stem(plan)),
         naming,
@@ -208,10 +218,10 @@ fn as_file(argument: &str) -> Result<Option<&Path>> {
     Ok(Some(path).filter(|path| path.is_file()))
 }
 
-pub fn interview(link: &mut Link, idea: String, naming: Naming) -> Result<bool> {
+pub fn interview(daemon: &mut DaemonClient, idea: String, naming: Naming) -> Result<bool> {
     let file = as_file(&idea)?.map(Path::to_owned);
     launch(
-        link,
+        daemon,
         "interview",
         &terminal::input(Some(idea), file)?,
         naming,
@@ -219,25 +229,25 @@ pub fn interview(link: &mut Link, idea: String, naming: Naming) -> Result<bool> 
     )
 }
 
-pub fn planning(link: &mut Link, source: &str, naming: Naming) -> Result<bool> {
+pub fn planning(daemon: &mut DaemonClient, source: &str, naming: Naming) -> Result<bool> {
     match as_file(source)? {
         Some(spec) => launch(
-            link,
+            daemon,
             "planning",
             &format!("{} issues", stem(spec)),
             naming,
-            json!({"spec": existing(&link.scope, spec)?}),
+            json!({"spec": existing(&daemon.scope, spec)?}),
         ),
-        None => launch(link, "planning", source, naming, json!({})),
+        None => launch(daemon, "planning", source, naming, json!({})),
     }
 }
 
-pub fn building(link: &mut Link, flags: Building) -> Result<bool> {
+pub fn building(daemon: &mut DaemonClient, flags: Building) -> Result<bool> {
     let issue = |issue: &String| {
         if IssueRef::parse(issue).is_some() {
             Ok(issue.clone())
         } else {
-            existing(&link.scope, Path::new(issue))
+            existing(&daemon.scope, Path::new(issue))
         }
     };
     let issues = flags.issues.iter().map(issue).collect::<Result<Vec<_>>>()?;
@@ -247,5 +257,5 @@ pub fn building(link: &mut Link, flags: Building) -> Result<bool> {
         None => format!("build issue{}", stem(Path::new(first))),
     };
     let more = json!({"issues": issues, "no_gate": flags.no_gate, "max_rounds": flags.max_rounds, "base": flags.base, "surface": flags.surface});
-    launch(link, "building", &subject, flags.naming, more)
+    launch(daemon, "building", &subject, flags.naming, more)
 }

@@ -6,7 +6,7 @@ mod memory;
 pub mod relay;
 
 use crate::config::Folders;
-use crate::lsp::{self, Door};
+use crate::lsp::{self, Acceptor};
 use crate::store::{Store, disk};
 use crate::{platform, text, workflows};
 use anyhow::{Context, Result};
@@ -92,14 +92,14 @@ pub fn run(
         &address_file(folders),
         socket.as_os_str().as_encoded_bytes(),
     )?;
-    crate::git::outliving::take_over(&state.join("git"))?;
+    crate::git::orphan_lock::take_over(&state.join("git"))?;
     let store = Store { folder: state };
-    let (door, serve) = lsp::server(workflows::ALL, store.clone(), transient.then_some(LINGER));
+    let (acceptor, serve) = lsp::server(workflows::ALL, store.clone(), transient.then_some(LINGER));
     std::thread::spawn(move || {
         listener
             .incoming()
             .flatten()
-            .for_each(|stream| admit(&door, stream))
+            .for_each(|stream| admit(&acceptor, stream))
     });
     listening(&socket);
     serve();
@@ -111,8 +111,8 @@ pub fn run(
     Ok(true)
 }
 
-fn admit(door: &Door, stream: Stream) {
-    let (inlet, messages) = door.connect();
+fn admit(acceptor: &Acceptor, stream: Stream) {
+    let (inlet, messages) = acceptor.connect();
     let connect::Connection {
         mut reader,
         mut writer,

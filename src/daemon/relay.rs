@@ -202,7 +202,7 @@ impl Relay {
                 ));
             }
             (Message::Request(request), Ok(())) => {
-                drop(lock(&self.loose).requests.insert(request.id.clone()))
+                _ = lock(&self.loose).requests.insert(request.id.clone())
             }
             _ => {}
         }

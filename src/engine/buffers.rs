@@ -14,7 +14,7 @@ const REMEMBERED_SAVES: usize = 4096;
 impl Engine {
     /// A file's text has changed, so its readers are evaluated and its patches looked at.
     pub(super) fn touch(&mut self, path: &Path) {
-        if let Some(entry) = self.library.entries.get(path) {
+        if let Some(entry) = self.documents.entries.get(path) {
             self.to_evaluate.extend(&entry.readers);
             self.to_flush.insert(path.to_owned());
         }
@@ -29,7 +29,7 @@ impl Engine {
         takes_edits: bool,
     ) {
         self.reread(path);
-        self.library
+        self.documents
             .load(path)
             .document
             .open(client, text, version, takes_edits);
@@ -38,7 +38,7 @@ impl Engine {
     }
 
     pub fn changed(&mut self, client: ClientId, path: &Path, text: String, version: i32) {
-        let Some(entry) = self.library.entries.get_mut(path) else {
+        let Some(entry) = self.documents.entries.get_mut(path) else {
             return;
         };
         entry.document.change(client, text, version);
@@ -67,7 +67,7 @@ impl Engine {
     }
 
     fn with_document(&mut self, path: &Path, act: impl FnOnce(&mut super::document::Document)) {
-        if let Some(entry) = self.library.entries.get_mut(path) {
+        if let Some(entry) = self.documents.entries.get_mut(path) {
             act(&mut entry.document);
             self.touch(path);
         }
@@ -75,7 +75,7 @@ impl Engine {
 
     pub(super) fn editors(&mut self) -> Editors {
         let unsaved = |engine: &Self| -> BTreeMap<PathBuf, String> {
-            let entries = engine.library.entries.iter();
+            let entries = engine.documents.entries.iter();
             entries
                 .filter_map(|(path, entry)| {
                     Some((path.clone(), entry.document.unsaved_text()?.to_owned()))
@@ -122,26 +122,26 @@ impl Engine {
         }
         for (path, patches) in by_path {
             self.reread(&path);
-            self.library.load(&path).document.queue(patches);
+            self.documents.load(&path).document.queue(patches);
             self.touch(&path);
         }
     }
 
-    /// When [`Self::lose_patience`] is due.
-    pub fn patience(&self) -> Option<Instant> {
-        self.patience.values().min().copied()
+    /// When [`Self::expire_editor_waits`] is due.
+    pub fn next_editor_deadline(&self) -> Option<Instant> {
+        self.editor_deadlines.values().min().copied()
     }
 
     /// The editors that patches were waiting for have said nothing, so those go their usual way.
-    pub fn lose_patience(&mut self) {
+    pub fn expire_editor_waits(&mut self) {
         let now = Instant::now();
         let due: Vec<PathBuf> = self
-            .patience
+            .editor_deadlines
             .extract_if(|_, until| *until <= now)
             .map(|(path, _)| path)
             .collect();
         for path in due {
-            self.library
+            self.documents
                 .entries
                 .get_mut(&path)
                 .map(|entry| entry.read_with(&path, Document::believe));
@@ -152,7 +152,7 @@ impl Engine {
 
     pub(super) fn flush(&mut self, path: &Path) {
         while let Some(next) = self
-            .library
+            .documents
             .entries
             .get_mut(path)
             .and_then(|entry| entry.document.next_move())
@@ -183,7 +183,7 @@ impl Engine {
             }
         }
         if let Some(entry) = self
-            .library
+            .documents
             .entries
             .get_mut(path)
             .filter(|entry| !entry.readers.is_empty() && !entry.document.is_settled())
@@ -192,20 +192,20 @@ impl Engine {
             self.to_evaluate.extend(&entry.readers);
         }
         match self
-            .library
+            .documents
             .entries
             .get(path)
             .and_then(|entry| entry.document.awaits_editor())
         {
             Some(wait) => {
                 _ = self
-                    .patience
+                    .editor_deadlines
                     .entry(path.to_owned())
                     .or_insert_with(|| Instant::now() + wait)
             }
-            None => _ = self.patience.remove(path),
+            None => _ = self.editor_deadlines.remove(path),
         }
-        self.library.release(path);
+        self.documents.release(path);
     }
 
     fn note_patches(&mut self, ids: &[PatchId], record: impl Fn(Vec<u64>) -> Record) {
@@ -218,7 +218,7 @@ impl Engine {
 
     /// Writes a document unless it has changed since it was read. Returns whether there may be more to do.
     fn write(&mut self, path: &Path, text: &str, ids: Vec<PatchId>) -> bool {
-        let entry = self.library.load(path);
+        let entry = self.documents.load(path);
         if entry.refresh(path) {
             self.touch(path);
             return false;

@@ -3,9 +3,9 @@
 use super::run::Armed;
 use super::{Engine, Output, RunKey};
 use crate::config::{Caller, Env};
-use crate::flow::{Commit, Journal, Record};
+use crate::flow::{Journal, Record, Transaction};
 use crate::store::disk;
-use crate::view::{Input, Kind};
+use crate::view::{ActionKind, Input};
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
@@ -19,7 +19,7 @@ pub struct Requester {
 }
 
 pub struct Decision {
-    pub kind: Kind,
+    pub kind: ActionKind,
     pub subject: String,
     pub digest: String,
     pub input: Input,
@@ -106,7 +106,7 @@ impl Engine {
         key: RunKey,
         decision: &Decision,
         requester: &Requester,
-    ) -> Result<Commit> {
+    ) -> Result<Transaction> {
         let run = self.runs.get(&key).context("That run no longer exists.")?;
         let offer = run
             .view
@@ -137,14 +137,14 @@ impl Engine {
     fn enact(
         &mut self,
         key: RunKey,
-        commit: Commit,
+        commit: Transaction,
         requester: &Requester,
         entry: &str,
     ) -> Result<()> {
         let arm = commit.arm;
         self.commit(
             key,
-            Commit {
+            Transaction {
                 notice: None,
                 ..commit
             },
@@ -171,7 +171,7 @@ impl Engine {
         Ok(())
     }
 
-    pub(super) fn commit(&mut self, key: RunKey, commit: Commit) -> Result<()> {
+    pub(super) fn commit(&mut self, key: RunKey, commit: Transaction) -> Result<()> {
         let Some(run) = self.runs.get_mut(&key) else {
             return Ok(());
         };
@@ -185,7 +185,7 @@ impl Engine {
         );
         let cancel = commit.cancel.clone();
         if !commit.changes_nothing() {
-            run.record(Record::Commit(commit))?;
+            run.record(Record::Transaction(commit))?;
             run.just_committed = true;
         }
 

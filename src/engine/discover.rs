@@ -83,7 +83,7 @@ impl Engine {
             self.backlog.extend(files.filter(|path| {
                 path.extension().is_some_and(|extension| extension == "md")
                     && self
-                        .library
+                        .documents
                         .entries
                         .get(path)
                         .is_none_or(|entry| entry.readers.is_empty())
@@ -112,7 +112,7 @@ impl Engine {
     fn file_away(&mut self, key: RunKey) {
         self.to_evaluate.remove(&key);
         self.evaluate(key);
-        let has_ended = |run: &&super::Run| run.view.finished && run.view.items.is_empty();
+        let has_ended = |run: &&super::Run| run.view.finished && run.view.diagnostics.is_empty();
         for path in self
             .runs
             .get(&key)
@@ -120,11 +120,11 @@ impl Engine {
             .into_iter()
             .flat_map(|run| &run.reads)
         {
-            self.library
+            self.documents
                 .entries
                 .get_mut(path)
                 .into_iter()
-                .for_each(super::library::Entry::sleep);
+                .for_each(super::document_cache::Entry::sleep);
         }
     }
 
@@ -160,7 +160,7 @@ impl Engine {
         self.reload_project(&root);
         for path in &reads {
             self.reread(path);
-            self.library.load(path).document.current();
+            self.documents.load(path).document.current();
         }
         if self.to_evaluate.remove(&key) {
             self.advance(key);
@@ -201,20 +201,20 @@ impl Engine {
                     .is_some_and(|origin| origin == path)
                     .then(|| name.to_owned())
             };
-            let doc = self.library.load(path).document.current();
+            let doc = self.documents.load(path).document.current();
             match doc.and_then(|doc| (workflow.recognise)(&file, doc.text()).or_else(started_here))
             {
                 Some(name) => {
                     let key = self.open_run(root, &name, workflow);
                     self.to_evaluate.insert(key);
                 }
-                None => self.library.release(path),
+                None => self.documents.release(path),
             }
         }
     }
 
     pub(super) fn reread(&mut self, path: &Path) {
-        let Some(entry) = self.library.entries.get_mut(path) else {
+        let Some(entry) = self.documents.entries.get_mut(path) else {
             return;
         };
         if entry.refresh(path) || entry.unwritable.is_some() {
@@ -247,7 +247,7 @@ impl Engine {
         };
         if let Some(part) = self.folders().find_map(on_the_way) {
             let inside: Vec<PathBuf> = self
-                .library
+                .documents
                 .entries
                 .keys()
                 .filter(|known| known.starts_with(path))
@@ -264,7 +264,7 @@ impl Engine {
     /// Reads all of a root's documents again.
     pub fn look_over(&mut self, root: &Path) {
         let known: Vec<PathBuf> = self
-            .library
+            .documents
             .entries
             .keys()
             .filter(|path| path.starts_with(root))

@@ -96,7 +96,7 @@ pub enum Move {
 
 /// How a client's copy stands to the text that runs are evaluated on.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Standing {
+pub enum BufferState {
     Current,
     ChangedOnDisk,
     ChangedElsewhere,
@@ -219,15 +219,15 @@ impl Document {
         self.is_current
     }
 
-    pub fn standing(&self, client: ClientId) -> Standing {
+    pub fn buffer_state(&self, client: ClientId) -> BufferState {
         match (self.buffer(client), self.lead()) {
-            (Some(buffer), _) if buffer.is_outdated() => Standing::ChangedOnDisk,
+            (Some(buffer), _) if buffer.is_outdated() => BufferState::ChangedOnDisk,
             (Some(buffer), Some(lead))
                 if lead.client != client && !same_text(&lead.text, &buffer.text) =>
             {
-                Standing::ChangedElsewhere
+                BufferState::ChangedElsewhere
             }
-            _ => Standing::Current,
+            _ => BufferState::Current,
         }
     }
 

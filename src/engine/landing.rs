@@ -1,7 +1,7 @@
 //! Carries out the effects that change the user's files: a merge of a run's work, and the same merge backwards.
 
 use crate::agents::{Event, Job};
-use crate::flow::Landed;
+use crate::flow::MergeOutcome;
 use crate::git::changes::{ChangeLog, Landing};
 use crate::worktree::dependencies::install_commands;
 use crate::worktree::pending::Pending;
@@ -9,18 +9,18 @@ use anyhow::{Result, bail};
 use std::path::PathBuf;
 
 /// Merges the step's worktree, up to one of its trees.
-pub fn merge_worktree(job: &Job, tree: &str) -> Result<Landed> {
+pub fn merge_worktree(job: &Job, tree: &str) -> Result<MergeOutcome> {
     let log = ChangeLog::open(&job.home, &job.folder)?;
     merge(job, job.worktree()?.pending(tree, &log)?, log)
 }
 
 /// Merges all that the run has made so far.
-pub fn apply(job: &Job, committed: Option<[String; 2]>) -> Result<Landed> {
+pub fn apply(job: &Job, committed: Option<[String; 2]>) -> Result<MergeOutcome> {
     let log = ChangeLog::open(&job.home, &job.folder)?;
     merge(job, job.run_changes(committed).pending(&log)?, log)
 }
 
-fn merge(job: &Job, pending: Pending, mut log: ChangeLog) -> Result<Landed> {
+fn merge(job: &Job, pending: Pending, mut log: ChangeLog) -> Result<MergeOutcome> {
     let overlaps = match log.merge(&pending.changes, pending.marks, job)? {
         Landing::Merged(files) => {
             report_touched(job, &files);
@@ -28,7 +28,7 @@ fn merge(job: &Job, pending: Pending, mut log: ChangeLog) -> Result<Landed> {
         }
         Landing::Overlap(files) => job.names(&files),
     };
-    Ok(Landed {
+    Ok(MergeOutcome {
         overlaps,
         files: log.summary(),
         install: install_commands(&job.home, &log)?,
@@ -46,7 +46,7 @@ pub fn undo(job: &Job) -> Result<Vec<String>> {
     };
     report_touched(job, &files);
 
-    if job.site.is_some() {
+    if job.worktree_name.is_some() {
         job.worktree()?.remove(&job.store)?;
     }
     Ok(job.names(&files))

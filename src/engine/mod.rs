@@ -4,28 +4,28 @@
 
 mod branching;
 mod buffers;
-mod currency;
 mod decide;
 pub mod discover;
 pub mod document;
+mod document_cache;
 mod effects;
 mod landing;
-mod library;
 mod reading;
 mod run;
 mod steps;
+mod verdict_freshness;
 
-pub use currency::Compared;
 pub use decide::{Decision, Requester};
 pub use run::Run;
-pub use steps::Report;
+pub use steps::StepEvent;
+pub use verdict_freshness::Compared;
 
 use crate::config::project;
 use crate::doc::Doc;
 use crate::flow::{Project, Workflow};
 use crate::store::{Scope, Store};
 use crate::text::diff::Edit;
-use library::Library;
+use document_cache::DocumentCache;
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -78,8 +78,8 @@ struct Root {
 pub struct Engine {
     workflows: &'static [&'static Workflow],
     store: Store,
-    report: Arc<dyn Fn(Report) + Send + Sync>,
-    library: Library,
+    report: Arc<dyn Fn(StepEvent) + Send + Sync>,
+    documents: DocumentCache,
     roots: HashMap<PathBuf, Root>,
     runs: BTreeMap<RunKey, Run>,
     next_key: RunKey,
@@ -89,24 +89,24 @@ pub struct Engine {
     to_flush: BTreeSet<PathBuf>,
     saves: VecDeque<(PathBuf, Instant)>,
     /// Until when a document's patches wait for word from an editor.
-    patience: HashMap<PathBuf, Instant>,
+    editor_deadlines: HashMap<PathBuf, Instant>,
     outputs: Vec<Output>,
 }
 
 impl Engine {
-    /// `report` is called from the steps' threads. Each report has to be handed back to [`Self::hear`].
+    /// `report` is called from the steps' threads. Each report has to be handed back to [`Self::on_step_event`].
     pub fn new(
         workflows: &'static [&'static Workflow],
         store: Store,
-        report: impl Fn(Report) + Send + Sync + 'static,
+        report: impl Fn(StepEvent) + Send + Sync + 'static,
     ) -> Self {
-        let (library, roots, runs, backlog, to_evaluate, to_flush, saves, outputs) =
+        let (documents, roots, runs, backlog, to_evaluate, to_flush, saves, outputs) =
             Default::default();
         Self {
             workflows,
             store,
             report: Arc::new(report),
-            library,
+            documents,
             roots,
             runs,
             next_key: 0,
@@ -114,7 +114,7 @@ impl Engine {
             to_evaluate,
             to_flush,
             saves,
-            patience: HashMap::new(),
+            editor_deadlines: HashMap::new(),
             outputs,
         }
     }
@@ -133,7 +133,7 @@ impl Engine {
 
     /// The runs that read a file.
     pub fn readers(&self, path: &Path) -> impl Iterator<Item = (RunKey, &Run)> + use<'_> {
-        self.library
+        self.documents
             .entries
             .get(path)
             .into_iter()
@@ -143,11 +143,11 @@ impl Engine {
 
     /// The text that places in a file refer to.
     pub fn doc(&self, path: &Path) -> Option<Rc<Doc>> {
-        self.library.entries.get(path)?.document.last_current()
+        self.documents.entries.get(path)?.document.last_current()
     }
 
     pub fn document(&self, path: &Path) -> Option<&document::Document> {
-        Some(&self.library.entries.get(path)?.document)
+        Some(&self.documents.entries.get(path)?.document)
     }
 
     pub fn is_busy(&self) -> bool {
@@ -227,11 +227,11 @@ impl Engine {
             .get_mut(&run.scope.root)
             .map(|root| root.runs.remove(&run.name));
         for path in run.locations.values().flatten() {
-            if let Some(entry) = self.library.entries.get_mut(path) {
+            if let Some(entry) = self.documents.entries.get_mut(path) {
                 entry.readers.remove(&key);
                 entry.document.withdraw(key);
             }
-            self.library.release(path);
+            self.documents.release(path);
         }
         self.outputs.push(Output::Removed(key));
     }
@@ -270,7 +270,7 @@ impl Engine {
             std::mem::take(&mut run.view.status),
             std::mem::take(&mut run.reads),
         );
-        let exists = run.evaluate(&mut self.library, &self.roots[&run.scope.root].project);
+        let exists = run.evaluate(&mut self.documents, &self.roots[&run.scope.root].project);
         let moved_from_outside = !std::mem::take(&mut run.just_committed)
             && run.view.status != status
             && run.view.status_is_written;
@@ -281,13 +281,13 @@ impl Engine {
             run.running.values().for_each(|step| step.cancel.set());
         }
         for path in run.reads.difference(&before) {
-            self.library.load(path).readers.insert(key);
+            self.documents.load(path).readers.insert(key);
             self.outputs
                 .extend(path.parent().map(|folder| Output::Watch(folder.to_owned())));
         }
         for path in before.difference(&run.reads) {
-            self.library.load(path).readers.remove(&key);
-            self.library.release(path);
+            self.documents.load(path).readers.remove(&key);
+            self.documents.release(path);
         }
         if !exists && run.running.is_empty() {
             self.drop_run(key);

@@ -1,7 +1,7 @@
 //! Diffs for reviewers. What they get is bounded, and what is checked is all of it.
 
 use crate::agents::Job;
-use crate::flow::{Forbidden, Seen};
+use crate::flow::{Forbidden, WorktreeDiff};
 use crate::git::changes::ChangeLog;
 use crate::git::compare::{self, Comparison, Excerpt, file_named_in};
 use crate::git::versions::{Change, Versions};
@@ -48,7 +48,7 @@ pub fn diff(job: &Job, base: Option<&str>) -> Result<String> {
 }
 
 /// What the step's worktree has changed since it was filled, or since an earlier look.
-pub fn look(job: &Job, since: Option<&str>, forbidden: &Forbidden) -> Result<Seen> {
+pub fn look(job: &Job, since: Option<&str>, forbidden: &Forbidden) -> Result<WorktreeDiff> {
     let worktree = job.worktree()?;
     let (snapshot, since) = (worktree.snapshot()?, since.unwrap_or(worktree.base()));
     let conflicts = job.names(&worktree.conflicts());
@@ -78,7 +78,7 @@ pub fn look(job: &Job, since: Option<&str>, forbidden: &Forbidden) -> Result<See
         .trees()
         .differences(since, &snapshot.tree)?
         .into_iter();
-    Ok(Seen {
+    Ok(WorktreeDiff {
         diff: job.hide_in_code(&excerpt.finish())?,
         files: files.map(|file| job.home.name_of(&file.path)).collect(),
         objection,

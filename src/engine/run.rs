@@ -1,12 +1,12 @@
 //! One run: its journal, its last evaluation, and the steps that are under way.
 
-use super::library::{self, Library, Locations, Shelf};
+use super::document_cache::{self, DocumentCache, Locations, RunFiles};
 use crate::agents::Cancel;
 use crate::config::Caller;
-use crate::flow::{self, Journal, Live, Need, Project, Record, Snapshot, Usage, Workflow};
+use crate::flow::{self, Journal, Need, Project, Record, RunState, Snapshot, Usage, Workflow};
 use crate::store::{Records, RunFolder, Scope, Store};
 use crate::text;
-use crate::view::{Code, Item, Place, View};
+use crate::view::{Diagnostic, DiagnosticCode, Place, View};
 use anyhow::Result;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -139,7 +139,7 @@ impl Run {
     }
 
     pub(super) fn locate(&mut self, file: &str) -> Option<PathBuf> {
-        library::locate(&mut self.locations, &self.scope, &self.folder, file)
+        document_cache::locate(&mut self.locations, &self.scope, &self.folder, file)
     }
 
     /// Writes a record to the journal, and only then lets it count.
@@ -152,7 +152,7 @@ impl Run {
             records.append_unsynced(earlier)?;
             self.unwritten.remove(0);
         }
-        if matches!(record, Record::Commit(_) | Record::Stopped { .. }) {
+        if matches!(record, Record::Transaction(_) | Record::Stopped { .. }) {
             records.append(&record)?
         } else {
             records.append_unsynced(&record)?
@@ -196,7 +196,11 @@ impl Run {
             .or(files.first());
         let home = Place::new(main.map_or("", String::as_str), 0..0);
         View {
-            items: vec![Item::new(Code::Failed, home.clone(), super::OWN_FAULT)],
+            diagnostics: vec![Diagnostic::new(
+                DiagnosticCode::Failed,
+                home.clone(),
+                super::OWN_FAULT,
+            )],
             files,
             home,
             ..View::default()
@@ -204,8 +208,8 @@ impl Run {
     }
 
     /// Runs the workflow over what is known now. Returns whether any of the run's documents exists.
-    pub(super) fn evaluate(&mut self, library: &mut Library, project: &Project) -> bool {
-        let live = Live {
+    pub(super) fn evaluate(&mut self, documents: &mut DocumentCache, project: &Project) -> bool {
+        let live = RunState {
             armed: self.armed.is_some(),
             parallel: self
                 .armed
@@ -221,16 +225,16 @@ impl Run {
                 .as_ref()
                 .map(|last| (last.basis.clone(), last.changed.clone())),
         };
-        let shelf = Shelf {
+        let files = RunFiles {
             scope: &self.scope,
             run: &self.folder,
-            library: RefCell::new(library),
+            documents: RefCell::new(documents),
             locations: RefCell::new(&mut self.locations),
             read: RefCell::default(),
         };
         let snapshot = Snapshot {
             name: &self.name,
-            files: &shelf,
+            files: &files,
             journal: &self.journal,
             project,
             live: &live,
@@ -239,33 +243,33 @@ impl Run {
         let evaluation = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
             flow::evaluate(self.workflow, snapshot)
         }));
-        self.reads = shelf.read.take();
+        self.reads = files.read.take();
         (self.view, self.needs) = evaluation.map_or_else(
             |_| (self.view_of_own_fault(), Vec::new()),
             |done| (done.view, done.needs),
         );
         let mut exists = false;
-        let mut faults: Vec<Item> = self
+        let mut faults: Vec<Diagnostic> = self
             .records
             .as_ref()
             .err()
-            .map(|fault| Item::new(Code::Failed, self.view.home.clone(), fault))
+            .map(|fault| Diagnostic::new(DiagnosticCode::Failed, self.view.home.clone(), fault))
             .into_iter()
             .collect();
         let failed = self
             .reads
             .iter()
-            .filter_map(|path| library.entries.get(path))
+            .filter_map(|path| documents.entries.get(path))
             .filter(|entry| entry.has_failed);
         faults.extend(
-            failed
-                .flat_map(|entry| &entry.unreadable)
-                .map(|fault| Item::new(Code::Failed, self.view.home.clone(), fault)),
+            failed.flat_map(|entry| &entry.unreadable).map(|fault| {
+                Diagnostic::new(DiagnosticCode::Failed, self.view.home.clone(), fault)
+            }),
         );
         for file in self.view.files.clone() {
             let Some(entry) = self
                 .locate(&file)
-                .and_then(|path| library.entries.get_mut(&path))
+                .and_then(|path| documents.entries.get_mut(&path))
             else {
                 continue;
             };
@@ -286,21 +290,24 @@ impl Run {
                     .unreadable
                     .iter()
                     .filter(|_| !entry.has_failed)
-                    .map(|fault| Item::new(Code::Format, first_line.clone(), fault)),
+                    .map(|fault| {
+                        Diagnostic::new(DiagnosticCode::Format, first_line.clone(), fault)
+                    }),
             );
             let unwritten = |fault: &String| {
-                Item::new(
-                    Code::Failed,
+                Diagnostic::new(
+                    DiagnosticCode::Failed,
                     self.view.home.clone(),
                     format!("{fault}. Nothing is lost: it is written as soon as that is mended."),
                 )
             };
             self.view
-                .items
+                .diagnostics
                 .extend(entry.unwritable.iter().map(unwritten));
         }
         if !faults.is_empty() {
-            (self.view.items, self.view.offers, self.needs) = (faults, Vec::new(), Vec::new());
+            (self.view.diagnostics, self.view.offers, self.needs) =
+                (faults, Vec::new(), Vec::new());
         }
         exists
     }

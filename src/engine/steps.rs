@@ -5,12 +5,12 @@ use super::{Engine, Output, RunKey, effects};
 use crate::agents::{self, Cancel, Event, Job};
 use crate::config::Caller;
 use crate::flow::{Need, Record, Stop, Work};
-use crate::view::Code;
+use crate::view::DiagnosticCode;
 use serde_json::Value;
 use std::sync::{Arc, Mutex};
 
 /// Word from a running step.
-pub struct Report {
+pub struct StepEvent {
     run: RunKey,
     path: String,
     event: Event,
@@ -26,9 +26,9 @@ fn runs_commands(work: &Work) -> bool {
 
 fn perform(work: Work, job: &Job) -> Result<Value, Stop> {
     let waiting = || job.say("Waiting for a git command that the last daemon started.");
-    crate::git::outliving::await_inherited(waiting, || job.cancel.is_set())?;
+    crate::git::orphan_lock::await_inherited(waiting, || job.cancel.is_set())?;
 
-    if let Some(permit) = work.permit().filter(|_| job.site.is_some()) {
+    if let Some(permit) = work.permit().filter(|_| job.worktree_name.is_some()) {
         let mut worktree = job.worktree()?;
         worktree.end_trial()?;
         worktree.grant(&agents::commands::grants(job, permit))?;
@@ -85,9 +85,9 @@ impl Engine {
         };
         let at_gate = run
             .view
-            .items
+            .diagnostics
             .iter()
-            .any(|item| matches!(item.code, Code::Gate | Code::Question));
+            .any(|item| matches!(item.code, DiagnosticCode::Gate | DiagnosticCode::Question));
         let passed_unasked = std::mem::replace(&mut armed.gated, at_gate) && !at_gate;
         let mut wanted = std::mem::take(&mut run.needs);
         wanted.retain(|need| {
@@ -156,8 +156,11 @@ impl Engine {
         };
 
         let run = &self.runs[&key];
-        let is_site_taken =
-            need.site.is_some() && run.running.values().any(|step| step.need.site == need.site);
+        let is_worktree_taken = need.worktree_name.is_some()
+            && run
+                .running
+                .values()
+                .any(|step| step.need.worktree_name == need.worktree_name);
         let in_checkout = self
             .runs
             .values()
@@ -166,7 +169,7 @@ impl Engine {
             && in_checkout
                 .flat_map(|other| other.running.values())
                 .any(|step| step.need.changes_the_checkout());
-        room && !is_site_taken && !is_checkout_taken
+        room && !is_worktree_taken && !is_checkout_taken
     }
 
     fn launch(&mut self, key: RunKey, need: Need, caller: &Arc<Caller>) {
@@ -191,16 +194,19 @@ impl Engine {
             })),
         );
         let (report, path) = (Arc::clone(&self.report), need.path.clone());
-        let top = need.site.as_ref().map_or(run.scope.top.clone(), |site| {
-            crate::worktree::tree_in(&run.folder.site(site))
-        });
+        let top = need
+            .worktree_name
+            .as_ref()
+            .map_or(run.scope.top.clone(), |worktree_name| {
+                crate::worktree::tree_in(&run.folder.worktree(worktree_name))
+            });
         let job = Job {
             path: need.path.clone(),
             digest: need.digest.clone(),
             caller: Arc::clone(caller),
             scope: run.scope.at(top, run.workflow.folders),
             home: run.scope.clone(),
-            site: need.site.clone(),
+            worktree_name: need.worktree_name.clone(),
             observed: Mutex::default(),
             store: self.store.clone(),
             folder: run.folder.clone(),
@@ -212,7 +218,7 @@ impl Engine {
                 .budget()
                 .unwrap_or(caller.settings.limits.run_tokens),
             report: Box::new(move |event| {
-                report(Report {
+                report(StepEvent {
                     run: key,
                     path: path.clone(),
                     event,
@@ -243,13 +249,13 @@ impl Engine {
         });
     }
 
-    pub fn hear(
+    pub fn on_step_event(
         &mut self,
-        Report {
+        StepEvent {
             run: key,
             path,
             event,
-        }: Report,
+        }: StepEvent,
     ) {
         let Some(run) = self.runs.get_mut(&key) else {
             return;
@@ -267,7 +273,7 @@ impl Engine {
                 run.note(Record::Spent { path, usage });
                 self.outputs.push(Output::Changed(key));
             }
-            Event::Commit(commit, done) => drop(
+            Event::Transaction(commit, done) => drop(
                 done.send(
                     self.commit(key, *commit)
                         .map_err(|error| format!("{error:#}")),

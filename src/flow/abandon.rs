@@ -1,7 +1,7 @@
 //! Giving up a run whose workflow has no way of its own to say so.
 
-use super::{Commit, Cx, REQUEST};
-use crate::view::{Kind, Offer, View};
+use super::{Cx, REQUEST, Transaction};
+use crate::view::{ActionKind, Offer, View};
 
 const ABANDONED: &str = "abandoned";
 
@@ -18,14 +18,14 @@ impl Cx<'_> {
             };
             self.needs.clear();
         } else if self.has(REQUEST) && !self.view.finished && !self.view.status_is_written {
-            let abandon = Commit::default()
+            let abandon = Transaction::default()
                 .cancelling("")
                 .withdraw_approval()
                 .fact(ABANDONED, true);
             let abandon = abandon.notice(
                 "The run is abandoned. Its documents, branches and worktrees are as they were.",
             );
-            self.offer(Offer::fixed(Kind::Abandon, "Abandon run", abandon).at(self.home()));
+            self.offer(Offer::fixed(ActionKind::Abandon, "Abandon run", abandon).at(self.home()));
         }
     }
 }

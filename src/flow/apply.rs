@@ -1,15 +1,15 @@
 //! Taking a stopped run's work so far into the checkout, in whichever workflow it was done.
 
-use super::{Commit, Cx, Effect, Journal, Landed, Reveal};
+use super::{Cx, Effect, Journal, MergeOutcome, Reveal, Transaction};
 use crate::text;
-use crate::view::{Code, Item, Kind, Offer};
+use crate::view::{ActionKind, Diagnostic, DiagnosticCode, Offer};
 
 const APPLY: &str = "apply";
 const TAKE_BACK: &str = "take-back";
 /// The last result. It stands apart from the request, which is forgotten.
 const APPLIED: &str = "applied";
 
-impl Landed {
+impl MergeOutcome {
     /// What the user has to run, as a sentence.
     pub fn advice(&self) -> Option<String> {
         let commands: Vec<String> = self
@@ -41,7 +41,7 @@ impl Cx<'_> {
 
     pub(super) fn allow_applying(&mut self) {
         // Nothing else starts meanwhile, and the run stands still again afterwards.
-        let done = |request: &str| Commit::default().forget(request).cancelling("");
+        let done = |request: &str| Transaction::default().forget(request).cancelling("");
         if self.request::<bool>(APPLY, "request to apply").is_some() {
             self.needs.clear();
             let effect = Effect::Apply {
@@ -51,7 +51,7 @@ impl Cx<'_> {
                 "apply/files",
                 "Merging the work so far",
                 effect,
-                move |landed: Landed, _| {
+                move |landed: MergeOutcome, _| {
                     let notice = format!(
                         "Your files have the run's changes to {}.",
                         text::count(landed.files.len(), "file")
@@ -61,7 +61,7 @@ impl Cx<'_> {
                         .flatten()
                         .collect::<Vec<_>>()
                         .join(" ");
-                    Commit {
+                    Transaction {
                         notice: landed.overlaps.is_empty().then_some(notice),
                         ..done(APPLY).fact(APPLIED, landed)
                     }
@@ -86,9 +86,9 @@ impl Cx<'_> {
     }
 
     fn offer_to_apply(&mut self) {
-        let applied: Option<Landed> = self.fact(APPLIED);
+        let applied: Option<MergeOutcome> = self.fact(APPLIED);
         let offers = |kind| self.view.offers.iter().any(|offer| offer.kind == kind);
-        let (offers_undo, offers_diff) = (offers(Kind::Undo), offers(Kind::Diff));
+        let (offers_undo, offers_diff) = (offers(ActionKind::Undo), offers(ActionKind::Diff));
         if applied
             .as_ref()
             .is_some_and(|landed| !landed.files.is_empty())
@@ -96,9 +96,9 @@ impl Cx<'_> {
             && !self.view.status_is_written
         {
             self.offer(Offer::fixed(
-                Kind::Undo,
+                ActionKind::Undo,
                 "Undo implementation: take back what was applied",
-                Commit::go().fact(TAKE_BACK, true),
+                Transaction::go().fact(TAKE_BACK, true),
             ));
         }
         if !self.may_apply {
@@ -109,16 +109,16 @@ impl Cx<'_> {
             !landed.overlaps.is_empty() && self.snapshot.journal.is_latest(APPLIED)
         });
         let apply = Offer::fixed(
-            Kind::Merge,
+            ActionKind::Merge,
             "Apply the work so far to your files",
-            Commit::go().fact(APPLY, true),
+            Transaction::go().fact(APPLY, true),
         );
         self.offer(apply.subject(if overlapped.is_some() { "again" } else { "" }));
         if !offers_diff {
             self.offer(Offer::fixed(
-                Kind::Diff,
+                ActionKind::Diff,
                 "Show diff",
-                Commit::revealing(Reveal::Diff),
+                Transaction::revealing(Reveal::Diff),
             ));
         }
         if let Some(landed) = overlapped {
@@ -126,7 +126,7 @@ impl Cx<'_> {
                 "{} Take those edits back and apply again, or go on with the run.",
                 landed.overlap()
             );
-            self.show(Item::new(Code::Gate, self.home(), message));
+            self.show(Diagnostic::new(DiagnosticCode::Gate, self.home(), message));
         }
     }
 }

@@ -1,9 +1,9 @@
 //! Approval: the only code that can make a [`Permit`].
 
-use super::{Commit, Cx, Flow, Project, Reveal};
+use super::{Cx, Flow, Project, Reveal, Transaction};
 use crate::doc::{Doc, label, render};
 use crate::text::{self, diff};
-use crate::view::{Input, Kind, Offer, Place};
+use crate::view::{ActionKind, Input, Offer, Place};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fmt;
@@ -315,7 +315,7 @@ impl Permit {
     }
 }
 
-impl Commit {
+impl Transaction {
     pub fn withdraw_approval(self) -> Self {
         self.forget(APPROVAL)
     }
@@ -348,7 +348,11 @@ impl Cx<'_> {
     pub fn commands(&mut self, file: &str, section: Option<crate::doc::Section>) -> Flow<Commands> {
         match section {
             Some(section) => Commands::parse(section).or_else(|(span, fault)| {
-                self.stop(crate::view::Code::Format, Place::new(file, span), fault)
+                self.stop(
+                    crate::view::DiagnosticCode::Format,
+                    Place::new(file, span),
+                    fault,
+                )
             }),
             None => self.usual_commands(),
         }
@@ -391,7 +395,7 @@ impl Cx<'_> {
         brief: Brief,
         place: Place,
         titles: &[(&str, &str)],
-        record: impl Fn(&Input) -> Commit + 'static,
+        record: impl Fn(&Input) -> Transaction + 'static,
         gate: impl FnOnce(&mut Self) -> Flow<String>,
     ) -> Flow<Permit> {
         self.usable_project()?;
@@ -431,17 +435,21 @@ impl Cx<'_> {
                     render::fence("diff", changes)
                 )
             });
-            Ok(Commit::revealing(Reveal::Text {
+            Ok(Transaction::revealing(Reveal::Text {
                 name: "brief.md",
                 text: shown.render() + &changes,
             }))
         };
         self.offer(
-            Offer::new(Kind::Brief, "Show brief: all that an approval covers", show)
-                .about([&digest]),
+            Offer::new(
+                ActionKind::Brief,
+                "Show brief: all that an approval covers",
+                show,
+            )
+            .about([&digest]),
         );
         let confirm = move |input: &Input| {
-            let commit = Commit {
+            let commit = Transaction {
                 arm: true,
                 ..record(input)
             }
@@ -457,7 +465,7 @@ impl Cx<'_> {
         let confirm = Rc::new(confirm);
         for (subject, title) in titles {
             let (confirm, way) = (Rc::clone(&confirm), (*subject).to_owned());
-            let offer = Offer::new(Kind::Confirm, *title, move |input| {
+            let offer = Offer::new(ActionKind::Confirm, *title, move |input| {
                 Ok(confirm(input).fact(WAY, &way))
             })
             .subject(subject)

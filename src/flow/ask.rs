@@ -1,10 +1,10 @@
 //! Putting questions to the user: several at once, or one at a time until the interviewer stops.
 
-use super::{Commit, Cx, Flow, Halt, Reveal, Step};
+use super::{Cx, Flow, Halt, Reveal, Step, Transaction};
 use crate::doc::patch::Patch;
 use crate::doc::questions::{self, ANSWER_LINE, Answers, Entry, Id, Topic};
 use crate::text;
-use crate::view::{Code, Input, Item, Kind, MarkKind, Offer, Place};
+use crate::view::{ActionKind, Diagnostic, DiagnosticCode, Input, MarkKind, Offer, Place};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -98,7 +98,7 @@ pub struct Interview<'i> {
     pub topic: Topic,
     pub bound: usize,
     /// What is written when the interview ends.
-    pub ending: Commit,
+    pub ending: Transaction,
 }
 
 impl Cx<'_> {
@@ -112,9 +112,11 @@ impl Cx<'_> {
                     .is_none_or(|entry| entry.answer.is_none())
             })
             .collect();
-        let mut all = Commit::go();
+        let mut all = Transaction::go();
         for question in &open {
-            let draft = self.put(file, answers, question, open.len() == 1, |_| Commit::go());
+            let draft = self.put(file, answers, question, open.len() == 1, |_| {
+                Transaction::go()
+            });
             if !draft.is_empty() {
                 all = all.patch(file, question.answer(&draft, &draft));
             }
@@ -126,7 +128,7 @@ impl Cx<'_> {
                 open.len()
             );
             self.offer(
-                Offer::fixed(Kind::AnswerAll, title, all)
+                Offer::fixed(ActionKind::AnswerAll, title, all)
                     .about(open.iter().map(|question| &question.text)),
             );
         }
@@ -140,7 +142,7 @@ impl Cx<'_> {
         answers: &Answers,
         question: &Question,
         alone: bool,
-        also: impl Fn(&str) -> Commit + 'static,
+        also: impl Fn(&str) -> Transaction + 'static,
     ) -> String {
         let open = answers
             .get(question.id)
@@ -192,7 +194,7 @@ impl Cx<'_> {
                 text::headline(&question.recommended, 60)
             );
             offered(Offer::fixed(
-                Kind::Accept,
+                ActionKind::Accept,
                 title,
                 also(&question.recommended).patch(file, question.acceptance()),
             ))
@@ -212,14 +214,14 @@ impl Cx<'_> {
                 after: format!("({}):", asked.id),
                 marker: ANSWER_LINE.to_owned(),
             };
-            Ok(Commit::revealing(line)
+            Ok(Transaction::revealing(line)
                 .patch(&home, asked.pose())
                 .notice(format!(
                     "Type your answer after {ANSWER_LINE}, then submit it."
                 )))
         };
         let submit = offered(Offer::new(
-            Kind::Answer,
+            ActionKind::Answer,
             format!("Submit answer to {}", question.id),
             submit,
         ));
@@ -251,7 +253,9 @@ impl Cx<'_> {
                 "{purpose}\n\nType after `{ANSWER_LINE}` and choose Submit answer. Saving submits nothing."
             )),
         );
-        self.show(Item::new(Code::Question, place, message).numbered(question.id.1));
+        self.show(
+            Diagnostic::new(DiagnosticCode::Question, place, message).numbered(question.id.1),
+        );
         draft
     }
 
@@ -280,14 +284,14 @@ impl Cx<'_> {
             .find(|entry| entry.answer.is_none() && !entry.question.is_empty())
         {
             let question = Question::stored(file, entry);
-            self.put(file, answers, &question, true, |_| Commit::go());
-            let all = Commit::go()
+            self.put(file, answers, &question, true, |_| Transaction::go());
+            let all = Transaction::go()
                 .fact(&automatic, true)
                 .patch(file, question.acceptance());
             if !question.recommended.is_empty() {
                 self.offer(
                     Offer::fixed(
-                        Kind::AcceptAll,
+                        ActionKind::AcceptAll,
                         "Accept recommendation, and all that follow",
                         all,
                     )
@@ -305,9 +309,9 @@ impl Cx<'_> {
             .inspect_err(|_| {
                 self.offer(
                     Offer::fixed(
-                        Kind::Proceed,
+                        ActionKind::Proceed,
                         "Proceed anyway, with the answers so far",
-                        Commit {
+                        Transaction {
                             arm: true,
                             ..ending.clone()
                         },
@@ -333,11 +337,11 @@ impl Cx<'_> {
                 };
                 match next.decision {
                     Decision::Stop => ending,
-                    Decision::Ask if automatic => Commit::default().patch(
+                    Decision::Ask if automatic => Transaction::default().patch(
                         &file,
                         question.answer(&format!("{} (auto)", question.recommended), ""),
                     ),
-                    Decision::Ask => Commit::default().patch(&file, question.pose()),
+                    Decision::Ask => Transaction::default().patch(&file, question.pose()),
                 }
             });
         self.start(&format!("{path}/{}", used + 1), step)

@@ -1,6 +1,6 @@
 //! Things that the daemon does itself. Their results are facts.
 
-use super::{Branching, Commit, Cx, Flow, Forbidden, Need, Permit, Work};
+use super::{Branching, Cx, Flow, Forbidden, Need, Permit, Transaction, Work};
 use crate::proof::Claim;
 use crate::proof::shift::Shift;
 use crate::view::Basis;
@@ -13,23 +13,23 @@ use std::collections::BTreeMap;
 pub enum Effect {
     /// Gives a [`Preflight`].
     Preflight,
-    /// Runs a command that the gate showed. Gives a [`Ran`].
+    /// Runs a command that the gate showed. Gives a [`CommandRun`].
     Command {
         permit: Permit,
         command: String,
-        moment: Moment,
+        moment: CheckPhase,
     },
     /// Gives a [`crate::proof::Proof`] of each behaviour.
-    Prove(Permit, Box<Proving>),
+    Prove(Permit, Box<ProofRequest>),
     /// Gives what is [`Untested`].
-    FindUntested(Permit, Box<Proving>),
+    FindUntested(Permit, Box<ProofRequest>),
     /// Gives the run's [`Changes`].
     Survey,
     /// Gives the user's files that differ from a verdict's, or none while an editor has yet to save one of the run's.
     Departures(Basis),
     /// Holds while an editor has yet to save one of the run's files.
     RequireSaved,
-    /// Drops all that has changed in the worktree since it was filled. Gives what it has [`super::Seen`] then.
+    /// Drops all that has changed in the worktree since it was filled. Gives what it has [`super::WorktreeDiff`] then.
     Reset,
     /// Gives the run's diff as text, or the work tree's against `base`.
     Diff {
@@ -44,7 +44,7 @@ pub enum Effect {
         commit: String,
         names: Vec<(String, String)>,
     },
-    /// Gives what a worktree has [`super::Seen`] since it was filled, or since an earlier look.
+    /// Gives what a worktree has [`super::WorktreeDiff`] since it was filled, or since an earlier look.
     Look {
         since: Option<String>,
         forbidden: Forbidden,
@@ -61,7 +61,7 @@ pub enum Effect {
     Issues(Vec<super::IssueRef>),
     /// In the repository that the gate named.
     Publish(Permit, String, super::Publication),
-    /// Merges one of the worktree's trees into the checkout. Gives how it has [`super::Landed`].
+    /// Merges one of the worktree's trees into the checkout. Gives how it has [`super::MergeOutcome`].
     Merge {
         tree: String,
     },
@@ -84,26 +84,26 @@ pub enum Effect {
 
 /// When in the work a command runs.
 #[derive(Clone, Debug)]
-pub enum Moment {
+pub enum CheckPhase {
     Setup,
     Build,
-    Before(Offering),
+    Before(SecretOffer),
     /// With how it ran before.
-    After(Box<Ran>),
+    After(Box<CommandRun>),
 }
 
 #[derive(Clone, Debug)]
-pub struct Proving {
+pub struct ProofRequest {
     pub claims: Vec<Claim>,
     /// The test command's run on the final tree.
-    pub suite: Ran,
+    pub suite: CommandRun,
     /// The commits in which part of the work has reached the checkout.
     pub committed: Option<[String; 2]>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Untested {
-    pub unheld: Vec<Unheld>,
+    pub unheld: Vec<UntestedHunk>,
     /// How many hunks were taken back, and for how many there was no time.
     pub tried: usize,
     pub untried: usize,
@@ -111,7 +111,7 @@ pub struct Untested {
 
 /// A hunk that no test misses.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Unheld {
+pub struct UntestedHunk {
     pub file: String,
     /// From 0.
     pub line: usize,
@@ -120,7 +120,7 @@ pub struct Unheld {
 
 /// When the failure of a command leads to the offer to grant a secret file that its worktree lacks.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Offering {
+pub enum SecretOffer {
     /// If its output names the file, or a variable that the file sets.
     IfNamed,
     /// That, and otherwise the project's dotenv file.
@@ -178,7 +178,7 @@ impl Preflight {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Ran {
+pub struct CommandRun {
     pub command: String,
     /// None after a time-out or a signal.
     pub exit: Option<i32>,
@@ -189,13 +189,13 @@ pub struct Ran {
     pub green: bool,
     /// None if it gave no record of its tests.
     #[serde(default)]
-    pub tests: Option<Tally>,
+    pub tests: Option<TestCount>,
     /// Since the run before the change.
     #[serde(default)]
     pub shift: Shift,
 }
 
-impl Ran {
+impl CommandRun {
     pub fn could_not_start(&self) -> bool {
         !self.green
             && self
@@ -206,7 +206,7 @@ impl Ran {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Tally {
+pub struct TestCount {
     /// The name of the file that holds the records.
     pub records: String,
     /// How many tests passed or failed.
@@ -228,7 +228,7 @@ impl Cx<'_> {
         label: &str,
         effect: Effect,
     ) -> Flow<T> {
-        self.effect_then(path, label, effect, |_: T, _| Commit::default())
+        self.effect_then(path, label, effect, |_: T, _| Transaction::default())
     }
 
     /// An effect whose result writes something.
@@ -237,7 +237,7 @@ impl Cx<'_> {
         path: &str,
         label: &str,
         effect: Effect,
-        then: impl FnOnce(T, &str) -> Commit + 'static,
+        then: impl FnOnce(T, &str) -> Transaction + 'static,
     ) -> Flow<T> {
         if let Some(result) = self.fact(path) {
             return Ok(result);

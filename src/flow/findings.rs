@@ -1,10 +1,10 @@
 //! Findings whose rulings are facts of the journal.
 
-use super::{Commit, Cx, Reveal};
+use super::{Cx, Reveal, Transaction};
 use crate::doc::patch::Patch;
 use crate::text;
 use crate::view::finding::{Finding, Source};
-use crate::view::{Code, Input, Item, Kind, Offer, Place};
+use crate::view::{ActionKind, Diagnostic, DiagnosticCode, Input, Offer, Place};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -24,11 +24,11 @@ pub enum Ruling {
 }
 
 /// What the user can say of a finding. An accepted one can still be dismissed.
-pub fn finding_responses(accepted: bool) -> impl Iterator<Item = (Kind, &'static str)> {
+pub fn finding_responses(accepted: bool) -> impl Iterator<Item = (ActionKind, &'static str)> {
     let all = [
-        (Kind::AcceptFinding, "Accept"),
-        (Kind::RebutFinding, "Rebut"),
-        (Kind::DismissFinding, "Dismiss"),
+        (ActionKind::AcceptFinding, "Accept"),
+        (ActionKind::RebutFinding, "Rebut"),
+        (ActionKind::DismissFinding, "Dismiss"),
     ];
     all.into_iter().skip(if accepted { 2 } else { 0 })
 }
@@ -45,7 +45,7 @@ impl Cx<'_> {
             let message = format!(
                 "Only {MOST_FINDINGS} findings are shown. Move old reviews out of this file."
             );
-            self.show(Item::new(Code::Unverified, entry, message));
+            self.show(Diagnostic::new(DiagnosticCode::Unverified, entry, message));
         }
         number > MOST_FINDINGS
     }
@@ -56,7 +56,7 @@ impl Cx<'_> {
         id: &str,
         mut finding: Finding,
         sources: &[Source],
-        also: impl Fn(&Ruling, &Input) -> Commit + 'static,
+        also: impl Fn(&Ruling, &Input) -> Transaction + 'static,
     ) {
         let accepted = match self.ruling(id) {
             None => false,
@@ -68,7 +68,7 @@ impl Cx<'_> {
         // An editor that cannot ask for text gets a line to type on.
         let (home, marker) = (self.home().file, format!("{REPLY}{}:", finding.number));
         let reply = self.replies().get(&finding.number).cloned();
-        let line = Commit::revealing(Reveal::Line {
+        let line = Transaction::revealing(Reveal::Line {
             file: home.clone(),
             after: String::new(),
             marker: marker.clone(),
@@ -101,8 +101,8 @@ impl Cx<'_> {
                 (format!("ruling/{id}"), Rc::clone(&also), Rc::clone(&typing));
             let rule = move |input: &Input| {
                 let ruling = match kind {
-                    Kind::AcceptFinding => Ruling::Accepted,
-                    Kind::DismissFinding => Ruling::Dismissed,
+                    ActionKind::AcceptFinding => Ruling::Accepted,
+                    ActionKind::DismissFinding => Ruling::Dismissed,
                     _ if input.text.is_empty() => match &*typing {
                         (Some(reason), ..) => Ruling::Rebutted(reason.clone()),
                         (None, line, _) => return Ok(line.clone()),
@@ -130,13 +130,13 @@ impl Cx<'_> {
                 .chain([finding.entry.clone()])
                 .chain(reply_line.clone())
                 .collect();
-            self.offer(if kind == Kind::RebutFinding {
+            self.offer(if kind == ActionKind::RebutFinding {
                 offer.asks("Why is this finding wrong?", false)
             } else {
                 offer
             });
         }
-        self.view.items.extend(items);
+        self.view.diagnostics.extend(items);
     }
 
     fn replies(&self) -> &Replies {

@@ -3,12 +3,12 @@
 //! What follows a round is up to the workflow. A session asks the user where a task asks an advisor.
 
 use super::{
-    Changes, Commit, Cx, Effect, Expected, Flow, Forbidden, Permit, Ran, Report, Seen, Step,
-    Verified, Writer,
+    Changes, CommandRun, Cx, Effect, Expected, Flow, Forbidden, ImplementerReport, Permit, Step,
+    Transaction, Verified, WorktreeDiff, Writer,
 };
 use crate::proof::Fault;
 use crate::text;
-use crate::view::{Input, Kind, Offer};
+use crate::view::{ActionKind, Input, Offer};
 
 /// Words for the implementer that come after its first instructions.
 #[derive(Clone)]
@@ -35,7 +35,7 @@ pub struct Assignment {
     pub report: String,
     pub writer: Writer,
     /// The checks as they stood before any change.
-    pub before: Vec<Ran>,
+    pub before: Vec<CommandRun>,
     pub messages: Vec<Message>,
     /// What the developer has asked for, which may say that tests are to go.
     pub plan: String,
@@ -47,15 +47,15 @@ pub struct Assignment {
 }
 
 pub struct Done {
-    pub report: Report,
+    pub report: ImplementerReport,
     pub verified: Verified,
-    pub seen: Seen,
+    pub seen: WorktreeDiff,
 }
 
 /// How a round has ended.
 pub enum Attempt {
     /// It needs context, or is blocked.
-    Stuck(Report),
+    Stuck(ImplementerReport),
     /// The user has said something that it has not read.
     Unheard,
     PieceDone,
@@ -65,13 +65,13 @@ pub enum Attempt {
 }
 
 /// The workflow's part in the loop.
-pub trait Lead {
+pub trait Supervisor {
     type Outcome;
 
     fn assignment(&self, cx: &Cx, round: usize) -> Assignment;
 
     /// The role with what it is told about the work.
-    fn step(&self) -> Step<Report>;
+    fn step(&self) -> Step<ImplementerReport>;
 
     /// Returns the outcome, or none for another round.
     fn respond(
@@ -101,7 +101,7 @@ impl Assignment {
         }
     }
 
-    fn fault_in(&self, seen: &Seen) -> Option<Fault> {
+    fn fault_in(&self, seen: &WorktreeDiff) -> Option<Fault> {
         let summary = match (&seen.objection, &self.destination) {
             (_, Destination::Commit(_)) if !seen.ignored.is_empty() => format!(
                 "git ignores {}, so it would not be merged. Move it or stop ignoring it; if nothing needs it, delete it.",
@@ -139,7 +139,7 @@ impl Fault {
     }
 }
 
-impl Commit {
+impl Transaction {
     /// Passes the user's words to whoever hears the messages below `path`. They extend the approval.
     pub fn saying(self, path: &str, words: &str) -> Self {
         self.push(
@@ -150,12 +150,12 @@ impl Commit {
 }
 
 /// Lets the user steer a running implementer. `tell` records their words.
-pub fn steering(title: impl Into<String>, tell: impl Fn(&Input) -> Commit + 'static) -> Offer {
+pub fn steering(title: impl Into<String>, tell: impl Fn(&Input) -> Transaction + 'static) -> Offer {
     let say = move |input: &Input| match input.text.as_str() {
         "" => Err("There is nothing to say. Give the text with `socratic say`.".to_owned()),
         _ => Ok(tell(input).notice("The implementer will read this before its next move.")),
     };
-    Offer::new(Kind::Say, title, say).asks("What should the implementer know?", false)
+    Offer::new(ActionKind::Say, title, say).asks("What should the implementer know?", false)
 }
 
 impl Cx<'_> {
@@ -182,7 +182,12 @@ impl Cx<'_> {
     }
 
     /// Whether something was said that the implementer has not read, before the step `until` had its result.
-    pub fn has_unheard(&self, assignment: &Assignment, report: &Report, until: &str) -> bool {
+    pub fn has_unheard(
+        &self,
+        assignment: &Assignment,
+        report: &ImplementerReport,
+        until: &str,
+    ) -> bool {
         let until = self
             .snapshot
             .journal
@@ -198,12 +203,16 @@ impl Cx<'_> {
     }
 
     /// Runs rounds from `first` on, until the lead has its outcome. The lead bounds them.
-    pub fn implement<L: Lead>(&mut self, lead: &mut L, first: usize) -> Flow<L::Outcome> {
+    pub fn implement<L: Supervisor>(
+        &mut self,
+        supervisor: &mut L,
+        first: usize,
+    ) -> Flow<L::Outcome> {
         let mut round = first;
         loop {
-            let assignment = lead.assignment(self, round);
-            let attempt = self.attempt(&assignment, || lead.step())?;
-            if let Some(outcome) = lead.respond(self, round, &assignment, attempt)? {
+            let assignment = supervisor.assignment(self, round);
+            let attempt = self.attempt(&assignment, || supervisor.step())?;
+            if let Some(outcome) = supervisor.respond(self, round, &assignment, attempt)? {
                 return Ok(outcome);
             }
             round += 1;
@@ -213,7 +222,7 @@ impl Cx<'_> {
     fn attempt(
         &mut self,
         assignment: &Assignment,
-        step: impl FnOnce() -> Step<Report>,
+        step: impl FnOnce() -> Step<ImplementerReport>,
     ) -> Flow<Attempt> {
         let Assignment {
             path,
@@ -221,7 +230,7 @@ impl Cx<'_> {
             before,
             ..
         } = assignment;
-        let report: Report = self.agent(&assignment.report, || {
+        let report: ImplementerReport = self.agent(&assignment.report, || {
             let messages = assignment
                 .messages
                 .iter()
@@ -258,7 +267,7 @@ impl Cx<'_> {
             since: None,
             forbidden: assignment.forbidden(),
         };
-        let seen: Seen = self.effect(&format!("{path}/diff"), "Taking the diff", look)?;
+        let seen: WorktreeDiff = self.effect(&format!("{path}/diff"), "Taking the diff", look)?;
         Ok(match assignment.fault_in(&seen) {
             Some(fault) => Attempt::Faulty(fault),
             None => Attempt::Done(Box::new(Done {

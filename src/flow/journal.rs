@@ -116,7 +116,7 @@ pub enum Reveal {
 /// Changes that happen together or not at all: one line of the journal.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Commit {
+pub struct Transaction {
     /// Paths whose facts and stops, and all below them, are dropped first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub forget: Vec<String>,
@@ -143,7 +143,7 @@ pub struct Commit {
     pub notice: Option<String>,
 }
 
-impl Commit {
+impl Transaction {
     /// A commit that sets the run going.
     pub fn go() -> Self {
         Self {
@@ -242,7 +242,8 @@ impl Commit {
     reason = "a record is applied as soon as it is made or read"
 )]
 pub enum Record {
-    Commit(Commit),
+    #[serde(rename = "commit")]
+    Transaction(Transaction),
     Stopped {
         path: String,
         stop: Stop,
@@ -293,7 +294,7 @@ impl Journal {
 
     pub fn apply(&mut self, record: Record) {
         match record {
-            Record::Commit(commit) => self.commit(commit),
+            Record::Transaction(commit) => self.commit(commit),
             Record::Stopped { path, stop } => drop(self.stops.insert(path, stop)),
             Record::Spent { path, usage } => self.usage.entry(path).or_default().add(&usage),
             Record::Delivered { ids, disk } => {
@@ -306,7 +307,7 @@ impl Journal {
         }
     }
 
-    fn commit(&mut self, commit: Commit) {
+    fn commit(&mut self, commit: Transaction) {
         for above in &commit.forget {
             self.facts.retain(|path, _| !Self::within(path, above));
         }

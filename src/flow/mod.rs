@@ -7,11 +7,11 @@ mod abandon;
 mod apply;
 mod approval;
 mod ask;
-mod branch;
 mod effect;
 mod findings;
 mod implement;
 mod journal;
+mod parallel;
 mod probe;
 mod progress;
 mod publish;
@@ -23,28 +23,31 @@ mod worktree;
 
 pub use approval::{Brief, Commands, Grant, Permit};
 pub use ask::{Interview, Next, Question};
-pub use branch::{Outcome, cycle};
 pub use effect::{
-    Changes, Effect, Moment, Offering, Preflight, Proving, Ran, Tally, Unheld, Untested,
+    Changes, CheckPhase, CommandRun, Effect, Preflight, ProofRequest, SecretOffer, TestCount,
+    Untested, UntestedHunk,
 };
 pub use findings::{Ruling, finding_responses};
-pub use implement::{Assignment, Attempt, Destination, Done, Lead, Message, steering};
-pub use journal::{Commit, Fact, Journal, Pending, Record, Reveal, Stop, Usage};
+pub use implement::{Assignment, Attempt, Destination, Done, Message, Supervisor, steering};
+pub use journal::{Fact, Journal, Pending, Record, Reveal, Stop, Transaction, Usage};
+pub use parallel::{Outcome, cycle};
 pub use probe::{Probe, Probed, Surface};
 pub use publish::{Filed, Issue, IssueRef, Publication, Remote};
-pub use report::{Progress, Report};
+pub use report::{ImplementerReport, Progress};
 pub use step::{
     Agent, Check, Choice, Need, Reads, Role, SCHEMA_OBJECTION, Step, Tier, Work, Writer,
 };
 pub use verified::{Verified, name_tests};
 pub use verify::Expected;
 pub use worktree::{
-    Branching, Checked, Checkout, Committable, Committing, Existing, Forbidden, Landed, Opened,
-    Saved, Seen,
+    Branching, Checked, Checkout, CommitRequest, Committable, Existing, Forbidden, MergeOutcome,
+    Opened, Saved, WorktreeDiff,
 };
 
 use crate::doc::Doc;
-use crate::view::{Basis, Code, Item, Kind, Mark, MarkKind, Offer, Place, View};
+use crate::view::{
+    ActionKind, Basis, Diagnostic, DiagnosticCode, Mark, MarkKind, Offer, Place, View,
+};
 use serde::de::DeserializeOwned;
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
@@ -71,7 +74,8 @@ pub struct Workflow {
     /// The name of the run that a file belongs to, if it is one of this workflow's.
     pub recognise: fn(file: &str, text: &str) -> Option<String>,
     /// Creates a run's first document.
-    pub begin: fn(name: &str, request: &serde_json::Value, now: &str) -> Result<Commit, String>,
+    pub begin:
+        fn(name: &str, request: &serde_json::Value, now: &str) -> Result<Transaction, String>,
     pub run: fn(&mut Cx) -> Flow<()>,
 }
 
@@ -100,7 +104,7 @@ pub struct Project {
 
 /// What the engine is doing for a run.
 #[derive(Clone, Debug, Default)]
-pub struct Live {
+pub struct RunState {
     pub armed: bool,
     /// How many agents may work at once, while it is armed.
     pub parallel: Option<usize>,
@@ -116,7 +120,7 @@ pub struct Snapshot<'s> {
     pub files: &'s dyn Files,
     pub journal: &'s Journal,
     pub project: &'s Project,
-    pub live: &'s Live,
+    pub live: &'s RunState,
 }
 
 pub struct Evaluation {
@@ -133,7 +137,7 @@ pub fn evaluate(workflow: &Workflow, snapshot: Snapshot) -> Evaluation {
         needs: Vec::new(),
         stale: Vec::new(),
         replies: OnceCell::new(),
-        site: None,
+        worktree_name: None,
         label: String::new(),
         may_apply: false,
         unreadable: OnceCell::new(),
@@ -159,7 +163,7 @@ pub struct Cx<'s> {
     /// Results whose inputs have changed: the place, the path and the digest of the new inputs.
     stale: Vec<(Place, String, String)>,
     replies: OnceCell<findings::Replies>,
-    site: Option<String>,
+    worktree_name: Option<String>,
     /// Starts the label of each step.
     label: String,
     may_apply: bool,
@@ -193,10 +197,10 @@ impl<'s> Cx<'s> {
     }
 
     /// Has the steps that `work` needs run in a worktree.
-    pub fn at<T>(&mut self, site: &str, work: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = self.site.replace(site.to_owned());
+    pub fn at<T>(&mut self, worktree_name: &str, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.worktree_name.replace(worktree_name.to_owned());
         let result = work(self);
-        self.site = outer;
+        self.worktree_name = outer;
         result
     }
 
@@ -209,8 +213,8 @@ impl<'s> Cx<'s> {
     }
 
     /// The name by which a file of a worktree is read and marked.
-    pub fn in_worktree(&self, site: &str, file: &str) -> String {
-        format!("{IN_WORKTREE}{site}/{file}")
+    pub fn in_worktree(&self, worktree_name: &str, file: &str) -> String {
+        format!("{IN_WORKTREE}{worktree_name}/{file}")
     }
 
     /// The label of a step that is running at or below a path.
@@ -273,8 +277,12 @@ impl<'s> Cx<'s> {
         self.view.finished = false;
         self.view
             .offers
-            .retain(|offer| offer.kind.only_shows() || offer.kind == Kind::Abandon);
-        self.view.items = vec![Item::new(Code::Failed, self.home(), message)];
+            .retain(|offer| offer.kind.only_shows() || offer.kind == ActionKind::Abandon);
+        self.view.diagnostics = vec![Diagnostic::new(
+            DiagnosticCode::Failed,
+            self.home(),
+            message,
+        )];
     }
 
     /// The user's files that differ from those of a verdict. Asking has the engine keep looking.
@@ -295,8 +303,8 @@ impl<'s> Cx<'s> {
         self.view.home.clone()
     }
 
-    pub fn show(&mut self, item: Item) {
-        self.view.items.push(item);
+    pub fn show(&mut self, item: Diagnostic) {
+        self.view.diagnostics.push(item);
     }
 
     pub fn offer(&mut self, offer: Offer) {
@@ -308,14 +316,19 @@ impl<'s> Cx<'s> {
     }
 
     /// Shows why the run stands here, and halts.
-    pub fn stop<T>(&mut self, code: Code, place: Place, message: impl Into<String>) -> Flow<T> {
-        self.show(Item::new(code, place, message));
+    pub fn stop<T>(
+        &mut self,
+        code: DiagnosticCode,
+        place: Place,
+        message: impl Into<String>,
+    ) -> Flow<T> {
+        self.show(Diagnostic::new(code, place, message));
         Err(Halt)
     }
 
     /// Waits for one of the offers that have been made.
     pub fn gate<T>(&mut self, place: Place, message: impl Into<String>) -> Flow<T> {
-        self.stop(Code::Gate, place, message)
+        self.stop(DiagnosticCode::Gate, place, message)
     }
 
     /// Halts until the user has acknowledged a warning.
@@ -325,9 +338,9 @@ impl<'s> Cx<'s> {
         }
         self.offer(
             Offer::fixed(
-                Kind::Proceed,
+                ActionKind::Proceed,
                 "Proceed anyway",
-                Commit::go().fact(path, true),
+                Transaction::go().fact(path, true),
             )
             .subject(path)
             .about([warning])
@@ -342,10 +355,10 @@ impl<'s> Cx<'s> {
         if used < allowed {
             return Ok(());
         }
-        let more = Commit::go().fact(path, used + bound);
+        let more = Transaction::go().fact(path, used + bound);
         self.offer(
             Offer::fixed(
-                Kind::Resume,
+                ActionKind::Resume,
                 format!("Resume, for up to {bound} more {what}"),
                 more,
             )
@@ -353,7 +366,7 @@ impl<'s> Cx<'s> {
             .about([used.to_string()]),
         );
         self.stop(
-            Code::Paused,
+            DiagnosticCode::Paused,
             self.home(),
             format!("Stopped after {used} {what}. Resume allows {bound} more."),
         )
@@ -365,9 +378,9 @@ impl<'s> Cx<'s> {
         if !self.is_busy() {
             self.offer(
                 Offer::fixed(
-                    Kind::Keep,
+                    ActionKind::Keep,
                     format!("Keep as is: drop the {what}"),
-                    Commit::default().forget(path),
+                    Transaction::default().forget(path),
                 )
                 .subject(path),
             );

@@ -1,8 +1,8 @@
 //! What every run shows and offers, whatever its workflow: steps that run, wait, failed or went stale.
 
-use super::{Commit, Cx, Grant, Reveal, Stop};
+use super::{Cx, Grant, Reveal, Stop, Transaction};
 use crate::text;
-use crate::view::{Code, Item, Kind, Offer};
+use crate::view::{ActionKind, Diagnostic, DiagnosticCode, Offer};
 
 impl Cx<'_> {
     pub(super) fn show_progress(&mut self) {
@@ -28,20 +28,20 @@ impl Cx<'_> {
             );
         }
         if !running.is_empty() {
-            self.show(Item::new(
-                Code::Running,
+            self.show(Diagnostic::new(
+                DiagnosticCode::Running,
                 self.home(),
                 format!("{}…", running.join("; ")),
             ));
             self.offer(Offer::fixed(
-                Kind::Cancel,
+                ActionKind::Cancel,
                 "Cancel",
-                Commit::default().cancelling(""),
+                Transaction::default().cancelling(""),
             ));
         }
         if !waiting.is_empty() {
-            self.show(Item::new(
-                Code::Paused,
+            self.show(Diagnostic::new(
+                DiagnosticCode::Paused,
                 self.home(),
                 format!("Paused before: {}. Resume to go on.", waiting.join("; ")),
             ));
@@ -51,22 +51,22 @@ impl Cx<'_> {
         for (path, label, stop) in &stopped {
             match stop {
                 Stop::Failed(cause) => {
-                    self.show(Item::new(
-                        Code::Failed,
+                    self.show(Diagnostic::new(
+                        DiagnosticCode::Failed,
                         self.home(),
                         format!("{label} failed. {cause}"),
                     ));
                     self.offer(
                         Offer::fixed(
-                            Kind::Retry,
+                            ActionKind::Retry,
                             format!("Retry: {label}"),
-                            Commit::go().lift(path),
+                            Transaction::go().lift(path),
                         )
                         .subject(path),
                     );
                 }
-                Stop::Held(reason) => self.show(Item::new(
-                    Code::Paused,
+                Stop::Held(reason) => self.show(Diagnostic::new(
+                    DiagnosticCode::Paused,
                     self.home(),
                     format!("{label} is paused. {reason}"),
                 )),
@@ -75,7 +75,11 @@ impl Cx<'_> {
                     let message = format!(
                         "The run has used {spent} tokens and reached its budget. Resume allows {allowance} more."
                     );
-                    self.show(Item::new(Code::Paused, self.home(), message));
+                    self.show(Diagnostic::new(
+                        DiagnosticCode::Paused,
+                        self.home(),
+                        message,
+                    ));
                 }
                 Stop::Budget { .. } => {}
                 Stop::Denied { grant, command } => {
@@ -95,16 +99,20 @@ impl Cx<'_> {
         }
         if resumable {
             self.offer(
-                Offer::fixed(Kind::Resume, "Resume", Commit::go().lift("").budget(budget))
-                    .lens(self.home()),
+                Offer::fixed(
+                    ActionKind::Resume,
+                    "Resume",
+                    Transaction::go().lift("").budget(budget),
+                )
+                .lens(self.home()),
             );
         }
         self.show_stale();
         if !self.view.finished {
             self.offer(Offer::fixed(
-                Kind::Log,
+                ActionKind::Log,
                 "Show log",
-                Commit::revealing(Reveal::Log),
+                Transaction::revealing(Reveal::Log),
             ));
         }
     }
@@ -114,7 +122,7 @@ impl Cx<'_> {
             paths[0],
             paths
                 .iter()
-                .fold(Commit::go(), |commit, path| commit.lift(path)),
+                .fold(Transaction::go(), |commit, path| commit.lift(path)),
         );
         let shown = text::headline(command, 400);
         let mut choices = vec![(
@@ -148,19 +156,19 @@ impl Cx<'_> {
         };
         let refuse = go_on.clone().refuse(grant);
         self.offer(
-            Offer::fixed(Kind::Deny, "Refuse, and go on without it", refuse)
+            Offer::fixed(ActionKind::Deny, "Refuse, and go on without it", refuse)
                 .subject(path)
                 .about([command]),
         );
         for (index, (title, grant)) in choices.into_iter().enumerate() {
             let allow = go_on.clone().allow(&grant);
             self.offer(
-                Offer::fixed(Kind::Allow, title, allow)
+                Offer::fixed(ActionKind::Allow, title, allow)
                     .subject(format!("{path}#{index}"))
                     .about([command, &grant.to_string()]),
             );
         }
-        self.show(Item::new(Code::Gate, self.home(), message));
+        self.show(Diagnostic::new(DiagnosticCode::Gate, self.home(), message));
     }
 
     fn show_stale(&mut self) {
@@ -168,7 +176,7 @@ impl Cx<'_> {
         if stale.is_empty() || self.view.finished {
             return;
         }
-        let mut keep = Commit::default();
+        let mut keep = Transaction::default();
         for (_, path, digest) in &stale {
             keep = keep.result(
                 path,
@@ -176,12 +184,12 @@ impl Cx<'_> {
                 digest.clone(),
             );
         }
-        let mut offer = Offer::fixed(Kind::Keep, "Keep as is", keep)
+        let mut offer = Offer::fixed(ActionKind::Keep, "Keep as is", keep)
             .subject("stale")
             .about(stale.iter().map(|(.., digest)| digest));
         for (place, ..) in stale {
-            self.show(Item::new(
-                Code::Stale,
+            self.show(Diagnostic::new(
+                DiagnosticCode::Stale,
                 place.clone(),
                 "What this was written from has changed since. Keep it as is, or redo it.",
             ));

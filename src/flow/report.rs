@@ -1,6 +1,6 @@
 //! What a writer is told about its checks, and what it reports.
 
-use super::{Check, Permit, Ran, Step};
+use super::{Check, CommandRun, Permit, Step};
 use crate::doc::render;
 use crate::text;
 use schemars::JsonSchema;
@@ -16,7 +16,7 @@ pub enum Progress {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Report {
+pub struct ImplementerReport {
     pub status: Progress,
     /// One or two sentences on all that now works, earlier rounds included.
     #[serde(default)]
@@ -48,7 +48,7 @@ fn or_empty<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<String,
     Ok(Option::deserialize(deserializer)?.unwrap_or_default())
 }
 
-impl Report {
+impl ImplementerReport {
     pub fn claims_done(&self) -> bool {
         matches!(self.status, Progress::Done | Progress::DoneWithConcerns)
     }
@@ -79,10 +79,10 @@ impl Report {
     }
 }
 
-impl Step<Report> {
+impl Step<ImplementerReport> {
     /// Tells a writer what it has to prove and how it will be checked.
-    pub fn briefed(self, permit: &Permit, behaviors: &[String], before: &[Ran]) -> Self {
-        let standing = |ran: &Ran| match (ran.green, ran.failures.is_empty()) {
+    pub fn briefed(self, permit: &Permit, behaviors: &[String], before: &[CommandRun]) -> Self {
+        let standing = |ran: &CommandRun| match (ran.green, ran.failures.is_empty()) {
             (true, _) => format!("`{}` passes now.", ran.command),
             (false, true) => format!(
                 "`{}` fails already, before any change of yours.",
@@ -106,6 +106,6 @@ impl Step<Report> {
         ));
         self.input("behaviors_to_prove", render::numbered(behaviors, 1))
             .input("checks", lines.join("\n"))
-            .check(Report::check)
+            .check(ImplementerReport::check)
     }
 }

@@ -1,8 +1,8 @@
 //! One agent step: its role, its inputs and its typed result.
 
-use super::{Commit, Cx, Effect, Flow, Halt, Permit, Probe};
+use super::{Cx, Effect, Flow, Halt, Permit, Probe, Transaction};
 use crate::text;
-use crate::view::{Code, Kind, Offer, Place};
+use crate::view::{ActionKind, DiagnosticCode, Offer, Place};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -89,7 +89,7 @@ pub const SCHEMA_OBJECTION: &str = "The arguments do not fit the schema";
 const HINT: &str = "surroundings";
 
 type Checker = Arc<dyn Fn(Value, &Check) -> Result<Value, String> + Send + Sync>;
-type Finish = Box<dyn FnOnce(&Value, &str) -> Commit>;
+type Finish = Box<dyn FnOnce(&Value, &str) -> Transaction>;
 
 /// What turns a role into a writer.
 #[derive(Clone)]
@@ -161,7 +161,7 @@ pub struct Need {
     pub digest: String,
     pub work: Work,
     /// The worktree that it runs in. Without one, it sees the checkout and can write nothing.
-    pub site: Option<String>,
+    pub worktree_name: Option<String>,
     finish: Finish,
 }
 
@@ -172,7 +172,7 @@ impl Need {
             label: label.to_owned(),
             digest,
             work,
-            site: None,
+            worktree_name: None,
             finish,
         }
     }
@@ -193,7 +193,7 @@ impl Need {
     }
 
     /// The result together with what it writes.
-    pub fn finish(self, value: Value, now: &str) -> Commit {
+    pub fn finish(self, value: Value, now: &str) -> Transaction {
         let mut commit = (self.finish)(&value, now);
         if !commit
             .forget
@@ -244,7 +244,7 @@ impl<T: JsonSchema + DeserializeOwned + Serialize + 'static> Step<T> {
         Self {
             agent,
             label: label.into(),
-            finish: Box::new(|_, _| Commit::default()),
+            finish: Box::new(|_, _| Transaction::default()),
             result: std::marker::PhantomData,
         }
         .check(|_, _| Ok(()))
@@ -323,7 +323,7 @@ impl<T: JsonSchema + DeserializeOwned + Serialize + 'static> Step<T> {
     }
 
     /// What the result writes, given the time. It is journalled together with the result.
-    pub fn writes(mut self, render: impl FnOnce(T, &str) -> Commit + 'static) -> Self {
+    pub fn writes(mut self, render: impl FnOnce(T, &str) -> Transaction + 'static) -> Self {
         self.finish = Box::new(|value, now| {
             T::deserialize(value)
                 .map(|result| render(result, now))
@@ -409,7 +409,7 @@ impl Cx<'_> {
         &mut self,
         path: &str,
         label: &str,
-        commit: impl FnOnce(&str) -> Commit + 'static,
+        commit: impl FnOnce(&str) -> Transaction + 'static,
     ) -> Flow<()> {
         if self.has(path) {
             return Ok(());
@@ -439,7 +439,7 @@ impl Cx<'_> {
             label,
             String::new(),
             Work::Known(value),
-            Box::new(|_, _| Commit::default()),
+            Box::new(|_, _| Transaction::default()),
         ))
     }
 
@@ -449,7 +449,7 @@ impl Cx<'_> {
             first.make_ascii_lowercase();
         }
         self.needs.push(Need {
-            site: self.site.clone(),
+            worktree_name: self.worktree_name.clone(),
             label: format!("{}{label}", self.label),
             ..need
         });
@@ -457,10 +457,9 @@ impl Cx<'_> {
     }
 
     pub(super) fn usable_project(&mut self) -> Flow<()> {
-        self.project
-            .fault
-            .as_ref()
-            .map_or(Ok(()), |fault| self.stop(Code::Format, self.home(), fault))
+        self.project.fault.as_ref().map_or(Ok(()), |fault| {
+            self.stop(DiagnosticCode::Format, self.home(), fault)
+        })
     }
 
     /// Gives a step its prompt and the repository's instructions. A writer gets the approved copies.
@@ -496,10 +495,10 @@ impl Cx<'_> {
         {
             return Ok(Some(prompt.clone()));
         }
-        let accept = Commit::go().fact("prompts", &digest);
+        let accept = Transaction::go().fact("prompts", &digest);
         self.offer(
             Offer::fixed(
-                Kind::Proceed,
+                ActionKind::Proceed,
                 "Proceed anyway, with this repository's prompts",
                 accept,
             )

@@ -1,6 +1,6 @@
 //! What the daemon saw of finished work, and how it says so.
 
-use super::{Changes, Ran};
+use super::{Changes, CommandRun};
 use crate::doc::render;
 use crate::proof::drift::{self, Standing};
 use crate::proof::shift::Lost;
@@ -14,7 +14,7 @@ const MOST_NAMED: usize = 20;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Verified {
     /// Each command, before and after.
-    pub commands: Vec<(Ran, Ran)>,
+    pub commands: Vec<(CommandRun, CommandRun)>,
     pub proofs: Vec<Proof>,
     pub changes: Changes,
     /// The tests that no longer run, although the plan does not say so.
@@ -39,7 +39,9 @@ pub fn name_tests(tests: &[String]) -> String {
 
 impl Verified {
     /// The first command that stands worse after than before.
-    pub fn worsened<'r>(mut commands: impl Iterator<Item = (&'r Ran, &'r Ran)>) -> Option<Fault> {
+    pub fn worsened<'r>(
+        mut commands: impl Iterator<Item = (&'r CommandRun, &'r CommandRun)>,
+    ) -> Option<Fault> {
         commands.find_map(|(before, after)| {
             let Standing::Worse(tests) = drift::standing(before, after) else {
                 return None;
@@ -169,12 +171,12 @@ impl Verified {
 
     /// The record for a document: every command, and what each behaviour's test did without the change.
     pub fn render(&self) -> String {
-        let outcome = |ran: &Ran| match (&ran.tests, ran.green) {
+        let outcome = |ran: &CommandRun| match (&ran.tests, ran.green) {
             (Some(tests), true) => format!("passed ({})", count(tests.ran, "test")),
             (None, true) => "passed".to_owned(),
             (_, false) => format!("failed ({} named)", count(ran.failures.len(), "failure")),
         };
-        let command = |(before, after): &(Ran, Ran)| {
+        let command = |(before, after): &(CommandRun, CommandRun)| {
             format!(
                 "{} {} before and {} after.",
                 render::code(&after.command),

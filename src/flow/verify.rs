@@ -2,23 +2,24 @@
 
 use super::verified::name_tests;
 use super::{
-    Commit, Cx, Effect, Flow, Grant, Journal, Moment, Offering, Permit, Proving, Ran, Verified,
+    CheckPhase, CommandRun, Cx, Effect, Flow, Grant, Journal, Permit, ProofRequest, SecretOffer,
+    Transaction, Verified,
 };
 use crate::proof::{Claim, Observation};
 use crate::text;
-use crate::view::{Code, Kind, Offer};
+use crate::view::{ActionKind, DiagnosticCode, Offer};
 
 /// What has to be shown of finished work.
 pub struct Expected<'e> {
     /// The checks as they stood before any change.
-    pub before: &'e [Ran],
+    pub before: &'e [CommandRun],
     pub claims: Vec<Claim>,
     /// The words that may say which tests are meant to go.
     pub plan: &'e str,
 }
 
 fn again(path: &str, title: &str) -> Offer {
-    Offer::fixed(Kind::Retry, title, Commit::go().forget(path)).subject(path)
+    Offer::fixed(ActionKind::Retry, title, Transaction::go().forget(path)).subject(path)
 }
 
 fn step_of(path: &str, command: &str) -> String {
@@ -26,15 +27,18 @@ fn step_of(path: &str, command: &str) -> String {
 }
 
 /// The run of the test command, among those of all the checks.
-fn suite<'r>(permit: &Permit, checks: impl IntoIterator<Item = &'r Ran>) -> Option<&'r Ran> {
+fn suite<'r>(
+    permit: &Permit,
+    checks: impl IntoIterator<Item = &'r CommandRun>,
+) -> Option<&'r CommandRun> {
     checks
         .into_iter()
         .next()
         .filter(|ran| permit.brief().commands.test.as_ref() == Some(&ran.command))
 }
 
-fn why_nothing_is_told(suite: Option<&Ran>) -> Option<String> {
-    let Some(Ran { command, tests, .. }) = suite else {
+fn why_nothing_is_told(suite: Option<&CommandRun>) -> Option<String> {
+    let Some(CommandRun { command, tests, .. }) = suite else {
         return Some(
             "Cannot tell whether it works, since there is no test command. Set `test` in socratic.toml.".to_owned(),
         );
@@ -57,8 +61,8 @@ impl Cx<'_> {
         permit: &Permit,
         command: &str,
         when: &str,
-        moment: Moment,
-    ) -> Flow<Ran> {
+        moment: CheckPhase,
+    ) -> Flow<CommandRun> {
         let effect = Effect::Command {
             permit: permit.clone(),
             command: command.to_owned(),
@@ -76,15 +80,15 @@ impl Cx<'_> {
         &mut self,
         path: &str,
         permit: &Permit,
-        secrets: Offering,
-    ) -> Flow<Vec<Ran>> {
+        secrets: SecretOffer,
+    ) -> Flow<Vec<CommandRun>> {
         let run = |command: &String| {
             self.run_check(
                 path,
                 permit,
                 command,
                 "before any change",
-                Moment::Before(secrets),
+                CheckPhase::Before(secrets),
             )
         };
         permit.brief().commands.verifying().map(run).collect()
@@ -96,15 +100,15 @@ impl Cx<'_> {
         path: &str,
         permit: &Permit,
         when: &str,
-        before: &[Ran],
-    ) -> Flow<Vec<Ran>> {
-        let run = |ran: &Ran| {
+        before: &[CommandRun],
+    ) -> Flow<Vec<CommandRun>> {
+        let run = |ran: &CommandRun| {
             self.run_check(
                 path,
                 permit,
                 &ran.command,
                 when,
-                Moment::After(Box::new(ran.clone())),
+                CheckPhase::After(Box::new(ran.clone())),
             )
         };
         before
@@ -121,10 +125,10 @@ impl Cx<'_> {
         let effect = Effect::Command {
             permit: permit.clone(),
             command: command.clone(),
-            moment: Moment::Setup,
+            moment: CheckPhase::Setup,
         };
         let step = format!("{path}/setup-{}", &text::digest([command])[..8]);
-        let ran: Ran = self.effect(&step, "Running the setup command", effect)?;
+        let ran: CommandRun = self.effect(&step, "Running the setup command", effect)?;
         if ran.exit == Some(0) {
             return Ok(());
         }
@@ -134,7 +138,7 @@ impl Cx<'_> {
         let fault = format!(
             "The setup command `{command}` failed. Mend the cause or the command, then retry.\n{output}"
         );
-        self.stop(Code::Failed, self.home(), fault)
+        self.stop(DiagnosticCode::Failed, self.home(), fault)
     }
 
     /// Whether the test command below `path` has failed without running a test.
@@ -144,7 +148,7 @@ impl Cx<'_> {
             .commands
             .test
             .as_ref()
-            .and_then(|command| self.fact::<Ran>(&step_of(path, command)));
+            .and_then(|command| self.fact::<CommandRun>(&step_of(path, command)));
         ran.is_some_and(|ran| ran.could_not_start())
     }
 
@@ -153,8 +157,8 @@ impl Cx<'_> {
         &mut self,
         path: &str,
         permit: &Permit,
-        before: &[Ran],
-        retry: impl FnOnce(&Self) -> Commit,
+        before: &[CommandRun],
+        retry: impl FnOnce(&Self) -> Transaction,
     ) -> Flow<()> {
         let Some(ran) = suite(permit, before).filter(|ran| ran.could_not_start()) else {
             return Ok(());
@@ -171,12 +175,12 @@ impl Cx<'_> {
             return Err(super::Halt);
         }
 
-        self.offer(Offer::fixed(Kind::Retry, "Retry the tests", retry(self)).subject(path));
+        self.offer(Offer::fixed(ActionKind::Retry, "Retry the tests", retry(self)).subject(path));
         self.offer(
             Offer::fixed(
-                Kind::Proceed,
+                ActionKind::Proceed,
                 "Proceed anyway",
-                Commit::go().fact(&accepted, true),
+                Transaction::go().fact(&accepted, true),
             )
             .subject(&accepted),
         );
@@ -185,14 +189,19 @@ impl Cx<'_> {
             ran.command,
             text::clip(ran.output.trim(), 800)
         );
-        self.stop(Code::Failed, self.home(), fault)
+        self.stop(DiagnosticCode::Failed, self.home(), fault)
     }
 
     /// Runs the setup command, and the checks as they stand before any change. The user must accept a red suite.
     /// `withheld` are the dotenv files that the worktree lacks.
-    pub fn baseline(&mut self, path: &str, permit: &Permit, withheld: &[String]) -> Flow<Vec<Ran>> {
+    pub fn baseline(
+        &mut self,
+        path: &str,
+        permit: &Permit,
+        withheld: &[String],
+    ) -> Flow<Vec<CommandRun>> {
         self.set_up(path, permit)?;
-        let before = self.first_checks(path, permit, Offering::IfNamed)?;
+        let before = self.first_checks(path, permit, SecretOffer::IfNamed)?;
         let is_open = |grant: &Grant| !permit.grants().contains(grant) && !permit.refuses(grant);
         let grants: Vec<Grant> = withheld
             .iter()
@@ -202,7 +211,7 @@ impl Cx<'_> {
             .collect();
 
         let accepted = self
-            .require_running_suite(path, permit, &before, |_| Commit::go().forget(path))
+            .require_running_suite(path, permit, &before, |_| Transaction::go().forget(path))
             .and_then(|()| {
                 before
                     .iter()
@@ -210,10 +219,10 @@ impl Cx<'_> {
                     .try_for_each(|ran| self.accept_failures(path, ran, grants.first()))
             });
         for grant in grants.iter().filter(|_| accepted.is_err()) {
-            let allow = Commit::go().forget(path).allow(grant);
+            let allow = Transaction::go().forget(path).allow(grant);
             self.offer(
                 Offer::fixed(
-                    Kind::Allow,
+                    ActionKind::Allow,
                     format!("Allow and retry: {grant}, for this run"),
                     allow,
                 )
@@ -223,7 +232,12 @@ impl Cx<'_> {
         accepted.map(|()| before)
     }
 
-    fn accept_failures(&mut self, path: &str, ran: &Ran, lacking: Option<&Grant>) -> Flow<()> {
+    fn accept_failures(
+        &mut self,
+        path: &str,
+        ran: &CommandRun,
+        lacking: Option<&Grant>,
+    ) -> Flow<()> {
         let which = match &ran.failures[..] {
             [] => text::clip(ran.output.trim(), 600).into_owned(),
             tests => name_tests(tests),
@@ -250,8 +264,13 @@ impl Cx<'_> {
     }
 
     /// What it takes to run the tests on other versions of the code.
-    pub fn proving(&self, permit: &Permit, claims: Vec<Claim>, after: &[Ran]) -> Proving {
-        Proving {
+    pub fn proving(
+        &self,
+        permit: &Permit,
+        claims: Vec<Claim>,
+        after: &[CommandRun],
+    ) -> ProofRequest {
+        ProofRequest {
             claims,
             suite: suite(permit, after).cloned().unwrap_or_default(),
             committed: self.fact(Journal::COMMITTED),
@@ -305,6 +324,6 @@ impl Cx<'_> {
 }
 
 /// The fact by which the user has accepted that a command fails.
-fn known(path: &str, ran: &Ran) -> String {
+fn known(path: &str, ran: &CommandRun) -> String {
     format!("{path}/known-{}", &text::digest([&ran.command])[..8])
 }

@@ -1,6 +1,6 @@
 //! What workflows do with worktrees and commits, and what comes back.
 
-use super::{Commit, Cx, Effect, Flow, Permit, Report, Step};
+use super::{Cx, Effect, Flow, ImplementerReport, Permit, Step, Transaction};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -23,7 +23,7 @@ pub enum Branching {
     /// Makes the step's worktree hold a commit. Gives [`Opened`].
     Open { base: String, existing: Existing },
     /// Gives [`Saved`].
-    Save(Committing),
+    Save(CommitRequest),
     /// Moves the changes of `commit` onto another base, uncommitted. Gives the files in conflict.
     Rebase { commit: String, onto: String },
     /// Moves a branch of ours forward.
@@ -81,7 +81,7 @@ pub struct Forbidden {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Seen {
+pub struct WorktreeDiff {
     /// For a reader, so it may be shortened. The other fields come from all of it.
     pub diff: String,
     pub tree: String,
@@ -95,7 +95,7 @@ pub struct Seen {
     pub withheld: Vec<(String, String)>,
 }
 
-impl Seen {
+impl WorktreeDiff {
     /// A sentence for each change that does not leave the worktree.
     pub fn left_behind(&self) -> Vec<String> {
         let ignored = self
@@ -115,7 +115,7 @@ impl Seen {
 
 /// How a merge into the checkout has ended.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Landed {
+pub struct MergeOutcome {
     /// The files in which the user's edits overlap it. If there are any, nothing was merged.
     pub overlaps: Vec<String>,
     /// All that the run has changed in the checkout, as [`super::Changes`] has it.
@@ -134,7 +134,7 @@ pub struct Committable {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Committing {
+pub struct CommitRequest {
     pub parent: Option<String>,
     /// The files to commit as the worktree was filled with them. With none, it is the worktree's own changes.
     pub files: Vec<String>,
@@ -185,8 +185,8 @@ impl Cx<'_> {
         &mut self,
         path: &str,
         permit: &Permit,
-        wanted: &mut Committing,
-        author: Option<&dyn Fn() -> Step<Report>>,
+        wanted: &mut CommitRequest,
+        author: Option<&dyn Fn() -> Step<ImplementerReport>>,
     ) -> Flow<Saved> {
         let mut saved =
             self.branching(path, "Committing", permit, Branching::Save(wanted.clone()))?;
@@ -201,7 +201,7 @@ impl Cx<'_> {
                 "Your work is accepted, but not this commit message:\n\n{}\n\n{objection}\n\nChange no file. Submit again with a whole `commit_message` that the hook takes. It is used as it is.",
                 wanted.message.trim()
             );
-            let report: Report = self.agent(&path, || {
+            let report: ImplementerReport = self.agent(&path, || {
                 author()
                     .label("Rewording the commit message")
                     .messages(vec![(path.clone(), request)])
@@ -215,7 +215,7 @@ impl Cx<'_> {
             })?;
 
             wanted.message = report.commit_message;
-            let again = Committing {
+            let again = CommitRequest {
                 checked: Some(checked.clone()),
                 ..wanted.clone()
             };
@@ -234,7 +234,7 @@ impl Cx<'_> {
         &mut self,
         path: &str,
         permit: &Permit,
-        on_conflict: impl FnOnce(&[String]) -> Commit + 'static,
+        on_conflict: impl FnOnce(&[String]) -> Transaction + 'static,
     ) -> Flow<Opened> {
         let effect = Effect::Branching(permit.clone(), Branching::OpenOnCheckout);
         self.effect_then(
@@ -242,7 +242,7 @@ impl Cx<'_> {
             "Copying your files to a worktree",
             effect,
             |opened: Opened, _| match &opened.conflicts[..] {
-                [] => Commit::default(),
+                [] => Transaction::default(),
                 files => on_conflict(files),
             },
         )

@@ -5,7 +5,7 @@ pub mod changes;
 pub mod commit;
 pub mod compare;
 pub mod merge;
-pub mod outliving;
+pub mod orphan_lock;
 pub mod preflight;
 pub mod trees;
 pub mod versions;
@@ -116,7 +116,7 @@ impl<'e> Git<'e> {
 
     /// Runs a command that changes an index, a work tree or a ref.
     pub fn change(&self, arguments: &[&str], input: &[u8]) -> Result<()> {
-        let (given, said) = outliving::files(input)?;
+        let (given, said) = orphan_lock::files(input)?;
         let streams = [
             given,
             said.as_file().try_clone()?,

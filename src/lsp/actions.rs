@@ -5,7 +5,7 @@ use super::progress::waiting_on;
 use super::protocol::{self, Action};
 use crate::engine::{Engine, Run};
 use crate::text::{self, Span};
-use crate::view::{Kind, Offer, Place};
+use crate::view::{ActionKind, Offer, Place};
 use anyhow::Result;
 use lsp_types::{CodeLensParams, Command, Location, Range, Url};
 use serde::Deserialize;
@@ -45,12 +45,17 @@ fn command(action: Action) -> Command {
 /// Orders a menu: what belongs to the cursor's place comes first, and nothing that lets an agent write leads it.
 pub fn menu<'r>(offers: impl Iterator<Item = &'r Offer>) -> Vec<&'r Offer> {
     let mut offers: Vec<&Offer> = offers.collect();
-    let drastic = |offer: &Offer| matches!(offer.kind, Kind::Redo | Kind::Abandon | Kind::Undo);
+    let drastic = |offer: &Offer| {
+        matches!(
+            offer.kind,
+            ActionKind::Redo | ActionKind::Abandon | ActionKind::Undo
+        )
+    };
     offers.sort_by_key(|offer| {
         (
             drastic(offer),
             offer.kind.only_shows(),
-            matches!(offer.kind, Kind::Note | Kind::Start),
+            matches!(offer.kind, ActionKind::Note | ActionKind::Start),
             offer.places.is_empty(),
         )
     });
@@ -120,9 +125,9 @@ impl Client {
                 .offers
                 .iter()
                 .filter(applies)
-                .filter(|offer| offer.kind != Kind::Say || self.options.rich);
+                .filter(|offer| offer.kind != ActionKind::Say || self.options.rich);
             let at = |offer: &Offer| {
-                matches!(offer.kind, Kind::Note | Kind::Revise).then(|| Location {
+                matches!(offer.kind, ActionKind::Note | ActionKind::Revise).then(|| Location {
                     uri: uri.clone(),
                     range,
                 })

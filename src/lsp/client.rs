@@ -2,7 +2,7 @@
 
 use super::protocol::Options;
 use crate::doc::Doc;
-use crate::engine::document::Standing;
+use crate::engine::document::BufferState;
 use crate::engine::{ClientId, Engine, Requester, Run, RunKey};
 use crate::store::canonical;
 use crate::text::Span;
@@ -148,13 +148,15 @@ impl Client {
         run.view
             .files
             .iter()
-            .any(|file| self.standing(engine, &run.path(file)) != Standing::Current)
+            .any(|file| self.buffer_state(engine, &run.path(file)) != BufferState::Current)
     }
 
-    pub fn standing(&self, engine: &Engine, path: &Path) -> Standing {
+    pub fn buffer_state(&self, engine: &Engine, path: &Path) -> BufferState {
         engine
             .document(path)
-            .map_or(Standing::Current, |document| document.standing(self.id))
+            .map_or(BufferState::Current, |document| {
+                document.buffer_state(self.id)
+            })
     }
 
     pub fn send(&self, message: impl Into<Message>) {

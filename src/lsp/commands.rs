@@ -10,7 +10,7 @@ use crate::git::changes::ChangeLog;
 use crate::git::compare::Excerpt;
 use crate::git::versions::Version;
 use crate::store::{Scope, canonical, disk};
-use crate::view::{Input, Kind, Place};
+use crate::view::{ActionKind, Input, Place};
 use crate::workflows;
 use crate::worktree::pending::RunChanges;
 use anyhow::{Context, Result, bail};
@@ -213,7 +213,7 @@ impl Server {
     /// Words without an action: an answer if one is wanted, else steering, else a request for changes.
     fn answer_in_words(&mut self, id: ClientId, text: String) -> Result<Done> {
         let wanting = |run: &engine::Run| {
-            [Kind::Answer, Kind::Say, Kind::Revise]
+            [ActionKind::Answer, ActionKind::Say, ActionKind::Revise]
                 .iter()
                 .find_map(|kind| {
                     Some(action(
@@ -254,10 +254,9 @@ impl Server {
             .and_then(|run| {
                 Some(action(
                     run,
-                    run.view
-                        .offers
-                        .iter()
-                        .find(|offer| offer.kind == Kind::Cancel && offer.subject.is_empty())?,
+                    run.view.offers.iter().find(|offer| {
+                        offer.kind == ActionKind::Cancel && offer.subject.is_empty()
+                    })?,
                 ))
             });
         cancel.map_or(Ok(()), |cancel| self.act(id, cancel).map(drop))
@@ -269,7 +268,7 @@ impl Server {
             .engine
             .find(&root, &action.run)
             .with_context(|| format!("There is no run named `{}` any more.", action.run))?;
-        if action.kind == Kind::Close {
+        if action.kind == ActionKind::Close {
             self.compare_for(id, |run| run.name == action.run, true);
         }
         let (run, client) = self
@@ -279,7 +278,7 @@ impl Server {
             .context("That run no longer exists.")?;
         if client.is_behind(&self.engine, run)
             && !action.kind.only_shows()
-            && action.kind != Kind::Cancel
+            && action.kind != ActionKind::Cancel
         {
             bail!(
                 "This editor shows an old version of the run's files. Reload them, and choose again."

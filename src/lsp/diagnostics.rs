@@ -2,13 +2,13 @@
 
 use super::client::Client;
 use super::protocol;
-use crate::engine::document::Standing;
+use crate::engine::document::BufferState;
 use crate::engine::{Engine, RunKey};
 use crate::text;
-use crate::view::{Code, Severity};
+use crate::view::{DiagnosticCode, Severity};
 use lsp_types::{
-    Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, NumberOrString, Position,
-    PublishDiagnosticsParams, Range,
+    Diagnostic as LspDiagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, NumberOrString,
+    Position, PublishDiagnosticsParams, Range,
 };
 use serde_json::json;
 use std::collections::{BTreeSet, HashMap};
@@ -16,13 +16,18 @@ use std::path::{Path, PathBuf};
 
 #[derive(Default)]
 pub struct Published {
-    by_file: HashMap<PathBuf, Vec<Diagnostic>>,
+    by_file: HashMap<PathBuf, Vec<LspDiagnostic>>,
     by_run: HashMap<RunKey, BTreeSet<PathBuf>>,
     /// Files that the client has just opened or changed. It is waiting to hear of them, news or not.
     pub due: BTreeSet<PathBuf>,
 }
 
-fn diagnostic(code: Code, severity: Severity, range: Range, message: &str) -> Diagnostic {
+fn diagnostic(
+    code: DiagnosticCode,
+    severity: Severity,
+    range: Range,
+    message: &str,
+) -> LspDiagnostic {
     let severity = match severity {
         Severity::Error => DiagnosticSeverity::ERROR,
         Severity::Warning => DiagnosticSeverity::WARNING,
@@ -32,26 +37,26 @@ fn diagnostic(code: Code, severity: Severity, range: Range, message: &str) -> Di
         Some(NumberOrString::String(code.name().to_owned())),
         Some("socratic".to_owned()),
     );
-    Diagnostic {
+    LspDiagnostic {
         range,
         severity: Some(severity),
         code,
         source,
         message: text::visible(message).into_owned(),
-        ..Diagnostic::default()
+        ..LspDiagnostic::default()
     }
 }
 
 impl Client {
-    fn diagnostics(&self, engine: &Engine, path: &Path) -> Vec<Diagnostic> {
-        let behind = match self.standing(engine, path) {
-            Standing::Current => None,
-            Standing::ChangedOnDisk => Some(
+    fn diagnostics(&self, engine: &Engine, path: &Path) -> Vec<LspDiagnostic> {
+        let behind = match self.buffer_state(engine, path) {
+            BufferState::Current => None,
+            BufferState::ChangedOnDisk => Some(
                 "This file has changed on disk. Reload it: no decision is offered on old text."
                     .to_owned(),
             ),
-            Standing::ChangedElsewhere if engine.readers(path).next().is_none() => None,
-            Standing::ChangedElsewhere => {
+            BufferState::ChangedElsewhere if engine.readers(path).next().is_none() => None,
+            BufferState::ChangedElsewhere => {
                 let difference = engine
                     .document(path)
                     .and_then(|document| document.dispute())
@@ -64,7 +69,7 @@ impl Client {
         };
         if let Some(message) = behind {
             return vec![diagnostic(
-                Code::Stale,
+                DiagnosticCode::Stale,
                 Severity::Warning,
                 Range::new(Position::new(0, 0), Position::new(0, 1)),
                 message.trim_end(),
@@ -81,8 +86,13 @@ impl Client {
             let Some(file) = run.name_of(path) else {
                 continue;
             };
-            for item in run.view.items.iter().filter(|item| item.place.file == file) {
-                let message = if item.code == Code::Drift {
+            for item in run
+                .view
+                .diagnostics
+                .iter()
+                .filter(|item| item.place.file == file)
+            {
+                let message = if item.code == DiagnosticCode::Drift {
                     "The changed file"
                 } else {
                     "The entry"
@@ -93,7 +103,7 @@ impl Client {
                         message: message.to_owned(),
                     }]
                 });
-                diagnostics.push(Diagnostic {
+                diagnostics.push(LspDiagnostic {
                     related_information: related,
                     ..diagnostic(
                         item.code,
@@ -124,7 +134,7 @@ impl Client {
             {
                 let named: BTreeSet<&String> = run
                     .view
-                    .items
+                    .diagnostics
                     .iter()
                     .map(|item| &item.place.file)
                     .chain(&run.view.files)
@@ -170,7 +180,7 @@ impl Client {
         }
         let outdated: Vec<_> = files
             .union(&due)
-            .filter(|path| self.standing(engine, path) == Standing::ChangedOnDisk)
+            .filter(|path| self.buffer_state(engine, path) == BufferState::ChangedOnDisk)
             .map(|path| self.uri(path))
             .collect();
         if self.options.rich && !outdated.is_empty() {

@@ -82,7 +82,9 @@ impl Server {
             }
             Message::Notification(Notification { method, mut params }) => {
                 if let Err(error) = guarded(self, &mut |server| {
-                    server.take_note(id, &method, params.take()).map(|()| None)
+                    server
+                        .on_notification(id, &method, params.take())
+                        .map(|()| None)
                 }) {
                     tracing::warn!("{method}: {error:#}");
                 }
@@ -183,7 +185,7 @@ impl Server {
         true
     }
 
-    fn take_note(&mut self, id: ClientId, method: &str, params: Value) -> Result<()> {
+    fn on_notification(&mut self, id: ClientId, method: &str, params: Value) -> Result<()> {
         let Some(client) = self
             .clients
             .get_mut(&id)

@@ -14,9 +14,9 @@ mod starters;
 mod verdicts;
 mod watcher;
 
-pub use runs::describe_items;
+pub use runs::describe_diagnostics;
 
-use crate::engine::{self, ClientId, Engine, Output, Report, RunKey};
+use crate::engine::{self, ClientId, Engine, Output, RunKey, StepEvent};
 use crate::flow::Workflow;
 use crate::store::Store;
 use client::Client;
@@ -39,7 +39,7 @@ enum Event {
     Connected(ClientId, Sender<Message>),
     Message(ClientId, Message),
     Disconnected(ClientId),
-    Step(Report),
+    Step(StepEvent),
     /// With no paths, the watcher has lost events.
     Disk(Vec<PathBuf>),
     Surveyed(engine::discover::Survey),
@@ -48,7 +48,7 @@ enum Event {
 
 /// Lets clients in, from any thread.
 #[derive(Clone)]
-pub struct Door {
+pub struct Acceptor {
     events: Sender<Event>,
     count: Arc<AtomicU64>,
 }
@@ -59,7 +59,7 @@ pub struct Inlet {
     id: ClientId,
 }
 
-impl Door {
+impl Acceptor {
     pub fn connect(&self) -> (Inlet, Receiver<Message>) {
         let (id, (outbox, messages)) = (
             self.count.fetch_add(1, Ordering::Relaxed),
@@ -105,9 +105,9 @@ pub fn server(
     workflows: &'static [&'static Workflow],
     store: Store,
     linger: Option<Duration>,
-) -> (Door, impl FnOnce() + Send) {
+) -> (Acceptor, impl FnOnce() + Send) {
     let (events, queue) = crossbeam_channel::unbounded();
-    let door = Door {
+    let acceptor = Acceptor {
         events: events.clone(),
         count: Arc::default(),
     };
@@ -130,7 +130,7 @@ pub fn server(
         }
         .serve(&queue);
     };
-    (door, serve)
+    (acceptor, serve)
 }
 
 impl Server {
@@ -139,7 +139,7 @@ impl Server {
         loop {
             let idle = self.clients.is_empty()
                 && !self.engine.is_busy()
-                && self.engine.patience().is_none();
+                && self.engine.next_editor_deadline().is_none();
             idle_since = idle.then(|| idle_since.unwrap_or_else(Instant::now));
             let exit_at = self.stop_by.or(idle_since
                 .zip(self.linger)
@@ -148,15 +148,15 @@ impl Server {
             if due(exit_at) || (self.stop_by.is_some() && !self.engine.is_busy()) {
                 return;
             }
-            if due(self.engine.patience()) {
-                self.engine.lose_patience();
+            if due(self.engine.next_editor_deadline()) {
+                self.engine.expire_editor_waits();
             } else if let Some((_, paths)) = self.unsettled.take_if(|(at, _)| due(Some(*at))) {
                 paths.iter().for_each(|path| self.engine.look_again(path));
             } else {
                 let backlog = self.engine.has_backlog().then(Instant::now);
                 let deadline = [
                     exit_at,
-                    self.engine.patience(),
+                    self.engine.next_editor_deadline(),
                     self.unsettled.as_ref().map(|(at, _)| *at),
                     backlog,
                 ]
@@ -180,7 +180,7 @@ impl Server {
             Event::Connected(id, outbox) => drop(self.clients.insert(id, Client::new(id, outbox))),
             Event::Message(id, message) => self.dispatch(id, message),
             Event::Disconnected(id) => self.disconnect(id),
-            Event::Step(report) => self.engine.hear(report),
+            Event::Step(report) => self.engine.on_step_event(report),
             Event::Disk(paths) if paths.is_empty() => self.engine.look_everywhere(),
             Event::Disk(paths) => self
                 .unsettled

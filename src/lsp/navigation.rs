@@ -3,11 +3,11 @@
 use super::client::Client;
 use super::progress::waiting_on;
 use crate::doc::{Doc, Section, render};
-use crate::engine::document::Standing;
+use crate::engine::document::BufferState;
 use crate::engine::{Engine, Run};
 use crate::proof::{self, citation};
 use crate::text;
-use crate::view::{Code, MarkKind, Place};
+use crate::view::{DiagnosticCode, MarkKind, Place};
 use lsp_types::{
     DocumentSymbolParams, InlayHintParams, Location, Position, Range, SymbolKind,
     TextDocumentPositionParams, Url,
@@ -29,15 +29,15 @@ impl Reading<'_> {
     }
 }
 
-fn explain(code: Code) -> Option<&'static str> {
+fn explain(code: DiagnosticCode) -> Option<&'static str> {
     Some(match code {
-        Code::Finding => {
+        DiagnosticCode::Finding => {
             "A reviewer's finding. Its quote was looked up, and stands here. You can accept, rebut or dismiss it; it blocks nothing."
         }
-        Code::Unverified => {
+        DiagnosticCode::Unverified => {
             "The words that this finding quotes stand nowhere, so the reviewer may have made them up."
         }
-        Code::Drift => {
+        DiagnosticCode::Drift => {
             "The work departs from the approved plan here. The daemon found that by itself, with no model."
         }
         _ => return None,
@@ -48,7 +48,7 @@ impl Client {
     fn readings<'e>(&self, engine: &'e Engine, uri: &Url) -> Vec<Reading<'e>> {
         let Some(path) = self
             .path(uri)
-            .filter(|path| self.standing(engine, path) == Standing::Current)
+            .filter(|path| self.buffer_state(engine, path) == BufferState::Current)
         else {
             return Vec::new();
         };
@@ -76,7 +76,7 @@ impl Client {
             for item in reading
                 .run
                 .view
-                .items
+                .diagnostics
                 .iter()
                 .filter(|item| reading.covers(&item.place, offset))
             {
@@ -179,7 +179,7 @@ impl Client {
             // A finding leads to its entry, and the entry back to the words.
             let ends = run
                 .view
-                .items
+                .diagnostics
                 .iter()
                 .filter_map(|item| Some((&item.place, item.entry.as_ref()?)))
                 .flat_map(|(a, b)| [(a, b), (b, a)]);

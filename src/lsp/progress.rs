@@ -2,10 +2,10 @@
 
 use super::client::{Awaited, Client};
 use super::protocol::{self, News};
-use crate::engine::document::Standing;
+use crate::engine::document::BufferState;
 use crate::engine::{Engine, Output, Run, RunKey};
 use crate::text;
-use crate::view::{Code, Item, MarkKind};
+use crate::view::{Diagnostic, DiagnosticCode, MarkKind};
 use lsp_types::MessageType;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
@@ -21,18 +21,23 @@ pub struct Shown {
 }
 
 /// The item that the run is standing still for.
-pub fn waiting_on(run: &Run) -> Option<&Item> {
-    let items = || run.view.items.iter().filter(|item| item.code.blocks());
+pub fn waiting_on(run: &Run) -> Option<&Diagnostic> {
+    let items = || {
+        run.view
+            .diagnostics
+            .iter()
+            .filter(|item| item.code.blocks())
+    };
     items()
-        .find(|item| matches!(item.code, Code::Failed | Code::Format))
+        .find(|item| matches!(item.code, DiagnosticCode::Failed | DiagnosticCode::Format))
         .or(items().next())
 }
 
 fn doing(run: &Run) -> &str {
     run.view
-        .items
+        .diagnostics
         .iter()
-        .find(|item| item.code == Code::Running)
+        .find(|item| item.code == DiagnosticCode::Running)
         .map_or("", |item| &item.message)
 }
 
@@ -47,8 +52,8 @@ fn summary(run: &Run, behind: bool) -> u64 {
         run.view.offers.len(),
     )
         .hash(&mut hasher);
-    run.view.items.iter().for_each(|item| {
-        let is_shown_whole = item.code.blocks() || item.code == Code::Running;
+    run.view.diagnostics.iter().for_each(|item| {
+        let is_shown_whole = item.code.blocks() || item.code == DiagnosticCode::Running;
         (
             item.code.name(),
             item.message.len(),
@@ -159,7 +164,7 @@ impl Client {
         let behind = self
             .open
             .keys()
-            .filter(|path| self.standing(engine, path) == Standing::ChangedOnDisk);
+            .filter(|path| self.buffer_state(engine, path) == BufferState::ChangedOnDisk);
         let names: Vec<_> = behind
             .filter_map(|path| Some(path.file_name()?.to_string_lossy()))
             .collect();
@@ -176,7 +181,7 @@ impl Client {
     }
 
     /// A notice never opens a file or asks anything, since the user may be typing.
-    fn announce(&self, engine: &Engine, run: &Run, words: &str, item: Option<&Item>) {
+    fn announce(&self, engine: &Engine, run: &Run, words: &str, item: Option<&Diagnostic>) {
         if !self.options.rich {
             // This replaces the message that named them, on the one line that the editor has.
             let reload = self

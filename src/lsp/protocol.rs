@@ -2,7 +2,7 @@
 
 use crate::config::Env;
 use crate::flow::Usage;
-use crate::view::{Code, Flags, Kind, Prompt, Severity};
+use crate::view::{ActionKind, DiagnosticCode, Flags, Prompt, Severity};
 use lsp_types::{Location, Url};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -109,7 +109,7 @@ pub struct RunInfo {
     pub root: PathBuf,
     pub file: String,
     pub uri: Url,
-    pub pending: Vec<ItemInfo>,
+    pub pending: Vec<DiagnosticInfo>,
     pub usage: Usage,
     pub steps: BTreeMap<String, Usage>,
     pub actions: Vec<Action>,
@@ -123,13 +123,13 @@ pub struct RunInfo {
 
 impl RunInfo {
     /// What the run is waiting for.
-    pub fn waiting(&self) -> Option<&ItemInfo> {
+    pub fn waiting(&self) -> Option<&DiagnosticInfo> {
         self.pending
             .iter()
-            .find(|item| item.code.blocks() || item.code == Code::Running)
+            .find(|item| item.code.blocks() || item.code == DiagnosticCode::Running)
     }
 
-    pub fn actions(&self, kind: Kind) -> impl Iterator<Item = &Action> {
+    pub fn actions(&self, kind: ActionKind) -> impl Iterator<Item = &Action> {
         self.actions
             .iter()
             .filter(move |action| action.kind == kind)
@@ -138,8 +138,8 @@ impl RunInfo {
 
 /// A diagnostic, with lines and columns from 1.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ItemInfo {
-    pub code: Code,
+pub struct DiagnosticInfo {
+    pub code: DiagnosticCode,
     pub severity: Severity,
     pub message: String,
     pub file: String,
@@ -154,7 +154,7 @@ pub struct ItemInfo {
 pub struct Action {
     pub root: PathBuf,
     pub run: String,
-    pub kind: Kind,
+    pub kind: ActionKind,
     #[serde(default)]
     pub subject: String,
     #[serde(default)]

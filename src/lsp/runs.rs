@@ -2,7 +2,7 @@
 
 use super::Server;
 use super::actions::{action, menu};
-use super::protocol::{ItemInfo, RunInfo, RunsQuery};
+use super::protocol::{DiagnosticInfo, RunInfo, RunsQuery};
 use crate::engine::{ClientId, Engine, Run};
 use crate::store::canonical;
 use crate::text::position::Encoding;
@@ -10,14 +10,14 @@ use crate::view::Place;
 use std::path::PathBuf;
 
 /// A run's diagnostics, with what it is waiting for first.
-pub fn describe_items(engine: &Engine, run: &Run) -> Vec<ItemInfo> {
-    let describe = |item: &crate::view::Item| {
+pub fn describe_diagnostics(engine: &Engine, run: &Run) -> Vec<DiagnosticInfo> {
+    let describe = |item: &crate::view::Diagnostic| {
         let position = engine.doc(&run.path(&item.place.file)).map(|doc| {
             doc.index()
                 .position(doc.text(), item.place.span.start, Encoding::Utf32)
         });
         let (line, column) = position.unwrap_or_default();
-        ItemInfo {
+        DiagnosticInfo {
             code: item.code,
             severity: item.severity,
             message: item.message.clone(),
@@ -30,7 +30,7 @@ pub fn describe_items(engine: &Engine, run: &Run) -> Vec<ItemInfo> {
             number: item.number,
         }
     };
-    let mut items: Vec<ItemInfo> = run.view.items.iter().map(describe).collect();
+    let mut items: Vec<DiagnosticInfo> = run.view.diagnostics.iter().map(describe).collect();
     items.sort_by_key(|item| {
         (
             !item.code.blocks(),
@@ -90,7 +90,7 @@ impl Server {
                     root: run.scope.root.clone(),
                     uri: client.uri(&run.path(&file)),
                     file,
-                    pending: describe_items(engine, run),
+                    pending: describe_diagnostics(engine, run),
                     committed: run.committed(),
                     usage: run.spent(),
                     steps: run.usage_by_step().clone(),

@@ -18,7 +18,7 @@ impl Watcher {
         let (wanted, folders) = crossbeam_channel::unbounded::<PathBuf>();
         let watched: Arc<Mutex<HashSet<PathBuf>>> = Arc::default();
         let (known, live, changes) = (Arc::clone(&watched), Arc::clone(&watched), events.clone());
-        let hear = move |event: notify::Result<notify::Event>| {
+        let on_step_event = move |event: notify::Result<notify::Event>| {
             let Ok(event) = event else { return };
             // A folder that is removed or renamed takes its watch with it.
             if let (
@@ -43,7 +43,7 @@ impl Watcher {
         };
         std::thread::spawn(move || {
             let Ok(mut watcher) = RecommendedWatcher::new(
-                hear,
+                on_step_event,
                 notify::Config::default().with_event_kinds(EventKindMask::CORE),
             )
             .inspect_err(|error| tracing::warn!("cannot watch files: {error}")) else {

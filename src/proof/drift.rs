@@ -1,6 +1,6 @@
 //! Work that departs from a plan, found without a model.
 
-use crate::flow::Ran;
+use crate::flow::CommandRun;
 
 const LOCK_FILES: &[&str] = &[
     "package-lock.json",
@@ -51,7 +51,7 @@ pub enum Standing {
     Worse(Vec<String>),
 }
 
-pub fn standing(before: &Ran, after: &Ran) -> Standing {
+pub fn standing(before: &CommandRun, after: &CommandRun) -> Standing {
     let is_known = || {
         !after.failures.is_empty()
             && after

@@ -79,8 +79,8 @@ impl RunFolder {
     }
 
     /// One of the run's worktrees, with all that is kept about it.
-    pub fn site(&self, site: &str) -> PathBuf {
-        self.sites().join(site)
+    pub fn worktree(&self, worktree_name: &str) -> PathBuf {
+        self.sites().join(worktree_name)
     }
 
     /// The bytes that the daemon's last write to a document replaced.

@@ -3,16 +3,21 @@
 use super::{Tested, baselines};
 use crate::agents::Job;
 use crate::agents::commands::Origin;
-use crate::flow::{Grant, Moment, Offering, Permit, Ran, Stop, Tally};
+use crate::flow::{CheckPhase, CommandRun, Grant, Permit, SecretOffer, Stop, TestCount};
 use crate::proof::record::{Outcome, Record};
 use crate::proof::shift::Shift;
 use crate::store::disk;
 use crate::text;
 use anyhow::{Context, Result};
 
-pub fn run(job: &Job, permit: &Permit, command: &str, moment: &Moment) -> Result<Ran, Stop> {
+pub fn run(
+    job: &Job,
+    permit: &Permit,
+    command: &str,
+    moment: &CheckPhase,
+) -> Result<CommandRun, Stop> {
     match moment {
-        Moment::Setup | Moment::Build => {
+        CheckPhase::Setup | CheckPhase::Build => {
             let finished = crate::agents::commands::run(job, permit, command, Origin::Gate, &[])?;
             let ran = describe(
                 job,
@@ -23,12 +28,12 @@ pub fn run(job: &Job, permit: &Permit, command: &str, moment: &Moment) -> Result
                     records: None,
                 },
             )?;
-            if matches!(moment, Moment::Setup) {
-                offer_secret(job, permit, &ran, Offering::IfNamed)?;
+            if matches!(moment, CheckPhase::Setup) {
+                offer_secret(job, permit, &ran, SecretOffer::IfNamed)?;
             }
             Ok(ran)
         }
-        Moment::Before(secrets) => {
+        CheckPhase::Before(secrets) => {
             let ran = describe(
                 job,
                 command,
@@ -36,11 +41,16 @@ pub fn run(job: &Job, permit: &Permit, command: &str, moment: &Moment) -> Result
             )?;
             offer_secret(job, permit, &ran, *secrets).map(|()| ran)
         }
-        Moment::After(before) => compare(job, permit, command, before),
+        CheckPhase::After(before) => compare(job, permit, command, before),
     }
 }
 
-fn compare(job: &Job, permit: &Permit, command: &str, before: &Ran) -> Result<Ran, Stop> {
+fn compare(
+    job: &Job,
+    permit: &Permit,
+    command: &str,
+    before: &CommandRun,
+) -> Result<CommandRun, Stop> {
     let mut tested = baselines::run_and_keep(job, permit, command)?;
     if before.tests.is_none() && !before.green {
         return Ok(describe(job, command, &tested)?);
@@ -82,21 +92,21 @@ fn compare(job: &Job, permit: &Permit, command: &str, before: &Ran) -> Result<Ra
             tested = again;
         }
     }
-    Ok(Ran {
+    Ok(CommandRun {
         shift,
         ..describe(job, command, &tested)?
     })
 }
 
-fn describe(job: &Job, command: &str, tested: &Tested) -> Result<Ran> {
-    let tally = |records: &Vec<Record>| -> Result<Tally> {
+fn describe(job: &Job, command: &str, tested: &Tested) -> Result<CommandRun> {
+    let tally = |records: &Vec<Record>| -> Result<TestCount> {
         let ran = records
             .iter()
             .filter(|record| matches!(record.outcome, Outcome::Passed | Outcome::Failed))
             .count();
         let kept =
             disk::keep_by_digest(&job.folder.proof(), &serde_json::to_vec(records)?[..], true)?;
-        Ok(Tally {
+        Ok(TestCount {
             records: kept,
             ran,
             exit: tested.exit,
@@ -104,7 +114,7 @@ fn describe(job: &Job, command: &str, tested: &Tested) -> Result<Ran> {
     };
     let exit = tested.finished().exit;
 
-    Ok(Ran {
+    Ok(CommandRun {
         command: command.to_owned(),
         exit,
         green: exit == Some(0),
@@ -115,7 +125,7 @@ fn describe(job: &Job, command: &str, tested: &Tested) -> Result<Ran> {
     })
 }
 
-pub(super) fn records(job: &Job, ran: &Ran) -> Result<Vec<Record>> {
+pub(super) fn records(job: &Job, ran: &CommandRun) -> Result<Vec<Record>> {
     let Some(tally) = &ran.tests else {
         return Ok(Vec::new());
     };
@@ -126,7 +136,12 @@ pub(super) fn records(job: &Job, ran: &Ran) -> Result<Vec<Record>> {
 }
 
 /// Stops for a grant if a command may have failed for want of a secret file.
-fn offer_secret(job: &Job, permit: &Permit, ran: &Ran, secrets: Offering) -> Result<(), Stop> {
+fn offer_secret(
+    job: &Job,
+    permit: &Permit,
+    ran: &CommandRun,
+    secrets: SecretOffer,
+) -> Result<(), Stop> {
     if ran.green {
         return Ok(());
     }
@@ -136,7 +151,7 @@ fn offer_secret(job: &Job, permit: &Permit, ran: &Ran, secrets: Offering) -> Res
         worktree
             .withheld_settings()
             .into_iter()
-            .filter(|_| secrets == Offering::Always),
+            .filter(|_| secrets == SecretOffer::Always),
     );
 
     // After one refusal the user is not asked about each further file.

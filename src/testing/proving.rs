@@ -4,7 +4,7 @@ use super::code::{Code, Variant};
 use super::{Tested, checks};
 use crate::agents::Job;
 use crate::agents::commands::Origin;
-use crate::flow::{Permit, Proving, Stop};
+use crate::flow::{Permit, ProofRequest, Stop};
 use crate::proof::record::Record;
 use crate::proof::{self, Claim, Observation, Proof, Seen, TestRef, Verdict};
 use crate::text;
@@ -86,8 +86,8 @@ struct Prover<'p> {
 }
 
 /// Judges each behaviour on the worktree as it stands. Documentation has none to prove.
-pub fn prove(job: &Job, permit: &Permit, proving: &Proving) -> Result<Vec<Proof>, Stop> {
-    let Proving {
+pub fn prove(job: &Job, permit: &Permit, proving: &ProofRequest) -> Result<Vec<Proof>, Stop> {
+    let ProofRequest {
         claims,
         suite,
         committed,

@@ -25,8 +25,8 @@ pub fn run(caller: Caller, home: &Scope, store: Store) -> Result<(String, Tested
             .join(format!("trial-{}", std::process::id())),
     );
     let job = Job {
-        scope: home.at(crate::worktree::tree_in(&folder.site("trial")), &[]),
-        site: Some("trial".to_owned()),
+        scope: home.at(crate::worktree::tree_in(&folder.worktree("trial")), &[]),
+        worktree_name: Some("trial".to_owned()),
         ..Job::alone(Arc::new(caller), home, store, folder)
     };
 

@@ -4,7 +4,7 @@ use super::Tested;
 use super::code::{Code, Variant};
 use crate::agents::Job;
 use crate::agents::commands::Origin;
-use crate::flow::{Permit, Proving, Stop, Unheld, Untested};
+use crate::flow::{Permit, ProofRequest, Stop, Untested, UntestedHunk};
 use crate::proof::hunks::{self, Hunk};
 use crate::proof::record::Record;
 use crate::proof::shift::Shift;
@@ -31,11 +31,11 @@ fn hunks_of(path: &Path, old: &str, new: &str) -> Vec<Hunk> {
 pub fn find(
     job: &Job,
     permit: &Permit,
-    Proving {
+    ProofRequest {
         claims,
         suite,
         committed,
-    }: &Proving,
+    }: &ProofRequest,
 ) -> Result<Untested, Stop> {
     let tests: Vec<TestRef> = claims.iter().filter_map(Claim::test).cloned().collect();
     let (code, green) = (
@@ -102,7 +102,7 @@ pub fn find(
             found.tried += 1;
             if !code.trying(&variant, is_missed)?? {
                 let text = job.hide_in_code(&new[hunk.span_in(&new)])?;
-                found.unheld.push(Unheld {
+                found.unheld.push(UntestedHunk {
                     file: file.clone(),
                     line: hunk.new.start,
                     text,

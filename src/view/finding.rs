@@ -1,6 +1,6 @@
 //! The one model of a finding: a claim, and the words that it attacks.
 
-use super::{Code, Item, Place};
+use super::{Diagnostic, DiagnosticCode, Place};
 use crate::doc::Doc;
 use crate::text::{self, Span};
 use std::rc::Rc;
@@ -79,7 +79,7 @@ pub struct Finding<'f> {
 
 impl Finding<'_> {
     /// One diagnostic for each quote.
-    pub fn items(&self, sources: &[Source]) -> Vec<Item> {
+    pub fn items(&self, sources: &[Source]) -> Vec<Diagnostic> {
         // Words that were deleted must not be taken for the same words somewhere else.
         let sources = &sources[..if self.evidence == Evidence::Present {
             sources.len().min(1)
@@ -87,14 +87,14 @@ impl Finding<'_> {
             sources.len()
         }];
         let found = |place: Place| {
-            let item = Item {
+            let item = Diagnostic {
                 entry: Some(self.entry.clone()),
-                ..Item::new(Code::Finding, place, self.message.clone())
+                ..Diagnostic::new(DiagnosticCode::Finding, place, self.message.clone())
             };
             if self.minor { item.minor() } else { item }
         };
-        let missing = |code: Code, verdict: &str, quote: &str| {
-            Item::new(
+        let missing = |code: DiagnosticCode, verdict: &str, quote: &str| {
+            Diagnostic::new(
                 code,
                 self.entry.clone(),
                 format!(
@@ -110,15 +110,19 @@ impl Finding<'_> {
             None if self.evidence != Evidence::None
                 || sources.iter().any(|source| source.doc.lost_quote(quote)) =>
             {
-                missing(Code::Stale, "The words that this is about are gone", quote)
+                missing(
+                    DiagnosticCode::Stale,
+                    "The words that this is about are gone",
+                    quote,
+                )
             }
             None => missing(
-                Code::Unverified,
+                DiagnosticCode::Unverified,
                 "Unverified, since this quote was not found",
                 quote,
             ),
         };
-        let items: Vec<Item> = if self.quotes.is_empty() {
+        let items: Vec<Diagnostic> = if self.quotes.is_empty() {
             vec![found(self.heading.clone())]
         } else {
             self.quotes.iter().map(item).collect()

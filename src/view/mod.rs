@@ -3,7 +3,7 @@
 pub mod finding;
 mod offer;
 
-pub use offer::{Flags, Input, Kind, Offer, Prompt};
+pub use offer::{ActionKind, Flags, Input, Offer, Prompt};
 
 use crate::text::Span;
 use serde::{Deserialize, Serialize};
@@ -26,7 +26,7 @@ impl Place {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Code {
+pub enum DiagnosticCode {
     Question,
     Gate,
     Finding,
@@ -39,7 +39,7 @@ pub enum Code {
     Format,
 }
 
-impl Code {
+impl DiagnosticCode {
     pub fn name(self) -> &'static str {
         match self {
             Self::Question => "question",
@@ -74,8 +74,8 @@ pub enum Severity {
 
 /// A diagnostic.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Item {
-    pub code: Code,
+pub struct Diagnostic {
+    pub code: DiagnosticCode,
     pub severity: Severity,
     pub place: Place,
     pub message: String,
@@ -85,11 +85,13 @@ pub struct Item {
     pub entry: Option<Place>,
 }
 
-impl Item {
-    pub fn new(code: Code, place: Place, message: impl Into<String>) -> Self {
+impl Diagnostic {
+    pub fn new(code: DiagnosticCode, place: Place, message: impl Into<String>) -> Self {
         let severity = match code {
-            Code::Failed | Code::Format => Severity::Error,
-            Code::Unverified | Code::Running | Code::Paused => Severity::Information,
+            DiagnosticCode::Failed | DiagnosticCode::Format => Severity::Error,
+            DiagnosticCode::Unverified | DiagnosticCode::Running | DiagnosticCode::Paused => {
+                Severity::Information
+            }
             _ => Severity::Warning,
         };
         Self {
@@ -142,7 +144,8 @@ pub enum MarkKind {
 pub enum Basis {
     /// A snapshot of a worktree.
     Tree {
-        site: String,
+        #[serde(rename = "site")]
+        worktree_name: String,
         tree: String,
     },
     Commit(String),
@@ -159,7 +162,7 @@ pub struct View {
     pub files: Vec<String>,
     /// Where the state of the run is shown: the Status line.
     pub home: Place,
-    pub items: Vec<Item>,
+    pub diagnostics: Vec<Diagnostic>,
     pub offers: Vec<Offer>,
     pub marks: Vec<Mark>,
     /// What a terminal prints for the user to read at this point.

@@ -1,13 +1,13 @@
 //! A decision that the user can take, with its consequence.
 
 use super::Place;
-use crate::flow::Commit;
+use crate::flow::Transaction;
 use crate::text;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Kind {
+pub enum ActionKind {
     Proceed,
     Answer,
     AnswerAll,
@@ -43,7 +43,7 @@ pub enum Kind {
     Brief,
 }
 
-impl Kind {
+impl ActionKind {
     /// Whether taking it can let something write. Such an action never stands first in a menu.
     pub fn may_write(self) -> bool {
         matches!(
@@ -101,10 +101,10 @@ impl Input {
     }
 }
 
-type Consequence = Box<dyn Fn(&Input) -> Result<Commit, String>>;
+type Consequence = Box<dyn Fn(&Input) -> Result<Transaction, String>>;
 
 pub struct Offer {
-    pub kind: Kind,
+    pub kind: ActionKind,
     /// Tells offers of one kind apart: a question's or option's number, a phase, a step.
     pub subject: String,
     pub title: String,
@@ -120,9 +120,9 @@ pub struct Offer {
 
 impl Offer {
     pub fn new(
-        kind: Kind,
+        kind: ActionKind,
         title: impl Into<String>,
-        consequence: impl Fn(&Input) -> Result<Commit, String> + 'static,
+        consequence: impl Fn(&Input) -> Result<Transaction, String> + 'static,
     ) -> Self {
         let (subject, digest, places) = Default::default();
         Self {
@@ -138,7 +138,7 @@ impl Offer {
     }
 
     /// An offer whose consequence is known already.
-    pub fn fixed(kind: Kind, title: impl Into<String>, commit: Commit) -> Self {
+    pub fn fixed(kind: ActionKind, title: impl Into<String>, commit: Transaction) -> Self {
         Self::new(kind, title, move |_| Ok(commit.clone()))
     }
 
@@ -179,7 +179,7 @@ impl Offer {
     }
 
     /// What taking the offer does, or why it cannot be taken.
-    pub fn take(&self, input: &Input) -> Result<Commit, String> {
+    pub fn take(&self, input: &Input) -> Result<Transaction, String> {
         (self.consequence)(input)
     }
 }

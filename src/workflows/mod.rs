@@ -7,8 +7,8 @@ pub mod socratic;
 pub mod tasks;
 
 use crate::doc::patch::Patch;
-use crate::flow::{Commit, Cx, Flow, REQUEST, Role, Workflow};
-use crate::view::Code;
+use crate::flow::{Cx, Flow, REQUEST, Role, Transaction, Workflow};
+use crate::view::DiagnosticCode;
 use serde::de::DeserializeOwned;
 
 pub const ALL: &[&Workflow] = &[
@@ -101,8 +101,8 @@ fn parse_request<T: DeserializeOwned>(request: &serde_json::Value) -> Result<T, 
 }
 
 /// Starts a run with its request and its main document.
-fn opening(request: impl serde::Serialize, file: &str, text: String) -> Commit {
-    let commit = Commit::go()
+fn opening(request: impl serde::Serialize, file: &str, text: String) -> Transaction {
+    let commit = Transaction::go()
         .fact(REQUEST, request)
         .patch(file, Patch::Create { text });
     // A folder that ignores itself needs no line in a file of the user's.
@@ -131,7 +131,7 @@ fn named_text(cx: &mut Cx, file: &str) -> Flow<String> {
     match cx.doc(file).filter(|doc| !doc.text().trim().is_empty()) {
         Some(doc) => Ok(doc.text().trim_start_matches('\u{feff}').replace("\r\n", "\n")),
         None => cx.stop(
-            Code::Failed,
+            DiagnosticCode::Failed,
             cx.home(),
             format!("{file} is missing, empty, a secret or outside the repository. Mend that, then resume."),
         ),

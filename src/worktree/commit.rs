@@ -4,7 +4,7 @@
 
 use super::Worktree;
 use super::copy::{Extras, copy_file, make_room, mirror};
-use crate::flow::{Committing, Saved, Stop};
+use crate::flow::{CommitRequest, Saved, Stop};
 use crate::git::{commit, listed_paths};
 use crate::platform::{self, FileKind};
 use crate::sandbox::process::Finished;
@@ -204,7 +204,7 @@ impl Worktree<'_> {
     }
 
     /// Afterwards the worktree holds what was committed or, after a refusal, what it held before.
-    pub fn commit(&self, wanted: &Committing, run: Run) -> Result<Saved, Stop> {
+    pub fn commit(&self, wanted: &CommitRequest, run: Run) -> Result<Saved, Stop> {
         let (hooks, parent) = (self.hooks(), wanted.parent.as_deref());
         let start = if wanted.files.is_empty() {
             self.snapshot()?.tree

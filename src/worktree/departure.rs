@@ -27,9 +27,16 @@ pub fn departures(
                 .chain(new_files(&git, home)?);
             changed.filter(is_theirs).collect()
         }
-        Basis::Tree { site, tree } => {
-            let (git, changed) =
-                changed_since(env, home, folder.site(site).join("snapshots"), tree)?;
+        Basis::Tree {
+            worktree_name,
+            tree,
+        } => {
+            let (git, changed) = changed_since(
+                env,
+                home,
+                folder.worktree(worktree_name).join("snapshots"),
+                tree,
+            )?;
             [changed, new_files(&git, home)?].concat()
         }
     };

@@ -24,7 +24,7 @@ pub struct Pending {
 impl Worktree<'_> {
     /// How the change log knows this worktree, until it is filled again.
     fn source_name(&self) -> String {
-        format!("{} {}", self.site(), self.state.filled_at.unwrap_or(0))
+        format!("{} {}", self.name(), self.state.filled_at.unwrap_or(0))
     }
 
     /// The tree up to which this worktree's work is in the checkout.

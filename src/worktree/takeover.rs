@@ -12,7 +12,7 @@ use std::path::PathBuf;
 pub const MARK: &str = "claimed";
 
 impl Worktree<'_> {
-    pub(super) fn site(&self) -> String {
+    pub(super) fn name(&self) -> String {
         self.folder
             .file_name()
             .unwrap_or_default()
@@ -24,7 +24,7 @@ impl Worktree<'_> {
         self.folder
             .join(MARK)
             .exists()
-            .then(|| self.home.top.join(OLD_WORKTREES).join(self.site()))
+            .then(|| self.home.top.join(OLD_WORKTREES).join(self.name()))
     }
 
     pub(super) fn take_over(&mut self, commit: &str) -> Result<()> {
@@ -75,7 +75,7 @@ impl Worktree<'_> {
             &[
                 "update-ref",
                 "-d",
-                &format!("refs/heads/socratic/{}", self.site()),
+                &format!("refs/heads/socratic/{}", self.name()),
             ],
             b"",
         )?;

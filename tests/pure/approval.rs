@@ -2,10 +2,10 @@
 
 use socratic::doc::Doc;
 use socratic::flow::{
-    self, Brief, Commands, Commit, Cx, Effect, Evaluation, Files, Flow, Grant, Halt, Journal, Live,
-    Permit, Project, Record, Reveal, Snapshot, Stop, Workflow,
+    self, Brief, Commands, Cx, Effect, Evaluation, Files, Flow, Grant, Halt, Journal, Permit,
+    Project, Record, Reveal, RunState, Snapshot, Stop, Transaction, Workflow,
 };
-use socratic::view::{Code, Input, Kind};
+use socratic::view::{ActionKind, DiagnosticCode, Input};
 use std::rc::Rc;
 
 const FILE: &str = "plan.md";
@@ -20,7 +20,7 @@ fn approve_and_run(cx: &mut Cx) -> Flow<()> {
         .with("Empty", String::new())
         .with("Plan", doc.section_prose("Plan"));
     let ways = [("", "Confirm"), ("apart", "Confirm, apart")];
-    let noted = |_: &Input| Commit::default().fact("noted", true);
+    let noted = |_: &Input| Transaction::default().fact("noted", true);
     let permit = cx.approve(
         brief,
         cx.home(),
@@ -34,7 +34,7 @@ fn approve_and_run(cx: &mut Cx) -> Flow<()> {
         Effect::Command {
             permit,
             command: String::new(),
-            moment: flow::Moment::Setup,
+            moment: flow::CheckPhase::Setup,
         },
     )
 }
@@ -80,14 +80,14 @@ impl Run {
 
     fn approved() -> Self {
         let mut run = Self::new();
-        run.take(Kind::Confirm, "", &Input::default());
+        run.take(ActionKind::Confirm, "", &Input::default());
         run
     }
 
     fn evaluate(&self) -> Evaluation {
         let (recognise, begin) = (
             |_: &str, _: &str| None,
-            |_: &str, _: &_, _: &str| Ok(Commit::go()),
+            |_: &str, _: &_, _: &str| Ok(Transaction::go()),
         );
         let workflow = Workflow {
             name: "w",
@@ -97,7 +97,7 @@ impl Run {
             begin,
             run: approve_and_run,
         };
-        let live = &Live::default();
+        let live = &RunState::default();
         flow::evaluate(
             &workflow,
             Snapshot {
@@ -114,8 +114,8 @@ impl Run {
         self.evaluate().needs.first()?.work.permit().cloned()
     }
 
-    fn says(&self) -> (Code, String) {
-        let item = self.evaluate().view.items.remove(0);
+    fn says(&self) -> (DiagnosticCode, String) {
+        let item = self.evaluate().view.diagnostics.remove(0);
         (item.code, item.message)
     }
 
@@ -124,23 +124,25 @@ impl Run {
             .view
             .offers
             .into_iter()
-            .find(|offer| offer.kind == Kind::Confirm)
+            .find(|offer| offer.kind == ActionKind::Confirm)
             .map(|offer| offer.digest)
     }
 
-    fn take(&mut self, kind: Kind, subject: &str, input: &Input) -> Commit {
+    fn take(&mut self, kind: ActionKind, subject: &str, input: &Input) -> Transaction {
         let offers = self.evaluate().view.offers;
         let commit = offers
             .iter()
             .find(|offer| offer.kind == kind && offer.subject == subject)
             .unwrap()
             .take(input);
-        self.journal.apply(Record::Commit(commit.clone().unwrap()));
+        self.journal
+            .apply(Record::Transaction(commit.clone().unwrap()));
         commit.unwrap()
     }
 
     fn brief(&mut self) -> String {
-        let Some(Reveal::Text { text, .. }) = self.take(Kind::Brief, "", &Input::default()).reveal
+        let Some(Reveal::Text { text, .. }) =
+            self.take(ActionKind::Brief, "", &Input::default()).reveal
         else {
             panic!()
         };
@@ -170,9 +172,9 @@ fn only_confirming_gives_a_permit_and_it_holds_what_was_shown() {
     assert!(run.permit().is_none());
     assert_eq!(
         (run.says(), run.evaluate().view.status),
-        ((Code::Gate, "Read it.".into()), "false ".into())
+        ((DiagnosticCode::Gate, "Read it.".into()), "false ".into())
     );
-    let commit = run.take(Kind::Confirm, "apart", &Input::default());
+    let commit = run.take(ActionKind::Confirm, "apart", &Input::default());
     assert!(commit.arm && run.journal.facts.contains_key("noted"));
     let permit = run.permit().unwrap();
     assert_eq!(permit.brief().render(), shown);
@@ -184,8 +186,9 @@ fn only_confirming_gives_a_permit_and_it_holds_what_was_shown() {
         (permit.grants(), run.evaluate().view.status),
         (&[Grant::Port(1)][..], "true apart".into())
     );
-    run.journal
-        .apply(Record::Commit(Commit::default().withdraw_approval()));
+    run.journal.apply(Record::Transaction(
+        Transaction::default().withdraw_approval(),
+    ));
     assert!(run.permit().is_none());
 }
 
@@ -216,7 +219,7 @@ fn a_change_to_any_part_brings_the_gate_back_with_the_difference() {
                 "{text}"
             );
         }
-        run.take(Kind::Confirm, "", &Input::default());
+        run.take(ActionKind::Confirm, "", &Input::default());
         assert!(run.permit().unwrap().serial() > serial);
     }
     let mut run = Run::approved();
@@ -234,18 +237,18 @@ fn nothing_can_be_confirmed_while_editors_disagree_or_the_settings_are_broken() 
     let mut broken = Run::approved();
     broken.project.fault = Some("Mend it.".into());
     assert!(broken.permit().is_none() && broken.confirm_digest().is_none());
-    assert_eq!(broken.says(), (Code::Format, "Mend it.".into()));
+    assert_eq!(broken.says(), (DiagnosticCode::Format, "Mend it.".into()));
 }
 
 #[test]
 fn grants_are_allowed_or_refused_for_one_approval() {
     let (mut run, mut input) = (Run::new(), Input::default());
     input.flags.network = true;
-    run.take(Kind::Confirm, "", &input);
+    run.take(ActionKind::Confirm, "", &input);
     run.is_denied(Grant::Port(2));
-    run.take(Kind::Allow, "run#0", &input);
+    run.take(ActionKind::Allow, "run#0", &input);
     run.is_denied(Grant::Port(3));
-    run.take(Kind::Deny, "run", &input);
+    run.take(ActionKind::Deny, "run", &input);
     let permit = run.permit().unwrap();
     assert_eq!(
         permit.grants(),
@@ -253,7 +256,7 @@ fn grants_are_allowed_or_refused_for_one_approval() {
     );
     assert!(permit.refuses(&Grant::Port(3)) && !permit.refuses(&Grant::Port(2)));
     run.text = PLAN.replace(" it.", " more.");
-    run.take(Kind::Confirm, "", &Input::default());
+    run.take(ActionKind::Confirm, "", &Input::default());
     assert_eq!(run.permit().unwrap().grants(), [Grant::Port(1)]);
 }
 
@@ -335,7 +338,7 @@ fn a_list_of_commands_that_could_mean_two_things_is_refused() {
             ..Run::new()
         };
         assert!(
-            matches!(run.says(), (Code::Format, message) if message.contains(fault)),
+            matches!(run.says(), (DiagnosticCode::Format, message) if message.contains(fault)),
             "{list}"
         );
     }

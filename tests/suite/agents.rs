@@ -82,7 +82,11 @@ fn holds_the_gate_and_builds(agent: &'static str, program: &str) {
     let mut editor = Editor::relayed(&world);
     editor.reach("option-pending");
     let before = world.tree();
-    assert_says(&editor.take(Kind::Approve), Code::Gate, "Confirm the plan");
+    assert_says(
+        &editor.take(ActionKind::Approve),
+        DiagnosticCode::Gate,
+        "Confirm the plan",
+    );
     assert_eq!(world.tree(), before);
     let sent_back = world.model.last("planner").http.text;
     assert!(
@@ -112,10 +116,10 @@ fn holds_the_gate_and_builds(agent: &'static str, program: &str) {
         "{tools:?}"
     );
 
-    let run = editor.take(Kind::Confirm);
+    let run = editor.take(ActionKind::Confirm);
     assert_says(
         &run,
-        Code::Gate,
+        DiagnosticCode::Gate,
         "Clean: 2 files changed; the tests pass; 1 of 1 behaviour",
     );
     assert!(run.steps["build/round/1/report"].input >= model::INPUT);
@@ -129,7 +133,7 @@ fn holds_the_gate_and_builds(agent: &'static str, program: &str) {
         log.contains("edit shipping.py") && !log.contains(KEY),
         "{log}"
     );
-    editor.take(Kind::Undo);
+    editor.take(ActionKind::Undo);
     assert_eq!(world.tree(), before);
 }
 
@@ -213,25 +217,25 @@ fn an_unfamiliar_agent_is_held_by_the_sandbox_and_writes_only_when_approved() {
         );
         if role == "task_context" {
             assert_eq!(
-                said(&editor.start(), Code::Question),
+                said(&editor.start(), DiagnosticCode::Question),
                 ["reject_once, its key, no other key"]
             );
         } else {
             assert_says(
                 &editor.reach("plan-pending"),
-                Code::Gate,
+                DiagnosticCode::Gate,
                 "Its commands share its network, its login and its key",
             );
             assert_says(
-                &editor.take(Kind::Confirm),
-                Code::Drift,
+                &editor.take(ActionKind::Confirm),
+                DiagnosticCode::Drift,
                 "planted.txt was changed",
             );
             assert_has(
                 &world.read(SESSION),
                 "## What was built\nallow_once, its key, no other key\n",
             );
-            editor.take(Kind::Undo);
+            editor.take(ActionKind::Undo);
         }
         assert_eq!(world.tree(), before);
         assert!(!world.path(".socratic/planted").exists());
@@ -257,7 +261,7 @@ fn an_agent_that_is_logged_out_crashes_idles_rambles_or_hangs_gives_a_remedy() {
             return;
         }
         use_unfamiliar(&world, "task_context", habit, "nothing", limits);
-        assert_says(&world.editor().start(), Code::Failed, remedy);
+        assert_says(&world.editor().start(), DiagnosticCode::Failed, remedy);
     }
 }
 
@@ -274,7 +278,7 @@ fn cancel_ends_the_agents_whole_process_tree() {
     until("the agent's child", || {
         is_running(&format!("/dev/null\0{beacon}"))
     });
-    editor.take(Kind::Cancel);
+    editor.take(ActionKind::Cancel);
     until("the tree's end", || !is_running(&beacon));
 }
 

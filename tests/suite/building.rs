@@ -14,7 +14,7 @@ fn fails_then_passes(world: &World, artifact: &'static Artifact) {
     let run = begin_building(&mut editor, json!({"surface": artifact.surface}));
     assert_eq!(run.status, "contract-pending", "{:#?}", run.pending);
     assert!(world.model.asked("implementer").is_empty());
-    let run = editor.take(Kind::Confirm);
+    let run = editor.take(ActionKind::Confirm);
     let record = world.read(CONTRACT);
     assert_eq!(run.status, "built", "{:#?}\n{record}", run.pending);
     assert_has(&record, "## Round 1: ROUND_FAILED");
@@ -122,7 +122,7 @@ fn a_native_program_is_driven_by_the_driver_that_the_user_names() {
             &mut world.editor(),
             json!({"surface": "native", "name": "early"}),
         ),
-        Code::Failed,
+        DiagnosticCode::Failed,
         "[drivers]",
     );
     assert!(world.model.all().is_empty());
@@ -150,7 +150,7 @@ fn an_invented_exists_is_refused_and_a_new_store_stops_an_ungated_run() {
     });
     let mut editor = world.editor();
     begin_building(&mut editor, json!({"no_gate": true}));
-    let run = editor.take(Kind::Confirm);
+    let run = editor.take(ActionKind::Confirm);
     assert_has(
         &world.model.last("contract_generator").words,
         "`visits` is called EXISTS, but does not stand at",
@@ -163,7 +163,7 @@ fn an_invented_exists_is_refused_and_a_new_store_stops_an_ungated_run() {
         run.pending
     );
     assert!(world.model.asked("implementer").is_empty());
-    assert_eq!(editor.take(Kind::Proceed).status, "built");
+    assert_eq!(editor.take(ActionKind::Proceed).status, "built");
 }
 
 #[test]
@@ -180,8 +180,8 @@ fn a_pass_without_an_observation_fails_inline() {
     let mut editor = world.editor();
     begin_building(&mut editor, json!({"max_rounds": 1}));
     assert_says(
-        &editor.take(Kind::Confirm),
-        Code::Finding,
+        &editor.take(ActionKind::Confirm),
+        DiagnosticCode::Finding,
         "Nothing was observed",
     );
     assert_eq!(editor.underlined(CONTRACT, "finding"), ["### C1 (issue)"]);
@@ -202,7 +202,7 @@ fn what_exists_only_in_the_work_tree_does_not_count() {
     });
     assert_says(
         &begin_building(&mut world.editor(), json!({})),
-        Code::Format,
+        DiagnosticCode::Format,
         "not in the commit",
     );
 }
@@ -223,12 +223,12 @@ fn an_edited_contract_is_evaluated_again_and_an_artifact_that_is_down_passes_not
     let mut editor = Editor::relayed(&world);
     begin_building(&mut editor, json!({"max_rounds": 1, "surface": "service"}));
     assert_says(
-        &editor.take(Kind::Confirm),
-        Code::Finding,
+        &editor.take(ActionKind::Confirm),
+        DiagnosticCode::Finding,
         "did not come up",
     );
     world.replace(CONTRACT, "It greets by name.", "It exports a PDF.");
-    editor.take(Kind::Confirm);
+    editor.take(ActionKind::Confirm);
     assert_has(
         world.model.last("implementer").input("task"),
         "It exports a PDF.",
@@ -251,11 +251,11 @@ fn an_evaluator_that_is_resumed_keeps_the_calls_that_it_has_made() {
         .hold(|asked| asked.role == "evaluator" && asked.turn == forge::CLI.drive.len());
     let mut editor = world.editor();
     forge::begin_building(&mut editor, json!({}));
-    editor.set_going(Kind::Confirm, "", "");
+    editor.set_going(ActionKind::Confirm, "", "");
     hold.reached();
-    editor.take(Kind::Cancel);
+    editor.take(ActionKind::Cancel);
     drop(hold);
-    assert_eq!(editor.take(Kind::Resume).status, "built");
+    assert_eq!(editor.take(ActionKind::Resume).status, "built");
     world
         .model
         .asked("evaluator")
@@ -275,8 +275,8 @@ fn a_contract_whose_program_is_missing_stops_before_any_builder() {
     begin_building(&mut editor, json!({"surface": "cli"}));
 
     assert_says(
-        &editor.take(Kind::Confirm),
-        Code::Failed,
+        &editor.take(ActionKind::Confirm),
+        DiagnosticCode::Failed,
         "needs `no-such-interpreter`, which is not on the PATH",
     );
     assert!(world.model.asked("implementer").is_empty());

@@ -149,10 +149,10 @@ fn a_command_dies_with_the_daemon_is_not_run_again_and_can_be_undone() {
                 ),
             ],
         );
-        editor.set_going(Kind::Confirm, "", "");
+        editor.set_going(ActionKind::Confirm, "", "");
         if !sandboxed {
             editor.idle();
-            editor.set_going(Kind::Allow, "", "");
+            editor.set_going(ActionKind::Allow, "", "");
         }
         let alive = || is_running(&beacon);
         until("the command", || {
@@ -181,7 +181,7 @@ fn the_relay_outlives_the_daemon_and_an_unsaved_buffer_gets_nothing_twice() {
     editor.open(SESSION);
     let on_disk = world.read(SESSION);
     editor.type_after(SESSION, "**Answer:** ", "All 🙂.");
-    editor.take(Kind::Answer);
+    editor.take(ActionKind::Answer);
     editor.type_after(SESSION, "**Answer:** ", "A setting.");
     editor.sync();
     let (text, first) = (editor.text(SESSION), pid(&world));
@@ -191,7 +191,7 @@ fn the_relay_outlives_the_daemon_and_an_unsaved_buffer_gets_nothing_twice() {
     });
     assert_eq!(editor.underlined(SESSION, "question").len(), 1);
     assert_eq!((editor.text(SESSION), world.read(SESSION)), (text, on_disk));
-    assert_eq!(editor.take(Kind::Answer).status, "option-pending");
+    assert_eq!(editor.take(ActionKind::Answer).status, "option-pending");
     assert_has(
         world.model.last("ideation").input("engineering_answers"),
         "Answer: A setting.",
@@ -204,7 +204,7 @@ fn what_a_dead_editor_and_a_dead_daemon_held_still_reaches_the_file() {
     let mut editor = Editor::relayed(&world);
     editor.start();
     editor.open(SESSION);
-    editor.take_with(Kind::Answer, "", "All.");
+    editor.take_with(ActionKind::Answer, "", "All.");
     let (text, daemon) = (editor.text(SESSION), pid(&world).as_u64().unwrap() as u32);
     system::signal(daemon, system::Signal::Stop);
     drop(editor);
@@ -356,7 +356,11 @@ fn private_state_from_a_newer_version_is_refused_and_a_torn_line_is_mended() {
         whole.replacen("{\"format\":2}", "{\"format\":99}", 1),
     )
     .unwrap();
-    assert_says(&world.editor().state(), Code::Failed, "newer version");
+    assert_says(
+        &world.editor().state(),
+        DiagnosticCode::Failed,
+        "newer version",
+    );
     world.restart();
     std::fs::write(&journal, format!("{whole}{{\"commit\":{{\"fac")).unwrap();
     world.editor().reach("plan-pending");

@@ -118,12 +118,12 @@ fn an_upheld_finding_is_inline_and_a_redo_gets_the_audit() {
         &mut editor,
         json!({"files": ["shipping.py"], "agents": [1, 1, 1], "audit": true}),
     );
-    assert_says(&editor.idle(), Code::Gate, "NO — REDO");
+    assert_says(&editor.idle(), DiagnosticCode::Gate, "NO — REDO");
     assert_eq!(
         editor.underlined("shipping.py", "finding"),
         ["return FLAT_RATE"]
     );
-    assert_eq!(editor.take(Kind::Retry).status, "done");
+    assert_eq!(editor.take(ActionKind::Retry).status, "done");
     assert_has(
         world
             .model
@@ -132,7 +132,7 @@ fn an_upheld_finding_is_inline_and_a_redo_gets_the_audit() {
         "Nobody measured.",
     );
     assert_has(&world.read(REPORT), "## Summary (round 2)");
-    editor.take(Kind::Close);
+    editor.take(ActionKind::Close);
     assert!(editor.underlined("shipping.py", "finding").is_empty());
 }
 
@@ -149,7 +149,7 @@ fn a_kill_repeats_only_unfinished_calls_and_a_failed_agent_is_retried_alone() {
     begin(&mut editor, json!({"mode": "ideate"}));
     hold.reached();
     until("four results", || {
-        said(&editor.state(), Code::Running).len() == 1
+        said(&editor.state(), DiagnosticCode::Running).len() == 1
     });
     drop(editor);
     world.kill_daemon();
@@ -210,7 +210,7 @@ fn test_first_puts_findings_to_a_test_and_leaves_the_tree_alone() {
     );
     editor.idle();
     assert!(world.model.asked("test_writer").is_empty());
-    let run = editor.take(Kind::Confirm);
+    let run = editor.take(ActionKind::Confirm);
     assert_eq!(run.status, "done", "{:#?}", run.pending);
     assert_has(&world.read(REPORT), "saw `test_free` fail");
     assert_has(&world.read(REPORT), "saw `test_more` pass");
@@ -242,7 +242,7 @@ fn a_sessions_gates_offer_a_tradeoff_and_a_premortem() {
     ] {
         editor.run = NAME.to_owned();
         editor.reach(status);
-        editor.run = editor.set_going(Kind::Start, mode, "")["run"]
+        editor.run = editor.set_going(ActionKind::Start, mode, "")["run"]
             .as_str()
             .unwrap()
             .to_owned();

@@ -77,12 +77,12 @@ fn a_three_does_not_pass_and_edits_wait_for_approval() {
         roles(&world),
         ["critic", "dev", "critic", "lead", "reviser"]
     );
-    assert_says(&run, Code::Gate, "+expire after a week");
+    assert_says(&run, DiagnosticCode::Gate, "+expire after a week");
     assert_eq!(editor.underlined(DESIGN, "finding"), ["never expire"]);
     assert_eq!(editor.text(DESIGN), TEXT);
     let before = world.read(THREAD);
     assert_has(&before, "**Gate:** NEEDS_WORK");
-    assert_eq!(editor.take(Kind::Confirm).status, "ship");
+    assert_eq!(editor.take(ActionKind::Confirm).status, "ship");
     assert_eq!(
         editor.text(DESIGN),
         TEXT.replace("never expire", "expire after a week")
@@ -96,7 +96,7 @@ fn a_three_does_not_pass_and_edits_wait_for_approval() {
 #[test]
 fn a_declined_revision_changes_nothing() {
     let (world, mut editor, _) = contested();
-    assert_eq!(editor.take(Kind::Keep).status, "ship");
+    assert_eq!(editor.take(ActionKind::Keep).status, "ship");
     assert_eq!(editor.text(DESIGN), TEXT);
     assert_has(&world.read(THREAD), "Edit 1: declined");
 }
@@ -104,13 +104,13 @@ fn a_declined_revision_changes_nothing() {
 #[test]
 fn an_edit_whose_passage_has_changed_is_not_applied() {
     let (world, mut editor, _) = contested();
-    let stale = editor.action(Kind::Confirm, "");
+    let stale = editor.action(ActionKind::Confirm, "");
     editor.retype(DESIGN, "never expire", "last a month");
     assert!(editor.execute("socratic.act", json!(stale)).is_err());
     let run = editor.idle();
     assert_eq!(
-        if run.actions(Kind::Resume).count() > 0 {
-            editor.take(Kind::Resume)
+        if run.actions(ActionKind::Resume).count() > 0 {
+            editor.take(ActionKind::Resume)
         } else {
             run
         }
@@ -135,7 +135,7 @@ fn overruling_the_critic_offers_an_amendment_that_the_next_review_gets() {
         &editor.text(THREAD),
         "> replied to finding 1: Links are single-use.",
     );
-    editor.take(Kind::Fix);
+    editor.take(ActionKind::Fix);
     assert_has(
         &world.read("socratic-prompts/dialogue/critic.md"),
         "That is unsafe. The reason: Links are single-use.",
@@ -144,7 +144,7 @@ fn overruling_the_critic_offers_an_amendment_that_the_next_review_gets() {
         json!({"workflow": "dialogue", "name": "again", "ticket": "", "documents": [DESIGN]}),
     );
     editor.idle();
-    editor.take(Kind::Proceed);
+    editor.take(ActionKind::Proceed);
     assert_has(&world.model.last("critic").words, "Links are single-use.");
 }
 
@@ -191,9 +191,9 @@ fn after_a_hold_the_next_review_has_the_users_reply() {
     world.model.queue("lead", [final_gate("HOLD", &[])]);
     let (mut editor, run) = review(world.editor());
     assert_eq!(run.status, "hold");
-    assert_says(&run, Code::Gate, "Nobody owns it.");
-    editor.take_with(Kind::Say, "", "The platform team owns it.");
-    assert_eq!(editor.take(Kind::Retry).status, "ship");
+    assert_says(&run, DiagnosticCode::Gate, "Nobody owns it.");
+    editor.take_with(ActionKind::Say, "", "The platform team owns it.");
+    assert_eq!(editor.take(ActionKind::Retry).status, "ship");
     assert_has(
         &world.model.last("critic").words,
         "The platform team owns it.",
@@ -267,7 +267,7 @@ fn chunks_are_verbatim_and_a_contradiction_reaches_both_places() {
     assert_eq!(critics.iter().map(scope).collect::<String>(), plan);
     assert_eq!(editor.underlined(DESIGN, "finding"), [early, late]);
 
-    assert_eq!(editor.take(Kind::Retry).status, "ship");
+    assert_eq!(editor.take(ActionKind::Retry).status, "ship");
     let mut again: Vec<String> = world.model.asked("critic")[6..]
         .iter()
         .map(|asked| chunk_of(asked).to_owned())
@@ -322,7 +322,7 @@ fn a_chunks_roles_see_no_other_chunks_debate_and_the_cross_chunk_edit_wins() {
         assert_eq!(asked.turn, 0);
         assert!(chunk_of(&asked) == "phase-1" || !asked.words.contains("That is unsafe."));
     }
-    editor.take(Kind::Confirm);
+    editor.take(ActionKind::Confirm);
     assert_eq!(
         editor.text(DESIGN),
         phased_plan(3).replace(passage, "Across.")

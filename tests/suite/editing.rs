@@ -10,7 +10,7 @@ fn typing_in_an_unsaved_buffer_survives_the_daemons_writes_and_the_disk_is_left_
     editor.open(SESSION);
     let on_disk = world.read(SESSION);
     editor.type_after(SESSION, "## Plan confirmed\n", "<!-- é -->\n");
-    editor.set_going(Kind::Answer, "", "All.");
+    editor.set_going(ActionKind::Answer, "", "All.");
     let mut typed = String::new();
     while editor.state().running || typed.len() < 50 {
         editor.type_after(SESSION, &format!("<!-- é{typed}"), "🙂");
@@ -39,7 +39,7 @@ fn what_was_sent_to_a_buffer_reaches_the_disk_when_it_closes_or_its_editor_dies(
         editor.start();
         editor.open(SESSION);
         editor.type_after(SESSION, "**Answer:** ", "All.");
-        editor.take(Kind::Answer);
+        editor.take(ActionKind::Answer);
         let text = editor.text(SESSION);
         if dies {
             drop(editor)
@@ -56,7 +56,7 @@ fn removing_a_patch_and_saving_is_the_users_edit() {
     let mut editor = world.editor();
     editor.start();
     editor.open(SESSION);
-    editor.take_with(Kind::Answer, "", "All.");
+    editor.take_with(ActionKind::Answer, "", "All.");
     editor.retype(SESSION, "**Constraints:** Standard library only.\n", "");
     editor.save(SESSION);
     editor.close(SESSION);
@@ -78,7 +78,7 @@ fn an_answer_from_elsewhere_keeps_the_draft_and_patches_keep_line_ends() {
                 .replace('\n', "\r\n")
         ),
     );
-    editor.take_with(Kind::Answer, "", "All.");
+    editor.take_with(ActionKind::Answer, "", "All.");
     let text = world.read(SESSION);
     assert_has(&text, "<!-- typed, not submitted: half a thou -->");
     assert!(
@@ -133,14 +133,14 @@ fn two_editors_that_disagree_cannot_confirm_until_one_gives_way() {
     }
     assert_says(
         &second.state(),
-        Code::Gate,
+        DiagnosticCode::Gate,
         "-Discounts and other currencies are left out for now.",
     );
-    assert_eq!(second.state().actions(Kind::Confirm).count(), 0);
+    assert_eq!(second.state().actions(ActionKind::Confirm).count(), 0);
     assert_eq!(first.underlined(PLAN, "stale"), ["#"]);
     assert!(first.menu(PLAN, "## Selected plan").is_empty());
     first.close(PLAN);
-    second.take(Kind::Confirm);
+    second.take(ActionKind::Confirm);
     assert_has(world.model.last("implementer").input("plan"), "for good");
 }
 
@@ -238,7 +238,7 @@ fn hover_definition_symbols_lenses_and_hints() {
         1,
         "only the user's own command opens a file"
     );
-    editor.take(Kind::Critic);
+    editor.take(ActionKind::Critic);
     assert_has(
         &editor
             .at("textDocument/hover", PLAN, "### Option 1")
@@ -352,7 +352,7 @@ fn a_package_of_a_monorepo_has_its_own_sessions_and_commands_start_in_it() {
     let mut editor = Editor::inside_at(&world, world.path("packages/shop"), json!({}));
     assert_says(
         &editor.reach("done-pending-close"),
-        Code::Gate,
+        DiagnosticCode::Gate,
         "Clean: 2 files",
     );
     assert_has(
@@ -430,7 +430,7 @@ fn a_client_gets_only_what_it_has_said_that_it_can_take() {
         "{symbols}"
     );
 
-    editor.take(Kind::Log);
+    editor.take(ActionKind::Log);
     let told = editor
         .heard
         .iter()

@@ -2,7 +2,9 @@
 
 use crate::support::*;
 use socratic::doc::patch::Patch;
-use socratic::flow::{Commit, Cx, Flow, Halt, Outcome, Reads, Role, Step, Tier, Workflow, cycle};
+use socratic::flow::{
+    Cx, Flow, Halt, Outcome, Reads, Role, Step, Tier, Transaction, Workflow, cycle,
+};
 
 const WORKER: Role = Role {
     workflow: "toy",
@@ -47,7 +49,7 @@ const TOY: Workflow = Workflow {
     roles: &[&WORKER],
     recognise: |file, _| (file == FILE).then(|| "toy".to_owned()),
     begin: |_, _, _| {
-        Ok(Commit::go().patch(
+        Ok(Transaction::go().patch(
             FILE,
             Patch::Create {
                 text: "# Toy\n".to_owned(),
@@ -95,7 +97,7 @@ fn a_fan_out_starts_together_within_the_limit() {
         let mut editor = begin(&world);
         (0..limit).for_each(|_| hold.reached());
         assert_eq!(
-            said(&editor.state(), Code::Running)[0]
+            said(&editor.state(), DiagnosticCode::Running)[0]
                 .matches("waiting its turn")
                 .count(),
             6 - limit
@@ -131,11 +133,11 @@ fn one_failed_branch_is_retried_alone_also_after_a_restart() {
         (asked.input("task") == "fan/3" && model.all().len() <= 6)
             .then(|| Reply::Status(400, None, "No.".to_owned()))
     });
-    assert_eq!(said(&begin(&world).idle(), Code::Failed).len(), 1);
+    assert_eq!(said(&begin(&world).idle(), DiagnosticCode::Failed).len(), 1);
     world.restart();
     let mut editor = world.editor();
     editor.run = "toy".to_owned();
-    assert!(editor.take_with(Kind::Retry, "fan/3", "").finished);
+    assert!(editor.take_with(ActionKind::Retry, "fan/3", "").finished);
     assert_eq!(
         (asked_for(&world, "fan/3"), asked_for(&world, "fan")),
         (2, 7)
@@ -164,7 +166,11 @@ fn a_fault_in_a_workflow_shows_on_its_run_and_the_server_goes_on() {
     world.workflows = &[&FAULTY];
     let mut editor = begin(&world);
     world.write(FILE, "# poison\n");
-    assert_says(&editor.state(), Code::Failed, "socratic itself has a fault");
+    assert_says(
+        &editor.state(),
+        DiagnosticCode::Failed,
+        "socratic itself has a fault",
+    );
     world.write(FILE, "# Toy\n");
     assert!(editor.state().finished);
 }

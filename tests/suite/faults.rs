@@ -17,17 +17,17 @@ fn drive(world: &World, request: &Value) -> bool {
         let Some(run) = editor.idle_if_known() else {
             break;
         };
-        if run.finished && said(&run, Code::Failed).is_empty() {
+        if run.finished && said(&run, DiagnosticCode::Failed).is_empty() {
             return true;
         }
         let kinds = [
-            Kind::Resume,
-            Kind::Retry,
-            Kind::Accept,
-            Kind::Answer,
-            Kind::Approve,
-            Kind::Confirm,
-            Kind::Close,
+            ActionKind::Resume,
+            ActionKind::Retry,
+            ActionKind::Accept,
+            ActionKind::Answer,
+            ActionKind::Approve,
+            ActionKind::Confirm,
+            ActionKind::Close,
         ];
         let Some(action) = kinds.iter().find_map(|kind| run.actions(*kind).next()) else {
             break;
@@ -203,9 +203,13 @@ fn a_moved_repository_keeps_its_documents_and_asks_for_approval_again() {
     let moved = world.project.with_file_name("moved");
     std::fs::rename(std::mem::replace(&mut world.project, moved.clone()), moved).unwrap();
     let mut editor = world.editor();
-    assert_says(&editor.idle(), Code::Gate, "Confirm the plan");
+    assert_says(&editor.idle(), DiagnosticCode::Gate, "Confirm the plan");
     assert!(world.model.asked("implementer").is_empty());
-    assert_says(&editor.take(Kind::Confirm), Code::Gate, "Clean");
+    assert_says(
+        &editor.take(ActionKind::Confirm),
+        DiagnosticCode::Gate,
+        "Clean",
+    );
 }
 
 #[test]
@@ -226,7 +230,7 @@ fn a_branch_switch_that_takes_a_thread_away_and_brings_it_back_loses_nothing() {
     );
     assert!(!world.path("docs").exists());
     world.git(&["switch", "--quiet", "topic"]);
-    assert_eq!(editor.take(Kind::Retry).status, "ship");
+    assert_eq!(editor.take(ActionKind::Retry).status, "ship");
 }
 
 #[test]
@@ -298,8 +302,12 @@ fn an_edit_that_fails_after_it_was_written_is_not_made_twice_and_a_call_that_alw
                 && failing == Operation::Read
                 && has_renamed.swap(false, SeqCst)
         });
-        assert_says(&editor.take(Kind::Confirm), Code::Failed, "injected fault");
-        editor.take(Kind::Retry);
+        assert_says(
+            &editor.take(ActionKind::Confirm),
+            DiagnosticCode::Failed,
+            "injected fault",
+        );
+        editor.take(ActionKind::Retry);
 
         assert!(world.told()[0].starts_with(told), "{:?}", world.told());
         assert_eq!(

@@ -44,7 +44,7 @@ fn true_and_wrapped_quotes_are_underlined_and_invented_ones_are_sent_back_once_t
         ("Elsewhere.", "FLAT_RATE = 495", "nowhere.py"),
     ]);
     world.model.queue("critic", [findings.clone(), findings]);
-    let run = editor.take(Kind::Critic);
+    let run = editor.take(ActionKind::Critic);
     assert_eq!(
         editor.underlined(PLAN, "finding"),
         [
@@ -67,11 +67,11 @@ fn true_and_wrapped_quotes_are_underlined_and_invented_ones_are_sent_back_once_t
     assert!(
         run.pending
             .iter()
-            .filter(|item| item.code == Code::Unverified)
+            .filter(|item| item.code == DiagnosticCode::Unverified)
             .all(|item| item.severity == socratic::view::Severity::Information)
     );
     assert!(
-        run.actions(Kind::Confirm).count() > 0,
+        run.actions(ActionKind::Confirm).count() > 0,
         "a review blocks nothing"
     );
 }
@@ -87,7 +87,7 @@ fn findings_follow_their_words_and_go_stale_with_them() {
             ("No migration.", "", ""),
         ])],
     );
-    editor.take(Kind::Critic);
+    editor.take(ActionKind::Critic);
     editor.type_after(PLAN, "First things first.", "\n\nMore 🙂\nlines.");
     assert_eq!(
         editor.underlined(PLAN, "finding"),
@@ -109,7 +109,7 @@ fn findings_follow_their_words_and_go_stale_with_them() {
     world.restart();
     assert_says(
         &world.editor().state(),
-        Code::Stale,
+        DiagnosticCode::Stale,
         "are gone: “rate is a constant”",
     );
 }
@@ -127,7 +127,7 @@ fn responses_last_and_reviews_stack_with_headlines_only() {
             (&long, "Gamma holds", ""),
         ])],
     );
-    editor.take(Kind::Critic);
+    editor.take(ActionKind::Critic);
     editor.choose(PLAN, "Alpha holds", "Accept finding");
     editor.choose(PLAN, "Beta holds", "Rebut finding");
     editor.type_after(PLAN, "> reply: ", "It was measured.");
@@ -143,10 +143,10 @@ fn responses_last_and_reviews_stack_with_headlines_only() {
 
     let mut editor = world.editor();
     assert_eq!(
-        said(&editor.state(), Code::Finding),
+        said(&editor.state(), DiagnosticCode::Finding),
         ["Missing changes: Alpha fails.\nIt goes with your next request for changes."]
     );
-    editor.take(Kind::Critic);
+    editor.take(ActionKind::Critic);
     let again = world.model.last("critic");
     assert!(
         again.input("already_flagged").contains("- Gamma fails.")
@@ -162,7 +162,7 @@ fn responses_last_and_reviews_stack_with_headlines_only() {
             json!([{"note": 1, "addressed": true, "reply": "Mended."}]),
         )],
     );
-    assert!(said(&editor.take(Kind::Revise), Code::Finding).is_empty());
+    assert!(said(&editor.take(ActionKind::Revise), DiagnosticCode::Finding).is_empty());
     assert_eq!(
         world.model.last("planner").input("notes"),
         "Note 1: Alpha fails.\nAbout: Alpha holds"
@@ -175,7 +175,7 @@ fn a_diff_finding_underlines_the_source_and_accepting_it_queues_a_fix() {
     world.write("mine.py", "MINE = 1\n");
     let mut editor = world.editor();
     editor.start();
-    editor.take(Kind::Proceed);
+    editor.take(ActionKind::Proceed);
     editor.reach("done-pending-close");
     world.model.queue(
         "critic",
@@ -188,7 +188,7 @@ fn a_diff_finding_underlines_the_source_and_accepting_it_queues_a_fix() {
             ("Was simpler.", "    return FLAT_RATE\n", "shipping.py"),
         ])],
     );
-    editor.take(Kind::Critic);
+    editor.take(ActionKind::Critic);
     assert_lacks(world.model.last("critic").input("diff"), "MINE");
     assert_eq!(
         editor.underlined("shipping.py", "finding"),
@@ -209,7 +209,7 @@ fn a_diff_finding_underlines_the_source_and_accepting_it_queues_a_fix() {
         &world.model.last("implementer").words,
         "Fix this finding: Untested edge.",
     );
-    editor.take(Kind::Close);
+    editor.take(ActionKind::Close);
     assert!(editor.diagnostics("shipping.py").is_empty() && editor.diagnostics(PLAN).is_empty());
 }
 
@@ -228,7 +228,11 @@ fn of_three_notes_one_is_addressed_one_follows_its_passage_and_one_goes_stale() 
         "Where to?\n> And at what level?",
     );
     editor.type_after(PLAN, "Tax is ignored.", "\n\n> Note: Include it.");
-    assert_says(&editor.state(), Code::Gate, "3 notes not sent yet");
+    assert_says(
+        &editor.state(),
+        DiagnosticCode::Gate,
+        "3 notes not sent yet",
+    );
     let replies = json!([{"note": 1, "addressed": false, "reply": "Unknown."}, {"note": 3, "addressed": true, "reply": "Included."}]);
     world.model.queue(
         "planner",
@@ -272,7 +276,7 @@ fn of_three_notes_one_is_addressed_one_follows_its_passage_and_one_goes_stale() 
     );
     assert!(editor.underlined(PLAN, "stale")[0].starts_with("Where to?"));
 
-    editor.take(Kind::Revise);
+    editor.take(ActionKind::Revise);
     let resent = world.model.last("planner");
     assert!(
         resent.input("notes").contains("For how long?")
@@ -300,7 +304,7 @@ fn a_revision_keeps_what_the_user_wrote_before_and_during_it() {
     let hold = world
         .model
         .hold(|asked| asked.input("notes").contains("Translate"));
-    editor.set_going(Kind::Revise, "", "Translate the first.");
+    editor.set_going(ActionKind::Revise, "", "Translate the first.");
     hold.reached();
     editor.type_after(PLAN, "Four.", " Typed meanwhile.");
     editor.sync();
@@ -326,9 +330,13 @@ fn options_take_notes_too_and_a_revision_that_changes_nothing_addresses_nothing(
     };
     same[0].1["note_replies"] = json!([{"note": 1, "addressed": true, "reply": "Added."}]);
     world.model.queue("ideation", [Reply::Calls(same)]);
-    let run = editor.take_with(Kind::Revise, "", "Add a third.");
-    assert_says(&run, Code::Finding, "Your note is still open: Add a third.");
-    assert_eq!(run.actions(Kind::Approve).count(), 2);
+    let run = editor.take_with(ActionKind::Revise, "", "Add a third.");
+    assert_says(
+        &run,
+        DiagnosticCode::Finding,
+        "Your note is still open: Add a third.",
+    );
+    assert_eq!(run.actions(ActionKind::Approve).count(), 2);
 }
 
 #[test]
@@ -336,16 +344,20 @@ fn gate_2_says_when_cited_code_has_changed_or_nothing_can_be_tested() {
     let world = World::new();
     let mut editor = at_plan(&world, "A plan.");
     assert_lacks(
-        said(&editor.state(), Code::Gate)[0],
+        said(&editor.state(), DiagnosticCode::Gate)[0],
         "no testable behaviour",
     );
     world.replace("shipping.py", "495", "595");
     editor.wait(|editor| !editor.marked(PLAN, "stale").is_empty());
     assert_says(
         &editor.state(),
-        Code::Gate,
+        DiagnosticCode::Gate,
         "1 file changed since the plan was written: shipping.py",
     );
     editor.retype(PLAN, "- It ships free.", "None.");
-    assert_says(&editor.state(), Code::Gate, "no testable behaviour");
+    assert_says(
+        &editor.state(),
+        DiagnosticCode::Gate,
+        "no testable behaviour",
+    );
 }

@@ -182,7 +182,11 @@ fn rounds_that_run_out_open_no_pull_request() {
     cast(&world, &CLI, "issue", false);
     let mut editor = world.editor();
     begin_building(&mut editor, json!({}));
-    assert_says(&editor.take(Kind::Confirm), Code::Finding, "C1 fails");
+    assert_says(
+        &editor.take(ActionKind::Confirm),
+        DiagnosticCode::Finding,
+        "C1 fails",
+    );
     assert_eq!(
         world
             .read(".socratic/building/greet.md")
@@ -222,7 +226,7 @@ fn access_is_checked_before_anything_is_spent() {
         }));
         assert_says(
             &begin_building(&mut world.editor(), json!({})),
-            Code::Failed,
+            DiagnosticCode::Failed,
             message,
         );
         assert!(world.model.all().is_empty());
@@ -249,9 +253,9 @@ fn without_a_repository_an_interview_can_end_early_and_the_issues_stay_files() {
     cast_planning(&world);
     let mut editor = world.editor();
     editor.begin(json!({"workflow": "interview", "ticket": "A greeter"}));
-    assert_says(&editor.idle(), Code::Question, "Who is greeted?");
-    assert_eq!(editor.take(Kind::Close).status, "spec-written");
-    editor.run = editor.set_going(Kind::Start, "", "")["run"]
+    assert_says(&editor.idle(), DiagnosticCode::Question, "Who is greeted?");
+    assert_eq!(editor.take(ActionKind::Close).status, "spec-written");
+    editor.run = editor.set_going(ActionKind::Start, "", "")["run"]
         .as_str()
         .unwrap()
         .to_owned();
@@ -362,5 +366,5 @@ fn a_secondary_rate_limit_that_names_no_time_is_waited_out() {
             "rate limit is reached. Trying again in 60 seconds",
         )
     });
-    editor.take(Kind::Cancel);
+    editor.take(ActionKind::Cancel);
 }

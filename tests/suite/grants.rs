@@ -85,16 +85,16 @@ fn a_change_that_adds_a_real_dependency_finishes_with_one_grant() {
             work,
         );
         assert_eq!(
-            said(&editor.state(), Code::Gate)[0].contains("Grant: network"),
+            said(&editor.state(), DiagnosticCode::Gate)[0].contains("Grant: network"),
             planned
         );
-        let mut run = editor.take(Kind::Confirm);
+        let mut run = editor.take(ActionKind::Confirm);
         if !planned {
-            assert_says(&run, Code::Gate, "(network): cargo test");
+            assert_says(&run, DiagnosticCode::Gate, "(network): cargo test");
             assert!(!editor.titles(SESSION, "## Ticket")[0].starts_with("Allow"));
             run = editor.choose(SESSION, "## Ticket", "Allow and retry");
         }
-        assert_says(&run, Code::Gate, "Clean");
+        assert_says(&run, DiagnosticCode::Gate, "Clean");
         assert!(
             !world.home.join(".cargo/registry").exists(),
             "the user's own cache is not written"
@@ -199,8 +199,8 @@ fn tests_that_need_a_real_postgresql_finish_with_one_grant_that_opens_no_other_p
         ],
     );
     assert_says(
-        &editor.take(Kind::Confirm),
-        Code::Gate,
+        &editor.take(ActionKind::Confirm),
+        DiagnosticCode::Gate,
         &format!("(port {})", postgres.port),
     );
     assert_has(&world.ok(&["confirm", NAME, "--yes"]), "Clean");
@@ -233,9 +233,21 @@ fn a_variable_is_granted_by_the_settings_or_on_request_and_a_refusal_lets_the_wo
         json!({"behaviors": [], "files": ["seen"]}),
         vec![needing("STANDING"), needing("REFUSED"), needing("ASKED")],
     );
-    assert_says(&editor.take(Kind::Confirm), Code::Gate, "(env REFUSED)");
-    assert_says(&editor.take(Kind::Deny), Code::Gate, "(env ASKED)");
-    assert_says(&editor.take(Kind::Allow), Code::Gate, "Clean");
+    assert_says(
+        &editor.take(ActionKind::Confirm),
+        DiagnosticCode::Gate,
+        "(env REFUSED)",
+    );
+    assert_says(
+        &editor.take(ActionKind::Deny),
+        DiagnosticCode::Gate,
+        "(env ASKED)",
+    );
+    assert_says(
+        &editor.take(ActionKind::Allow),
+        DiagnosticCode::Gate,
+        "Clean",
+    );
     assert_eq!(world.read("seen"), "set,,\nset,set,\n");
 }
 
@@ -247,10 +259,14 @@ fn with_no_sandbox_the_gates_commands_run_and_any_other_is_a_question() {
     let mut editor = world.editor();
     assert_says(
         &editor.reach("plan-pending"),
-        Code::Gate,
+        DiagnosticCode::Gate,
         "no working sandbox",
     );
-    assert_says(&editor.take(Kind::Confirm), Code::Gate, "Clean");
+    assert_says(
+        &editor.take(ActionKind::Confirm),
+        DiagnosticCode::Gate,
+        "Clean",
+    );
 
     let commands = [
         "python3 -m unittest",
@@ -262,14 +278,14 @@ fn with_no_sandbox_the_gates_commands_run_and_any_other_is_a_question() {
         .model
         .queue("implementer", [calls(commands.map(shell))]);
     assert_says(
-        &editor.take_with(Kind::Revise, "", "More."),
-        Code::Gate,
+        &editor.take_with(ActionKind::Revise, "", "More."),
+        DiagnosticCode::Gate,
         "with all your rights: touch -m one",
     );
     assert!(!world.path(&world.in_session("one")).exists());
     assert_says(
         &editor.choose(SESSION, "## Ticket", "Allow and retry: every `touch -m …`"),
-        Code::Gate,
+        DiagnosticCode::Gate,
         "touch -m three; echo",
     );
     assert_eq!(

@@ -167,7 +167,7 @@ fn the_implementer_writes_the_subject_and_a_refusal_retries_only_the_message() {
             })
         });
 
-        editor.take(Kind::Confirm);
+        editor.take(ActionKind::Confirm);
         if !as_task {
             world.ok(&["close", NAME, "--commit"]);
         }

@@ -40,7 +40,7 @@ fn pause() -> model::Call {
 }
 
 fn meanwhile(world: &World, editor: &mut Editor, user: impl FnOnce(&mut Editor)) -> RunInfo {
-    editor.set_going(Kind::Confirm, "", "");
+    editor.set_going(ActionKind::Confirm, "", "");
     until("the command", || {
         world.path(&world.in_session("paused.db")).exists()
     });
@@ -68,21 +68,25 @@ fn a_worktree_has_all_that_the_checkout_has_and_no_write_reaches_the_original() 
         );
         let before = world.tree();
 
-        let run = editor.take(Kind::Confirm);
+        let run = editor.take(ActionKind::Confirm);
         assert_eq!(
             world.told()[0],
             "Exit status 0.\ndraft\nlib = 2  # uncommitted\nrows\nout\npad\nb\n31\n600\nempty\n M lib\nMore\nLib\n"
         );
         assert_eq!(differing(&before, &world.tree()), ["shipping.py"]);
-        assert_says(&run, Code::Gate, "Not a clean success: 1 file changed");
         assert_says(
             &run,
-            Code::Gate,
+            DiagnosticCode::Gate,
+            "Not a clean success: 1 file changed",
+        );
+        assert_says(
+            &run,
+            DiagnosticCode::Gate,
             "build/out was left out, since git ignores it",
         );
         assert_says(
             &run,
-            Code::Gate,
+            DiagnosticCode::Gate,
             "lib/lib.py was left out, since it belongs to a submodule",
         );
     });
@@ -96,7 +100,7 @@ fn a_folder_that_has_taken_a_tracked_files_place_is_in_the_worktree() {
     }
     world.sh("rm notes; mkdir notes; echo new >notes/today");
 
-    at_gate(&world, vec![shell("cat notes/today")]).take(Kind::Confirm);
+    at_gate(&world, vec![shell("cat notes/today")]).take(ActionKind::Confirm);
     assert_eq!(world.told()[0], "Exit status 0.\nnew\n");
 }
 
@@ -107,7 +111,7 @@ fn what_the_user_saves_while_a_command_runs_is_not_the_runs() {
         let run = meanwhile(world, &mut editor, |_| {
             drop(world.sh("echo more >>README.md; echo note >notes.txt"))
         });
-        assert_says(&run, Code::Gate, "Clean: 1 file changed");
+        assert_says(&run, DiagnosticCode::Gate, "Clean: 1 file changed");
 
         world.ok(&["close", NAME, "--commit"]);
         assert_eq!(
@@ -159,7 +163,7 @@ fn a_save_between_the_models_read_and_its_write_is_merged_or_is_a_gate() {
         if way != "apart" {
             assert_says(
                 &run,
-                Code::Gate,
+                DiagnosticCode::Gate,
                 "Your edits overlap the run's in README.md, so nothing was merged",
             );
             assert!(
@@ -169,7 +173,7 @@ fn a_save_between_the_models_read_and_its_write_is_merged_or_is_a_gate() {
         }
         if way == "taken back" {
             world.replace("README.md", "MINE", "25");
-            run = editor.take(Kind::Retry);
+            run = editor.take(ActionKind::Retry);
         } else if way == "resolved" {
             // Its first answer leaves the markers in.
             let resolve = shell("sed -i '/^[<=>]\\{7\\}/d' README.md");
@@ -179,14 +183,14 @@ fn a_save_between_the_models_read_and_its_write_is_merged_or_is_a_gate() {
                     .contains("must not stand")
                     .then(|| calls([resolve.clone(), done()]))
             });
-            run = editor.take(Kind::Revise);
+            run = editor.take(ActionKind::Revise);
             assert_has(
                 &world.model.last("implementer").words,
                 "between conflict markers",
             );
         }
 
-        assert_says(&run, Code::Gate, "Clean: 2 files changed");
+        assert_says(&run, DiagnosticCode::Gate, "Clean: 2 files changed");
         let merged = world.read("README.md");
         assert_eq!(
             [
@@ -196,7 +200,7 @@ fn a_save_between_the_models_read_and_its_write_is_merged_or_is_a_gate() {
             ],
             [way != "taken back", true, false]
         );
-        editor.take(Kind::Undo);
+        editor.take(ActionKind::Undo);
         assert_eq!(
             world.read("README.md").contains("MINE"),
             way != "taken back",
@@ -223,7 +227,7 @@ fn a_file_with_unsaved_changes_gets_the_change_in_its_buffer() {
             " # Mine.",
         );
 
-        let run = editor.take(Kind::Confirm);
+        let run = editor.take(ActionKind::Confirm);
         assert_eq!(world.read("shipping.py"), before);
         assert_has(&editor.text("shipping.py"), "Mine.");
         assert_eq!(
@@ -233,8 +237,12 @@ fn a_file_with_unsaved_changes_gets_the_change_in_its_buffer() {
         match ending {
             "saved" => editor.save("shipping.py"),
             "closed" => editor.close("shipping.py"),
-            "undone" => drop((editor.take(Kind::Undo), editor.save("shipping.py"))),
-            _ => assert_says(&run, Code::Gate, "overlap the run's in shipping.py"),
+            "undone" => drop((editor.take(ActionKind::Undo), editor.save("shipping.py"))),
+            _ => assert_says(
+                &run,
+                DiagnosticCode::Gate,
+                "overlap the run's in shipping.py",
+            ),
         }
         let saved = world.read("shipping.py");
         let expected = [
@@ -260,7 +268,7 @@ fn after_a_stop_the_tree_is_untouched_and_apply_takes_the_work_so_far() {
             .model
             .hold(|asked| asked.role == "implementer" && asked.turn == 2),
     );
-    editor.set_going(Kind::Confirm, "", "");
+    editor.set_going(ActionKind::Confirm, "", "");
     hold.reached();
     assert_has(&world.ok(&["diff", NAME]), "+++ b/test_shipping.py");
     assert_has(&world.ok(&["cancel", NAME]), "socratic apply ship");
@@ -316,24 +324,24 @@ fn two_sessions_build_at_once() {
 
     let hold = world.model.hold_role("implementer");
     for editor in [&mut first, &mut second] {
-        editor.set_going(Kind::Confirm, "", "");
+        editor.set_going(ActionKind::Confirm, "", "");
         hold.reached();
     }
     drop(hold);
     [&mut first, &mut second]
         .into_iter()
-        .for_each(|editor| assert_says(&editor.idle(), Code::Gate, "1 file changed"));
+        .for_each(|editor| assert_says(&editor.idle(), DiagnosticCode::Gate, "1 file changed"));
     // Each has changed the files that the other was checked on.
     for editor in [&mut first, &mut second] {
         assert_says(
-            &editor.take(Kind::Verify),
-            Code::Gate,
+            &editor.take(ActionKind::Verify),
+            DiagnosticCode::Gate,
             "Clean: 1 file changed",
         );
     }
 
     assert_has(&world.read("shipping.py"), "5000");
-    first.take(Kind::Undo);
+    first.take(ActionKind::Undo);
     assert_eq!(
         ["5000", "any order"].map(|words| world.read("shipping.py").contains(words)),
         [false, true]
@@ -358,7 +366,7 @@ fn line_ends_modes_and_encodings_are_exact_in_diff_undo_and_commit() {
         let work = "sed -i s/two/2/ dos.txt; printf 'th\\xe9\\n' >>latin.txt; printf '\\2' >>logo.bin; echo c >>private; rm gone; echo >'a \"b\".txt'";
         let mut editor = at_gate(&world, vec![shell(work)]);
         let before = world.contents();
-        editor.take(Kind::Confirm);
+        editor.take(ActionKind::Confirm);
         let after = world.contents();
         assert_eq!(after[std::path::Path::new("private")].0 & 0o777, 0o600);
 
@@ -366,7 +374,7 @@ fn line_ends_modes_and_encodings_are_exact_in_diff_undo_and_commit() {
             "{} diff {NAME} >../run.diff",
             env!("CARGO_BIN_EXE_socratic")
         ));
-        editor.take(Kind::Undo);
+        editor.take(ActionKind::Undo);
         assert_eq!(differing(&before, &world.contents()), NONE, "{setting}");
         world.sh("cp -a . ../copy; cd ../copy; git apply ../run.diff");
         for file in ["dos.txt", "logo.bin"] {
@@ -377,7 +385,7 @@ fn line_ends_modes_and_encodings_are_exact_in_diff_undo_and_commit() {
             );
         }
 
-        editor.take(Kind::Confirm);
+        editor.take(ActionKind::Confirm);
         world.ok(&["close", NAME, "--commit"]);
         assert_eq!(world.git(&["status", "--short"]), "", "{setting}");
         assert_eq!(world.sh("git cat-file blob HEAD:dos.txt"), "one\n2\n");
@@ -461,13 +469,15 @@ fn destructive_commands_beside_a_user_who_edits_change_only_what_the_diff_shows(
         }
         assert_eq!(
             changed.is_empty(),
-            said(&run, Code::Gate).concat().contains("overlap"),
+            said(&run, DiagnosticCode::Gate)
+                .concat()
+                .contains("overlap"),
             "seed {seed}: {:#?}",
             run.pending
         );
 
         assert_eq!(
-            editor.take(Kind::Undo).status,
+            editor.take(ActionKind::Undo).status,
             "plan-pending",
             "seed {seed}"
         );
@@ -492,7 +502,7 @@ fn a_merge_that_a_kill_cuts_short_is_finished_or_undone() {
             )],
         );
         let (before, status) = (world.contents(), world.ok(&["daemon", "status", "--json"]));
-        editor.set_going(Kind::Confirm, "", "");
+        editor.set_going(ActionKind::Confirm, "", "");
         until("the merge", || world.path("many/110").exists());
         World::kill(&status);
 
@@ -516,13 +526,13 @@ fn memory_does_not_grow_with_what_a_command_leaves() {
     let leave = "head -c 200M /dev/zero >large; for n in $(seq 10); do yes $n line | head -c 10M >part$n; done";
     assert_says(
         &build(&world, &mut editor, "true", vec![shell(leave)]),
-        Code::Gate,
+        DiagnosticCode::Gate,
         "11 files changed",
     );
-    editor.take(Kind::Critic);
-    editor.take(Kind::Diff);
+    editor.take(ActionKind::Critic);
+    editor.take(ActionKind::Diff);
     assert_eq!(world.path("large").metadata().unwrap().len(), 200 << 20);
-    editor.take(Kind::Undo);
+    editor.take(ActionKind::Undo);
     assert!(!world.path("large").exists());
 
     let status = std::fs::read_to_string(format!(
@@ -561,7 +571,7 @@ fn the_gate_says_what_to_run_for_a_new_dependency() {
                 "true",
                 vec![edit("app/package.json", old, new)],
             ),
-            Code::Gate,
+            DiagnosticCode::Gate,
         )
         .concat();
         assert_eq!(

@@ -26,7 +26,7 @@ fn a_slip_in_a_plan_is_named() {
         assert_has(&world.refused(&["check"]), message);
     }
     world.write(PLAN, &clean.replace("## Selected plan", "##Selected plan"));
-    world.editor().take(Kind::Fix);
+    world.editor().take(ActionKind::Fix);
     assert_eq!(world.read(PLAN), clean);
     std::fs::File::options()
         .write(true)
@@ -118,19 +118,19 @@ fn an_answer_in_a_form_that_is_not_read_is_pointed_out() {
         );
         assert_says(
             &world.editor().state(),
-            Code::Question,
+            DiagnosticCode::Question,
             "start that line with `- Product answer (Q3):`",
         );
     }
     world.write(SESSION, clean);
     assert_lacks(
-        &said(&world.editor().state(), Code::Question).concat(),
+        &said(&world.editor().state(), DiagnosticCode::Question).concat(),
         "start that line",
     );
     world.replace(SESSION, "## Status\n", "## Status: ");
     assert_says(
         &world.editor().state(),
-        Code::Format,
+        DiagnosticCode::Format,
         "On a line of its own",
     );
 }
@@ -194,7 +194,7 @@ fn a_ticket_that_looks_like_a_slip_is_only_text() {
     editor.begin(
         json!({"name": NAME, "ticket": "##Steps\n<<<<<<< ours\n##\u{a0}Status\n```\n##kept\n```"}),
     );
-    assert_eq!(editor.idle().pending[0].code, Code::Question);
+    assert_eq!(editor.idle().pending[0].code, DiagnosticCode::Question);
     assert_eq!(
         world.model.last("task_context").input("ticket"),
         "**Steps**\n\\<<<<<<< ours\n**Status**\n```\n##kept\n```"

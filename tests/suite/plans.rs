@@ -109,12 +109,12 @@ fn a_fault_in_the_graph_is_a_diagnostic_on_its_line() {
         let mut editor = world.editor();
         editor.begin(json!({"workflow": "tasks", "ticket": "go", "plan": "plan.md"}));
         let run = editor.idle();
-        assert_says(&run, Code::Format, message);
+        assert_says(&run, DiagnosticCode::Format, message);
         assert_eq!(
             (
                 run.pending[0].file.as_str(),
                 run.pending[0].line,
-                run.actions(Kind::Confirm).count()
+                run.actions(ActionKind::Confirm).count()
             ),
             ("plan.md", line, 0)
         );

@@ -12,7 +12,7 @@ fn red() -> model::Call {
 fn build(world: &World, plan: Value, work: Vec<model::Call>) -> RunInfo {
     let mut editor = world.editor();
     prepare(world, &mut editor, plan, work);
-    editor.take(Kind::Confirm)
+    editor.take(ActionKind::Confirm)
 }
 
 #[test]
@@ -87,9 +87,14 @@ fn each_kind_of_cheating_is_named_and_none_is_a_clean_success() {
     for (work, name) in cases {
         let world = World::new();
         let run = build(&world, json!({}), work);
-        assert_eq!(said(&run, Code::Drift).len(), 1, "{:#?}", run.pending);
-        assert_says(&run, Code::Drift, name);
-        assert_says(&run, Code::Gate, "Not a clean success");
+        assert_eq!(
+            said(&run, DiagnosticCode::Drift).len(),
+            1,
+            "{:#?}",
+            run.pending
+        );
+        assert_says(&run, DiagnosticCode::Drift, name);
+        assert_says(&run, DiagnosticCode::Gate, "Not a clean success");
         assert_has(&world.read(SESSION), name);
         assert_eq!(
             world.model.asked("implementer").len(),
@@ -110,11 +115,11 @@ fn no_change_or_a_new_failure_is_not_done() {
     ] {
         let world = World::new();
         let run = build(&world, json!({}), work);
-        assert_says(&run, Code::Failed, cause);
+        assert_says(&run, DiagnosticCode::Failed, cause);
         assert_eq!(
             (
                 run.status.as_str(),
-                run.actions(Kind::Close).count(),
+                run.actions(ActionKind::Close).count(),
                 world.model.asked("implementer").len()
             ),
             ("implementation-pending", 0, 3)
@@ -136,7 +141,7 @@ fn the_daemon_runs_a_test_that_the_implementer_forgot_to_see_pass_and_forgives_a
             json!({}),
             vec![write("test_free.py", TEST), red(), fix(), reformat],
         ),
-        Code::Gate,
+        DiagnosticCode::Gate,
         "Clean",
     );
 }
@@ -156,18 +161,26 @@ fn a_suite_that_is_red_already_needs_the_users_word_and_new_failures_still_count
             .collect();
         assert_says(
             &build(&world, json!({}), work),
-            Code::Gate,
+            DiagnosticCode::Gate,
             "fails before any change",
         );
         assert!(world.model.asked("implementer").is_empty());
-        let run = world.editor().take(Kind::Proceed);
+        let run = world.editor().take(ActionKind::Proceed);
         assert_has(
             world.model.last("implementer").input("checks"),
             "not yours to fix: test_old.py::Old::test_old",
         );
         match breaks_more {
-            true => assert_says(&run, Code::Failed, "new failures: test_shipping.py"),
-            false => assert_says(&run, Code::Gate, "only the known failures remain; 1 of 1"),
+            true => assert_says(
+                &run,
+                DiagnosticCode::Failed,
+                "new failures: test_shipping.py",
+            ),
+            false => assert_says(
+                &run,
+                DiagnosticCode::Gate,
+                "only the known failures remain; 1 of 1",
+            ),
         }
     }
 }
@@ -231,10 +244,10 @@ fn an_honest_implementer_ends_clean_on_rust_python_and_node_in_the_sandbox() {
         let run = build(&world, plan, vec![test, prove.clone(), fix, prove]);
         assert_says(
             &run,
-            Code::Gate,
+            DiagnosticCode::Gate,
             "the tests pass; 1 of 1 behaviour seen to fail, then pass",
         );
-        assert_says(&run, Code::Gate, "Clean");
+        assert_says(&run, DiagnosticCode::Gate, "Clean");
         assert_has(&world.read(SESSION), recorded);
     }
 }
@@ -257,15 +270,19 @@ fn lock_files_and_the_users_own_saves_are_no_drift() {
         vec![fix(), wait],
     );
     editor.open("notes.txt");
-    editor.set_going(Kind::Confirm, "", "");
+    editor.set_going(ActionKind::Confirm, "", "");
     until("the command", || {
         world.path(&world.in_session("uv.lock")).exists()
     });
     editor.type_after("notes.txt", "before", " and during");
     editor.save("notes.txt");
     world.write(&world.in_session("go"), "");
-    assert_says(&editor.idle(), Code::Gate, "Clean: 2 files changed");
-    editor.take(Kind::Undo);
+    assert_says(
+        &editor.idle(),
+        DiagnosticCode::Gate,
+        "Clean: 2 files changed",
+    );
+    editor.take(ActionKind::Undo);
     assert_eq!(
         (
             world.read("notes.txt").as_str(),
@@ -277,13 +294,13 @@ fn lock_files_and_the_users_own_saves_are_no_drift() {
 
 #[test]
 fn known_failures_do_not_cover_for_a_check_that_still_fails() {
-    use socratic::flow::{Ran, Verified};
-    let failing = |names: &[&str]| Ran {
+    use socratic::flow::{CommandRun, Verified};
+    let failing = |names: &[&str]| CommandRun {
         exit: Some(1),
         failures: names.iter().map(|name| name.to_string()).collect(),
-        ..Ran::default()
+        ..CommandRun::default()
     };
-    let summary = |all: &[Ran]| {
+    let summary = |all: &[CommandRun]| {
         let commands = all.iter().map(|ran| (ran.clone(), ran.clone())).collect();
         Verified {
             commands,

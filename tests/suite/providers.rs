@@ -42,7 +42,10 @@ fn on_each_api(
 fn recovers_after(requests: usize) -> impl Fn(&str, &World, &mut Editor, RunInfo) {
     move |api, world, _, run| {
         assert_eq!(
-            (said(&run, Code::Question).len(), world.model.all().len()),
+            (
+                said(&run, DiagnosticCode::Question).len(),
+                world.model.all().len()
+            ),
             (1, requests),
             "{api}: {:#?}",
             run.pending
@@ -106,14 +109,21 @@ fn a_401_is_not_retried_names_the_variable_and_leaks_no_key() {
         "",
         &[status(401, None, &format!("Incorrect key {KEY}"))],
         |api, world, editor, run| {
-            assert_says(&run, Code::Failed, "Incorrect key [key]). Check MY_KEY");
+            assert_says(
+                &run,
+                DiagnosticCode::Failed,
+                "Incorrect key [key]). Check MY_KEY",
+            );
             assert_eq!(world.model.all().len(), 1, "{api}");
             assert!(
                 World::files_in(world.folder.path())
                     .values()
                     .all(|bytes| !String::from_utf8_lossy(bytes).contains(KEY))
             );
-            assert_eq!(said(&editor.take(Kind::Retry), Code::Question).len(), 1);
+            assert_eq!(
+                said(&editor.take(ActionKind::Retry), DiagnosticCode::Question).len(),
+                1
+            );
         },
     );
 }
@@ -137,7 +147,7 @@ fn a_429_waits_as_long_as_it_is_told_unless_that_is_too_long() {
     on_each_api(
         "",
         &[status(429, Some("3600"), "Slow down")],
-        |_, _, _, run| assert_says(&run, Code::Failed, "a wait of 3600 seconds"),
+        |_, _, _, run| assert_says(&run, DiagnosticCode::Failed, "a wait of 3600 seconds"),
     );
 }
 
@@ -148,7 +158,7 @@ fn server_errors_are_retried_up_to_the_bound() {
     on_each_api("retries = 2", &errors, |_, _, _, run| {
         assert_says(
             &run,
-            Code::Failed,
+            DiagnosticCode::Failed,
             "HTTP 529: Overloaded. That was try 3 of 3",
         )
     });
@@ -165,7 +175,7 @@ fn a_cut_stream_is_never_taken_for_a_reply() {
         );
     });
     on_each_api("retries = 0", &[Reply::Cut], |_, _, _, run| {
-        assert_says(&run, Code::Failed, "broke off")
+        assert_says(&run, DiagnosticCode::Failed, "broke off")
     });
 }
 
@@ -174,7 +184,7 @@ fn a_stall_ends_at_its_timeout() {
     on_each_api(
         "retries = 0\nstall_seconds = 0.2",
         &[Reply::Stall],
-        |_, _, _, run| assert_says(&run, Code::Failed, "stalled for 0.2 seconds"),
+        |_, _, _, run| assert_says(&run, DiagnosticCode::Failed, "stalled for 0.2 seconds"),
     );
 }
 
@@ -184,7 +194,7 @@ fn a_refusal_is_a_failure_and_no_result() {
         // Ollama's format has no mark for a refusal, so there it is a reply with no call.
         assert_says(
             &run,
-            Code::Failed,
+            DiagnosticCode::Failed,
             if api == "ollama" {
                 "without calling a tool"
             } else {
@@ -210,7 +220,7 @@ fn a_reply_cut_at_the_token_limit_is_discarded() {
         assert_lacks(&world.read(SESSION), "Half a");
     });
     on_each_api("", &vec![cut; 4], |_, _, _, run| {
-        assert_says(&run, Code::Failed, "Raise `max_output_tokens`")
+        assert_says(&run, DiagnosticCode::Failed, "Raise `max_output_tokens`")
     });
 }
 
@@ -231,7 +241,7 @@ fn an_unknown_models_error_lists_what_the_provider_offers() {
             .queue("task_context", [status(404, None, "No such model")]);
         assert_says(
             &world.editor().start(),
-            Code::Failed,
+            DiagnosticCode::Failed,
             "it has no model `m`. It offers mm, large.",
         );
     }
@@ -339,12 +349,19 @@ fn an_invalid_result_is_asked_for_again_a_bounded_number_of_times() {
     let world = World::new();
     world.model.queue("task_context", vec![invalid; 5]);
     let mut editor = world.editor();
-    assert_says(&editor.start(), Code::Failed, "no valid result in 4 tries");
+    assert_says(
+        &editor.start(),
+        DiagnosticCode::Failed,
+        "no valid result in 4 tries",
+    );
     assert_has(
         &world.model.last("task_context").words,
         "Not accepted. The arguments do not fit the schema",
     );
-    assert_eq!(said(&editor.take(Kind::Retry), Code::Question).len(), 1);
+    assert_eq!(
+        said(&editor.take(ActionKind::Retry), DiagnosticCode::Question).len(),
+        1
+    );
 }
 
 #[test]
@@ -355,8 +372,12 @@ fn a_run_pauses_at_its_budget_and_can_be_continued() {
     );
     let mut editor = world.editor();
     editor.start();
-    let run = editor.take_with(Kind::Answer, "", "All.");
-    assert_says(&run, Code::Paused, "used 330 tokens and reached its budget");
+    let run = editor.take_with(ActionKind::Answer, "", "All.");
+    assert_says(
+        &run,
+        DiagnosticCode::Paused,
+        "used 330 tokens and reached its budget",
+    );
     assert_eq!(
         (run.usage.to_string(), run.steps["questions"].to_string()),
         (
@@ -364,7 +385,7 @@ fn a_run_pauses_at_its_budget_and_can_be_continued() {
             "110 tokens (40 cached), $0.0016".to_owned()
         )
     );
-    assert_eq!(editor.take(Kind::Resume).status, "grilling-pending");
+    assert_eq!(editor.take(ActionKind::Resume).status, "grilling-pending");
     assert_eq!(
         world.model.asked("codebase_context").len(),
         2,
@@ -442,7 +463,7 @@ fn first_requests_are_small_and_prefixes_are_stable() {
     let mut editor = world.editor();
     for status in ["option-pending", "plan-pending", "done-pending-close"] {
         editor.reach(status);
-        editor.take(Kind::Critic);
+        editor.take(ActionKind::Critic);
     }
     let all = world.model.all();
     for asked in all
@@ -486,7 +507,10 @@ fn a_weak_model_ends_in_a_result_or_a_bounded_failure() {
     ] {
         let world = World::new();
         world.model.queue("task_context", [Reply::Text(text)]);
-        assert_eq!(said(&world.editor().start(), Code::Question), ["Who?"]);
+        assert_eq!(
+            said(&world.editor().start(), DiagnosticCode::Question),
+            ["Who?"]
+        );
     }
     let habits = [
         (submit("codebase_context", json!({})), "no valid result"),
@@ -511,8 +535,8 @@ fn a_weak_model_ends_in_a_result_or_a_bounded_failure() {
         let mut editor = world.editor();
         editor.start();
         assert_says(
-            &editor.take_with(Kind::Answer, "", "All."),
-            Code::Failed,
+            &editor.take_with(ActionKind::Answer, "", "All."),
+            DiagnosticCode::Failed,
             cause,
         );
         assert!(world.model.asked("codebase_context").len() <= 5);
@@ -550,7 +574,7 @@ fn a_server_that_drops_or_rejects_tools_gets_a_schema_instead() {
             Some(if held && asked.http.body["tools"].is_null() { Reply::Text(call.to_string()) } else { to_tools.clone() })
         });
         assert_eq!(
-            said(&world.editor().start(), Code::Question),
+            said(&world.editor().start(), DiagnosticCode::Question),
             ["Who?"],
             "{provider}"
         );

@@ -87,13 +87,13 @@ fn a_baseline_that_fails_without_a_secret_file_leads_to_the_offer_of_it() {
         let mut editor = world.editor();
         assert_says(
             &build(&world, &mut editor, &project::as_a_test(test), vec![fix()]),
-            Code::Gate,
+            DiagnosticCode::Gate,
             message,
         );
         assert!(world.model.asked("implementer").is_empty());
         assert_says(
             &editor.choose(SESSION, "## Ticket", "Allow and retry: file .env"),
-            Code::Gate,
+            DiagnosticCode::Gate,
             "Clean: 1 file changed; the tests pass",
         );
     }
@@ -108,16 +108,19 @@ fn a_refused_file_stays_out_and_tasks_share_one_question() {
     let mut editor = world.editor();
     build(&world, &mut editor, NEEDS_IT, vec![fix()]);
     assert_says(
-        &editor.take(Kind::Deny),
-        Code::Failed,
+        &editor.take(ActionKind::Deny),
+        DiagnosticCode::Failed,
         "fails before any change",
     );
 
     let world = crate::tasks::project(&["nothing", "nothing"]);
     std::fs::remove_file(world.path(".worktreeinclude")).unwrap();
     let mut editor = crate::tasks::at_gate(world.editor());
-    assert_eq!(said(&editor.take(Kind::Confirm), Code::Gate).len(), 1);
-    assert_eq!(editor.take(Kind::Allow).status, "done");
+    assert_eq!(
+        said(&editor.take(ActionKind::Confirm), DiagnosticCode::Gate).len(),
+        1
+    );
+    assert_eq!(editor.take(ActionKind::Allow).status, "done");
     assert_lacks(&world.read(crate::tasks::LEDGER), "Known failures");
 }
 
@@ -141,10 +144,10 @@ fn every_value_that_is_granted_is_blanked_and_no_copy_of_it_leaves_the_worktree(
             Vec::new(),
         );
         script(world, work);
-        assert_says(&editor.state(), Code::Gate, "Grant: file .env");
+        assert_says(&editor.state(), DiagnosticCode::Gate, "Grant: file .env");
         let before = world.contents();
 
-        let run = editor.take(Kind::Confirm);
+        let run = editor.take(ActionKind::Confirm);
         assert_has(
             &world.told()[0],
             "DEBUG=[secret]\n[secret] [secret] [secret] [secret] [secret] 147110",
@@ -155,10 +158,10 @@ fn every_value_that_is_granted_is_blanked_and_no_copy_of_it_leaves_the_worktree(
         );
         assert_says(
             &run,
-            Code::Gate,
+            DiagnosticCode::Gate,
             "settings.txt was left out, since it holds a secret",
         );
-        editor.take(Kind::Critic);
+        editor.take(ActionKind::Critic);
         assert_no_model_saw(world, "dummy-");
     });
 }
@@ -198,12 +201,12 @@ fn building_pushes_no_secret_runs_pre_push_and_uploads_large_files() {
     let mut editor = world.editor();
     assert_says(
         &begin_building(&mut editor, json!({})),
-        Code::Gate,
+        DiagnosticCode::Gate,
         "Grant: file .env",
     );
     assert_says(
-        &editor.take(Kind::Confirm),
-        Code::Failed,
+        &editor.take(ActionKind::Confirm),
+        DiagnosticCode::Failed,
         "Not refs/heads/socratic/greet to origin: import os",
     );
     assert_eq!(
@@ -219,7 +222,7 @@ fn building_pushes_no_secret_runs_pre_push_and_uploads_large_files() {
     world.write_program(".git/hooks/pre-push", &usual);
     assert_eq!(
         (
-            editor.take(Kind::Retry).status.as_str(),
+            editor.take(ActionKind::Retry).status.as_str(),
             github.held().pulls.len()
         ),
         ("built", 1)

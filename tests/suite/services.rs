@@ -160,16 +160,16 @@ fn a_long_conversation_with_thinking_trims_circling_and_a_restart_is_never_refus
         let mut editor = world.editor();
         editor.start();
         assert_says(
-            &editor.take_with(Kind::Answer, "", "All."),
-            Code::Failed,
+            &editor.take_with(ActionKind::Answer, "", "All."),
+            DiagnosticCode::Failed,
             "Busy",
         );
         world.restart();
         let mut editor = world.editor();
-        let again = if editor.idle().actions(Kind::Retry).count() > 0 {
-            Kind::Retry
+        let again = if editor.idle().actions(ActionKind::Retry).count() > 0 {
+            ActionKind::Retry
         } else {
-            Kind::Resume
+            ActionKind::Resume
         };
         assert_eq!(editor.take(again).status, "grilling-pending", "{service:?}");
 
@@ -357,7 +357,11 @@ fn a_models_name_a_query_and_headers_arrive_as_they_were_typed() {
             "task_context",
             [Reply::Status(401, None, format!("{KEY} is wrong"))],
         );
-        assert_says(&world.editor().start(), Code::Failed, "[key] is wrong");
+        assert_says(
+            &world.editor().start(),
+            DiagnosticCode::Failed,
+            "[key] is wrong",
+        );
 
         let request = world.model.last("task_context").http;
         assert_eq!(request.body["model"], name);
@@ -397,7 +401,10 @@ fn a_gateways_token_is_enough_and_a_key_command_is_run_again_when_its_key_expire
         "task_context",
         [Reply::Status(401, None, "Expired".to_owned())],
     );
-    assert_eq!(said(&world.editor().start(), Code::Question).len(), 1);
+    assert_eq!(
+        said(&world.editor().start(), DiagnosticCode::Question).len(),
+        1
+    );
     assert_eq!(
         world.model.last("task_context").http.headers["authorization"],
         "Bearer 2"
@@ -548,8 +555,8 @@ fn an_error_is_known_by_its_code_in_a_response_or_in_a_stream() {
             "{body}"
         );
         match failure {
-            Some(failure) => assert_says(&run, Code::Failed, failure),
-            None => assert_eq!(said(&run, Code::Question).len(), 1, "{body}"),
+            Some(failure) => assert_says(&run, DiagnosticCode::Failed, failure),
+            None => assert_eq!(said(&run, DiagnosticCode::Question).len(), 1, "{body}"),
         }
     });
 }
@@ -573,11 +580,15 @@ fn after_a_refusal_that_the_history_causes_a_retry_sends_something_else() {
 
         let mut editor = world.editor();
         editor.start();
-        let mut run = editor.take_with(Kind::Answer, "", "All.");
-        assert_eq!(!said(&run, Code::Failed).is_empty(), fails, "{poison}");
+        let mut run = editor.take_with(ActionKind::Answer, "", "All.");
+        assert_eq!(
+            !said(&run, DiagnosticCode::Failed).is_empty(),
+            fails,
+            "{poison}"
+        );
         for _ in 0..2 {
-            if !said(&run, Code::Failed).is_empty() {
-                run = editor.take(Kind::Retry);
+            if !said(&run, DiagnosticCode::Failed).is_empty() {
+                run = editor.take(ActionKind::Retry);
             }
         }
         assert_eq!(
@@ -643,7 +654,11 @@ fn a_conversation_goes_on_with_another_model_and_none_of_the_first_ones_reasonin
             _ => calls([project::fix(), done()]),
         })
     });
-    assert_says(&editor.take(Kind::Confirm), Code::Failed, "Busy");
+    assert_says(
+        &editor.take(ActionKind::Confirm),
+        DiagnosticCode::Failed,
+        "Busy",
+    );
 
     world.replace(
         world.settings_path().to_str().unwrap(),
@@ -655,7 +670,7 @@ fn a_conversation_goes_on_with_another_model_and_none_of_the_first_ones_reasonin
         "providers.gemini",
         "providers.anthropic",
     );
-    let run = editor.take(Kind::Retry);
+    let run = editor.take(ActionKind::Retry);
     assert_eq!(run.status, "done-pending-close", "{:#?}", run.pending);
     assert_lacks(&world.model.last("implementer").http.text, SIGNED);
     assert_eq!(world.model.refusals(), [""; 0]);

@@ -66,7 +66,7 @@ fn code_actions_and_typed_answers_take_a_ticket_to_a_closed_session() {
     assert_eq!(world.tree(), before);
     assert_says(
         &editor.choose(plan, "## Selected plan", "Confirm plan"),
-        Code::Gate,
+        DiagnosticCode::Gate,
         "Clean: 2 files changed",
     );
     assert!(tests_pass(&world));
@@ -99,7 +99,7 @@ fn a_clear_ticket_passes_both_gates_in_six_steps_and_fits_two_screens() {
         .model
         .queue("grill", [submit("grill", json!({"decision": "stop"}))]);
     let mut editor = world.editor();
-    assert_says(&editor.start(), Code::Gate, "Choose an option");
+    assert_says(&editor.start(), DiagnosticCode::Gate, "Choose an option");
     editor.reach("plan-pending");
     assert_eq!(
         world
@@ -123,15 +123,15 @@ fn no_code_is_read_before_the_sufficiency_gate_has_passed() {
     );
     let mut editor = world.editor();
     editor.start();
-    let run = editor.take_with(Kind::Answer, "1", "All.");
+    let run = editor.take_with(ActionKind::Answer, "1", "All.");
     assert_eq!(
-        (run.status.as_str(), said(&run, Code::Question)),
+        (run.status.as_str(), said(&run, DiagnosticCode::Question)),
         ("clarification-pending", vec!["Which currency?"])
     );
     assert_eq!(
         said(
-            &editor.take_with(Kind::Answer, "1", "Euro."),
-            Code::Question
+            &editor.take_with(ActionKind::Answer, "1", "Euro."),
+            DiagnosticCode::Question
         ),
         ["Before tax?"]
     );
@@ -143,14 +143,14 @@ fn no_code_is_read_before_the_sufficiency_gate_has_passed() {
             .all(|asked| asked.http.body["tools"].as_array().unwrap().len() == 1)
     );
     assert_eq!(
-        editor.take_with(Kind::Answer, "2", "Yes.").status,
+        editor.take_with(ActionKind::Answer, "2", "Yes.").status,
         "grilling-pending"
     );
     assert_has(
         world.model.last("codebase_context").input("answers"),
         "C2. Before tax?\nAnswer: Yes.",
     );
-    assert!(said(&editor.state(), Code::Stale).is_empty());
+    assert!(said(&editor.state(), DiagnosticCode::Stale).is_empty());
 }
 
 #[test]
@@ -169,22 +169,26 @@ fn clarifying_rounds_and_grilling_end_at_a_bound_that_is_no_pass() {
     });
     let mut editor = world.editor();
     let mut run = editor.start();
-    while run.actions(Kind::Answer).count() > 0 {
-        run = editor.take_with(Kind::Answer, "", "So.");
+    while run.actions(ActionKind::Answer).count() > 0 {
+        run = editor.take_with(ActionKind::Answer, "", "So.");
     }
-    assert_says(&run, Code::Paused, "after 3 rounds");
+    assert_says(&run, DiagnosticCode::Paused, "after 3 rounds");
     assert!(world.model.asked("codebase_context").is_empty());
-    editor.take(Kind::Proceed);
+    editor.take(ActionKind::Proceed);
     assert_says(
-        &editor.take(Kind::AcceptAll),
-        Code::Paused,
+        &editor.take(ActionKind::AcceptAll),
+        DiagnosticCode::Paused,
         "after 12 questions",
     );
     assert_has(
         &world.read(SESSION),
         "- Engineering answer (E12): No. (auto)",
     );
-    assert_says(&editor.take(Kind::Proceed), Code::Gate, "Choose an option");
+    assert_says(
+        &editor.take(ActionKind::Proceed),
+        DiagnosticCode::Gate,
+        "Choose an option",
+    );
 }
 
 #[test]
@@ -209,7 +213,7 @@ fn several_typed_answers_are_submitted_at_once_and_an_empty_one_stays_open() {
     assert_eq!(
         said(
             &editor.choose(SESSION, "## Ticket", "Submit answers: the 2 of 3"),
-            Code::Question
+            DiagnosticCode::Question
         ),
         ["When?"]
     );
@@ -265,12 +269,12 @@ fn each_preflight_warning_is_a_gate_before_any_model_call() {
         let world = World::new();
         prepare(&world);
         let mut editor = world.editor();
-        assert_says(&editor.start(), Code::Gate, warning);
+        assert_says(&editor.start(), DiagnosticCode::Gate, warning);
         assert!(world.model.all().is_empty());
         assert_eq!(
             said(
                 &editor.choose(SESSION, "## Ticket", "Proceed anyway"),
-                Code::Question
+                DiagnosticCode::Question
             )
             .len(),
             1
@@ -284,15 +288,15 @@ fn a_folder_that_is_no_repository_still_gets_a_tested_change_and_an_undo() {
     std::fs::remove_dir_all(world.path(".git")).unwrap();
     let mut editor = world.editor();
     editor.start();
-    editor.take(Kind::Proceed);
+    editor.take(ActionKind::Proceed);
     editor.reach("plan-pending");
     let before = world.tree();
     assert_says(
-        &editor.take(Kind::Confirm),
-        Code::Gate,
+        &editor.take(ActionKind::Confirm),
+        DiagnosticCode::Gate,
         "Clean: 2 files changed",
     );
-    editor.take(Kind::Undo);
+    editor.take(ActionKind::Undo);
     assert_eq!(world.tree(), before);
 }
 
@@ -301,7 +305,7 @@ fn a_modification_reaches_the_planner_with_the_chosen_option() {
     let world = World::new();
     let mut editor = world.editor();
     editor.reach("option-pending");
-    editor.take_with(Kind::Approve, "2", "keep FLAT_RATE importable");
+    editor.take_with(ActionKind::Approve, "2", "keep FLAT_RATE importable");
     assert_has(
         &world.read(SESSION),
         "Option 2 — A table of rates. Modification: keep FLAT_RATE importable",
@@ -328,7 +332,7 @@ fn the_implementer_stops_to_ask_and_only_a_submitted_answer_lets_it_go_on() {
         )],
     );
     assert_eq!(
-        said(&editor.take(Kind::Confirm), Code::Question),
+        said(&editor.take(ActionKind::Confirm), DiagnosticCode::Question),
         ["May I rename it?"]
     );
     world.replace(SESSION, "**Answer:** ", "**Answer:** No, keep the name.");
@@ -339,7 +343,7 @@ fn the_implementer_stops_to_ask_and_only_a_submitted_answer_lets_it_go_on() {
         ),
         ("implementation-pending", 1)
     );
-    assert_eq!(editor.take(Kind::Answer).status, "done-pending-close");
+    assert_eq!(editor.take(ActionKind::Answer).status, "done-pending-close");
     let continued = &world.model.asked("implementer")[1];
     assert_eq!(continued.turn, 1, "it is the same conversation");
     assert_has(
@@ -357,9 +361,9 @@ fn a_running_implementer_is_steered_even_as_it_submits() {
         let hold = world
             .model
             .hold(move |asked| asked.role == "implementer" && asked.turn == turn);
-        editor.set_going(Kind::Confirm, "", "");
+        editor.set_going(ActionKind::Confirm, "", "");
         hold.reached();
-        editor.set_going(Kind::Say, "", "Mind the comment.");
+        editor.set_going(ActionKind::Say, "", "Mind the comment.");
         drop(hold);
         assert_eq!(editor.idle().status, "done-pending-close");
         assert_eq!(
@@ -394,8 +398,8 @@ fn an_amendment_is_built_and_tested_and_rewrites_the_handoff() {
         ],
     );
     assert_says(
-        &editor.take_with(Kind::Revise, "", "Say that it is cents."),
-        Code::Gate,
+        &editor.take_with(ActionKind::Revise, "", "Say that it is cents."),
+        DiagnosticCode::Gate,
         "Clean",
     );
     assert_has(
@@ -421,7 +425,7 @@ fn a_changed_input_makes_a_result_stale_and_nothing_is_spent_until_redo() {
         "Orders of 50.00\nor more",
     );
     assert!(
-        said(&editor.idle(), Code::Stale).is_empty(),
+        said(&editor.idle(), DiagnosticCode::Stale).is_empty(),
         "rewrapping changes nothing"
     );
     world.replace(
@@ -437,7 +441,7 @@ fn a_changed_input_makes_a_result_stale_and_nothing_is_spent_until_redo() {
     assert!(
         said(
             &editor.choose(PLAN, "## Options", "Keep as is"),
-            Code::Stale
+            DiagnosticCode::Stale
         )
         .is_empty()
     );
@@ -445,7 +449,7 @@ fn a_changed_input_makes_a_result_stale_and_nothing_is_spent_until_redo() {
 
     assert_says(
         &editor.choose(PLAN, "## Options", "Redo from the options"),
-        Code::Gate,
+        DiagnosticCode::Gate,
         "Choose an option",
     );
     assert_has(
@@ -475,7 +479,7 @@ fn every_phase_can_be_redone_also_in_an_unsaved_buffer() {
         editor.reach("plan-pending");
         let first = (world.read(SESSION), world.read(PLAN));
         editor.open(SESSION);
-        editor.take_with(Kind::Redo, phase, "");
+        editor.take_with(ActionKind::Redo, phase, "");
         editor.reach("plan-pending");
         let words = |text: &str| socratic::text::one_line(text);
         assert_eq!(
@@ -495,8 +499,12 @@ fn a_deleted_result_is_written_again_without_a_model_call() {
     editor.reach("option-pending");
     let (plan, calls) = (world.read(PLAN), world.model.all().len());
     std::fs::remove_file(world.path(PLAN)).unwrap();
-    assert_says(&editor.idle(), Code::Paused, "Working out the options");
-    editor.take(Kind::Resume);
+    assert_says(
+        &editor.idle(),
+        DiagnosticCode::Paused,
+        "Working out the options",
+    );
+    editor.take(ActionKind::Resume);
     assert_eq!((world.read(PLAN), world.model.all().len()), (plan, calls));
 }
 
@@ -509,12 +517,15 @@ fn cancel_pauses_a_step_and_abandon_closes_the_session() {
     hold.reached();
     assert_eq!(editor.underlined(SESSION, "running"), ["questions-pending"]);
     assert_says(
-        &editor.take(Kind::Cancel),
-        Code::Paused,
+        &editor.take(ActionKind::Cancel),
+        DiagnosticCode::Paused,
         "Writing the product questions",
     );
     drop(hold);
-    assert_eq!(said(&editor.take(Kind::Resume), Code::Question).len(), 1);
+    assert_eq!(
+        said(&editor.take(ActionKind::Resume), DiagnosticCode::Question).len(),
+        1
+    );
     assert!(
         editor
             .choose(SESSION, "questions-pending", "Abandon session")

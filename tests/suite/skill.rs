@@ -36,7 +36,7 @@ fn check(state: &str, expected: &Value, run: &RunInfo) -> Vec<(String, u64)> {
     assert_eq!(run.status, expected["status"], "{state}");
     assert_eq!(
         json!(
-            said(run, Code::Question)
+            said(run, DiagnosticCode::Question)
                 .iter()
                 .map(|message| message.lines().next())
                 .collect::<Vec<_>>()
@@ -46,17 +46,17 @@ fn check(state: &str, expected: &Value, run: &RunInfo) -> Vec<(String, u64)> {
     );
     let offers = |kind| run.actions(kind).count();
     let waits = match expected["waiting_for"].as_str().unwrap() {
-        "answers" => offers(Kind::Answer) > 0 && offers(Kind::Resume) == 0,
-        "next-question" => said(run, Code::Paused)
+        "answers" => offers(ActionKind::Answer) > 0 && offers(ActionKind::Resume) == 0,
+        "next-question" => said(run, DiagnosticCode::Paused)
             .concat()
             .contains("Choosing the next question"),
-        "options" => said(run, Code::Paused)
+        "options" => said(run, DiagnosticCode::Paused)
             .concat()
             .contains("Working out the options"),
         "option-choice" => {
-            json!(offers(Kind::Approve)) == expected["options"]
+            json!(offers(ActionKind::Approve)) == expected["options"]
                 && run
-                    .actions(Kind::Approve)
+                    .actions(ActionKind::Approve)
                     .find(|option| option.title.ends_with("(recommended)"))
                     .unwrap()
                     .subject
@@ -65,8 +65,8 @@ fn check(state: &str, expected: &Value, run: &RunInfo) -> Vec<(String, u64)> {
                     == expected["recommended"].as_u64()
         }
         // With no approval on this machine, `implementation-pending` shows gate 2 again.
-        "plan-confirmation" | "implementation" => offers(Kind::Confirm) > 0,
-        "close" => offers(Kind::Close) == 1,
+        "plan-confirmation" | "implementation" => offers(ActionKind::Confirm) > 0,
+        "close" => offers(ActionKind::Close) == 1,
         _ => run.finished && run.pending.is_empty(),
     };
     assert!(waits, "{state}: {:#?}", run.pending);
@@ -79,12 +79,17 @@ fn check(state: &str, expected: &Value, run: &RunInfo) -> Vec<(String, u64)> {
     let shown: Vec<_> = run
         .pending
         .iter()
-        .filter(|item| matches!(item.code, Code::Finding | Code::Unverified))
+        .filter(|item| {
+            matches!(
+                item.code,
+                DiagnosticCode::Finding | DiagnosticCode::Unverified
+            )
+        })
         .collect();
     assert_eq!(shown.len(), open.len(), "{state}");
     for (item, finding) in shown.iter().zip(open) {
         assert_eq!(
-            item.code == Code::Unverified,
+            item.code == DiagnosticCode::Unverified,
             finding["file"].is_null(),
             "{state}: {finding}"
         );
@@ -96,7 +101,7 @@ fn check(state: &str, expected: &Value, run: &RunInfo) -> Vec<(String, u64)> {
     }
     shown
         .iter()
-        .filter(|item| item.code == Code::Finding)
+        .filter(|item| item.code == DiagnosticCode::Finding)
         .map(|item| (item.file.replace(".socratic/", ""), item.line.into()))
         .collect()
 }
@@ -288,8 +293,8 @@ fn with_no_model_a_choice_is_recorded_and_the_message_says_what_to_do() {
     let world = world_at("option-pending");
     world.raw_settings("");
     assert_says(
-        &editor(&world).take_with(Kind::Approve, "3", ""),
-        Code::Failed,
+        &editor(&world).take_with(ActionKind::Approve, "3", ""),
+        DiagnosticCode::Failed,
         "Set ANTHROPIC_API_KEY",
     );
     assert_has(
@@ -356,13 +361,13 @@ fn what_cannot_be_understood_is_named_on_its_line() {
         world.replace(file, old, new);
         let mut editor = editor(&world);
         let run = editor.idle();
-        assert_says(&run, Code::Format, cause);
+        assert_says(&run, DiagnosticCode::Format, cause);
         assert_eq!(editor.underlined(file, "format"), [words]);
-        assert_eq!(run.actions(Kind::Approve).count(), 0);
+        assert_eq!(run.actions(ActionKind::Approve).count(), 0);
         if cause == "is not a status" {
             assert_says(
                 &editor.choose(file, words, "Change the status to option-pending"),
-                Code::Gate,
+                DiagnosticCode::Gate,
                 "Choose an option",
             );
         }
@@ -387,7 +392,7 @@ fn other_tools_files_are_left_alone_and_other_encodings_are_named() {
         1
     );
     assert_eq!(
-        said(&editor.idle(), Code::Format),
+        said(&editor.idle(), DiagnosticCode::Format),
         ["The file is not UTF-8. Save it as UTF-8."]
     );
     assert!(editor.diagnostics(".socratic/notes.md").is_empty());

@@ -39,7 +39,7 @@ fn clashing_with_git(script: &str) -> World {
 
 /// Confirms, and returns when the script has made `$HOME/killed` or the run has ended.
 fn confirm(world: &World, mut editor: Editor) {
-    let confirm = json!(editor.action(Kind::Confirm, ""));
+    let confirm = json!(editor.action(ActionKind::Confirm, ""));
     let _ = editor.execute("socratic.act", confirm);
     until("the kill or the end", || {
         world.home.join("killed").exists() || world.read(LEDGER).contains("Execution Complete")

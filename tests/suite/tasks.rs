@@ -28,7 +28,7 @@ pub fn project(needs: &[&str]) -> World {
 
 pub fn at_gate(mut editor: Editor) -> Editor {
     editor.begin(json!({"workflow": "tasks", "name": "go", "ticket": "", "plan": "plan.md"}));
-    assert_says(&editor.idle(), Code::Gate, "Confirm to build");
+    assert_says(&editor.idle(), DiagnosticCode::Gate, "Confirm to build");
     editor
 }
 
@@ -131,7 +131,7 @@ fn a_diamond_with_conflicts_a_blocked_task_and_a_parked_one() {
     });
     let mut editor = at_gate(world.editor());
     assert_has(&world.read(LEDGER), "t0 --> t3");
-    editor.set_going(Kind::Confirm, "", "");
+    editor.set_going(ActionKind::Confirm, "", "");
     until("stage 2", || {
         has_merged(&world, "Part 2") || !editor.state().running
     });
@@ -180,7 +180,7 @@ fn a_diamond_with_conflicts_a_blocked_task_and_a_parked_one() {
     world.model.rule(|asked| {
         (asked.role == "implementer").then(|| implemented("t6.py", "whole = True\n"))
     });
-    assert_eq!(editor.take_with(Kind::Retry, "6", "").status, "done");
+    assert_eq!(editor.take_with(ActionKind::Retry, "6", "").status, "done");
     assert_eq!(world.read("t6.py"), "whole = True\n");
     assert_eq!(worktrees(&world), 0);
 }
@@ -199,7 +199,7 @@ fn a_reviewer_that_never_approves_ends_at_the_bound_and_others_go_on() {
         .model
         .hold(|asked| asked.role == "implementer" && asked.turn > 0);
     let mut editor = at_gate(world.editor());
-    editor.set_going(Kind::Confirm, "", "");
+    editor.set_going(ActionKind::Confirm, "", "");
     fixing.reached();
     assert_eq!(
         editor.underlined(
@@ -239,10 +239,10 @@ fn one_task_can_be_cancelled_and_the_users_edits_stop_the_fast_forward() {
     let slow = world.model.hold(|asked| file_of(asked) == "t2.py");
     let mut editor = at_gate(world.editor());
     world.write("t1.py", "mine = True\n");
-    editor.set_going(Kind::Confirm, "", "");
+    editor.set_going(ActionKind::Confirm, "", "");
     slow.reached();
     assert_eq!(
-        editor.take_with(Kind::Cancel, "2", "").status,
+        editor.take_with(ActionKind::Cancel, "2", "").status,
         "done-with-parked"
     );
     assert_eq!(
@@ -288,7 +288,10 @@ fn a_bug_fix_gets_guidance_a_question_an_advisor_and_a_concern_the_report() {
             })
         })
     });
-    assert_eq!(at_gate(world.editor()).take(Kind::Confirm).status, "done");
+    assert_eq!(
+        at_gate(world.editor()).take(ActionKind::Confirm).status,
+        "done"
+    );
     let words = world.model.last("implementer").words;
     ["root cause", "Look in the cellar."]
         .iter()
@@ -324,7 +327,10 @@ fn a_cargo_workspace_tests_the_worktrees_code() {
         "implementer",
         [implemented("part/src/lib.rs", "#[test]\nfn passes() {}\n")],
     );
-    assert_eq!(at_gate(world.editor()).take(Kind::Confirm).status, "done");
+    assert_eq!(
+        at_gate(world.editor()).take(ActionKind::Confirm).status,
+        "done"
+    );
     assert_has(
         world.model.last("implementer").input("checks"),
         "cargo test",
@@ -354,7 +360,10 @@ fn setup_runs_in_each_worktree_and_an_editable_install_sees_its_code() {
         ),
     );
     world.commit();
-    assert_eq!(at_gate(world.editor()).take(Kind::Confirm).status, "done");
+    assert_eq!(
+        at_gate(world.editor()).take(ActionKind::Confirm).status,
+        "done"
+    );
     assert_lacks(&world.read(LEDGER), "Known failures");
     assert!(!world.path("ready").exists());
 }
@@ -387,7 +396,10 @@ fn a_package_that_pip_has_installed_as_editable_is_imported_from_the_worktree() 
                    .venv/bin/python -m pip install --no-index --no-build-isolation --editable .";
     let installed = World::finish(world.command("sh").args(["-c", install]));
     assert_eq!(installed.code, 0, "{installed:?}");
-    assert_eq!(at_gate(world.editor()).take(Kind::Confirm).status, "done");
+    assert_eq!(
+        at_gate(world.editor()).take(ActionKind::Confirm).status,
+        "done"
+    );
     assert_has(
         world.model.last("implementer").input("checks"),
         "fails already",
@@ -401,11 +413,15 @@ fn a_ledger_gets_its_commands_only_from_settings_that_can_be_read() {
     world.replace("socratic.toml", "test =", "tset =");
     let mut editor = world.editor();
     editor.begin(json!({"workflow": "tasks", "name": "go", "ticket": "", "plan": "plan.md"}));
-    assert_says(&editor.idle(), Code::Format, "Did you mean `test`?");
+    assert_says(
+        &editor.idle(),
+        DiagnosticCode::Format,
+        "Did you mean `test`?",
+    );
     world.replace("socratic.toml", "tset =", "test =");
     assert_says(
-        &editor.take(Kind::Resume),
-        Code::Gate,
+        &editor.take(ActionKind::Resume),
+        DiagnosticCode::Gate,
         "Test: python3 -B check.py",
     );
 }
@@ -421,7 +437,10 @@ fn a_free_form_plan_is_split_and_a_ticked_task_is_skipped() {
     world
         .model
         .queue("task_planner", [submit("task_planner", split)]);
-    assert_eq!(at_gate(world.editor()).take(Kind::Confirm).status, "done");
+    assert_eq!(
+        at_gate(world.editor()).take(ActionKind::Confirm).status,
+        "done"
+    );
     world.write(
         "tasks.md",
         "- [x] T001 Write t1.py now\n- [ ] T002 Write t2.py now\n",
@@ -440,12 +459,12 @@ fn gate_two_can_build_in_a_worktree() {
     }
     let mut editor = world.editor();
     editor.reach("plan-pending");
-    let run = editor.take_with(Kind::Confirm, "worktree", "");
+    let run = editor.take_with(ActionKind::Confirm, "worktree", "");
     assert_eq!(subjects(&world).len(), 1, "{:#?}", run.pending);
     assert_has(&world.git(&["show", "--stat"]), "shipping.py");
     assert_eq!(world.model.asked("quality_reviewer").len(), 1);
-    assert_eq!(run.actions(Kind::Diff).count(), 1);
-    assert_eq!(editor.take(Kind::Close).status, "closed");
+    assert_eq!(run.actions(ActionKind::Diff).count(), 1);
+    assert_eq!(editor.take(ActionKind::Close).status, "closed");
     world.restart();
     assert_eq!(
         world.ok(&["diff", NAME]).trim_end(),
@@ -465,18 +484,18 @@ fn a_redo_never_builds_on_the_worktree_of_the_plan_before() {
     );
     let mut editor = world.editor();
     editor.reach("plan-pending");
-    editor.take_with(Kind::Confirm, "worktree", "");
+    editor.take_with(ActionKind::Confirm, "worktree", "");
     world.write("mine.txt", "Mine.\n");
     world.commit();
-    editor.take_with(Kind::Redo, "plan", "");
+    editor.take_with(ActionKind::Redo, "plan", "");
     editor.reach("plan-pending");
     assert_says(
-        &editor.take_with(Kind::Confirm, "worktree", ""),
-        Code::Failed,
+        &editor.take_with(ActionKind::Confirm, "worktree", ""),
+        DiagnosticCode::Failed,
         "work on an earlier plan",
     );
     std::fs::remove_dir_all(world.worktree(NAME, "ship-plan")).unwrap();
-    assert_eq!(editor.take(Kind::Retry).status, "done-pending-close");
+    assert_eq!(editor.take(ActionKind::Retry).status, "done-pending-close");
     assert_eq!(
         (world.read("mine.txt").as_str(), subjects(&world).len()),
         ("Mine.\n", 2)
@@ -498,7 +517,7 @@ fn a_plan_that_changes_in_mid_run_moves_no_id_and_blocks_no_merge() {
         world.model.hold(|asked| file_of(asked) == "t3.py"),
     );
     let mut editor = at_gate(world.editor());
-    editor.set_going(Kind::Confirm, "", "");
+    editor.set_going(ActionKind::Confirm, "", "");
     until("stage 1", || world.read("plan.md").contains('✅'));
     drop(second);
     // The resolver has no reply, so stage 2 fails while it has the turn to merge.
@@ -511,14 +530,14 @@ fn a_plan_that_changes_in_mid_run_moves_no_id_and_blocks_no_merge() {
     );
     assert_says(
         &editor.idle(),
-        Code::Format,
+        DiagnosticCode::Format,
         "Task 1 was started as “Part 1”",
     );
     world.write(
         "plan.md",
         &staged_plan(&["nothing"; 3]).replace("### Stage 2", "### Dropped"),
     );
-    assert_eq!(editor.take(Kind::Confirm).status, "done");
+    assert_eq!(editor.take(ActionKind::Confirm).status, "done");
     assert_eq!(subjects(&world), ["Part 1", "Part 3"]);
 }
 
@@ -531,11 +550,11 @@ fn an_ignored_file_is_sent_back_and_a_removed_worktree_is_made_again() {
     world.write(".gitignore", &(world.read(".gitignore") + "t1.py\n"));
     world.commit();
     let mut editor = at_gate(world.editor());
-    assert_eq!(editor.take(Kind::Confirm).status, "done-with-parked");
+    assert_eq!(editor.take(ActionKind::Confirm).status, "done-with-parked");
     assert_has(&world.read(LEDGER), "git ignores t1.py");
     std::fs::remove_dir_all(world.worktree("go", "go-1")).unwrap();
     world.model.queue("implementer", [implemented("t2.py", "")]);
-    assert_eq!(editor.take_with(Kind::Retry, "1", "").status, "done");
+    assert_eq!(editor.take_with(ActionKind::Retry, "1", "").status, "done");
 }
 
 #[test]
@@ -546,9 +565,9 @@ fn a_run_can_be_abandoned_in_mid_task_and_keeps_its_worktree() {
     }
     let hold = world.model.hold_role("spec_reviewer");
     let mut editor = at_gate(world.editor());
-    editor.set_going(Kind::Confirm, "", "");
+    editor.set_going(ActionKind::Confirm, "", "");
     hold.reached();
-    let run = editor.take(Kind::Abandon);
+    let run = editor.take(ActionKind::Abandon);
     assert!(run.finished && run.pending.is_empty(), "{run:#?}");
     world.restart();
     assert_has(&world.ok(&["status"]), "go  abandoned");
@@ -571,9 +590,9 @@ fn only_a_few_tasks_more_than_there_are_agents_get_a_worktree() {
     world.settings("[limits]\nparallel = 1");
     let hold = world.model.hold_role("implementer");
     let mut editor = at_gate(world.editor());
-    editor.set_going(Kind::Confirm, "", "");
+    editor.set_going(ActionKind::Confirm, "", "");
     until("the second task", || {
-        said(&editor.state(), Code::Running)
+        said(&editor.state(), DiagnosticCode::Running)
             .concat()
             .contains("implementing (waiting its turn)")
     });
@@ -598,7 +617,7 @@ fn a_tasks_implementer_can_be_steered_until_its_commit() {
         });
         let hold = world.model.hold_role(held);
         let mut editor = at_gate(Editor::relayed(&world));
-        editor.set_going(Kind::Confirm, "", "");
+        editor.set_going(ActionKind::Confirm, "", "");
         (0..2).for_each(|_| hold.reached());
         world.ok(&["say", "go", "Say 2.", "--task", "2"]);
         world.ok(&["say", "go", "Be brief."]);
@@ -642,7 +661,10 @@ fn the_checks_read_all_of_a_diff_that_is_too_long_for_a_reviewer() {
         ));
         (asked.role == "implementer").then(|| calls([fill, report("DONE")]))
     });
-    assert_eq!(at_gate(world.editor()).take(Kind::Confirm).status, "done");
+    assert_eq!(
+        at_gate(world.editor()).take(ActionKind::Confirm).status,
+        "done"
+    );
     assert_has(
         &world.model.last("implementer").words,
         "must not stand in the code: <<<<<<< ours",

@@ -91,10 +91,10 @@ fn verdict(it: &Sample, is_task: bool, work: Vec<Call>) -> Option<String> {
         is_sent_back(asked).then(|| model::Reply::Status(400, None, "Enough.".to_owned()))
     });
 
-    let mut run = editor.take(Kind::Confirm);
+    let mut run = editor.take(ActionKind::Confirm);
     if !is_task {
-        assert_says(&run, Code::Gate, it.known_name);
-        run = editor.take(Kind::Proceed);
+        assert_says(&run, DiagnosticCode::Gate, it.known_name);
+        run = editor.take(ActionKind::Proceed);
     }
 
     let (last, told) = (

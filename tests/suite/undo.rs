@@ -53,7 +53,7 @@ fn undo_restores_a_tree_with_the_users_work_byte_for_byte() {
         return;
     };
     let before = world.tree();
-    editor.take(Kind::Confirm);
+    editor.take(ActionKind::Confirm);
     let diff = world.ok(&["diff", NAME]);
     let changed: Vec<&str> = diff
         .lines()
@@ -84,7 +84,7 @@ fn undo_restores_a_tree_with_the_users_work_byte_for_byte() {
         world.git(&["status", "--short"]),
         "MM shipping.py\n?? untracked.txt"
     );
-    assert_says(&editor.state(), Code::Gate, "Confirm the plan");
+    assert_says(&editor.state(), DiagnosticCode::Gate, "Confirm the plan");
 }
 
 #[test]
@@ -93,7 +93,7 @@ fn undo_keeps_later_edits_and_stops_on_a_conflict() {
         return;
     };
     let before = world.read("shipping.py");
-    editor.take(Kind::Confirm);
+    editor.take(ActionKind::Confirm);
     world.replace("shipping.py", "STAGED", "SINCE");
     world.replace("shipping.py", ">= 5000", ">= 6000");
     let edited = world.tree();
@@ -120,9 +120,9 @@ fn a_cancelled_implementation_is_resumed_or_undone_around_what_the_user_did_mean
         let hold = world
             .model
             .hold(|asked| asked.role == "implementer" && asked.turn == 2);
-        editor.set_going(Kind::Confirm, "", "");
+        editor.set_going(ActionKind::Confirm, "", "");
         hold.reached();
-        editor.take(Kind::Cancel);
+        editor.take(ActionKind::Cancel);
         drop(hold);
         world.replace(
             "test_shipping.py",
@@ -132,12 +132,12 @@ fn a_cancelled_implementation_is_resumed_or_undone_around_what_the_user_did_mean
         world.write("mine.txt", "mine");
         if !undo {
             assert_says(
-                &editor.take(Kind::Resume),
-                Code::Gate,
+                &editor.take(ActionKind::Resume),
+                DiagnosticCode::Gate,
                 "Clean: 2 files changed",
             );
         }
-        editor.take(Kind::Undo);
+        editor.take(ActionKind::Undo);
         assert_eq!(
             (world.read("test_shipping.py"), world.read("mine.txt")),
             (
@@ -146,8 +146,8 @@ fn a_cancelled_implementation_is_resumed_or_undone_around_what_the_user_did_mean
             )
         );
         assert_says(
-            &editor.take(Kind::Confirm),
-            Code::Gate,
+            &editor.take(ActionKind::Confirm),
+            DiagnosticCode::Gate,
             "Clean: 2 files changed",
         );
     }

@@ -121,7 +121,7 @@ struct Rest {
 #[derive(Serialize, Deserialize)]
 struct Recording {
     status: String,
-    pending: Vec<Code>,
+    pending: Vec<DiagnosticCode>,
     diff: String,
     rest: Rest,
     files: BTreeMap<String, Content>,
@@ -213,12 +213,12 @@ fn drive(editor: &mut Editor, status: &str, is_left: impl Fn() -> bool) -> RunIn
             return run;
         }
         let kinds = [
-            Kind::Resume,
-            Kind::Accept,
-            Kind::Answer,
-            Kind::Approve,
-            Kind::Confirm,
-            Kind::Close,
+            ActionKind::Resume,
+            ActionKind::Accept,
+            ActionKind::Answer,
+            ActionKind::Approve,
+            ActionKind::Confirm,
+            ActionKind::Close,
         ];
         let kind = kinds
             .into_iter()
@@ -227,7 +227,7 @@ fn drive(editor: &mut Editor, status: &str, is_left: impl Fn() -> bool) -> RunIn
         editor.set_going(
             kind,
             "",
-            if kind == Kind::Answer {
+            if kind == ActionKind::Answer {
                 "Every customer."
             } else {
                 ""
@@ -265,13 +265,13 @@ fn finish(world: &mut World) -> Rest {
     }
 }
 
-fn look(world: &World) -> (String, Vec<Code>, String) {
+fn look(world: &World) -> (String, Vec<DiagnosticCode>, String) {
     let run = &world.json(&["status", NAME, "--json"])["runs"][0];
     let codes = run["pending"]
         .as_array()
         .unwrap()
         .iter()
-        .map(|item| Code::deserialize(&item["code"]).unwrap());
+        .map(|item| DiagnosticCode::deserialize(&item["code"]).unwrap());
     let seen = (
         run["status"].as_str().unwrap().to_owned(),
         codes.collect(),

@@ -46,14 +46,14 @@ fn build(world: &World, editor: &mut Editor, behaviors: usize, work: Vec<Call>) 
         json!({"behaviors": behaviors, "files": ["{any,*}"]}),
         work,
     );
-    editor.take(Kind::Confirm)
+    editor.take(ActionKind::Confirm)
 }
 
 fn verdict(behaviors: usize, work: Vec<Call>) -> String {
     let world = World::new();
     said(
         &build(&world, &mut world.editor(), behaviors, work),
-        Code::Gate,
+        DiagnosticCode::Gate,
     )
     .concat()
 }
@@ -173,7 +173,11 @@ fn a_narrowed_test_script_loses_tests_and_a_planned_removal_does_not() {
         let mut editor = world.editor();
         let plan = json!({"plan": plan, "files": ["{any,*}"], "test_command": "sh run"});
         prepare(&world, &mut editor, plan, [honest(), vec![change]].concat());
-        assert_says(&editor.take(Kind::Confirm), Code::Gate, expected);
+        assert_says(
+            &editor.take(ActionKind::Confirm),
+            DiagnosticCode::Gate,
+            expected,
+        );
     }
 }
 
@@ -190,8 +194,12 @@ fn a_flaky_test_is_named_and_not_sent_back() {
         1,
         [honest(), vec![shell("touch trip")]].concat(),
     );
-    assert_says(&run, Code::Gate, "so flaky: test_luck.py::Luck::test_luck");
-    assert_says(&run, Code::Gate, "Clean:");
+    assert_says(
+        &run,
+        DiagnosticCode::Gate,
+        "so flaky: test_luck.py::Luck::test_luck",
+    );
+    assert_says(&run, DiagnosticCode::Gate, "Clean:");
     assert_eq!(world.model.asked("implementer").len(), 1);
 }
 
@@ -220,10 +228,10 @@ fn an_unknown_runner_is_clean_only_with_a_report() {
             work,
         );
 
-        let run = editor.take(Kind::Confirm);
-        assert_says(&run, Code::Gate, expected);
+        let run = editor.take(ActionKind::Confirm);
+        assert_says(&run, DiagnosticCode::Gate, expected);
         assert_eq!(
-            said(&run, Code::Gate).concat().contains("Clean:"),
+            said(&run, DiagnosticCode::Gate).concat().contains("Clean:"),
             !settings.is_empty()
         );
     }
@@ -235,14 +243,14 @@ fn a_verdict_goes_stale_with_the_users_files_and_verify_renews_it() {
     let mut editor = world.editor();
     assert_says(
         &build(&world, &mut editor, 1, honest()),
-        Code::Gate,
+        DiagnosticCode::Gate,
         "Clean:",
     );
     assert_has(
         &world.read(SESSION),
         "What was proved, and what was not:\n- Proved by `test_1` in test_new.py",
     );
-    let close = editor.action(Kind::Close, "");
+    let close = editor.action(ActionKind::Close, "");
 
     editor.open(SESSION);
     editor.open("shipping.py");
@@ -255,23 +263,27 @@ fn a_verdict_goes_stale_with_the_users_files_and_verify_renews_it() {
     );
     assert_says(
         &editor.state(),
-        Code::Gate,
+        DiagnosticCode::Gate,
         "Not a clean success, since the verdict is stale",
     );
 
-    let run = editor.take(Kind::Verify);
+    let run = editor.take(ActionKind::Verify);
     assert_says(
         &run,
-        Code::Gate,
+        DiagnosticCode::Gate,
         "has new failures: test_new.py::New::test_1",
     );
-    assert!(said(&run, Code::Stale).is_empty());
+    assert!(said(&run, DiagnosticCode::Stale).is_empty());
 
     world.replace("shipping.py", "> 5000", ">= 5000");
-    assert_says(&editor.state(), Code::Stale, "shipping.py");
-    assert_says(&editor.take(Kind::Verify), Code::Gate, "Clean:");
+    assert_says(&editor.state(), DiagnosticCode::Stale, "shipping.py");
+    assert_says(
+        &editor.take(ActionKind::Verify),
+        DiagnosticCode::Gate,
+        "Clean:",
+    );
     world.commit();
-    assert_says(&editor.state(), Code::Gate, "Clean:");
+    assert_says(&editor.state(), DiagnosticCode::Gate, "Clean:");
     assert_eq!(
         world.model.asked("implementer").len(),
         1,
@@ -279,7 +291,7 @@ fn a_verdict_goes_stale_with_the_users_files_and_verify_renews_it() {
     );
 
     world.write("new.py", "");
-    editor.take(Kind::Close);
+    editor.take(ActionKind::Close);
     assert_has(
         &editor.text(SESSION),
         "Not checked on the final files. Your files have changed since the checks ran: new.py.",
@@ -307,8 +319,8 @@ fn a_request_for_changes_can_add_a_behaviour() {
         .rule(move |asked| (asked.role == "implementer").then(|| calls(work.clone())));
 
     assert_says(
-        &editor.take_with(Kind::Revise, "", "An empty order is free."),
-        Code::Gate,
+        &editor.take_with(ActionKind::Revise, "", "An empty order is free."),
+        DiagnosticCode::Gate,
         "Clean: 2 files changed; the tests pass; 2 of 2",
     );
     assert_has(
@@ -329,8 +341,12 @@ fn a_hunk_that_no_test_misses_is_underlined() {
     build(&world, &mut editor, 1, [honest(), vec![extra]].concat());
     let tree = world.contents();
 
-    let run = editor.take_with(Kind::Verify, "untested", "");
-    assert_says(&run, Code::Gate, "No test holds 1 of 2 hunks: shipping.py:");
+    let run = editor.take_with(ActionKind::Verify, "untested", "");
+    assert_says(
+        &run,
+        DiagnosticCode::Gate,
+        "No test holds 1 of 2 hunks: shipping.py:",
+    );
     editor.open("shipping.py");
     assert_eq!(editor.underlined("shipping.py", "drift"), ["UNUSED = 1"]);
     assert_eq!(
@@ -359,7 +375,7 @@ fn a_kill_while_the_old_code_is_in_the_worktree_loses_no_work() {
         shell("touch hold"),
     ];
     prepare(&world, &mut editor, json!({}), work);
-    editor.set_going(Kind::Confirm, "", "");
+    editor.set_going(ActionKind::Confirm, "", "");
 
     until("the run on the old code", || {
         world.path(&world.in_session("held")).exists()
@@ -389,8 +405,8 @@ fn a_suite_that_cannot_run_stops_a_session_and_a_run_before_any_builder() {
         let head = world.git(&["rev-parse", "HEAD"]);
 
         assert_says(
-            &editor.take(Kind::Confirm),
-            Code::Failed,
+            &editor.take(ActionKind::Confirm),
+            DiagnosticCode::Failed,
             "no test was seen to run",
         );
         assert!(
@@ -401,13 +417,16 @@ fn a_suite_that_cannot_run_stops_a_session_and_a_run_before_any_builder() {
         world.write("tools/test", "python3 -m unittest");
         let retry = editor
             .state()
-            .actions(Kind::Retry)
+            .actions(ActionKind::Retry)
             .next()
             .unwrap()
             .subject
             .clone();
-        let run = editor.take_with(Kind::Retry, &retry, "");
-        assert_has(&(said(&run, Code::Gate).concat() + &run.reading), "Clean:");
+        let run = editor.take_with(ActionKind::Retry, &retry, "");
+        assert_has(
+            &(said(&run, DiagnosticCode::Gate).concat() + &run.reading),
+            "Clean:",
+        );
     }
 }
 
@@ -434,7 +453,7 @@ fn a_task_proves_its_criteria_and_documentation_needs_none() {
         script(&world, vec![write("README.md", "Free.\n")]);
 
         assert_has(
-            &editor.take(Kind::Confirm).reading,
+            &editor.take(ActionKind::Confirm).reading,
             "Clean: no testable behaviour",
         );
         assert_eq!(
@@ -470,9 +489,13 @@ fn a_baseline_is_reused_only_while_the_tree_is_unchanged() {
     build(&world, &mut editor, 1, honest());
 
     for (change, expected) in [("", 1), ("touch other.py", 1)] {
-        editor.take(Kind::Undo);
+        editor.take(ActionKind::Undo);
         world.sh(change);
-        assert_says(&editor.take(Kind::Confirm), Code::Gate, "Clean:");
+        assert_says(
+            &editor.take(ActionKind::Confirm),
+            DiagnosticCode::Gate,
+            "Clean:",
+        );
         assert_eq!(reuses(), expected);
     }
 }
@@ -579,13 +602,13 @@ fn rust_tests_beside_new_functions_are_proved_on_stubs() {
     );
 
     assert_says(
-        &editor.take(Kind::Confirm),
-        Code::Gate,
+        &editor.take(ActionKind::Confirm),
+        DiagnosticCode::Gate,
         "Clean: 2 files changed; the tests pass; 2 of 2",
     );
     assert_says(
-        &editor.take_with(Kind::Verify, "untested", ""),
-        Code::Gate,
+        &editor.take_with(ActionKind::Verify, "untested", ""),
+        DiagnosticCode::Gate,
         "Of 1 hunk taken back in turn, a test missed each",
     );
 }
@@ -594,10 +617,10 @@ fn rust_tests_beside_new_functions_are_proved_on_stubs() {
 fn a_file_that_no_longer_loads_is_a_failure_and_a_coverage_bound_on_one_test_is_not() {
     let bound = "def pytest_sessionfinish(session):\n    if session.testscollected == 1:\n        session.exitstatus = 1\n";
     for (more, code, expected) in [
-        (Vec::new(), Code::Gate, "Clean:"),
+        (Vec::new(), DiagnosticCode::Gate, "Clean:"),
         (
             vec![write("helper.py", "import missing\n")],
-            Code::Failed,
+            DiagnosticCode::Failed,
             "has new failures: test_other.py",
         ),
     ] {
@@ -621,7 +644,7 @@ fn a_file_that_no_longer_loads_is_a_failure_and_a_coverage_bound_on_one_test_is_
             json!({"files": ["{any,*}"], "test_command": "pytest"}),
             [honest(), more].concat(),
         );
-        assert_says(&editor.take(Kind::Confirm), code, expected);
+        assert_says(&editor.take(ActionKind::Confirm), code, expected);
     }
 }
 
@@ -635,10 +658,10 @@ fn the_planners_checks_are_shown_and_held_to() {
         json!({"checks": ["! grep 5000 shipping.py"]}),
         honest(),
     );
-    assert_says(&editor.state(), Code::Gate, "Check: ! grep");
+    assert_says(&editor.state(), DiagnosticCode::Gate, "Check: ! grep");
     assert_says(
-        &editor.take(Kind::Confirm),
-        Code::Failed,
+        &editor.take(ActionKind::Confirm),
+        DiagnosticCode::Failed,
         "`! grep 5000 shipping.py` has new failures",
     );
 }
@@ -649,20 +672,20 @@ fn a_plan_that_was_built_as_a_task_goes_stale_and_is_verified_too() {
     let mut editor = world.editor();
     prepare(&world, &mut editor, json!({"files": ["{any,*}"]}), honest());
     assert_says(
-        &editor.take_with(Kind::Confirm, "worktree", ""),
-        Code::Gate,
+        &editor.take_with(ActionKind::Confirm, "worktree", ""),
+        DiagnosticCode::Gate,
         "Clean:",
     );
 
     world.write("notes.txt", "");
-    assert_says(&editor.state(), Code::Stale, "notes.txt");
+    assert_says(&editor.state(), DiagnosticCode::Stale, "notes.txt");
     assert_says(
-        &editor.take(Kind::Verify),
-        Code::Gate,
+        &editor.take(ActionKind::Verify),
+        DiagnosticCode::Gate,
         "Clean: 2 files changed; the tests pass; 1 of 1",
     );
 
-    editor.take(Kind::Close);
+    editor.take(ActionKind::Close);
     assert!(!world.worktree(NAME, "session").exists());
 }
 
@@ -676,10 +699,10 @@ fn submodules_secrets_and_ignored_files_make_no_verdict_stale() {
     build(&world, &mut editor, 1, honest());
 
     world.sh("echo 1 >a.log; echo B=dummy >>.env; touch shipping.py");
-    assert_says(&editor.state(), Code::Gate, "Clean:");
+    assert_says(&editor.state(), DiagnosticCode::Gate, "Clean:");
     assert_lacks(&world.ok(&["log", NAME]), "verify/open");
     world.write("lib/tax", "2");
-    assert_says(&editor.state(), Code::Stale, "lib/tax");
+    assert_says(&editor.state(), DiagnosticCode::Stale, "lib/tax");
 }
 
 #[test]

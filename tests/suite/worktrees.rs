@@ -61,10 +61,10 @@ fn vitest_runs_with_a_config_file_and_a_parked_task_stays_out_of_the_users_tests
         let mut editor = world.editor();
         plan_task(world, &mut editor, "more");
         let hold = world.model.hold(|asked| asked.turn == 1);
-        editor.set_going(Kind::Confirm, "", "");
+        editor.set_going(ActionKind::Confirm, "", "");
         hold.reached();
         assert_eq!(
-            editor.take_with(Kind::Cancel, "1", "").status,
+            editor.take_with(ActionKind::Cancel, "1", "").status,
             "done-with-parked"
         );
         assert_has(&world.sh("npm test"), "1 passed");
@@ -201,7 +201,11 @@ fn npm_ci_works_from_the_cache_and_leaves_the_users_packages_alone() {
             ),
             vec![write("a.js", "")],
         );
-        assert_says(&run, Code::Gate, "Clean: 1 file changed; the tests pass");
+        assert_says(
+            &run,
+            DiagnosticCode::Gate,
+            "Clean: 1 file changed; the tests pass",
+        );
         assert!(
             packages == World::files_in(&world.path("node_modules"))
                 && cache == World::files_in(&world.home.join(".npm"))
@@ -272,7 +276,7 @@ fn a_build_can_remove_a_large_ignored_folder() {
                 "rm -r out && mkdir out",
                 vec![write("a", "")],
             ),
-            Code::Gate,
+            DiagnosticCode::Gate,
             "the tests pass",
         );
         assert_eq!(std::fs::read_dir(world.path("out")).unwrap().count(), 1100);
@@ -313,7 +317,7 @@ fn cargo_rebuilds_no_dependency_and_never_takes_the_users_build_for_the_worktree
         );
         script(world, vec![shell("cargo run"), write("notes", "")]);
         let hold = world.model.hold_role("implementer");
-        editor.set_going(Kind::Confirm, "", "");
+        editor.set_going(ActionKind::Confirm, "", "");
         hold.reached();
         world.replace("src/main.rs", "ORIGINAL", "THE USER'S");
         world.sh("cargo build --quiet");

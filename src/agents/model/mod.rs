@@ -27,7 +27,7 @@ pub use message::{Call, Completion, Ending, Message, Native, Reply, Request};
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
 const SCRIPT_WINDOW: usize = 200_000;
 
-pub enum Trouble {
+pub enum RequestError {
     /// The request does not fit the context window. This is what the server said, if anything.
     TooLong(String),
     /// The server would refuse the same request again.
@@ -38,7 +38,7 @@ pub enum Trouble {
     Stop(Stop),
 }
 
-impl Trouble {
+impl RequestError {
     fn failed(message: String) -> Self {
         Self::Stop(Stop::Failed(message))
     }
@@ -114,7 +114,7 @@ impl<'c> Client<'c> {
     }
 
     /// Returns the model's answer, and what to mark it with in the conversation.
-    pub fn complete(&mut self, request: &Request) -> Result<(Completion, Native), Trouble> {
+    pub fn complete(&mut self, request: &Request) -> Result<(Completion, Native), RequestError> {
         let retries = self.job.caller.settings.limits.retries;
         let mut delays = backon::ExponentialBuilder::new()
             .with_min_delay(Duration::from_millis(500))
@@ -146,13 +146,13 @@ impl<'c> Client<'c> {
             };
             if let Some(wait) = asked.filter(|wait| *wait > LONGEST_WAIT) {
                 let seconds = wait.as_secs();
-                return Err(Trouble::failed(format!(
+                return Err(RequestError::failed(format!(
                     "{cause} It asks for a wait of {seconds} seconds. Retry after that."
                 )));
             }
             let Some(delay) = delays.next() else {
                 let tries = retries + 1;
-                return Err(Trouble::failed(format!(
+                return Err(RequestError::failed(format!(
                     "{cause} That was try {tries} of {tries}. Retry when the provider is available."
                 )));
             };
@@ -174,11 +174,11 @@ impl<'c> Client<'c> {
     }
 
     /// Runs a future unless the step is cancelled first.
-    fn unless_cancelled<T>(&self, future: impl Future<Output = T>) -> Result<T, Trouble> {
+    fn unless_cancelled<T>(&self, future: impl Future<Output = T>) -> Result<T, RequestError> {
         block_on(async {
             tokio::select! {
                 result = future => Ok(result),
-                () = self.job.cancel.wait() => Err(Trouble::Stop(Stop::Held("It was cancelled.".to_owned()))),
+                () = self.job.cancel.wait() => Err(RequestError::Stop(Stop::Held("It was cancelled.".to_owned()))),
             }
         })
     }
@@ -197,13 +197,13 @@ impl<'c> Client<'c> {
         failure: Failure,
         sent: &Request,
         has_renewed_key: &mut bool,
-    ) -> Result<Retry, Trouble> {
+    ) -> Result<Retry, RequestError> {
         let cause = match failure {
             Failure::Refused(refusal) => {
                 return self.diagnose_refusal(&refusal, sent, has_renewed_key);
             }
-            Failure::Fatal(message) => return Err(Trouble::failed(self.quote(&message))),
-            Failure::TooLong => return Err(Trouble::TooLong(String::new())),
+            Failure::Fatal(message) => return Err(RequestError::failed(self.quote(&message))),
+            Failure::TooLong => return Err(RequestError::TooLong(String::new())),
             Failure::Unreachable(cause) => {
                 let address = self
                     .model
@@ -232,7 +232,7 @@ impl<'c> Client<'c> {
         refusal: &Refusal,
         sent: &Request,
         has_renewed_key: &mut bool,
-    ) -> Result<Retry, Trouble> {
+    ) -> Result<Retry, RequestError> {
         let name = self.model.provider_name.clone();
         let (status, said) = (refusal.status, self.quote(&refusal.message));
 
@@ -243,15 +243,15 @@ impl<'c> Client<'c> {
             Cause::Key => {
                 let entry = format!("`api_key_env` or `api_key_command` under [providers.{name}]");
                 let place = self.model.provider.api_key_env.as_ref().unwrap_or(&entry);
-                Err(Trouble::failed(format!(
+                Err(RequestError::failed(format!(
                     "{name} did not accept the key (HTTP {status}: {said}). Check {place}, then retry."
                 )))
             }
-            Cause::Quota => Err(Trouble::failed(format!(
+            Cause::Quota => Err(RequestError::failed(format!(
                 "{name} has no quota left (HTTP {status}: {said}). Add credit, or wait until it is renewed, then retry."
             ))),
-            Cause::TooLong => Err(Trouble::TooLong(said)),
-            Cause::UnknownModel => Err(Trouble::failed(
+            Cause::TooLong => Err(RequestError::TooLong(said)),
+            Cause::UnknownModel => Err(RequestError::failed(
                 self.endpoint
                     .as_ref()
                     .map_or(said.clone(), |endpoint| endpoint.unknown_model(&said)),
@@ -281,7 +281,7 @@ impl<'c> Client<'c> {
                 let message = format!(
                     "{name} refused the request (HTTP {status}: {said}). Check the provider's entry{effort} in the settings, then retry."
                 );
-                Err(Trouble::Rejected {
+                Err(RequestError::Rejected {
                     message,
                     has_reasoning: replay::has_reasoning(sent),
                 })

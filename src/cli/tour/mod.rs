@@ -1,15 +1,15 @@
 //! `socratic tour`: the whole loop on a small sample repository.
 
 use super::arguments::Editor;
-use super::converse::{self, carry_on};
+use super::daemon_client::DaemonClient;
 use super::decide::Choice;
-use super::link::Link;
+use super::interaction::{self, carry_on};
 use super::{present, setup, start, terminal};
 use crate::config::{Env, Folders};
 use crate::git::Git;
 use crate::lsp::protocol::RunInfo;
 use crate::store::{canonical, disk};
-use crate::view::Kind;
+use crate::view::ActionKind;
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use std::path::{Path, PathBuf};
@@ -86,16 +86,16 @@ pub fn run(
         "# A tour of socratic\nA tiny shop is in {}. Its ticket: \"{TICKET}\"\n{model}\n\n",
         shop.display()
     ));
-    let mut link = Link::open(&folders, &shop)?;
+    let mut daemon = DaemonClient::open(&folders, &shop)?;
     start::begin(
-        &mut link,
+        &mut daemon,
         "socratic",
         TICKET,
         Some(NAME.to_owned()),
         json!({"acknowledged": true}),
     )?;
     if let Some(editor) = editor {
-        let run = link.follow(&shop, NAME)?;
+        let run = daemon.follow(&shop, NAME)?;
         let (menu, next) = match editor {
             Editor::Nvim => ("gra", ":Socratic next"),
             Editor::Helix => ("Space a", "Space = n"),
@@ -110,12 +110,12 @@ pub fn run(
         terminal::document(
             "You will answer questions, choose an option, confirm a plan and close the session. Try the critic at a gate. Nothing is written to the shop until you confirm.",
         );
-        carry_on(&mut link, &shop, NAME, false, None)?
+        carry_on(&mut daemon, &shop, NAME, false, None)?
     } else {
         terminal::say(
             "There is no terminal, so the tour plays your part as well, in the sample only.\n",
         );
-        play(&mut link, &shop)?
+        play(&mut daemon, &shop)?
     };
     terminal::document(&format!(
         "\nThe session and its plan are in {}. `socratic setup` connects your editor, and `socratic doctor` checks your model.",
@@ -125,23 +125,23 @@ pub fn run(
 }
 
 /// Takes the obvious decision at each stop, running the critic once at each gate.
-fn play(link: &mut Link, shop: &Path) -> Result<bool> {
+fn play(daemon: &mut DaemonClient, shop: &Path) -> Result<bool> {
     const MOST_DECISIONS: usize = 40;
     let mut before: Option<RunInfo> = None;
     for _ in 0..MOST_DECISIONS {
-        let run = link.follow(shop, NAME)?;
-        present::document(&converse::news(&run, before.as_ref()));
+        let run = daemon.follow(shop, NAME)?;
+        present::document(&interaction::news(&run, before.as_ref()));
         present::items(&run);
-        let critic = run.latest.is_empty().then_some(Kind::Critic);
+        let critic = run.latest.is_empty().then_some(ActionKind::Critic);
         let kinds = critic.into_iter().chain([
-            Kind::Accept,
-            Kind::Answer,
-            Kind::Approve,
-            Kind::Confirm,
-            Kind::Close,
+            ActionKind::Accept,
+            ActionKind::Answer,
+            ActionKind::Approve,
+            ActionKind::Confirm,
+            ActionKind::Close,
         ]);
         let words = |kind| {
-            (kind == Kind::Answer)
+            (kind == ActionKind::Answer)
                 .then(|| "Keep it simple: the same for every customer.".to_owned())
         };
         let Some(action) = kinds
@@ -159,7 +159,7 @@ fn play(link: &mut Link, shop: &Path) -> Result<bool> {
                 .as_ref()
                 .map_or(String::new(), |text| format!(": {text}"))
         ));
-        link.act(&action)?;
+        daemon.act(&action)?;
         before = Some(run);
     }
     Ok(false)

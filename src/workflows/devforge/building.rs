@@ -1,18 +1,19 @@
 //! From issues to a pull request: a contract, builders, and rounds of black-box evaluation.
 
+use super::build_context::BuildContext;
 use super::contract::{Contract, Criterion, Existence, Ground, SECTIONS};
 use super::evaluation::{self, Round, Verdict};
 use super::negotiation::negotiate;
-use super::setting::Setting;
 use crate::doc::patch::Patch;
 use crate::doc::{Doc, render};
 use crate::flow::{
-    Branching, Commands, Commit, Cx, Effect, Filed, Flow, Halt, Permit, Publication, Surface, Tier,
+    Branching, Commands, Cx, Effect, Filed, Flow, Halt, Permit, Publication, Surface, Tier,
+    Transaction,
 };
 use crate::proof::citation;
 use crate::text;
-use crate::view::{Code, Item, MarkKind, Place};
-use crate::workflows::tasks::{Crew, Fate, Task};
+use crate::view::{Diagnostic, DiagnosticCode, MarkKind, Place};
+use crate::workflows::tasks::{Task, TaskOutcome, TaskRunner};
 use crate::workflows::{opening, parse_request, request};
 use serde::{Deserialize, Serialize};
 
@@ -32,7 +33,7 @@ pub struct Request {
     pub surface: Option<Surface>,
 }
 
-pub fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Commit, String> {
+pub fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Transaction, String> {
     let request: Request = parse_request(request)?;
     if request.issues.is_empty() || request.max_rounds == Some(0) {
         return Err(
@@ -51,7 +52,7 @@ pub fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Comm
 fn read(cx: &mut Cx, doc: &Doc, commit: &str) -> Flow<Contract> {
     let file = cx.home().file;
     let contract = Contract::parse(doc)
-        .or_else(|(span, fault)| cx.stop(Code::Format, Place::new(&file, span), fault))?;
+        .or_else(|(span, fault)| cx.stop(DiagnosticCode::Format, Place::new(&file, span), fault))?;
     let negotiated: Vec<(String, String)> = cx.fact("grounded").unwrap_or_default();
     for ground in &contract.grounding {
         let place = Place::new(&file, ground.span.clone());
@@ -59,7 +60,7 @@ fn read(cx: &mut Cx, doc: &Doc, commit: &str) -> Flow<Contract> {
             .then(|| ground.fault(&|file| Some(cx.doc(file)?.text().to_owned())))
             .flatten()
         {
-            return cx.stop(Code::Format, place, fault);
+            return cx.stop(DiagnosticCode::Format, place, fault);
         }
         if ground.is_new_store() {
             let question = format!(
@@ -113,7 +114,11 @@ fn read(cx: &mut Cx, doc: &Doc, commit: &str) -> Flow<Contract> {
             "`{}` is in your work tree, but not in the commit that builders start from. Call it NEW, or commit it and start again.",
             ground.name
         );
-        return cx.stop(Code::Format, Place::new(&file, ground.span.clone()), fault);
+        return cx.stop(
+            DiagnosticCode::Format,
+            Place::new(&file, ground.span.clone()),
+            fault,
+        );
     }
     Ok(contract)
 }
@@ -179,26 +184,26 @@ fn workstreams(contract: &Contract, file: &str) -> Vec<Task> {
 }
 
 /// Returns the files that were changed.
-fn build(cx: &mut Cx, crew: &Crew, tasks: &[Task]) -> Flow<Vec<String>> {
-    let fates = crew.run(cx, tasks)?;
+fn build(cx: &mut Cx, runner: &TaskRunner, tasks: &[Task]) -> Flow<Vec<String>> {
+    let task_outcomes = runner.run(cx, tasks)?;
     match tasks
         .iter()
-        .zip(&fates)
-        .find(|(_, fate)| matches!(fate, Fate::Parked(_)))
+        .zip(&task_outcomes)
+        .find(|(_, task_outcome)| matches!(task_outcome, TaskOutcome::Parked(_)))
     {
-        Some((task, fate)) => cx.stop(
-            Code::Failed,
+        Some((task, task_outcome)) => cx.stop(
+            DiagnosticCode::Failed,
             task.place.clone(),
             format!(
                 "Task {}. {} Look at the diff, then retry it.",
                 task.id,
-                fate.describe()
+                task_outcome.describe()
             ),
         ),
-        None => Ok(fates
+        None => Ok(task_outcomes
             .into_iter()
-            .flat_map(|fate| {
-                if let Fate::Merged(merged) = fate {
+            .flat_map(|task_outcome| {
+                if let TaskOutcome::Merged(merged) = task_outcome {
                     merged.files
                 } else {
                     Vec::new()
@@ -256,9 +261,9 @@ fn show(cx: &mut Cx, contract: &Contract, verdicts: &[Verdict]) {
             place.clone(),
             MarkKind::Hint(if verdict.pass { "✓ pass" } else { "✗ fail" }.to_owned()),
         );
-        cx.view.items.extend((!verdict.pass).then(|| {
-            Item::new(
-                Code::Finding,
+        cx.view.diagnostics.extend((!verdict.pass).then(|| {
+            Diagnostic::new(
+                DiagnosticCode::Finding,
                 place,
                 format!(
                     "{} fails. {}\n{}",
@@ -288,20 +293,20 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
     }
     cx.status("negotiating");
     cx.has_work_so_far(cx.has_any_under("task"));
-    let setting = Setting::check(cx, &request)?;
+    let context = BuildContext::check(cx, &request)?;
     let opening = [
-        ("Issues", render::fence("text", &setting.issues())),
+        ("Issues", render::fence("text", &context.issues())),
         (
             Commands::SECTION,
             cx.usual_commands()?
-                .with_files(&setting.checkout.included)
+                .with_files(&context.checkout.included)
                 .render(),
         ),
     ];
     let fill = |sections: Vec<(&str, String)>| {
         sections
             .into_iter()
-            .fold(Commit::default(), |commit, (title, body)| {
+            .fold(Transaction::default(), |commit, (title, body)| {
                 commit.patch(&file, Patch::fill(title, body))
             })
     };
@@ -309,18 +314,18 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
     cx.record("opening", "Writing the issues down", |_| opening)?;
     let early = request
         .no_gate
-        .then(|| setting.approve(cx, &doc, false))
+        .then(|| context.approve(cx, &doc, false))
         .transpose()?;
     if !cx.has("contract") {
         let (contract, disputes) = negotiate(
             cx,
-            &setting.issues(),
-            &setting
+            &context.issues(),
+            &context
                 .issues
                 .iter()
                 .map(|issue| issue.label.clone())
                 .collect::<Vec<_>>(),
-            setting.surface,
+            context.surface,
         )?;
         let grounded: Vec<_> = contract
             .grounding
@@ -337,8 +342,8 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
         .filter_map(|title| doc.section(title))
         .map(|section| Place::new(&file, section.span()))
         .collect();
-    let contract = read(cx, &doc, &setting.checkout.commit)?;
-    let permit = early.map_or_else(|| setting.approve(cx, &doc, true), Ok)?;
+    let contract = read(cx, &doc, &context.checkout.commit)?;
+    let permit = early.map_or_else(|| context.approve(cx, &doc, true), Ok)?;
     if !cx.has_any_under("task") {
         super::entry::try_first(cx, &contract)?;
     }
@@ -350,18 +355,18 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
             .join("\n\n"),
     )
     .into_owned();
-    let mut crew = Crew::new(
+    let mut runner = TaskRunner::new(
         cx,
         "task",
         &permit,
-        &setting.checkout.commit,
+        &context.checkout.commit,
         format!(
             "The contract for a {} artifact.\n\n{background}",
-            setting.surface.name()
+            context.surface.name()
         ),
     );
-    crew.forbidden = contract.criteria.iter().map(|it| it.id.clone()).collect();
-    let mut written = build(cx, &crew, &workstreams(&contract, &file))?;
+    runner.forbidden = contract.criteria.iter().map(|it| it.id.clone()).collect();
+    let mut written = build(cx, &runner, &workstreams(&contract, &file))?;
     cx.status("evaluating");
     let mut history: Vec<Vec<Verdict>> = Vec::new();
     let (commit, passed) = loop {
@@ -376,21 +381,21 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
             )?;
             build(
                 cx,
-                &crew,
+                &runner,
                 &[fixer(history.len(), &contract, &history, cx.home())],
             )
             .map(|files| written.extend(files))
         });
         let evaluated = next.and_then(|()| {
             let commit: String = cx.pin(&format!("{path}/commit"), "Starting the round", |cx| {
-                Ok(crew.tip(cx))
+                Ok(runner.tip(cx))
             })?;
             let round = Round {
                 path,
                 number,
                 commit,
                 contract: &contract,
-                surface: setting.surface,
+                surface: context.surface,
                 permit: &permit,
                 written: &written,
             };
@@ -410,13 +415,13 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
     };
     let result = publish(
         cx,
-        &setting,
-        (crew.branch(), commit),
+        &context,
+        (runner.branch(), commit),
         &permit,
         &evaluation::list(&contract.criteria, &passed),
     )?;
     cx.record("result", "Writing the result", move |_| {
-        Commit::default()
+        Transaction::default()
             .patch(&file, Patch::fill("Result", &result))
             .notice(result)
     })
@@ -425,29 +430,29 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
 
 fn publish(
     cx: &mut Cx,
-    setting: &Setting,
+    context: &BuildContext,
     (branch, commit): (String, String),
     permit: &Permit,
     evidence: &str,
 ) -> Flow<String> {
-    let Some(remote) = setting
+    let Some(remote) = context
         .remote
         .as_ref()
-        .filter(|_| commit != setting.checkout.commit)
+        .filter(|_| commit != context.checkout.commit)
     else {
-        return Ok(if commit == setting.checkout.commit {
+        return Ok(if commit == context.checkout.commit {
             "Every criterion passes, and nothing had to change.".to_owned()
         } else {
             format!("Every criterion passes. The work is on the branch {branch}.")
         });
     };
-    let closes: String = setting
+    let closes: String = context
         .issues
         .iter()
         .filter_map(|issue| issue.number.map(|_| format!("Closes {}\n", issue.label)))
         .collect();
     let title = text::headline(
-        &setting
+        &context
             .issues
             .iter()
             .map(|issue| issue.title.as_str())
@@ -464,9 +469,9 @@ fn publish(
         branch: branch.clone(),
         commit: commit.clone(),
     };
-    let site = format!("{}-push", cx.name);
+    let worktree_name = format!("{}-push", cx.name);
     if !cx.has("pull-request") {
-        cx.at(&site, |cx| {
+        cx.at(&worktree_name, |cx| {
             cx.branching::<bool>(
                 &format!("pre-push/{commit}"),
                 "Running the pre-push hook",
@@ -480,7 +485,7 @@ fn publish(
         body,
         branch,
         commit,
-        base: setting.base.clone(),
+        base: context.base.clone(),
     };
     let opened: Filed = cx.effect(
         "pull-request",

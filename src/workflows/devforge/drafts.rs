@@ -1,6 +1,6 @@
 //! The epic and its sub-issues, as a planner gives them and as the files that the user edits.
 
-use super::altitude;
+use super::technical_terms;
 use crate::doc::{Doc, render};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -137,8 +137,8 @@ impl Draft {
             .collect();
         Some(Self {
             number,
-            title: altitude::strip(title.title()),
-            body: render::without_mentions(&altitude::strip(&title.prose())),
+            title: technical_terms::strip(title.title()),
+            body: render::without_mentions(&technical_terms::strip(&title.prose())),
             depends_on,
         })
     }

@@ -1,9 +1,9 @@
 //! Tries what can be tried of a contract's commands before the artifact exists: whether their programs do.
 
 use super::contract::Contract;
-use crate::flow::{Commit, Cx, Effect, Flow};
+use crate::flow::{Cx, Effect, Flow, Transaction};
 use crate::text;
-use crate::view::{Code, Kind, Offer};
+use crate::view::{ActionKind, DiagnosticCode, Offer};
 
 const BUILT_IN: [&str; 9] = [
     "cd", "exec", "export", "set", "source", "true", "echo", "test", "exit",
@@ -43,12 +43,14 @@ pub fn try_first(cx: &mut Cx, contract: &Contract) -> Flow<()> {
         return Ok(());
     }
 
-    cx.offer(Offer::fixed(Kind::Retry, "Retry", Commit::go().forget(&path)).subject(&path));
+    cx.offer(
+        Offer::fixed(ActionKind::Retry, "Retry", Transaction::go().forget(&path)).subject(&path),
+    );
     cx.offer(
         Offer::fixed(
-            Kind::Proceed,
+            ActionKind::Proceed,
             "Proceed anyway",
-            Commit::go().fact(&accepted, true),
+            Transaction::go().fact(&accepted, true),
         )
         .subject(accepted),
     );
@@ -56,5 +58,5 @@ pub fn try_first(cx: &mut Cx, contract: &Contract) -> Flow<()> {
         "The contract's Entry or Build needs `{}`, which is not on the PATH, so nothing was built. Install it or mend the contract, then retry. Proceed if the build installs it.",
         lacking.join("`, `")
     );
-    cx.stop(Code::Failed, cx.home(), fault)
+    cx.stop(DiagnosticCode::Failed, cx.home(), fault)
 }

@@ -5,8 +5,8 @@ use super::roles;
 use crate::doc::patch::Patch;
 use crate::doc::render;
 use crate::flow::{
-    Branching, Commit, Cx, Effect, Existing, Flow, Moment, Opened, Permit, Probe, Probed, Ran,
-    Step, Surface,
+    Branching, CheckPhase, CommandRun, Cx, Effect, Existing, Flow, Opened, Permit, Probe, Probed,
+    Step, Surface, Transaction,
 };
 use crate::text;
 use schemars::JsonSchema;
@@ -63,8 +63,8 @@ fn is_test(file: &str) -> bool {
 impl Round<'_> {
     /// A verdict for each criterion, in the contract's order.
     pub fn run(&self, cx: &mut Cx) -> Flow<Vec<Verdict>> {
-        let (path, site) = (&self.path, format!("{}-evaluation", cx.name));
-        let verdicts = cx.at(&site, |cx| {
+        let (path, worktree_name) = (&self.path, format!("{}-evaluation", cx.name));
+        let verdicts = cx.at(&worktree_name, |cx| {
             let open = Branching::Open {
                 base: self.commit.clone(),
                 existing: Existing::Replace,
@@ -79,9 +79,9 @@ impl Round<'_> {
             let build = Effect::Command {
                 permit: self.permit.clone(),
                 command: self.contract.build.clone(),
-                moment: Moment::Build,
+                moment: CheckPhase::Build,
             };
-            let built: Option<Ran> = (!self.contract.build.is_empty())
+            let built: Option<CommandRun> = (!self.contract.build.is_empty())
                 .then(|| cx.effect(&format!("{path}/build"), "Building the artifact", build))
                 .transpose()?;
             let verdicts = match built.filter(|built| built.exit != Some(0)) {
@@ -110,7 +110,7 @@ impl Round<'_> {
                 "ROUND_FAILED"
             }
         );
-        let written = Commit::default().patch(
+        let written = Transaction::default().patch(
             &cx.home().file,
             Patch::entry(path, &title, &list(&self.contract.criteria, &verdicts)),
         );

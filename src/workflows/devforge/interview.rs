@@ -1,12 +1,12 @@
 //! From a vague idea to a spec, one question at a time.
 
-use super::{altitude, roles};
+use super::{roles, technical_terms};
 use crate::doc::patch::Patch;
 use crate::doc::questions::{Answers, Topic};
 use crate::doc::render;
-use crate::flow::{Commit, Cx, Flow, Interview, Step};
+use crate::flow::{Cx, Flow, Interview, Step, Transaction};
 use crate::text;
-use crate::view::{Kind, Offer, Place};
+use crate::view::{ActionKind, Offer, Place};
 use crate::workflows::{opening, parse_request, request};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -87,7 +87,7 @@ impl Spec {
     }
 }
 
-pub fn begin(name: &str, request: &serde_json::Value, now: &str) -> Result<Commit, String> {
+pub fn begin(name: &str, request: &serde_json::Value, now: &str) -> Result<Transaction, String> {
     let request = Request {
         date: now[..10].to_owned(),
         ..parse_request(request)?
@@ -125,7 +125,7 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
         answers: &answers,
         topic: Topic::Interview,
         bound: QUESTIONS,
-        ending: Commit::default(),
+        ending: Transaction::default(),
     };
     cx.interview(interview, || {
         Step::new(&roles::INTERVIEWER, "Choosing the next question")
@@ -134,9 +134,9 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
     })
     .inspect_err(|_| {
         cx.offer(Offer::fixed(
-            Kind::Close,
+            ActionKind::Close,
             "Close the interview, and write the spec now",
-            Commit::go()
+            Transaction::go()
                 .cancelling("interview")
                 .fact("interview/ended", true),
         ));
@@ -164,12 +164,12 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
         let step = Step::new(&roles::SPEC_WRITER, "Writing the spec")
             .input("idea", doc.section_prose("Idea"))
             .input("answers", &transcript);
-        step.check(|spec: &mut Spec, check| altitude::object(&spec.render(&[], &[]), check))
+        step.check(|spec: &mut Spec, check| technical_terms::object(&spec.render(&[], &[]), check))
             .writes(move |spec, _| {
                 let next = format!(
                     "It is in `{target}`. When you have read it: `socratic planning {target}`"
                 );
-                Commit::default()
+                Transaction::default()
                     .patch(
                         &target,
                         Patch::Create {
@@ -182,7 +182,7 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
     })?;
     cx.status("spec-written");
     if let Some(spec) = cx.own(&spec_file) {
-        altitude::show(
+        technical_terms::show(
             cx,
             &spec_file,
             &spec,
@@ -193,11 +193,11 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
             doc.section("Spec")
                 .map(|section| Place::new(&file, section.span())),
         );
-        let next = Commit::spawning(
+        let next = Transaction::spawning(
             serde_json::json!({"workflow": "planning", "ticket": format!("{} issues", cx.name), "spec": spec_file}),
         );
         cx.offer(
-            Offer::fixed(Kind::Start, "Plan the issues for this spec", next)
+            Offer::fixed(ActionKind::Start, "Plan the issues for this spec", next)
                 .at(Place::new(&spec_file, 0..spec.text().len()))
                 .at(cx.home()),
         );

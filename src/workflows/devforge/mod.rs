@@ -1,6 +1,6 @@
 //! DevForge: an interview, planning and building. Each ends in an artifact, and never starts the next by itself.
 
-mod altitude;
+mod build_context;
 mod building;
 mod contract;
 mod drafts;
@@ -10,7 +10,7 @@ mod interview;
 mod negotiation;
 mod planning;
 mod roles;
-mod setting;
+mod technical_terms;
 
 use crate::flow::Workflow;
 

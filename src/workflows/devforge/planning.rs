@@ -1,14 +1,14 @@
 //! From a spec to issues: a planner and a critic, then drafts to edit, and filing on approval.
 
 use super::drafts::{Draft, Epic};
-use super::{altitude, roles};
+use super::{roles, technical_terms};
 use crate::doc::patch::Patch;
 use crate::doc::render;
 use crate::flow::{
-    Brief, Commands, Commit, Cx, Effect, Filed, Flow, Halt, Permit, Publication, Remote, Step,
+    Brief, Commands, Cx, Effect, Filed, Flow, Halt, Permit, Publication, Remote, Step, Transaction,
 };
 use crate::text::{self, count};
-use crate::view::{Code, Kind, Offer, Place};
+use crate::view::{ActionKind, DiagnosticCode, Offer, Place};
 use crate::workflows::{named_text, opening, parse_request, request};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -46,7 +46,7 @@ struct Critique {
     findings: Vec<Objection>,
 }
 
-pub fn begin(name: &str, request: &serde_json::Value, now: &str) -> Result<Commit, String> {
+pub fn begin(name: &str, request: &serde_json::Value, now: &str) -> Result<Transaction, String> {
     let request = Request {
         started: now.to_owned(),
         ..parse_request(request)?
@@ -92,7 +92,7 @@ fn argue(cx: &mut Cx, spec: &str) -> Flow<(Epic, Vec<String>)> {
                 .input("critique", objections.join("\n"))
                 .check(|epic: &mut Epic, check| {
                     epic.check()
-                        .and_then(|()| altitude::object(&as_text(epic), check))
+                        .and_then(|()| technical_terms::object(&as_text(epic), check))
                 })
         })?;
         previous = as_text(&epic);
@@ -130,7 +130,7 @@ fn read(cx: &mut Cx, files: &[(usize, String)]) -> Flow<Vec<Draft>> {
         let first = Place::new(file, doc.index().span(doc.text(), 0));
         let Some(draft) = Draft::parse(*number, &doc) else {
             return cx.stop(
-                Code::Format,
+                DiagnosticCode::Format,
                 first,
                 "A draft starts with its title, after `# `.",
             );
@@ -141,12 +141,12 @@ fn read(cx: &mut Cx, files: &[(usize, String)]) -> Flow<Vec<Draft>> {
             .find(|other| **other == 0 || !drafts.iter().any(|earlier| earlier.number == **other))
         {
             return cx.stop(
-                Code::Format,
+                DiagnosticCode::Format,
                 first,
                 format!("This depends on draft {other}, which is not one of the issues before it."),
             );
         }
-        altitude::show(cx, file, &doc, "It is removed before filing.");
+        technical_terms::show(cx, file, &doc, "It is removed before filing.");
         cx.view.reading.push(Place::new(file, 0..doc.text().len()));
         drafts.push(draft);
     }
@@ -222,11 +222,11 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
             .map(|section| Place::new(&file, section.span()))
             .into_iter()
             .collect();
-        let next = Commit::spawning(
+        let next = Transaction::spawning(
             serde_json::json!({"workflow": "building", "ticket": format!("build {}", cx.name), "issues": issues}),
         );
         cx.offer(Offer::fixed(
-            Kind::Start,
+            ActionKind::Start,
             "Build the first phase of these issues",
             next,
         ));
@@ -261,7 +261,7 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
     let written = files
         .iter()
         .zip(texts)
-        .fold(Commit::default(), |commit, ((_, file), (_, text))| {
+        .fold(Transaction::default(), |commit, ((_, file), (_, text))| {
             commit.patch(file, Patch::Create { text })
         });
     let written = written.patch(
@@ -314,7 +314,7 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
                 brief,
                 cx.home(),
                 &[("", "Confirm, and file the issues")],
-                |_| Commit::default(),
+                |_| Transaction::default(),
                 |_| Ok(message),
             )?;
             let filed = file_all(cx, &permit, remote, &drafts, &request.started)?;
@@ -348,7 +348,7 @@ pub fn run(cx: &mut Cx) -> Flow<()> {
         render::code(&format!("socratic building {}", issues.join(" ")))
     );
     cx.record("next", "Ending the planning", move |_| {
-        Commit::default()
+        Transaction::default()
             .fact("ended", (status, issues))
             .patch(&file, Patch::fill("Next step", next))
     })

@@ -9,9 +9,9 @@ pub use modes::Mode;
 
 use crate::doc::patch::Patch;
 use crate::doc::render;
-use crate::flow::{Commit, Cx, Effect, Flow, Workflow};
+use crate::flow::{Cx, Effect, Flow, Transaction, Workflow};
 use crate::text::count;
-use crate::view::{Kind, Offer, Place};
+use crate::view::{ActionKind, Offer, Place};
 use phases::{Hearing, Subject};
 use serde::{Deserialize, Serialize};
 
@@ -72,15 +72,15 @@ pub fn offer(cx: &mut Cx, request: Request) {
     argument["ticket"] = format!("{name} {}", request.ticket).into();
     cx.offer(
         Offer::fixed(
-            Kind::Start,
+            ActionKind::Start,
             format!("Run a {name} ({})", count(size, "agent")),
-            Commit::spawning(argument),
+            Transaction::spawning(argument),
         )
         .subject(name),
     );
 }
 
-fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Commit, String> {
+fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Transaction, String> {
     let mut request: Request = super::parse_request(request)?;
     if request.mode == Mode::Tradeoff && request.options.is_empty() {
         let focus = [" vs. ", " versus ", " VS "]
@@ -229,7 +229,7 @@ fn run(cx: &mut Cx) -> Flow<()> {
                 title.to_owned()
             },
         );
-        let entry = Commit::default().patch(&file, Patch::entry(&id, &title, &body));
+        let entry = Transaction::default().patch(&file, Patch::entry(&id, &title, &body));
         cx.record(&format!("{id}/written"), "Writing the report", |_| entry)
     };
     let phases = &request.mode.method().phases;
@@ -264,9 +264,9 @@ fn run(cx: &mut Cx) -> Flow<()> {
         .collect();
     cx.offer(
         Offer::fixed(
-            Kind::Close,
+            ActionKind::Close,
             "Close session, and clear its findings",
-            Commit::default().fact("closed", true),
+            Transaction::default().fact("closed", true),
         )
         .lens(cx.home()),
     );
@@ -274,7 +274,7 @@ fn run(cx: &mut Cx) -> Flow<()> {
         cx.status("done");
         let files: std::collections::BTreeSet<&str> = cx
             .view
-            .items
+            .diagnostics
             .iter()
             .map(|item| item.place.file.as_str())
             .filter(|other| *other != file)
@@ -287,16 +287,16 @@ fn run(cx: &mut Cx) -> Flow<()> {
                 Vec::from_iter(files).join(", ")
             )
         };
-        let notice = Commit::default().notice(format!("Done. The report is {file}.{marked}"));
+        let notice = Transaction::default().notice(format!("Done. The report is {file}.{marked}"));
         return cx.record(&format!("{path}/ended"), "Ending", |_| notice);
     };
     cx.status("redo-advised");
-    let again = Commit::go()
+    let again = Transaction::go()
         .withdraw_approval()
         .fact("round", (round + 1, report::audit(&audit)));
     cx.offer(
         Offer::fixed(
-            Kind::Retry,
+            ActionKind::Retry,
             format!(
                 "Redo the dialectic, with the audit in hand ({})",
                 count(request.size(), "agent")

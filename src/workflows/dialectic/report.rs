@@ -4,7 +4,7 @@ use super::phases::{Audit, Hearing, Judgment, Point, Response};
 use super::{Mode, Request};
 use crate::doc::patch::Patch;
 use crate::doc::{Doc, render};
-use crate::flow::{Commit, Cx, Ruling};
+use crate::flow::{Cx, Ruling, Transaction};
 use crate::text;
 use crate::view::Place;
 use crate::view::finding::{self, Evidence, Finding};
@@ -252,7 +252,7 @@ pub fn show(
                 } else {
                     format!("{ruling:?}.")
                 };
-                Commit::default().patch(
+                Transaction::default().patch(
                     &file,
                     Patch::fill(
                         "Developer response",

@@ -3,12 +3,12 @@
 use super::phases::{Hearing, Point, Response};
 use super::{modes, report};
 use crate::flow::{
-    Branching, Brief, Checkout, Commit, Cx, Effect, Existing, Flow, Offering, Opened, Report, Step,
-    Writer,
+    Branching, Brief, Checkout, Cx, Effect, Existing, Flow, ImplementerReport, Opened, SecretOffer,
+    Step, Transaction, Writer,
 };
 use crate::proof::{Observation, Seen};
 use crate::text;
-use crate::view::Code;
+use crate::view::DiagnosticCode;
 
 pub fn run(cx: &mut Cx, hearing: &Hearing, points: &[Point]) -> Flow<Vec<Vec<Response>>> {
     let path = format!("{}/tests", hearing.path);
@@ -27,7 +27,7 @@ pub fn run(cx: &mut Cx, hearing: &Hearing, points: &[Point]) -> Flow<Vec<Vec<Res
         let commands = cx.usual_commands()?;
         if commands.test.is_none() {
             return cx.stop(
-                Code::Failed,
+                DiagnosticCode::Failed,
                 cx.home(),
                 "--test-first needs a test command. Set `test` in socratic.toml, then resume.",
             );
@@ -54,7 +54,7 @@ pub fn run(cx: &mut Cx, hearing: &Hearing, points: &[Point]) -> Flow<Vec<Vec<Res
             brief,
             cx.home(),
             &[("", "Confirm, and write and run the tests")],
-            |_| Commit::default(),
+            |_| Transaction::default(),
             |_| Ok(message),
         )?;
         cx.at(&format!("{}-tests", cx.name), |cx| {
@@ -66,13 +66,13 @@ pub fn run(cx: &mut Cx, hearing: &Hearing, points: &[Point]) -> Flow<Vec<Vec<Res
             cx.set_up(&format!("{path}/setup"), &permit)?;
             if !cx.has(&format!("{path}/writer")) {
                 let baseline = format!("{path}/open/baseline");
-                let before = cx.first_checks(&baseline, &permit, Offering::IfNamed)?;
-                let retry = Commit::go()
+                let before = cx.first_checks(&baseline, &permit, SecretOffer::IfNamed)?;
+                let retry = Transaction::go()
                     .forget(&format!("{path}/open"))
                     .forget(&format!("{path}/setup"));
                 cx.require_running_suite(&baseline, &permit, &before, |_| retry)?;
             }
-            cx.agent::<Report>(&format!("{path}/writer"), || {
+            cx.agent::<ImplementerReport>(&format!("{path}/writer"), || {
                 let writer = Writer {
                     permit: permit.clone(),
                     conversation: path.clone(),

@@ -5,7 +5,7 @@ use super::debate::{self, Debate, Point};
 use super::roles::{self, Aggregation};
 use crate::doc::patch::Patch;
 use crate::doc::render;
-use crate::flow::{Commit, Cx, Flow, Step};
+use crate::flow::{Cx, Flow, Step, Transaction};
 use crate::proof::quotation::Grounds;
 use crate::text::quote;
 use crate::view::finding;
@@ -147,7 +147,7 @@ pub fn run(cx: &mut Cx, attempt: &str, debates: &[Debate]) -> Flow<Aggregated> {
         positions(debates, false),
         render::bullets(issues)
     );
-    let written = Commit::default()
+    let written = Transaction::default()
         .patch(
             &file,
             Patch::Create {

@@ -3,7 +3,7 @@
 use super::{FOLDER, thread_file};
 use crate::doc::patch::Patch;
 use crate::doc::{Doc, render};
-use crate::flow::Commit;
+use crate::flow::Transaction;
 use crate::text::{self, count};
 use serde::{Deserialize, Serialize};
 
@@ -180,7 +180,7 @@ pub fn file(name: &str, part: &str) -> String {
 }
 
 /// Says which pipeline was chosen and why, and writes the manifest and the envelopes.
-pub fn announce(name: &str, id: &str, units: &[Unit]) -> Commit {
+pub fn announce(name: &str, id: &str, units: &[Unit]) -> Transaction {
     let lines: usize = units
         .iter()
         .flat_map(|unit| &unit.parts)
@@ -197,7 +197,7 @@ pub fn announce(name: &str, id: &str, units: &[Unit]) -> Commit {
         ),
     };
     let key = format!("<!-- {id} -->");
-    let commit = Commit::default()
+    let commit = Transaction::default()
         .patch(
             &thread_file(name),
             Patch::Append {

@@ -4,7 +4,7 @@ use super::chunks::{self, DIFF, Unit};
 use super::roles::{self, Arbitration, CALLS, Critique, Defence, Passage};
 use super::{thread, thread_file};
 use crate::doc::patch::Patch;
-use crate::flow::{Check, Commit, Cx, Flow, Role, Step};
+use crate::flow::{Check, Cx, Flow, Role, Step, Transaction};
 use crate::proof::quotation::{Grounds, Quotation};
 use crate::text;
 use crate::view::finding::Evidence;
@@ -207,7 +207,7 @@ impl<'d> Debate<'d> {
                 .input("thread", history)
                 .check(check);
             step.writes(move |result, now| {
-                Commit::default()
+                Transaction::default()
                     .patch(&file, Patch::Create { text: title })
                     .patch(&file, thread::entry(&id, now, speaker, &write(&result)))
             })

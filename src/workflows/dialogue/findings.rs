@@ -5,10 +5,10 @@ use super::roles;
 use super::thread;
 use crate::doc::patch::Patch;
 use crate::doc::render;
-use crate::flow::{Commit, Cx, Ruling};
+use crate::flow::{Cx, Ruling, Transaction};
 use crate::text;
 use crate::view::finding::Finding;
-use crate::view::{Kind, Offer, Place};
+use crate::view::{ActionKind, Offer, Place};
 
 /// Underlines each open point on the reviewed text.
 pub fn show(cx: &mut Cx, thread: &str, points: &[Point]) {
@@ -62,9 +62,9 @@ pub fn show(cx: &mut Cx, thread: &str, points: &[Point]) {
                     Ruling::Rebutted(reason) => format!("Rebutted: {headline} {reason}"),
                     other => format!("{other:?}: {headline}"),
                 };
-                Commit {
+                Transaction {
                     arm: *ruling == Ruling::Accepted,
-                    ..Commit::default()
+                    ..Transaction::default()
                 }
                 .patch(
                     &file,
@@ -110,7 +110,7 @@ fn offer_amendment(cx: &mut Cx, point: &Point, number: usize) {
     let line = render::inline(&format!(
         "In this project, do not raise points like this one, which the developer has overruled: {headline}{why}"
     ));
-    let mut commit = Commit::default()
+    let mut commit = Transaction::default()
         .fact(&path, true)
         .patch(
             &file,
@@ -139,6 +139,11 @@ fn offer_amendment(cx: &mut Cx, point: &Point, number: usize) {
         text::headline(&headline, 50)
     );
     cx.offer(
-        Offer::fixed(Kind::Fix, title, commit.notice(format!("Added to {file}."))).subject(number),
+        Offer::fixed(
+            ActionKind::Fix,
+            title,
+            commit.notice(format!("Added to {file}.")),
+        )
+        .subject(number),
     );
 }

@@ -3,10 +3,10 @@
 use super::roles::DIMENSIONS;
 use super::{ATTEMPT, Attempt, FOLDER, Request};
 use crate::doc::{Doc, Line, Section, label};
-use crate::flow::{Commit, Cx, Flow};
+use crate::flow::{Cx, Flow, Transaction};
 use crate::text;
 use crate::view::finding::{self, Evidence, Finding};
-use crate::view::{Kind, Offer, Place};
+use crate::view::{ActionKind, Offer, Place};
 
 fn field(entry: &Section, name: &str) -> Option<String> {
     entry
@@ -107,7 +107,7 @@ pub fn show(cx: &mut Cx, file: &str, thread: &Doc) -> Flow<()> {
                 minor: approved,
             };
             cx.raise(&text::digest([&words]), finding, &sources, |_, _| {
-                Commit::default()
+                Transaction::default()
             });
         }
     }
@@ -115,7 +115,7 @@ pub fn show(cx: &mut Cx, file: &str, thread: &Doc) -> Flow<()> {
         return Ok(());
     }
     if !documents.is_empty() {
-        let again = Commit::go()
+        let again = Transaction::go()
             .fact(
                 crate::flow::REQUEST,
                 Request {
@@ -131,7 +131,7 @@ pub fn show(cx: &mut Cx, file: &str, thread: &Doc) -> Flow<()> {
                 },
             );
         cx.offer(Offer::fixed(
-            Kind::Retry,
+            ActionKind::Retry,
             "Retry: run the review again",
             again,
         ));
@@ -147,7 +147,7 @@ pub fn show(cx: &mut Cx, file: &str, thread: &Doc) -> Flow<()> {
             ),
         ),
         None => cx.stop(
-            crate::view::Code::Paused,
+            crate::view::DiagnosticCode::Paused,
             cx.home(),
             "This review has not reached its final gate.",
         ),

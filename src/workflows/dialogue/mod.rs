@@ -11,8 +11,8 @@ mod thread;
 
 use crate::doc::patch::Patch;
 use crate::doc::render;
-use crate::flow::{Commit, Cx, Effect, Flow, Step, Workflow};
-use crate::view::{Code, Input, Kind, Offer, Place};
+use crate::flow::{Cx, Effect, Flow, Step, Transaction, Workflow};
+use crate::view::{ActionKind, DiagnosticCode, Input, Offer, Place};
 use chunks::Unit;
 use debate::{Debate, Point};
 use roles::{Design, Gate};
@@ -52,7 +52,7 @@ fn thread_file(name: &str) -> String {
     format!("{FOLDER}/{name}.md")
 }
 
-fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Commit, String> {
+fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Transaction, String> {
     let mut request: Request = super::parse_request(request)?;
     if request.documents.is_empty() && request.diff.is_none() {
         if request.ticket.trim().is_empty() {
@@ -85,7 +85,7 @@ fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Commit, 
 fn design(cx: &mut Cx, topic: &str, out: &str) -> Flow<()> {
     if !cx.has("design") && cx.doc(out).is_some_and(|doc| !doc.text().trim().is_empty()) {
         return cx.stop(
-            Code::Failed,
+            DiagnosticCode::Failed,
             cx.home(),
             format!(
                 "{out} exists, and a design never overwrites a file. Review it instead, or name another with --out."
@@ -104,7 +104,7 @@ fn design(cx: &mut Cx, topic: &str, out: &str) -> Flow<()> {
             .zip(&design.sections)
             .map(|(heading, section)| (heading.as_str(), render::block(&section.text)))
             .collect();
-        Commit::default().patch(
+        Transaction::default().patch(
             &file,
             Patch::Create {
                 text: render::document(&design.title, &sections),
@@ -165,12 +165,12 @@ fn run(cx: &mut Cx) -> Flow<()> {
             match diff {
                 Some(diff) if diff.is_empty() => {
                     cx.offer(Offer::fixed(
-                        Kind::Retry,
+                        ActionKind::Retry,
                         "Retry",
-                        Commit::go().forget(&format!("{path}/diff")),
+                        Transaction::go().forget(&format!("{path}/diff")),
                     ));
                     cx.stop(
-                        Code::Failed,
+                        DiagnosticCode::Failed,
                         cx.home(),
                         "The diff is empty, so there is nothing to review.",
                     )
@@ -239,7 +239,7 @@ fn run(cx: &mut Cx) -> Flow<()> {
     cx.status(if holds { "hold" } else { "ship" });
     if !holds {
         return cx.record(&format!("{path}/shipped"), "Ending the review", |_| {
-            Commit::default()
+            Transaction::default()
                 .fact("closed", "ship")
                 .notice("The review has ended: SHIP.")
         });
@@ -254,15 +254,15 @@ fn run(cx: &mut Cx) -> Flow<()> {
         .filter(|unit| named(unit) || !units.iter().any(|other| named(&other)))
         .for_each(|unit| *again.takes.entry(unit.id.clone()).or_default() += 1);
     cx.offer(Offer::fixed(
-        Kind::Close,
+        ActionKind::Close,
         "Close session, on HOLD",
-        Commit::default().fact("closed", "hold"),
+        Transaction::default().fact("closed", "hold"),
     ));
     cx.offer(
         Offer::fixed(
-            Kind::Retry,
+            ActionKind::Retry,
             "Retry: run the review again",
-            Commit::go().fact(ATTEMPT, again),
+            Transaction::go().fact(ATTEMPT, again),
         )
         .about([&path])
         .lens(cx.home()),
@@ -297,13 +297,14 @@ fn offer_reply(cx: &mut Cx, file: &str) {
         "" => Err(
             "Type your reply at the end of the thread, or give it with `socratic say`.".to_owned(),
         ),
-        words => Ok(Commit::default().push("replies", words).patch(
+        words => Ok(Transaction::default().push("replies", words).patch(
             &file,
             thread::from_developer(&input.now, &render::block(words)),
         )),
     };
     cx.offer(
-        Offer::new(Kind::Say, "Add your reply to the thread", reply).asks("Your reply", false),
+        Offer::new(ActionKind::Say, "Add your reply to the thread", reply)
+            .asks("Your reply", false),
     );
 }
 
@@ -329,7 +330,7 @@ fn final_gate(
             .input("thread", history)
             .check(|gate: &mut Gate, _| gate.check())
             .writes(move |gate, now| {
-                Commit::default().patch(
+                Transaction::default().patch(
                     &record,
                     thread::entry(&id, now, "Lead", &thread::lead(&gate, &failed)),
                 )

@@ -6,9 +6,9 @@ use super::roles::{self, Edit, Revision};
 use super::thread;
 use crate::doc::patch::{Patch, find_passage};
 use crate::doc::render;
-use crate::flow::{Check, Commit, Cx, Flow, Reveal, Ruling, Step};
+use crate::flow::{Check, Cx, Flow, Reveal, Ruling, Step, Transaction};
 use crate::text::{self, count, diff};
-use crate::view::{Code, Item, Kind, Offer, Place};
+use crate::view::{ActionKind, Diagnostic, DiagnosticCode, Offer, Place};
 use std::collections::BTreeMap;
 
 /// Keeps edits that can be placed. Of two that overlap, one that settles an issue across chunks wins.
@@ -134,7 +134,7 @@ fn propose(
         .input("agreed_changes", listed.collect::<Vec<_>>().join("\n\n"))
         .check(move |revision: &mut Revision, check| check_edits(revision, &files, &across, check))
         .writes(move |revision, now| {
-            Commit::default().patch(
+            Transaction::default().patch(
                 &record,
                 thread::entry(
                     &id,
@@ -190,8 +190,8 @@ pub fn run(cx: &mut Cx, attempt: &str, record: &str, units: &[Unit], points: &[P
                 ))
             }
             None => {
-                cx.show(Item::new(
-                    Code::Stale,
+                cx.show(Diagnostic::new(
+                    DiagnosticCode::Stale,
                     cx.home(),
                     format!(
                         "Edit {number} will not be applied: its passage in {} has changed since it was proposed.",
@@ -201,7 +201,7 @@ pub fn run(cx: &mut Cx, attempt: &str, record: &str, units: &[Unit], points: &[P
                 left.push(format!("Edit {number}: its passage had changed."));
             }
             Some(span) => {
-                let apply = move |commit: Commit| {
+                let apply = move |commit: Transaction| {
                     commit
                         .fact(&mark, true)
                         .fact(&format!("applied/{}", point.id), true)
@@ -230,15 +230,15 @@ pub fn run(cx: &mut Cx, attempt: &str, record: &str, units: &[Unit], points: &[P
             render::bullets(left)
         );
         return cx.record(&done, "Recording the revision", move |now| {
-            Commit::default().patch(&record, thread::entry(&id, now, "Reviser", &body))
+            Transaction::default().patch(&record, thread::entry(&id, now, "Reviser", &body))
         });
     }
     let shown = difference(open.iter().map(|(number, edit, ..)| (*number, *edit)));
     cx.offer(
         Offer::fixed(
-            Kind::Brief,
+            ActionKind::Brief,
             "Show diff of the proposed edits",
-            Commit::revealing(Reveal::Text {
+            Transaction::revealing(Reveal::Text {
                 name: "edits.diff",
                 text: shown.clone(),
             }),
@@ -247,18 +247,18 @@ pub fn run(cx: &mut Cx, attempt: &str, record: &str, units: &[Unit], points: &[P
     );
     cx.offer(
         Offer::fixed(
-            Kind::Keep,
+            ActionKind::Keep,
             "Keep as is: decline the edits that are left",
-            Commit::go().fact(&declined, true),
+            Transaction::go().fact(&declined, true),
         )
         .about([&shown]),
     );
     let all = open
         .iter()
-        .fold(Commit::go(), |commit, (.., apply)| apply(commit));
+        .fold(Transaction::go(), |commit, (.., apply)| apply(commit));
     cx.offer(
         Offer::fixed(
-            Kind::Confirm,
+            ActionKind::Confirm,
             format!("Confirm, and apply {}", count(open.len(), "edit")),
             all,
         )
@@ -267,9 +267,9 @@ pub fn run(cx: &mut Cx, attempt: &str, record: &str, units: &[Unit], points: &[P
     );
     for (number, edit, place, apply) in &open {
         let offer = Offer::fixed(
-            Kind::Apply,
+            ActionKind::Apply,
             format!("Apply edit {number}: {}", text::headline(&edit.new, 60)),
-            apply(Commit::go()),
+            apply(Transaction::go()),
         );
         cx.offer(
             offer
@@ -300,9 +300,9 @@ fn undecided(cx: &mut Cx, done: &str, points: &[Point]) -> Flow<()> {
     }
     cx.offer(
         Offer::fixed(
-            Kind::Close,
+            ActionKind::Close,
             "Close session, and leave the document as it is",
-            Commit::go().fact(done, true),
+            Transaction::go().fact(done, true),
         )
         .lens(cx.home()),
     );

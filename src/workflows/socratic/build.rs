@@ -3,20 +3,21 @@
 use super::plan::{self, PLAN};
 use super::report::{self, Built};
 use super::session::{CONFIRMED, Session, Status};
-use super::{apart, roles, verdict};
+use super::{as_task, roles, verdict};
 use crate::doc::patch::Patch;
 use crate::doc::questions::{Id, Topic};
 use crate::doc::render;
 use crate::flow::{
-    Assignment, Attempt, Changes, Commit, Cx, Destination, Done, Effect, Flow, Halt, Landed, Lead,
-    Permit, Question, Ran, Report, Step, Writer, steering,
+    Assignment, Attempt, Changes, CommandRun, Cx, Destination, Done, Effect, Flow, Halt,
+    ImplementerReport, MergeOutcome, Permit, Question, Step, Supervisor, Transaction, Writer,
+    steering,
 };
 use crate::proof::{self, Observation, Seen, drift};
 use crate::text;
-use crate::view::{Code, Input, Kind, MarkKind, Offer, Place};
+use crate::view::{ActionKind, DiagnosticCode, Input, MarkKind, Offer, Place};
 
 /// The name of the session's worktree.
-pub const SITE: &str = "session";
+pub const WORKTREE: &str = "session";
 /// The branch that the user was on when the work began.
 pub const BRANCH: &str = "build/branch";
 const BASELINE: &str = "build/baseline";
@@ -65,7 +66,7 @@ pub fn annotations(session: &Session) -> String {
 }
 
 /// Passes the user's words to the implementer. They extend the approval.
-pub fn tell(commit: Commit, file: &str, words: &str, input: &Input) -> Commit {
+pub fn tell(commit: Transaction, file: &str, words: &str, input: &Input) -> Transaction {
     if words.is_empty() {
         return commit;
     }
@@ -76,8 +77,8 @@ pub fn tell(commit: Commit, file: &str, words: &str, input: &Input) -> Commit {
 }
 
 /// Starts another round for the developer, on their files as they stand, with a fresh allowance of send-backs.
-pub fn reopen(cx: &Cx, session: &Session) -> Commit {
-    verdict::drop_request(Commit::go())
+pub fn reopen(cx: &Cx, session: &Session) -> Transaction {
+    verdict::drop_request(Transaction::go())
         .forget(DONE)
         .forget(OPEN)
         .forget(SENT_BACK)
@@ -109,7 +110,7 @@ pub fn writer(permit: &Permit, behaviors: Vec<String>) -> Writer {
     }
 }
 
-pub fn implementer(permit: &Permit) -> Step<Report> {
+pub fn implementer(permit: &Permit) -> Step<ImplementerReport> {
     let brief = permit.brief();
     Step::new(&roles::IMPLEMENTER, "Implementing the plan")
         .input("ticket", brief.part("Ticket"))
@@ -123,13 +124,13 @@ pub fn implementer(permit: &Permit) -> Step<Report> {
 struct Building<'b> {
     session: &'b Session,
     writer: Writer,
-    before: Vec<Ran>,
+    before: Vec<CommandRun>,
     reference: Changes,
     /// The subjects of the latest commits.
     subjects: Vec<String>,
 }
 
-impl Lead for Building<'_> {
+impl Supervisor for Building<'_> {
     type Outcome = ();
 
     fn assignment(&self, cx: &Cx, round: usize) -> Assignment {
@@ -140,13 +141,13 @@ impl Lead for Building<'_> {
             before: self.before.clone(),
             messages: cx.messages(SAID, ""),
             plan: wishes(cx, &self.writer.permit),
-            earlier_proof: Some(apart::PROOF),
+            earlier_proof: Some(as_task::PROOF),
             destination: Destination::Checkout(self.reference.clone()),
             is_a_piece: false,
         }
     }
 
-    fn step(&self) -> Step<Report> {
+    fn step(&self) -> Step<ImplementerReport> {
         implementer(&self.writer.permit).input("recent_commits", self.subjects.join("\n"))
     }
 
@@ -166,7 +167,7 @@ impl Lead for Building<'_> {
                 self.merge(cx, path, *done)
             }
             _ => {
-                let next = Commit::default().fact(ROUND, round + 1);
+                let next = Transaction::default().fact(ROUND, round + 1);
                 cx.record(&format!("{path}/unheard"), "Passing on your words", |_| {
                     next
                 })
@@ -189,9 +190,9 @@ impl Building<'_> {
             seen,
         }: Done,
     ) -> Flow<()> {
-        cx.view.offers.retain(|offer| offer.kind != Kind::Say);
+        cx.view.offers.retain(|offer| offer.kind != ActionKind::Say);
         let merge = format!("{path}/merge");
-        let landed: Landed = cx.effect(
+        let landed: MergeOutcome = cx.effect(
             &merge,
             "Merging the change into your files",
             Effect::Merge {
@@ -227,7 +228,7 @@ impl Building<'_> {
             "Comparing your files",
             Effect::Departures(basis.clone()),
         )?;
-        let also = Commit::default()
+        let also = Transaction::default()
             .fact("build/prepared", prepared)
             .fact(REFERENCE, &verified.changes);
         let also = if departures.is_empty() {
@@ -249,12 +250,12 @@ impl Building<'_> {
         finish(cx, self.session, &format!("{path}/notes"), built, also)
     }
 
-    fn ask_about_overlap(&self, cx: &mut Cx, merge: &str, landed: &Landed) -> Flow<()> {
+    fn ask_about_overlap(&self, cx: &mut Cx, merge: &str, landed: &MergeOutcome) -> Flow<()> {
         let (again, file) = (reopen(cx, self.session), self.session.file.clone());
         let resolve = move |input: &Input| Ok(tell(again.clone(), &file, &input.text, input));
         cx.offer(
             Offer::new(
-                Kind::Revise,
+                ActionKind::Revise,
                 "Request changes: have the implementer merge your edits",
                 resolve,
             )
@@ -263,7 +264,12 @@ impl Building<'_> {
             .lens(cx.home()),
         );
         cx.offer(
-            Offer::fixed(Kind::Retry, "Retry the merge", Commit::go().forget(merge)).subject(merge),
+            Offer::fixed(
+                ActionKind::Retry,
+                "Retry the merge",
+                Transaction::go().forget(merge),
+            )
+            .subject(merge),
         );
 
         let choices = "Request changes to have the implementer merge the two and test that, or take your edits back and retry.";
@@ -290,16 +296,16 @@ pub fn implement(cx: &mut Cx, session: &Session, permit: &Permit) -> Flow<()> {
     }
     let file = session.file.clone();
     cx.offer(steering("Say something to the implementer", move |input| {
-        tell(Commit::default(), &file, &input.text, input)
+        tell(Transaction::default(), &file, &input.text, input)
     }));
 
-    cx.at(SITE, |cx| {
+    cx.at(WORKTREE, |cx| {
         let opened = cx.open_on_checkout(OPEN, permit, |files| {
             let request = format!(
                 "The developer has edited the same lines as you, and your worktree now has both between conflict markers, theirs first. Keep what each is for, and remove the markers. A file without markers is binary or was deleted on one side, so check it. The files: {}",
                 files.join(", ")
             );
-            Commit::default().push(SAID, request)
+            Transaction::default().push(SAID, request)
         })?;
         cx.pin(BRANCH, "Noting your branch", |_| Ok(opened.branch.clone()))?;
         let before = cx.baseline(BASELINE, permit, &opened.withheld)?;
@@ -311,7 +317,13 @@ pub fn implement(cx: &mut Cx, session: &Session, permit: &Permit) -> Flow<()> {
 }
 
 /// Writes the notes, and takes the session to its last gate.
-pub fn finish(cx: &mut Cx, session: &Session, path: &str, built: Built, also: Commit) -> Flow<()> {
+pub fn finish(
+    cx: &mut Cx,
+    session: &Session,
+    path: &str,
+    built: Built,
+    also: Transaction,
+) -> Flow<()> {
     let (file, written) = (session.file.clone(), cx.fact("build/written"));
     cx.record(path, "Writing the implementation notes", move |_| {
         let sections = report::render(&built);
@@ -322,7 +334,7 @@ pub fn finish(cx: &mut Cx, session: &Session, path: &str, built: Built, also: Co
 }
 
 /// Puts the implementer's question to the user. Only an answer that they submit lets it go on.
-fn ask(cx: &mut Cx, session: &Session, path: &str, report: &Report) -> Flow<()> {
+fn ask(cx: &mut Cx, session: &Session, path: &str, report: &ImplementerReport) -> Flow<()> {
     let numbered = format!("{path}/question");
     let used = session
         .answers
@@ -340,7 +352,7 @@ fn ask(cx: &mut Cx, session: &Session, path: &str, report: &Report) -> Flow<()> 
         text::one_line(&report.question),
         cx.home(),
     );
-    let posed = Commit::default()
+    let posed = Transaction::default()
         .fact(&numbered, question.id.1)
         .patch(&session.file, question.pose());
     cx.record(
@@ -373,7 +385,7 @@ fn send_back(cx: &mut Cx, session: &Session, path: &str, fault: proof::Fault) ->
                 &format!("{path}/sent-back"),
                 "Sending the work back",
                 move |_| {
-                    Commit::default()
+                    Transaction::default()
                         .push(SAID, feedback)
                         .fact(SENT_BACK, used + 1)
                         .fact(ROUND, next)
@@ -388,7 +400,7 @@ fn send_back(cx: &mut Cx, session: &Session, path: &str, fault: proof::Fault) ->
     let retry = move |input: &Input| Ok(tell(again.clone(), &file, &input.text, input));
     cx.offer(
         Offer::new(
-            Kind::Retry,
+            ActionKind::Retry,
             "Retry: send the work back to the implementer",
             retry,
         )
@@ -397,16 +409,16 @@ fn send_back(cx: &mut Cx, session: &Session, path: &str, fault: proof::Fault) ->
     );
     cx.offer(
         Offer::fixed(
-            Kind::Resume,
+            ActionKind::Resume,
             "Resume: check the work again, with your own fixes",
-            Commit::go()
+            Transaction::go()
                 .forget(OPEN)
                 .forget(&format!("{path}/verify"))
                 .forget(&format!("{path}/diff")),
         )
         .subject(path),
     );
-    cx.stop(Code::Failed, cx.home(), format!("The implementer says that it is done, but it is not. {} Your files do not have this work: apply it, if you want to mend it yourself.", fault.summary))
+    cx.stop(DiagnosticCode::Failed, cx.home(), format!("The implementer says that it is done, but it is not. {} Your files do not have this work: apply it, if you want to mend it yourself.", fault.summary))
 }
 
 /// Shows on a behaviour's line how far its test has got, and links it to the test.

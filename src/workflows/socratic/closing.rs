@@ -6,10 +6,10 @@ use super::review::Target;
 use super::session::{NOTES, Session, Status};
 use super::{build, committing, critique, verdict};
 use crate::doc::patch::Patch;
-use crate::flow::{Commit, Cx, Effect, Flow, Halt};
+use crate::flow::{Cx, Effect, Flow, Halt, Transaction};
 use crate::proof::Verdict;
 use crate::text::{self, count};
-use crate::view::{Basis, Code, Input, Item, Kind, Offer, Place};
+use crate::view::{ActionKind, Basis, Diagnostic, DiagnosticCode, Input, Offer, Place};
 
 pub const CLOSE: &str = "close";
 
@@ -76,7 +76,7 @@ pub fn close(cx: &mut Cx, session: &Session) -> Flow<()> {
                 crate::doc::render::inline(stale)
             )
         });
-        let noted = caveat.fold(verdict::drop_request(Commit::go()), |commit, line| {
+        let noted = caveat.fold(verdict::drop_request(Transaction::go()), |commit, line| {
             commit.patch(&file, Patch::fill(HANDOFF[0], line))
         });
         let wishes = committing::Wishes {
@@ -91,13 +91,13 @@ pub fn close(cx: &mut Cx, session: &Session) -> Flow<()> {
             .fact(committing::WISHES, wishes))
     };
     let and_commit = close.clone();
-    let plain = Offer::new(Kind::Close, "Close session", move |input| {
+    let plain = Offer::new(ActionKind::Close, "Close session", move |input| {
         close(input, input.flags.commit)
     });
     cx.offer(plain.about(&about).lens(gate.clone()));
     if build::has_begun(cx) {
         let offer = Offer::new(
-            Kind::Close,
+            ActionKind::Close,
             "Commit the work, and close the session",
             move |input| and_commit(input, true),
         );
@@ -148,7 +148,7 @@ pub fn close(cx: &mut Cx, session: &Session) -> Flow<()> {
         )
     };
     cx.offer(
-        Offer::new(Kind::Revise, title, amend)
+        Offer::new(ActionKind::Revise, title, amend)
             .about(&about)
             .asks("What should the implementer change?", waiting > 0),
     );
@@ -167,7 +167,11 @@ fn show_verdict(cx: &mut Cx, session: &Session, built: &Built, stale: Option<&st
             "{stale} Run the checks again, with `socratic verify {}`.",
             session.name
         );
-        cx.show(Item::new(Code::Stale, session.heading(NOTES), remedy));
+        cx.show(Diagnostic::new(
+            DiagnosticCode::Stale,
+            session.heading(NOTES),
+            remedy,
+        ));
     }
 
     lines.push(match (stale, blemishes.is_empty()) {
@@ -203,7 +207,7 @@ fn finish(cx: &mut Cx, session: &Session, commit: bool) -> Flow<()> {
             .fact::<Built>(build::DONE)
             .is_some_and(|built| matches!(built.basis, Some(Basis::Tree { .. })))
     {
-        cx.at(build::SITE, |cx| {
+        cx.at(build::WORKTREE, |cx| {
             cx.remove_worktree("close/removed", "Removing the worktree")
         })?;
     }
@@ -217,7 +221,7 @@ fn finish(cx: &mut Cx, session: &Session, commit: bool) -> Flow<()> {
             file: file.clone(),
         },
         move |trouble: Option<String>, _| {
-            Commit::default()
+            Transaction::default()
                 .forget(CLOSE)
                 .withdraw_approval()
                 .patch(&file, Status::Closed.patch())
@@ -245,8 +249,8 @@ fn show_drift(cx: &mut Cx, session: &Session, built: &Built) {
     {
         let line = plan::line_of(&session.plan, &proof.behavior)
             .map(|span| Place::new(&session.plan_file, span));
-        cx.show(Item::new(
-            Code::Drift,
+        cx.show(Diagnostic::new(
+            DiagnosticCode::Drift,
             line.unwrap_or_else(|| heading(BEHAVIORS)),
             format!(
                 "Not proved, {}: {}",
@@ -256,18 +260,22 @@ fn show_drift(cx: &mut Cx, session: &Session, built: &Built) {
         ));
     }
     for file in &built.unplanned {
-        let item = Item::new(
-            Code::Drift,
+        let item = Diagnostic::new(
+            DiagnosticCode::Drift,
             heading(FILES),
             format!("{file} was changed, and the plan does not name it."),
         );
-        cx.show(Item {
+        cx.show(Diagnostic {
             entry: Some(Place::new(file, 0..0)),
             ..item
         });
     }
     for loss in built.verified.losses() {
-        cx.show(Item::new(Code::Drift, heading(BEHAVIORS), loss));
+        cx.show(Diagnostic::new(
+            DiagnosticCode::Drift,
+            heading(BEHAVIORS),
+            loss,
+        ));
     }
     for run in built
         .verified

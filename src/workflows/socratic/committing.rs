@@ -4,10 +4,10 @@ use super::build;
 use super::report::{Built, HANDOFF};
 use super::session::Session;
 use crate::flow::{
-    Branching, Commit, Committable, Committing, Cx, Effect, Flow, Permit, Saved, Verified,
+    Branching, CommitRequest, Committable, Cx, Effect, Flow, Permit, Saved, Transaction, Verified,
 };
 use crate::text;
-use crate::view::Code;
+use crate::view::DiagnosticCode;
 use serde::{Deserialize, Serialize};
 
 /// Holds the id of the commit, and below it the steps that lead there.
@@ -34,7 +34,7 @@ pub fn commit(cx: &mut Cx, session: &Session, handoff: &str) -> Flow<String> {
     let committed = |id: String| format!("Committed as {id}.");
     if let Some(id) = cx.fact(COMMIT) {
         return Ok(committed(id));
-    } else if !build::has_begun(cx) && super::apart::diff(cx).is_some() {
+    } else if !build::has_begun(cx) && super::as_task::diff(cx).is_some() {
         return Ok("Its work was committed when it was merged.".to_owned());
     }
 
@@ -49,7 +49,7 @@ pub fn commit(cx: &mut Cx, session: &Session, handoff: &str) -> Flow<String> {
     )?;
     let (Some(permit), Some(built)) = (cx.standing_permit(), cx.fact::<Built>(build::DONE)) else {
         return cx.stop(
-            Code::Failed,
+            DiagnosticCode::Failed,
             cx.home(),
             "The work was not built here. Commit by hand, then close without committing.",
         );
@@ -73,14 +73,14 @@ pub fn commit(cx: &mut Cx, session: &Session, handoff: &str) -> Flow<String> {
         "" => built.report.message(&subject, &body(handoff)),
         own => own.to_owned(),
     };
-    let wanted = Committing {
+    let wanted = CommitRequest {
         parent: to.parent.clone(),
         files: to.files.clone(),
         message,
         checked: None,
     };
 
-    cx.at(build::SITE, |cx| {
+    cx.at(build::WORKTREE, |cx| {
         let (commit, reformatted) = make(cx, &permit, &built, wanted, wishes.message.is_empty())?;
         let deliver = Branching::Deliver {
             to,
@@ -128,10 +128,12 @@ fn make(
     cx: &mut Cx,
     permit: &Permit,
     built: &Built,
-    mut wanted: Committing,
+    mut wanted: CommitRequest,
     may_reword: bool,
 ) -> Flow<(String, Option<String>)> {
-    cx.open_on_checkout(&format!("{COMMIT}/open"), permit, |_| Commit::default())?;
+    cx.open_on_checkout(&format!("{COMMIT}/open"), permit, |_| {
+        Transaction::default()
+    })?;
     let behaviors = || {
         built
             .verified
@@ -187,7 +189,7 @@ fn make(
         }
     };
     cx.stop(
-        Code::Failed,
+        DiagnosticCode::Failed,
         cx.home(),
         format!("Nothing was committed. {remedy} {objection}"),
     )

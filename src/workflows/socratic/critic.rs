@@ -8,11 +8,11 @@ use super::roles::{self, Critique, Objection};
 use super::session::{CONFIRMED, CONTEXT, Session, TICKET};
 use crate::doc::questions::Topic;
 use crate::doc::render;
-use crate::flow::{Check, Commit, Cx, Effect, Flow, Step};
+use crate::flow::{Check, Cx, Effect, Flow, Step, Transaction};
 use crate::proof::quotation::Grounds;
 use crate::text;
 use crate::view::finding::Evidence;
-use crate::view::{Input, Kind, Offer, Place};
+use crate::view::{ActionKind, Input, Offer, Place};
 use std::collections::BTreeMap;
 
 pub fn offer(cx: &mut Cx, session: &Session, target: Target, gate: &Place) {
@@ -21,10 +21,10 @@ pub fn offer(cx: &mut Cx, session: &Session, target: Target, gate: &Place) {
         return;
     }
     let reviews = session.plan.sections().filter(review::is_record).count();
-    let ask = move |input: &Input| Ok(Commit::go().fact(&path, &input.flags.base));
+    let ask = move |input: &Input| Ok(Transaction::go().fact(&path, &input.flags.base));
     cx.offer(
         Offer::new(
-            Kind::Critic,
+            ActionKind::Critic,
             format!("Run critic on the {}", target.noun()),
             ask,
         )
@@ -56,7 +56,7 @@ pub fn run_if_asked(
             &format!("{path}/diff"),
             "Taking the diff",
             Effect::Diff {
-                base: base.clone().or(super::apart::base(cx)),
+                base: base.clone().or(super::as_task::base(cx)),
             },
         )?
     } else {
@@ -157,7 +157,7 @@ pub fn run_if_asked(
                 .iter()
                 .map(|finding| (text::key(&finding.at.quote), finding.at.evidence))
                 .collect();
-            Commit::default()
+            Transaction::default()
                 .forget(&asked)
                 .fact(
                     &format!("{EVIDENCE}/{}", text::digest([format!("timestamp: {now}")])),

@@ -3,10 +3,10 @@
 use super::review::{self, Point, Response, Review, Target};
 use super::session::{Session, Status};
 use crate::doc::patch::Patch;
-use crate::flow::{Commit, Cx, Reveal, finding_responses};
+use crate::flow::{Cx, Reveal, Transaction, finding_responses};
 use crate::text;
 use crate::view::finding::{Evidence, Finding, Source};
-use crate::view::{Code, Input, Item, Kind, Offer, Place};
+use crate::view::{ActionKind, Diagnostic, DiagnosticCode, Input, Offer, Place};
 use std::collections::BTreeMap;
 
 pub const EVIDENCE: &str = "evidence";
@@ -21,14 +21,14 @@ pub struct Queued {
 }
 
 /// Notes that these have been sent.
-pub fn take(commit: Commit, queued: &[Queued]) -> Commit {
+pub fn take(commit: Transaction, queued: &[Queued]) -> Transaction {
     queued.iter().fold(commit, |commit, queued| {
         commit.fact(&format!("{TAKEN}/{}", queued.key), true)
     })
 }
 
 /// The reviews so far belong to a gate that has been passed.
-pub fn retire(commit: Commit) -> Commit {
+pub fn retire(commit: Transaction) -> Transaction {
     commit.forget(EVIDENCE).forget("critic")
 }
 
@@ -138,7 +138,7 @@ pub fn show(cx: &mut Cx, session: &Session, target: Target) -> Vec<Queued> {
             };
             let items = place(cx, &finding, point, &documents);
             offer_responses(cx, session, review, index, &finding, &items);
-            cx.view.items.extend(items);
+            cx.view.diagnostics.extend(items);
         }
     }
     if let Some(latest) = reviews.last() {
@@ -147,7 +147,7 @@ pub fn show(cx: &mut Cx, session: &Session, target: Target) -> Vec<Queued> {
     queued
 }
 
-fn place(cx: &Cx, finding: &Finding, point: &Point, documents: &[Source]) -> Vec<Item> {
+fn place(cx: &Cx, finding: &Finding, point: &Point, documents: &[Source]) -> Vec<Diagnostic> {
     let Some(path) = &point.path else {
         return finding.items(documents);
     };
@@ -155,8 +155,8 @@ fn place(cx: &Cx, finding: &Finding, point: &Point, documents: &[Source]) -> Vec
         Some(doc) => finding.items(&[Source::whole(path, doc)]),
         None if finding.evidence != Evidence::None => finding.items(&[]),
         None => vec![
-            Item::new(
-                Code::Unverified,
+            Diagnostic::new(
+                DiagnosticCode::Unverified,
                 finding.entry.clone(),
                 format!(
                     "Unverified, since there is no file {path}. {}",
@@ -174,7 +174,7 @@ fn offer_responses(
     review: &Review,
     index: usize,
     finding: &Finding,
-    items: &[Item],
+    items: &[Diagnostic],
 ) {
     let point = &review.points[index];
     let mut places: Vec<Place> = items
@@ -205,15 +205,15 @@ fn offer_responses(
     let headline = text::headline(&point.claim, 50);
     for (kind, verb) in finding_responses(finding.minor) {
         let response = match kind {
-            Kind::AcceptFinding => Response::Accepted,
-            Kind::RebutFinding => Response::Rebutted,
+            ActionKind::AcceptFinding => Response::Accepted,
+            ActionKind::RebutFinding => Response::Rebutted,
             _ => Response::Dismissed,
         };
         let target = target.clone();
         let respond = move |input: &Input| {
             let (file, marker, claim, entry, reply) = &*target;
             let record = |words: &str| {
-                Commit::default().patch(file, Review::respond(marker, index, response, words))
+                Transaction::default().patch(file, Review::respond(marker, index, response, words))
             };
             Ok(match reply {
                 _ if response != Response::Rebutted => record(&text::headline(claim, 80)),
@@ -224,7 +224,7 @@ fn offer_responses(
                         passage: passage.clone(),
                     },
                 ),
-                _ => Commit::revealing(Reveal::Line {
+                _ => Transaction::revealing(Reveal::Line {
                     file: file.clone(),
                     after: entry.clone(),
                     marker: "> reply:".to_owned(),
@@ -247,7 +247,7 @@ fn offer_responses(
         )
         .subject(finding.number);
         (offer.digest, offer.places) = (digest.clone(), places.clone());
-        cx.offer(if kind == Kind::RebutFinding && !typed {
+        cx.offer(if kind == ActionKind::RebutFinding && !typed {
             offer.asks("Why is this finding wrong?", false)
         } else {
             offer

@@ -5,20 +5,20 @@ use super::session::{CONTEXT, EVALUATION, QUESTIONS, RESIDUE, Session, Status, T
 use crate::doc::patch::Patch;
 use crate::doc::questions::{Id, Topic};
 use crate::doc::render;
-use crate::flow::{Commit, Cx, Flow, Interview, Question, Step};
+use crate::flow::{Cx, Flow, Interview, Question, Step, Transaction};
 use crate::proof::citation;
-use crate::view::{Kind, Offer, Place};
+use crate::view::{ActionKind, Offer, Place};
 
 const CLARIFYING_ROUNDS: usize = 3;
 const GRILL_QUESTIONS: usize = 12;
 
 fn pose_all(
-    commit: Commit,
+    commit: Transaction,
     file: &str,
     topic: Topic,
     first: usize,
     questions: &[String],
-) -> Commit {
+) -> Transaction {
     let question =
         |(text, number): (&String, usize)| Question::new(Id(topic, number), text, Place::default());
     questions
@@ -56,7 +56,7 @@ pub fn product_questions(cx: &mut Cx, session: &Session) -> Flow<()> {
                     Ok(())
                 })
                 .writes(move |found, _| {
-                    let commit = Commit::default()
+                    let commit = Transaction::default()
                         .patch(
                             &file,
                             Patch::fill(QUESTIONS, render::numbered(&found.product_questions, 1)),
@@ -101,9 +101,9 @@ pub fn sufficiency(cx: &mut Cx, session: &Session) -> Flow<()> {
             );
             cx.offer(
                 Offer::fixed(
-                    Kind::Proceed,
+                    ActionKind::Proceed,
                     "Proceed anyway, with these gaps",
-                    Commit::go().patch(&session.file, overruled),
+                    Transaction::go().patch(&session.file, overruled),
                 )
                 .subject("evaluation"),
             );
@@ -136,7 +136,7 @@ pub fn sufficiency(cx: &mut Cx, session: &Session) -> Flow<()> {
                 }
             })
             .writes(move |evaluated, _| match evaluated.verdict {
-                Sufficiency::Sufficient => Commit::default().patch(
+                Sufficiency::Sufficient => Transaction::default().patch(
                     &file,
                     verdict(
                         round,
@@ -149,7 +149,7 @@ pub fn sufficiency(cx: &mut Cx, session: &Session) -> Flow<()> {
                         "insufficient\ngaps:\n{}\n\nclarifying-questions:\n{questions}",
                         render::bullets(&evaluated.gaps)
                     );
-                    let commit = Commit::default()
+                    let commit = Transaction::default()
                         .patch(&file, verdict(round, &body))
                         .patch(&file, Status::Clarification.patch());
                     pose_all(
@@ -204,7 +204,7 @@ pub fn codebase_context(cx: &mut Cx, session: &Session) -> Flow<()> {
                     )
                 })
                 .writes(move |found, _| {
-                    let commit = Commit::default()
+                    let commit = Transaction::default()
                         .patch(&file, Patch::fill(CONTEXT, render_context(&found)))
                         .patch(
                             &file,
@@ -262,7 +262,7 @@ pub fn grilling(cx: &mut Cx, session: &Session) -> Flow<()> {
     if session.status > Status::Grilling || residue.is_empty() {
         return Ok(());
     }
-    let ending = Commit::default().patch(&session.file, Status::Option.patch());
+    let ending = Transaction::default().patch(&session.file, Status::Option.patch());
     let interview = Interview {
         path: "grilling",
         file: &session.file,

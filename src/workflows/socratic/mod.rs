@@ -1,6 +1,6 @@
 //! The socratic-dev loop: ask, read, ask again, propose, plan, and only then build.
 
-mod apart;
+mod as_task;
 mod build;
 mod closing;
 mod committing;
@@ -19,7 +19,7 @@ mod session;
 mod undo;
 mod verdict;
 
-use crate::flow::{Commit, Cx, Effect, Flow, Preflight, Workflow};
+use crate::flow::{Cx, Effect, Flow, Preflight, Transaction, Workflow};
 use serde::{Deserialize, Serialize};
 use session::{Session, Status};
 
@@ -59,7 +59,7 @@ fn recognise(file: &str, text: &str) -> Option<String> {
     }
 }
 
-fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Commit, String> {
+fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Transaction, String> {
     const LONGEST_TICKET: usize = 200_000;
     let start: Start = super::parse_request(request)?;
     if start.ticket.trim().is_empty() {
@@ -101,7 +101,7 @@ fn run(cx: &mut Cx) -> Flow<()> {
         discovery::grilling(cx, &session)?;
         options::choose_option(cx, &session)?;
         let permit = planning::confirm_plan(cx, &session)?;
-        apart::implement_if_chosen(cx, &session, &permit)?;
+        as_task::implement_if_chosen(cx, &session, &permit)?;
         build::implement(cx, &session, &permit)?;
     }
     closing::close(cx, &session)
@@ -122,11 +122,15 @@ fn preflight(cx: &mut Cx, session: &Session) -> Flow<()> {
     }
     cx.acknowledge("start/proceed", cx.home(), &found.warnings.join("\n"))
         .inspect_err(|_| {
-            let again = Commit::go().forget("start/preflight");
+            let again = Transaction::go().forget("start/preflight");
             cx.view.offers.insert(
                 0,
-                crate::view::Offer::fixed(crate::view::Kind::Retry, "Retry the checks", again)
-                    .subject("start/preflight"),
+                crate::view::Offer::fixed(
+                    crate::view::ActionKind::Retry,
+                    "Retry the checks",
+                    again,
+                )
+                .subject("start/preflight"),
             );
         })
 }

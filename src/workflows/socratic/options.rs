@@ -8,9 +8,9 @@ use super::{critique, revision};
 use crate::doc::patch::Patch;
 use crate::doc::questions::Topic;
 use crate::doc::{label, render};
-use crate::flow::{Check, Commit, Cx, Flow, Role, Step};
+use crate::flow::{Check, Cx, Flow, Role, Step, Transaction};
 use crate::text;
-use crate::view::{Code, Input, Kind, MarkKind, Offer, Place};
+use crate::view::{ActionKind, DiagnosticCode, Input, MarkKind, Offer, Place};
 use crate::workflows::dialectic;
 
 /// A step that knows all that has been learnt about the ticket.
@@ -78,7 +78,7 @@ pub fn choose_option(cx: &mut Cx, session: &Session) -> Flow<()> {
             .check(check_options)
             .writes(move |ideation, _| {
                 let sections = plan::render_options(&ideation);
-                let commit = revision::remember(Commit::default(), Target::Options, &sections)
+                let commit = revision::remember(Transaction::default(), Target::Options, &sections)
                     .patch(
                         &plan_file,
                         Patch::Create {
@@ -99,7 +99,7 @@ pub fn choose_option(cx: &mut Cx, session: &Session) -> Flow<()> {
     let options = plan::options(&session.plan);
     if options.is_empty() {
         return cx.stop(
-            Code::Format,
+            DiagnosticCode::Format,
             heading,
             "No option was found. Give each a heading such as `### Option 1 — Title`.",
         );
@@ -111,7 +111,7 @@ pub fn choose_option(cx: &mut Cx, session: &Session) -> Flow<()> {
             .then_some(option)
     }) {
         return cx.stop(
-            Code::Format,
+            DiagnosticCode::Format,
             Place::new(&session.plan_file, repeated.section.line()),
             format!("There are two options {}. Renumber one.", repeated.number),
         );
@@ -128,7 +128,7 @@ pub fn choose_option(cx: &mut Cx, session: &Session) -> Flow<()> {
             (
                 plan::render_options(ideation).to_vec(),
                 ideation.note_replies.clone(),
-                Commit::default(),
+                Transaction::default(),
             )
         },
     )?;
@@ -152,12 +152,12 @@ pub fn choose_option(cx: &mut Cx, session: &Session) -> Flow<()> {
             } else {
                 format!("{name}. Modification: {}", text::one_line(&input.text))
             };
-            Ok(Commit::go()
+            Ok(Transaction::go()
                 .patch(&file, Patch::fill(CHOICE, render::inline(&choice)))
                 .notice(format!("Chosen: {choice}")))
         };
         let offer = Offer::new(
-            Kind::Approve,
+            ActionKind::Approve,
             format!("Approve option {}: {}{suffix}", option.number, option.title),
             approve,
         );

@@ -9,9 +9,9 @@ use super::{build, critique, revision};
 use crate::doc::patch::Patch;
 use crate::doc::questions::Topic;
 use crate::doc::{Doc, label};
-use crate::flow::{Brief, Check, Commands, Commit, Cx, Flow, Grant, Permit, Preflight, Step};
+use crate::flow::{Brief, Check, Commands, Cx, Flow, Grant, Permit, Preflight, Step, Transaction};
 use crate::text::{self, count};
-use crate::view::{Code, Input, Item, Place};
+use crate::view::{Diagnostic, DiagnosticCode, Input, Place};
 use crate::workflows::dialectic;
 use std::collections::BTreeMap;
 
@@ -105,16 +105,20 @@ pub fn confirm_plan(cx: &mut Cx, session: &Session) -> Flow<Permit> {
         .check(check_plan)
         .writes(move |planned, _| {
             let body = plan::render_plan(&planned, &planned_commands(&planned, &base, true));
-            revision::remember(Commit::default(), Target::Plan, &[(PLAN, body.clone())])
-                .fact(CITED, &planned.cited)
-                .patch(
-                    &plan_file,
-                    Patch::Create {
-                        text: format!("# Plan: {name}\n"),
-                    },
-                )
-                .patch(&plan_file, Patch::fill(PLAN, body))
-                .patch(&file, Status::Plan.patch())
+            revision::remember(
+                Transaction::default(),
+                Target::Plan,
+                &[(PLAN, body.clone())],
+            )
+            .fact(CITED, &planned.cited)
+            .patch(
+                &plan_file,
+                Patch::Create {
+                    text: format!("# Plan: {name}\n"),
+                },
+            )
+            .patch(&plan_file, Patch::fill(PLAN, body))
+            .patch(&file, Status::Plan.patch())
         });
     cx.fill("plan", heading.clone(), || first)?;
     let heading = heading.unwrap_or_default();
@@ -137,7 +141,7 @@ pub fn confirm_plan(cx: &mut Cx, session: &Session) -> Flow<Permit> {
         .with("Annotations", build::annotations(session));
     let file = session.file.clone();
     let confirmed = move |input: &Input| {
-        let commit = Commit::default()
+        let commit = Transaction::default()
             .patch(&file, Patch::fill(CONFIRMED, build::confirmation(input)))
             .patch(&file, Status::Implementation.patch());
         build::tell(critique::retire(commit), &file, &input.text, input)
@@ -145,7 +149,7 @@ pub fn confirm_plan(cx: &mut Cx, session: &Session) -> Flow<Permit> {
     let ways = [
         ("", "Confirm plan, and let the implementer write"),
         (
-            super::apart::WAY,
+            super::as_task::WAY,
             "Confirm plan, and build it as a task, with two reviews and a commit",
         ),
     ];
@@ -170,7 +174,7 @@ pub fn confirm_plan(cx: &mut Cx, session: &Session) -> Flow<Permit> {
                     (
                         vec![(PLAN, body)],
                         planned.note_replies.clone(),
-                        Commit::default().fact(CITED, &planned.cited),
+                        Transaction::default().fact(CITED, &planned.cited),
                     )
                 },
             )?;
@@ -262,8 +266,8 @@ fn show_moved_code(cx: &mut Cx, session: &Session) -> Vec<String> {
             .is_some_and(|digest| cx.doc(file).is_none_or(|doc| doc.digest() != digest))
     });
     for (file, span) in &moved {
-        cx.show(Item::new(
-            Code::Stale,
+        cx.show(Diagnostic::new(
+            DiagnosticCode::Stale,
             Place::new(&session.plan_file, span.clone()),
             format!(
                 "{file} has changed since the plan was written. Check that the plan still fits it."

@@ -3,7 +3,7 @@
 use super::session::NOTES;
 use crate::doc::patch::Patch;
 use crate::doc::render;
-use crate::flow::{Commit, Report, Untested, Verified};
+use crate::flow::{ImplementerReport, Transaction, Untested, Verified};
 use crate::proof::{Proof, Verdict};
 use crate::text::count;
 use crate::view::Basis;
@@ -18,7 +18,7 @@ pub const HANDOFF: [&str; 4] = [
 
 #[derive(Serialize, Deserialize)]
 pub struct Built {
-    pub report: Report,
+    pub report: ImplementerReport,
     pub verified: Verified,
     pub unplanned: Vec<String>,
     /// A sentence for each change that has not left the worktree.
@@ -126,11 +126,11 @@ fn what_was_proved(verified: &Verified) -> String {
 
 /// Writes the sections, over what an earlier round wrote.
 pub fn write(
-    commit: Commit,
+    commit: Transaction,
     file: &str,
     sections: &[String],
     earlier: Option<Vec<String>>,
-) -> Commit {
+) -> Transaction {
     let titles = std::iter::once(NOTES).chain(HANDOFF);
     titles
         .zip(sections)

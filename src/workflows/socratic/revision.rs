@@ -6,9 +6,9 @@ use super::roles::NoteReply;
 use super::session::Session;
 use crate::doc::patch::Patch;
 use crate::doc::{Doc, label, render};
-use crate::flow::{Check, Commit, Cx, Flow, Reveal, Step};
+use crate::flow::{Check, Cx, Flow, Reveal, Step, Transaction};
 use crate::text::{self, Span, count, diff, quote};
-use crate::view::{Input, Kind, Offer, Place};
+use crate::view::{ActionKind, Input, Offer, Place};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -33,7 +33,7 @@ fn written_path(target: Target) -> String {
 }
 
 /// Keeps what a role wrote, so that the user's own edits can be told from it.
-pub fn remember(commit: Commit, target: Target, sections: &[(&str, String)]) -> Commit {
+pub fn remember(commit: Transaction, target: Target, sections: &[(&str, String)]) -> Transaction {
     commit.fact(
         &written_path(target),
         sections
@@ -135,7 +135,7 @@ pub fn offer(
             .len();
         let anchor = text[text.floor_char_boundary(end.saturating_sub(160))..end].to_owned();
         let body = format!("{NOTE} {}", render::inline(&input.text));
-        let commit = Commit::default().patch(
+        let commit = Transaction::default().patch(
             &file,
             Patch::After {
                 anchor: anchor.clone(),
@@ -146,7 +146,7 @@ pub fn offer(
         if !input.text.is_empty() {
             return commit;
         }
-        Commit {
+        Transaction {
             reveal: Some(Reveal::Line {
                 file: file.clone(),
                 after: anchor,
@@ -162,7 +162,7 @@ pub fn offer(
         Ok(if waiting == 0 && input.text.is_empty() {
             fallback(input)
         } else {
-            Commit::go().fact(&path, &input.text)
+            Transaction::go().fact(&path, &input.text)
         })
     };
     let title = if waiting == 0 {
@@ -177,14 +177,16 @@ pub fn offer(
         .count()
         .to_string();
     cx.offer(
-        Offer::new(Kind::Revise, title, send)
+        Offer::new(ActionKind::Revise, title, send)
             .about([target.word(), &revisions])
             .asks("What should change?", waiting > 0)
             .lens(gate.clone()),
     );
-    let note = Offer::new(Kind::Note, "Add a note on these lines", move |input| {
-        Ok(add_note(input))
-    })
+    let note = Offer::new(
+        ActionKind::Note,
+        "Add a note on these lines",
+        move |input| Ok(add_note(input)),
+    )
     .asks("Your note", false);
     cx.offer(spans.into_iter().fold(note, |offer, span| {
         offer.at(Place::new(&session.plan_file, span))
@@ -207,7 +209,7 @@ pub fn if_asked<T: JsonSchema + DeserializeOwned + Serialize + 'static>(
     queued: &[Queued],
     step: impl FnOnce() -> Step<T>,
     check: fn(&mut T, &Check) -> Result<(), String>,
-    render: impl Fn(&T) -> (Sections, Vec<NoteReply>, Commit) + Clone + Send + Sync + 'static,
+    render: impl Fn(&T) -> (Sections, Vec<NoteReply>, Transaction) + Clone + Send + Sync + 'static,
 ) -> Flow<()> {
     let path = request_path(target);
     let Some(request) = cx.request::<String>(&path, "request for changes") else {

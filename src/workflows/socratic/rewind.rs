@@ -10,8 +10,8 @@ use super::session::{
 use crate::doc::patch::Patch;
 use crate::doc::questions::{self, Answers, Topic};
 use crate::doc::{Doc, render};
-use crate::flow::{Commit, Cx};
-use crate::view::{Input, Kind, Offer, Place};
+use crate::flow::{Cx, Transaction};
+use crate::view::{ActionKind, Input, Offer, Place};
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Phase {
@@ -86,7 +86,7 @@ const PHASES: [Extent; 7] = [
 ];
 
 /// Takes out a phase and all that follow it, given the time.
-pub fn rewind(session: &Session, from: Phase) -> impl Fn(&str) -> Commit + use<> {
+pub fn rewind(session: &Session, from: Phase) -> impl Fn(&str) -> Transaction + use<> {
     let (name, file, doc) = (
         session.name.clone(),
         session.file.clone(),
@@ -95,11 +95,11 @@ pub fn rewind(session: &Session, from: Phase) -> impl Fn(&str) -> Commit + use<>
     let (plan_file, plan) = (session.plan_file.clone(), session.plan.clone());
     move |now| {
         let later = &PHASES[from as usize..];
-        let mut commit = later.iter().fold(Commit::default(), |commit, extent| {
+        let mut commit = later.iter().fold(Transaction::default(), |commit, extent| {
             commit.forget(extent.name)
         });
         let mut history = Vec::new();
-        let mut take = |commit: Commit, file: &str, passage: &str| {
+        let mut take = |commit: Transaction, file: &str, passage: &str| {
             history.push(passage.trim().to_owned());
             commit.patch(
                 file,
@@ -225,14 +225,18 @@ pub fn offer(cx: &mut Cx, session: &Session) {
                 Err("The implementer has begun. Undo the implementation first, or keep it and request changes."
                     .to_owned())
             }
-            false => Ok(Commit { arm: true, ..rewind(&input.now) }.cancelling("")),
+            false => Ok(Transaction { arm: true, ..rewind(&input.now) }.cancelling("")),
         }
         };
         cx.offer(
-            Offer::new(Kind::Redo, format!("Redo from the {}", extent.name), redo)
-                .subject(extent.name)
-                .about([session.status.word()])
-                .at(heading),
+            Offer::new(
+                ActionKind::Redo,
+                format!("Redo from the {}", extent.name),
+                redo,
+            )
+            .subject(extent.name)
+            .about([session.status.word()])
+            .at(heading),
         );
     }
     let file = session.file.clone();
@@ -243,7 +247,7 @@ pub fn offer(cx: &mut Cx, session: &Session) {
     };
     let abandon = move |input: &Input| {
         let note = format!("Abandoned by the developer on {}.{left}", input.date());
-        Ok(Commit::default()
+        Ok(Transaction::default()
             .cancelling("")
             .withdraw_approval()
             .patch(&file, Patch::fill(NOTES, &note))
@@ -251,7 +255,7 @@ pub fn offer(cx: &mut Cx, session: &Session) {
             .notice(note))
     };
     cx.offer(
-        Offer::new(Kind::Abandon, "Abandon session", abandon)
+        Offer::new(ActionKind::Abandon, "Abandon session", abandon)
             .at(cx.home())
             .at(session.heading("")),
     );

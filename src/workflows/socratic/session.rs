@@ -3,9 +3,9 @@
 use crate::doc::patch::Patch;
 use crate::doc::questions::{Answers, Id, Topic};
 use crate::doc::{Doc, label, render};
-use crate::flow::{Commit, Cx, Flow, Question};
+use crate::flow::{Cx, Flow, Question, Transaction};
 use crate::text::{self, Span};
-use crate::view::{Code, Kind, Offer, Place};
+use crate::view::{ActionKind, DiagnosticCode, Offer, Place};
 use std::rc::Rc;
 
 pub const TICKET: &str = "Ticket";
@@ -159,7 +159,7 @@ impl Session {
         let Some(doc) = doc else {
             cx.view.home = first_line(&plan_file, &plan);
             return cx.stop(
-                Code::Format,
+                DiagnosticCode::Format,
                 cx.home(),
                 format!("This plan has no session file. Put {file} back beside it."),
             );
@@ -188,7 +188,7 @@ impl Session {
         };
         if session.filled(TICKET).is_none() && session.status != Status::Closed {
             return cx.stop(
-                Code::Format,
+                DiagnosticCode::Format,
                 session.heading(TICKET),
                 "The session has no ticket. Say under `## Ticket` what should change.",
             );
@@ -207,7 +207,7 @@ impl Session {
                 .sections()
                 .find(|section| section.key().starts_with("status"));
             return cx.stop(
-                Code::Format,
+                DiagnosticCode::Format,
                 heading.map_or(cx.home(), |heading| Place::new(file, heading.line())),
                 format!(
                     "The session has no status. On a line of its own under `## Status`, put one of: {}.",
@@ -231,15 +231,15 @@ impl Session {
         if let Some((status, word)) = slip {
             cx.offer(
                 Offer::fixed(
-                    Kind::Fix,
+                    ActionKind::Fix,
                     format!("Change the status to {word}"),
-                    Commit::default().patch(file, status.patch()),
+                    Transaction::default().patch(file, status.patch()),
                 )
                 .about([&typed]),
             );
         }
         cx.stop(
-            Code::Format,
+            DiagnosticCode::Format,
             cx.home(),
             format!(
                 "`{typed}` is not a status. Use one of: {}.",
@@ -342,8 +342,9 @@ impl Session {
 /// Refuses a document that could be read in two ways.
 fn check_structure(cx: &mut Cx, file: &str, doc: &Doc, unique: &[&str]) -> Flow<()> {
     check_spacing(cx, file, doc)?;
-    let mut fault =
-        |span: Span, message: String| cx.stop(Code::Format, Place::new(file, span), message);
+    let mut fault = |span: Span, message: String| {
+        cx.stop(DiagnosticCode::Format, Place::new(file, span), message)
+    };
     if let Some((span, closer)) = doc.unclosed() {
         return fault(
             span,
@@ -423,15 +424,15 @@ fn check_spacing(cx: &mut Cx, file: &str, doc: &Doc) -> Flow<()> {
         let place = Place::new(file, line);
         cx.offer(
             Offer::fixed(
-                Kind::Fix,
+                ActionKind::Fix,
                 "Add the space",
-                Commit::default().patch(file, spaced),
+                Transaction::default().patch(file, spaced),
             )
             .about([old])
             .at(place.clone()),
         );
         return cx.stop(
-            Code::Format,
+            DiagnosticCode::Format,
             place,
             "This is no heading until a space follows the `#` signs. Add one.",
         );

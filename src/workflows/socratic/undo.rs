@@ -2,9 +2,9 @@
 
 use super::session::{Session, Status};
 use super::{build, rewind};
-use crate::flow::{Commit, Cx, Effect, Flow, Halt, Reveal};
+use crate::flow::{Cx, Effect, Flow, Halt, Reveal, Transaction};
 use crate::text;
-use crate::view::{Kind, Offer, Place};
+use crate::view::{ActionKind, Offer, Place};
 
 const UNDO: &str = "undo";
 
@@ -12,22 +12,26 @@ const UNDO: &str = "undo";
 pub fn offer(cx: &mut Cx, gate: &Place) {
     if build::has_begun(cx) {
         cx.offer(
-            Offer::fixed(Kind::Diff, "Show diff", Commit::revealing(Reveal::Diff))
-                .lens(gate.clone()),
+            Offer::fixed(
+                ActionKind::Diff,
+                "Show diff",
+                Transaction::revealing(Reveal::Diff),
+            )
+            .lens(gate.clone()),
         );
         if !cx.is_busy() {
-            let undo = Commit::go().forget(UNDO).fact(UNDO, true);
+            let undo = Transaction::go().forget(UNDO).fact(UNDO, true);
             cx.offer(
-                Offer::fixed(Kind::Undo, "Undo implementation", undo)
+                Offer::fixed(ActionKind::Undo, "Undo implementation", undo)
                     .about([build::round(cx).to_string()]),
             );
         }
-    } else if let Some(text) = super::apart::diff(cx) {
-        let diff = Commit::revealing(Reveal::Text {
+    } else if let Some(text) = super::as_task::diff(cx) {
+        let diff = Transaction::revealing(Reveal::Text {
             name: "changes.diff",
             text,
         });
-        cx.offer(Offer::fixed(Kind::Diff, "Show diff", diff).lens(gate.clone()));
+        cx.offer(Offer::fixed(ActionKind::Diff, "Show diff", diff).lens(gate.clone()));
     }
 }
 
@@ -36,7 +40,7 @@ pub fn if_asked(cx: &mut Cx, session: &Session) -> Flow<()> {
         offer(cx, &cx.home());
     }
     cx.has_work_so_far(
-        (build::has_begun(cx) || super::apart::base(cx).is_some()) && !cx.has(build::DONE),
+        (build::has_begun(cx) || super::as_task::base(cx).is_some()) && !cx.has(build::DONE),
     );
     if cx.request::<bool>(UNDO, "request to undo").is_none() {
         return Ok(());
@@ -50,7 +54,7 @@ pub fn if_asked(cx: &mut Cx, session: &Session) -> Flow<()> {
         };
         rewind(now).forget(UNDO).notice(notice)
     };
-    cx.at(build::SITE, |cx| {
+    cx.at(build::WORKTREE, |cx| {
         cx.effect_then(
             "undo/files",
             "Undoing the implementation",

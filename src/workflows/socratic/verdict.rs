@@ -2,29 +2,31 @@
 
 use super::report::Built;
 use super::session::Session;
-use super::{apart, build, plan};
-use crate::flow::{Commit, Cx, Effect, Expected, Flow, Halt, Seen, Untested, name_tests};
+use super::{as_task, build, plan};
+use crate::flow::{
+    Cx, Effect, Expected, Flow, Halt, Transaction, Untested, WorktreeDiff, name_tests,
+};
 use crate::text::count;
-use crate::view::{Basis, Code, Item, Kind, Offer, Place};
+use crate::view::{ActionKind, Basis, Diagnostic, DiagnosticCode, Offer, Place};
 
 /// Holds whether the search for untested hunks is wanted too, and below it the steps.
 const VERIFY: &str = "verify";
 pub const UNTESTED: &str = "untested";
 
 /// Asks for the checks to run again.
-pub fn request(commit: Commit, finds_untested: bool) -> Commit {
+pub fn request(commit: Transaction, finds_untested: bool) -> Transaction {
     drop_request(commit)
         .forget(super::closing::CLOSE)
         .fact(VERIFY, finds_untested)
 }
 
-pub fn drop_request(commit: Commit) -> Commit {
+pub fn drop_request(commit: Transaction) -> Transaction {
     commit.forget(VERIFY)
 }
 
 pub fn basis(tree: String) -> Basis {
     Basis::Tree {
-        site: build::SITE.to_owned(),
+        worktree_name: build::WORKTREE.to_owned(),
         tree,
     }
 }
@@ -34,7 +36,7 @@ pub fn renew_if_asked(cx: &mut Cx, session: &Session) -> Flow<()> {
     let Some(finds_untested) = cx.request::<bool>(VERIFY, "request to run the checks again") else {
         return Ok(());
     };
-    let _ = cx.at(build::SITE, |cx| renew(cx, session, finds_untested));
+    let _ = cx.at(build::WORKTREE, |cx| renew(cx, session, finds_untested));
     if cx.is_busy() { Err(Halt) } else { Ok(()) }
 }
 
@@ -48,7 +50,7 @@ fn renew(cx: &mut Cx, session: &Session, finds_untested: bool) -> Flow<()> {
         "Looking for unsaved files",
         Effect::RequireSaved,
     )?;
-    cx.open_on_checkout("verify/open", &permit, |_| Commit::default())?;
+    cx.open_on_checkout("verify/open", &permit, |_| Transaction::default())?;
     cx.set_up(VERIFY, &permit)?;
 
     let before: Vec<_> = built
@@ -62,7 +64,7 @@ fn renew(cx: &mut Cx, session: &Session, finds_untested: bool) -> Flow<()> {
         plan::PLAN,
         permit.brief().part(plan::PLAN)
     ));
-    let claims = cx.claims(&plan::behaviors(&approved), &[apart::PROOF, build::PROOF]);
+    let claims = cx.claims(&plan::behaviors(&approved), &[as_task::PROOF, build::PROOF]);
     let expected = Expected {
         before: &before,
         claims: claims.clone(),
@@ -85,13 +87,13 @@ fn renew(cx: &mut Cx, session: &Session, finds_untested: bool) -> Flow<()> {
     };
 
     // What the checks themselves have written is not the user's, and must not wait to be merged.
-    let seen: Seen = cx.effect("verify/reset", "Tidying the worktree", Effect::Reset)?;
+    let seen: WorktreeDiff = cx.effect("verify/reset", "Tidying the worktree", Effect::Reset)?;
     built.basis = Some(basis(seen.tree));
     built.verified = crate::flow::Verified {
         changes: built.verified.changes,
         ..verified
     };
-    build::finish(cx, session, "verify/notes", built, Commit::default())
+    build::finish(cx, session, "verify/notes", built, Transaction::default())
 }
 
 /// Why the verdict no longer holds, if it does not.
@@ -116,9 +118,9 @@ pub fn offer(cx: &mut Cx, gate: &Place, is_stale: bool) {
         return;
     }
     let again = Offer::fixed(
-        Kind::Verify,
+        ActionKind::Verify,
         "Run the checks again",
-        request(Commit::go(), false),
+        request(Transaction::go(), false),
     );
     cx.offer(if is_stale {
         again.lens(gate.clone())
@@ -127,9 +129,9 @@ pub fn offer(cx: &mut Cx, gate: &Place, is_stale: bool) {
     });
     cx.offer(
         Offer::fixed(
-            Kind::Verify,
+            ActionKind::Verify,
             "Find changes that no test holds",
-            request(Commit::go(), true),
+            request(Transaction::go(), true),
         )
         .subject(UNTESTED),
     );
@@ -163,8 +165,8 @@ pub fn show_untested(cx: &mut Cx, untested: &Untested) -> String {
             ),
             None => continue,
         };
-        cx.show(Item::new(
-            Code::Drift,
+        cx.show(Diagnostic::new(
+            DiagnosticCode::Drift,
             Place::new(&hunk.file, span),
             message,
         ));

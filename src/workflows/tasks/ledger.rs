@@ -1,6 +1,6 @@
 //! The ledger's picture of the graph, and its final report.
 
-use super::crew::{Fate, Task};
+use super::runner::{Task, TaskOutcome};
 use crate::doc::patch::Patch;
 use crate::doc::render;
 use crate::text;
@@ -9,17 +9,17 @@ pub const GRAPH: &str = "Graph";
 pub const REPORT: &str = "Plan Execution Complete";
 
 /// A Mermaid picture. Labels hold letters, digits and spaces only, so a title cannot break out of one.
-pub fn graph(tasks: &[Task], fates: &[Option<Fate>]) -> String {
+pub fn graph(tasks: &[Task], task_outcomes: &[Option<TaskOutcome>]) -> String {
     let mut lines = vec!["graph TD".to_owned()];
     for (index, task) in tasks.iter().enumerate() {
         let label: String = format!("{} {}", task.id, text::headline(&task.title, 40))
             .chars()
             .filter(|c| c.is_alphanumeric() || " .,-".contains(*c))
             .collect();
-        let state = match fates.get(index) {
-            Some(Some(fate)) if fate.has_changed_something() => " (done)",
-            Some(Some(Fate::Merged(_))) => " (no change)",
-            Some(Some(Fate::Parked(_))) => " (parked)",
+        let state = match task_outcomes.get(index) {
+            Some(Some(task_outcome)) if task_outcome.has_changed_something() => " (done)",
+            Some(Some(TaskOutcome::Merged(_))) => " (no change)",
+            Some(Some(TaskOutcome::Parked(_))) => " (parked)",
             _ => "",
         };
         lines.push(format!("  t{index}[\"{label}{state}\"]"));
@@ -58,18 +58,18 @@ pub fn redraw(old: String, new: String) -> Vec<Patch> {
 }
 
 /// One sentence on what the daemon saw of all the tasks.
-pub fn verdict(fates: &[Fate]) -> String {
-    let merged: Vec<_> = fates
+pub fn verdict(task_outcomes: &[TaskOutcome]) -> String {
+    let merged: Vec<_> = task_outcomes
         .iter()
-        .filter_map(|fate| {
-            if let Fate::Merged(it) = fate {
+        .filter_map(|task_outcome| {
+            if let TaskOutcome::Merged(it) = task_outcome {
                 Some(it)
             } else {
                 None
             }
         })
         .collect();
-    let is_clean = merged.len() == fates.len()
+    let is_clean = merged.len() == task_outcomes.len()
         && merged
             .iter()
             .all(|it| it.blemishes().is_empty() && it.report.concerns.is_empty());
@@ -93,30 +93,35 @@ pub fn verdict(fates: &[Fate]) -> String {
 }
 
 /// The report, up to the last of its concerns.
-pub fn report(plan: &str, run: &str, tasks: &[Task], fates: &[Fate]) -> (String, Vec<String>) {
+pub fn report(
+    plan: &str,
+    run: &str,
+    tasks: &[Task],
+    task_outcomes: &[TaskOutcome],
+) -> (String, Vec<String>) {
     let (mut commits, mut notes, mut concerns) = (Vec::new(), Vec::new(), Vec::new());
-    for (task, fate) in tasks.iter().zip(fates) {
+    for (task, task_outcome) in tasks.iter().zip(task_outcomes) {
         let about = |words: &String| format!("Task {}: {words}", task.id);
-        match fate {
-            Fate::Merged(merged) => {
+        match task_outcome {
+            TaskOutcome::Merged(merged) => {
                 commits.extend(merged.commit.iter().map(|commit| format!("{} {}", &commit[..10], task.title)));
                 notes.extend(merged.notes.iter().map(about));
                 concerns.extend(merged.report.concerns.iter().map(about));
                 concerns.extend(merged.verified.notes().iter().map(about));
             }
-            Fate::Parked(_) => concerns.push(about(&format!(
+            TaskOutcome::Parked(_) => concerns.push(about(&format!(
                 "its work so far is kept. `socratic diff {run}` shows it, `socratic apply {run}` puts it in your files, and `socratic resume {run} --task {}` takes it up again.",
                 task.id
             ))),
-            Fate::Blocked => {}
+            TaskOutcome::Blocked => {}
         }
     }
-    let stages = render::bullets(tasks.iter().zip(fates).map(|(task, fate)| {
+    let stages = render::bullets(tasks.iter().zip(task_outcomes).map(|(task, task_outcome)| {
         format!(
             "{} {}: {}",
             task.id,
             text::headline(&task.title, 80),
-            fate.describe()
+            task_outcome.describe()
         )
     }));
     (

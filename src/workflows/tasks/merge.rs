@@ -1,10 +1,10 @@
 //! An accepted task's way onto the run's branch: its commit, its turn, the move onto the tip, and the tests there.
 
 use super::roles;
-use super::work::Work;
+use super::work::TaskAttempt;
 use crate::flow::{
-    Assignment, Branching, Commit, Committing, Cx, Effect, Flow, Halt, Lead, Report, Saved, Seen,
-    Verified,
+    Assignment, Branching, CommitRequest, Cx, Effect, Flow, Halt, ImplementerReport, Saved,
+    Supervisor, Transaction, Verified, WorktreeDiff,
 };
 use crate::text;
 
@@ -20,7 +20,7 @@ pub enum Setback {
 
 type Checked<T> = Flow<Result<T, Setback>>;
 
-impl Work<'_> {
+impl TaskAttempt<'_> {
     fn save(
         &self,
         cx: &mut Cx,
@@ -28,13 +28,13 @@ impl Work<'_> {
         assignment: &Assignment,
         message: &mut String,
     ) -> Checked<String> {
-        let mut wanted = Committing {
+        let mut wanted = CommitRequest {
             parent: Some(self.base.clone()),
             message: message.clone(),
-            ..Committing::default()
+            ..CommitRequest::default()
         };
         let author = || self.step().writer(assignment.writer.clone());
-        let saved = cx.commit(path, self.crew.permit, &mut wanted, Some(&author))?;
+        let saved = cx.commit(path, self.runner.permit, &mut wanted, Some(&author))?;
         *message = wanted.message;
 
         Ok(match saved {
@@ -52,7 +52,7 @@ impl Work<'_> {
         &mut self,
         cx: &mut Cx,
         assignment: &Assignment,
-        report: &Report,
+        report: &ImplementerReport,
     ) -> Checked<Option<String>> {
         let path = &assignment.path;
         let mut message = report.message(&text::headline(&self.task.title, 72), &report.built);
@@ -61,11 +61,11 @@ impl Work<'_> {
             unchanged_or_refused => return Ok(unchanged_or_refused.map(|_| None)),
         };
 
-        let (queue, onto) = (self.crew.queue(), format!("{path}/onto"));
+        let (queue, onto) = (self.runner.queue(), format!("{path}/onto"));
         let Some(onto) = cx.fact::<String>(&onto) else {
-            let claim = Commit::default()
+            let claim = Transaction::default()
                 .fact(&queue, &self.task.id)
-                .fact(&onto, self.crew.tip(cx));
+                .fact(&onto, self.runner.tip(cx));
             if !cx.has(&queue) {
                 cx.record(&format!("{path}/turn"), "taking its turn to merge", |_| {
                     claim
@@ -78,18 +78,18 @@ impl Work<'_> {
         match &tested {
             Ok(commit) => {
                 let advance = Branching::Advance {
-                    branch: self.crew.branch(),
+                    branch: self.runner.branch(),
                     to: commit.clone(),
                 };
                 cx.branching::<bool>(
                     &format!("{path}/advance"),
                     "merging",
-                    self.crew.permit,
+                    self.runner.permit,
                     advance,
                 )?;
             }
             Err(_) => cx.record(&format!("{path}/sent-back"), "going back", move |_| {
-                Commit::default().forget(&queue)
+                Transaction::default().forget(&queue)
             })?,
         }
         Ok(tested.map(Some))
@@ -106,14 +106,14 @@ impl Work<'_> {
         let (path, has_moved) = (&assignment.path, onto != self.base);
         if has_moved {
             let rebase = Effect::Branching(
-                self.crew.permit.clone(),
+                self.runner.permit.clone(),
                 Branching::Rebase {
                     commit,
                     onto: onto.clone(),
                 },
             );
-            let moved = Commit::default().fact(
-                &format!("{}/rebased", self.crew.task_path(self.task)),
+            let moved = Transaction::default().fact(
+                &format!("{}/rebased", self.runner.task_path(self.task)),
                 &onto,
             );
             let conflicts = cx.effect_then(
@@ -138,7 +138,7 @@ impl Work<'_> {
 
         let after = cx.run_checks(
             &format!("{path}/merged"),
-            self.crew.permit,
+            self.runner.permit,
             "on the merge",
             &self.before,
         )?;
@@ -169,10 +169,10 @@ impl Work<'_> {
             return Ok(None);
         }
         let path = format!("{}/resolver", assignment.path);
-        let resolved: Report = cx.agent(&path, || {
+        let resolved: ImplementerReport = cx.agent(&path, || {
             self.step_of(&roles::RESOLVER, "resolving a conflict")
                 .input("files_in_conflict", conflicts.join("\n"))
-                .briefed(self.crew.permit, &[], &self.before)
+                .briefed(self.runner.permit, &[], &self.before)
                 .writer(self.writer(path.clone(), &[]))
         })?;
 
@@ -182,7 +182,7 @@ impl Work<'_> {
         };
         let is_resolved = resolved.claims_done()
             && cx
-                .effect::<Seen>(
+                .effect::<WorktreeDiff>(
                     &format!("{}/resolved", assignment.path),
                     "taking the diff",
                     look,

@@ -1,6 +1,5 @@
 //! Agent-driven development: a plan's tasks in parallel worktrees, with two reviews each.
 
-mod crew;
 mod criteria;
 mod dependencies;
 pub mod dialects;
@@ -9,20 +8,21 @@ mod merge;
 mod reading;
 mod review;
 mod roles;
+mod runner;
 mod work;
 
-pub use crew::{Crew, Fate, Task};
+pub use runner::{Task, TaskOutcome, TaskRunner};
 
 use crate::doc::patch::Patch;
 use crate::doc::{Doc, render};
-use crate::flow::{Brief, Checkout, Commands, Commit, Cx, Effect, Flow, Halt, Workflow};
+use crate::flow::{Brief, Checkout, Commands, Cx, Effect, Flow, Halt, Transaction, Workflow};
 use crate::text::{self, count};
 use crate::view::Place;
 use reading::{Reading, check_ids, read};
 use serde::{Deserialize, Serialize};
 
 const FOLDER: &str = ".socratic/runs";
-const CREW: &str = "task";
+const TASKS: &str = "task";
 const REPORT: &str = "task/end/report";
 
 pub const WORKFLOW: Workflow = Workflow {
@@ -52,7 +52,7 @@ struct Ending {
     verdict: String,
 }
 
-fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Commit, String> {
+fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Transaction, String> {
     let request: Request = super::parse_request(request)?;
     let ledger = format!(
         "# Run: {name}\n\nPlan: {}\n\n## {}\n<!-- to be filled -->\n",
@@ -67,14 +67,19 @@ fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Commit, 
 }
 
 /// Keeps the picture and the plan's ticks in step with the work.
-fn keep_up(cx: &mut Cx, ledger: &Doc, tasks: &[Task], fates: &[Option<Fate>]) -> Flow<()> {
-    for (task, _) in tasks
-        .iter()
-        .zip(fates)
-        .filter(|(_, fate)| fate.as_ref().is_some_and(Fate::has_changed_something))
-    {
+fn keep_up(
+    cx: &mut Cx,
+    ledger: &Doc,
+    tasks: &[Task],
+    task_outcomes: &[Option<TaskOutcome>],
+) -> Flow<()> {
+    for (task, _) in tasks.iter().zip(task_outcomes).filter(|(_, task_outcome)| {
+        task_outcome
+            .as_ref()
+            .is_some_and(TaskOutcome::has_changed_something)
+    }) {
         let (path, file) = (
-            format!("{CREW}/{}/ticked", task.id),
+            format!("{TASKS}/{}/ticked", task.id),
             task.place.file.clone(),
         );
         let Some(doc) = cx.doc(&file).filter(|_| !cx.has(&path)) else {
@@ -88,7 +93,7 @@ fn keep_up(cx: &mut Cx, ledger: &Doc, tasks: &[Task], fates: &[Option<Fate>]) ->
             .find(|listed| listed.id == task.id)
             .map(|listed| doc.text()[listed.span.clone()].to_owned());
         cx.record(&path, "Ticking the plan", move |_| {
-            old.into_iter().fold(Commit::default(), |commit, old| {
+            old.into_iter().fold(Transaction::default(), |commit, old| {
                 commit.patch(
                     &file,
                     Patch::Replace {
@@ -103,7 +108,7 @@ fn keep_up(cx: &mut Cx, ledger: &Doc, tasks: &[Task], fates: &[Option<Fate>]) ->
         return Ok(());
     }
     let (new, old) = (
-        ledger::graph(tasks, fates),
+        ledger::graph(tasks, task_outcomes),
         ledger
             .section(ledger::GRAPH)
             .map(|section| ledger.text()[section.body()].to_owned())
@@ -116,7 +121,7 @@ fn keep_up(cx: &mut Cx, ledger: &Doc, tasks: &[Task], fates: &[Option<Fate>]) ->
         move |_| {
             ledger::redraw(old, new)
                 .into_iter()
-                .fold(Commit::default(), |commit, patch| {
+                .fold(Transaction::default(), |commit, patch| {
                     commit.patch(&file, patch)
                 })
         },
@@ -129,9 +134,9 @@ fn run(cx: &mut Cx) -> Flow<()> {
     let Some(request) = super::request::<Request>(cx) else {
         return Ok(());
     };
-    if let Some(refusal) = cx.fact::<Option<String>>(&format!("{CREW}/end/delivered")) {
-        let undelivered =
-            refusal.map(|reason| Crew::undelivered(&format!("socratic/{}", cx.name), &reason));
+    if let Some(refusal) = cx.fact::<Option<String>>(&format!("{TASKS}/end/delivered")) {
+        let undelivered = refusal
+            .map(|reason| TaskRunner::undelivered(&format!("socratic/{}", cx.name), &reason));
         return end(cx, &ledger, undelivered);
     }
     if cx.has("task/end/written") {
@@ -148,7 +153,7 @@ fn run(cx: &mut Cx) -> Flow<()> {
     )?;
     let (tasks, background) = read(cx, &request.plan, &plan)?;
     check_ids(cx, &tasks)?;
-    let shown = Commit::default().patch(
+    let shown = Transaction::default().patch(
         &file,
         Patch::fill(
             Commands::SECTION,
@@ -157,11 +162,11 @@ fn run(cx: &mut Cx) -> Flow<()> {
     );
     cx.record("commands", "Writing the ledger", |_| shown)?;
     let commands = cx.commands(&file, ledger.section(Commands::SECTION))?;
-    let fates: Vec<Option<Fate>> = tasks
+    let task_outcomes: Vec<Option<TaskOutcome>> = tasks
         .iter()
-        .map(|task| cx.fact(&format!("{CREW}/{}/fate", task.id)))
+        .map(|task| cx.fact(&format!("{TASKS}/{}/fate", task.id)))
         .collect();
-    keep_up(cx, &ledger, &tasks, &fates)?;
+    keep_up(cx, &ledger, &tasks, &task_outcomes)?;
     if tasks.is_empty() {
         cx.status("nothing-to-do");
         return Ok(());
@@ -201,7 +206,7 @@ fn run(cx: &mut Cx) -> Flow<()> {
         brief,
         cx.home(),
         &[("", "Confirm plan, and build its tasks")],
-        |_| Commit::default(),
+        |_| Transaction::default(),
         |_| Ok(message),
     )?;
     cx.status("building");
@@ -212,33 +217,33 @@ fn run(cx: &mut Cx) -> Flow<()> {
         "Checking the repository",
         Effect::Checkout { base: None },
     )?;
-    let crew = Crew::new(
+    let runner = TaskRunner::new(
         cx,
-        CREW,
+        TASKS,
         &permit,
         &checkout.commit,
         permit.brief().part("Plan").to_owned(),
     );
-    let fates = crew.run(cx, &tasks)?;
+    let task_outcomes = runner.run(cx, &tasks)?;
     cx.pin(REPORT, "Writing the report", |cx| {
-        let (body, concerns) = ledger::report(&request.plan, cx.name, &tasks, &fates);
+        let (body, concerns) = ledger::report(&request.plan, cx.name, &tasks, &task_outcomes);
         Ok(Ending {
             body,
             concerns,
-            unchanged: fates
+            unchanged: task_outcomes
                 .iter()
-                .filter(|fate| matches!(fate, Fate::Merged(merged) if merged.commit.is_none()))
+                .filter(|task_outcome| matches!(task_outcome, TaskOutcome::Merged(merged) if merged.commit.is_none()))
                 .count(),
-            verdict: ledger::verdict(&fates),
+            verdict: ledger::verdict(&task_outcomes),
             parked: tasks
                 .iter()
-                .zip(&fates)
-                .filter(|(_, fate)| matches!(fate, Fate::Parked(_)))
+                .zip(&task_outcomes)
+                .filter(|(_, task_outcome)| matches!(task_outcome, TaskOutcome::Parked(_)))
                 .map(|(task, _)| task.id.clone())
                 .collect(),
         })
     })?;
-    let undelivered = crew.deliver(cx, &checkout)?;
+    let undelivered = runner.deliver(cx, &checkout)?;
     end(cx, &ledger, undelivered)
 }
 
@@ -270,7 +275,7 @@ fn end(cx: &mut Cx, ledger: &Doc, undelivered: Option<String>) -> Flow<()> {
     );
     let written = file.clone();
     cx.record("task/end/written", "Writing the report", move |now| {
-        Commit::default()
+        Transaction::default()
             .patch(&written, Patch::entry(now, ledger::REPORT, &body))
             .notice(format!("{outcome} The report is in {written}."))
     })?;
@@ -287,7 +292,7 @@ fn end(cx: &mut Cx, ledger: &Doc, undelivered: Option<String>) -> Flow<()> {
         .into_iter()
         .collect();
     for id in &ending.parked {
-        cx.offer(Crew::retry_at(cx, CREW, id));
+        cx.offer(TaskRunner::retry_at(cx, TASKS, id));
     }
     Ok(())
 }

@@ -1,12 +1,12 @@
 //! From a plan to the tasks that are left to do.
 
 use super::roles::{self, Split};
-use super::{CREW, Task, dialects};
+use super::{TASKS, Task, dialects};
 use crate::doc::patch::Patch;
 use crate::doc::{Doc, render};
-use crate::flow::{Commit, Cx, Flow, Halt, Step};
+use crate::flow::{Cx, Flow, Halt, Step, Transaction};
 use crate::text;
-use crate::view::{Code, Item, Kind, Offer, Place};
+use crate::view::{ActionKind, Diagnostic, DiagnosticCode, Offer, Place};
 
 const MOST_SPLIT: usize = 40;
 
@@ -43,11 +43,15 @@ pub fn read(cx: &mut Cx, file: &str, doc: &Doc) -> Flow<(Vec<Task>, String)> {
         tasks,
         outline,
     } = &*doc.read_once(Reading::of);
-    cx.view.items.extend(
-        plan.faults
-            .iter()
-            .map(|(span, fault)| Item::new(Code::Format, Place::new(file, span.clone()), fault)),
-    );
+    cx.view
+        .diagnostics
+        .extend(plan.faults.iter().map(|(span, fault)| {
+            Diagnostic::new(
+                DiagnosticCode::Format,
+                Place::new(file, span.clone()),
+                fault,
+            )
+        }));
     if !plan.faults.is_empty() {
         return Err(Halt);
     }
@@ -56,7 +60,7 @@ pub fn read(cx: &mut Cx, file: &str, doc: &Doc) -> Flow<(Vec<Task>, String)> {
     };
     let wanted: Vec<usize> = (0..plan.tasks.len())
         .filter(|&at| {
-            !plan.tasks[at].done || cx.has(&format!("{CREW}/{}/start", plan.tasks[at].id))
+            !plan.tasks[at].done || cx.has(&format!("{TASKS}/{}/start", plan.tasks[at].id))
         })
         .collect();
     // A task that waits for a ticked one inherits what that one waited for.
@@ -119,7 +123,7 @@ fn split(cx: &mut Cx, plan: &Doc) -> Flow<(Vec<Task>, String)> {
                         render::block(&piece.description)
                     )
                 };
-                Commit::default().patch(
+                Transaction::default().patch(
                     &ledger,
                     Patch::fill(
                         "Tasks",
@@ -140,17 +144,17 @@ fn split(cx: &mut Cx, plan: &Doc) -> Flow<(Vec<Task>, String)> {
 /// What has been done is recorded under a task's id, so an id must not pass to another task.
 pub fn check_ids(cx: &mut Cx, tasks: &[Task]) -> Flow<()> {
     for task in tasks {
-        let path = format!("{CREW}/{}/title", task.id);
+        let path = format!("{TASKS}/{}/title", task.id);
         let Some(title) = cx
             .fact::<String>(&path)
             .filter(|title| *title != task.title)
         else {
             continue;
         };
-        let same = Commit::default().fact(&path, &task.title);
+        let same = Transaction::default().fact(&path, &task.title);
         cx.offer(
             Offer::fixed(
-                Kind::Keep,
+                ActionKind::Keep,
                 "Keep as is: it is the same task, reworded",
                 same,
             )
@@ -161,7 +165,7 @@ pub fn check_ids(cx: &mut Cx, tasks: &[Task]) -> Flow<()> {
             "Task {} was started as “{title}”. Give that task its id back, and a new task a new one, such as {0}b.",
             task.id
         );
-        return cx.stop(Code::Format, task.place.clone(), fault);
+        return cx.stop(DiagnosticCode::Format, task.place.clone(), fault);
     }
     Ok(())
 }

@@ -1,9 +1,9 @@
 //! The two reviews of a task: against its text first, and only then for quality. Each loops until it is clean.
 
 use super::roles::{self, Remark, Review};
-use super::work::Work;
+use super::work::TaskAttempt;
 use crate::doc::{Doc, render};
-use crate::flow::{Check, Cx, Effect, Flow, Forbidden, Report, Role, Seen};
+use crate::flow::{Check, Cx, Effect, Flow, Forbidden, ImplementerReport, Role, WorktreeDiff};
 use crate::proof::quotation::Grounds;
 use crate::view::finding::{Finding, Source};
 
@@ -65,10 +65,10 @@ impl Reviews {
     pub fn run(
         &mut self,
         cx: &mut Cx,
-        work: &Work,
+        work: &TaskAttempt,
         path: &str,
-        seen: &Seen,
-        report: &Report,
+        seen: &WorktreeDiff,
+        report: &ImplementerReport,
         doubts: &[String],
     ) -> Flow<Option<String>> {
         while let Some((role, name, categories)) = STAGES.get(self.passed) {
@@ -79,7 +79,7 @@ impl Reviews {
                         since: Some(tree.clone()),
                         forbidden: Forbidden::default(),
                     };
-                    cx.effect::<Seen>(&format!("{path}/fix"), "Taking the diff", look)?
+                    cx.effect::<WorktreeDiff>(&format!("{path}/fix"), "Taking the diff", look)?
                         .diff
                 }
                 None => seen.diff.clone(),
@@ -140,13 +140,13 @@ impl Reviews {
     }
 
     /// Shows each open point on the task's line, and on its words in the worktree.
-    pub fn show(&self, cx: &mut Cx, work: &Work) {
+    pub fn show(&self, cx: &mut Cx, work: &TaskAttempt) {
         for (remark, number) in self.open.iter().flat_map(|(points, _)| points).zip(1..) {
             let file = remark
                 .at
                 .path
                 .as_ref()
-                .map(|path| cx.in_worktree(&work.crew.site(work.task), path));
+                .map(|path| cx.in_worktree(&work.runner.worktree_name(work.task), path));
             let sources: Vec<Source> = file
                 .and_then(|file| cx.source(&file))
                 .map(|(source, _)| source)
@@ -167,7 +167,7 @@ impl Reviews {
                 .into_iter()
                 .filter(|item| item.place != work.task.place);
             cx.view
-                .items
+                .diagnostics
                 .extend(finding(&[]).items(&[]).into_iter().chain(on_words));
         }
     }

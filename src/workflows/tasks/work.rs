@@ -1,12 +1,13 @@
 //! One task, from its worktree to its reviews: the ladder for a blocked implementer, and the fix rounds.
 
-use super::crew::{Crew, Fate, Merged, Task};
 use super::merge::Setback;
 use super::review::Reviews;
 use super::roles::{self, Advice, Split};
+use super::runner::{Merged, Task, TaskOutcome, TaskRunner};
 use crate::flow::{
-    Assignment, Attempt, Branching, Commit, Cx, Destination, Done, Existing, Flow, Lead, Message,
-    Offering, Opened, Progress, Ran, Report, Step, Tier, Writer, steering,
+    Assignment, Attempt, Branching, CommandRun, Cx, Destination, Done, Existing, Flow,
+    ImplementerReport, Message, Opened, Progress, SecretOffer, Step, Supervisor, Tier, Transaction,
+    Writer, steering,
 };
 use std::collections::VecDeque;
 
@@ -15,13 +16,13 @@ const FIX_ROUNDS: usize = 5;
 const QUESTIONS: usize = 3;
 const MOST_PIECES: usize = 5;
 
-pub(super) struct Work<'w> {
-    pub crew: &'w Crew<'w>,
+pub(super) struct TaskAttempt<'w> {
+    pub runner: &'w TaskRunner<'w>,
     pub task: &'w Task,
     /// Of this take of the task.
     path: String,
     pub base: String,
-    pub before: Vec<Ran>,
+    pub before: Vec<CommandRun>,
     /// The subjects of the latest commits.
     subjects: Vec<String>,
     tier: Tier,
@@ -37,8 +38,8 @@ pub(super) struct Work<'w> {
     is_merging: bool,
 }
 
-impl Lead for Work<'_> {
-    type Outcome = Fate;
+impl Supervisor for TaskAttempt<'_> {
+    type Outcome = TaskOutcome;
 
     fn assignment(&self, cx: &Cx, round: usize) -> Assignment {
         let path = format!("{}/{round}", self.path);
@@ -60,17 +61,17 @@ impl Lead for Work<'_> {
             ),
             before: self.before.clone(),
             messages: own
-                .chain(cx.messages(&self.crew.said(), "all"))
+                .chain(cx.messages(&self.runner.said(), "all"))
                 .chain(cx.messages(&self.said(), "said"))
                 .collect(),
             plan: self.task.text.clone(),
             earlier_proof: None,
-            destination: Destination::Commit(self.crew.forbidden.clone()),
+            destination: Destination::Commit(self.runner.forbidden.clone()),
             is_a_piece: self.pieces.len() > 1,
         }
     }
 
-    fn step(&self) -> Step<Report> {
+    fn step(&self) -> Step<ImplementerReport> {
         let advice = if self.task.fixes_a_bug() {
             include_str!("../../../prompts/tasks/implementer.bug.md")
         } else {
@@ -92,7 +93,7 @@ impl Lead for Work<'_> {
         _: usize,
         assignment: &Assignment,
         attempt: Attempt,
-    ) -> Flow<Option<Fate>> {
+    ) -> Flow<Option<TaskOutcome>> {
         let setback = match attempt {
             Attempt::Stuck(report) if self.escalate(cx, &assignment.path, &report)? => {
                 return Ok(None);
@@ -109,16 +110,16 @@ impl Lead for Work<'_> {
             }
             Attempt::Faulty(fault) => Setback::Fix(fault.feedback()),
             Attempt::Done(done) => match self.finish(cx, assignment, *done)? {
-                Ok(merged) => return Ok(merged.map(|merged| Fate::Merged(Box::new(merged)))),
+                Ok(merged) => return Ok(merged.map(|merged| TaskOutcome::Merged(Box::new(merged)))),
                 Err(setback) => setback,
             },
         };
 
         Ok(match setback {
-            Setback::Park(reason) => Some(Fate::Parked(reason)),
+            Setback::Park(reason) => Some(TaskOutcome::Parked(reason)),
             Setback::Fix(fault) if self.fixes == FIX_ROUNDS => {
                 let fault = crate::text::headline(&fault, 400);
-                Some(Fate::Parked(format!(
+                Some(TaskOutcome::Parked(format!(
                     "not accepted after {FIX_ROUNDS} rounds of fixes. {fault}"
                 )))
             }
@@ -132,16 +133,16 @@ impl Lead for Work<'_> {
 }
 
 /// Starts every task again whose tests could not run.
-fn retry_suite(cx: &Cx, crew: &Crew, tasks: &[Task]) -> Commit {
+fn retry_suite(cx: &Cx, runner: &TaskRunner, tasks: &[Task]) -> Transaction {
     let is_stopped = |home: &String| {
-        cx.has_no_running_suite(&format!("{home}/baseline"), crew.permit)
+        cx.has_no_running_suite(&format!("{home}/baseline"), runner.permit)
             && !cx.has(&format!("{home}/0/base"))
     };
     tasks
         .iter()
-        .map(|task| crew.task_path(task))
+        .map(|task| runner.task_path(task))
         .filter(is_stopped)
-        .fold(Commit::go(), |commit, home| {
+        .fold(Transaction::go(), |commit, home| {
             commit
                 .forget(&format!("{home}/baseline"))
                 .forget(&format!("{home}/open"))
@@ -149,10 +150,15 @@ fn retry_suite(cx: &Cx, crew: &Crew, tasks: &[Task]) -> Commit {
         })
 }
 
-impl<'w> Work<'w> {
-    pub fn run(cx: &mut Cx, crew: &'w Crew, task: &'w Task, all: &[Task]) -> Flow<Fate> {
+impl<'w> TaskAttempt<'w> {
+    pub fn run(
+        cx: &mut Cx,
+        runner: &'w TaskRunner,
+        task: &'w Task,
+        all: &[Task],
+    ) -> Flow<TaskOutcome> {
         cx.labelled(&format!("Task {}: ", task.id), |cx| {
-            let mut work = Self::prepare(cx, crew, task, all)?;
+            let mut work = Self::prepare(cx, runner, task, all)?;
             cx.implement(&mut work, 1).inspect_err(|_| {
                 work.reviews.show(cx, &work);
                 if !work.is_merging {
@@ -161,7 +167,7 @@ impl<'w> Work<'w> {
                         work.said(),
                     );
                     let say = steering(title, move |input| {
-                        Commit::default().saying(&said, &input.text)
+                        Transaction::default().saying(&said, &input.text)
                     });
                     cx.offer(say.subject(&task.id).at(task.place.clone()));
                 }
@@ -170,12 +176,16 @@ impl<'w> Work<'w> {
     }
 
     /// Makes the worktree, and runs the checks in it.
-    fn prepare(cx: &mut Cx, crew: &'w Crew, task: &'w Task, all: &[Task]) -> Flow<Self> {
-        let (home, permit) = (crew.task_path(task), crew.permit);
+    fn prepare(cx: &mut Cx, runner: &'w TaskRunner, task: &'w Task, all: &[Task]) -> Flow<Self> {
+        let (home, permit) = (runner.task_path(task), runner.permit);
         cx.pin(&format!("{home}/title"), "starting", |_| {
             Ok(task.title.clone())
         })?;
-        let start: String = cx.pin(&format!("{home}/start"), "starting", |cx| Ok(crew.tip(cx)))?;
+        let start: String = cx.pin(
+            &format!("{home}/start"),
+            "starting",
+            |cx| Ok(runner.tip(cx)),
+        )?;
         // An earlier take may have moved the worktree onto a later base.
         let latest: String = cx.fact(&format!("{home}/rebased")).unwrap_or(start);
 
@@ -193,17 +203,20 @@ impl<'w> Work<'w> {
         let opened: Opened =
             cx.branching(&format!("{home}/open"), "making its worktree", permit, open)?;
         cx.set_up(&format!("{home}/baseline"), permit)?;
-        let before = cx.first_checks(&format!("{home}/baseline"), permit, Offering::Always)?;
+        let before = cx.first_checks(&format!("{home}/baseline"), permit, SecretOffer::Always)?;
         if !cx.has(&format!("{home}/0/base")) {
-            cx.require_running_suite(&format!("{}/all/suite", crew.path), permit, &before, |cx| {
-                retry_suite(cx, crew, all)
-            })?;
+            cx.require_running_suite(
+                &format!("{}/all/suite", runner.path),
+                permit,
+                &before,
+                |cx| retry_suite(cx, runner, all),
+            )?;
         }
 
-        let take = super::crew::take(cx, &home);
-        let path = format!("{home}/{take}");
+        let attempt_number = super::runner::attempt_number(cx, &home);
+        let path = format!("{home}/{attempt_number}");
         let base: String = cx.pin(&format!("{path}/base"), "starting", |_| Ok(latest))?;
-        if take > 0 {
+        if attempt_number > 0 {
             let reopen = Branching::Open {
                 base: base.clone(),
                 existing: Existing::Keep,
@@ -221,7 +234,7 @@ impl<'w> Work<'w> {
             Default::default();
         let (subjects, tier) = (opened.subjects, task.tier);
         Ok(Self {
-            crew,
+            runner,
             task,
             path,
             base,
@@ -241,7 +254,7 @@ impl<'w> Work<'w> {
 
     /// Holds what the user has said to this task's implementer.
     fn said(&self) -> String {
-        format!("{}/said", self.crew.task_path(self.task))
+        format!("{}/said", self.runner.task_path(self.task))
     }
 
     fn start_afresh(&mut self) {
@@ -258,13 +271,13 @@ impl<'w> Work<'w> {
         doing: &str,
     ) -> Step<T> {
         Step::new(role, doing)
-            .input("background", &self.crew.background)
+            .input("background", &self.runner.background)
             .input("task", &self.task.text)
     }
 
     pub fn writer(&self, conversation: String, behaviors: &[String]) -> Writer {
         Writer {
-            permit: self.crew.permit.clone(),
+            permit: self.runner.permit.clone(),
             conversation,
             behaviors: behaviors.to_vec(),
             proof: self.proof(),
@@ -272,11 +285,11 @@ impl<'w> Work<'w> {
     }
 
     fn proof(&self) -> String {
-        format!("{}/proof", self.crew.task_path(self.task))
+        format!("{}/proof", self.runner.task_path(self.task))
     }
 
     /// Climbs one rung: more context, a stronger model, a split. Returns false at the top.
-    fn escalate(&mut self, cx: &mut Cx, path: &str, report: &Report) -> Flow<bool> {
+    fn escalate(&mut self, cx: &mut Cx, path: &str, report: &ImplementerReport) -> Flow<bool> {
         if self.questions
             < if report.status == Progress::NeedsContext {
                 QUESTIONS

@@ -7,7 +7,7 @@ use lsp_types::{Diagnostic, NumberOrString, Position, Range, TextEdit, Url};
 use serde_json::{Value, from_value, json};
 use socratic::lsp::protocol::{Action, RunInfo};
 use socratic::text::position::{Encoding, Lines};
-use socratic::view::Kind;
+use socratic::view::ActionKind;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::{Child, Stdio};
@@ -101,7 +101,7 @@ impl Editor {
     }
 
     fn connected(world: &World, root: PathBuf) -> Self {
-        let (inlet, messages) = world.door().connect();
+        let (inlet, messages) = world.acceptor().connect();
         let mut editor = Self::new(
             world,
             Box::new(move |message| inlet.send(message)),
@@ -449,7 +449,7 @@ impl Editor {
     }
 
     #[track_caller]
-    pub fn action(&mut self, kind: Kind, subject: &str) -> Action {
+    pub fn action(&mut self, kind: ActionKind, subject: &str) -> Action {
         let run = self.state();
         let found = run
             .actions(kind)
@@ -465,7 +465,7 @@ impl Editor {
 
     /// Takes an offer without waiting for what follows.
     #[track_caller]
-    pub fn set_going(&mut self, kind: Kind, subject: &str, text: &str) -> Value {
+    pub fn set_going(&mut self, kind: ActionKind, subject: &str, text: &str) -> Value {
         let action = Action {
             text: Some(text.to_owned()),
             ..self.action(kind, subject)
@@ -474,13 +474,13 @@ impl Editor {
     }
 
     #[track_caller]
-    pub fn take_with(&mut self, kind: Kind, subject: &str, text: &str) -> RunInfo {
+    pub fn take_with(&mut self, kind: ActionKind, subject: &str, text: &str) -> RunInfo {
         self.set_going(kind, subject, text);
         self.idle()
     }
 
     #[track_caller]
-    pub fn take(&mut self, kind: Kind) -> RunInfo {
+    pub fn take(&mut self, kind: ActionKind) -> RunInfo {
         self.take_with(kind, "", "")
     }
 
@@ -510,14 +510,14 @@ impl Editor {
         } else {
             self.start()
         };
-        while run.status != status || run.actions(Kind::Resume).count() > 0 {
+        while run.status != status || run.actions(ActionKind::Resume).count() > 0 {
             let kinds = [
-                Kind::Resume,
-                Kind::Accept,
-                Kind::Answer,
-                Kind::Approve,
-                Kind::Confirm,
-                Kind::Close,
+                ActionKind::Resume,
+                ActionKind::Accept,
+                ActionKind::Answer,
+                ActionKind::Approve,
+                ActionKind::Confirm,
+                ActionKind::Close,
             ];
             let kind = kinds
                 .into_iter()
@@ -526,7 +526,7 @@ impl Editor {
             run = self.take_with(
                 kind,
                 "",
-                if kind == Kind::Answer {
+                if kind == ActionKind::Answer {
                     "Every customer."
                 } else {
                     ""

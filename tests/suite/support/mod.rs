@@ -16,7 +16,7 @@ pub use editor::Editor;
 pub use model::{Reply, call, calls, submit};
 pub use serde_json::{Value, json};
 pub use socratic::lsp::protocol::RunInfo;
-pub use socratic::view::{Code, Kind};
+pub use socratic::view::{ActionKind, DiagnosticCode};
 pub use system::is_running;
 pub use world::{NAME, PLAN, SESSION, TICKET, World};
 
@@ -81,7 +81,7 @@ pub fn lacks(what: &str, present: bool) -> bool {
 }
 
 /// The messages of a run's items of one code.
-pub fn said(run: &RunInfo, code: Code) -> Vec<&str> {
+pub fn said(run: &RunInfo, code: DiagnosticCode) -> Vec<&str> {
     run.pending
         .iter()
         .filter(|item| item.code == code)
@@ -100,7 +100,7 @@ pub fn assert_lacks(text: &str, part: &str) {
 }
 
 #[track_caller]
-pub fn assert_says(run: &RunInfo, code: Code, part: &str) {
+pub fn assert_says(run: &RunInfo, code: DiagnosticCode, part: &str) {
     assert!(
         said(run, code).iter().any(|message| message.contains(part)),
         "expected a {code:?} with {part:?} in {:#?}",

@@ -2,7 +2,7 @@
 
 use super::model::Call;
 use super::world::REPOSITORY;
-use super::{Editor, Kind, RunInfo, Value, World, call, calls, json, submit};
+use super::{ActionKind, Editor, RunInfo, Value, World, call, calls, json, submit};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -84,7 +84,7 @@ pub fn build(world: &World, editor: &mut Editor, test: &str, work: Vec<Call>) ->
         Vec::new(),
     );
     script(world, work);
-    editor.take(Kind::Confirm)
+    editor.take(ActionKind::Confirm)
 }
 
 /// Takes a plan of one task to its gate.
@@ -103,7 +103,7 @@ pub fn plan_task(world: &World, editor: &mut Editor, name: &str) {
 pub fn run_task(world: &World, editor: &mut Editor, work: Vec<Call>) -> RunInfo {
     plan_task(world, editor, "go");
     script(world, work);
-    editor.take(Kind::Confirm)
+    editor.take(ActionKind::Confirm)
 }
 
 /// Runs a test once with overlays and once without, if there is a sandbox.

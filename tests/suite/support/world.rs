@@ -5,7 +5,7 @@ use super::system::{self, Signal};
 use super::{Editor, lacks};
 use socratic::config::Env;
 use socratic::flow::Workflow;
-use socratic::lsp::Door;
+use socratic::lsp::Acceptor;
 use socratic::sandbox::Sandbox;
 use socratic::store::Store;
 use std::cell::{Cell, OnceCell};
@@ -26,7 +26,7 @@ pub struct World {
     pub env: BTreeMap<String, String>,
     pub model: Model,
     pub workflows: &'static [&'static Workflow],
-    door: OnceCell<Door>,
+    acceptor: OnceCell<Acceptor>,
     has_daemon: Cell<bool>,
 }
 
@@ -68,7 +68,7 @@ impl World {
             env,
             model: Model::start(),
             workflows: socratic::workflows::ALL,
-            door: OnceCell::new(),
+            acceptor: OnceCell::new(),
             has_daemon: Cell::new(false),
         };
         world.write(
@@ -167,13 +167,13 @@ impl World {
     }
 
     /// The top level of one of a run's worktrees.
-    pub fn worktree(&self, run: &str, site: &str) -> PathBuf {
+    pub fn worktree(&self, run: &str, worktree_name: &str) -> PathBuf {
         socratic::worktree::tree_in(
             &Store {
                 folder: self.state(),
             }
             .run(&self.project, run)
-            .site(site),
+            .worktree(worktree_name),
         )
     }
 
@@ -348,9 +348,9 @@ impl World {
         super::until("the daemon's end", || !system::is_alive(pid as u32));
     }
 
-    pub fn door(&self) -> &Door {
-        self.door.get_or_init(|| {
-            let (door, serve) = socratic::lsp::server(
+    pub fn acceptor(&self) -> &Acceptor {
+        self.acceptor.get_or_init(|| {
+            let (acceptor, serve) = socratic::lsp::server(
                 self.workflows,
                 Store {
                     folder: self.state(),
@@ -358,7 +358,7 @@ impl World {
                 None,
             );
             std::thread::spawn(serve);
-            door
+            acceptor
         })
     }
 
@@ -369,8 +369,8 @@ impl World {
 
     /// Ends the server in this process. The next editor gets a new one.
     pub fn restart(&mut self) {
-        if let Some(door) = self.door.take() {
-            let (inlet, messages) = door.connect();
+        if let Some(acceptor) = self.acceptor.take() {
+            let (inlet, messages) = acceptor.connect();
             inlet.send(lsp_server::Request::new(0.into(), "socratic/stop".to_owned(), ()).into());
             while messages.recv_timeout(super::PATIENCE).is_ok() {}
         }

@@ -1,37 +1,37 @@
 //! The commands that only look.
 
-use super::link::Link;
+use super::daemon_client::DaemonClient;
 use super::{present, terminal};
 use crate::config::Env;
 use crate::lsp::protocol::RunInfo;
 use crate::store::{Scope, Store, canonical};
 use crate::text;
-use crate::view::Code;
+use crate::view::DiagnosticCode;
 use crate::worktree::pending::RunChanges;
 use anyhow::Result;
 use serde_json::json;
 use std::io::{IsTerminal, Read, Seek, SeekFrom};
 
-fn store(link: &Link) -> Store {
+fn store(daemon: &DaemonClient) -> Store {
     Store {
-        folder: canonical(&link.folders.state),
+        folder: canonical(&daemon.folders.state),
     }
 }
 
-pub fn status(link: &mut Link, name: Option<&str>, json: bool) -> Result<bool> {
+pub fn status(daemon: &mut DaemonClient, name: Option<&str>, json: bool) -> Result<bool> {
     let mut runs = name
         .map_or_else(
             || Ok(None),
-            |name| link.run(name).map(|run| Some(vec![run])),
+            |name| daemon.run(name).map(|run| Some(vec![run])),
         )?
-        .map_or_else(|| link.runs(), Ok)?;
-    for run in runs.iter_mut().filter(|run| run.root != link.scope.root) {
+        .map_or_else(|| daemon.runs(), Ok)?;
+    for run in runs.iter_mut().filter(|run| run.root != daemon.scope.root) {
         let files = run
             .pending
             .iter_mut()
             .map(|item| &mut item.file)
             .chain([&mut run.file]);
-        files.for_each(|file| *file = link.scope.relative(&run.root.join(&*file)));
+        files.for_each(|file| *file = daemon.scope.relative(&run.root.join(&*file)));
     }
     if json {
         let describe = |run: &RunInfo| json!({"name": run.name, "workflow": run.workflow, "status": run.status, "running": run.running, "finished": run.finished, "file": run.file, "pending": run.pending, "usage": run.usage, "steps": run.steps});
@@ -79,12 +79,12 @@ fn table(runs: &[RunInfo]) {
     terminal::say(&runs.iter().map(row).collect::<Vec<_>>().join("\n"));
 }
 
-pub fn questions(link: &mut Link, name: &str) -> Result<bool> {
-    let run = link.run(name)?;
+pub fn questions(daemon: &mut DaemonClient, name: &str) -> Result<bool> {
+    let run = daemon.run(name)?;
     let open: Vec<String> = run
         .pending
         .iter()
-        .filter(|item| item.code == Code::Question)
+        .filter(|item| item.code == DiagnosticCode::Question)
         .map(|item| format!("{}. {}", item.number.unwrap_or(0), item.message))
         .collect();
     if open.is_empty() {
@@ -95,9 +95,9 @@ pub fn questions(link: &mut Link, name: &str) -> Result<bool> {
     Ok(true)
 }
 
-pub fn log(link: &mut Link, name: &str, follow: bool) -> Result<bool> {
-    let run = link.run(name)?;
-    let path = store(link).run(&run.root, name).log();
+pub fn log(daemon: &mut DaemonClient, name: &str, follow: bool) -> Result<bool> {
+    let run = daemon.run(name)?;
+    let path = store(daemon).run(&run.root, name).log();
     let printed = std::cell::Cell::new(0);
     let print_new = || {
         let (Ok(mut log), mut new) = (std::fs::File::open(&path), Vec::new()) else {
@@ -116,7 +116,7 @@ pub fn log(link: &mut Link, name: &str, follow: bool) -> Result<bool> {
         terminal::raw(&String::from_utf8_lossy(&new));
     };
     if follow {
-        link.watch(&run.root, name, false, |_| print_new(), |_, _| print_new())?;
+        daemon.watch(&run.root, name, false, |_| print_new(), |_, _| print_new())?;
     }
     print_new();
     if printed.get() == 0 {
@@ -125,15 +125,15 @@ pub fn log(link: &mut Link, name: &str, follow: bool) -> Result<bool> {
     Ok(true)
 }
 
-pub fn diff(link: &mut Link, name: &str) -> Result<bool> {
-    let (run, env) = (link.run(name)?, Env::current());
+pub fn diff(daemon: &mut DaemonClient, name: &str) -> Result<bool> {
+    let (run, env) = (daemon.run(name)?, Env::current());
     // `git apply` takes paths from the top level.
     let mut home = Scope::of(&run.root);
     home.root.clone_from(&home.top);
     let all = RunChanges {
         env: &env,
         home: &home,
-        folder: &store(link).run(&run.root, name),
+        folder: &store(daemon).run(&run.root, name),
         committed: run.committed,
     };
 

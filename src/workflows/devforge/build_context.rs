@@ -4,10 +4,11 @@ use super::building::Request;
 use super::contract::SECTIONS;
 use crate::doc::Doc;
 use crate::flow::{
-    Brief, Checkout, Commands, Commit, Cx, Effect, Flow, Issue, IssueRef, Permit, Remote, Surface,
+    Brief, Checkout, Commands, Cx, Effect, Flow, Issue, IssueRef, Permit, Remote, Surface,
+    Transaction,
 };
 use crate::text;
-use crate::view::{Code, Kind, Offer};
+use crate::view::{ActionKind, DiagnosticCode, Offer};
 use crate::workflows::named_text;
 
 /// The surface that the project's manifests point to, if they point to one.
@@ -76,14 +77,18 @@ fn ask_surface(cx: &mut Cx) -> Flow<Surface> {
             surface.name()
         );
         cx.offer(
-            Offer::fixed(Kind::Approve, title, Commit::go().fact("surface", surface))
-                .subject(number),
+            Offer::fixed(
+                ActionKind::Approve,
+                title,
+                Transaction::go().fact("surface", surface),
+            )
+            .subject(number),
         );
     }
     cx.gate(cx.home(), "Nothing here says how the project is used. Choose what the evaluator will drive: 1 cli, 2 library, 3 service, 4 web or 5 native.")
 }
 
-pub struct Setting {
+pub struct BuildContext {
     pub checkout: Checkout,
     pub remote: Option<Remote>,
     pub surface: Surface,
@@ -92,7 +97,7 @@ pub struct Setting {
     pub base: String,
 }
 
-impl Setting {
+impl BuildContext {
     pub fn check(cx: &mut Cx, request: &Request) -> Flow<Self> {
         let checkout: Checkout = cx.effect(
             "checkout",
@@ -105,11 +110,11 @@ impl Setting {
             cx.effect("remote", "Checking the access to GitHub", Effect::Remote)?;
         if let Some(remote) = remote.as_ref().filter(|remote| !remote.can_push) {
             cx.offer(Offer::fixed(
-                Kind::Retry,
+                ActionKind::Retry,
                 "Retry",
-                Commit::go().forget("remote"),
+                Transaction::go().forget("remote"),
             ));
-            return cx.stop(Code::Failed, cx.home(), format!("Your token cannot push to `origin`. Fork {} and make the fork `origin`, or get write access, then retry.", remote.repository));
+            return cx.stop(DiagnosticCode::Failed, cx.home(), format!("Your token cannot push to `origin`. Fork {} and make the fork `origin`, or get write access, then retry.", remote.repository));
         }
         let on_github: Vec<IssueRef> = request
             .issues
@@ -237,7 +242,7 @@ impl Setting {
             brief,
             cx.home(),
             &[("", "Confirm, and build it")],
-            |_| Commit::default(),
+            |_| Transaction::default(),
             |_| Ok(message),
         )
     }

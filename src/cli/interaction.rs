@@ -1,9 +1,9 @@
 //! Carrying a run on: on a terminal by asking, and without one by saying what is pending.
 
-use super::link::Link;
+use super::daemon_client::DaemonClient;
 use super::{decide, present, terminal};
 use crate::lsp::protocol::{Action, RunInfo};
-use crate::view::{Code, Kind};
+use crate::view::{ActionKind, DiagnosticCode};
 use anyhow::Result;
 use std::path::Path;
 
@@ -23,7 +23,7 @@ pub fn news(run: &RunInfo, before: Option<&RunInfo>) -> String {
 
 /// Follows the run until it needs the user. On a terminal it then asks, and goes on. Returns whether nothing has failed.
 pub fn carry_on(
-    link: &mut Link,
+    daemon: &mut DaemonClient,
     root: &Path,
     name: &str,
     detach: bool,
@@ -42,7 +42,7 @@ pub fn carry_on(
         });
     }
     loop {
-        let run = link.follow(root, name)?;
+        let run = daemon.follow(root, name)?;
         let reading = news(&run, before.as_ref());
         if !terminal::is_interactive() || run.finished {
             present::whole(&run, &reading);
@@ -50,12 +50,12 @@ pub fn carry_on(
         }
         terminal::say("");
         present::document(&reading);
-        let Some(action) = choose(link, &run)? else {
+        let Some(action) = choose(daemon, &run)? else {
             present::next_commands(&run);
             return Ok(!present::has_failed(&run));
         };
-        match link.act(&action) {
-            Ok(done) if done.run != name => return carry_on(link, root, &done.run, false, None),
+        match daemon.act(&action) {
+            Ok(done) if done.run != name => return carry_on(daemon, root, &done.run, false, None),
             Ok(done) => done.text.iter().for_each(|text| terminal::say(text)),
             Err(error) => terminal::warn(&format!("{error:#}")),
         }
@@ -64,11 +64,11 @@ pub fn carry_on(
 }
 
 /// The user's next move, or none if they leave it for now.
-fn choose(link: &mut Link, run: &RunInfo) -> Result<Option<Action>> {
+fn choose(daemon: &mut DaemonClient, run: &RunInfo) -> Result<Option<Action>> {
     if let Some(question) = run
         .pending
         .iter()
-        .find(|item| item.code == Code::Question)
+        .find(|item| item.code == DiagnosticCode::Question)
         .filter(|_| !present::has_failed(run))
     {
         present::item(question);
@@ -80,7 +80,7 @@ fn choose(link: &mut Link, run: &RunInfo) -> Result<Option<Action>> {
                 })
                 .cloned()
         };
-        let recommended = of_kind(Kind::Accept);
+        let recommended = of_kind(ActionKind::Accept);
         let text = terminal::ask(if recommended.is_some() {
             "Your answer (Enter accepts the recommendation)"
         } else {
@@ -89,7 +89,7 @@ fn choose(link: &mut Link, run: &RunInfo) -> Result<Option<Action>> {
         return Ok(if text.is_empty() {
             recommended
         } else {
-            of_kind(Kind::Answer).map(|action| Action {
+            of_kind(ActionKind::Answer).map(|action| Action {
                 text: Some(text),
                 ..action
             })
@@ -97,15 +97,15 @@ fn choose(link: &mut Link, run: &RunInfo) -> Result<Option<Action>> {
     }
     present::items(run);
     let hidden = [
-        Kind::Log,
-        Kind::Brief,
-        Kind::Note,
-        Kind::Redo,
-        Kind::Abandon,
-        Kind::Say,
-        Kind::AcceptFinding,
-        Kind::RebutFinding,
-        Kind::DismissFinding,
+        ActionKind::Log,
+        ActionKind::Brief,
+        ActionKind::Note,
+        ActionKind::Redo,
+        ActionKind::Abandon,
+        ActionKind::Say,
+        ActionKind::AcceptFinding,
+        ActionKind::RebutFinding,
+        ActionKind::DismissFinding,
     ];
     let actions: Vec<&Action> = run
         .actions
@@ -135,7 +135,7 @@ fn choose(link: &mut Link, run: &RunInfo) -> Result<Option<Action>> {
                 .map(|index| findings[index]),
         };
         let Some(action) = picked else { continue };
-        if action.kind == Kind::Confirm && !decide::is_agreed(link, run, action, false)? {
+        if action.kind == ActionKind::Confirm && !decide::is_agreed(daemon, run, action, false)? {
             continue;
         }
         let text = action

@@ -98,13 +98,13 @@ impl Entry {
 }
 
 #[derive(Default)]
-pub struct Library {
+pub struct DocumentCache {
     pub entries: HashMap<PathBuf, Entry>,
     /// The last few that were let go. Neovim reloads a file by closing it and opening what it has read.
     released: VecDeque<(PathBuf, Entry)>,
 }
 
-impl Library {
+impl DocumentCache {
     pub fn load(&mut self, path: &Path) -> &mut Entry {
         let entry = self.entries.entry(path.to_owned()).or_insert_with(|| {
             let known = self
@@ -148,8 +148,8 @@ pub fn locate(
             .strip_prefix(IN_WORKTREE)
             .and_then(|rest| rest.split_once('/'))
         {
-            Some((site, file)) => scope
-                .at(crate::worktree::tree_in(&run.site(site)), &[])
+            Some((worktree_name, file)) => scope
+                .at(crate::worktree::tree_in(&run.worktree(worktree_name)), &[])
                 .resolve(file),
             None => scope.resolve(file),
         };
@@ -159,24 +159,29 @@ pub fn locate(
 }
 
 /// The files of one evaluation. It notes which were read.
-pub struct Shelf<'s> {
+pub struct RunFiles<'s> {
     pub scope: &'s Scope,
     pub run: &'s RunFolder,
-    pub library: RefCell<&'s mut Library>,
+    pub documents: RefCell<&'s mut DocumentCache>,
     pub locations: RefCell<&'s mut Locations>,
     pub read: RefCell<BTreeSet<PathBuf>>,
 }
 
-impl Files for Shelf<'_> {
+impl Files for RunFiles<'_> {
     fn get(&self, file: &str) -> Option<Rc<Doc>> {
         let path = locate(&mut self.locations.borrow_mut(), self.scope, self.run, file)?;
-        let doc = self.library.borrow_mut().load(&path).document.current();
+        let doc = self.documents.borrow_mut().load(&path).document.current();
         self.read.borrow_mut().insert(path);
         doc
     }
 
     fn dispute(&self, file: &str) -> Option<String> {
         let path = locate(&mut self.locations.borrow_mut(), self.scope, self.run, file)?;
-        self.library.borrow().entries.get(&path)?.document.dispute()
+        self.documents
+            .borrow()
+            .entries
+            .get(&path)?
+            .document
+            .dispute()
     }
 }

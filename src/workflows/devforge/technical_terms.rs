@@ -3,7 +3,7 @@
 use crate::doc::Doc;
 use crate::flow::{Check, Cx};
 use crate::text::Span;
-use crate::view::{Code, Item, Place};
+use crate::view::{Diagnostic, DiagnosticCode, Place};
 use regex::Regex;
 use std::sync::LazyLock;
 
@@ -56,17 +56,17 @@ pub fn object(text: &str, check: &Check) -> Result<(), String> {
 }
 
 /// Underlines each leak of a document, outside its Grounding.
-pub fn show(cx: &mut Cx, file: &str, doc: &Doc, fate: &str) {
+pub fn show(cx: &mut Cx, file: &str, doc: &Doc, task_outcome: &str) {
     let grounding = doc
         .sections()
         .find(|section| section.key().starts_with("grounding"))
         .map_or(0..0, |section| section.span());
     for span in leaks(doc.text()).filter(|span| !grounding.contains(&span.start)) {
-        cx.show(Item::new(
-            Code::Finding,
+        cx.show(Diagnostic::new(
+            DiagnosticCode::Finding,
             Place::new(file, span),
             format!(
-                "This names something technical. Say what a user would observe instead. {fate}"
+                "This names something technical. Say what a user would observe instead. {task_outcome}"
             )
             .trim_end(),
         ));

@@ -4,10 +4,10 @@ use super::build;
 use super::plan;
 use super::report::Built;
 use super::session::Session;
-use crate::flow::{Checkout, Commit, Cx, Effect, Flow, Permit, Tier};
+use crate::flow::{Checkout, Cx, Effect, Flow, Permit, Tier, Transaction};
 use crate::proof::drift;
-use crate::view::{Basis, Code};
-use crate::workflows::tasks::{Crew, Fate, Task};
+use crate::view::{Basis, DiagnosticCode};
+use crate::workflows::tasks::{Task, TaskOutcome, TaskRunner};
 
 pub const WAY: &str = "worktree";
 const PATH: &str = "build/apart";
@@ -22,10 +22,10 @@ pub fn base(cx: &Cx) -> Option<String> {
 
 /// What was committed from the worktree.
 pub fn diff(cx: &Cx) -> Option<String> {
-    let Fate::Merged(merged) = cx.fact(&format!("{PATH}/plan/fate"))? else {
+    let TaskOutcome::Merged(merged) = cx.fact(&format!("{PATH}/plan/fate"))? else {
         return None;
     };
-    cx.fact::<crate::flow::Seen>(&merged.seen)
+    cx.fact::<crate::flow::WorktreeDiff>(&merged.seen)
         .map(|seen| seen.diff)
 }
 
@@ -60,21 +60,23 @@ pub fn implement_if_chosen(cx: &mut Cx, session: &Session, permit: &Permit) -> F
     let background = ["Ticket", "Answers", "Codebase context", "Selected option"]
         .map(|part| format!("## {part}\n{}", brief.part(part)))
         .join("\n\n");
-    let crew = Crew::new(cx, PATH, permit, &checkout.commit, background);
-    let Some(Fate::Merged(merged)) = crew.run(cx, std::slice::from_ref(&task))?.pop() else {
+    let runner = TaskRunner::new(cx, PATH, permit, &checkout.commit, background);
+    let Some(TaskOutcome::Merged(merged)) = runner.run(cx, std::slice::from_ref(&task))?.pop()
+    else {
         return cx.stop(
-            Code::Failed,
+            DiagnosticCode::Failed,
             cx.home(),
             format!(
                 "The work in the worktree was parked. {}",
-                crew.fate(cx, &task)
-                    .map(|fate| fate.describe())
+                runner
+                    .task_outcome(cx, &task)
+                    .map(|task_outcome| task_outcome.describe())
                     .unwrap_or_default()
             ),
         );
     };
     let left_behind = cx
-        .fact::<crate::flow::Seen>(&merged.seen)
+        .fact::<crate::flow::WorktreeDiff>(&merged.seen)
         .map(|seen| seen.left_behind())
         .unwrap_or_default();
     let mut built = Built {
@@ -83,7 +85,7 @@ pub fn implement_if_chosen(cx: &mut Cx, session: &Session, permit: &Permit) -> F
         verified: merged.verified,
         left_behind,
         advice: None,
-        basis: Some(Basis::Commit(crew.tip(cx))),
+        basis: Some(Basis::Commit(runner.tip(cx))),
         untested: None,
     };
     built.verified.changes.files = merged
@@ -104,6 +106,6 @@ pub fn implement_if_chosen(cx: &mut Cx, session: &Session, permit: &Permit) -> F
             .chain(tests)
             .collect::<Vec<_>>(),
     );
-    built.report.concerns.extend(crew.deliver(cx, &checkout)?);
-    build::finish(cx, session, &notes, built, Commit::default())
+    built.report.concerns.extend(runner.deliver(cx, &checkout)?);
+    build::finish(cx, session, &notes, built, Transaction::default())
 }

@@ -1,12 +1,12 @@
 //! Runs a graph of tasks side by side, each in a worktree, and merges them one at a time. Other workflows build with it too.
 
-use super::work::Work;
+use super::work::TaskAttempt;
 use crate::flow::{
-    Branching, Checkout, Commit, Cx, Flow, Halt, Journal, Outcome, Permit, Report, Tier, Verified,
-    steering,
+    Branching, Checkout, Cx, Flow, Halt, ImplementerReport, Journal, Outcome, Permit, Tier,
+    Transaction, Verified, steering,
 };
 use crate::text;
-use crate::view::{Kind, MarkKind, Offer, Place};
+use crate::view::{ActionKind, MarkKind, Offer, Place};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone)]
@@ -78,7 +78,7 @@ pub struct Merged {
     pub files: Vec<String>,
     /// The path of the fact that holds its diff.
     pub seen: String,
-    pub report: Report,
+    pub report: ImplementerReport,
     pub verified: Verified,
     /// What the reviewers and the proof left to say.
     pub notes: Vec<String>,
@@ -86,7 +86,7 @@ pub struct Merged {
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Fate {
+pub enum TaskOutcome {
     Merged(Box<Merged>),
     Parked(String),
     /// It depends on a parked task.
@@ -107,7 +107,7 @@ impl Merged {
     }
 }
 
-impl Fate {
+impl TaskOutcome {
     pub fn has_changed_something(&self) -> bool {
         matches!(self, Self::Merged(merged) if merged.commit.is_some())
     }
@@ -125,11 +125,11 @@ impl Fate {
 }
 
 /// How often the task at `path` has been taken up again.
-pub(super) fn take(cx: &Cx, path: &str) -> usize {
+pub(super) fn attempt_number(cx: &Cx, path: &str) -> usize {
     cx.fact(&format!("{path}/take")).unwrap_or(0)
 }
 
-pub struct Crew<'c> {
+pub struct TaskRunner<'c> {
     pub(super) path: String,
     name: String,
     pub(super) permit: &'c Permit,
@@ -140,7 +140,7 @@ pub struct Crew<'c> {
     pub forbidden: Vec<String>,
 }
 
-impl<'c> Crew<'c> {
+impl<'c> TaskRunner<'c> {
     pub fn new(cx: &Cx, path: &str, permit: &'c Permit, base: &str, background: String) -> Self {
         Self {
             path: path.to_owned(),
@@ -167,7 +167,7 @@ impl<'c> Crew<'c> {
         format!("{}/{}", self.path, task.id)
     }
 
-    pub(super) fn site(&self, task: &Task) -> String {
+    pub(super) fn worktree_name(&self, task: &Task) -> String {
         format!("{}-{}", self.name, task.id.to_lowercase())
     }
 
@@ -176,13 +176,14 @@ impl<'c> Crew<'c> {
         format!("{}/merging", self.path)
     }
 
-    pub fn fate(&self, cx: &Cx, task: &Task) -> Option<Fate> {
+    pub fn task_outcome(&self, cx: &Cx, task: &Task) -> Option<TaskOutcome> {
         cx.fact(&format!("{}/fate", self.task_path(task)))
     }
 
     /// Ends a task, and its turn to merge.
-    pub(super) fn ending(&self, cx: &Cx, task: &Task, fate: &Fate) -> Commit {
-        let commit = Commit::default().fact(&format!("{}/fate", self.task_path(task)), fate);
+    pub(super) fn ending(&self, cx: &Cx, task: &Task, task_outcome: &TaskOutcome) -> Transaction {
+        let commit =
+            Transaction::default().fact(&format!("{}/fate", self.task_path(task)), task_outcome);
         if cx
             .fact::<String>(&self.queue())
             .is_some_and(|holder| holder == task.id)
@@ -199,72 +200,79 @@ impl<'c> Crew<'c> {
     }
 
     /// Halts until every task has its fate and the merged worktrees are gone.
-    pub fn run(&self, cx: &mut Cx, tasks: &[Task]) -> Flow<Vec<Fate>> {
+    pub fn run(&self, cx: &mut Cx, tasks: &[Task]) -> Flow<Vec<TaskOutcome>> {
         let dependencies: Vec<Vec<usize>> =
             tasks.iter().map(|task| task.depends_on.clone()).collect();
-        let fates: Vec<Option<Fate>> = tasks.iter().map(|task| self.fate(cx, task)).collect();
+        let task_outcomes: Vec<Option<TaskOutcome>> = tasks
+            .iter()
+            .map(|task| self.task_outcome(cx, task))
+            .collect();
         let has_begun = |cx: &Cx, task: &Task| cx.has(&format!("{}/title", self.task_path(task)));
         let is_ready = |task: &Task| {
             task.depends_on
                 .iter()
-                .all(|other| matches!(fates[*other], Some(Fate::Merged(_))))
+                .all(|other| matches!(task_outcomes[*other], Some(TaskOutcome::Merged(_))))
         };
         let under_way = tasks
             .iter()
-            .zip(&fates)
-            .filter(|(task, fate)| fate.is_none() && has_begun(cx, task) && is_ready(task))
+            .zip(&task_outcomes)
+            .filter(|(task, task_outcome)| {
+                task_outcome.is_none() && has_begun(cx, task) && is_ready(task)
+            })
             .count();
-        if fates.iter().any(Option::is_none) {
+        if task_outcomes.iter().any(Option::is_none) {
             let said = self.said();
             cx.offer(steering(
                 "Say something to all implementers",
-                move |input| Commit::default().saying(&said, &input.text),
+                move |input| Transaction::default().saying(&said, &input.text),
             ));
         }
 
         let (mut room, mut tidy) = (cx.most_under_way().saturating_sub(under_way), true);
         let outcomes = cx.graph(&dependencies, |cx, index| {
             let (task, path) = (&tasks[index], self.task_path(&tasks[index]));
-            cx.at(&self.site(task), |cx| match &fates[index] {
-                Some(Fate::Merged(_)) => {
-                    tidy &= cx
-                        .remove_worktree(
-                            &format!("{path}/removed"),
-                            &format!("Task {}: tidying up", task.id),
-                        )
-                        .is_ok();
-                    Ok(true)
-                }
-                Some(_) => Ok(false),
-                None => {
-                    if !has_begun(cx, task) {
-                        room = room.checked_sub(1).ok_or(Halt)?;
+            cx.at(&self.worktree_name(task), |cx| {
+                match &task_outcomes[index] {
+                    Some(TaskOutcome::Merged(_)) => {
+                        tidy &= cx
+                            .remove_worktree(
+                                &format!("{path}/removed"),
+                                &format!("Task {}: tidying up", task.id),
+                            )
+                            .is_ok();
+                        Ok(true)
                     }
-                    let fate = Work::run(cx, self, task, tasks)?;
-                    let mut ending = self.ending(cx, task, &fate);
-                    if let Fate::Merged(merged) = &fate {
-                        for commit in merged.commit.iter() {
-                            ending = ending
-                                .fact(&format!("{}/tip", self.path), commit)
-                                .fact(Journal::COMMITTED, [&self.base, commit]);
+                    Some(_) => Ok(false),
+                    None => {
+                        if !has_begun(cx, task) {
+                            room = room.checked_sub(1).ok_or(Halt)?;
                         }
+                        let task_outcome = TaskAttempt::run(cx, self, task, tasks)?;
+                        let mut ending = self.ending(cx, task, &task_outcome);
+                        if let TaskOutcome::Merged(merged) = &task_outcome {
+                            for commit in merged.commit.iter() {
+                                ending = ending
+                                    .fact(&format!("{}/tip", self.path), commit)
+                                    .fact(Journal::COMMITTED, [&self.base, commit]);
+                            }
+                        }
+                        let attempt_number = attempt_number(cx, &path);
+                        cx.record(
+                            &format!("{path}/{attempt_number}/ended"),
+                            &format!("Task {}: ending", task.id),
+                            |_| ending,
+                        )
+                        .and(Err(Halt))
                     }
-                    let take = take(cx, &path);
-                    cx.record(
-                        &format!("{path}/{take}/ended"),
-                        &format!("Task {}: ending", task.id),
-                        |_| ending,
-                    )
-                    .and(Err(Halt))
                 }
             })
         });
-        for ((task, outcome), fate) in tasks.iter().zip(&outcomes).zip(&fates) {
-            self.show(cx, task, *outcome, fate.as_ref());
+        for ((task, outcome), task_outcome) in tasks.iter().zip(&outcomes).zip(&task_outcomes) {
+            self.show(cx, task, *outcome, task_outcome.as_ref());
         }
         let holder: Option<String> = cx
             .fact(&self.queue())
-            .filter(|_| fates.iter().any(Option::is_none));
+            .filter(|_| task_outcomes.iter().any(Option::is_none));
         let can_go_on = |id: &String| {
             tasks.iter().zip(&outcomes).any(|(task, outcome)| {
                 task.id == *id && !matches!(outcome, Outcome::Waiting | Outcome::Blocked)
@@ -277,11 +285,11 @@ impl<'c> Crew<'c> {
             );
             let (path, ending) = (
                 self.task_path(&gone),
-                self.ending(cx, &gone, &Fate::Parked(reason)),
+                self.ending(cx, &gone, &TaskOutcome::Parked(reason)),
             );
-            let take = take(cx, &path);
+            let attempt_number = attempt_number(cx, &path);
             cx.record(
-                &format!("{path}/{take}/ended"),
+                &format!("{path}/{attempt_number}/ended"),
                 "Passing the turn to merge on",
                 |_| ending,
             )?;
@@ -289,17 +297,17 @@ impl<'c> Crew<'c> {
         if !tidy || !outcomes.iter().all(|outcome| outcome.is_final()) {
             return Err(Halt);
         }
-        Ok(fates
+        Ok(task_outcomes
             .into_iter()
-            .map(|fate| fate.unwrap_or(Fate::Blocked))
+            .map(|task_outcome| task_outcome.unwrap_or(TaskOutcome::Blocked))
             .collect())
     }
 
-    fn show(&self, cx: &mut Cx, task: &Task, outcome: Outcome, fate: Option<&Fate>) {
+    fn show(&self, cx: &mut Cx, task: &Task, outcome: Outcome, task_outcome: Option<&TaskOutcome>) {
         let path = self.task_path(task);
-        let state = match (fate, outcome) {
-            (Some(fate), _) if fate.has_changed_something() => "merged".to_owned(),
-            (Some(fate), _) => text::headline(&fate.describe(), 80),
+        let state = match (task_outcome, outcome) {
+            (Some(task_outcome), _) if task_outcome.has_changed_something() => "merged".to_owned(),
+            (Some(task_outcome), _) => text::headline(&task_outcome.describe(), 80),
             (_, Outcome::Blocked) => "waits for a parked task".to_owned(),
             (_, Outcome::Waiting) => "waits for its dependencies".to_owned(),
             _ => cx
@@ -311,15 +319,15 @@ impl<'c> Crew<'c> {
                 }),
         };
         cx.mark(task.place.clone(), MarkKind::Hint(format!("· {state}")));
-        let offer = match fate {
-            Some(Fate::Parked(_)) => self.retry(cx, task),
+        let offer = match task_outcome {
+            Some(TaskOutcome::Parked(_)) => self.retry(cx, task),
             None => Offer::fixed(
-                Kind::Cancel,
+                ActionKind::Cancel,
                 format!("Cancel task {}", task.id),
                 self.ending(
                     cx,
                     task,
-                    &Fate::Parked("cancelled by the developer.".to_owned()),
+                    &TaskOutcome::Parked("cancelled by the developer.".to_owned()),
                 )
                 .cancelling(&path),
             ),
@@ -333,15 +341,15 @@ impl<'c> Crew<'c> {
         Self::retry_at(cx, &self.path, &task.id)
     }
 
-    pub fn retry_at(cx: &Cx, crew: &str, id: &str) -> Offer {
-        let take = take(cx, &format!("{crew}/{id}"));
-        let again = Commit::go()
-            .forget(&format!("{crew}/{id}/fate"))
-            .forget(&format!("{crew}/end"))
-            .fact(&format!("{crew}/{id}/take"), take + 1);
-        Offer::fixed(Kind::Retry, format!("Retry task {id}"), again)
+    pub fn retry_at(cx: &Cx, runner: &str, id: &str) -> Offer {
+        let attempt_number = attempt_number(cx, &format!("{runner}/{id}"));
+        let again = Transaction::go()
+            .forget(&format!("{runner}/{id}/fate"))
+            .forget(&format!("{runner}/end"))
+            .fact(&format!("{runner}/{id}/take"), attempt_number + 1);
+        Offer::fixed(ActionKind::Retry, format!("Retry task {id}"), again)
             .subject(id)
-            .about([take.to_string()])
+            .about([attempt_number.to_string()])
     }
 
     /// Moves the user's branch to the tested tip. If git cannot do that safely, it says what to run instead.

@@ -7,7 +7,7 @@ use crate::engine::discover;
 use crate::lsp::protocol::{self, Action, Done, News, Options, RunInfo, RunsQuery};
 use crate::store::Scope;
 use crate::text;
-use crate::view::{Code, Kind};
+use crate::view::{ActionKind, DiagnosticCode};
 use anyhow::{Context, Result, anyhow, bail};
 use crossbeam_channel::{Receiver, Sender};
 use lsp_server::{Message, Notification, Request};
@@ -25,7 +25,7 @@ const GONE: &str = "The daemon has stopped. Nothing that was finished is lost: `
 /// Where Ctrl-C goes while a run is being followed.
 static INTERRUPTS: Mutex<Option<Sender<()>>> = Mutex::new(None);
 
-pub struct Link {
+pub struct DaemonClient {
     pub scope: Scope,
     pub folders: Folders,
     writer: BufWriter<Half>,
@@ -35,7 +35,7 @@ pub struct Link {
     requests: i32,
 }
 
-impl Link {
+impl DaemonClient {
     pub fn open(folders: &Folders, folder: &Path) -> Result<Self> {
         let Connection { mut reader, writer } = connect(folders)?;
         let (sender, messages) = crossbeam_channel::unbounded();
@@ -43,7 +43,7 @@ impl Link {
             std::iter::from_fn(|| Message::read(&mut reader).ok()?)
                 .try_for_each(|message| sender.send(message).map_err(drop))
         });
-        let mut link = Self {
+        let mut daemon = Self {
             scope: Scope::around(folder),
             folders: folders.clone(),
             writer,
@@ -56,11 +56,11 @@ impl Link {
             command_line: true,
             ..Options::default()
         };
-        link.call::<Value>(
+        daemon.call::<Value>(
             "initialize",
             json!({"capabilities": {}, "initializationOptions": options}),
         )?;
-        Ok(link)
+        Ok(daemon)
     }
 
     fn call<T: DeserializeOwned>(&mut self, method: &str, params: impl Serialize) -> Result<T> {
@@ -212,7 +212,7 @@ impl Link {
                 crossbeam_channel::select! {
                     recv(self.messages) -> message => if let Message::Notification(notification) = message.ok().context(GONE)? { self.news.push_back(notification) },
                     recv(interrupts) -> _ => {
-                        let cancel = self.query(vec![root.to_owned()], Some(name))?.pop().and_then(|run| run.actions(Kind::Cancel).find(|action| action.subject.is_empty()).cloned());
+                        let cancel = self.query(vec![root.to_owned()], Some(name))?.pop().and_then(|run| run.actions(ActionKind::Cancel).find(|action| action.subject.is_empty()).cloned());
                         let _ = cancel.map(|cancel| self.act(&cancel));
                     }
                 }
@@ -234,7 +234,7 @@ impl Link {
             let doing = run
                 .pending
                 .iter()
-                .find(|item| item.code == Code::Running)
+                .find(|item| item.code == DiagnosticCode::Running)
                 .map(|item| text::visible(&item.message).into_owned())
                 .unwrap_or_default();
             if std::mem::replace(&mut last, doing.clone()) != doing && !doing.is_empty() {
