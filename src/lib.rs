@@ -4,7 +4,6 @@
 pub mod doc;
 pub mod flow;
 pub mod proof;
-pub mod testing;
 pub mod text;
 pub mod view;
 pub mod workflows;
@@ -16,9 +15,11 @@ pub mod engine;
 pub mod git;
 pub mod github;
 pub mod http;
+pub mod job;
 pub mod platform;
 pub mod sandbox;
 pub mod store;
+pub mod testing;
 pub mod worktree;
 
 // Edges: they know nothing of how a step is run.

@@ -1,11 +1,11 @@
 //! Answers a conversation's tool calls, whoever makes them: our own loop or an outside agent.
 
-use super::Job;
 use super::conversation::{Conversation, Turn};
-use super::model::{Call, Reply};
+use super::model::{Call, Reply, Tool};
 use super::submission::Submission;
-use super::tools::{self, Tool, Toolbox};
+use super::tools::{self, Toolbox};
 use crate::flow::{Agent, Stop};
+use crate::job::Job;
 use crate::store::{RunFolder, disk};
 use anyhow::Result;
 use serde_json::Value;

@@ -1,9 +1,9 @@
 //! Plays one small step on a model, to see that a real request works and what it costs.
 
-use super::{Editors, Event, Job};
 use crate::config::Caller;
 use crate::config::models::Model;
 use crate::flow::{Role, Step, Stop, Usage};
+use crate::job::{Editors, Job, JobEvent};
 use crate::store::{RunFolder, Scope, Store, canonical};
 use anyhow::{Result, anyhow};
 use schemars::JsonSchema;
@@ -39,11 +39,11 @@ pub fn play(model: Model, caller: &Caller, store: Store) -> Result<(Result<()>, 
     let used = Arc::new(Mutex::new(Usage::default()));
     let meter = Arc::clone(&used);
     let report = move |event| match event {
-        Event::Spent(usage) => meter
+        JobEvent::Spent(usage) => meter
             .lock()
             .into_iter()
             .for_each(|mut used| used.add(&usage)),
-        Event::Editors(reply) => drop(reply.send(Editors::default())),
+        JobEvent::Editors(reply) => drop(reply.send(Editors::default())),
         _ => {}
     };
     let project = Scope::of(&folder.join("project"));

@@ -2,10 +2,8 @@
 
 pub mod acp;
 pub mod arguments;
-pub mod commands;
 mod conversation;
 mod dispatcher;
-mod job;
 mod jsonrpc;
 pub mod live_check;
 pub mod model;
@@ -15,11 +13,11 @@ mod tool_loop;
 pub mod tools;
 
 pub use dispatcher::forget;
-pub use job::{Cancel, Editors, Event, Job};
 
 use crate::config::Api;
 use crate::config::models::{self, Model};
 use crate::flow::{Agent, Stop};
+use crate::job::Job;
 use serde_json::Value;
 
 pub fn run(agent: &Agent, job: &Job) -> Result<Value, Stop> {
@@ -31,7 +29,7 @@ pub fn run(agent: &Agent, job: &Job) -> Result<Value, Stop> {
 }
 
 fn run_on(model: Model, agent: &Agent, job: &Job) -> Result<Value, Stop> {
-    job.say(format!("{} on {}", agent.role.id(), model.id()));
+    job.log(format!("{} on {}", agent.role.id(), model.id()));
     if model.api == Api::Acp {
         acp::run(agent, job, &model)
     } else {
@@ -56,10 +54,4 @@ fn opening(agent: &Agent) -> String {
         .chain(agent.inputs.iter().map(|(name, text)| tagged(name, text)))
         .collect::<Vec<_>>()
         .join("\n\n")
-}
-
-impl From<anyhow::Error> for Stop {
-    fn from(error: anyhow::Error) -> Self {
-        Self::Failed(format!("{error:#}"))
-    }
 }

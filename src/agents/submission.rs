@@ -1,8 +1,9 @@
 //! The `submit_<role>` tool, with which a step ends.
 
-use super::tools::Tool;
-use super::{Job, arguments};
+use super::arguments;
+use super::model::Tool;
 use crate::flow::{Agent, Check, Choice, SCHEMA_OBJECTION, Stop};
+use crate::job::Job;
 use serde_json::{Value, json};
 
 const MOST_OBJECTIONS: usize = 3;
@@ -135,7 +136,7 @@ impl<'s> Submission<'s> {
             Ok(result) => return Ok(Ok(result)),
             Err(objection) => objection,
         };
-        self.job.say(format!("Result sent back: {objection}"));
+        self.job.log(format!("Result sent back: {objection}"));
         self.objections += 1;
         self.asked_before |= !objection.starts_with(SCHEMA_OBJECTION);
         if self.objections > MOST_OBJECTIONS {

@@ -1,12 +1,13 @@
 //! Our own agent loop: ask the model, run its calls, and go on until it submits a valid result.
 
+use super::arguments;
 use super::conversation::Turn;
 use super::dispatcher::Dispatcher;
+use super::model::Tool;
 use super::model::{Call, Client, Completion, Ending, Native, Reply, Request, RequestError};
-use super::tools::Tool;
-use super::{Job, arguments};
 use crate::config::models::Model;
 use crate::flow::{Agent, Stop};
+use crate::job::Job;
 use crate::text;
 use serde_json::Value;
 
@@ -82,7 +83,7 @@ impl Loop<'_> {
                 has_reasoning: true,
                 ..
             }) => {
-                self.job.say("The request was refused, so it goes again without the model's earlier reasoning.");
+                self.job.log("The request was refused, so it goes again without the model's earlier reasoning.");
                 Ok(self.dispatcher.conversation.add(Turn::ReasoningDropped)?)
             }
             Err(RequestError::Rejected { message, .. }) => self.fail_with_less_history(message),
@@ -126,7 +127,7 @@ impl Loop<'_> {
         let conversation = &mut self.dispatcher.conversation;
         if conversation.size() > room && conversation.trim_to(room * 3 / 5)? {
             self.job
-                .say("Left older tool output out, to stay inside the context window.");
+                .log("Left older tool output out, to stay inside the context window.");
         }
         if conversation.size() + fixed > window {
             conversation.trim_last_to(room)?;
@@ -173,7 +174,7 @@ impl Loop<'_> {
     fn take(&mut self, completion: Completion, native: Native) -> Result<(), Stop> {
         let said = completion.text.trim();
         if !said.is_empty() && !said.starts_with('{') {
-            self.job.say(text::clip(said, 2000));
+            self.job.log(text::clip(said, 2000));
         }
 
         match completion.ending {
@@ -228,7 +229,7 @@ impl Loop<'_> {
         self.miss("it replies without calling a tool. Retry, or use a model that can call tools")?;
         if self.misses == 2 && self.client.constrain() {
             self.job
-                .say("The server seems to drop tools, so replies are now held to a schema.");
+                .log("The server seems to drop tools, so replies are now held to a schema.");
         }
         Ok(())
     }

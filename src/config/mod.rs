@@ -1,6 +1,7 @@
 //! Settings: the user's, the repository's, and the environment of the client that asks for a step.
 
 mod address;
+pub mod file_patterns;
 pub mod models;
 mod prices;
 pub mod project;

@@ -53,7 +53,7 @@ impl Patterns {
                 "{FILE}: `{key}` must name files from the project's folder, with `/`, and {pattern:?} does not."
             );
         }
-        crate::testing::matcher(&patterns).with_context(|| format!("{FILE}: `{key}`"))?;
+        super::file_patterns::matcher(&patterns).with_context(|| format!("{FILE}: `{key}`"))?;
         Ok(patterns)
     }
 }

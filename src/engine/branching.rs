@@ -1,12 +1,12 @@
 //! Carries out the effects on worktrees and branches.
 
 use super::landing;
-use crate::agents::commands::{self, Origin};
-use crate::agents::{Event, Job};
 use crate::flow::{Branching, Committable, Existing, Opened, Permit, Stop};
 use crate::git::changes::ChangeLog;
 use crate::git::trees::differences;
 use crate::git::{Git, branch, commit};
+use crate::job::commands::{self, Origin};
+use crate::job::{Job, JobEvent};
 use crate::text;
 use crate::worktree::Worktree;
 use anyhow::{Result, bail};
@@ -25,7 +25,7 @@ pub fn run(operation: &Branching, permit: &Permit, job: &Job) -> Result<Value, S
             let (mut worktree, log) = (job.worktree()?, ChangeLog::open(&job.home, &job.folder)?);
             // A change that was merged into a buffer is not on disk yet.
             let merged = log.summary();
-            job.spare_unsaved(|path| merged.contains_key(&job.home.relative(path)))?;
+            job.require_saved(|path| merged.contains_key(&job.home.relative(path)))?;
             let conflicts = worktree.open_on_checkout(job.host(), &log)?;
             json!(Opened {
                 conflicts: job.names(&conflicts),
@@ -49,7 +49,7 @@ pub fn run(operation: &Branching, permit: &Permit, job: &Job) -> Result<Value, S
             let moved =
                 branch::fast_forward(&home, theirs, ours, to, &|path| unsaved.contains_key(path));
             let refusal = moved
-                .map(|changed| (job.report)(Event::Touched(changed)))
+                .map(|changed| (job.report)(JobEvent::Touched(changed)))
                 .err();
             json!(refusal.map(|error| text::headline(&format!("{error:#}"), 300)))
         }

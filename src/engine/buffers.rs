@@ -2,8 +2,8 @@
 
 use super::document::{Document, Move, PatchId};
 use super::{ClientId, Engine, Output, RunKey};
-use crate::agents::Editors;
 use crate::flow::Record;
+use crate::job::Editors;
 use crate::store::disk;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

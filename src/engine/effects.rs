@@ -1,10 +1,10 @@
 //! Carries out the effects that workflows ask for.
 
 use super::{branching, landing, reading};
-use crate::agents::Job;
 use crate::flow::{Changes, Effect, Preflight, Stop};
 use crate::git::changes::ChangeLog;
 use crate::git::{Git, branch, commit, preflight};
+use crate::job::Job;
 use crate::sandbox::{Sandbox, process};
 use crate::testing::{checks, proving, untested};
 use crate::text;
@@ -18,7 +18,7 @@ pub fn run(effect: &Effect, job: &Job) -> Result<Value, Stop> {
     Ok(match effect {
         Effect::Preflight => {
             let warnings = preflight::warnings(env, scope)?;
-            job.say(if warnings.is_empty() {
+            job.log(if warnings.is_empty() {
                 "The branch is fine, the work tree is clean, and nothing is left to pull."
                     .to_owned()
             } else {
@@ -85,19 +85,19 @@ pub fn run(effect: &Effect, job: &Job) -> Result<Value, Stop> {
         Effect::Remote => {
             json!(
                 crate::github::Github::find(&job.caller, scope, &job.cancel, &|news| job
-                    .say(news))?
+                    .log(news))?
                 .map(|github| github.remote())
             )
         }
         Effect::Issues(named) => {
             json!(
                 crate::github::Github::require(&job.caller, scope, &job.cancel, &|news| job
-                    .say(news))?
+                    .log(news))?
                 .issues(named)?
             )
         }
         Effect::Publish(_, repository, publication) => {
-            crate::github::Github::require(&job.caller, scope, &job.cancel, &|news| job.say(news))?
+            crate::github::Github::require(&job.caller, scope, &job.cancel, &|news| job.log(news))?
                 .publish(repository, publication)?
         }
         Effect::Merge { tree } => json!(landing::merge_worktree(job, tree)?),
@@ -120,7 +120,7 @@ pub fn run(effect: &Effect, job: &Job) -> Result<Value, Stop> {
 
 fn require_saved(job: &Job) -> Result<(), Stop> {
     let files = ChangeLog::view(&job.home, &job.folder)?.summary();
-    job.spare_unsaved(|path| files.contains_key(&job.home.relative(path)))
+    job.require_saved(|path| files.contains_key(&job.home.relative(path)))
 }
 
 /// The user's own command, from their own settings, runs with their own rights.
@@ -138,7 +138,7 @@ fn on_close(job: &Job, handoff: &str, file: &str) -> Result<()> {
         .current_dir(&job.scope.root)
         .env_clear()
         .envs(&job.caller.env.0);
-    job.say("Passing the handoff to the on_close command.");
+    job.log("Passing the handoff to the on_close command.");
     let finished = process::run(
         command,
         Some(format!("{handoff}\n")),

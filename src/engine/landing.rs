@@ -1,8 +1,8 @@
 //! Carries out the effects that change the user's files: a merge of a run's work, and the same merge backwards.
 
-use crate::agents::{Event, Job};
 use crate::flow::MergeOutcome;
 use crate::git::changes::{ChangeLog, Landing};
+use crate::job::{Job, JobEvent};
 use crate::worktree::dependencies::install_commands;
 use crate::worktree::pending::Pending;
 use anyhow::{Result, bail};
@@ -53,7 +53,7 @@ pub fn undo(job: &Job) -> Result<Vec<String>> {
 }
 
 fn report_touched(job: &Job, files: &[PathBuf]) {
-    (job.report)(Event::Touched(
+    (job.report)(JobEvent::Touched(
         files.iter().map(|file| job.home.top.join(file)).collect(),
     ));
 }

@@ -1,10 +1,10 @@
 //! Diffs for reviewers. What they get is bounded, and what is checked is all of it.
 
-use crate::agents::Job;
 use crate::flow::{Forbidden, WorktreeDiff};
 use crate::git::changes::ChangeLog;
 use crate::git::compare::{self, Comparison, Excerpt, file_named_in};
 use crate::git::versions::{Change, Versions};
+use crate::job::Job;
 use crate::store::disk;
 use crate::text::{self, diff::CONFLICT_MARKER};
 use anyhow::Result;

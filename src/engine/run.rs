@@ -1,9 +1,9 @@
 //! One run: its journal, its last evaluation, and the steps that are under way.
 
 use super::document_cache::{self, DocumentCache, Locations, RunFiles};
-use crate::agents::Cancel;
 use crate::config::Caller;
 use crate::flow::{self, Journal, Need, Project, Record, RunState, Snapshot, Usage, Workflow};
+use crate::job::Cancel;
 use crate::store::{Records, RunFolder, Scope, Store};
 use crate::text;
 use crate::view::{Diagnostic, DiagnosticCode, Place, View};

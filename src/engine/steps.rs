@@ -2,9 +2,10 @@
 
 use super::run::Running;
 use super::{Engine, Output, RunKey, effects};
-use crate::agents::{self, Cancel, Event, Job};
+use crate::agents;
 use crate::config::Caller;
 use crate::flow::{Need, Record, Stop, Work};
+use crate::job::{self, Cancel, Job, JobEvent};
 use crate::view::DiagnosticCode;
 use serde_json::Value;
 use std::sync::{Arc, Mutex};
@@ -13,7 +14,7 @@ use std::sync::{Arc, Mutex};
 pub struct StepEvent {
     run: RunKey,
     path: String,
-    event: Event,
+    event: JobEvent,
 }
 
 fn is_agent(work: &Work) -> bool {
@@ -25,13 +26,13 @@ fn runs_commands(work: &Work) -> bool {
 }
 
 fn perform(work: Work, job: &Job) -> Result<Value, Stop> {
-    let waiting = || job.say("Waiting for a git command that the last daemon started.");
+    let waiting = || job.log("Waiting for a git command that the last daemon started.");
     crate::git::orphan_lock::await_inherited(waiting, || job.cancel.is_set())?;
 
     if let Some(permit) = work.permit().filter(|_| job.worktree_name.is_some()) {
         let mut worktree = job.worktree()?;
         worktree.end_trial()?;
-        worktree.grant(&agents::commands::grants(job, permit))?;
+        worktree.grant(&job::commands::grants(job, permit))?;
     }
     match work {
         Work::Agent(agent) => agents::run(&agent, job),
@@ -239,7 +240,7 @@ impl Engine {
             let result =
                 std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| perform(work, &job)));
             let result = result.unwrap_or_else(|_| Err(Stop::Failed(super::OWN_FAULT.to_owned())));
-            (job.report)(Event::Finished(result.map_err(|stop| {
+            (job.report)(JobEvent::Finished(result.map_err(|stop| {
                 if let Stop::Failed(cause) = stop {
                     Stop::Failed(job.caller.redact(&cause))
                 } else {
@@ -261,7 +262,7 @@ impl Engine {
             return;
         };
         match event {
-            Event::Activity(text) => {
+            JobEvent::Activity(text) => {
                 run.log(&path, &text);
                 self.outputs.push(Output::Activity {
                     run: key,
@@ -269,22 +270,22 @@ impl Engine {
                     text,
                 });
             }
-            Event::Spent(usage) => {
+            JobEvent::Spent(usage) => {
                 run.note(Record::Spent { path, usage });
                 self.outputs.push(Output::Changed(key));
             }
-            Event::Transaction(commit, done) => drop(
+            JobEvent::Transaction(commit, done) => drop(
                 done.send(
                     self.commit(key, *commit)
                         .map_err(|error| format!("{error:#}")),
                 ),
             ),
-            Event::Touched(paths) => {
+            JobEvent::Touched(paths) => {
                 paths.iter().for_each(|path| self.reread(path));
                 self.outputs.push(Output::Touched(paths));
             }
-            Event::Editors(reply) => drop(reply.send(self.editors())),
-            Event::Finished(result) => {
+            JobEvent::Editors(reply) => drop(reply.send(self.editors())),
+            JobEvent::Finished(result) => {
                 let Some(step) = run.running.remove(&path) else {
                     return;
                 };

@@ -1,8 +1,8 @@
 //! Requests to GitHub's REST API: paging, rate limits, and errors that say what to do.
 
-use crate::agents::Cancel;
 use crate::config::Caller;
 use crate::http::{self, block_on, retry_after};
+use crate::job::Cancel;
 use anyhow::{Result, anyhow, bail};
 use serde_json::Value;
 use std::time::{Duration, SystemTime};

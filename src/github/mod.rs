@@ -3,10 +3,10 @@
 pub mod address;
 mod api;
 
-use crate::agents::Cancel;
 use crate::config::Caller;
 use crate::flow::{Filed, Issue, IssueRef, Publication, Remote};
 use crate::git::Git;
+use crate::job::Cancel;
 use crate::store::Scope;
 use anyhow::{Context, Result, bail, ensure};
 use api::{Api, Say};

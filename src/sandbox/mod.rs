@@ -1,6 +1,7 @@
 //! Runs commands confined: bubblewrap on Linux, Seatbelt on macOS.
 
 mod bubblewrap;
+mod defaults;
 pub mod denial;
 mod placement;
 pub mod ports;

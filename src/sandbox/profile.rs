@@ -1,104 +1,9 @@
 //! What a command can see and do, whichever sandbox enforces it.
 
-use crate::config::{Caller, Env};
-use crate::flow::Grant;
-use crate::store::{Scope, Store, canonical};
+use crate::config::Env;
+use crate::store::canonical;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-
-const SYSTEM: &[&str] = &[
-    "/usr",
-    "/bin",
-    "/sbin",
-    "/lib",
-    "/lib32",
-    "/lib64",
-    "/etc",
-    "/opt",
-    "/nix",
-    "/snap",
-    "/sys",
-    "/run/current-system",
-    "/home/linuxbrew",
-];
-
-const PLAIN_VARIABLES: &[&str] = &[
-    "PATH",
-    "HOME",
-    "USER",
-    "LOGNAME",
-    "LANG",
-    "LC_ALL",
-    "LC_CTYPE",
-    "TZ",
-    "RUSTUP_TOOLCHAIN",
-    "RUSTFLAGS",
-    "PYENV_VERSION",
-    "PYTHONPATH",
-    "NODE_PATH",
-    "GOFLAGS",
-    "CC",
-    "CXX",
-    "CFLAGS",
-    "CXXFLAGS",
-    "LDFLAGS",
-    "CARGO_INCREMENTAL",
-    "CARGO_BUILD_TARGET",
-    "CGO_ENABLED",
-    "GOTOOLCHAIN",
-    "GOSUMDB",
-    "GONOSUMDB",
-    "GEM_PATH",
-    "PKG_CONFIG_PATH",
-    "LD_LIBRARY_PATH",
-    "DEVELOPER_DIR",
-    "SDKROOT",
-];
-
-/// Programs on Windows find their own files, and the user's, by these.
-const WINDOWS_VARIABLES: &[&str] = &[
-    "SystemRoot",
-    "SystemDrive",
-    "windir",
-    "ComSpec",
-    "OS",
-    "PATHEXT",
-    "TEMP",
-    "TMP",
-    "USERNAME",
-    "USERPROFILE",
-    "HOMEDRIVE",
-    "HOMEPATH",
-    "APPDATA",
-    "LOCALAPPDATA",
-    "ProgramData",
-    "ProgramFiles",
-    "ProgramFiles(x86)",
-    "ProgramW6432",
-    "NUMBER_OF_PROCESSORS",
-    "PROCESSOR_ARCHITECTURE",
-    "INCLUDE",
-    "LIB",
-];
-
-const PROXY_VARIABLES: &[&str] = &[
-    "HTTP_PROXY",
-    "HTTPS_PROXY",
-    "NO_PROXY",
-    "http_proxy",
-    "https_proxy",
-    "no_proxy",
-];
-
-/// A cache is searched by the mirror's address, so these count without the network too.
-const MIRROR_VARIABLES: &[&str] = &[
-    "PIP_INDEX_URL",
-    "UV_DEFAULT_INDEX",
-    "UV_INDEX_URL",
-    "NPM_CONFIG_REGISTRY",
-    "npm_config_registry",
-    "GOPROXY",
-];
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Access {
@@ -144,95 +49,12 @@ pub struct Profile {
 }
 
 impl Profile {
-    /// The system, the user's toolchains and the grants, with nothing of the project in `home`.
-    pub fn new(caller: &Caller, home: &Scope, store: &Store, grants: &[Grant]) -> Self {
-        let env = &caller.env;
-        let mut profile = Self {
-            folder: home.root.clone(),
-            real_folder: home.root.clone(),
-            ..Self::default()
-        };
-        profile.paths.extend(
-            SYSTEM
-                .iter()
-                .map(|folder| (PathBuf::from(folder), Access::Read)),
-        );
-        profile.show_toolchains(env);
-        caller
-            .settings
-            .sandbox
-            .read
-            .iter()
-            .for_each(|folder| profile.show(&env.expand(folder)));
-        profile.private = super::private_home(store, home);
-        profile.add_private_folders(env, &profile.private.clone());
-        profile.paths.retain(|path, _| !path.starts_with(&home.top));
-
-        let runtime = env
-            .get("XDG_RUNTIME_DIR")
-            .map(|folder| Path::new(folder).join("socratic"));
-        for private in [&store.folder, &caller.settings_path]
-            .into_iter()
-            .chain(&runtime)
-        {
-            profile.mask(private);
-            profile.withheld.push(private.clone());
-        }
-        profile.withheld.push(home.top.clone());
-
-        profile.pass(
-            env,
-            PLAIN_VARIABLES
-                .iter()
-                .chain(WINDOWS_VARIABLES.iter().filter(|_| cfg!(windows)))
-                .copied(),
-        );
-        profile.pass_addresses(env, MIRROR_VARIABLES);
-        profile.variables.extend(
-            [
-                ("CI", "1"),
-                ("NO_COLOR", "1"),
-                ("TERM", "dumb"),
-                ("PYTHONDONTWRITEBYTECODE", "1"),
-            ]
-            .map(|(name, value)| (name.to_owned(), value.to_owned())),
-        );
-        for grant in grants {
-            match grant {
-                Grant::Network => profile.allow_network(env),
-                Grant::Port(port) => profile.ports.push(*port),
-                Grant::Variable(name) if !caller.key_variables().contains(&name.as_str()) => {
-                    profile.pass(env, [name.as_str()])
-                }
-                _ => {}
-            }
-        }
-        profile
-    }
-
     pub fn pass<'n>(&mut self, env: &Env, names: impl IntoIterator<Item = &'n str>) {
         self.variables.extend(
             names
                 .into_iter()
                 .filter_map(|name| Some((name.to_owned(), env.get(name)?.to_owned()))),
         );
-    }
-
-    /// Passes those that hold no password.
-    fn pass_addresses(&mut self, env: &Env, names: &[&str]) {
-        self.pass(
-            env,
-            names
-                .iter()
-                .copied()
-                .filter(|name| env.get(name).is_some_and(|address| !address.contains('@'))),
-        );
-    }
-
-    pub fn allow_network(&mut self, env: &Env) {
-        self.network = true;
-        self.pass_addresses(env, PROXY_VARIABLES);
-        self.show(&canonical(Path::new("/etc/resolv.conf")));
     }
 
     fn is_shown(&self, path: &Path) -> bool {

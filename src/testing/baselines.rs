@@ -3,9 +3,9 @@
 //! A failure is never remembered: what mends it, such as an install, may change no file of the tree.
 
 use super::Tested;
-use crate::agents::Job;
-use crate::agents::commands::{self, Origin};
 use crate::flow::{Permit, Stop};
+use crate::job::Job;
+use crate::job::commands::{self, Origin};
 use crate::store::disk;
 use crate::text;
 use anyhow::Result;
@@ -42,7 +42,7 @@ pub fn reuse_or_run(job: &Job, permit: &Permit, command: &str) -> Result<Tested,
         .and_then(|kept| serde_json::from_slice(&kept).ok())
     {
         Some(records) => {
-            job.say(format!(
+            job.log(format!(
                 "`{command}` has passed on these very files before."
             ));
             Ok(Tested {

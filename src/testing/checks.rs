@@ -1,9 +1,9 @@
 //! Runs a command that the gate showed, and compares its tests with those of an earlier run.
 
 use super::{Tested, baselines};
-use crate::agents::Job;
-use crate::agents::commands::Origin;
 use crate::flow::{CheckPhase, CommandRun, Grant, Permit, SecretOffer, Stop, TestCount};
+use crate::job::Job;
+use crate::job::commands::Origin;
 use crate::proof::record::{Outcome, Record};
 use crate::proof::shift::Shift;
 use crate::store::disk;
@@ -18,7 +18,7 @@ pub fn run(
 ) -> Result<CommandRun, Stop> {
     match moment {
         CheckPhase::Setup | CheckPhase::Build => {
-            let finished = crate::agents::commands::run(job, permit, command, Origin::Gate, &[])?;
+            let finished = crate::job::commands::run(job, permit, command, Origin::Gate, &[])?;
             let ran = describe(
                 job,
                 command,
@@ -65,7 +65,7 @@ fn compare(
     };
 
     if tested.failures().any(is_new) {
-        job.say("A test fails that did not before. Running it all again, in case that is chance.");
+        job.log("A test fails that did not before. Running it all again, in case that is chance.");
         let mut again = super::run(job, permit, command, Origin::Gate, &[])?;
         let mut flaky = Vec::new();
         for record in again.records.iter_mut().flatten() {

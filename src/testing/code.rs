@@ -1,10 +1,11 @@
 //! The production code that a run has changed, and other versions of it to run the tests on.
 
-use crate::agents::Job;
+use crate::config::file_patterns;
 use crate::flow::Permit;
 use crate::git::changes::ChangeLog;
 use crate::git::versions::{Change, Merge, Version, Versions};
 use crate::git::{Git, compare};
+use crate::job::Job;
 use crate::platform::FileKind;
 use crate::proof::{TestRef, hunks, sides};
 use crate::store::disk;
@@ -59,7 +60,7 @@ impl<'c> Code<'c> {
             }
         }
 
-        let named = super::matcher(&super::patterns(job, permit, |commands| {
+        let named = file_patterns::matcher(&super::patterns(job, permit, |commands| {
             &commands.test_files
         }))?;
         let holds_a_test =

@@ -10,12 +10,10 @@ pub mod untested;
 
 pub use recorder::{Recorder, Tested};
 
-use crate::agents::Job;
-use crate::agents::commands::{self, Origin};
 use crate::flow::{Commands, Permit, Stop};
+use crate::job::Job;
+use crate::job::commands::{self, Origin};
 use crate::proof::TestRef;
-use anyhow::{Context, Result};
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use std::cell::RefCell;
 
 /// Runs a command. Runners that can do so run only the `selection`, unless that is empty.
@@ -52,19 +50,6 @@ fn patterns(job: &Job, permit: &Permit, of: fn(&Commands) -> &Vec<String>) -> Ve
         of(&crate::config::project::load(&job.home).commands),
     ]
     .concat()
-}
-
-/// Matches these files, globs and folders.
-pub fn matcher(patterns: &[String]) -> Result<GlobSet> {
-    let mut set = GlobSetBuilder::new();
-    for pattern in patterns {
-        let plain = pattern.trim_start_matches("./").trim_end_matches('/');
-        for glob in [plain, &format!("{plain}/**")] {
-            let built = GlobBuilder::new(glob).literal_separator(true).build();
-            set.add(built.with_context(|| format!("`{pattern}` is not a pattern of files"))?);
-        }
-    }
-    Ok(set.build()?)
 }
 
 fn test_command(permit: &Permit) -> &str {

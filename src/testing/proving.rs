@@ -2,9 +2,9 @@
 
 use super::code::{Code, Variant};
 use super::{Tested, checks};
-use crate::agents::Job;
-use crate::agents::commands::Origin;
 use crate::flow::{Permit, ProofRequest, Stop};
+use crate::job::Job;
+use crate::job::commands::Origin;
 use crate::proof::record::Record;
 use crate::proof::{self, Claim, Observation, Proof, Seen, TestRef, Verdict};
 use crate::text;
@@ -39,7 +39,7 @@ pub fn observe(
     let (suite, only) = (super::test_command(permit), std::slice::from_ref(test));
     let code = Code::read(job, permit, only, None)?;
     code.keep()?;
-    job.say(format!("Running {} in {}.", test.name, test.file));
+    job.log(format!("Running {} in {}.", test.name, test.file));
 
     let command = format!("{suite} {}", shell_words::join(arguments))
         .trim_end()
@@ -139,7 +139,7 @@ pub fn prove(job: &Job, permit: &Permit, proving: &ProofRequest) -> Result<Vec<P
         prover.look_for_failures(open, claims)?;
     }
     for (proof, number) in prover.proofs.iter().zip(1..) {
-        job.say(format!("Behaviour {number}: {}.", proof.verdict.describe()));
+        job.log(format!("Behaviour {number}: {}.", proof.verdict.describe()));
     }
     Ok(prover.proofs)
 }
@@ -175,7 +175,7 @@ impl Prover<'_> {
 
         let (stubs, before) = (self.stubs(claims)?, self.code.before()?);
         self.job
-            .say("Running the new tests on the code from before the change.");
+            .log("Running the new tests on the code from before the change.");
         open = self.try_on(&before, open, stubs.is_empty())?;
         // A test that loads without a stub has been judged, whatever the implementer has broken to see it fail.
         open.retain(|it| {
@@ -190,7 +190,7 @@ impl Prover<'_> {
                 break;
             }
             self.job
-                .say("Running them on the implementer's stub, since they need one.");
+                .log("Running them on the implementer's stub, since they need one.");
             open = self.try_on(stub, open, true)?;
         }
         Ok(())

@@ -2,7 +2,8 @@
 //!
 //! Hooks reach the runner through its environment, so they work below `npm test`, `make`, `tox` and their like.
 
-use crate::agents::{Job, commands};
+use crate::config::file_patterns;
+use crate::job::{Job, commands};
 use crate::platform::{self, FileKind};
 use crate::proof::record::Record;
 use crate::proof::{TestRef, reports};
@@ -117,7 +118,8 @@ impl<'r> Recorder<'r> {
             .iter()
             .filter(|(signs, _)| is_used(signs))
             .map(|(_, files)| (*files).to_owned());
-        let reports = super::matcher(&usual.chain(reports.iter().cloned()).collect::<Vec<_>>())?;
+        let reports =
+            file_patterns::matcher(&usual.chain(reports.iter().cloned()).collect::<Vec<_>>())?;
 
         let folder = job.scope.top.with_file_name("testing");
         Ok(Self {

@@ -1,10 +1,10 @@
 //! Runs a project's tests outside any run, as a session's baseline would, in a worktree that is then removed.
 
 use super::{Recorder, Tested};
-use crate::agents::{Job, commands};
 use crate::config::{Caller, project};
 use crate::flow::Commands;
 use crate::git::changes::ChangeLog;
+use crate::job::{Job, commands};
 use crate::sandbox::Sandbox;
 use crate::store::{RunFolder, Scope, Store, disk};
 use anyhow::{Context, Result, bail, ensure};

@@ -2,9 +2,9 @@
 
 use super::Tested;
 use super::code::{Code, Variant};
-use crate::agents::Job;
-use crate::agents::commands::Origin;
 use crate::flow::{Permit, ProofRequest, Stop, Untested, UntestedHunk};
+use crate::job::Job;
+use crate::job::commands::Origin;
 use crate::proof::hunks::{self, Hunk};
 use crate::proof::record::Record;
 use crate::proof::shift::Shift;
@@ -90,7 +90,7 @@ pub fn find(
                 found.untried += 1;
                 continue;
             }
-            job.say(format!(
+            job.log(format!(
                 "Taking back the change at {file}:{}.",
                 hunk.new.start + 1
             ));

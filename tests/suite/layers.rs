@@ -19,7 +19,7 @@ const LAYERS: [(&[&str], &[&str]); 3] = [
     ),
     (
         &[
-            "platform", "config", "store", "git", "github", "http", "sandbox", "worktree",
+            "platform", "config", "store", "git", "github", "http", "sandbox", "worktree", "job",
             "agents", "testing", "engine",
         ],
         &[

@@ -78,6 +78,17 @@ impl Known {
             .map(|(_, agent)| agent)
     }
 
+    pub fn login(self, env: &Env) -> Login {
+        let home = env.home().unwrap_or_default();
+        let login = match self {
+            Self::Claude => Login::of_claude(env, &home),
+            Self::Codex => Login::of_codex(env, &home),
+            Self::Gemini => Login::of_gemini(env, &home),
+            Self::OpenCode => Login::of_opencode(env, &home),
+        };
+        login.with_files_of_variables(env)
+    }
+
     pub fn how_to_log_in(self) -> &'static str {
         match self {
             Self::Claude => "Run `claude` in a terminal and log in",

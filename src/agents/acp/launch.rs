@@ -2,9 +2,9 @@
 
 use super::known::{Known, Recipe};
 use super::login::Login;
-use crate::agents::Job;
 use crate::config::Caller;
 use crate::config::models::Model;
+use crate::job::Job;
 use crate::sandbox::{Access, Profile, Sandbox, Supports};
 use crate::store::{canonical, is_secret};
 use anyhow::{Context, Result, bail};
@@ -179,7 +179,7 @@ pub fn prepare(
 ) -> Result<Launch> {
     let (env, known) = (&job.caller.env, Known::of(&model.provider.command));
     let (program, sandbox) = program(model, &job.caller)?;
-    let login = known.map(|known| Login::of(known, env)).unwrap_or_default();
+    let login = known.map(|known| known.login(env)).unwrap_or_default();
     let recipe = known.map(|known| known.recipe(model, &login, tools, scratch, &job.caller));
     let recipe = recipe.transpose()?.unwrap_or_default();
 

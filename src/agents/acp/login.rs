@@ -1,6 +1,5 @@
 //! What a known agent needs of the user's in order to reach the server that they chose, under the login that they chose.
 
-use super::known::Known;
 use crate::config::{Env, read_text};
 use regex::Regex;
 use serde_json::Value;
@@ -63,22 +62,15 @@ fn strings(value: &Value) -> Vec<&str> {
 }
 
 impl Login {
-    pub fn of(agent: Known, env: &Env) -> Self {
-        let home = env.home().unwrap_or_default();
-        let mut login = match agent {
-            Known::Claude => Self::of_claude(env, &home),
-            Known::Codex => Self::of_codex(env, &home),
-            Known::Gemini => Self::of_gemini(env, &home),
-            Known::OpenCode => Self::of_opencode(env, &home),
-        };
-
-        let values: Vec<&str> = login
+    /// Adds the files that its variables name, such as a certificate.
+    pub fn with_files_of_variables(mut self, env: &Env) -> Self {
+        let values: Vec<&str> = self
             .variables
             .iter()
             .filter_map(|name| env.get(name))
             .collect();
-        login.add_named_files(env, values);
-        login
+        self.add_named_files(env, values);
+        self
     }
 
     fn pass_starting_with(&mut self, env: &Env, starts: &[&str]) {
@@ -100,7 +92,7 @@ impl Login {
             .extend(paths.filter(|path| path.is_absolute() && path.is_file()));
     }
 
-    fn of_claude(env: &Env, home: &Path) -> Self {
+    pub fn of_claude(env: &Env, home: &Path) -> Self {
         let moved = env.get("CLAUDE_CONFIG_DIR").map(PathBuf::from);
         let folder = moved.clone().unwrap_or(home.join(".claude"));
         let account_file = moved.as_deref().unwrap_or(home).join(".claude.json");
@@ -148,7 +140,7 @@ impl Login {
         login
     }
 
-    fn of_codex(env: &Env, home: &Path) -> Self {
+    pub fn of_codex(env: &Env, home: &Path) -> Self {
         let folder = env
             .get("CODEX_HOME")
             .map_or(home.join(".codex"), PathBuf::from);
@@ -184,7 +176,7 @@ impl Login {
         login
     }
 
-    fn of_gemini(env: &Env, home: &Path) -> Self {
+    pub fn of_gemini(env: &Env, home: &Path) -> Self {
         let folder = env
             .get("GEMINI_CLI_HOME")
             .map_or(home, Path::new)
@@ -210,7 +202,7 @@ impl Login {
         login
     }
 
-    fn of_opencode(env: &Env, home: &Path) -> Self {
+    pub fn of_opencode(env: &Env, home: &Path) -> Self {
         let places = [
             ("XDG_CONFIG_HOME", ".config"),
             ("XDG_DATA_HOME", ".local/share"),

@@ -3,8 +3,8 @@
 use super::known::SERVER;
 use super::session::Session;
 use crate::agents::jsonrpc::Request;
+use crate::agents::model::Tool;
 use crate::agents::model::{Call, Reply};
-use crate::agents::tools::Tool;
 use crate::flow::Stop;
 use rmcp::model::{
     CallToolRequestParams, CallToolResult, ContentBlock, EmptyObject, Implementation,

@@ -9,12 +9,12 @@ mod wire;
 
 pub use wire::relay;
 
-use super::Job;
 use super::dispatcher::Dispatcher;
 use super::model::Message;
 use crate::config::models::{self, Model};
 use crate::config::{Api, Caller};
 use crate::flow::{Agent, Stop, Usage};
+use crate::job::Job;
 use crate::store::Scope;
 use agent_client_protocol_schema::ProtocolVersion;
 use agent_client_protocol_schema::v1::{
@@ -133,7 +133,7 @@ pub fn run(agent: &Agent, job: &Job, model: &Model) -> Result<Value, Stop> {
     let changed = text_list(changed.map(|(path, ..)| job.scope.relative(path)).collect());
     match launch.confined {
         _ if changed.is_empty() => {}
-        true => job.say(format!(
+        true => job.log(format!(
             "Meanwhile {changed} changed. The agent could not write there."
         )),
         false => {

@@ -2,11 +2,11 @@
 
 use super::known::{Known, SERVER};
 use super::wire::Heard;
-use crate::agents::Job;
 use crate::agents::dispatcher::Dispatcher;
 use crate::agents::jsonrpc::{self, Message};
 use crate::config::models::Model;
 use crate::flow::Stop;
+use crate::job::Job;
 use crate::sandbox::process::Tree;
 use crate::text;
 use agent_client_protocol_schema::v1::{
@@ -131,7 +131,7 @@ impl<'s> Session<'s> {
     pub(super) fn log_words(&mut self) {
         let said = std::mem::take(&mut self.said);
         if !said.trim().is_empty() {
-            self.job.say(text::clip(said.trim(), 2000));
+            self.job.log(text::clip(said.trim(), 2000));
         }
     }
 
@@ -315,7 +315,7 @@ impl<'s> Session<'s> {
             // Calls of our tools are logged and counted where they run.
             SessionUpdate::ToolCall(call) if !is_ours(&call.title, Some(call.kind)) => {
                 self.log_words();
-                self.job.say(text::headline(&call.title, 200));
+                self.job.log(text::headline(&call.title, 200));
                 self.count_call()?;
             }
             _ => {}
@@ -340,13 +340,13 @@ impl<'s> Session<'s> {
 
         if !is_allowed {
             self.job
-                .say(format!("Refused: {}", text::headline(title, 200)));
+                .log(format!("Refused: {}", text::headline(title, 200)));
         } else if call.kind != Some(ToolKind::Read) {
             let places = call.locations.iter().flatten();
             let named: Vec<_> = places
                 .filter_map(|place| self.job.scope.resolve(place.path.to_str()?).ok())
                 .collect();
-            self.job.spare_unsaved(|path| named.contains(path))?;
+            self.job.require_saved(|path| named.contains(path))?;
         }
 
         let wanted = if is_allowed {

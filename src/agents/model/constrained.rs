@@ -1,7 +1,7 @@
 //! For servers that drop or reject tools: the tools go in the prompt, and each reply is held to a schema.
 
 use super::{Endpoint, Message, Reply, Request};
-use crate::agents::tools::Tool;
+use crate::agents::model::Tool;
 use crate::config::Api;
 use crate::config::services::Vendor;
 use reqwest::Method;

@@ -1,6 +1,6 @@
 //! A request to a model and its reply, whatever the wire format.
 
-use crate::agents::tools::Tool;
+use crate::agents::model::Tool;
 use crate::flow::Usage;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};

@@ -7,13 +7,14 @@ mod frames;
 mod message;
 mod replay;
 mod script;
+mod tool;
 mod wire;
 
-use super::Job;
 use crate::config::Api;
 use crate::config::models::Model;
 use crate::flow::{Role, Stop};
 use crate::http::block_on;
+use crate::job::Job;
 use crate::text;
 use anyhow::Result;
 use backon::BackoffBuilder;
@@ -22,6 +23,7 @@ use std::time::Duration;
 
 pub use endpoint::{Endpoint, key_from_command};
 pub use message::{Call, Completion, Ending, Message, Native, Reply, Request};
+pub use tool::Tool;
 
 /// The longest Retry-After that is waited for. Past it, the user is told when to retry.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
@@ -82,7 +84,7 @@ impl<'c> Client<'c> {
 
         let constrained = !model.provider.tools.or(abilities.tools).unwrap_or(true);
         if constrained {
-            job.say("The model cannot call tools, so its replies are held to a schema.");
+            job.log("The model cannot call tools, so its replies are held to a schema.");
         }
         Ok(Self {
             model,
@@ -158,7 +160,7 @@ impl<'c> Client<'c> {
             };
 
             let delay = asked.unwrap_or(delay);
-            self.job.say(format!(
+            self.job.log(format!(
                 "{cause} Trying again in {:.1} seconds.",
                 delay.as_secs_f64()
             ));
@@ -257,7 +259,7 @@ impl<'c> Client<'c> {
                     .map_or(said.clone(), |endpoint| endpoint.unknown_model(&said)),
             )),
             Cause::Tools if self.constrain() => {
-                self.job.say(format!(
+                self.job.log(format!(
                     "The server rejects tools ({said}), so replies are now held to a schema."
                 ));
                 Ok(Retry::AtOnce)

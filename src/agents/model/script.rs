@@ -1,9 +1,9 @@
 //! A stand-in for a model: replies that are read from a file. Everything around it is real.
 
 use super::{Call, Completion, Failure, Message, Request};
-use crate::agents::Job;
 use crate::config::models::Model;
 use crate::flow::Role;
+use crate::job::Job;
 use serde::Deserialize;
 use serde_json::Value;
 

@@ -1,9 +1,10 @@
 //! The MCP server that drives a browser or a desktop program. It runs in a sandbox that reaches the artifact alone.
 
 use crate::agents::jsonrpc::{self, Message};
-use crate::agents::{Job, tools::Tool};
+use crate::agents::model::Tool;
 use crate::config::Caller;
 use crate::flow::Surface;
+use crate::job::Job;
 use crate::sandbox::process::Tree;
 use crate::sandbox::{Profile, Sandbox, Supports};
 use anyhow::{Context, Result, bail};

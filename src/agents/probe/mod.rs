@@ -3,9 +3,9 @@
 mod driver;
 mod service;
 
-use super::tools::Tool;
-use super::{Job, commands};
+use super::model::Tool;
 use crate::flow::{Probe, Probed, Surface};
+use crate::job::{Job, commands};
 use crate::sandbox::{Profile, Sandbox};
 use crate::text;
 use anyhow::{Result, bail};
@@ -157,7 +157,7 @@ impl<'p> Prober<'p> {
             ));
         }
         let action = text::headline(&format!("{tool} {arguments}"), 400);
-        self.job.say(format!("{subject}: {action}"));
+        self.job.log(format!("{subject}: {action}"));
         let outcome = match (&self.service, &self.driver) {
             (Some(Err(cause)), _) => cause.clone(),
             (_, Some(driver)) => driver

@@ -1,8 +1,8 @@
 //! An artifact that keeps running: the daemon starts it, waits until it answers, and stops it.
 
-use crate::agents::Job;
 use crate::flow::{Probe, Surface};
 use crate::http::{self, block_on};
+use crate::job::Job;
 use crate::sandbox::process::Tree;
 use crate::sandbox::{Profile, Sandbox, Supports};
 use crate::text;
@@ -89,7 +89,7 @@ impl Service {
         let (mut command, supports) = Sandbox::probe(&job.caller.env)
             .command(&profile, job.caller.env.shell(&probe.entry))?;
         let log = tempfile::NamedTempFile::new()?;
-        job.say(format!("$ {}", probe.entry));
+        job.log(format!("$ {}", probe.entry));
         let mut process = Tree::spawn(
             command
                 .stdin(Stdio::piped())

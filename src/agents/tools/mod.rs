@@ -3,56 +3,17 @@
 mod read;
 mod write;
 
-use super::model::Call;
+use super::arguments;
+use super::model::{Call, Tool};
 use super::probe::Prober;
-use super::{Job, arguments};
 use crate::flow::{Agent, Reads, Stop, Writer};
+use crate::job::Job;
 use crate::text;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 pub use read::{glob, grep};
 
 const LONGEST_OUTPUT: usize = 24_000;
-
-#[derive(Clone, Debug)]
-pub struct Tool {
-    pub name: String,
-    pub description: String,
-    pub schema: Value,
-}
-
-impl Tool {
-    /// Each argument is a name, a type and a description. A name that ends in `?` is optional.
-    pub fn new(name: &str, description: &str, arguments: &[(&str, &str, &str)]) -> Self {
-        let property = |(name, kind, about): &(&str, &str, &str)| {
-            let mut schema = if *kind == "array" {
-                json!({"type": kind, "items": {"type": "string"}})
-            } else {
-                json!({"type": kind})
-            };
-            if !about.is_empty() {
-                schema["description"] = json!(about);
-            }
-            (name.trim_end_matches('?').to_owned(), schema)
-        };
-        let required: Vec<&str> = arguments
-            .iter()
-            .map(|(name, ..)| *name)
-            .filter(|name| !name.ends_with('?'))
-            .collect();
-        let properties: serde_json::Map<String, Value> = arguments.iter().map(property).collect();
-        Self {
-            name: name.to_owned(),
-            description: description.to_owned(),
-            schema: json!({"type": "object", "properties": properties, "required": required}),
-        }
-    }
-
-    /// In the form that OpenAI and Ollama take.
-    pub fn definition(&self) -> Value {
-        json!({"type": "function", "function": {"name": self.name, "description": self.description, "parameters": self.schema}})
-    }
-}
 
 /// Why a call gave no output: something to tell the model, or a reason to stop the step.
 enum Refusal {
@@ -158,7 +119,7 @@ impl<'t> Toolbox<'t> {
             .into_owned()),
             Err(Refusal::Stop(stop)) => Err(stop),
             Err(Refusal::Model(message)) => {
-                self.job.say(format!(
+                self.job.log(format!(
                     "{} refused: {message}",
                     text::headline(&call.name, 40)
                 ));
@@ -210,7 +171,7 @@ impl<'t> Toolbox<'t> {
             .find_map(|name| arguments[name].as_str())
         {
             self.job
-                .say(format!("{} {}", call.name, text::headline(subject, 200)));
+                .log(format!("{} {}", call.name, text::headline(subject, 200)));
         }
         let scope = &self.job.scope;
         match (call.name.as_str(), self.writer) {

@@ -1,9 +1,9 @@
 //! `write`, `edit`, `shell` and `prove`.
 
 use super::{Refusal, Tool, field};
-use crate::agents::commands::{self, Origin};
-use crate::agents::{Event, Job};
 use crate::flow::{Grant, Writer};
+use crate::job::commands::{self, Origin};
+use crate::job::{Job, JobEvent};
 use crate::proof::{Observation, Seen, TestRef};
 use crate::store::{disk, is_secret};
 use crate::testing::proving;
@@ -176,7 +176,7 @@ fn save(job: &Job, path: PathBuf, content: &str) -> Result<String, Refusal> {
         }
     })?;
 
-    (job.report)(Event::Touched(vec![path]));
+    (job.report)(JobEvent::Touched(vec![path]));
     Ok("Done.".to_owned())
 }
 

@@ -1,9 +1,9 @@
 //! Gemini's own API, also as Vertex serves it.
 
 use super::{append, count, items, text};
+use crate::agents::model::Tool;
 use crate::agents::model::failure::Failure;
 use crate::agents::model::{Call, Completion, Ending, Endpoint, Message, Reply, Request};
-use crate::agents::tools::Tool;
 use crate::config::Effort;
 use crate::config::services::Vendor;
 use crate::flow::Usage;

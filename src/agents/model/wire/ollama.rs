@@ -1,9 +1,9 @@
 //! Ollama's own chat API, the only one of its two in which the context size can be set.
 
 use super::{count, items, text};
+use crate::agents::model::Tool;
 use crate::agents::model::failure::Failure;
 use crate::agents::model::{Call, Completion, Ending, Endpoint, Message, Reply, Request};
-use crate::agents::tools::Tool;
 use crate::config::Effort;
 use serde_json::{Value, json};
 

@@ -1,9 +1,9 @@
 //! OpenAI's Responses API, with nothing stored on the server.
 
 use super::{count, items, text};
+use crate::agents::model::Tool;
 use crate::agents::model::failure::Failure;
 use crate::agents::model::{Call, Completion, Ending, Endpoint, Message, Reply, Request};
-use crate::agents::tools::Tool;
 use crate::config::services::Vendor;
 use crate::flow::Usage;
 use serde_json::{Value, json};

@@ -1,5 +1,10 @@
 //! A running step's link to the engine.
 
+mod cancel;
+pub mod commands;
+
+pub use cancel::Cancel;
+
 use crate::config::Caller;
 use crate::doc::patch::Patch;
 use crate::flow::{Grant, Stop, Transaction, Usage};
@@ -17,31 +22,6 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-#[derive(Clone, Default)]
-pub struct Cancel(tokio::sync::watch::Sender<bool>);
-
-impl Cancel {
-    pub fn set(&self) {
-        self.0.send_replace(true);
-    }
-
-    pub fn is_set(&self) -> bool {
-        *self.0.borrow()
-    }
-
-    pub fn check(&self) -> Result<(), Stop> {
-        if self.is_set() {
-            Err(Stop::Held("It was cancelled.".to_owned()))
-        } else {
-            Ok(())
-        }
-    }
-
-    pub async fn wait(&self) {
-        let _ = self.0.subscribe().wait_for(|set| *set).await;
-    }
-}
-
 /// What the user is doing in their editors.
 #[derive(Default)]
 pub struct Editors {
@@ -57,7 +37,7 @@ impl Editors {
     }
 }
 
-pub enum Event {
+pub enum JobEvent {
     Activity(String),
     Spent(Usage),
     /// Something that counts before the step ends. The step waits until it is journalled.
@@ -85,7 +65,7 @@ pub struct Job {
     /// The tokens that the whole run has used, and may use.
     pub spent: Arc<AtomicU64>,
     pub budget: u64,
-    pub report: Box<dyn Fn(Event) + Send + Sync>,
+    pub report: Box<dyn Fn(JobEvent) + Send + Sync>,
 }
 
 impl Job {
@@ -109,8 +89,9 @@ impl Job {
         }
     }
 
-    pub fn say(&self, activity: impl AsRef<str>) {
-        (self.report)(Event::Activity(self.caller.redact(activity.as_ref())));
+    /// Adds a line to the log that the user sees of this step.
+    pub fn log(&self, activity: impl AsRef<str>) {
+        (self.report)(JobEvent::Activity(self.caller.redact(activity.as_ref())));
     }
 
     pub fn messages(&self) -> Vec<(String, String)> {
@@ -122,7 +103,7 @@ impl Job {
 
     pub fn spend(&self, usage: Usage) {
         self.spent.fetch_add(usage.tokens(), Ordering::Relaxed);
-        (self.report)(Event::Spent(usage));
+        (self.report)(JobEvent::Spent(usage));
     }
 
     pub fn check_budget(&self) -> Result<(), Stop> {
@@ -137,18 +118,18 @@ impl Job {
         }
     }
 
-    fn ask<T>(&self, event: impl FnOnce(Sender<T>) -> Event) -> Result<T> {
+    fn ask<T>(&self, event: impl FnOnce(Sender<T>) -> JobEvent) -> Result<T> {
         let (reply, answer) = crossbeam_channel::bounded(1);
         (self.report)(event(reply));
         answer.recv().ok().context("The daemon is stopping")
     }
 
     pub fn editors(&self) -> Result<Editors> {
-        self.ask(Event::Editors)
+        self.ask(JobEvent::Editors)
     }
 
     fn commit(&self, commit: Transaction) -> Result<()> {
-        self.ask(|done| Event::Transaction(Box::new(commit), done))?
+        self.ask(|done| JobEvent::Transaction(Box::new(commit), done))?
             .map_err(anyhow::Error::msg)
     }
 
@@ -158,7 +139,7 @@ impl Job {
     }
 
     /// Holds the step while one of these files has unsaved changes in an editor.
-    pub fn spare_unsaved(&self, touches: impl Fn(&PathBuf) -> bool) -> Result<(), Stop> {
+    pub fn require_saved(&self, touches: impl Fn(&PathBuf) -> bool) -> Result<(), Stop> {
         let unsaved: Vec<String> = self
             .editors()?
             .unsaved
@@ -249,5 +230,11 @@ impl Buffers for Job {
             patches,
             ..Transaction::default()
         })
+    }
+}
+
+impl From<anyhow::Error> for Stop {
+    fn from(error: anyhow::Error) -> Self {
+        Self::Failed(format!("{error:#}"))
     }
 }

@@ -145,10 +145,10 @@ pub fn run_by(
         return Err(denied(grant));
     }
 
-    job.say(format!("$ {line}"));
+    job.log(format!("$ {line}"));
     let finished = run_line(job, &grants, origin, launch)?;
     job.cancel.check()?;
-    job.say(
+    job.log(
         format!(
             "exit {}\n{}",
             finished
