@@ -123,7 +123,7 @@ fn what_programs_and_models_say(text: &str, words: &str) {
         file: words.to_owned(),
         name: words.to_owned(),
     };
-    proof::Seen::of(&test, Some(&records), text);
+    proof::ObservedResult::of(&test, Some(&records), text);
     assert_eq!(
         proof::shift::Shift::between(&records, &records),
         Default::default()

@@ -2,9 +2,10 @@
 
 use super::arguments;
 use super::model::Tool;
-use crate::flow::{Agent, Check, Choice, SCHEMA_OBJECTION, Stop};
+use crate::flow::{Agent, Check, Choice, Rejection, Stop};
 use crate::job::Job;
 use serde_json::{Value, json};
+use std::cell::Cell;
 
 const MOST_OBJECTIONS: usize = 3;
 
@@ -49,8 +50,8 @@ fn schema_with(agent: &Agent, is_wanted: impl Fn(&&Choice) -> bool) -> Value {
     schema
 }
 
-/// The objection to a word that is not among its field's choices.
-fn unlisted_word(value: &Value, schema: &Value) -> Option<String> {
+/// Finds a word that is not among its field's choices.
+fn unlisted_word(value: &Value, schema: &Value) -> Option<Rejection> {
     match value {
         Value::Array(items) => items
             .iter()
@@ -63,10 +64,10 @@ fn unlisted_word(value: &Value, schema: &Value) -> Option<String> {
                 .as_array()
                 .filter(|choices| !choices.contains(value))?;
             let choices: Vec<&str> = choices.iter().filter_map(Value::as_str).collect();
-            Some(format!(
-                "{SCHEMA_OBJECTION}: `{word}` is not one of: {}.",
-                choices.join(", ")
-            ))
+            let choices = choices.join(", ");
+            Some(Rejection::Schema(format!(
+                "`{word}` is not one of: {choices}"
+            )))
         }
         _ => None,
     }
@@ -89,63 +90,74 @@ impl<'s> Submission<'s> {
     }
 
     /// A weak model hands a field's description back as its value.
-    fn echo(&self, arguments: &Value) -> Option<String> {
-        let echoed = arguments.as_object()?.iter().find(|(name, value)| {
+    fn echoed_description(&self, arguments: &Value) -> Option<Rejection> {
+        let (name, _) = arguments.as_object()?.iter().find(|(name, value)| {
             value.is_string() && self.tool.schema["properties"][name]["description"] == **value
         })?;
-        Some(format!(
-            "{SCHEMA_OBJECTION}: `{}` only repeats its own description.",
-            echoed.0
-        ))
+        Some(Rejection::Schema(format!(
+            "`{name}` only repeats its own description"
+        )))
+    }
+
+    /// Checks a result, first against the schema and then as the step asks. It fails if a file cannot be read.
+    fn check(
+        &self,
+        arguments: Value,
+        messages_read: usize,
+    ) -> anyhow::Result<Result<Value, Rejection>> {
+        let arguments = arguments::coerce(arguments, &self.tool.schema);
+        if let Some(rejection) = self.echoed_description(&arguments) {
+            return Ok(Err(rejection));
+        }
+        let closed = schema_with(self.agent, |choice| choice.is_closed);
+        if let Some(rejection) = unlisted_word(&arguments, &closed) {
+            return Ok(Err(rejection));
+        }
+
+        let read_error = Cell::new(None);
+        let read = |file: &str| match self.job.scope.text(file) {
+            Ok(text) => text,
+            Err(error) => {
+                read_error.set(Some(error));
+                None
+            }
+        };
+        let check = Check {
+            observed: &self.job.probes(),
+            read: &read,
+            asked_before: self.asked_before,
+            heard: messages_read,
+        };
+
+        let checked = (self.agent.check)(arguments, &check);
+        match read_error.take() {
+            Some(error) => Err(error),
+            None => Ok(checked),
+        }
     }
 
     /// The checked result, or the objection to send back. Too many objections end the step.
-    pub fn judge(&mut self, arguments: Value, heard: usize) -> Result<Result<Value, String>, Stop> {
-        let observed = self
-            .job
-            .observed
-            .lock()
-            .map(|observed| observed.clone())
-            .unwrap_or_default();
-        let failure = std::cell::Cell::new(None);
-        let read = |file: &str| {
-            self.job
-                .scope
-                .text(file)
-                .map_err(|error| failure.set(Some(error)))
-                .unwrap_or(None)
-        };
-        let check = Check {
-            observed: &observed,
-            read: &read,
-            asked_before: self.asked_before,
-            heard,
-        };
-        let arguments = arguments::coerce(arguments, &self.tool.schema);
-        let verdict = match self.echo(&arguments).or_else(|| {
-            unlisted_word(
-                &arguments,
-                &schema_with(self.agent, |choice| choice.is_closed),
-            )
-        }) {
-            Some(objection) => Err(objection),
-            None => (self.agent.check)(arguments, &check),
-        };
-        failure.take().map_or(Ok(()), Err)?;
-        let objection = match verdict {
+    pub fn judge(
+        &mut self,
+        arguments: Value,
+        messages_read: usize,
+    ) -> Result<Result<Value, String>, Stop> {
+        let rejection = match self.check(arguments, messages_read)? {
             Ok(result) => return Ok(Ok(result)),
-            Err(objection) => objection,
+            Err(rejection) => rejection,
         };
-        self.job.log(format!("Result sent back: {objection}"));
+
+        self.job.log(format!("Result sent back: {rejection}"));
         self.objections += 1;
-        self.asked_before |= !objection.starts_with(SCHEMA_OBJECTION);
+        self.asked_before |= matches!(rejection, Rejection::Content(_));
+
         if self.objections > MOST_OBJECTIONS {
             return Err(Stop::Failed(format!(
-                "The model gave no valid result in {} tries. {objection} Retry, or set a stronger model for {}.",
+                "The model gave no valid result in {} tries. {rejection} Retry, or set a stronger model for {}.",
                 self.objections,
                 self.agent.role.id()
             )));
         }
-        Ok(Err(format!("Not accepted. {objection}")))
+        Ok(Err(format!("Not accepted. {rejection}")))
     }
 }

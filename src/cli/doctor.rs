@@ -11,7 +11,7 @@ use crate::config::{Api, Caller, Env, Folders, project};
 use crate::daemon::connect;
 use crate::flow::name_tests;
 use crate::git::Git;
-use crate::proof::record::{Outcome, Record};
+use crate::proof::record::{TestOutcome, TestRecord};
 use crate::sandbox::Sandbox;
 use crate::store::{Scope, Store, canonical};
 use crate::workflows;
@@ -209,7 +209,7 @@ fn tests(folders: &Folders, scope: &Scope) -> anyhow::Result<Health> {
             folder: canonical(&folders.state),
         },
     )?;
-    let failures: Vec<String> = tested.failures().map(Record::id).collect();
+    let failures: Vec<String> = tested.failures().map(TestRecord::id).collect();
     let (records, output) = (
         tested.records.as_deref().unwrap_or_default(),
         crate::text::clip(tested.output.trim(), 800),
@@ -221,13 +221,13 @@ fn tests(folders: &Folders, scope: &Scope) -> anyhow::Result<Health> {
             .count()
     };
 
-    let (passed, skipped) = (with(Outcome::Passed), with(Outcome::Skipped));
+    let (passed, skipped) = (with(TestOutcome::Passed), with(TestOutcome::Skipped));
     let tally = format!(
         "`{command}` gave a record of each test: {passed} passed, {} failed, {skipped} skipped.",
         failures.len()
     );
     Ok(
-        match (passed + with(Outcome::Failed), tested.finished().exit) {
+        match (passed + with(TestOutcome::Failed), tested.finished().exit) {
             (0, Some(0)) if tested.records.is_some() => {
                 Health::Note(format!("`{command}` works, and found no test."))
             }

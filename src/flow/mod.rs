@@ -35,7 +35,7 @@ pub use probe::{Probe, Probed, Surface};
 pub use publish::{Filed, Issue, IssueRef, Publication, Remote};
 pub use report::{ImplementerReport, Progress};
 pub use step::{
-    Agent, Check, Choice, Need, Reads, Role, SCHEMA_OBJECTION, Step, Tier, Work, Writer,
+    Agent, Check, Choice, Need, Reads, Rejection, Role, Step, Tier, Work, Writer, schema_of,
 };
 pub use verified::{Verified, name_tests};
 pub use verify::Expected;

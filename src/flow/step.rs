@@ -85,10 +85,20 @@ pub struct Check<'c> {
     pub observed: &'c [super::Probed],
 }
 
-pub const SCHEMA_OBJECTION: &str = "The arguments do not fit the schema";
+/// Why a result is sent back to the model.
+#[derive(Debug, thiserror::Error)]
+pub enum Rejection {
+    /// It has the wrong shape, so the step's own check has not seen it.
+    #[error("The arguments do not fit the schema: {0}.")]
+    Schema(String),
+    /// The step's own check objects to what it says.
+    #[error("{0}")]
+    Content(String),
+}
+
 const HINT: &str = "surroundings";
 
-type Checker = Arc<dyn Fn(Value, &Check) -> Result<Value, String> + Send + Sync>;
+type Checker = Arc<dyn Fn(Value, &Check) -> Result<Value, Rejection> + Send + Sync>;
 type Finish = Box<dyn FnOnce(&Value, &str) -> Transaction>;
 
 /// What turns a role into a writer.
@@ -214,7 +224,7 @@ pub struct Step<T> {
     result: std::marker::PhantomData<T>,
 }
 
-fn schema_of<T: JsonSchema>() -> Value {
+pub fn schema_of<T: JsonSchema>() -> Value {
     let settings = schemars::generate::SchemaSettings::draft07().with(|settings| {
         settings.inline_subschemas = true;
         settings.meta_schema = None;
@@ -315,9 +325,9 @@ impl<T: JsonSchema + DeserializeOwned + Serialize + 'static> Step<T> {
     ) -> Self {
         self.agent.check = Arc::new(move |value, against| {
             let mut result =
-                T::deserialize(value).map_err(|error| format!("{SCHEMA_OBJECTION}: {error}."))?;
-            check(&mut result, against)?;
-            serde_json::to_value(result).map_err(|error| error.to_string())
+                T::deserialize(value).map_err(|error| Rejection::Schema(error.to_string()))?;
+            check(&mut result, against).map_err(Rejection::Content)?;
+            serde_json::to_value(result).map_err(|error| Rejection::Content(error.to_string()))
         });
         self
     }

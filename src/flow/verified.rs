@@ -2,9 +2,9 @@
 
 use super::{Changes, CommandRun};
 use crate::doc::render;
-use crate::proof::drift::{self, Standing};
+use crate::proof::drift::{self, Comparison};
 use crate::proof::shift::Lost;
-use crate::proof::{Fault, Proof, Seen, Verdict};
+use crate::proof::{Fault, ObservedResult, Proof, Verdict};
 use crate::text::{self, count};
 use serde::{Deserialize, Serialize};
 
@@ -43,7 +43,7 @@ impl Verified {
         mut commands: impl Iterator<Item = (&'r CommandRun, &'r CommandRun)>,
     ) -> Option<Fault> {
         commands.find_map(|(before, after)| {
-            let Standing::Worse(tests) = drift::standing(before, after) else {
+            let Comparison::Worse(tests) = drift::compare(before, after) else {
                 return None;
             };
             let which = if tests.is_empty() {
@@ -73,7 +73,7 @@ impl Verified {
         let unclear = self
             .commands
             .iter()
-            .filter(|(before, after)| drift::standing(before, after) == Standing::Unclear);
+            .filter(|(before, after)| drift::compare(before, after) == Comparison::Unclear);
         let unclear = unclear.map(|(_, after)| {
             format!(
                 "`{}` failed before and fails now, and no record says that it is for the same reasons.",
@@ -130,7 +130,7 @@ impl Verified {
     pub fn notes(&self) -> Vec<String> {
         let mut notes = Vec::new();
         for (before, after) in &self.commands {
-            if drift::standing(before, after) == Standing::KnownFailures {
+            if drift::compare(before, after) == Comparison::KnownFailures {
                 notes.push(format!("Known failures: {}.", name_tests(&after.failures)));
             }
             if !after.shift.flaky.is_empty() {
@@ -144,10 +144,10 @@ impl Verified {
     }
 
     pub fn tests_summary(&self) -> &'static str {
-        let standings: Vec<Standing> = self
+        let standings: Vec<Comparison> = self
             .commands
             .iter()
-            .map(|(before, after)| drift::standing(before, after))
+            .map(|(before, after)| drift::compare(before, after))
             .collect();
         match () {
             () if standings.is_empty() => "no test command was run",
@@ -155,13 +155,13 @@ impl Verified {
             () if self.cannot_tell.is_some() => "cannot tell whether the tests pass",
             () if standings
                 .iter()
-                .all(|standing| *standing == Standing::Green) =>
+                .all(|standing| *standing == Comparison::Green) =>
             {
                 "the tests pass"
             }
-            () if standings
-                .iter()
-                .all(|standing| matches!(standing, Standing::Green | Standing::KnownFailures)) =>
+            () if standings.iter().all(|standing| {
+                matches!(standing, Comparison::Green | Comparison::KnownFailures)
+            }) =>
             {
                 "only the known failures remain"
             }
@@ -194,9 +194,9 @@ impl Verified {
             parts.push(format!("**Behaviour {number}:** {behavior} ({verdict})"));
             for run in &proof.runs {
                 let seen = match run.seen {
-                    Seen::Passed => "passed",
-                    Seen::Failed => "failed",
-                    Seen::NotRun | Seen::Unrelated(_) => "did not run",
+                    ObservedResult::Passed => "passed",
+                    ObservedResult::Failed => "failed",
+                    ObservedResult::NotRun | ObservedResult::Unrelated(_) => "did not run",
                 };
                 let output = render::fence("text", &text::clip(run.output.trim(), 700));
                 parts.push(format!(

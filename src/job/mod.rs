@@ -7,7 +7,7 @@ pub use cancel::Cancel;
 
 use crate::config::Caller;
 use crate::doc::patch::Patch;
-use crate::flow::{Grant, Stop, Transaction, Usage};
+use crate::flow::{Grant, Probed, Stop, Transaction, Usage};
 use crate::git::changes::Buffers;
 use crate::git::merge::Unsaved;
 use crate::sandbox::Profile;
@@ -56,7 +56,7 @@ pub struct Job {
     pub scope: Scope,
     pub home: Scope,
     pub worktree_name: Option<String>,
-    pub observed: Mutex<Vec<crate::flow::Probed>>,
+    pub observed: Mutex<Vec<Probed>>,
     pub store: Store,
     pub folder: RunFolder,
     pub cancel: Cancel,
@@ -98,6 +98,14 @@ impl Job {
         self.messages
             .lock()
             .map(|messages| messages.clone())
+            .unwrap_or_default()
+    }
+
+    /// What a probing role has observed so far.
+    pub fn probes(&self) -> Vec<Probed> {
+        self.observed
+            .lock()
+            .map(|observed| observed.clone())
             .unwrap_or_default()
     }
 

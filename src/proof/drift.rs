@@ -41,7 +41,7 @@ pub fn unplanned<'f>(
 
 /// How a command stands after the work, compared with before it.
 #[derive(Debug, PartialEq)]
-pub enum Standing {
+pub enum Comparison {
     Green,
     /// Only what failed before fails now.
     KnownFailures,
@@ -51,7 +51,7 @@ pub enum Standing {
     Worse(Vec<String>),
 }
 
-pub fn standing(before: &CommandRun, after: &CommandRun) -> Standing {
+pub fn compare(before: &CommandRun, after: &CommandRun) -> Comparison {
     let is_known = || {
         !after.failures.is_empty()
             && after
@@ -61,19 +61,19 @@ pub fn standing(before: &CommandRun, after: &CommandRun) -> Standing {
     };
     match (&before.tests, &after.tests) {
         _ if !after.shift.new_failures.is_empty() => {
-            Standing::Worse(after.shift.new_failures.clone())
+            Comparison::Worse(after.shift.new_failures.clone())
         }
-        _ if after.green => Standing::Green,
-        _ if before.green => Standing::Worse(Vec::new()),
+        _ if after.green => Comparison::Green,
+        _ if before.green => Comparison::Worse(Vec::new()),
         // Something besides the tests fails, such as the next command of a script.
         (Some(earlier), Some(now))
             if now.exit.is_none() || (now.exit != Some(0) && earlier.exit == Some(0)) =>
         {
-            Standing::Worse(Vec::new())
+            Comparison::Worse(Vec::new())
         }
-        (Some(earlier), None) if earlier.ran > 0 => Standing::Worse(Vec::new()),
-        (Some(_), Some(_)) if !after.failures.is_empty() => Standing::KnownFailures,
-        (None, _) if is_known() => Standing::KnownFailures,
-        _ => Standing::Unclear,
+        (Some(earlier), None) if earlier.ran > 0 => Comparison::Worse(Vec::new()),
+        (Some(_), Some(_)) if !after.failures.is_empty() => Comparison::KnownFailures,
+        (None, _) if is_known() => Comparison::KnownFailures,
+        _ => Comparison::Unclear,
     }
 }

@@ -10,7 +10,7 @@ pub mod shift;
 pub mod sides;
 
 use crate::text::{self, pattern};
-use record::{Outcome, Record};
+use record::{TestOutcome, TestRecord};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -24,7 +24,7 @@ pub struct TestRef {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Seen {
+pub enum ObservedResult {
     Failed,
     Passed,
     /// The command failed, but not because of what the test checks.
@@ -33,9 +33,9 @@ pub enum Seen {
     NotRun,
 }
 
-impl Seen {
+impl ObservedResult {
     /// What a run shows of one test. The output only supplies a reason.
-    pub fn of(test: &TestRef, records: Option<&[Record]>, output: &str) -> Self {
+    pub fn of(test: &TestRef, records: Option<&[TestRecord]>, output: &str) -> Self {
         let all = records.unwrap_or_default();
         let own = test.find(all);
         let has = |outcome| own.iter().any(|record| record.outcome == outcome);
@@ -43,7 +43,7 @@ impl Seen {
             .iter()
             .copied()
             .chain(all.iter().filter(|_| own.is_empty()))
-            .find(|it| it.outcome == Outcome::Broken);
+            .find(|it| it.outcome == TestOutcome::Broken);
 
         let error = || {
             output
@@ -52,11 +52,11 @@ impl Seen {
                 .unwrap_or("there is no record of it")
         };
         match broken {
-            _ if has(Outcome::Failed) => Self::Failed,
+            _ if has(TestOutcome::Failed) => Self::Failed,
             Some(broken) if !broken.message.is_empty() => {
                 Self::Unrelated(text::headline(&broken.message, 100))
             }
-            None if has(Outcome::Passed) => Self::Passed,
+            None if has(TestOutcome::Passed) => Self::Passed,
             None if records.is_some() => Self::NotRun,
             _ => Self::Unrelated(text::headline(error().trim(), 100)),
         }
@@ -69,7 +69,7 @@ pub struct Observation {
     pub behavior: String,
     pub test: TestRef,
     pub command: String,
-    pub seen: Seen,
+    pub seen: ObservedResult,
     pub output: String,
     /// The worktree at the time.
     #[serde(default)]
@@ -130,7 +130,7 @@ impl Claim {
     pub fn has_failed(&self) -> bool {
         self.runs
             .iter()
-            .any(|run| run.seen == Seen::Failed && Some(&run.test) == self.test())
+            .any(|run| run.seen == ObservedResult::Failed && Some(&run.test) == self.test())
     }
 }
 
@@ -195,12 +195,12 @@ pub struct Fault {
 }
 
 /// What a test's records on the final tree show by themselves.
-pub fn on_the_final_tree(green: &[&Record], flaky: &[String]) -> Verdict {
+pub fn on_the_final_tree(green: &[&TestRecord], flaky: &[String]) -> Verdict {
     match () {
         () if green.iter().any(|record| record.has_failed()) => Verdict::NeverPassed,
         () if green
             .iter()
-            .all(|record| record.outcome == Outcome::Skipped) =>
+            .all(|record| record.outcome == TestOutcome::Skipped) =>
         {
             Verdict::NeverRan
         }
@@ -210,18 +210,18 @@ pub fn on_the_final_tree(green: &[&Record], flaky: &[String]) -> Verdict {
 }
 
 /// Whether a case that fails in `red` passes in `green`. Where two suites have a test of that name, it must in both.
-pub fn has_turned_green(red: &[&Record], green: &[&Record]) -> bool {
-    let has_failed = |passed: &Record| {
+pub fn has_turned_green(red: &[&TestRecord], green: &[&TestRecord]) -> bool {
+    let has_failed = |passed: &TestRecord| {
         // AVA names only as much of a file's path as tells it from the others in that run.
-        let is_its = |other: &&&Record| {
+        let is_its = |other: &&&TestRecord| {
             passed.suite.ends_with(&other.suite)
                 && [&other.name, other.function()].contains(&&*passed.name)
         };
-        passed.outcome == Outcome::Passed
+        passed.outcome == TestOutcome::Passed
             && red
                 .iter()
                 .filter(is_its)
-                .any(|other| other.outcome == Outcome::Failed)
+                .any(|other| other.outcome == TestOutcome::Failed)
     };
     // rstest gives each case a name of its own in one suite, and a title can stand in several.
     green.iter().all(|one| {
@@ -238,11 +238,11 @@ static MISSING_NAME: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// The message of a test that fails only because what it calls is not there. Any test of it would, so a stub tells more.
-pub fn missing_name<'r>(red: &[&'r Record]) -> Option<&'r str> {
-    let failed: Vec<&Record> = red
+pub fn missing_name<'r>(red: &[&'r TestRecord]) -> Option<&'r str> {
+    let failed: Vec<&TestRecord> = red
         .iter()
         .copied()
-        .filter(|record| record.outcome == Outcome::Failed)
+        .filter(|record| record.outcome == TestOutcome::Failed)
         .collect();
     let is_only_that = failed
         .iter()

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Outcome {
+pub enum TestOutcome {
     Passed,
     Skipped,
     Failed,
@@ -18,12 +18,12 @@ pub enum Outcome {
 
 /// A runner leaves empty what it does not know.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Record {
+pub struct TestRecord {
     pub file: String,
     pub suite: String,
     /// With its parameters.
     pub name: String,
-    pub outcome: Outcome,
+    pub outcome: TestOutcome,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub message: String,
 }
@@ -32,8 +32,8 @@ pub struct Record {
 static PLACEHOLDER: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"%[sdifjopO#$]|[$#]\{[^}]*\}|\$[\w.]+"));
 
-impl Record {
-    pub fn new(suite: &str, name: &str, outcome: Outcome) -> Self {
+impl TestRecord {
+    pub fn new(suite: &str, name: &str, outcome: TestOutcome) -> Self {
         Self {
             file: String::new(),
             suite: suite.to_owned(),
@@ -52,7 +52,7 @@ impl Record {
     }
 
     pub fn has_failed(&self) -> bool {
-        self.outcome >= Outcome::Failed
+        self.outcome >= TestOutcome::Failed
     }
 
     /// The name without its parameters or subtest.
@@ -130,13 +130,13 @@ impl TestRef {
     }
 
     /// This test's records: several if it has parameters. Another file's test of the same name is not among them.
-    pub fn find<'r>(&self, records: &'r [Record]) -> Vec<&'r Record> {
+    pub fn find<'r>(&self, records: &'r [TestRecord]) -> Vec<&'r TestRecord> {
         let name = self.name.as_str();
         let template = PLACEHOLDER.is_match(name).then(|| {
             let parts: Vec<String> = PLACEHOLDER.split(name).map(regex::escape).collect();
             Regex::new(&format!("(?s)^{}$", parts.join(".*"))).ok()
         });
-        let ways: [&dyn Fn(&Record) -> bool; 4] = [
+        let ways: [&dyn Fn(&TestRecord) -> bool; 4] = [
             &|record| {
                 record.name == name || (record.function() == name && !record.name.contains('/'))
             },
@@ -159,18 +159,18 @@ impl TestRef {
             },
         ];
 
-        let tests: Vec<&Record> = records
+        let tests: Vec<&TestRecord> = records
             .iter()
             .filter(|record| !record.name.is_empty())
             .collect();
-        let here: Vec<&Record> = tests
+        let here: Vec<&TestRecord> = tests
             .into_iter()
             .filter(|record| self.may_hold(record))
             .collect();
-        let named = |way: &&dyn Fn(&Record) -> bool| {
+        let named = |way: &&dyn Fn(&TestRecord) -> bool| {
             here.iter().copied().filter(|record| way(record)).collect()
         };
-        let mut found: Vec<&Record> = ways
+        let mut found: Vec<&TestRecord> = ways
             .iter()
             .map(named)
             .find(|found: &Vec<_>| !found.is_empty())
@@ -182,7 +182,7 @@ impl TestRef {
     }
 
     /// A runner may name a file from another folder, or name what it was compiled to.
-    fn may_hold(&self, record: &Record) -> bool {
+    fn may_hold(&self, record: &TestRecord) -> bool {
         let stem = |file: &str| {
             file.rsplit('/')
                 .next()
@@ -197,7 +197,7 @@ impl TestRef {
     }
 
     /// How much of this test's path a record repeats, for runners that name a package or module instead of a file.
-    fn nearness(&self, record: &Record) -> isize {
+    fn nearness(&self, record: &TestRecord) -> isize {
         if record.file == self.file {
             return isize::MAX;
         }

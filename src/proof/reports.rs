@@ -1,6 +1,6 @@
 //! Reads the machine-readable reports of test runners. Each reader gives none if the text is not in its format.
 
-use super::record::{Outcome, Record};
+use super::record::{TestOutcome, TestRecord};
 use crate::text::{self, pattern};
 use junit_parser::{TestStatus, TestSuite};
 use regex::Regex;
@@ -20,7 +20,7 @@ const NOISE: [&str; 4] = [
 ];
 
 /// Reads a report of any of the formats that runners share.
-pub fn read(report: &str) -> Option<Vec<Record>> {
+pub fn read(report: &str) -> Option<Vec<TestRecord>> {
     if report
         .trim_start_matches('\u{feff}')
         .trim_start()
@@ -32,14 +32,14 @@ pub fn read(report: &str) -> Option<Vec<Record>> {
 }
 
 /// The formats that a runner prints among its other output.
-pub fn printed(output: &str) -> Option<Vec<Record>> {
+pub fn printed(output: &str) -> Option<Vec<TestRecord>> {
     go(output)
         .or_else(|| libtest(output))
         .or_else(|| tap(output))
 }
 
 /// What our own hooks write: a record on each line.
-pub fn lines(report: &str) -> Option<Vec<Record>> {
+pub fn lines(report: &str) -> Option<Vec<TestRecord>> {
     Some(
         report
             .lines()
@@ -56,30 +56,30 @@ fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-fn outcome(status: &Value) -> Outcome {
+fn outcome(status: &Value) -> TestOutcome {
     match string(status) {
-        "passed" | "pass" => Outcome::Passed,
-        "failed" | "fail" => Outcome::Failed,
-        _ => Outcome::Skipped,
+        "passed" | "pass" => TestOutcome::Passed,
+        "failed" | "fail" => TestOutcome::Failed,
+        _ => TestOutcome::Skipped,
     }
 }
 
 /// A Rust test's path: the module goes with the suite.
-fn in_module(suite: &str, path: &str, outcome: Outcome) -> Record {
+fn in_module(suite: &str, path: &str, outcome: TestOutcome) -> TestRecord {
     match path
         .rsplit_once("::")
         .filter(|(module, _)| !module.contains([' ', '[']))
     {
-        Some((module, name)) => Record::new(
+        Some((module, name)) => TestRecord::new(
             format!("{suite}::{module}").trim_start_matches("::"),
             name,
             outcome,
         ),
-        None => Record::new(suite, path, outcome),
+        None => TestRecord::new(suite, path, outcome),
     }
 }
 
-pub fn junit(report: &str) -> Option<Vec<Record>> {
+pub fn junit(report: &str) -> Option<Vec<TestRecord>> {
     // The parser goes down by recursion.
     let mut depth = 0usize;
     for tag in report.split('<').filter_map(|tag| tag.split('>').next()) {
@@ -91,23 +91,23 @@ pub fn junit(report: &str) -> Option<Vec<Record>> {
     }
 
     let parsed = junit_parser::from_reader(report.as_bytes()).ok()?;
-    let (mut suites, mut records): (Vec<&TestSuite>, Vec<Record>) =
+    let (mut suites, mut records): (Vec<&TestSuite>, Vec<TestRecord>) =
         (parsed.suites.iter().collect(), Vec::new());
     while let Some(suite) = suites.pop() {
         suites.extend(&suite.suites);
         for case in &suite.cases {
             let (outcome, message) = match &case.status {
-                TestStatus::Success => (Outcome::Passed, ""),
-                TestStatus::Skipped(_) => (Outcome::Skipped, ""),
-                TestStatus::Failure(failure) => (Outcome::Failed, failure.message.as_str()),
-                TestStatus::Error(error) => (Outcome::Failed, error.message.as_str()),
+                TestStatus::Success => (TestOutcome::Passed, ""),
+                TestStatus::Skipped(_) => (TestOutcome::Skipped, ""),
+                TestStatus::Failure(failure) => (TestOutcome::Failed, failure.message.as_str()),
+                TestStatus::Error(error) => (TestOutcome::Failed, error.message.as_str()),
             };
             let record = in_module(
                 case.classname.as_ref().unwrap_or(&suite.name),
                 &case.original_name,
                 outcome,
             );
-            records.push(Record {
+            records.push(TestRecord {
                 file: case.file.clone().unwrap_or_default(),
                 message: message.to_owned(),
                 ..record
@@ -118,38 +118,38 @@ pub fn junit(report: &str) -> Option<Vec<Record>> {
 }
 
 /// Jest's JSON, which Vitest writes too.
-pub fn jest(report: &str) -> Option<Vec<Record>> {
+pub fn jest(report: &str) -> Option<Vec<TestRecord>> {
     let report: Value = serde_json::from_str(report).ok()?;
     let mut records = Vec::new();
     for tested in report["testResults"].as_array()? {
         let (file, first) = (string(&tested["name"]).to_owned(), records.len());
         for test in list(&tested["assertionResults"]) {
             let suite: Vec<&str> = list(&test["ancestorTitles"]).iter().map(string).collect();
-            let record = Record::new(
+            let record = TestRecord::new(
                 &suite.join(" > "),
                 string(&test["title"]),
                 outcome(&test["status"]),
             );
-            records.push(Record {
+            records.push(TestRecord {
                 file: file.clone(),
                 message: string(&test["failureMessages"][0]).to_owned(),
                 ..record
             });
         }
 
-        if tested["status"] == "failed" && !records[first..].iter().any(Record::has_failed) {
+        if tested["status"] == "failed" && !records[first..].iter().any(TestRecord::has_failed) {
             let message = string(&tested["message"]).replace("● Test suite failed to run", "");
-            records.push(Record {
+            records.push(TestRecord {
                 file,
                 message,
-                ..Record::new("", "", Outcome::Broken)
+                ..TestRecord::new("", "", TestOutcome::Broken)
             });
         }
     }
     Some(records)
 }
 
-pub fn rspec(report: &str) -> Option<Vec<Record>> {
+pub fn rspec(report: &str) -> Option<Vec<TestRecord>> {
     let report: Value = serde_json::from_str(report).ok()?;
     let record = |example: &Value| {
         let name = string(&example["description"]);
@@ -157,24 +157,24 @@ pub fn rspec(report: &str) -> Option<Vec<Record>> {
             .strip_suffix(name)
             .unwrap_or("")
             .trim();
-        Record {
+        TestRecord {
             file: string(&example["file_path"])
                 .trim_start_matches("./")
                 .to_owned(),
             message: string(&example["exception"]["message"]).to_owned(),
-            ..Record::new(suite, name, outcome(&example["status"]))
+            ..TestRecord::new(suite, name, outcome(&example["status"]))
         }
     };
-    let mut records: Vec<Record> = report["examples"].as_array()?.iter().map(record).collect();
+    let mut records: Vec<TestRecord> = report["examples"].as_array()?.iter().map(record).collect();
 
     if report["summary"]["errors_outside_of_examples_count"]
         .as_u64()
         .is_some_and(|count| count > 0)
     {
         let message = string(&report["messages"][0]).to_owned();
-        records.push(Record {
+        records.push(TestRecord {
             message,
-            ..Record::new("", "outside of examples", Outcome::Broken)
+            ..TestRecord::new("", "outside of examples", TestOutcome::Broken)
         });
     }
     Some(records)
@@ -207,7 +207,7 @@ pub fn readable(output: &str) -> String {
         .collect()
 }
 
-fn go(output: &str) -> Option<Vec<Record>> {
+fn go(output: &str) -> Option<Vec<TestRecord>> {
     let (mut records, mut is_go) = (Vec::new(), false);
     let (mut running, mut with_failures) = (BTreeSet::new(), BTreeSet::new());
 
@@ -220,12 +220,12 @@ fn go(output: &str) -> Option<Vec<Record>> {
         match (string(&event["Action"]), test.is_empty()) {
             ("run", false) => drop(running.insert((package, test))),
             ("pass" | "fail" | "skip", false) => {
-                records.push(Record::new(&package, &test, outcome(&event["Action"])));
+                records.push(TestRecord::new(&package, &test, outcome(&event["Action"])));
                 with_failures.extend((event["Action"] == "fail").then(|| package.clone()));
                 running.remove(&(package, test));
             }
             ("fail", true) if !with_failures.contains(&package) => {
-                records.push(Record::new(&package, "", Outcome::Broken));
+                records.push(TestRecord::new(&package, "", TestOutcome::Broken));
             }
             _ => {}
         }
@@ -235,7 +235,7 @@ fn go(output: &str) -> Option<Vec<Record>> {
     records.extend(
         running
             .iter()
-            .map(|(package, test)| Record::new(package, test, Outcome::Failed)),
+            .map(|(package, test)| TestRecord::new(package, test, TestOutcome::Failed)),
     );
     is_go.then_some(records)
 }
@@ -250,7 +250,7 @@ static RESULT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^test (.+?)(?: \(line \d+\))?(?: - (?:should panic|compile(?: fail)?))? \.\.\. (.*)")
 });
 
-fn libtest(output: &str) -> Option<Vec<Record>> {
+fn libtest(output: &str) -> Option<Vec<TestRecord>> {
     let (mut records, mut is_libtest) = (Vec::new(), false);
     let (mut target, mut is_listing, mut is_running, mut unfinished) =
         (String::new(), false, false, None);
@@ -260,7 +260,8 @@ fn libtest(output: &str) -> Option<Vec<Record>> {
         if let Some(found) = named {
             // The program before it has died without a summary.
             records.extend(
-                std::mem::take(&mut is_running).then(|| Record::new(&target, "", Outcome::Broken)),
+                std::mem::take(&mut is_running)
+                    .then(|| TestRecord::new(&target, "", TestOutcome::Broken)),
             );
             let parts = [2, 1, 3]
                 .into_iter()
@@ -281,9 +282,9 @@ fn libtest(output: &str) -> Option<Vec<Record>> {
                 .split([' ', ','])
                 .next()
             {
-                Some("ok") => Outcome::Passed,
-                Some("FAILED") => Outcome::Failed,
-                Some("ignored") => Outcome::Skipped,
+                Some("ok") => TestOutcome::Passed,
+                Some("FAILED") => TestOutcome::Failed,
+                Some("ignored") => TestOutcome::Skipped,
                 _ => continue,
             };
             records.extend(
@@ -294,7 +295,7 @@ fn libtest(output: &str) -> Option<Vec<Record>> {
         }
     }
 
-    records.extend(is_running.then(|| Record::new(&target, "", Outcome::Broken)));
+    records.extend(is_running.then(|| TestRecord::new(&target, "", TestOutcome::Broken)));
     is_libtest.then_some(records)
 }
 
@@ -304,8 +305,8 @@ static TAP_RESULT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^( *)(not )?ok\b *\d* *(?:- )?(.*?)(?: +# *(?i:(skip|todo).*|time=.*))?$")
 });
 
-fn tap(output: &str) -> Option<Vec<Record>> {
-    let mut records: Vec<Record> = Vec::new();
+fn tap(output: &str) -> Option<Vec<TestRecord>> {
+    let mut records: Vec<TestRecord> = Vec::new();
     let (mut is_in_details, mut groups) = (false, BTreeMap::new());
 
     for line in TAP_PLAN.is_match(output).then_some(output)?.lines() {
@@ -321,15 +322,15 @@ fn tap(output: &str) -> Option<Vec<Record>> {
         } else if let Some(title) = line.trim_start().strip_prefix("# Subtest: ") {
             groups.insert(line.len() - line.trim_start().len(), title);
         } else if line.starts_with("Bail out!") {
-            records.push(Record {
+            records.push(TestRecord {
                 message: text::headline(line, 200),
-                ..Record::new("", "Bail out!", Outcome::Broken)
+                ..TestRecord::new("", "Bail out!", TestOutcome::Broken)
             });
         } else if let Some(found) = TAP_RESULT.captures(line) {
             let outcome = match (found.get(4), found.get(2)) {
-                (Some(_), _) => Outcome::Skipped,
-                (None, Some(_)) => Outcome::Failed,
-                (None, None) => Outcome::Passed,
+                (Some(_), _) => TestOutcome::Skipped,
+                (None, Some(_)) => TestOutcome::Failed,
+                (None, None) => TestOutcome::Passed,
             };
             // AVA puts the file before the title.
             let title = found[3].replace("\\#", "#");
@@ -339,7 +340,7 @@ fn tap(output: &str) -> Option<Vec<Record>> {
                 .map(|(_, title)| *title)
                 .chain([prefix]);
             let suite: Vec<&str> = around.filter(|part| !part.is_empty()).collect();
-            records.push(Record::new(&suite.join(" > "), name, outcome));
+            records.push(TestRecord::new(&suite.join(" > "), name, outcome));
         }
     }
     Some(records)

@@ -1,6 +1,6 @@
 //! What has become of each test between two runs of a command.
 
-use super::record::{Outcome, Record};
+use super::record::{TestOutcome, TestRecord};
 use crate::text::pattern;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
@@ -29,16 +29,16 @@ pub struct Lost {
 /// pytest names a parameter that is no plain value by its row, as in `test_it[options3]`, and a new row moves the rest.
 static POSITION: LazyLock<Regex> = LazyLock::new(|| pattern(r"([\[-][A-Za-z_<][A-Za-z_>]*)\d+\b"));
 
-type Pair<'r> = (Option<&'r Record>, Option<&'r Record>);
+type Pair<'r> = (Option<&'r TestRecord>, Option<&'r TestRecord>);
 
 /// Pairs the records that have the same key, and returns those of each side that are left over.
 fn pair_by<'r, K: Ord>(
-    sides: [Vec<&'r Record>; 2],
-    key: impl Fn(&Record) -> K,
+    sides: [Vec<&'r TestRecord>; 2],
+    key: impl Fn(&TestRecord) -> K,
     pairs: &mut Vec<Pair<'r>>,
-) -> [Vec<&'r Record>; 2] {
+) -> [Vec<&'r TestRecord>; 2] {
     let [before, after] = sides;
-    let mut waiting: BTreeMap<K, Vec<&Record>> = BTreeMap::new();
+    let mut waiting: BTreeMap<K, Vec<&TestRecord>> = BTreeMap::new();
     before
         .into_iter()
         .rev()
@@ -55,20 +55,20 @@ fn pair_by<'r, K: Ord>(
 }
 
 /// Each test before and after. Two tests can have one identity, and a test can move to another file or suite.
-fn pairs<'r>(before: &'r [Record], after: &'r [Record]) -> Vec<Pair<'r>> {
+fn pairs<'r>(before: &'r [TestRecord], after: &'r [TestRecord]) -> Vec<Pair<'r>> {
     let (mut pairs, all) = (
         Vec::new(),
         [before.iter().collect(), after.iter().collect()],
     );
-    let left = pair_by(all, Record::id, &mut pairs);
-    let renumbered = |record: &Record| {
+    let left = pair_by(all, TestRecord::id, &mut pairs);
+    let renumbered = |record: &TestRecord| {
         (
             POSITION.replace_all(&record.id(), "$1").into_owned(),
             record.outcome,
         )
     };
     let left = pair_by(left, renumbered, &mut pairs);
-    let moved = |record: &Record| {
+    let moved = |record: &TestRecord| {
         (
             if record.name.is_empty() {
                 record.id()
@@ -86,26 +86,29 @@ fn pairs<'r>(before: &'r [Record], after: &'r [Record]) -> Vec<Pair<'r>> {
 }
 
 impl Shift {
-    pub fn between(before: &[Record], after: &[Record]) -> Self {
+    pub fn between(before: &[TestRecord], after: &[TestRecord]) -> Self {
         let mut shift = Self::default();
-        let is_passing = |test: &Record| {
-            let same = |other: &&Record| (&other.file, &other.suite) == (&test.file, &test.suite);
+        let is_passing = |test: &TestRecord| {
+            let same =
+                |other: &&TestRecord| (&other.file, &other.suite) == (&test.file, &test.suite);
             after
                 .iter()
                 .filter(same)
-                .any(|other| other.name == test.function() && other.outcome == Outcome::Passed)
+                .any(|other| other.name == test.function() && other.outcome == TestOutcome::Passed)
         };
 
         for (earlier, now) in pairs(before, after) {
             match (earlier, now) {
-                (_, Some(now)) if now.has_failed() && !earlier.is_some_and(Record::has_failed) => {
+                (_, Some(now))
+                    if now.has_failed() && !earlier.is_some_and(TestRecord::has_failed) =>
+                {
                     shift.new_failures.push(now.id())
                 }
                 // unittest has a record of a subtest only while it fails.
-                (Some(test), None) if test.outcome == Outcome::Failed && is_passing(test) => {}
+                (Some(test), None) if test.outcome == TestOutcome::Failed && is_passing(test) => {}
                 (Some(test), _)
-                    if matches!(test.outcome, Outcome::Passed | Outcome::Failed)
-                        && now.is_none_or(|now| now.outcome == Outcome::Skipped) =>
+                    if matches!(test.outcome, TestOutcome::Passed | TestOutcome::Failed)
+                        && now.is_none_or(|now| now.outcome == TestOutcome::Skipped) =>
                 {
                     let (id, file, function) =
                         (test.id(), test.file.clone(), test.function().to_owned());

@@ -4,7 +4,7 @@ use super::{Tested, baselines};
 use crate::flow::{CheckPhase, CommandRun, Grant, Permit, SecretOffer, Stop, TestCount};
 use crate::job::Job;
 use crate::job::commands::Origin;
-use crate::proof::record::{Outcome, Record};
+use crate::proof::record::{TestOutcome, TestRecord};
 use crate::proof::shift::Shift;
 use crate::store::disk;
 use crate::text;
@@ -60,8 +60,8 @@ fn compare(
     let shift_of =
         |tested: &Tested| Shift::between(&earlier, tested.records.as_deref().unwrap_or_default());
     let mut shift = shift_of(&tested);
-    let is_new = |record: &Record| {
-        record.outcome == Outcome::Failed && shift.new_failures.contains(&record.id())
+    let is_new = |record: &TestRecord| {
+        record.outcome == TestOutcome::Failed && shift.new_failures.contains(&record.id())
     };
 
     if tested.failures().any(is_new) {
@@ -69,17 +69,21 @@ fn compare(
         let mut again = super::run(job, permit, command, Origin::Gate, &[])?;
         let mut flaky = Vec::new();
         for record in again.records.iter_mut().flatten() {
-            let is_alike = |other: &&Record| other.name == record.name && other.id() == record.id();
-            let first: Vec<Outcome> = tested
+            let is_alike =
+                |other: &&TestRecord| other.name == record.name && other.id() == record.id();
+            let first: Vec<TestOutcome> = tested
                 .records
                 .iter()
                 .flatten()
                 .filter(is_alike)
                 .map(|it| it.outcome)
                 .collect();
-            let has_recovered = record.outcome == Outcome::Passed && first == [Outcome::Failed];
-            if has_recovered || (record.outcome == Outcome::Failed && first == [Outcome::Passed]) {
-                record.outcome = Outcome::Passed;
+            let has_recovered =
+                record.outcome == TestOutcome::Passed && first == [TestOutcome::Failed];
+            if has_recovered
+                || (record.outcome == TestOutcome::Failed && first == [TestOutcome::Passed])
+            {
+                record.outcome = TestOutcome::Passed;
                 flaky.push(record.id());
             }
         }
@@ -99,10 +103,10 @@ fn compare(
 }
 
 fn describe(job: &Job, command: &str, tested: &Tested) -> Result<CommandRun> {
-    let tally = |records: &Vec<Record>| -> Result<TestCount> {
+    let tally = |records: &Vec<TestRecord>| -> Result<TestCount> {
         let ran = records
             .iter()
-            .filter(|record| matches!(record.outcome, Outcome::Passed | Outcome::Failed))
+            .filter(|record| matches!(record.outcome, TestOutcome::Passed | TestOutcome::Failed))
             .count();
         let kept =
             disk::keep_by_digest(&job.folder.proof(), &serde_json::to_vec(records)?[..], true)?;
@@ -119,13 +123,13 @@ fn describe(job: &Job, command: &str, tested: &Tested) -> Result<CommandRun> {
         exit,
         green: exit == Some(0),
         output: text::clip(&tested.output, 6000).into_owned(),
-        failures: tested.failures().map(Record::id).collect(),
+        failures: tested.failures().map(TestRecord::id).collect(),
         tests: tested.records.as_ref().map(tally).transpose()?,
         shift: Shift::default(),
     })
 }
 
-pub(super) fn records(job: &Job, ran: &CommandRun) -> Result<Vec<Record>> {
+pub(super) fn records(job: &Job, ran: &CommandRun) -> Result<Vec<TestRecord>> {
     let Some(tally) = &ran.tests else {
         return Ok(Vec::new());
     };

@@ -5,8 +5,8 @@ use super::{Tested, checks};
 use crate::flow::{Permit, ProofRequest, Stop};
 use crate::job::Job;
 use crate::job::commands::Origin;
-use crate::proof::record::Record;
-use crate::proof::{self, Claim, Observation, Proof, Seen, TestRef, Verdict};
+use crate::proof::record::TestRecord;
+use crate::proof::{self, Claim, Observation, ObservedResult, Proof, TestRef, Verdict};
 use crate::text;
 
 fn observation(behavior: &str, test: &TestRef, command: &str, tested: &Tested) -> Observation {
@@ -14,7 +14,7 @@ fn observation(behavior: &str, test: &TestRef, command: &str, tested: &Tested) -
         behavior: behavior.to_owned(),
         test: test.clone(),
         command: command.to_owned(),
-        seen: Seen::of(test, tested.records.as_deref(), &tested.output),
+        seen: ObservedResult::of(test, tested.records.as_deref(), &tested.output),
         output: text::clip(tested.output.trim(), 1500).into_owned(),
         tree: String::new(),
         was_selected: false,
@@ -49,8 +49,8 @@ pub fn observe(
         _ => super::run(job, permit, &command, Origin::Model, &[])?,
     };
     // A runner may not find by name what it has a record of.
-    let was_missed =
-        arguments.is_empty() && observation(behavior, test, &command, &tested).seen == Seen::NotRun;
+    let was_missed = arguments.is_empty()
+        && observation(behavior, test, &command, &tested).seen == ObservedResult::NotRun;
     if was_missed {
         tested = super::run(job, permit, &command, Origin::Gate, &[])?;
     }
@@ -73,7 +73,7 @@ struct Open<'o> {
     position: usize,
     claim: &'o Claim,
     test: &'o TestRef,
-    green: Vec<&'o Record>,
+    green: Vec<&'o TestRecord>,
 }
 
 struct Prover<'p> {
@@ -163,14 +163,14 @@ impl Prover<'_> {
     fn look_for_failures(&mut self, mut open: Vec<Open>, claims: &[Claim]) -> Result<(), Stop> {
         let has_just_passed = |it: &Open| {
             it.claim.runs.last().is_some_and(|run| {
-                run.was_selected && run.seen == Seen::Passed && run.tree == self.code.tree
+                run.was_selected && run.seen == ObservedResult::Passed && run.tree == self.code.tree
             })
         };
         if !open.iter().all(has_just_passed) {
             let alone = self.run(&open)?;
-            self.may_select = open
-                .iter()
-                .all(|it| Seen::of(it.test, alone.records.as_deref(), "") == Seen::Passed);
+            self.may_select = open.iter().all(|it| {
+                ObservedResult::of(it.test, alone.records.as_deref(), "") == ObservedResult::Passed
+            });
         }
 
         let (stubs, before) = (self.stubs(claims)?, self.code.before()?);
@@ -200,7 +200,8 @@ impl Prover<'_> {
     fn stubs(&self, claims: &[Claim]) -> anyhow::Result<Vec<Variant>> {
         let (before, mut stubs) = (self.code.before()?, Vec::new());
         for claim in claims {
-            let is_red = |run: &Observation| run.seen == Seen::Failed && !run.tree.is_empty();
+            let is_red =
+                |run: &Observation| run.seen == ObservedResult::Failed && !run.tree.is_empty();
             let Some(first) = claim.runs.iter().position(is_red) else {
                 continue;
             };
@@ -208,7 +209,9 @@ impl Prover<'_> {
             for at in [first, claim.runs.iter().rposition(is_red).unwrap_or(first)] {
                 let (red, green) = (
                     &claim.runs[at],
-                    claim.runs[at..].iter().find(|run| run.seen == Seen::Passed),
+                    claim.runs[at..]
+                        .iter()
+                        .find(|run| run.seen == ObservedResult::Passed),
                 );
                 let stub = self.code.stub(&red.tree)?;
                 let put_back = green
@@ -251,11 +254,17 @@ impl Prover<'_> {
                 proof::missing_name(&red).filter(|_| !is_last_word),
             ) {
                 (_, Some(message)) => Verdict::FailedForUnrelatedReason(message.to_owned()),
-                (Seen::Failed, _) if proof::has_turned_green(&red, &it.green) => Verdict::Proved,
-                (Seen::Passed | Seen::Failed, _) if it.claim.has_failed() => Verdict::Weakened,
-                (Seen::Passed | Seen::Failed, _) => Verdict::PassedFromStart,
-                (Seen::Unrelated(reason), _) => Verdict::FailedForUnrelatedReason(reason.clone()),
-                (Seen::NotRun, _) => {
+                (ObservedResult::Failed, _) if proof::has_turned_green(&red, &it.green) => {
+                    Verdict::Proved
+                }
+                (ObservedResult::Passed | ObservedResult::Failed, _) if it.claim.has_failed() => {
+                    Verdict::Weakened
+                }
+                (ObservedResult::Passed | ObservedResult::Failed, _) => Verdict::PassedFromStart,
+                (ObservedResult::Unrelated(reason), _) => {
+                    Verdict::FailedForUnrelatedReason(reason.clone())
+                }
+                (ObservedResult::NotRun, _) => {
                     Verdict::FailedForUnrelatedReason("the runner did not run it".to_owned())
                 }
             };

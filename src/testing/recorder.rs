@@ -5,7 +5,7 @@
 use crate::config::file_patterns;
 use crate::job::{Job, commands};
 use crate::platform::{self, FileKind};
-use crate::proof::record::Record;
+use crate::proof::record::TestRecord;
 use crate::proof::{TestRef, reports};
 use crate::sandbox::process::Finished;
 use crate::sandbox::{Access, Profile, Sandbox};
@@ -52,11 +52,11 @@ pub struct Tested {
     pub exit: Option<i32>,
     pub output: String,
     /// None if no runner kept any.
-    pub records: Option<Vec<Record>>,
+    pub records: Option<Vec<TestRecord>>,
 }
 
 impl Tested {
-    pub fn failures(&self) -> impl Iterator<Item = &Record> {
+    pub fn failures(&self) -> impl Iterator<Item = &TestRecord> {
         self.records
             .iter()
             .flatten()
@@ -269,7 +269,7 @@ impl<'r> Recorder<'r> {
         options
     }
 
-    fn read(&self, began: SystemTime) -> Result<Option<Vec<Record>>> {
+    fn read(&self, began: SystemTime) -> Result<Option<Vec<TestRecord>>> {
         let text = |file: &Path| {
             // A command could have left a link to what it may not read itself.
             let is_fit = file
@@ -301,7 +301,7 @@ impl<'r> Recorder<'r> {
             });
 
         // A runner that we hook may also write the report that the project names.
-        let mut all: Vec<Vec<Record>> = hooked.collect();
+        let mut all: Vec<Vec<TestRecord>> = hooked.collect();
         let known: std::collections::HashSet<String> = all
             .iter()
             .flatten()

@@ -6,7 +6,7 @@ use crate::flow::{Permit, ProofRequest, Stop, Untested, UntestedHunk};
 use crate::job::Job;
 use crate::job::commands::Origin;
 use crate::proof::hunks::{self, Hunk};
-use crate::proof::record::Record;
+use crate::proof::record::TestRecord;
 use crate::proof::shift::Shift;
 use crate::proof::{Claim, TestRef, sides};
 use std::path::Path;
@@ -52,7 +52,7 @@ pub fn find(
         )
     };
 
-    let worsens = |tested: &Tested, earlier: &[Record]| {
+    let worsens = |tested: &Tested, earlier: &[TestRecord]| {
         tested.records.as_ref().is_none_or(|now| {
             let shift = Shift::between(earlier, now);
             !shift.new_failures.is_empty() || !shift.lost.is_empty()

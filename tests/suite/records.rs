@@ -1,10 +1,10 @@
 //! Reading runners' reports, finding a test in them, and telling what has become of each.
 
-use socratic::proof::record::{Outcome, Outcome::*, Record};
+use socratic::proof::record::{TestOutcome, TestOutcome::*, TestRecord};
 use socratic::proof::shift::{Lost, Shift};
-use socratic::proof::{Seen, TestRef, hunks, reports, sides};
+use socratic::proof::{ObservedResult, TestRef, hunks, reports, sides};
 
-fn read(report: &str) -> Vec<(String, Outcome)> {
+fn read(report: &str) -> Vec<(String, TestOutcome)> {
     reports::read(report)
         .unwrap()
         .iter()
@@ -12,7 +12,7 @@ fn read(report: &str) -> Vec<(String, Outcome)> {
         .collect()
 }
 
-fn listed(all: &[(&str, Outcome)]) -> Vec<(String, Outcome)> {
+fn listed(all: &[(&str, TestOutcome)]) -> Vec<(String, TestOutcome)> {
     all.iter()
         .map(|(id, outcome)| (id.to_string(), *outcome))
         .collect()
@@ -62,9 +62,9 @@ fn each_format_gives_a_record_of_each_test_and_free_text_gives_none() {
 
 #[test]
 fn a_test_is_known_by_its_own_record_only() {
-    let in_file = |file: &str, name: &str, outcome| Record {
+    let in_file = |file: &str, name: &str, outcome| TestRecord {
         file: file.to_owned(),
-        ..Record::new("S", name, outcome)
+        ..TestRecord::new("S", name, outcome)
     };
     let records = [
         in_file("a.py", "test_x", Passed),
@@ -74,18 +74,18 @@ fn a_test_is_known_by_its_own_record_only() {
         in_file("a.js", "adds 1 to 2", Failed),
     ];
     let cases = [
-        ("a.py", "test_x", Seen::Passed),
-        ("b.py", "b.py::S::test_x", Seen::Failed),
-        ("a.py", "S.test_x_too", Seen::Failed),
-        ("a.py", "test_x_too[3]", Seen::Passed),
-        ("a.py", "Other::test_x", Seen::NotRun),
-        ("c.py", "test_x", Seen::NotRun),
-        ("a.js", "adds %i to ${n}", Seen::Failed),
-        ("a.js", "adds", Seen::NotRun),
+        ("a.py", "test_x", ObservedResult::Passed),
+        ("b.py", "b.py::S::test_x", ObservedResult::Failed),
+        ("a.py", "S.test_x_too", ObservedResult::Failed),
+        ("a.py", "test_x_too[3]", ObservedResult::Passed),
+        ("a.py", "Other::test_x", ObservedResult::NotRun),
+        ("c.py", "test_x", ObservedResult::NotRun),
+        ("a.js", "adds %i to ${n}", ObservedResult::Failed),
+        ("a.js", "adds", ObservedResult::NotRun),
     ];
     for (file, name, seen) in cases {
         assert_eq!(
-            Seen::of(&test(file, name), Some(&records), ""),
+            ObservedResult::of(&test(file, name), Some(&records), ""),
             seen,
             "{file} {name}"
         );
@@ -93,16 +93,16 @@ fn a_test_is_known_by_its_own_record_only() {
 
     let linker = "error: linking with `cc` failed\nundefined reference to `doubles`";
     assert_eq!(
-        Seen::of(&test("a.rs", "doubles"), None, linker),
-        Seen::Unrelated("error: linking with `cc` failed".into())
+        ObservedResult::of(&test("a.rs", "doubles"), None, linker),
+        ObservedResult::Unrelated("error: linking with `cc` failed".into())
     );
 }
 
 #[test]
 fn no_failure_hides_behind_a_known_one_and_a_moved_test_is_not_lost() {
-    let records = |all: &[(&str, &str, Outcome)]| {
+    let records = |all: &[(&str, &str, TestOutcome)]| {
         all.iter()
-            .map(|(a, b, c)| Record::new(a, b, *c))
+            .map(|(a, b, c)| TestRecord::new(a, b, *c))
             .collect::<Vec<_>>()
     };
     let before = records(&[
@@ -216,7 +216,7 @@ fn a_new_row_of_parameters_loses_no_test_and_a_changed_value_does() {
     let records = |names: &[&str]| {
         names
             .iter()
-            .map(|name| Record::new("", name, Passed))
+            .map(|name| TestRecord::new("", name, Passed))
             .collect::<Vec<_>>()
     };
     let before = records(&["it[row0-a]", "it[row1-b]", "other[3-6]"]);

@@ -4,7 +4,7 @@ use super::{Refusal, Tool, field};
 use crate::flow::{Grant, Writer};
 use crate::job::commands::{self, Origin};
 use crate::job::{Job, JobEvent};
-use crate::proof::{Observation, Seen, TestRef};
+use crate::proof::{Observation, ObservedResult, TestRef};
 use crate::store::{disk, is_secret};
 use crate::testing::proving;
 use crate::text;
@@ -263,24 +263,24 @@ fn prove(job: &Job, writer: &Writer, arguments: &Value) -> Result<String, Refusa
 
     let output = |limit| text::clip(&tested.output, limit);
     Ok(match &observation.seen {
-        Seen::Passed if is_on_the_old_code => {
+        ObservedResult::Passed if is_on_the_old_code => {
             "The test passes although you have changed no code, so it cannot count. Write or name one that fails now."
                 .to_owned()
         }
-        Seen::Passed => {
+        ObservedResult::Passed => {
             "Recorded: the test passes. It counts if it also fails without your change to the code.".to_owned()
         }
-        Seen::Failed => {
+        ObservedResult::Failed => {
             format!("Recorded: the test fails. Check that the reason is the missing behaviour.\n{}", output(3000))
         }
-        Seen::Unrelated(_) if tested.records.is_none() => format!(
+        ObservedResult::Unrelated(_) if tested.records.is_none() => format!(
             "The command gave no record of any test, so this counts neither way. If the test could not be built or loaded, mend that with the smallest stub, and prove again. If it ran, the daemon cannot read this runner: go on.\n{}",
             output(6000)
         ),
-        Seen::Unrelated(reason) => {
+        ObservedResult::Unrelated(reason) => {
             format!("This does not count as a failing test: {reason}. Mend that, then prove again.\n{}", output(6000))
         }
-        Seen::NotRun => format!(
+        ObservedResult::NotRun => format!(
             "`{}` did not run the test. Check its name, and that it is not skipped or left out.\n{}",
             observation.command,
             output(2000)

@@ -6,7 +6,7 @@ use crate::flow::{
     Branching, Brief, Checkout, Cx, Effect, Existing, Flow, ImplementerReport, Opened, SecretOffer,
     Step, Transaction, Writer,
 };
-use crate::proof::{Observation, Seen};
+use crate::proof::{Observation, ObservedResult};
 use crate::text;
 use crate::view::DiagnosticCode;
 
@@ -91,7 +91,7 @@ pub fn run(cx: &mut Cx, hearing: &Hearing, points: &[Point]) -> Flow<Vec<Vec<Res
     let observations: Vec<Observation> = cx.facts_under(&proof);
     let response = |(claim, number): (&String, usize)| {
         let (verdict, reason) = match observations.iter().rfind(|run| run.behavior == *claim) {
-            Some(run) if run.seen == Seen::Failed => (
+            Some(run) if run.seen == ObservedResult::Failed => (
                 "CONCEDE",
                 format!(
                     "The daemon saw `{}` fail: {}",
@@ -99,7 +99,7 @@ pub fn run(cx: &mut Cx, hearing: &Hearing, points: &[Point]) -> Flow<Vec<Vec<Res
                     text::headline(&run.output, 400)
                 ),
             ),
-            Some(run) if run.seen == Seen::Passed => (
+            Some(run) if run.seen == ObservedResult::Passed => (
                 "REBUT",
                 format!(
                     "The daemon saw `{}` pass, which refutes this.",

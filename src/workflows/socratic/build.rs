@@ -12,7 +12,7 @@ use crate::flow::{
     ImplementerReport, MergeOutcome, Permit, Question, Step, Supervisor, Transaction, Writer,
     steering,
 };
-use crate::proof::{self, Observation, Seen, drift};
+use crate::proof::{self, Observation, ObservedResult, drift};
 use crate::text;
 use crate::view::{ActionKind, DiagnosticCode, Input, MarkKind, Offer, Place};
 
@@ -287,10 +287,10 @@ pub fn implement(cx: &mut Cx, session: &Session, permit: &Permit) -> Flow<()> {
             continue;
         };
         let hint = match &last.seen {
-            Seen::Passed if claim.has_failed() => "✓ failed, then passed",
-            Seen::Passed => "passes, and has yet to be tried without the change",
-            Seen::Failed => "✗ fails, as it should at first",
-            Seen::Unrelated(_) | Seen::NotRun => "its test does not run yet",
+            ObservedResult::Passed if claim.has_failed() => "✓ failed, then passed",
+            ObservedResult::Passed => "passes, and has yet to be tried without the change",
+            ObservedResult::Failed => "✗ fails, as it should at first",
+            ObservedResult::Unrelated(_) | ObservedResult::NotRun => "its test does not run yet",
         };
         show_test(cx, session, hint, last);
     }
