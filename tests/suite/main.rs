@@ -33,6 +33,7 @@ mod systems;
 mod task_kills;
 mod tasks;
 mod toolchains;
+mod transcripts;
 mod undo;
 mod upgrade;
 mod verdicts;
