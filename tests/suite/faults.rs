@@ -3,11 +3,18 @@
 use crate::support::cast::staged_plan;
 use crate::support::forge;
 use crate::support::*;
-use socratic::store::faults::{self, Operation};
+use socratic::store::faults::Operation;
+#[cfg(debug_assertions)]
+use socratic::store::faults::inject;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, SystemTime};
+
+#[cfg(not(debug_assertions))]
+fn inject(_folder: &std::path::Path, _fails: impl Fn(Operation) -> bool) {
+    panic!("Storage faults need a build with CARGO_PROFILE_RELEASE_DEBUG_ASSERTIONS=true.");
+}
 
 /// Takes the obvious decisions until the run ends or nothing more can be done. Returns whether it has ended.
 fn drive(world: &World, request: &Value) -> bool {
@@ -84,7 +91,7 @@ fn attempt(
         Arc::new(AtomicBool::new(false)),
     );
     let (counted, is_mended) = (Arc::clone(&operations), Arc::clone(&mended));
-    faults::inject(world.project.parent().unwrap(), move |operation| {
+    inject(world.project.parent().unwrap(), move |operation| {
         let number = (fault != Fault::FullDisk || operation == Operation::Write)
             .then(|| counted.fetch_add(1, SeqCst));
         !is_mended.load(SeqCst)
@@ -143,6 +150,7 @@ fn with_everything() -> World {
 }
 
 #[test]
+#[cfg_attr(not(debug_assertions), ignore = "needs debug assertions")]
 fn a_session_survives_failing_storage() {
     survives_failing_storage(
         World::new,
@@ -151,6 +159,7 @@ fn a_session_survives_failing_storage() {
 }
 
 #[test]
+#[cfg_attr(not(debug_assertions), ignore = "needs debug assertions")]
 fn reviews_survive_failing_storage() {
     survives_failing_storage(
         with_everything,
@@ -163,6 +172,7 @@ fn reviews_survive_failing_storage() {
 }
 
 #[test]
+#[cfg_attr(not(debug_assertions), ignore = "needs debug assertions")]
 fn tasks_survive_failing_storage() {
     survives_failing_storage(
         with_everything,
@@ -171,6 +181,7 @@ fn tasks_survive_failing_storage() {
 }
 
 #[test]
+#[cfg_attr(not(debug_assertions), ignore = "needs debug assertions")]
 fn an_interview_and_planning_survive_failing_storage() {
     survives_failing_storage(
         with_everything,
@@ -183,6 +194,7 @@ fn an_interview_and_planning_survive_failing_storage() {
 }
 
 #[test]
+#[cfg_attr(not(debug_assertions), ignore = "needs debug assertions")]
 fn building_survives_failing_storage() {
     let for_building = || {
         let world = forge::project();
@@ -261,6 +273,7 @@ fn old_state_is_pruned_only_once_its_document_is_gone() {
 }
 
 #[test]
+#[cfg_attr(not(debug_assertions), ignore = "needs debug assertions")]
 fn an_edit_that_fails_after_it_was_written_is_not_made_twice_and_a_call_that_always_fails_is_given_up()
  {
     for (failing, told, times) in [
@@ -293,11 +306,11 @@ fn an_edit_that_fails_after_it_was_written_is_not_made_twice_and_a_call_that_alw
             Arc::new(AtomicBool::new(false)),
         );
         let renamed = Arc::clone(&has_renamed);
-        faults::inject(&tree, move |operation| {
+        inject(&tree, move |operation| {
             renamed.fetch_or(operation == Operation::Rename, SeqCst);
             operation == Operation::Rename && failing == Operation::Rename
         });
-        faults::inject(&tree.with_file_name("state"), move |operation| {
+        inject(&tree.with_file_name("state"), move |operation| {
             operation == Operation::Read
                 && failing == Operation::Read
                 && has_renamed.swap(false, SeqCst)
