@@ -264,7 +264,7 @@ fn rewrite(section: Section, old: &str, new: &str) -> Option<(Span, String)> {
         return (current != new).then(|| append_to(section, new));
     }
     let line_end = |text: &str| format!("{text}\n");
-    let merged = match diffy::merge(&line_end(&old), &line_end(&current), &line_end(new)) {
+    let merged = match diff::merge_text(&line_end(&old), &line_end(&current), &line_end(new)) {
         _ if current == old => new.to_owned(),
         // The change is there, and whatever else differs was typed after it.
         _ if diff::added_lines(&current, new).is_empty()

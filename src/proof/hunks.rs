@@ -1,6 +1,6 @@
 //! Takes single changes back out of a text.
 
-use crate::text::Span;
+use crate::text::{Span, diff};
 
 /// Lines that differ between two texts, counted from 0.
 #[derive(Clone, Debug, PartialEq)]
@@ -14,19 +14,11 @@ fn lines(text: &str) -> Vec<&str> {
 }
 
 pub fn between(old: &str, new: &str) -> Vec<Hunk> {
-    let span = |range: diffy::HunkRange| {
-        let start = range.start() - usize::from(!range.is_empty());
-        start..start + range.len()
-    };
-    let patch = diffy::DiffOptions::new()
-        .set_context_len(0)
-        .create_patch(old, new);
-    patch
-        .hunks()
-        .iter()
-        .map(|hunk| Hunk {
-            old: span(hunk.old_range()),
-            new: span(hunk.new_range()),
+    diff::changed_lines(old, new)
+        .into_iter()
+        .map(|lines| Hunk {
+            old: lines.old,
+            new: lines.new,
         })
         .collect()
 }

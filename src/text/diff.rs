@@ -1,134 +1,183 @@
 //! Differences between texts.
+//!
+//! libgit2 works on the texts alone here. It opens no repository, so the user's git configuration
+//! and attributes play no part.
 
 use super::Span;
-use diffy::{DiffOptions, Line};
+use git2::{DiffLineType, DiffOptions, Patch};
+use std::collections::HashSet;
+use std::ops::Range;
 
+pub use super::merge::{CONFLICT_MARKER, merge, merge_into_buffer, merge_text};
+
+/// Replaces a span of a text.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Edit {
     pub span: Span,
     pub text: String,
 }
 
-/// How many bytes two texts share at the start and, after that, at the end.
+/// A run of lines that differs between two texts. Lines are counted from 0.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ChangedLines {
+    pub old: Range<usize>,
+    pub new: Range<usize>,
+}
+
+fn compare<'t>(old: &'t str, new: &'t str, context: u32) -> Result<Patch<'t>, git2::Error> {
+    let mut options = DiffOptions::new();
+    // Git would otherwise take a text with a NUL for binary, and give no lines.
+    options.force_text(true).context_lines(context);
+    Patch::from_buffers(
+        old.as_bytes(),
+        None,
+        new.as_bytes(),
+        None,
+        Some(&mut options),
+    )
+}
+
+/// The hunks of a unified diff as git prints them, without file names.
+pub fn hunks(old: &str, new: &str, context: u32) -> String {
+    print_hunks(old, new, context)
+        .unwrap_or_else(|error| format!("[The difference cannot be shown: {}]\n", error.message()))
+}
+
+fn print_hunks(old: &str, new: &str, context: u32) -> Result<String, git2::Error> {
+    let mut printed = String::new();
+    compare(old, new, context)?.print(&mut |_, _, line| {
+        match line.origin_value() {
+            DiffLineType::FileHeader => return true,
+            DiffLineType::Context | DiffLineType::Addition | DiffLineType::Deletion => {
+                printed.push(line.origin());
+            }
+            _ => {}
+        }
+        printed.push_str(&String::from_utf8_lossy(line.content()));
+        true
+    })?;
+    Ok(printed)
+}
+
+/// The runs of lines that differ, in order.
+pub fn changed_lines(old: &str, new: &str) -> Vec<ChangedLines> {
+    // libgit2 fails only on a text that is too large for it. One run over all lines is still exact.
+    find_changed_lines(old, new).unwrap_or_else(|_| {
+        vec![ChangedLines {
+            old: 0..old.lines().count(),
+            new: 0..new.lines().count(),
+        }]
+    })
+}
+
+fn find_changed_lines(old: &str, new: &str) -> Result<Vec<ChangedLines>, git2::Error> {
+    let patch = compare(old, new, 0)?;
+    let mut changes = Vec::new();
+    for index in 0..patch.num_hunks() {
+        let (hunk, _) = patch.hunk(index)?;
+        changes.push(ChangedLines {
+            old: line_range(hunk.old_start(), hunk.old_lines()),
+            new: line_range(hunk.new_start(), hunk.new_lines()),
+        });
+    }
+    Ok(changes)
+}
+
+/// A hunk header counts from 1, and gives the line above for a side that has no lines.
+fn line_range(start: u32, count: u32) -> Range<usize> {
+    let first = if count == 0 { start } else { start - 1 };
+    first as usize..(first + count) as usize
+}
+
+/// The small edits, in order, that turn `old` into `new`. They leave cursors and marks elsewhere
+/// alone.
+pub fn edits(old: &str, new: &str) -> Vec<Edit> {
+    // A patch touches few lines of a document, so only the part that differs is compared.
+    let (head, tail) = shared_lines(old, new);
+    let old_part = &old[head..old.len() - tail];
+    let new_part = &new[head..new.len() - tail];
+    let old_offsets = line_offsets(old_part);
+    let new_offsets = line_offsets(new_part);
+
+    let mut edits = Vec::new();
+    for lines in changed_lines(old_part, new_part) {
+        let span = head + old_offsets[lines.old.start]..head + old_offsets[lines.old.end];
+        let text = &new_part[new_offsets[lines.new.start]..new_offsets[lines.new.end]];
+        edits.push(narrowest_edit(old, span, text));
+    }
+    edits
+}
+
+/// Where each line starts, and last where the text ends.
+fn line_offsets(text: &str) -> Vec<usize> {
+    let mut offsets = vec![0];
+    let mut end = 0;
+    for line in text.split_inclusive('\n') {
+        end += line.len();
+        offsets.push(end);
+    }
+    offsets
+}
+
+/// The edit that puts `text` in the place of `span`, without what the two share at either end.
+fn narrowest_edit(old: &str, span: Span, text: &str) -> Edit {
+    let (mut head, mut tail) = shared_ends(&old[span.clone()], text);
+
+    // An editor has no position between CR and LF.
+    let splits_line_end = |at: usize| old[..at].ends_with('\r') && old[at..].starts_with('\n');
+    if head > 0 && splits_line_end(span.start + head) {
+        head -= 1;
+    }
+    if tail > 0 && splits_line_end(span.end - tail) {
+        tail -= 1;
+    }
+
+    Edit {
+        span: span.start + head..span.end - tail,
+        text: text[head..text.len() - tail].to_owned(),
+    }
+}
+
+/// How many bytes of whole lines two texts share at the start and, after that, at the end.
+fn shared_lines(old: &str, new: &str) -> (usize, usize) {
+    let (old, new) = (old.as_bytes(), new.as_bytes());
+
+    let start = &old[..shared_start(old, new)];
+    let head = memchr::memrchr(b'\n', start).map_or(0, |at| at + 1);
+
+    let end = &old[old.len() - shared_end(&old[head..], &new[head..])..];
+    let tail = memchr::memchr(b'\n', end).map_or(0, |at| end.len() - at - 1);
+    (head, tail)
+}
+
+/// How many bytes of whole characters two texts share at the start and, after that, at the end.
 pub fn shared_ends(old: &str, new: &str) -> (usize, usize) {
-    const BLOCK: usize = 256;
-    let (a, b) = (old.as_bytes(), new.as_bytes());
-    let mut head = BLOCK
-        * a.chunks_exact(BLOCK)
-            .zip(b.chunks_exact(BLOCK))
-            .take_while(|(x, y)| x == y)
-            .count();
-    head += a[head..]
-        .iter()
-        .zip(&b[head..])
-        .take_while(|(x, y)| x == y)
-        .count();
-    head = old.floor_char_boundary(head);
-    let (a, b) = (&a[head..], &b[head..]);
-    let mut tail = BLOCK
-        * a.rchunks_exact(BLOCK)
-            .zip(b.rchunks_exact(BLOCK))
-            .take_while(|(x, y)| x == y)
-            .count();
-    tail += a[..a.len() - tail]
-        .iter()
-        .rev()
-        .zip(b[..b.len() - tail].iter().rev())
-        .take_while(|(x, y)| x == y)
-        .count();
+    let head = old.floor_char_boundary(shared_start(old.as_bytes(), new.as_bytes()));
+    let tail = shared_end(&old.as_bytes()[head..], &new.as_bytes()[head..]);
     (head, old.len() - old.ceil_char_boundary(old.len() - tail))
 }
 
-/// The small edits, in order, that turn `old` into `new`. They leave cursors and marks elsewhere alone.
-pub fn edits(old: &str, new: &str) -> Vec<Edit> {
-    let mut edits: Vec<Edit> = Vec::new();
-    let mut at = 0;
-    let patch = DiffOptions::new()
-        .set_context_len(old.len())
-        .create_patch(old, new);
-    for line in patch.hunks().iter().flat_map(|hunk| hunk.lines()) {
-        let (removed, added) = match *line {
-            Line::Context(text) => {
-                at += text.len();
-                continue;
-            }
-            Line::Delete(text) => (text.len(), ""),
-            Line::Insert(text) => (0, text),
-        };
-        match edits.last_mut().filter(|edit| edit.span.end == at) {
-            Some(edit) => {
-                edit.span.end += removed;
-                edit.text.push_str(added);
-            }
-            None => edits.push(Edit {
-                span: at..at + removed,
-                text: added.to_owned(),
-            }),
-        }
-        at += removed;
-    }
-    edits.into_iter().map(|edit| narrowed(old, edit)).collect()
+/// Comparing blocks first is many times faster than comparing each byte.
+const BLOCK: usize = 256;
+
+fn shared_start(a: &[u8], b: &[u8]) -> usize {
+    let in_blocks = BLOCK * count_equal(a.chunks_exact(BLOCK), b.chunks_exact(BLOCK));
+    in_blocks + count_equal(a[in_blocks..].iter(), b[in_blocks..].iter())
 }
 
-fn narrowed(old: &str, edit: Edit) -> Edit {
-    let (mut head, mut tail) = shared_ends(&old[edit.span.clone()], &edit.text);
-    // No position can stand between CR and LF.
-    let splits = |at: usize| old[..at].ends_with('\r') && old[at..].starts_with('\n');
-    head -= usize::from(head > 0 && splits(edit.span.start + head));
-    tail -= usize::from(tail > 0 && splits(edit.span.end - tail));
-    Edit {
-        span: edit.span.start + head..edit.span.end - tail,
-        text: edit.text[head..edit.text.len() - tail].to_owned(),
-    }
+fn shared_end(a: &[u8], b: &[u8]) -> usize {
+    let in_blocks = BLOCK * count_equal(a.rchunks_exact(BLOCK), b.rchunks_exact(BLOCK));
+    let (a, b) = (&a[..a.len() - in_blocks], &b[..b.len() - in_blocks]);
+    in_blocks + count_equal(a.iter().rev(), b.iter().rev())
 }
 
-/// The hunks of a unified diff, without file names.
-pub fn hunks(old: &str, new: &str, context: usize) -> String {
-    let patch = DiffOptions::new()
-        .set_context_len(context)
-        .create_patch(old, new)
-        .to_string();
-    patch.split_inclusive('\n').skip(2).collect()
+fn count_equal<T: PartialEq>(a: impl Iterator<Item = T>, b: impl Iterator<Item = T>) -> usize {
+    a.zip(b).take_while(|(x, y)| x == y).count()
 }
 
-/// Starts the first line of a conflict.
-pub const CONFLICT_MARKER: &str = "<<<<<<< ";
-
-/// `now` with the change from `old` to `new`. Where they overlap, the error holds both between markers, `now` first.
-pub fn merge(old: &[u8], now: &[u8], new: &[u8]) -> Result<Vec<u8>, Vec<u8>> {
-    diffy::MergeOptions::new()
-        .set_conflict_style(diffy::ConflictStyle::Merge)
-        .merge_bytes(old, now, new)
-}
-
-/// The same for an editor's text, which may lack the file's byte-order mark and line ends.
-pub fn merge_into_buffer(old: &str, now: &str, new: &str) -> Result<String, String> {
-    let plain = |text: &str| {
-        text.trim_start_matches('\u{feff}')
-            .replace("\r\n", "\n")
-            .into_bytes()
-    };
-    let like_now = |merged: Vec<u8>| {
-        let mark = if now.starts_with('\u{feff}') {
-            "\u{feff}"
-        } else {
-            ""
-        };
-        let line_end = if now.contains("\r\n") { "\r\n" } else { "\n" };
-        mark.to_owned() + &String::from_utf8_lossy(&merged).replace('\n', line_end)
-    };
-
-    match merge(old.as_bytes(), now.as_bytes(), new.as_bytes()) {
-        Ok(merged) => Ok(String::from_utf8_lossy(&merged).into_owned()),
-        Err(_) => merge(&plain(old), &plain(now), &plain(new))
-            .map(like_now)
-            .map_err(like_now),
-    }
-}
-
-/// The lines of `new` that say something and stand nowhere in `old`.
+/// The lines of `new`, trimmed, that are not blank and stand nowhere in `old`.
 pub fn added_lines<'n>(old: &str, new: &'n str) -> Vec<&'n str> {
-    let known: std::collections::HashSet<&str> = old.lines().map(str::trim).collect();
+    let known: HashSet<&str> = old.lines().map(str::trim).collect();
     new.lines()
         .map(str::trim)
         .filter(|line| !line.is_empty() && !known.contains(line))

@@ -1,6 +1,7 @@
 //! Plain text: positions, differences, quotations and digests.
 
 pub mod diff;
+mod merge;
 pub mod position;
 pub mod quote;
 

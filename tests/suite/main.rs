@@ -8,6 +8,7 @@ mod command_line;
 mod daemon;
 mod dialectic;
 mod dialogue;
+mod diffs;
 mod documents;
 mod editing;
 mod engine;
