@@ -1,5 +1,6 @@
 //! The command line's grammar. The comments are its help.
 
+use super::workflows::{Naming, WorkflowCommand};
 use crate::flow::IssueRef;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use std::path::PathBuf;
@@ -21,17 +22,6 @@ pub struct Arguments {
 pub struct Target {
     /// The run's name
     pub name: String,
-    /// Return at once, and leave the agents running
-    #[arg(long)]
-    pub detach: bool,
-}
-
-/// What every command that starts a run takes.
-#[derive(Args)]
-pub struct Naming {
-    /// The run's name; one is suggested if you leave it out
-    #[arg(long, value_name = "SLUG")]
-    pub name: Option<String>,
     /// Return at once, and leave the agents running
     #[arg(long)]
     pub detach: bool,
@@ -247,63 +237,8 @@ pub enum Command {
         /// The run's name
         name: String,
     },
-    /// Have a critic and a dev argue over documents or a branch
-    Review {
-        #[arg(value_name = "DOCUMENT", required_unless_present = "diff")]
-        documents: Vec<PathBuf>,
-        /// Review the work tree against this commit or branch
-        #[arg(long, value_name = "BASE")]
-        diff: Option<String>,
-        #[command(flatten)]
-        naming: Naming,
-    },
-    /// Have a planner write a design, and then review it
-    Design {
-        topic: String,
-        /// Where to write it; docs/planning/NAME.md if left out
-        #[arg(long, value_name = "FILE")]
-        out: Option<PathBuf>,
-        #[command(flatten)]
-        naming: Naming,
-    },
-    /// Set agents against each other, and have others judge
-    Dialectic(Dialectic),
-    /// A dialectic review with a hostile auditor
-    RedTeam(Dialectic),
-    /// A dialectic that makes, prunes and ranks ideas
-    Brainstorm(Dialectic),
-    /// A dialectic that compares options, given as "A vs B"
-    Tradeoff(Dialectic),
-    /// A dialectic that asks why a plan will have failed
-    Premortem(Dialectic),
-    /// Carry out a plan's tasks in parallel worktrees
-    Run {
-        plan: PathBuf,
-        /// Only list the tasks
-        #[arg(long)]
-        dry_run: bool,
-        /// Print that list as JSON
-        #[arg(long, requires = "dry_run")]
-        json: bool,
-        #[command(flatten)]
-        naming: Naming,
-    },
-    /// Turn an idea into a spec, one question at a time
-    Interview {
-        /// The idea, or a file that holds it
-        idea: String,
-        #[command(flatten)]
-        naming: Naming,
-    },
-    /// Turn a spec into issues
-    Planning {
-        /// A spec's file, or a description
-        spec: String,
-        #[command(flatten)]
-        naming: Naming,
-    },
-    /// Turn issues into a pull request, tested from outside against a contract
-    Building(Building),
+    #[command(flatten)]
+    Workflow(WorkflowCommand),
     /// Print the editor's diagnostics, with no daemon and no model; exits 1 on an error
     Check {
         /// Files or folders; the project if left out
@@ -363,78 +298,6 @@ pub enum Command {
 
 fn issue(text: &str) -> Result<IssueRef, &'static str> {
     IssueRef::parse(text).ok_or("give a number such as 12, OWNER/REPO#12, or the issue's URL")
-}
-
-fn agent_counts(text: &str) -> Result<[usize; 3], &'static str> {
-    let counts: Option<Vec<usize>> = text.split('-').map(|count| count.parse().ok()).collect();
-    counts
-        .and_then(|counts| counts.try_into().ok())
-        .ok_or("give three numbers, such as 3-1-1")
-}
-
-#[derive(Args)]
-pub struct Dialectic {
-    /// What it is about; files that you name are read
-    #[arg(required_unless_present_any = ["option", "diff", "file"])]
-    pub focus: Vec<String>,
-    #[arg(long, group = "which", value_parser = ["review", "ideate", "tradeoff", "premortem"])]
-    pub mode: Option<String>,
-    /// Short for --mode ideate
-    #[arg(long, group = "which")]
-    pub ideate: bool,
-    /// Short for --mode tradeoff
-    #[arg(long, group = "which")]
-    pub tradeoff: bool,
-    /// Short for --mode premortem
-    #[arg(long, group = "which")]
-    pub premortem: bool,
-    /// How many agents each phase has
-    #[arg(long, value_name = "X-Y-Z", value_parser = agent_counts)]
-    pub agents: Option<[usize; 3]>,
-    /// An expert's point of view, such as security or cost
-    #[arg(long, value_name = "EXPERT")]
-    pub lens: Option<String>,
-    /// Put each finding to a test instead of to a defender
-    #[arg(long)]
-    pub test_first: bool,
-    /// Have a hostile auditor attack the synthesis
-    #[arg(long)]
-    pub audit: bool,
-    /// Leave the auditor out
-    #[arg(long, conflicts_with = "audit")]
-    pub no_audit: bool,
-    /// Also read this file
-    #[arg(long)]
-    pub file: Vec<PathBuf>,
-    /// Also read the work tree's diff against this commit or branch
-    #[arg(long, value_name = "BASE")]
-    pub diff: Option<String>,
-    /// An option of a tradeoff; give it once for each
-    #[arg(long, value_name = "TEXT")]
-    pub option: Vec<String>,
-    #[command(flatten)]
-    pub naming: Naming,
-}
-
-#[derive(Args)]
-pub struct Building {
-    /// Issues (12, OWNER/REPO#12 or a URL) or files; an epic stands for its next phase
-    #[arg(value_name = "ISSUE", required = true)]
-    pub issues: Vec<String>,
-    /// Approve at the start, and do not stop at the contract
-    #[arg(long)]
-    pub no_gate: bool,
-    /// How many rounds of evaluation there may be; 5 if left out
-    #[arg(long, value_name = "N")]
-    pub max_rounds: Option<usize>,
-    /// The branch to start from and to merge into
-    #[arg(long, value_name = "BRANCH")]
-    pub base: Option<String>,
-    /// How the artifact is driven; guessed from the manifests if left out
-    #[arg(long, value_parser = ["cli", "library", "service", "web", "native"])]
-    pub surface: Option<String>,
-    #[command(flatten)]
-    pub naming: Naming,
 }
 
 #[derive(Subcommand)]

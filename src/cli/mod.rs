@@ -5,6 +5,7 @@ mod check;
 mod daemon_client;
 mod decide;
 mod doctor;
+mod dry_run;
 mod interaction;
 mod manual;
 mod present;
@@ -14,17 +15,17 @@ mod start;
 mod status;
 mod terminal;
 mod tour;
-mod workflows;
+pub mod workflows;
 
 use crate::config::Folders;
 use crate::view::{ActionKind, Flags};
-use crate::workflows::dialectic::Mode;
 use anyhow::Result;
 use arguments::{Arguments, Command, Response, Target};
 use clap::{CommandFactory, Parser};
 use daemon_client::DaemonClient;
 use decide::Choice;
 use std::process::ExitCode;
+use workflows::WorkflowCommand;
 
 pub fn main() -> ExitCode {
     match run(Arguments::parse().command) {
@@ -46,43 +47,12 @@ fn run(command: Command) -> Result<bool> {
     };
     let decide = |target: Target, choice: Choice| decide::decide(&mut daemon()?, &target, choice);
     match command {
-        Command::Start {
-            issue: Some(issue),
-            yes,
-            naming,
-            ..
-        } => start::from_issue(&mut daemon()?, &issue, yes, naming),
-        Command::Review {
-            documents,
-            diff,
-            naming,
-        } => workflows::review(&mut daemon()?, &documents, diff, naming),
-        Command::Design { topic, out, naming } => {
-            workflows::design(&mut daemon()?, &topic, out, naming)
+        Command::Workflow(WorkflowCommand::Start(command)) => {
+            start::workflow(&mut daemon()?, command)
         }
-        Command::Dialectic(flags) => {
-            workflows::dialectic(&mut daemon()?, flags, Mode::Review, false)
+        Command::Workflow(WorkflowCommand::DryRun { plan, json }) => {
+            dry_run::list_tasks(&plan, json)
         }
-        Command::RedTeam(flags) => workflows::dialectic(&mut daemon()?, flags, Mode::Review, true),
-        Command::Brainstorm(flags) => {
-            workflows::dialectic(&mut daemon()?, flags, Mode::Ideate, false)
-        }
-        Command::Tradeoff(flags) => {
-            workflows::dialectic(&mut daemon()?, flags, Mode::Tradeoff, false)
-        }
-        Command::Premortem(flags) => {
-            workflows::dialectic(&mut daemon()?, flags, Mode::Premortem, false)
-        }
-        Command::Run {
-            plan,
-            dry_run: true,
-            json,
-            ..
-        } => workflows::dry_run(plan, json),
-        Command::Run { plan, naming, .. } => workflows::run(&mut daemon()?, &plan, naming),
-        Command::Interview { idea, naming } => workflows::interview(&mut daemon()?, idea, naming),
-        Command::Planning { spec, naming } => workflows::planning(&mut daemon()?, &spec, naming),
-        Command::Building(flags) => workflows::building(&mut daemon()?, flags),
         Command::Resume {
             target,
             task: Some(task),
@@ -111,10 +81,18 @@ fn run(command: Command) -> Result<bool> {
         Command::Start {
             ticket,
             file,
+            issue,
             yes,
             naming,
-            ..
-        } => start::session(&mut daemon()?, &terminal::input(ticket, file)?, yes, naming),
+        } => {
+            let mut daemon = daemon()?;
+            let ticket = match (issue, file) {
+                (Some(issue), _) => start::issue_as_ticket(&daemon, &issue)?,
+                (None, Some(file)) => terminal::read_file(&file)?,
+                (None, None) => terminal::text_or_stdin(ticket.unwrap_or_default())?,
+            };
+            start::session(&mut daemon, &ticket, yes, naming)
+        }
         Command::Resume { target, budget, .. } => decide::resume(&mut daemon()?, &target, budget),
         Command::Answer {
             target,
@@ -135,8 +113,7 @@ fn run(command: Command) -> Result<bool> {
                 &target,
                 kind,
                 question,
-                text.map(|text| terminal::input(Some(text), None))
-                    .transpose()?,
+                text.map(terminal::text_or_stdin).transpose()?,
             )
         }
         Command::Approve {

@@ -1,98 +1,95 @@
 //! The commands that start a run.
 
-use super::arguments::Naming;
 use super::daemon_client::DaemonClient;
 use super::interaction::carry_on;
 use super::terminal;
+use super::workflows::{Naming, StartCommand};
 use crate::config::{Caller, Env};
 use crate::doc::Doc;
-use crate::flow::IssueRef;
+use crate::flow::start::StartRequest;
+use crate::flow::{IssueRef, Workflow};
 use crate::git::preflight;
 use crate::github::Github;
 use crate::lsp::protocol::{self, Done, Start};
-use crate::workflows;
-use anyhow::{Result, bail};
-use serde_json::{Value, json};
+use crate::workflows::{self, socratic};
+use anyhow::{Result, ensure};
 
-/// Starts a run of any workflow in the link's root.
+/// Starts a run in the root of the current folder.
 pub fn begin(
     daemon: &mut DaemonClient,
-    workflow: &str,
-    subject: &str,
+    workflow: &Workflow,
+    request: StartRequest,
     name: Option<String>,
-    more: Value,
 ) -> Result<Done> {
     super::setup::offer_agent(&daemon.folders)?;
-    let uri = lsp_types::Url::from_file_path(&daemon.scope.root).ok();
-    daemon.command(
-        protocol::START,
-        Start {
-            workflow: Some(workflow.to_owned()),
-            ticket: subject.to_owned(),
-            name,
-            uri,
-            more: serde_json::from_value(more)?,
-        },
-    )
+
+    let start = Start {
+        name,
+        uri: lsp_types::Url::from_file_path(&daemon.scope.root).ok(),
+        ..Start::of(workflow, request)
+    };
+    daemon.command(protocol::START, start)
 }
 
-pub fn from_issue(
-    daemon: &mut DaemonClient,
-    named: &IssueRef,
-    yes: bool,
-    naming: Naming,
-) -> Result<bool> {
-    let (caller, cancel) = (
-        Caller::load(Env::current(), &daemon.folders.settings)?,
-        Default::default(),
-    );
-    let issue = Github::require(&caller, &daemon.scope, &cancel, &terminal::warn)?.issue(named)?;
-    // What a reader of the issue does not see, no model should.
+pub fn workflow(daemon: &mut DaemonClient, command: StartCommand) -> Result<bool> {
+    let request = command.request(&daemon.scope)?;
+    let done = begin(daemon, command.workflow, request, command.naming.name)?;
+    carry_on(daemon, &done.root, &done.run, command.naming.detach, None)
+}
+
+/// Reads an issue on GitHub as a ticket.
+pub fn issue_as_ticket(daemon: &DaemonClient, reference: &IssueRef) -> Result<String> {
+    let caller = Caller::load(Env::current(), &daemon.folders.settings)?;
+    let cancel = Default::default();
+    let github = Github::require(&caller, &daemon.scope, &cancel, &terminal::warn)?;
+    let issue = github.issue(reference)?;
+
+    // Text that is hidden from the issue's readers is kept from the model too.
     let body = Doc::new(&issue.body).prose(0..issue.body.len());
-    session(
-        daemon,
-        &format!("{}\n\n{body}\n\nFrom issue {}.", issue.title, issue.label),
-        yes,
-        naming,
-    )
+    Ok(format!(
+        "{}\n\n{body}\n\nFrom issue {}.",
+        issue.title, issue.label
+    ))
 }
 
-pub fn session(
-    daemon: &mut DaemonClient,
-    ticket: &str,
-    yes: bool,
-    mut naming: Naming,
-) -> Result<bool> {
-    naming
-        .name
-        .iter()
-        .try_for_each(|name| workflows::check_name(name))
-        .map_err(anyhow::Error::msg)?;
+pub fn session(daemon: &mut DaemonClient, ticket: &str, yes: bool, naming: Naming) -> Result<bool> {
+    let Naming { mut name, detach } = naming;
+    if let Some(name) = &name {
+        workflows::check_name(name).map_err(anyhow::Error::msg)?;
+    }
+    if !passes_preflight(daemon, yes)? {
+        return Ok(false);
+    }
+
+    if name.is_none() && terminal::is_interactive() {
+        let suggestion = workflows::suggest_name(ticket, socratic::WORKFLOW.name);
+        let prompt = format!("A name for the session (Enter for {suggestion})");
+        name = Some(terminal::ask(&prompt)?);
+    }
+
+    let request = StartRequest::about(ticket).with("acknowledged", true);
+    let done = begin(daemon, &socratic::WORKFLOW, request, name)?;
+    carry_on(daemon, &done.root, &done.run, detach, None)
+}
+
+/// Prints the pre-flight warnings, and returns whether the user goes on.
+fn passes_preflight(daemon: &DaemonClient, yes: bool) -> Result<bool> {
     let warnings = preflight::warnings(&Env::current(), &daemon.scope)?;
-    warnings.iter().for_each(|warning| terminal::warn(warning));
-    match () {
-        () if warnings.is_empty() => {
-            terminal::warn("Pre-flight: on a feature branch, nothing uncommitted, and not behind.")
-        }
-        () if yes => {}
-        () if !terminal::is_interactive() => {
-            bail!("Nothing was started. Add --yes to proceed anyway.")
-        }
-        () if !terminal::agree("Proceed anyway?")? => return Ok(false),
-        () => {}
+    if warnings.is_empty() {
+        terminal::warn("Pre-flight: on a feature branch, nothing uncommitted, and not behind.");
+        return Ok(true);
     }
-    if naming.name.is_none() && terminal::is_interactive() {
-        naming.name = Some(terminal::ask(&format!(
-            "A name for the session (Enter for {})",
-            workflows::suggest_name(ticket, "socratic")
-        ))?);
+
+    for warning in &warnings {
+        terminal::warn(warning);
     }
-    let done = begin(
-        daemon,
-        "socratic",
-        ticket,
-        naming.name,
-        json!({"acknowledged": true}),
-    )?;
-    carry_on(daemon, &done.root, &done.run, naming.detach, None)
+    if yes {
+        return Ok(true);
+    }
+
+    ensure!(
+        terminal::is_interactive(),
+        "Nothing was started. Add --yes to proceed anyway."
+    );
+    terminal::agree("Proceed anyway?")
 }

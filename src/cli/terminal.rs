@@ -1,10 +1,13 @@
 //! Printing and asking. Text from models and files cannot steer the terminal.
 
 use crate::text;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use console::style;
+use std::fs::File;
 use std::io::{IsTerminal, Read, Write};
-use std::path::PathBuf;
+use std::path::Path;
+
+const LONGEST_INPUT: usize = 4 << 20;
 
 /// Whether there is somebody to ask.
 pub fn is_interactive() -> bool {
@@ -20,6 +23,10 @@ pub fn raw(text: &str) {
 
 pub fn say(text: &str) {
     raw(&format!("{}\n", text::visible(text)));
+}
+
+pub fn print_json(value: &serde_json::Value) {
+    raw(&format!("{value:#}\n"));
 }
 
 pub fn warn(text: &str) {
@@ -86,28 +93,37 @@ pub fn ask(prompt: &str) -> Result<String> {
         .to_owned())
 }
 
-/// Text from an argument, from standard input for `-`, or from a file.
-pub fn input(text: Option<String>, file: Option<PathBuf>) -> Result<String> {
-    const LONGEST: u64 = 4 << 20;
-    let (mut bytes, name) = (
-        Vec::new(),
-        file.as_ref()
-            .map_or("The input".to_owned(), |file| file.display().to_string()),
-    );
-    match (text, file) {
-        (_, Some(file)) => std::fs::File::open(&file)
-            .and_then(|opened| opened.take(LONGEST).read_to_end(&mut bytes))
-            .with_context(|| format!("Cannot read {}", file.display()))?,
-        (Some(text), _) if text != "-" => return Ok(text),
-        _ => std::io::stdin().take(LONGEST).read_to_end(&mut bytes)?,
-    };
-    anyhow::ensure!(
-        (bytes.len() as u64) < LONGEST,
+/// The argument itself, or standard input for `-`.
+pub fn text_or_stdin(argument: String) -> Result<String> {
+    if argument != "-" {
+        return Ok(argument);
+    }
+    decode(&read_bounded(std::io::stdin())?, "The input")
+}
+
+pub fn read_file(path: &Path) -> Result<String> {
+    let name = path.display().to_string();
+    let bytes = File::open(path)
+        .and_then(read_bounded)
+        .with_context(|| format!("Cannot read {name}"))?;
+    decode(&bytes, &name)
+}
+
+fn read_bounded(reader: impl Read) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    reader.take(LONGEST_INPUT as u64).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn decode(bytes: &[u8], name: &str) -> Result<String> {
+    ensure!(
+        bytes.len() < LONGEST_INPUT,
         "{name} is longer than 4 MB. Split it, or keep the long parts in other files."
     );
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    anyhow::ensure!(
-        !malformed && !text.contains('\0'),
+
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    ensure!(
+        !is_malformed && !text.contains('\0'),
         "{name} is not UTF-8 text. Save it as UTF-8."
     );
     Ok(text.into_owned())

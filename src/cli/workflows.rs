@@ -1,261 +1,213 @@
-//! The commands that start the other four workflows.
+//! The commands that start a workflow. Each is derived from the workflow's own description.
 
-use super::arguments::{Building, Dialectic, Naming};
-use super::daemon_client::DaemonClient;
-use super::interaction::carry_on;
-use super::{start, terminal};
-use crate::flow::IssueRef;
+use super::terminal;
+use crate::flow::start::{Argument, Arguments, Parameter, Start, StartRequest, ValueKind};
+use crate::flow::{IssueRef, Workflow};
 use crate::store::Scope;
-use crate::workflows::dialectic::{Mode, Request};
-use crate::workflows::tasks::dialects;
-use anyhow::{Context, Result, ensure};
-use serde_json::{Value, json};
+use crate::workflows;
+use anyhow::{Result, ensure};
+use clap::builder::PossibleValuesParser;
+use clap::error::ErrorKind;
+use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, Subcommand, value_parser};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-fn launch(
-    daemon: &mut DaemonClient,
-    workflow: &str,
-    subject: &str,
-    naming: Naming,
-    more: Value,
-) -> Result<bool> {
-    let done = start::begin(daemon, workflow, subject, naming.name, more)?;
-    carry_on(daemon, &done.root, &done.run, naming.detach, None)
+/// Its grammar is written by hand, since it runs a pre-flight and can read an issue.
+const SESSION_COMMAND: &str = "start";
+
+/// It also takes the flags of [`DryRun`], with which it starts nothing.
+const PLAN_COMMAND: &str = "run";
+
+/// What every command that starts a run takes.
+#[derive(Args)]
+pub struct Naming {
+    /// The run's name; one is suggested if you leave it out
+    #[arg(long, value_name = "SLUG")]
+    pub name: Option<String>,
+    /// Return at once, and leave the agents running
+    #[arg(long)]
+    pub detach: bool,
 }
 
-/// A path that the user has typed, as runs name it.
-fn inside(scope: &Scope, path: &Path) -> Result<String> {
-    let resolved = scope
-        .resolve(&std::path::absolute(path)?.to_string_lossy())
-        .map_err(anyhow::Error::msg)?;
-    Ok(scope.relative(&resolved))
+#[derive(Args)]
+struct DryRun {
+    /// Only list the tasks
+    #[arg(long)]
+    dry_run: bool,
+    /// Print that list as JSON
+    #[arg(long, requires = "dry_run")]
+    json: bool,
 }
 
-fn existing(scope: &Scope, path: &Path) -> Result<String> {
-    ensure!(path.is_file(), "There is no file {}.", path.display());
-    inside(scope, path)
+pub enum WorkflowCommand {
+    Start(StartCommand),
+    DryRun { plan: PathBuf, json: bool },
 }
 
-fn stem(path: &Path) -> String {
-    path.file_stem()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned()
+pub struct StartCommand {
+    pub workflow: &'static Workflow,
+    pub naming: Naming,
+    start: &'static Start,
+    matches: ArgMatches,
 }
 
-pub fn review(
-    daemon: &mut DaemonClient,
-    documents: &[PathBuf],
-    diff: Option<String>,
-    naming: Naming,
-) -> Result<bool> {
-    let subject = format!(
-        "review {}",
-        documents
-            .first()
-            .map_or("diff".to_owned(), |first| stem(first))
-    );
-    let documents = documents
+fn derived_starts() -> impl Iterator<Item = (&'static Workflow, &'static Start)> {
+    workflows::ALL
         .iter()
-        .map(|path| existing(&daemon.scope, path))
-        .collect::<Result<Vec<_>>>()?;
-    launch(
-        daemon,
-        "dialogue",
-        &subject,
-        naming,
-        json!({"documents": documents, "diff": diff}),
-    )
+        .flat_map(|workflow| workflow.starts.iter().map(|start| (*workflow, start)))
+        .filter(|(_, start)| start.command != SESSION_COMMAND)
 }
 
-pub fn design(
-    daemon: &mut DaemonClient,
-    topic: &str,
-    out: Option<PathBuf>,
-    naming: Naming,
-) -> Result<bool> {
-    ensure!(
-        out.as_ref().is_none_or(|out| !out.exists()),
-        "That file exists, and a design never overwrites one. Review it instead, or name another."
-    );
-    let out = out.map(|out| inside(&daemon.scope, &out)).transpose()?;
-    launch(daemon, "dialogue", topic, naming, json!({"out": out}))
-}
-
-/// An alias brings its mode, and `red-team` its auditor.
-pub fn dialectic(
-    daemon: &mut DaemonClient,
-    flags: Dialectic,
-    usual: Mode,
-    audits: bool,
-) -> Result<bool> {
-    let named = [
-        (flags.ideate, Mode::Ideate),
-        (flags.tradeoff, Mode::Tradeoff),
-        (flags.premortem, Mode::Premortem),
-    ]
-    .into_iter()
-    .find(|(set, _)| *set)
-    .map(|(_, mode)| mode);
-    let mode = flags
-        .mode
-        .map(|mode| serde_json::from_value(json!(mode)))
-        .transpose()?
-        .or(named)
-        .unwrap_or(usual);
-    let files = flags
-        .focus
-        .iter()
-        .map(Path::new)
-        .filter(|word| word.is_file())
-        .chain(flags.file.iter().map(PathBuf::as_path));
-    let unnamed = flags.file.iter().map(|file| stem(file)).chain(
-        flags
-            .diff
-            .iter()
-            .map(|base| format!("The changes since {base}")),
-    );
-    let unnamed: Vec<String> = unnamed
-        .chain((!flags.option.is_empty()).then(|| flags.option.join(" vs ")))
-        .collect();
-    let request = Request {
-        ticket: if flags.focus.is_empty() {
-            unnamed.join(", ")
-        } else {
-            flags.focus.join(" ")
-        },
-        mode,
-        agents: flags.agents,
-        lens: flags.lens.unwrap_or_default(),
-        test_first: flags.test_first,
-        audit: (flags.audit || audits) && !flags.no_audit,
-        files: files
-            .map(|path| existing(&daemon.scope, path))
-            .collect::<Result<_>>()?,
-        diff: flags.diff,
-        options: flags.option,
-        ..Request::default()
-    };
-    let mut more = json!(request);
-    more.as_object_mut().map(|fields| fields.remove("ticket"));
-    launch(daemon, "dialectic", &request.ticket, flags.naming, more)
-}
-
-pub fn run(daemon: &mut DaemonClient, plan: &Path, naming: Naming) -> Result<bool> {
-    let file = existing(&daemon.scope, plan)?;
-    // Many plans are called tasks.md, and their folder says what they are about.
-    let folder = plan
-        .parent()
-        .filter(|_| ["tasks", "plan"].contains(&stem(plan).as_str()))
-        .map(stem)
-        .unwrap_or_default();
-    launch(
-        daemon,
-        "tasks",
-        &format!("{folder} {} run", stem(plan)),
-        naming,
-        json!({"plan": file}),
-    )
-}
-
-/// Lists a plan's tasks, with no daemon and no model.
-pub fn dry_run(path: PathBuf, json: bool) -> Result<bool> {
-    let source = crate::doc::Doc::new(terminal::input(None, Some(path.clone()))?)
-        .text()
-        .to_owned();
-    let (plan, lines) = (
-        dialects::parse(&source),
-        crate::text::position::Lines::new(&source),
-    );
-    let needs = |task: &dialects::Listed| {
-        task.depends_on
-            .iter()
-            .map(|other| plan.tasks[*other].id.clone())
-            .collect::<Vec<_>>()
-    };
-    if json {
-        let describe = |task: &dialects::Listed| json!({"id": task.id, "title": task.title, "line": lines.line(task.line.start) + 1, "done": task.done, "depends_on": needs(task)});
-        terminal::raw(&format!(
-            "{:#}\n",
-            json!({"tasks": plan.tasks.iter().map(describe).collect::<Vec<_>>()})
-        ));
+impl Subcommand for WorkflowCommand {
+    fn augment_subcommands(parent: Command) -> Command {
+        parent.subcommands(derived_starts().map(|(_, start)| grammar(start)))
     }
-    for task in plan.tasks.iter().filter(|_| !json) {
-        let after = if task.depends_on.is_empty() {
-            String::new()
-        } else {
-            format!(" (after {})", needs(task).join(", "))
+
+    fn augment_subcommands_for_update(parent: Command) -> Command {
+        Self::augment_subcommands(parent)
+    }
+
+    fn has_subcommand(name: &str) -> bool {
+        derived_starts().any(|(_, start)| start.command == name)
+    }
+}
+
+impl FromArgMatches for WorkflowCommand {
+    fn from_arg_matches(parent: &ArgMatches) -> Result<Self, clap::Error> {
+        let Some((name, matches)) = parent.subcommand() else {
+            return Err(clap::Error::new(ErrorKind::MissingSubcommand));
         };
-        terminal::say(&format!(
-            "[{}] {} {}{after}",
-            if task.done { 'x' } else { ' ' },
-            task.id,
-            crate::text::headline(&task.title, 80)
-        ));
-    }
-    plan.faults.iter().for_each(|(span, fault)| {
-        terminal::warn(&format!(
-            "{}:{}: {fault}",
-            path.display(),
-            lines.line(span.start) + 1
-        ))
-    });
-    if plan.tasks.is_empty() && plan.faults.is_empty() {
-        terminal::warn(
-            "This plan is in no known dialect, so a planner role would split it into tasks.",
-        );
-    }
-    Ok(plan.faults.is_empty())
-}
+        let Some((workflow, start)) = derived_starts().find(|(_, it)| it.command == name) else {
+            return Err(clap::Error::new(ErrorKind::InvalidSubcommand));
+        };
 
-/// The file that an argument names, if it is meant as one.
-fn as_file(argument: &str) -> Result<Option<&Path>> {
-    let path = Path::new(argument);
-    ensure!(
-        path.is_file() || argument.contains(' ') || !argument.ends_with(".md"),
-        "There is no file {argument}."
-    );
-    Ok(Some(path).filter(|path| path.is_file()))
-}
-
-pub fn interview(daemon: &mut DaemonClient, idea: String, naming: Naming) -> Result<bool> {
-    let file = as_file(&idea)?.map(Path::to_owned);
-    launch(
-        daemon,
-        "interview",
-        &terminal::input(Some(idea), file)?,
-        naming,
-        json!({}),
-    )
-}
-
-pub fn planning(daemon: &mut DaemonClient, source: &str, naming: Naming) -> Result<bool> {
-    match as_file(source)? {
-        Some(spec) => launch(
-            daemon,
-            "planning",
-            &format!("{} issues", stem(spec)),
-            naming,
-            json!({"spec": existing(&daemon.scope, spec)?}),
-        ),
-        None => launch(daemon, "planning", source, naming, json!({})),
-    }
-}
-
-pub fn building(daemon: &mut DaemonClient, flags: Building) -> Result<bool> {
-    let issue = |issue: &String| {
-        if IssueRef::parse(issue).is_some() {
-            Ok(issue.clone())
-        } else {
-            existing(&daemon.scope, Path::new(issue))
+        if name == PLAN_COMMAND
+            && let DryRun {
+                dry_run: true,
+                json,
+            } = DryRun::from_arg_matches(matches)?
+            && let Some(plan) = matches.get_one::<PathBuf>(start.positional()).cloned()
+        {
+            return Ok(Self::DryRun { plan, json });
         }
+
+        Ok(Self::Start(StartCommand {
+            workflow,
+            naming: Naming::from_arg_matches(matches)?,
+            start,
+            matches: matches.clone(),
+        }))
+    }
+
+    fn update_from_arg_matches(&mut self, parent: &ArgMatches) -> Result<(), clap::Error> {
+        *self = Self::from_arg_matches(parent)?;
+        Ok(())
+    }
+}
+
+/// The subcommand for one way to start a workflow.
+pub fn grammar(start: &Start) -> Command {
+    let mut command = Command::new(start.command).args(start.parameters.iter().map(clap_argument));
+    if start.command == PLAN_COMMAND {
+        command = DryRun::augment_args(command);
+    }
+    Naming::augment_args(command).about(start.help)
+}
+
+fn clap_argument(parameter: &Parameter) -> Arg {
+    let mut argument = Arg::new(parameter.name);
+    if let Some(help) = parameter.help {
+        argument = argument.help(help);
+    }
+    if let Some(group) = parameter.group {
+        argument = argument.group(group);
+    }
+
+    argument = if !parameter.is_positional {
+        argument.long(parameter.name)
+    } else if parameter.alternatives.is_empty() {
+        argument.required(true)
+    } else {
+        argument.required_unless_present_any(parameter.alternatives)
     };
-    let issues = flags.issues.iter().map(issue).collect::<Result<Vec<_>>>()?;
-    let first = issues.first().context("Name an issue.")?;
-    let subject = match IssueRef::parse(first) {
-        Some(issue) => format!("build issue{}", issue.number),
-        None => format!("build issue{}", stem(Path::new(first))),
+
+    argument = match parameter.kind {
+        ValueKind::Flag => return argument.action(ArgAction::SetTrue),
+        ValueKind::Number => argument.value_parser(value_parser!(usize)),
+        ValueKind::OneOf(values) => argument.value_parser(PossibleValuesParser::new(values)),
+        ValueKind::Checked(check) => argument.value_parser(check),
+        ValueKind::File | ValueKind::NewFile(_) => argument.value_parser(value_parser!(PathBuf)),
+        _ => argument.value_parser(value_parser!(String)),
     };
-    let more = json!({"issues": issues, "no_gate": flags.no_gate, "max_rounds": flags.max_rounds, "base": flags.base, "surface": flags.surface});
-    launch(daemon, "building", &subject, flags.naming, more)
+
+    if parameter.is_repeatable {
+        argument = argument.action(ArgAction::Append);
+        if parameter.is_positional {
+            argument = argument.num_args(1..);
+        }
+    }
+
+    argument.value_name(parameter.value_name)
+}
+
+impl StartCommand {
+    /// Checks the files that the user has named, and has the workflow make its request.
+    pub fn request(&self, scope: &Scope) -> Result<StartRequest> {
+        let mut arguments = Arguments::default();
+
+        for &Parameter { name, kind, .. } in self.start.parameters {
+            if matches!(kind, ValueKind::Flag) && !self.matches.get_flag(name) {
+                continue;
+            }
+            for typed in self.matches.get_raw(name).unwrap_or_default() {
+                arguments.push(name, read_argument(kind, typed, scope)?);
+            }
+        }
+
+        Ok((self.start.request)(&arguments))
+    }
+}
+
+fn read_argument(kind: ValueKind, typed: &OsStr, scope: &Scope) -> Result<Argument> {
+    let path = Path::new(typed);
+    let text = typed.to_string_lossy().into_owned();
+
+    let file = match kind {
+        ValueKind::File => Some(existing_file(scope, path)?),
+        ValueKind::NewFile(refusal) => {
+            ensure!(!path.exists(), refusal);
+            Some(from_root(scope, path)?)
+        }
+        ValueKind::Word if path.is_file() => Some(from_root(scope, path)?),
+        ValueKind::FileOrText if names_a_file(&text)? => Some(from_root(scope, path)?),
+        ValueKind::IssueOrFile if IssueRef::parse(&text).is_none() => {
+            Some(existing_file(scope, path)?)
+        }
+        ValueKind::TextOrContents if names_a_file(&text)? => {
+            return terminal::read_file(path).map(Argument::text);
+        }
+        ValueKind::TextOrContents => return terminal::text_or_stdin(text).map(Argument::text),
+        _ => None,
+    };
+    Ok(Argument { text, file })
+}
+
+/// A single word that ends in `.md` is taken for a mistyped file, and refused.
+fn names_a_file(text: &str) -> Result<bool> {
+    let exists = Path::new(text).is_file();
+    let looks_like_a_file = text.ends_with(".md") && !text.contains(' ');
+    ensure!(exists || !looks_like_a_file, "There is no file {text}.");
+    Ok(exists)
+}
+
+fn existing_file(scope: &Scope, path: &Path) -> Result<String> {
+    ensure!(path.is_file(), "There is no file {}.", path.display());
+    from_root(scope, path)
+}
+
+/// The path from the project's root of a path that the user has typed.
+fn from_root(scope: &Scope, path: &Path) -> Result<String> {
+    let absolute = std::path::absolute(path)?;
+    let resolved = scope.resolve(&absolute.to_string_lossy());
+    Ok(scope.relative(&resolved.map_err(anyhow::Error::msg)?))
 }

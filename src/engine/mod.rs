@@ -127,6 +127,10 @@ impl Engine {
         self.runs.get(&key)
     }
 
+    pub fn workflows(&self) -> &'static [&'static Workflow] {
+        self.workflows
+    }
+
     pub fn runs(&self) -> impl Iterator<Item = (RunKey, &Run)> {
         self.runs.iter().map(|(key, run)| (*key, run))
     }

@@ -16,6 +16,7 @@ mod probe;
 mod progress;
 mod publish;
 mod report;
+pub mod start;
 mod step;
 mod verified;
 mod verify;
@@ -71,6 +72,8 @@ pub struct Workflow {
     /// The folders that hold its documents.
     pub folders: &'static [&'static str],
     pub roles: &'static [&'static Role],
+    /// The commands and code actions that start it.
+    pub starts: &'static [start::Start],
     /// The name of the run that a file belongs to, if it is one of this workflow's.
     pub recognise: fn(file: &str, text: &str) -> Option<String>,
     /// Creates a run's first document.

@@ -112,7 +112,9 @@ impl Server {
     }
 
     fn start(&mut self, id: ClientId, start: Start) -> Result<Done> {
-        self.start_in(id, self.root_for(id, &start)?, start)
+        let root = self.root_for(id, &start)?;
+        let start = super::starters::resolve(&self.engine, &root, start)?;
+        self.start_in(id, root, start)
     }
 
     fn start_in(&mut self, id: ClientId, root: PathBuf, start: Start) -> Result<Done> {

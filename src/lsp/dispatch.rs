@@ -160,6 +160,7 @@ impl Server {
                     .workspace_symbols(&self.engine, params["query"].as_str().unwrap_or(""))
             }
             "workspace/executeCommand" => json!(self.execute(id, from_value(params)?)?),
+            protocol::STARTS => super::starters::describe(engine),
             protocol::RUNS => {
                 json!({"runs": self.list_runs(id, from_value::<Option<_>>(params)?.unwrap_or_default())})
             }

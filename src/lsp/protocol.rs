@@ -1,7 +1,8 @@
 //! What this server adds to LSP. `docs/protocol.md` describes it for those who write clients.
 
 use crate::config::Env;
-use crate::flow::Usage;
+use crate::flow::start::StartRequest;
+use crate::flow::{Usage, Workflow};
 use crate::view::{ActionKind, DiagnosticCode, Flags, Prompt, Severity};
 use lsp_types::{Location, Url};
 use serde::{Deserialize, Serialize};
@@ -10,6 +11,7 @@ use std::path::PathBuf;
 
 pub const HELLO: &str = "socratic/hello";
 pub const RUNS: &str = "socratic/runs";
+pub const STARTS: &str = "socratic/starts";
 pub const STOP: &str = "socratic/stop";
 
 pub const RUNS_CHANGED: &str = "socratic/runsChanged";
@@ -185,9 +187,38 @@ pub struct Start {
     /// Any file or folder of the project.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub uri: Option<Url>,
+    /// Stands in for `workflow`, `ticket` and the workflow's own fields.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub invocation: Option<Invocation>,
     /// What else the workflow takes.
     #[serde(flatten)]
     pub more: serde_json::Map<String, serde_json::Value>,
+}
+
+impl Start {
+    pub fn of(workflow: &Workflow, request: StartRequest) -> Self {
+        Self {
+            workflow: Some(workflow.name.to_owned()),
+            ticket: request.subject,
+            more: request.fields,
+            ..Self::default()
+        }
+    }
+}
+
+/// What the user has given one of the commands that `socratic/starts` lists.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Invocation {
+    pub command: String,
+    pub choice: Option<String>,
+    pub text: String,
+    pub selection: Option<String>,
+    pub files: Vec<String>,
+    /// The file that the user is in.
+    pub current: Option<String>,
+    /// Where relative paths start. By default, at the project's root.
+    pub folder: PathBuf,
 }
 
 /// The result of every command.

@@ -1,75 +1,34 @@
-//! The actions on ordinary files that start a run. They appear only where they apply.
+//! Starts runs from an editor, by code actions and commands that the workflows describe.
 
 use super::client::Client;
-use super::protocol::{self, Start};
+use super::protocol;
 use crate::engine::Engine;
+use crate::flow::Workflow;
+use crate::flow::start::{
+    Argument, Arguments, Cursor, EditorCommand, EditorInput, OpenFile, Start, StartRequest,
+};
 use crate::store::Scope;
 use crate::text::position::Lines;
-use crate::workflows::tasks::dialects;
+use anyhow::{Context, Result};
 use lsp_types::{Command, Range};
+use serde::Serialize;
 use serde_json::{Value, json};
+use std::cell::LazyCell;
 use std::path::Path;
 
-/// Fewer words than this are a cursor or a name, and no ticket.
+/// A selection of fewer words is a cursor or a name, and no subject for a run.
 const FEWEST_WORDS: usize = 3;
 
-/// The words of a TODO comment that starts on the first of these lines.
-fn todo<'t>(mut lines: impl Iterator<Item = &'t str>) -> Option<String> {
-    let first = lines.next()?;
-    let (before, rest) = ["TODO", "FIXME"]
-        .iter()
-        .find_map(|word| first.split_once(word))?;
-    let marker = ["///", "//", "#", "--", "/*", "*", ";;", ";", "<!--", "%"]
-        .into_iter()
-        .find(|marker| before.trim_end().ends_with(marker))?;
-    let rest = if rest.starts_with('(') {
-        rest.split_once(')')?.1
-    } else {
-        rest
-    };
-    let continued = lines.map_while(|line| {
-        line.trim_start().strip_prefix(marker).filter(|more| {
-            before.trim() == marker && more.starts_with(' ') && !more.contains("TODO")
-        })
-    });
-    let words = crate::text::one_line(
-        &std::iter::once(rest.trim_start_matches([':', '-', ' ']))
-            .chain(continued)
-            .collect::<String>(),
-    );
-    Some(
-        words
-            .trim_end_matches("*/")
-            .trim_end_matches("-->")
-            .trim()
-            .to_owned(),
-    )
-    .filter(|words| words.contains(' '))
-}
+const PROSE_EXTENSIONS: &[&str] = &["md", "markdown", "txt", "rst", "adoc"];
 
-fn is_prose(path: &Path) -> bool {
-    path.extension().is_none_or(|extension| {
-        ["md", "markdown", "txt", "rst", "adoc"]
-            .iter()
-            .any(|prose| extension == *prose)
-    })
-}
-
-fn is_ticket(path: &Path) -> bool {
-    let named = |part: Option<&std::ffi::OsStr>| {
-        part.is_some_and(|name| {
-            ["ticket", "issue"]
-                .iter()
-                .any(|word| name.to_string_lossy().to_lowercase().starts_with(word))
-        })
-    };
-    is_prose(path)
-        && (named(path.file_name()) || named(path.parent().and_then(Path::file_name)))
-        && !path.iter().any(|part| part == ".github")
+fn starts(engine: &Engine) -> impl Iterator<Item = (&'static Workflow, &'static Start)> {
+    let workflows = engine.workflows().iter();
+    workflows.flat_map(|workflow| workflow.starts.iter().map(|start| (*workflow, start)))
 }
 
 impl Client {
-    /// `automatic` requests are for a light bulb, which a mere selection should not switch on.
+    /// The code actions that start a run. An `automatic` request is for a light bulb, which a mere
+    /// selection should not switch on.
     pub(super) fn starters(
         &self,
         engine: &Engine,
@@ -77,135 +36,180 @@ impl Client {
         range: Range,
         automatic: bool,
     ) -> Vec<Command> {
-        let Some(text) = engine
-            .document(path)
-            .and_then(|document| document.buffer(self.id))
-            .map(|buffer| buffer.text.as_str())
-        else {
+        let document = engine.document(path);
+        let Some(buffer) = document.and_then(|document| document.buffer(self.id)) else {
             return Vec::new();
         };
+
+        let text = buffer.text.as_str();
         let lines = Lines::new(text);
+        let line = range.start.line as usize;
+        let rest = &text[lines.span(text, line).start..];
         let selected = text[super::changes::span(&lines, text, range, self.encoding())].trim();
-        let file = std::cell::LazyCell::new(|| {
-            Scope::around(path.parent().unwrap_or(path)).relative(path)
-        });
-        let source = || format!("From {}:{}.", *file, range.start.line + 1);
-        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        let is_selection =
-            !automatic && selected.split_whitespace().nth(FEWEST_WORDS - 1).is_some();
-        let start = |title: String, workflow: &str, ticket: String, more: Value| {
-            let more = serde_json::from_value(more).unwrap_or_default();
-            let start = Start {
-                workflow: Some(workflow.to_owned()),
-                ticket,
-                uri: Some(self.uri(path)),
-                name: None,
-                more,
-            };
-            Command {
-                title,
-                command: protocol::START.to_owned(),
-                arguments: Some(vec![json!(start)]),
+        let is_subject = selected.split_whitespace().take(FEWEST_WORDS).count() == FEWEST_WORDS;
+        let is_document = path.extension().is_some() && is_prose(path);
+        let file = LazyCell::new(|| Scope::around(path.parent().unwrap_or(path)).relative(path));
+        let cursor = Cursor {
+            path,
+            text,
+            line,
+            rest,
+            selection: (is_subject && !automatic).then_some(selected),
+            is_prose: is_prose(path),
+            on_title: is_document && (rest.starts_with("# ") || first_line(text) == Some(line)),
+            find_file: &|| String::clone(&file),
+        };
+
+        let mut actions = Vec::new();
+        for (workflow, start) in starts(engine) {
+            for offered in start.offered_at(&cursor) {
+                let argument = protocol::Start {
+                    uri: Some(self.uri(path)),
+                    ..protocol::Start::of(workflow, offered.request)
+                };
+                let command = Command {
+                    title: offered.title.to_owned(),
+                    command: protocol::START.to_owned(),
+                    arguments: Some(vec![json!(argument)]),
+                };
+                actions.push((offered.order, command));
             }
-        };
-        let session = |from: &str, ticket: String| {
-            start(
-                format!("Start session from {from}"),
-                "socratic",
-                ticket,
-                json!({}),
-            )
-        };
-        let mut commands = Vec::new();
-        if let Some(words) = todo(text[lines.span(text, range.start.line as usize).start..].lines())
-        {
-            commands.push(session("this TODO", format!("{words}\n\n{}", source())));
-        } else if is_selection {
-            commands.push(session(
-                "the selection",
-                if is_prose(path) {
-                    selected.to_owned()
-                } else {
-                    format!("{selected}\n\n{}", source())
-                },
-            ));
         }
-        if is_ticket(path) && !text.trim().is_empty() {
-            commands.push(session("this ticket", text.to_owned()));
-        }
-        let red_team = |what: &str, more: Value| {
-            start(
-                format!("Red-team {what} (6 agents)"),
-                "dialectic",
-                format!("red team {stem}"),
-                more,
-            )
-        };
-        if is_selection {
-            commands.push(red_team(
-                "the selection",
-                json!({"audit": true, "selection": [*file, selected]}),
-            ));
-            commands.extend(is_prose(path).then(|| {
-                start(
-                    "Interview me about this idea".to_owned(),
-                    "interview",
-                    selected.to_owned(),
-                    json!({}),
-                )
-            }));
-        }
-        // A whole document's actions stand on its title, so that the menu on its other lines stays clean.
-        let on_title = || {
-            text.lines()
-                .position(|line| !line.trim().is_empty() && !line.starts_with("---"))
-                .is_some_and(|first| first == range.start.line as usize)
-                || text[lines.span(text, range.start.line as usize)].starts_with("# ")
-        };
-        if is_prose(path) && path.extension().is_some() && on_title() {
-            let tasks = dialects::parse(text)
-                .tasks
-                .iter()
-                .filter(|task| !task.done)
-                .count();
-            let is_plan =
-                tasks > 0 || stem.to_lowercase().contains("plan") || file.contains("plans/");
-            commands.extend(is_plan.then(|| {
-                start(
-                    "Run this plan's tasks in worktrees".to_owned(),
-                    "tasks",
-                    format!("{stem} run"),
-                    json!({"plan": *file}),
-                )
-            }));
-            commands.extend(file.contains("specs/").then(|| {
-                start(
-                    "Plan the issues for this spec".to_owned(),
-                    "planning",
-                    format!("{stem} issues"),
-                    json!({"spec": *file}),
-                )
-            }));
-            commands.push(start(
-                "Review this document: critic and dev".to_owned(),
-                "dialogue",
-                format!("review {stem}"),
-                json!({"documents": [*file]}),
-            ));
-            let is_issue = stem.starts_with("draft-") || file.contains("issues/");
-            commands.extend(is_issue.then(|| {
-                start(
-                    "Build this issue".to_owned(),
-                    "building",
-                    format!("build {stem}"),
-                    json!({"issues": [*file]}),
-                )
-            }));
-            commands.push(red_team(
-                "this document",
-                json!({"audit": true, "files": [*file]}),
-            ));
-        }
-        commands
+
+        actions.sort_by_key(|(order, _)| *order);
+        actions.into_iter().map(|(_, command)| command).collect()
     }
+}
+
+fn is_prose(path: &Path) -> bool {
+    path.extension()
+        .is_none_or(|extension| PROSE_EXTENSIONS.iter().any(|prose| extension == *prose))
+}
+
+/// The first line that is neither blank nor the rule that opens front matter.
+fn first_line(text: &str) -> Option<usize> {
+    text.lines()
+        .position(|line| !line.trim().is_empty() && !line.starts_with("---"))
+}
+
+#[derive(Serialize)]
+struct CommandInfo {
+    command: &'static str,
+    help: &'static str,
+    #[serde(flatten)]
+    editor: &'static EditorCommand,
+}
+
+/// The result of `socratic/starts`.
+pub(super) fn describe(engine: &Engine) -> Value {
+    let commands: Vec<CommandInfo> = starts(engine)
+        .filter_map(|(_, start)| {
+            Some(CommandInfo {
+                command: start.command,
+                help: start.help,
+                editor: start.editor.as_ref()?,
+            })
+        })
+        .collect();
+    json!({"starts": commands})
+}
+
+/// Turns an editor command's invocation into its workflow's request. Any other argument of
+/// `socratic.start` is a request already.
+pub(super) fn resolve(
+    engine: &Engine,
+    root: &Path,
+    argument: protocol::Start,
+) -> Result<protocol::Start> {
+    let Some(invocation) = &argument.invocation else {
+        return Ok(argument);
+    };
+
+    let (workflow, start, editor) = starts(engine)
+        .filter(|(_, start)| start.command == invocation.command)
+        .find_map(|(workflow, start)| Some((workflow, start, start.editor.as_ref()?)))
+        .with_context(|| format!("There is no command `{}`.", invocation.command))?;
+    let request = request(start, editor, invocation, &Scope::of(root))?;
+
+    Ok(protocol::Start {
+        name: argument.name,
+        uri: argument.uri,
+        ..protocol::Start::of(workflow, request)
+    })
+}
+
+fn request(
+    start: &Start,
+    editor: &EditorCommand,
+    invocation: &protocol::Invocation,
+    scope: &Scope,
+) -> Result<StartRequest> {
+    let mut arguments = Arguments::in_editor();
+    if let (Some(list), Some(choice)) = (&editor.choice, &invocation.choice) {
+        arguments.push(list.parameter, Argument::text(choice));
+    }
+
+    let parameter = start.positional();
+    let text = invocation.text.trim();
+    match editor.input {
+        EditorInput::Text { .. } => {
+            let selection = invocation.selection.as_deref().unwrap_or_default();
+            let joined = format!("{text}\n\n{selection}");
+            arguments.push(parameter, Argument::text(joined.trim()));
+        }
+        EditorInput::TextOrFile { .. } => {
+            if !text.is_empty() {
+                arguments.push(parameter, Argument::text(text));
+            }
+            if text.is_empty() || invocation.selection.is_some() {
+                arguments.open_file = Some(OpenFile {
+                    file: current_file(invocation, scope)?,
+                    selection: invocation.selection.clone(),
+                });
+            }
+        }
+        EditorInput::Issues { .. } if issue_numbers(text).is_some() => {
+            for number in issue_numbers(text).unwrap_or_default() {
+                arguments.push(parameter, Argument::text(number));
+            }
+        }
+        EditorInput::Files | EditorInput::Issues { .. } => {
+            if invocation.files.is_empty() {
+                arguments.push(parameter, Argument::file(current_file(invocation, scope)?));
+            }
+            for name in &invocation.files {
+                arguments.push(
+                    parameter,
+                    Argument::file(find_file(invocation, scope, name)?),
+                );
+            }
+        }
+    }
+
+    Ok((start.request)(&arguments))
+}
+
+/// The numbers in a list such as `#12, 13`, if the text is such a list.
+fn issue_numbers(text: &str) -> Option<Vec<&str>> {
+    let words: Vec<&str> = text
+        .split(|c: char| c.is_whitespace() || c == '#' || c == ',')
+        .filter(|word| !word.is_empty())
+        .collect();
+    let is_number = |word: &&str| word.bytes().all(|byte| byte.is_ascii_digit());
+    (!words.is_empty() && words.iter().all(is_number)).then_some(words)
+}
+
+fn current_file(invocation: &protocol::Invocation, scope: &Scope) -> Result<String> {
+    let name = invocation.current.as_ref().context("Open a file first.")?;
+    find_file(invocation, scope, name)
+}
+
+/// The path from the project's root of a file that the editor has named.
+fn find_file(invocation: &protocol::Invocation, scope: &Scope, name: &str) -> Result<String> {
+    let path = invocation.folder.join(name);
+    let resolved = scope.resolve(&path.to_string_lossy()).ok();
+    let found = resolved
+        .filter(|path| path.is_file())
+        .with_context(|| format!("There is no file {name} in this project."))?;
+    Ok(scope.relative(&found))
 }

@@ -93,6 +93,7 @@ impl Run {
             name: "w",
             folders: &[],
             roles: &[],
+            starts: &[],
             recognise,
             begin,
             run: approve_and_run,

@@ -47,6 +47,7 @@ const TOY: Workflow = Workflow {
     name: "toy",
     folders: &[".socratic"],
     roles: &[&WORKER],
+    starts: &[],
     recognise: |file, _| (file == FILE).then(|| "toy".to_owned()),
     begin: |_, _, _| {
         Ok(Transaction::go().patch(

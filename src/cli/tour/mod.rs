@@ -6,12 +6,13 @@ use super::decide::Choice;
 use super::interaction::{self, carry_on};
 use super::{present, setup, start, terminal};
 use crate::config::{Env, Folders};
+use crate::flow::start::StartRequest;
 use crate::git::Git;
 use crate::lsp::protocol::RunInfo;
 use crate::store::{canonical, disk};
 use crate::view::ActionKind;
+use crate::workflows::socratic;
 use anyhow::{Context, Result, ensure};
-use serde_json::json;
 use std::path::{Path, PathBuf};
 
 const NAME: &str = "free-shipping";
@@ -87,12 +88,12 @@ pub fn run(
         shop.display()
     ));
     let mut daemon = DaemonClient::open(&folders, &shop)?;
+    let request = StartRequest::about(TICKET).with("acknowledged", true);
     start::begin(
         &mut daemon,
-        "socratic",
-        TICKET,
+        &socratic::WORKFLOW,
+        request,
         Some(NAME.to_owned()),
-        json!({"acknowledged": true}),
     )?;
     if let Some(editor) = editor {
         let run = daemon.follow(&shop, NAME)?;

@@ -10,6 +10,7 @@ mod interview;
 mod negotiation;
 mod planning;
 mod roles;
+mod start;
 mod technical_terms;
 
 use crate::flow::Workflow;
@@ -18,6 +19,7 @@ pub const INTERVIEW: Workflow = Workflow {
     name: "interview",
     folders: &[interview::FOLDER],
     roles: roles::ALL,
+    starts: start::INTERVIEW,
     recognise: |file, text| super::titled(file, text, interview::FOLDER, "interview"),
     begin: interview::begin,
     run: interview::run,
@@ -27,6 +29,7 @@ pub const PLANNING: Workflow = Workflow {
     name: "planning",
     folders: &[planning::FOLDER],
     roles: &[],
+    starts: start::PLANNING,
     recognise: |file, text| super::titled(file, text, planning::FOLDER, "planning"),
     begin: planning::begin,
     run: planning::run,
@@ -36,6 +39,7 @@ pub const BUILDING: Workflow = Workflow {
     name: "building",
     folders: &[building::FOLDER],
     roles: &[],
+    starts: start::BUILDING,
     recognise: |file, text| super::titled(file, text, building::FOLDER, "contract"),
     begin: building::begin,
     run: building::run,

@@ -3,6 +3,7 @@
 mod modes;
 mod phases;
 mod report;
+mod start;
 mod test_first;
 
 pub use modes::Mode;
@@ -22,6 +23,7 @@ pub const WORKFLOW: Workflow = Workflow {
     name: "dialectic",
     folders: &[FOLDER],
     roles: &modes::ROLES,
+    starts: start::STARTS,
     recognise: |file, text| super::titled(file, text, FOLDER, "dialectic"),
     begin,
     run,

@@ -7,6 +7,7 @@ mod findings;
 mod foreign;
 mod revision;
 mod roles;
+mod start;
 mod thread;
 
 use crate::doc::patch::Patch;
@@ -26,6 +27,7 @@ pub const WORKFLOW: Workflow = Workflow {
     name: "dialogue",
     folders: &[FOLDER],
     roles: roles::ALL,
+    starts: start::STARTS,
     recognise: |file, text| super::titled(file, text, FOLDER, "discussion"),
     begin,
     run,

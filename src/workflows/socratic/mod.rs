@@ -16,6 +16,7 @@ mod revision;
 mod rewind;
 mod roles;
 mod session;
+mod start;
 mod undo;
 mod verdict;
 
@@ -27,6 +28,7 @@ pub const WORKFLOW: Workflow = Workflow {
     name: "socratic",
     folders: &[".socratic"],
     roles: roles::ALL,
+    starts: start::STARTS,
     recognise,
     begin,
     run,

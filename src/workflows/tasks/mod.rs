@@ -9,6 +9,7 @@ mod reading;
 mod review;
 mod roles;
 mod runner;
+mod start;
 mod work;
 
 pub use runner::{Task, TaskOutcome, TaskRunner};
@@ -29,6 +30,7 @@ pub const WORKFLOW: Workflow = Workflow {
     name: "tasks",
     folders: &[FOLDER],
     roles: roles::ALL,
+    starts: start::STARTS,
     recognise: |file, text| super::titled(file, text, FOLDER, "run"),
     begin,
     run,
