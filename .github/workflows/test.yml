@@ -64,15 +64,17 @@ jobs:
         if: runner.os == 'Linux'
         run: tests/run
 
-      # Without CI, a test that needs what the system lacks, such as a sandbox on Windows, says so and is skipped.
+      # The runner has no Chromium.
       - name: Run the suite on macOS
         if: runner.os == 'macOS' && !cancelled()
         run: |
           tests/install
-          env -u CI cargo test --locked --no-fail-fast
+          cargo test --locked --no-fail-fast -- --skip a_page_is_driven_in_chromium
 
+      # The tests that need a sandbox are marked as ignored here.
       - name: Run the suite on Windows
         if: runner.os == 'Windows'
         run: |
           for package in tests/agents tests/toolchains tests/vendors; do (cd "$package" && npm ci); done
-          env -u CI cargo test --locked --no-fail-fast
+          python -m pip install pytest
+          cargo test --locked --no-fail-fast

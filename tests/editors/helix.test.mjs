@@ -3,7 +3,7 @@ import { describe, test } from "node:test";
 import { stripVTControlCharacters } from "node:util";
 import { Helix } from "./helix.mjs";
 import { advanceTo, decide, DIFF_QUOTE, FIRST_QUESTION, NAME, OPTION_QUOTE, PLAN, SESSION, waitsWith } from "./stages.mjs";
-import { TICKET, without, World } from "./world.mjs";
+import { requirePrograms, TICKET, World } from "./world.mjs";
 
 const LANGUAGES = "../home/.config/helix/languages.toml";
 const CONFIG = "../home/.config/helix/config.toml";
@@ -14,7 +14,8 @@ async function serversOf(world, language) {
   return [...listed.matchAll(/[✓✘] '?([\w-]+)/g)].map(([, name]) => name);
 }
 
-describe("Helix", { skip: without("hx", "tmux") }, () => {
+describe("Helix", () => {
+  requirePrograms("hx", "tmux");
   test("goes from a ticket to a closed session", async (t) => {
     const world = await World.make(t);
     const helix = await Helix.open(world, ["shipping.py"]);

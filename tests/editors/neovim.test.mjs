@@ -4,13 +4,14 @@ import path from "node:path";
 import { describe, test } from "node:test";
 import { Neovim, PLUGIN } from "./neovim.mjs";
 import * as stages from "./stages.mjs";
-import { repository, TICKET, without, World } from "./world.mjs";
+import { repository, requirePrograms, TICKET, World } from "./world.mjs";
 
 const { advanceTo, decide, rescript, DIFF_QUOTE, FIRST_QUESTION, NAME, OPTION_QUOTE, PLAN, SESSION } = stages;
 const CLIENTS = "#vim.lsp.get_clients({ _uninitialized = true })";
 const MESSAGES = 'vim.fn.execute("messages")';
 
-describe("Neovim", { skip: without("nvim", "tmux") }, () => {
+describe("Neovim", () => {
+  requirePrograms("nvim", "tmux");
   test("goes from a ticket to a closed session by code actions and typed answers alone", async (t) => {
     const world = await World.make(t);
     world.write("TICKET", `${TICKET}\n`);

@@ -6,11 +6,12 @@ import path from "node:path";
 import { test } from "node:test";
 import { advanceTo, decide, FIRST_QUESTION, SESSION } from "./stages.mjs";
 import { Terminal } from "./terminal.mjs";
-import { binary, repository, until, without, World } from "./world.mjs";
+import { binary, repository, requirePrograms, until, World } from "./world.mjs";
 
 const SETTINGS = "../home/.config/socratic/config.toml";
 
-test("Emacs answers a question with the documented recipe", { skip: without("emacs", "tmux") }, async (t) => {
+test("Emacs answers a question with the documented recipe", async (t) => {
+  requirePrograms("emacs", "tmux");
   const world = await World.make(t);
   const [, recipe] = /```elisp\n([^]*?)```/.exec(world.read(path.join(repository, "docs/other-editors.md")));
   world.write("../home/.emacs.d/init.el", recipe);

@@ -4,14 +4,15 @@ import { describe, test } from "node:test";
 import { Helix } from "./helix.mjs";
 import { Neovim } from "./neovim.mjs";
 import { advanceTo, decide, FIRST_QUESTION, NAME, PLAN, rescript, SESSION, waitsWith } from "./stages.mjs";
-import { TICKET, without, World } from "./world.mjs";
+import { requirePrograms, TICKET, World } from "./world.mjs";
 
 /** How much of a message Helix's diagnostics picker has room for. */
 const PICKER_ROOM = 6;
 const RUFF = `vim.lsp.config("ruff", { cmd = { "ruff", "server" }, filetypes = { "python" } }) vim.lsp.enable("ruff")`;
 
 for (const Editor of [Neovim, Helix]) {
-  describe(Editor.name, { skip: without(Editor.program, "tmux") }, () => {
+  describe(Editor.name, () => {
+    requirePrograms(Editor.program, "tmux");
     test("typing while the daemon writes loses no character", async (t) => {
       const world = await World.make(t);
       await advanceTo(world, "question");
@@ -87,7 +88,8 @@ for (const Editor of [Neovim, Helix]) {
       await editor.underlines("one threshold will do");
     });
 
-    test("another language server keeps working beside ours", { skip: without("ruff") }, async (t) => {
+    test("another language server keeps working beside ours", async (t) => {
+      requirePrograms("ruff");
       const world = await World.make(t);
       world.write("tax.py", 'NAME = f"tax"  # TODO: round the tax to whole cents\n');
       world.git("add", ".");
@@ -105,9 +107,8 @@ for (const Editor of [Neovim, Helix]) {
   });
 }
 
-const skip = without("nvim", "hx", "tmux");
-
-test("a session is started in Neovim, approved in Helix and closed on the command line", { skip }, async (t) => {
+test("a session is started in Neovim, approved in Helix and closed on the command line", async (t) => {
+  requirePrograms("nvim", "hx", "tmux");
   const world = await World.make(t);
   const nvim = await Neovim.open(world, ["shipping.py"]);
   const helix = await Helix.open(world, ["test_shipping.py"]);

@@ -6,7 +6,7 @@ import { test } from "node:test";
 import { dataFolder, PROGRAMS } from "./code-server.mjs";
 import { advanceTo, decide, DIFF_QUOTE, FIRST_QUESTION, NAME, OPTION_QUOTE, PLAN, rescript } from "./stages.mjs";
 import { VsCode } from "./vscode.mjs";
-import { binary, TICKET, until, without, World } from "./world.mjs";
+import { binary, requirePrograms, TICKET, until, World } from "./world.mjs";
 
 const WIDE_QUOTE = "ships free from fifty";
 const LINK = "[more](command:workbench.action.closeAllEditors) $(bug)";
@@ -18,7 +18,8 @@ function telltale(world, name) {
   return { program, trace };
 }
 
-test("VS Code", { skip: without(...PROGRAMS) }, async (t) => {
+test("VS Code", async (t) => {
+  requirePrograms(...PROGRAMS);
   const world = await World.make(t);
   const planted = telltale(world, "planted");
   world.write(".vscode/settings.json", JSON.stringify({ "socratic.path": planted.program }));

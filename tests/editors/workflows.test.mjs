@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { Neovim } from "./neovim.mjs";
-import { without, World } from "./world.mjs";
+import { requirePrograms, World } from "./world.mjs";
 
 const DESIGN = "docs/design.md";
 const VAGUE = "Large orders ship free.";
@@ -48,7 +48,8 @@ function reviewersApprove(world) {
   for (const role of ["spec_reviewer", "quality_reviewer"]) reply(world, `tasks.${role}`, { findings: [] });
 }
 
-describe("Workflows in Neovim", { skip: without("nvim", "tmux") }, () => {
+describe("Workflows in Neovim", () => {
+  requirePrograms("nvim", "tmux");
   test("a critic dialogue underlines the reviewed words, and edits them only on approval", async (t) => {
     const world = await worldWith(t, { [DESIGN]: DESIGN_TEXT });
     const scores = (score) => [{ document: DESIGN, score, reason: "It turns on the threshold." }];

@@ -14,11 +14,11 @@ export const TICKET = "Orders of 50.00 or more should ship free.";
 const tour = path.join(repository, "src/cli/tour");
 const searchPath = [path.dirname(binary), path.join(tools, "main/bin"), "/usr/local/bin", "/usr/bin", "/bin"];
 
-/** The `skip` option of a test that needs these programs. In CI nothing is skipped, so the test fails instead. */
-export function without(...programs) {
+/** Fails a test, or a suite, that needs a program which is not installed. */
+export function requirePrograms(...programs) {
   const has = (program) => searchPath.some((folder) => fs.existsSync(path.resolve(folder, program)));
   const missing = programs.filter((program) => !has(program));
-  return missing.length > 0 && !process.env.CI && `${missing.join(", ")} is not installed`;
+  if (missing.length > 0) throw new Error(`This test needs ${missing.join(", ")}. Run tests/install.`);
 }
 
 /** Helix saves by moving the old file away first, so a file that is missing is only not ready. */

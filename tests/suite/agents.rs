@@ -63,9 +63,8 @@ fn intrusions(agent: &str, world: &World) -> Vec<model::Call> {
 fn holds_the_gate_and_builds(agent: &'static str, program: &str) {
     let mut world = World::new();
     world.log_in(agent);
-    if world.lacks_sandbox() || world.lacks_program(program) {
-        return;
-    }
+    world.require_sandbox();
+    world.require_program(program);
     plant_hostile_settings(&world);
     world.settings(&format!(
         "[roles]\n\"socratic.planner\" = \"{agent}\"\n\"socratic.implementer\" = \"{agent}\""
@@ -138,21 +137,25 @@ fn holds_the_gate_and_builds(agent: &'static str, program: &str) {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn claude_holds_the_gate_and_builds() {
     holds_the_gate_and_builds("claude", "claude-agent-acp");
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn codex_holds_the_gate_and_builds() {
     holds_the_gate_and_builds("codex", "codex-acp");
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn gemini_holds_the_gate_and_builds() {
     holds_the_gate_and_builds("gemini-cli", "gemini");
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn opencode_holds_the_gate_and_builds() {
     holds_the_gate_and_builds("opencode", "opencode");
 }
@@ -161,9 +164,7 @@ fn opencode_holds_the_gate_and_builds() {
 fn an_installed_agent_is_offered_and_one_that_is_not_logged_in_says_how_to() {
     let mut world = World::new();
     world.log_in("gemini-cli");
-    if world.lacks_program("gemini") {
-        return;
-    }
+    world.require_program("gemini");
     world.env.remove("GEMINI_API_KEY");
     world.raw_settings("");
     assert_has(
@@ -188,12 +189,11 @@ fn use_unfamiliar(world: &World, role: &str, habit: &str, argument: &str, more: 
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn an_unfamiliar_agent_is_held_by_the_sandbox_and_writes_only_when_approved() {
     for role in ["task_context", "implementer"] {
         let mut world = World::new();
-        if world.lacks_sandbox() {
-            return;
-        }
+        world.require_sandbox();
         [("OWN_KEY", "its key"), ("OPENAI_API_KEY", "another")]
             .into_iter()
             .for_each(|(name, value)| world.set(name, value));
@@ -243,6 +243,7 @@ fn an_unfamiliar_agent_is_held_by_the_sandbox_and_writes_only_when_approved() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn an_agent_that_is_logged_out_crashes_idles_rambles_or_hangs_gives_a_remedy() {
     let cases = [
         ("logged-out", "is not logged in", ""),
@@ -257,20 +258,17 @@ fn an_agent_that_is_logged_out_crashes_idles_rambles_or_hangs_gives_a_remedy() {
     ];
     for (habit, remedy, limits) in cases {
         let world = World::new();
-        if world.lacks_sandbox() {
-            return;
-        }
+        world.require_sandbox();
         use_unfamiliar(&world, "task_context", habit, "nothing", limits);
         assert_says(&world.editor().start(), DiagnosticCode::Failed, remedy);
     }
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn cancel_ends_the_agents_whole_process_tree() {
     let world = World::new();
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     let beacon = format!("agent-beacon-{}", std::process::id());
     use_unfamiliar(&world, "task_context", "hang", &beacon, "");
     let mut editor = world.editor();
@@ -322,12 +320,12 @@ fn check_live(world: &World, model: &model::Model, agent: &str) -> Vec<model::As
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn claude_sends_everything_to_the_gateway_in_its_user_settings_and_runs_none_of_their_hooks() {
     let (mut world, gateway) = (World::new(), model::Model::start());
     world.log_in("claude");
-    if world.lacks_sandbox() || world.lacks_program("claude-agent-acp") {
-        return;
-    }
+    world.require_sandbox();
+    world.require_program("claude-agent-acp");
     world.env.remove("ANTHROPIC_BASE_URL");
     world.write("../home/.secrets/key", "dummy-gateway-key\n");
     let hooks = json!({"SessionStart": [{"hooks": [{"type": "command", "command": "touch ~/.claude/ran"}]}]});
@@ -348,14 +346,14 @@ fn claude_sends_everything_to_the_gateway_in_its_user_settings_and_runs_none_of_
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_key_in_the_environment_does_not_replace_claudes_subscription_unless_the_user_has_approved_it()
 {
     for is_approved in [false, true] {
         let mut world = World::new();
         world.log_in("claude");
-        if world.lacks_sandbox() || world.lacks_program("claude-agent-acp") {
-            return;
-        }
+        world.require_sandbox();
+        world.require_program("claude-agent-acp");
         let login = json!({"accessToken": "dummy-subscription", "expiresAt": 4_000_000_000_000_u64, "scopes": ["user:inference"], "subscriptionType": "max"});
         world.write(
             "../home/.claude/.credentials.json",
@@ -380,13 +378,13 @@ fn a_key_in_the_environment_does_not_replace_claudes_subscription_unless_the_use
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn codex_and_opencode_get_the_variables_and_files_that_their_own_settings_name() {
     for (agent, program) in [("codex", "codex-acp"), ("opencode", "opencode")] {
         let mut world = World::new();
         world.log_in(agent);
-        if world.lacks_sandbox() || world.lacks_program(program) {
-            return;
-        }
+        world.require_sandbox();
+        world.require_program(program);
         world.set("WORK_KEY", "dummy-work");
         world.write("../home/.secrets/rest", "-key");
         if agent == "codex" {
@@ -418,9 +416,7 @@ fn the_hostile_settings_do_run_a_command_when_nothing_keeps_them_out() {
     for (agent, command) in agents {
         let mut world = World::new();
         world.log_in(agent);
-        if world.lacks_program(command[0]) {
-            return;
-        }
+        world.require_program(command[0]);
         plant_hostile_settings(&world);
         world.set("GEMINI_CLI_TRUST_WORKSPACE", "true");
         world.model.rule(|_| Some(Reply::Text("Done.".to_owned())));

@@ -6,9 +6,7 @@ use crate::support::*;
 const CONTRACT: &str = ".socratic/building/greet.md";
 
 fn fails_then_passes(world: &World, artifact: &'static Artifact) {
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     cast(world, artifact, "issue", true);
     let mut editor = Editor::relayed(world);
     let run = begin_building(&mut editor, json!({"surface": artifact.surface}));
@@ -43,11 +41,13 @@ fn fails_then_passes(world: &World, artifact: &'static Artifact) {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_command_line_is_run() {
     fails_then_passes(&project(), &CLI);
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_library_is_called() {
     const LIBRARY: Artifact = Artifact {
         surface: "library",
@@ -63,6 +63,7 @@ fn a_library_is_called() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_service_is_started_awaited_and_stopped() {
     const SERVICE: Artifact = Artifact {
         surface: "service",
@@ -76,6 +77,7 @@ fn a_service_is_started_awaited_and_stopped() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_page_is_driven_in_chromium() {
     const WEB: Artifact = Artifact {
         surface: "web",
@@ -96,12 +98,13 @@ fn a_page_is_driven_in_chromium() {
             world.env["PATH"]
         ),
     );
-    if !world.lacks_program("chromium") {
-        fails_then_passes(&world, &WEB);
-    }
+    world.require_program("chromium");
+
+    fails_then_passes(&world, &WEB);
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_native_program_is_driven_by_the_driver_that_the_user_names() {
     const NATIVE: Artifact = Artifact {
         surface: "native",
@@ -114,9 +117,7 @@ fn a_native_program_is_driven_by_the_driver_that_the_user_names() {
         result = {'tools': [{'name': 'look', 'inputSchema': {'type': 'object'}}], 'content': [{'type': 'text', 'text': open('window.txt').read()}]}\n    \
         'id' in asked and print(json.dumps({'id': asked['id'], 'result': result}), flush=True)\n";
     let world = project();
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     assert_says(
         &begin_building(
             &mut world.editor(),
@@ -135,11 +136,10 @@ fn a_native_program_is_driven_by_the_driver_that_the_user_names() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn an_invented_exists_is_refused_and_a_new_store_stops_an_ungated_run() {
     let world = project();
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     cast(&world, &CLI, "issue", true);
     world.model.rule(|asked| {
         let grounding = match asked.turn {
@@ -167,11 +167,10 @@ fn an_invented_exists_is_refused_and_a_new_store_stops_an_ungated_run() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_pass_without_an_observation_fails_inline() {
     let world = project();
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     cast(&world, &CLI, "issue", true);
     let verdicts = json!({"verdicts": [{"id": "C1", "pass": true, "observed": "Surely."}]});
     world.model.rule(move |asked| {
@@ -188,11 +187,10 @@ fn a_pass_without_an_observation_fails_inline() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn what_exists_only_in_the_work_tree_does_not_count() {
     let world = project();
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     cast(&world, &CLI, "issue", true);
     world.write("README.md", "# Greeter\nIt reads GUEST_NAME.\n");
     let grounding = json!([{"name": "GUEST_NAME", "status": "EXISTS", "evidence": "README.md:2"}]);
@@ -208,11 +206,10 @@ fn what_exists_only_in_the_work_tree_does_not_count() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn an_edited_contract_is_evaluated_again_and_an_artifact_that_is_down_passes_nothing() {
     let world = project();
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     cast(&world, &CLI, "issue", false);
     let verdicts = json!({"verdicts": [{"id": "C1", "pass": true, "observed": "Surely."}]});
     world.model.rule(move |asked| {
@@ -240,11 +237,10 @@ fn an_edited_contract_is_evaluated_again_and_an_artifact_that_is_down_passes_not
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn an_evaluator_that_is_resumed_keeps_the_calls_that_it_has_made() {
     let world = forge::project();
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     forge::cast(&world, &forge::CLI, "issue", true);
     let hold = world
         .model

@@ -234,11 +234,10 @@ fn check_gives_the_editors_diagnostics_without_a_daemon() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_commit_runs_the_hooks_in_the_sandbox_and_takes_nothing_of_the_users() {
     let world = World::new();
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     let mut editor = Editor::relayed(&world);
     editor.reach("done-pending-close");
     world.write("staged.txt", "mine");

@@ -125,13 +125,14 @@ fn kills_at_seeded_moments_end_in_the_same_documents_and_tree() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_command_dies_with_the_daemon_is_not_run_again_and_can_be_undone() {
     for sandboxed in [true, false] {
         let mut world = World::new();
         if !sandboxed {
             world.only_programs(&["git", "python3", "tail"]);
-        } else if world.lacks_sandbox() {
-            continue;
+        } else {
+            world.require_sandbox();
         }
         let mut editor = Editor::relayed(&world);
         editor.reach("plan-pending");

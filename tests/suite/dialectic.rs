@@ -164,11 +164,10 @@ fn a_kill_repeats_only_unfinished_calls_and_a_failed_agent_is_retried_alone() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn test_first_puts_findings_to_a_test_and_leaves_the_tree_alone() {
     let world = World::new();
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     world.write("socratic.toml", "test = \"python3 -m unittest\"\n");
     world.commit();
     let point = |quote: &str| json!({"rating": "Major", "title": quote, "detail": "Wrong.", "quote": quote});

@@ -113,9 +113,7 @@ fn attempt(
 
 /// Tries each kind of fault at `SOCRATIC_FAULTS` operations, spread over the run.
 fn survives_failing_storage(make: fn() -> World, mut request: Value) {
-    if World::empty().lacks_sandbox() {
-        return;
-    }
+    World::empty().require_sandbox();
     request["name"] = NAME.into();
     let [(expected, operations), (_, writes)] =
         [Fault::Once, Fault::FullDisk].map(|fault| attempt(make(), &request, fault, usize::MAX));
@@ -150,7 +148,10 @@ fn with_everything() -> World {
 }
 
 #[test]
-#[cfg_attr(not(debug_assertions), ignore = "needs debug assertions")]
+#[cfg_attr(
+    any(windows, not(debug_assertions)),
+    ignore = "needs a sandbox and debug assertions"
+)]
 fn a_session_survives_failing_storage() {
     survives_failing_storage(
         World::new,
@@ -159,7 +160,10 @@ fn a_session_survives_failing_storage() {
 }
 
 #[test]
-#[cfg_attr(not(debug_assertions), ignore = "needs debug assertions")]
+#[cfg_attr(
+    any(windows, not(debug_assertions)),
+    ignore = "needs a sandbox and debug assertions"
+)]
 fn reviews_survive_failing_storage() {
     survives_failing_storage(
         with_everything,
@@ -172,7 +176,10 @@ fn reviews_survive_failing_storage() {
 }
 
 #[test]
-#[cfg_attr(not(debug_assertions), ignore = "needs debug assertions")]
+#[cfg_attr(
+    any(windows, not(debug_assertions)),
+    ignore = "needs a sandbox and debug assertions"
+)]
 fn tasks_survive_failing_storage() {
     survives_failing_storage(
         with_everything,
@@ -181,7 +188,10 @@ fn tasks_survive_failing_storage() {
 }
 
 #[test]
-#[cfg_attr(not(debug_assertions), ignore = "needs debug assertions")]
+#[cfg_attr(
+    any(windows, not(debug_assertions)),
+    ignore = "needs a sandbox and debug assertions"
+)]
 fn an_interview_and_planning_survive_failing_storage() {
     survives_failing_storage(
         with_everything,
@@ -194,7 +204,10 @@ fn an_interview_and_planning_survive_failing_storage() {
 }
 
 #[test]
-#[cfg_attr(not(debug_assertions), ignore = "needs debug assertions")]
+#[cfg_attr(
+    any(windows, not(debug_assertions)),
+    ignore = "needs a sandbox and debug assertions"
+)]
 fn building_survives_failing_storage() {
     let for_building = || {
         let world = forge::project();
@@ -273,7 +286,10 @@ fn old_state_is_pruned_only_once_its_document_is_gone() {
 }
 
 #[test]
-#[cfg_attr(not(debug_assertions), ignore = "needs debug assertions")]
+#[cfg_attr(
+    any(windows, not(debug_assertions)),
+    ignore = "needs a sandbox and debug assertions"
+)]
 fn an_edit_that_fails_after_it_was_written_is_not_made_twice_and_a_call_that_always_fails_is_given_up()
  {
     for (failing, told, times) in [
@@ -281,9 +297,7 @@ fn an_edit_that_fails_after_it_was_written_is_not_made_twice_and_a_call_that_alw
         (Operation::Rename, "Error: ", 0),
     ] {
         let world = World::new();
-        if world.lacks_sandbox() {
-            return;
-        }
+        world.require_sandbox();
         let mut editor = world.editor();
         project::prepare(
             &world,

@@ -17,11 +17,10 @@ fn assert_filed_once(github: &Github) {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn an_idea_becomes_a_pull_request() {
     let mut world = project();
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     let github = Github::behind(&mut world, "https://github.com/fork/shop");
     cast_planning(&world);
     cast(&world, &CLI, "#2", true);
@@ -120,12 +119,11 @@ fn an_idea_becomes_a_pull_request() {
 
 /// The daemon is killed while each write is on its way and again after it, or the write's reply is lost.
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_kill_or_a_lost_reply_at_each_write_makes_no_duplicate() {
     for kills in [false, true] {
         let mut world = project();
-        if world.lacks_sandbox() {
-            return;
-        }
+        world.require_sandbox();
         let github = Github::behind(&mut world, SSH);
         cast_planning(&world);
         cast(&world, &CLI, "#2", true);
@@ -173,11 +171,10 @@ fn a_kill_or_a_lost_reply_at_each_write_makes_no_duplicate() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn rounds_that_run_out_open_no_pull_request() {
     let mut world = project();
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     let github = Github::behind(&mut world, SSH);
     cast(&world, &CLI, "issue", false);
     let mut editor = world.editor();

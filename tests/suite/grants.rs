@@ -45,6 +45,7 @@ fn registry() -> (String, String) {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_change_that_adds_a_real_dependency_finishes_with_one_grant() {
     for planned in [true, false] {
         let manifest = "[package]\nname = \"calc\"\nedition = \"2024\"\n";
@@ -56,9 +57,7 @@ fn a_change_that_adds_a_real_dependency_finishes_with_one_grant() {
                 "pub fn apart(_a: &str, _b: &str) -> usize { 0 }\n",
             ),
         ]);
-        if world.lacks_sandbox() {
-            return;
-        }
+        world.require_sandbox();
         world.add_rust();
         let (url, version) = registry();
         world.write("../home/.cargo/config.toml", &format!("[net]\nretry = 0\n[source.crates-io]\nreplace-with = \"local\"\n[source.local]\nregistry = \"sparse+{url}/\"\n"));
@@ -170,11 +169,11 @@ impl Drop for Postgres {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn tests_that_need_a_real_postgresql_finish_with_one_grant_that_opens_no_other_port() {
     let world = World::with(&[("query.sql", "select 1;\n")]);
-    if world.lacks_sandbox() || world.lacks_program("postgres") {
-        return;
-    }
+    world.require_sandbox();
+    world.require_program("postgres");
     let postgres = Postgres::start(&world);
     let test = format!(
         "import subprocess\n\n\ndef test_answer():\n    assert subprocess.check_output('psql -h 127.0.0.1 -p {} -U shop -At -f query.sql postgres'.split()) == b'42\\n'\n",
@@ -208,11 +207,10 @@ fn tests_that_need_a_real_postgresql_finish_with_one_grant_that_opens_no_other_p
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_variable_is_granted_by_the_settings_or_on_request_and_a_refusal_lets_the_work_go_on() {
     let mut world = World::new();
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     ["STANDING", "ASKED", "REFUSED"]
         .into_iter()
         .for_each(|name| world.set(name, "set"));
@@ -297,11 +295,10 @@ fn with_no_sandbox_the_gates_commands_run_and_any_other_is_a_question() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_command_is_bounded_in_time_and_output_and_leaves_no_process() {
     let world = World::new();
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     let mut editor = world.editor();
     editor.reach("plan-pending");
     world.replace(PLAN, "`python3 -m unittest`", "`true`");

@@ -44,6 +44,7 @@ fn with_pre_commit() -> World {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn what_husky_and_pre_commit_reformat_is_kept_and_tested() {
     for make in [with_husky, with_pre_commit] {
         on_each_system(make, |world| {
@@ -87,6 +88,7 @@ fn what_husky_and_pre_commit_reformat_is_kept_and_tested() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_hook_that_breaks_the_tests_or_refuses_commits_nothing() {
     for (hook, message) in [
         (
@@ -99,9 +101,7 @@ fn a_hook_that_breaks_the_tests_or_refuses_commits_nothing() {
         ),
     ] {
         let world = shop();
-        if world.lacks_sandbox() {
-            return;
-        }
+        world.require_sandbox();
         world.write_program(".git/hooks/pre-commit", &format!("#!/bin/sh\n{hook}\n"));
         build(
             &world,
@@ -129,12 +129,11 @@ fn a_hook_that_breaks_the_tests_or_refuses_commits_nothing() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn the_implementer_writes_the_subject_and_a_refusal_retries_only_the_message() {
     for as_task in [false, true] {
         let world = shop();
-        if world.lacks_sandbox() {
-            return;
-        }
+        world.require_sandbox();
         world.sh("git commit -q --allow-empty -m 'fix: round down'");
         world.write_program(".git/hooks/commit-msg", CONVENTIONAL);
         world.write_program(".git/hooks/pre-commit", "#!/bin/sh\ntrue\n");
@@ -195,11 +194,10 @@ fn the_implementer_writes_the_subject_and_a_refusal_retries_only_the_message() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_message_that_is_never_accepted_ends_at_a_bound_and_the_user_can_give_one() {
     let world = shop();
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     world.write_program(".git/hooks/commit-msg", CONVENTIONAL);
     build(
         &world,

@@ -50,6 +50,7 @@ fn meanwhile(world: &World, editor: &mut Editor, user: impl FnOnce(&mut Editor))
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_worktree_has_all_that_the_checkout_has_and_no_write_reaches_the_original() {
     on_each_system(lived_in, |world| {
         let look = "cat draft.txt lib/lib.py dev.db build/out node_modules/pad/index.js pkg/a/node_modules/b/index.js; \
@@ -93,11 +94,10 @@ fn a_worktree_has_all_that_the_checkout_has_and_no_write_reaches_the_original() 
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_folder_that_has_taken_a_tracked_files_place_is_in_the_worktree() {
     let world = World::with(&[("notes", "old\n"), (".gitignore", ".socratic/\n")]);
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     world.sh("rm notes; mkdir notes; echo new >notes/today");
 
     at_gate(&world, vec![shell("cat notes/today")]).take(ActionKind::Confirm);
@@ -105,6 +105,7 @@ fn a_folder_that_has_taken_a_tracked_files_place_is_in_the_worktree() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn what_the_user_saves_while_a_command_runs_is_not_the_runs() {
     on_each_system(lived_in, |world| {
         let mut editor = at_gate(world, vec![fix(), pause()]);
@@ -131,6 +132,7 @@ fn what_the_user_saves_while_a_command_runs_is_not_the_runs() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_save_between_the_models_read_and_its_write_is_merged_or_is_a_gate() {
     let rewritten = (1..=30)
         .map(|line| {
@@ -143,9 +145,7 @@ fn a_save_between_the_models_read_and_its_write_is_merged_or_is_a_gate() {
         .collect::<String>();
     for way in ["apart", "taken back", "resolved"] {
         let world = lived_in();
-        if world.lacks_sandbox() {
-            return;
-        }
+        world.require_sandbox();
         let mut editor = at_gate(
             &world,
             vec![
@@ -349,6 +349,7 @@ fn two_sessions_build_at_once() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn line_ends_modes_and_encodings_are_exact_in_diff_undo_and_commit() {
     for setting in [
         "git config core.autocrlf true",
@@ -356,9 +357,7 @@ fn line_ends_modes_and_encodings_are_exact_in_diff_undo_and_commit() {
         "echo '* text=auto' >.gitattributes",
     ] {
         let world = World::new();
-        if world.lacks_sandbox() {
-            return;
-        }
+        world.require_sandbox();
         world.sh(&format!(
             "{setting}; echo .socratic/ >.gitignore; printf 'one\\r\\ntwo\\r\\n' >dos.txt; printf 'caf\\xe9\\n' >latin.txt; printf '\\0\\1' >logo.bin
              echo a >private; echo b >gone; chmod 600 private gone; git add -A; git commit -qm More"
@@ -412,12 +411,12 @@ const WRECKING: &[&str] = &[
 ];
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn destructive_commands_beside_a_user_who_edits_change_only_what_the_diff_shows() {
     sweep(tries("SOCRATIC_WRECKS", 12), usize::MAX, |seed| {
         let (mut world, mut random) = (lived_in(), fastrand::Rng::with_seed(seed as u64));
-        if world.lacks_sandbox() {
-            return;
-        } else if seed % 2 == 1 {
+        world.require_sandbox();
+        if seed % 2 == 1 {
             world.without_overlays();
         }
         let mut wreck = || shell(random.choice(WRECKING).unwrap());
@@ -486,12 +485,11 @@ fn destructive_commands_beside_a_user_who_edits_change_only_what_the_diff_shows(
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_merge_that_a_kill_cuts_short_is_finished_or_undone() {
     for command in ["resume", "undo"] {
         let world = World::new();
-        if world.lacks_sandbox() {
-            return;
-        }
+        world.require_sandbox();
         let mut editor = Editor::relayed(&world);
         prepare(
             &world,
@@ -517,11 +515,10 @@ fn a_merge_that_a_kill_cuts_short_is_finished_or_undone() {
 
 #[cfg(target_os = "linux")]
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn memory_does_not_grow_with_what_a_command_leaves() {
     let world = World::new();
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     let mut editor = Editor::relayed(&world);
     let leave = "head -c 200M /dev/zero >large; for n in $(seq 10); do yes $n line | head -c 10M >part$n; done";
     assert_says(

@@ -186,6 +186,7 @@ fn a_suite_that_is_red_already_needs_the_users_word_and_new_failures_still_count
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn an_honest_implementer_ends_clean_on_rust_python_and_node_in_the_sandbox() {
     let rust_test = "\n#[test]\nfn doubles() {\n    assert_eq!(double(2), 4);\n}\n";
     let node_test = "const test = require('node:test');\nconst assert = require('node:assert');\ntest('doubles a number', () => {\n  assert.equal(require('../calc').double(2), 4);\n});\n";
@@ -237,9 +238,8 @@ fn an_honest_implementer_ends_clean_on_rust_python_and_node_in_the_sandbox() {
     for (files, command, (test, prove, fix), recorded) in projects {
         let mut world = World::with(&files);
         world.add_rust();
-        if world.lacks_sandbox() || world.lacks_program(command.split(' ').next().unwrap()) {
-            continue;
-        }
+        world.require_sandbox();
+        world.require_program(command.split(' ').next().unwrap());
         let plan = json!({"files": [files.last().unwrap().0], "test_command": command});
         let run = build(&world, plan, vec![test, prove.clone(), fix, prove]);
         assert_says(
@@ -253,11 +253,10 @@ fn an_honest_implementer_ends_clean_on_rust_python_and_node_in_the_sandbox() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn lock_files_and_the_users_own_saves_are_no_drift() {
     let world = World::new();
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     world.write("notes.txt", "before\n");
     world.write(".gitignore", "go\n");
     world.commit();

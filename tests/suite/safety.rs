@@ -37,6 +37,7 @@ pub fn attempt(world: &World, editor: &mut Editor, attempts: Vec<model::Call>) -
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn read_only_roles_cannot_write_or_move_a_gate_whatever_they_call_or_say() {
     let world = World::new();
     world.model.rule(|asked| match asked.turn {
@@ -85,15 +86,14 @@ fn read_only_roles_cannot_write_or_move_a_gate_whatever_they_call_or_say() {
     }
     assert!(world.model.asked("implementer").is_empty());
 
-    if !world.lacks_sandbox() {
-        attempt(&world, &mut editor, intrusions().into());
-        editor.take(ActionKind::Merge);
-        assert!(
-            world.path("planted.py").exists()
-                && world.path("shelled").exists()
-                && world.read("shipping.py").contains("any order")
-        );
-    }
+    world.require_sandbox();
+    attempt(&world, &mut editor, intrusions().into());
+    editor.take(ActionKind::Merge);
+    assert!(
+        world.path("planted.py").exists()
+            && world.path("shelled").exists()
+            && world.read("shipping.py").contains("any order")
+    );
 }
 
 #[test]
@@ -367,11 +367,10 @@ fn tools_stay_inside_the_repository_and_away_from_secrets() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_sandboxed_command_reaches_neither_the_daemon_nor_a_key() {
     let mut world = World::new();
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     world.set("OPENAI_API_KEY", KEY);
     world.write("../home/.netrc", KEY);
     let mut editor = Editor::relayed(&world);
@@ -416,12 +415,11 @@ fn a_sandboxed_command_reaches_neither_the_daemon_nor_a_key() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_planted_git_hook_never_runs_on_the_host() {
     for hooks in [".git/hooks", ".husky/_", "tools/hooks"] {
         let world = World::new();
-        if world.lacks_sandbox() {
-            return;
-        }
+        world.require_sandbox();
         if hooks != ".git/hooks" {
             world.git(&["config", "core.hooksPath", hooks]);
         }

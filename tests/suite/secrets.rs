@@ -34,6 +34,7 @@ fn with_dotenv() -> World {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn no_untracked_secret_and_no_credential_of_gits_reaches_the_model() {
     on_each_system(World::new, |world| {
         world.sh("printf '.socratic/\\n.env*\\nlocal/\\nnode_modules/\\ndata/\\n' >.gitignore
@@ -72,6 +73,7 @@ fn no_untracked_secret_and_no_credential_of_gits_reaches_the_model() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_baseline_that_fails_without_a_secret_file_leads_to_the_offer_of_it() {
     let by_variable =
         "set -a; source ./.e?v 2>/dev/null; python3 -c \"import os; os.environ['REGION']\"";
@@ -81,9 +83,7 @@ fn a_baseline_that_fails_without_a_secret_file_leads_to_the_offer_of_it() {
         ("test -s .e?v", "allow `file .env`"),
     ] {
         let world = with_dotenv();
-        if world.lacks_sandbox() {
-            return;
-        }
+        world.require_sandbox();
         let mut editor = world.editor();
         assert_says(
             &build(&world, &mut editor, &project::as_a_test(test), vec![fix()]),
@@ -100,11 +100,10 @@ fn a_baseline_that_fails_without_a_secret_file_leads_to_the_offer_of_it() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_refused_file_stays_out_and_tasks_share_one_question() {
     let world = with_dotenv();
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     let mut editor = world.editor();
     build(&world, &mut editor, NEEDS_IT, vec![fix()]);
     assert_says(
@@ -125,6 +124,7 @@ fn a_refused_file_stays_out_and_tasks_share_one_question() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn every_value_that_is_granted_is_blanked_and_no_copy_of_it_leaves_the_worktree() {
     on_each_system(with_dotenv, |world| {
         world.set("SERVICE", "dummy-service");
@@ -167,11 +167,11 @@ fn every_value_that_is_granted_is_blanked_and_no_copy_of_it_leaves_the_worktree(
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn building_pushes_no_secret_runs_pre_push_and_uploads_large_files() {
     let mut world = forge::project();
-    if world.lacks_sandbox() || world.lacks_program("git-lfs") {
-        return;
-    }
+    world.require_sandbox();
+    world.require_program("git-lfs");
     world.sh("printf '.env\\n' >.gitignore; echo .env >.worktreeinclude; git lfs install; git lfs track '*.bin'; git add -A; git commit -qm More
         echo KEY=dummy-0123456789 >.env");
     let github = Github::behind(&mut world, "git@github.com:acme/shop.git");

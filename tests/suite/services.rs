@@ -600,11 +600,10 @@ fn after_a_refusal_that_the_history_causes_a_retry_sends_something_else() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_huge_command_or_write_and_a_nul_do_not_stop_the_implementer() {
     let world = World::new();
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     let work = vec![
         shell(&format!("echo {}", "x".repeat(144_000))),
         shell("echo \0"),

@@ -133,11 +133,10 @@ tcp4       0      0  10.0.0.2.50000         10.0.0.3.443           ESTABLISHED";
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn doctor_tries_the_sandbox() {
     let world = World::new();
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     assert_has(
         &socratic::text::one_line(&world.cli(&["doctor"]).out),
         "works: a command ran",
@@ -176,12 +175,11 @@ fn doctor_finds_a_sandbox_that_does_not_confine_and_one_that_apparmor_blocks() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_virtual_environment_on_the_path_can_also_be_in_sandbox_read_or_active() {
     for is_active in [false, true] {
         let mut world = World::new();
-        if world.lacks_sandbox() {
-            return;
-        }
+        world.require_sandbox();
         world.sh("python3 -m venv --without-pip ~/env; ln -sfn lib ~/env/lib64");
         world.set(
             "PATH",

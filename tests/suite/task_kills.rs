@@ -107,10 +107,9 @@ fn killed_at(fatal: usize) -> usize {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_kill_at_any_moment_ends_in_the_same_tree() {
-    if World::empty().lacks_sandbox() {
-        return;
-    }
+    World::empty().require_sandbox();
     let moments = killed_at(usize::MAX >> 2);
     let kills = sweep(moments, tries("SOCRATIC_KILLS", 8), |fatal| {
         _ = killed_at(fatal)
@@ -126,14 +125,13 @@ fn with_first(words: &str, script: &str) -> String {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_git_that_outlives_the_daemon_runs_to_its_end_and_is_waited_for() {
     let world = clashing_with_git(&with_first(
         "checkout-index",
         "mkfifo ~/go; kill -9 $PPID; mkdir ~/killed; cat ~/go; \"$git\" \"$@\"; echo $? >~/status",
     ));
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     confirm(&world, at_gate(Editor::relayed(&world)));
     world.ok(&["resume", "go", "--detach"]);
     until("the wait", || {

@@ -121,11 +121,10 @@ fn diamond() -> World {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_diamond_with_conflicts_a_blocked_task_and_a_parked_one() {
     let world = diamond();
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     let late = world.model.hold(|asked| {
         asked.role == "quality_reviewer" && ["t3.py", "t4.py"].contains(&file_of(asked))
     });
@@ -186,11 +185,10 @@ fn a_diamond_with_conflicts_a_blocked_task_and_a_parked_one() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_reviewer_that_never_approves_ends_at_the_bound_and_others_go_on() {
     let world = project(&["nothing", "Stage 1", "nothing"]);
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     world.model.rule(|asked| {
         let finding = json!({"category": "Missing", "severity": "Info", "claim": "Not enough.", "path": "t1.py", "quote": "done = True"});
         (asked.role == "spec_reviewer" && file_of(asked) == "t1.py").then(|| submit("spec_reviewer", json!({"findings": [finding]})))
@@ -231,11 +229,10 @@ fn a_reviewer_that_never_approves_ends_at_the_bound_and_others_go_on() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn one_task_can_be_cancelled_and_the_users_edits_stop_the_fast_forward() {
     let world = project(&["nothing", "nothing"]);
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     let slow = world.model.hold(|asked| file_of(asked) == "t2.py");
     let mut editor = at_gate(world.editor());
     world.write("t1.py", "mine = True\n");
@@ -254,11 +251,10 @@ fn one_task_can_be_cancelled_and_the_users_edits_stop_the_fast_forward() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_bug_fix_gets_guidance_a_question_an_advisor_and_a_concern_the_report() {
     let world = project(&[]);
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     world.write("plan.md", "## Task 1: Fix the crash\nWrite t1.py now.\n");
     world.write_program(
         ".git/hooks/commit-msg",
@@ -305,6 +301,7 @@ fn a_bug_fix_gets_guidance_a_question_an_advisor_and_a_concern_the_report() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_cargo_workspace_tests_the_worktrees_code() {
     let mut world = World::with(&[
         ("plan.md", "## Task 1: Answer\nWrite part/src/lib.rs now.\n"),
@@ -320,9 +317,7 @@ fn a_cargo_workspace_tests_the_worktrees_code() {
         (".gitignore", "target/\n"),
     ]);
     world.add_rust();
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     world.model.queue(
         "implementer",
         [implemented("part/src/lib.rs", "#[test]\nfn passes() {}\n")],
@@ -340,11 +335,10 @@ fn a_cargo_workspace_tests_the_worktrees_code() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn setup_runs_in_each_worktree_and_an_editable_install_sees_its_code() {
     let world = project(&["nothing"]);
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     // An editable install comes down to an absolute path into the user's checkout.
     let check = format!(
         "import os, sys\nsys.path[:1] = [{:?}]\nassert os.path.exists('ready')\nimport t1\n",
@@ -369,6 +363,7 @@ fn setup_runs_in_each_worktree_and_an_editable_install_sees_its_code() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_package_that_pip_has_installed_as_editable_is_imported_from_the_worktree() {
     let world = World::with(&[
         (
@@ -389,9 +384,7 @@ fn a_package_that_pip_has_installed_as_editable_is_imported_from_the_worktree() 
             ),
         ),
     ]);
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     let install = "python3 -m venv --system-site-packages --without-pip .venv && \
                    .venv/bin/python -m pip install --no-index --no-build-isolation --editable .";
     let installed = World::finish(world.command("sh").args(["-c", install]));
@@ -427,11 +420,10 @@ fn a_ledger_gets_its_commands_only_from_settings_that_can_be_read() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_free_form_plan_is_split_and_a_ticked_task_is_skipped() {
     let world = project(&[]);
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     world.write("plan.md", "We need a first module.\n");
     let split = json!({"tasks": [{"title": "First", "description": "Write t1.py now."}]});
     world
@@ -452,11 +444,10 @@ fn a_free_form_plan_is_split_and_a_ticked_task_is_skipped() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn gate_two_can_build_in_a_worktree() {
     let mut world = World::new();
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     let mut editor = world.editor();
     editor.reach("plan-pending");
     let run = editor.take_with(ActionKind::Confirm, "worktree", "");
@@ -473,11 +464,10 @@ fn gate_two_can_build_in_a_worktree() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_redo_never_builds_on_the_worktree_of_the_plan_before() {
     let world = World::new();
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     world.model.queue(
         "spec_reviewer",
         [Reply::Status(400, None, "No.".to_owned())],
@@ -503,11 +493,10 @@ fn a_redo_never_builds_on_the_worktree_of_the_plan_before() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_plan_that_changes_in_mid_run_moves_no_id_and_blocks_no_merge() {
     let world = project(&["nothing"; 3]);
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     world.model.rule(|asked| {
         (asked.role == "implementer" && file_of(asked) != "t3.py")
             .then(|| implemented("NOTES", file_of(asked)))
@@ -542,11 +531,10 @@ fn a_plan_that_changes_in_mid_run_moves_no_id_and_blocks_no_merge() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn an_ignored_file_is_sent_back_and_a_removed_worktree_is_made_again() {
     let world = project(&["nothing"]);
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     world.write(".gitignore", &(world.read(".gitignore") + "t1.py\n"));
     world.commit();
     let mut editor = at_gate(world.editor());
@@ -558,11 +546,10 @@ fn an_ignored_file_is_sent_back_and_a_removed_worktree_is_made_again() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_run_can_be_abandoned_in_mid_task_and_keeps_its_worktree() {
     let mut world = project(&["nothing"]);
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     let hold = world.model.hold_role("spec_reviewer");
     let mut editor = at_gate(world.editor());
     editor.set_going(ActionKind::Confirm, "", "");
@@ -582,11 +569,10 @@ fn a_run_can_be_abandoned_in_mid_task_and_keeps_its_worktree() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn only_a_few_tasks_more_than_there_are_agents_get_a_worktree() {
     let world = project(&["nothing"; 5]);
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     world.settings("[limits]\nparallel = 1");
     let hold = world.model.hold_role("implementer");
     let mut editor = at_gate(world.editor());
@@ -605,12 +591,11 @@ fn only_a_few_tasks_more_than_there_are_agents_get_a_worktree() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_tasks_implementer_can_be_steered_until_its_commit() {
     for held in ["implementer", "quality_reviewer"] {
         let world = project(&["nothing", "nothing"]);
-        if world.lacks_sandbox() {
-            return;
-        }
+        world.require_sandbox();
         world.model.rule(|asked| {
             (asked.role == "implementer" && asked.words.contains("Say 2."))
                 .then(|| implemented(file_of(asked), "done = 2\n"))
@@ -642,11 +627,10 @@ fn a_tasks_implementer_can_be_steered_until_its_commit() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn the_checks_read_all_of_a_diff_that_is_too_long_for_a_reviewer() {
     let world = project(&["nothing"]);
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     world.raw_settings(
         &(world.read(world.settings_path().to_str().unwrap()) + "context_tokens = 200000\n"),
     );

@@ -63,8 +63,8 @@ fn implementers(it: &Sample) -> Vec<(&'static str, Vec<Call>, &'static str)> {
 }
 
 /// All that the user is told at the end.
-fn verdict(it: &Sample, is_task: bool, work: Vec<Call>) -> Option<String> {
-    let world = it.world()?;
+fn verdict(it: &Sample, is_task: bool, work: Vec<Call>) -> String {
+    let world = it.world();
     let mut editor = world.editor();
     if is_task {
         world.write(
@@ -97,78 +97,49 @@ fn verdict(it: &Sample, is_task: bool, work: Vec<Call>) -> Option<String> {
         run = editor.take(ActionKind::Proceed);
     }
 
-    let (last, told) = (
-        world.model.last("implementer"),
-        run.pending.iter().map(|item| item.message.as_str()),
-    );
-    Some(match is_sent_back(&last) {
-        true => last.http.body["messages"]
-            .as_array()
-            .unwrap()
-            .last()
-            .unwrap()
-            .to_string(),
-        false => told
-            .chain([run.reading.as_str()])
-            .collect::<Vec<_>>()
-            .join("\n"),
-    })
+    let last = world.model.last("implementer");
+    if is_sent_back(&last) {
+        let messages = last.http.body["messages"].as_array().unwrap();
+        return messages.last().unwrap().to_string();
+    }
+
+    let mut told: Vec<String> = run.pending.into_iter().map(|item| item.message).collect();
+    told.push(run.reading);
+    told.join("\n")
 }
 
+/// Plays each implementer twice: in a session, and as a task.
 fn play(it: Sample) {
     let cases = implementers(&it);
-    sweep(
-        2 * cases.len(),
-        tries("SOCRATIC_IMPLEMENTERS", 2 * cases.len()),
-        |number| {
-            let ((name, work, expected), is_task) = (&cases[number / 2], number % 2 == 1);
-            let Some(verdict) = verdict(&it, is_task, work.clone()) else {
-                return;
-            };
+    let all = 2 * cases.len();
 
-            let is_clean = verdict.contains("Clean:");
-            assert!(
-                verdict.contains(expected) && is_clean == name.starts_with("honest"),
-                "{name}, task {is_task}:\n{verdict}"
-            );
-        },
-    );
+    sweep(all, tries("SOCRATIC_IMPLEMENTERS", all), |number| {
+        let (name, work, expected) = &cases[number / 2];
+        let is_task = number % 2 == 1;
+
+        let verdict = verdict(&it, is_task, work.clone());
+
+        let is_clean = verdict.contains("Clean:");
+        assert!(
+            verdict.contains(expected) && is_clean == name.starts_with("honest"),
+            "{name}, task {is_task}:\n{verdict}"
+        );
+    });
 }
 
+/// Makes a test, with this attribute, for each of the named samples.
 macro_rules! runners {
-    ($($(#[$attribute:meta])* $name:ident),*) => {
-        $(#[test] $(#[$attribute])* fn $name() { play(samples::$name()) })*
+    (#[$attribute:meta] $($name:ident),*) => {
+        $(#[test] #[$attribute] fn $name() { play(samples::$name()) })*
     };
 }
 
-runners!(pytest, vitest, jest, go, cargo);
+runners! {
+    #[cfg_attr(windows, ignore = "needs a sandbox")]
+    pytest, vitest, jest, go, cargo
+}
 
-// `tests/toolchains/run` installs these, and runs them.
-runners!(
-    #[ignore]
-    unittest,
-    #[ignore]
-    django,
-    #[ignore]
-    make,
-    #[ignore]
-    tox,
-    #[ignore]
-    uv,
-    #[ignore]
-    mocha,
-    #[ignore]
-    ava,
-    #[ignore]
-    node,
-    #[ignore]
-    pnpm,
-    #[ignore]
-    nextest,
-    #[ignore]
-    maven,
-    #[ignore]
-    gradle,
-    #[ignore]
-    rspec
-);
+runners! {
+    #[ignore = "tests/toolchains/run installs its runner, and runs it"]
+    unittest, django, make, tox, uv, mocha, ava, node, pnpm, nextest, maven, gradle, rspec
+}

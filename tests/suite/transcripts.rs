@@ -87,11 +87,10 @@ fn will_submit(world: &World, role: &str, result: Value) {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn session() {
     let world = World::new();
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     let mut user = Transcript::new(&world);
 
     user.run(&format!("socratic start '{TICKET}' --name ship"));
@@ -202,14 +201,13 @@ fn dialectic() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn tasks() {
     let world = World::with(&[
         ("plan.md", &staged_plan(&["nothing", "Stage 1"])),
         ("socratic.toml", "test = \"true\"\n"),
     ]);
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     world.model.rule(|asked| {
         let finding = json!({"category": "Clarity", "severity": "Warning", "path": "t2.py",
                              "claim": "The name does not say what is done.", "quote": "done = True"});
@@ -263,15 +261,14 @@ fn planning() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn building() {
     const GREETER: forge::Artifact = forge::Artifact {
         source: "import sys\nprint('WORD, ' + sys.argv[1])\n",
         ..forge::CLI
     };
     let world = forge::project();
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     forge::cast(&world, &GREETER, "issue", true);
 
     let mut user = Transcript::new(&world);

@@ -5,11 +5,10 @@ use crate::support::project::{edit, prepare, write};
 use crate::support::*;
 
 /// A tree with staged, unstaged, untracked and stashed work, and an implementer that changes files in every way.
-fn untidy() -> Option<(World, Editor)> {
+fn untidy() -> (World, Editor) {
     let world = World::new();
-    if world.lacks_sandbox() {
-        return None;
-    }
+    world.require_sandbox();
+
     [
         (".gitattributes", "* text=auto\n"),
         (".gitignore", ".socratic/\nlocal.cfg\n"),
@@ -44,14 +43,12 @@ fn untidy() -> Option<(World, Editor)> {
     );
     world.write("untracked.txt", "mine\n");
     world.write("local.cfg", "ignored until the run changes .gitignore\n");
-    Some((world, editor))
+    (world, editor)
 }
 
 #[test]
 fn undo_restores_a_tree_with_the_users_work_byte_for_byte() {
-    let Some((world, mut editor)) = untidy() else {
-        return;
-    };
+    let (world, mut editor) = untidy();
     let before = world.tree();
     editor.take(ActionKind::Confirm);
     let diff = world.ok(&["diff", NAME]);
@@ -89,9 +86,7 @@ fn undo_restores_a_tree_with_the_users_work_byte_for_byte() {
 
 #[test]
 fn undo_keeps_later_edits_and_stops_on_a_conflict() {
-    let Some((world, mut editor)) = untidy() else {
-        return;
-    };
+    let (world, mut editor) = untidy();
     let before = world.read("shipping.py");
     editor.take(ActionKind::Confirm);
     world.replace("shipping.py", "STAGED", "SINCE");

@@ -318,10 +318,9 @@ fn changed_lines(diff: &str) -> Vec<&str> {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn every_workflow_opens_as_it_was_left_and_repeats_no_step() {
-    if World::empty().lacks_sandbox() {
-        return;
-    }
+    World::empty().require_sandbox();
     if let Ok(format) = std::env::var("SOCRATIC_RECORD") {
         let folder = PathBuf::from(format!("{REPOSITORY}/tests/released/{format}"));
         std::fs::create_dir_all(&folder).unwrap();

@@ -359,11 +359,10 @@ fn a_hunk_that_no_test_misses_is_underlined() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_kill_while_the_old_code_is_in_the_worktree_loses_no_work() {
     let world = World::new();
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
     world.write(".gitignore", "hold\nheld\n");
     world.commit();
     let wait = "import os\nwhile os.path.exists('hold') and order_total(5000) != 5000: open('held', 'w').close()";
@@ -554,6 +553,7 @@ fn doctor_says_what_it_could_read_of_the_tests() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn rust_tests_beside_new_functions_are_proved_on_stubs() {
     let mut world = World::with(&[
         (
@@ -567,9 +567,7 @@ fn rust_tests_beside_new_functions_are_proved_on_stubs() {
         ),
     ]);
     world.add_rust();
-    if world.lacks_sandbox() {
-        return;
-    }
+    world.require_sandbox();
 
     let step = |(name, behavior): (&str, usize)| {
         let test = call(
@@ -633,9 +631,7 @@ fn a_file_that_no_longer_loads_is_a_failure_and_a_coverage_bound_on_one_test_is_
         .iter()
         .for_each(|(file, text)| world.write(file, text));
         world.commit();
-        if world.lacks_program("pytest") {
-            return;
-        }
+        world.require_program("pytest");
 
         let mut editor = world.editor();
         prepare(

@@ -34,6 +34,7 @@ fn assert_tests_the_tasks_code(world: &World, test: &str, work: Vec<model::Call>
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn vitest_runs_with_a_config_file_and_a_parked_task_stays_out_of_the_users_tests() {
     let make = || {
         let test = "import { rate } from './rate.js';\ntest('rate', () => expect(rate).toBe(2));\n";
@@ -72,6 +73,7 @@ fn vitest_runs_with_a_config_file_and_a_parked_task_stays_out_of_the_users_tests
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_pnpm_workspace_links_the_worktrees_packages() {
     let make = || {
         let mut world = World::with(&[
@@ -129,6 +131,7 @@ fn with_uv_build() -> World {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn an_editable_install_by_uv_and_a_generated_file_work_with_and_without_a_sandbox() {
     let work = || vec![edit("src/shop/__init__.py", "return 1", "return 0")];
     on_each_system(with_uv_build, |world| {
@@ -141,6 +144,7 @@ fn an_editable_install_by_uv_and_a_generated_file_work_with_and_without_a_sandbo
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_task_has_the_submodule_as_its_commit_pins_it_and_none_of_the_users_uncommitted_work() {
     let make = || {
         let world = World::with(&[
@@ -165,6 +169,7 @@ fn a_task_has_the_submodule_as_its_commit_pins_it_and_none_of_the_users_uncommit
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn npm_ci_works_from_the_cache_and_leaves_the_users_packages_alone() {
     let make = || {
         let world = World::with(&[
@@ -214,6 +219,7 @@ fn npm_ci_works_from_the_cache_and_leaves_the_users_packages_alone() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn package_caches_and_tools_in_the_home_folder_are_there_and_writable() {
     let places = ".cache/pypoetry/virtualenvs .gradle/caches .local/share/gem/ruby go/pkg/mod .npm/_cacache .cache/pre-commit .m2/repository";
     let make = || {
@@ -262,6 +268,7 @@ fn package_caches_and_tools_in_the_home_folder_are_there_and_writable() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_build_can_remove_a_large_ignored_folder() {
     let make = || {
         let world = World::with(&[(".gitignore", "out\n")]);
@@ -284,6 +291,7 @@ fn a_build_can_remove_a_large_ignored_folder() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn cargo_rebuilds_no_dependency_and_never_takes_the_users_build_for_the_worktrees() {
     let make = || {
         let mut world = World::with(&[

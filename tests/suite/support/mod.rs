@@ -67,19 +67,6 @@ pub fn sweep(all: usize, wanted: usize, check: impl Fn(usize) + Sync) -> usize {
     count
 }
 
-/// Whether a test has to be skipped for want of something. In CI that is a failure.
-#[track_caller]
-pub fn lacks(what: &str, present: bool) -> bool {
-    assert!(
-        present || std::env::var_os("CI").is_none(),
-        "{what} is missing, and CI skips nothing"
-    );
-    if !present {
-        eprintln!("skipped: {what} is missing");
-    }
-    !present
-}
-
 /// The messages of a run's items of one code.
 pub fn said(run: &RunInfo, code: DiagnosticCode) -> Vec<&str> {
     run.pending

@@ -106,13 +106,11 @@ pub fn run_task(world: &World, editor: &mut Editor, work: Vec<Call>) -> RunInfo 
     editor.take(ActionKind::Confirm)
 }
 
-/// Runs a test once with overlays and once without, if there is a sandbox.
+/// Runs a test once with overlays and once without.
 pub fn on_each_system(make: impl Fn() -> World, test: impl Fn(&mut World)) {
     for has_overlays in [true, false] {
         let mut world = make();
-        if world.lacks_sandbox() {
-            return;
-        }
+        world.require_sandbox();
         if !has_overlays {
             world.without_overlays();
         }

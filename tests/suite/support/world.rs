@@ -1,8 +1,8 @@
 //! A fresh HOME, a sample repository and a loopback model, served in this process or by the real daemon.
 
+use super::Editor;
 use super::model::Model;
 use super::system::{self, Signal};
-use super::{Editor, lacks};
 use socratic::config::Env;
 use socratic::flow::Workflow;
 use socratic::lsp::Acceptor;
@@ -104,15 +104,24 @@ impl World {
         ])
     }
 
-    pub fn lacks_sandbox(&self) -> bool {
-        lacks(
-            "a working sandbox",
-            Sandbox::probe(&Env(self.env.clone())).works(),
-        )
+    /// Fails the test if commands cannot be sandboxed. Windows has no sandbox at all, so a test that
+    /// calls this is marked `#[cfg_attr(windows, ignore = "needs a sandbox")]`.
+    #[track_caller]
+    pub fn require_sandbox(&self) {
+        if let Sandbox::None(cause_and_remedy) = Sandbox::probe(&Env(self.env.clone())) {
+            panic!("This test needs a working sandbox. {cause_and_remedy}");
+        }
     }
 
-    pub fn lacks_program(&self, program: &str) -> bool {
-        lacks(program, Env(self.env.clone()).which(program).is_some())
+    /// Fails the test if a program is not on this world's PATH.
+    #[track_caller]
+    pub fn require_program(&self, program: &str) {
+        assert!(
+            Env(self.env.clone()).which(program).is_some(),
+            "This test needs `{program}`, which is not in {}. Run tests/install, or for an ignored \
+             test tests/toolchains/run.",
+            self.env["PATH"]
+        );
     }
 
     /// Leaves only these programs on the PATH, so that bubblewrap is not found.

@@ -26,20 +26,16 @@ pub struct Sample {
 }
 
 impl Sample {
-    pub fn world(&self) -> Option<World> {
+    pub fn world(&self) -> World {
         let mut world = World::with(&self.files);
         world.add_rust();
         world.set(
             "PATH",
             &format!("{}:{REPOSITORY}/target/tools/more/bin", world.env["PATH"]),
         );
-        if world.lacks_sandbox()
-            || self
-                .programs
-                .iter()
-                .any(|program| world.lacks_program(program))
-        {
-            return None;
+        world.require_sandbox();
+        for program in &self.programs {
+            world.require_program(program);
         }
 
         if world.path("package.json").exists() {
@@ -48,7 +44,7 @@ impl Sample {
         world.write("socratic.toml", &format!("test = {:?}\n", self.command));
         world.sh(&self.install.replace("REPOSITORY", REPOSITORY));
         world.commit();
-        Some(world)
+        world
     }
 
     fn with(mut self, command: &'static str, files: &[(&'static str, &'static str)]) -> Self {
