@@ -1,6 +1,6 @@
 //! A conversation, journalled turn by turn, so that only a call in flight is ever repeated.
 
-use super::model::{Call, Message, Reply};
+use super::model::{Call, ChatMessage, Reply};
 use crate::store::{Records, Stored};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -12,8 +12,14 @@ const LEFT_OUT: &str =
 /// A trim leaves texts of up to this many bytes.
 const LONGEST_KEPT: usize = 400;
 
-/// The two indexes of [`Turn::Trimmed`].
-type Cut = (usize, usize);
+/// How much of the start of a conversation is left out, as indexes of turns.
+#[derive(Clone, Copy, Default)]
+struct Cut {
+    /// Before this turn, long texts are left out.
+    shortened: usize,
+    /// Before this turn, whole exchanges are.
+    dropped: usize,
+}
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -61,6 +67,7 @@ impl Conversation {
         } else {
             self.records.append_unsynced(&turn)?
         }
+
         self.turns.push(turn);
         Ok(())
     }
@@ -69,18 +76,22 @@ impl Conversation {
         self.turns.is_empty()
     }
 
-    pub fn has_heard(&self, message: &str) -> bool {
+    pub fn has_message(&self, message: &str) -> bool {
         self.turns
             .iter()
             .any(|turn| matches!(turn, Turn::User { id: Some(id), .. } if id == message))
     }
 
+    /// The last reply, and the turns after it.
     fn since_reply(&self) -> &[Turn] {
-        &self.turns[self
-            .turns
+        let start = self.last_reply().unwrap_or(0);
+        &self.turns[start..]
+    }
+
+    fn last_reply(&self) -> Option<usize> {
+        self.turns
             .iter()
             .rposition(|turn| matches!(turn, Turn::Reply(_)))
-            .unwrap_or(0)..]
     }
 
     /// The result that the last reply handed in for this step.
@@ -137,45 +148,40 @@ impl Conversation {
     }
 
     fn trimmed(&self) -> Cut {
-        self.turns
-            .iter()
-            .rev()
-            .find_map(|turn| {
-                if let Turn::Trimmed(shortened, dropped) = turn {
-                    Some((*shortened, *dropped))
-                } else {
-                    None
-                }
-            })
-            .unwrap_or((0, 0))
+        for turn in self.turns.iter().rev() {
+            if let Turn::Trimmed(shortened, dropped) = *turn {
+                return Cut { shortened, dropped };
+            }
+        }
+        Cut::default()
     }
 
-    pub fn messages(&self) -> Vec<Message> {
+    pub fn messages(&self) -> Vec<ChatMessage> {
         self.messages_with(self.trimmed())
     }
 
-    /// In bytes, as it would be sent.
+    /// Its size in bytes, as it would be sent.
     pub fn size(&self) -> usize {
         self.size_with(self.trimmed())
     }
 
     fn size_with(&self, cut: Cut) -> usize {
-        self.messages_with(cut).iter().map(Message::size).sum()
+        self.messages_with(cut).iter().map(ChatMessage::size).sum()
     }
 
-    fn messages_with(&self, (shortened, dropped): Cut) -> Vec<Message> {
+    fn messages_with(&self, Cut { shortened, dropped }: Cut) -> Vec<ChatMessage> {
         let without_reasoning = self
             .turns
             .iter()
             .rposition(|turn| matches!(turn, Turn::ReasoningDropped))
             .unwrap_or(0);
         let mut messages = Vec::new();
-        let mut open = Vec::new().into_iter();
+        let mut unanswered = Vec::new().into_iter();
 
         for (index, turn) in self.turns.iter().enumerate() {
             let mut result = match turn {
                 Turn::User { text, .. } => {
-                    messages.push(Message::User(text.clone()));
+                    messages.push(ChatMessage::User(text.clone()));
                     continue;
                 }
                 _ if index < dropped => continue,
@@ -187,8 +193,8 @@ impl Conversation {
                     if index < shortened.max(without_reasoning) {
                         reply.drop_reasoning();
                     }
-                    open = reply.calls.clone().into_iter();
-                    messages.push(Message::Reply(reply));
+                    unanswered = reply.calls.clone().into_iter();
+                    messages.push(ChatMessage::Reply(reply));
                     continue;
                 }
                 Turn::Result(text) => text.clone(),
@@ -198,13 +204,15 @@ impl Conversation {
                 }
             };
 
-            let Some(call) = open.next() else { continue };
+            let Some(call) = unanswered.next() else {
+                continue;
+            };
             if index < shortened {
                 shorten(&mut result);
             }
             match messages.last_mut() {
-                Some(Message::Results(results)) => results.push((call, result)),
-                _ => messages.push(Message::Results(vec![(call, result)])),
+                Some(ChatMessage::Results(results)) => results.push((call, result)),
+                _ => messages.push(ChatMessage::Results(vec![(call, result)])),
             }
         }
         messages
@@ -219,38 +227,45 @@ impl Conversation {
     /// Leaves out the oldest material until the rest takes at most `bytes`. What the user said always stays, and so
     /// does the last exchange. Returns whether anything went.
     pub fn trim_to(&mut self, bytes: usize) -> Result<bool> {
-        let ((shortened, dropped), replies) = (self.trimmed(), self.replies());
+        let now = self.trimmed();
+        let replies = self.replies();
         let Some(&last) = replies.last() else {
             return Ok(false);
         };
 
-        let shortening = replies
-            .iter()
-            .filter(|&&index| index > shortened)
-            .map(|&index| (index, dropped));
-        let dropping = replies
-            .iter()
-            .filter(|&&index| index > dropped)
-            .map(|&index| (last.max(shortened), index));
-        self.cut_to(bytes, &shortening.chain(dropping).collect::<Vec<_>>())
+        let mut cuts = Vec::new();
+        for &shortened in replies.iter().filter(|&&index| index > now.shortened) {
+            cuts.push(Cut { shortened, ..now });
+        }
+        let shortened = last.max(now.shortened);
+        for &dropped in replies.iter().filter(|&&index| index > now.dropped) {
+            cuts.push(Cut { shortened, dropped });
+        }
+        self.cut_to(bytes, &cuts)
     }
 
-    /// The same for the last exchange, of which the calls' arguments go first, and then one result after another.
+    /// Shortens the last exchange too, until the conversation takes at most `bytes`: first the calls' arguments,
+    /// then one result after another. Returns whether anything went.
     pub fn trim_last_to(&mut self, bytes: usize) -> Result<bool> {
-        let (shortened, dropped) = self.trimmed();
-        let Some(&last) = self.replies().last() else {
+        let now = self.trimmed();
+        let Some(last) = self.last_reply() else {
             return Ok(false);
         };
 
-        let cuts: Vec<Cut> = (last.max(shortened) + 1..=self.turns.len())
-            .map(|index| (index, dropped))
+        let cuts: Vec<Cut> = (last.max(now.shortened) + 1..=self.turns.len())
+            .map(|shortened| Cut { shortened, ..now })
             .collect();
         self.cut_to(bytes, &cuts)
     }
 
     /// Leaves only what the user said.
     pub fn drop_all(&mut self) -> Result<bool> {
-        self.cut_to(0, &[(self.turns.len(), self.turns.len())])
+        let end = self.turns.len();
+        let all = Cut {
+            shortened: end,
+            dropped: end,
+        };
+        self.cut_to(0, &[all])
     }
 
     /// Makes the first of these ever deeper cuts that is enough, or else the last.
@@ -258,7 +273,8 @@ impl Conversation {
         let enough = cuts.partition_point(|cut| self.size_with(*cut) > bytes);
         match cuts.get(enough).or(cuts.last()) {
             Some(&cut) if self.size_with(cut) < self.size() => {
-                self.add(Turn::Trimmed(cut.0, cut.1)).map(|()| true)
+                self.add(Turn::Trimmed(cut.shortened, cut.dropped))?;
+                Ok(true)
             }
             _ => Ok(false),
         }
@@ -273,15 +289,14 @@ fn shorten(text: &mut String) {
 
 fn shorten_reply(reply: &mut Reply) {
     shorten(&mut reply.text);
+
     for call in &mut reply.calls {
-        call.arguments = call.object();
-        let values = call
-            .arguments
-            .as_object_mut()
-            .into_iter()
-            .flat_map(|arguments| arguments.values_mut());
-        values
-            .filter(|value| value.to_string().len() > LONGEST_KEPT)
-            .for_each(|value| *value = LEFT_OUT.into());
+        let mut arguments = call.arguments.as_object().cloned().unwrap_or_default();
+        for value in arguments.values_mut() {
+            if value.to_string().len() > LONGEST_KEPT {
+                *value = LEFT_OUT.into();
+            }
+        }
+        call.arguments = Value::Object(arguments);
     }
 }

@@ -12,6 +12,7 @@ use serde_json::Value;
 
 /// How often in a row a model may make the same calls.
 const MOST_REPEATS: usize = 4;
+const MOST_READS_AT_ONCE: usize = 16;
 
 pub struct Dispatcher<'d> {
     job: &'d Job,
@@ -19,34 +20,43 @@ pub struct Dispatcher<'d> {
     toolbox: Toolbox<'d>,
     submission: Submission<'d>,
     pub conversation: Conversation,
-    repeats: (Vec<(String, Value)>, usize),
+    /// The name and arguments of each call of the last reply, and how often in a row they were repeated.
+    last_calls: Vec<(String, Value)>,
+    repeats: usize,
 }
 
 /// Forgets a read-only step's conversation once its result is journalled, so that a redo starts afresh.
 pub fn forget(folder: &RunFolder, path: &str, digest: &str) {
-    let _ = disk::remove(&folder.conversation(&format!("{path} {digest}")));
+    let _ = disk::remove(&folder.conversation(&read_only_name(path, digest)));
+}
+
+fn read_only_name(path: &str, digest: &str) -> String {
+    format!("{path} {digest}")
 }
 
 impl<'d> Dispatcher<'d> {
     /// Opens the step's conversation. A writer's outlives the step, since later rounds continue it.
     pub fn open(agent: &'d Agent, job: &'d Job, longest_output: usize) -> Result<Self> {
-        let mut conversation = Conversation::open(job.folder.conversation(&match &agent.writer {
+        let name = match &agent.writer {
             Some(writer) => format!("{} {}", writer.conversation, writer.permit.serial()),
-            None => format!("{} {}", job.path, job.digest),
-        }))?;
+            None => read_only_name(&job.path, &job.digest),
+        };
+        let mut conversation = Conversation::open(job.folder.conversation(&name))?;
         if conversation.is_empty() {
             conversation.add(Turn::User {
                 id: None,
                 text: super::opening(agent),
             })?;
         }
+
         Ok(Self {
             job,
             role: agent.role.id(),
             toolbox: Toolbox::new(agent, job, longest_output)?,
             submission: Submission::new(agent, job),
             conversation,
-            repeats: Default::default(),
+            last_calls: Vec::new(),
+            repeats: 0,
         })
     }
 
@@ -55,68 +65,67 @@ impl<'d> Dispatcher<'d> {
     }
 
     pub fn tools(&self) -> Vec<Tool> {
-        self.toolbox
-            .tools()
-            .into_iter()
-            .chain([self.submission.tool.clone()])
-            .collect()
+        let mut tools = self.toolbox.tools().to_vec();
+        tools.push(self.submission.tool.clone());
+        tools
     }
 
-    /// Whether the model is going round in a circle, and should be offered nothing but the way out.
-    pub fn is_circling(&self) -> bool {
-        self.repeats.1 + 2 >= MOST_REPEATS
+    /// Whether the model has repeated its calls so often that it should be warned.
+    pub fn is_repeating_itself(&self) -> bool {
+        self.repeats + 2 >= MOST_REPEATS
     }
 
     pub fn result(&self) -> Option<Value> {
         self.conversation.submitted(&self.job.path).cloned()
     }
 
-    /// Adds the step's messages that the conversation has not heard, and returns them.
-    pub fn hear(&mut self) -> Result<Vec<String>> {
-        let mut unheard = self.job.messages();
-        unheard.retain(|(id, _)| !self.conversation.has_heard(id));
-        unheard
-            .into_iter()
-            .map(|(id, text)| {
-                self.conversation
-                    .add(Turn::User {
-                        id: Some(id),
-                        text: text.clone(),
-                    })
-                    .map(|()| text)
-            })
-            .collect()
+    /// Adds the step's messages that the conversation lacks, and returns them.
+    pub fn add_new_messages(&mut self) -> Result<Vec<String>> {
+        let mut added = Vec::new();
+        for (id, text) in self.job.messages() {
+            if !self.conversation.has_message(&id) {
+                self.conversation.add(Turn::User {
+                    id: Some(id),
+                    text: text.clone(),
+                })?;
+                added.push(text);
+            }
+        }
+        Ok(added)
     }
 
     /// Records what the model has said, before any of its calls is run.
     pub fn record(&mut self, reply: Reply) -> Result<(), Stop> {
-        let made = reply
-            .calls
-            .iter()
-            .filter(|call| call.name != self.submission.tool.name);
-        let made: Vec<(String, Value)> = made
-            .map(|call| (call.name.clone(), call.arguments.clone()))
-            .collect();
-        let repeats = if !made.is_empty() && made == self.repeats.0 {
-            self.repeats.1 + 1
-        } else {
-            0
-        };
-        self.repeats = (made, repeats);
+        self.count_repeats(&reply.calls);
         self.conversation.add(Turn::Reply(reply))?;
-        if repeats >= MOST_REPEATS {
+
+        if self.repeats >= MOST_REPEATS
+            && let Some((name, arguments)) = self.last_calls.first()
+        {
             // A retry that went on from here would repeat it again.
             forget(&self.job.folder, &self.job.path, &self.job.digest);
-            let call = crate::text::headline(
-                &format!("{} {}", self.repeats.0[0].0, self.repeats.0[0].1),
-                100,
-            );
+            let call = crate::text::headline(&format!("{name} {arguments}"), 100);
             return Err(Stop::Failed(format!(
                 "The model keeps making the same call ({call}). Retry, or set a stronger model for {}.",
                 self.role
             )));
         }
         Ok(())
+    }
+
+    fn count_repeats(&mut self, calls: &[Call]) {
+        let calls: Vec<(String, Value)> = calls
+            .iter()
+            .filter(|call| call.name != self.submission.tool.name)
+            .map(|call| (call.name.clone(), call.arguments.clone()))
+            .collect();
+
+        if !calls.is_empty() && calls == self.last_calls {
+            self.repeats += 1;
+        } else {
+            self.repeats = 0;
+        }
+        self.last_calls = calls;
     }
 
     /// Stops a step that may take no further turn.
@@ -128,6 +137,7 @@ impl<'d> Dispatcher<'d> {
                 "It has taken {bound} turns without finishing (limits.step_turns). Look at the log; Resume allows as many more."
             )));
         }
+
         self.job.check_budget()
     }
 
@@ -135,53 +145,51 @@ impl<'d> Dispatcher<'d> {
     pub fn answer_calls(&mut self) -> Result<(), Stop> {
         while let Some(call) = self.conversation.unanswered().first().cloned() {
             self.job.cancel.check()?;
-            let reads: Vec<Call> = self
-                .conversation
-                .unanswered()
-                .iter()
-                .take_while(|call| tools::only_reads(&call.name))
-                .take(16)
-                .cloned()
-                .collect();
-            let results = if self.conversation.submitted(&self.job.path).is_some() {
-                vec![Turn::Result(
-                    "Not run: you had handed in your result.".to_owned(),
-                )]
+
+            if self.conversation.submitted(&self.job.path).is_some() {
+                let refusal = "Not run: you had handed in your result.";
+                self.conversation.add(Turn::Result(refusal.to_owned()))?;
             } else if call.name == self.submission.tool.name {
-                let heard = self
-                    .job
-                    .messages()
-                    .iter()
-                    .filter(|(id, _)| self.conversation.has_heard(id))
-                    .count();
-                vec![match self.submission.judge(call.arguments, heard)? {
-                    Ok(value) => Turn::Submitted {
-                        path: self.job.path.clone(),
-                        value,
-                    },
-                    Err(objection) => Turn::Result(objection),
-                }]
+                self.submit(call.arguments)?;
             } else {
-                self.run_tools(&call, &reads)?
-                    .into_iter()
-                    .map(Turn::Result)
-                    .collect()
-            };
-            results
-                .into_iter()
-                .try_for_each(|turn| self.conversation.add(turn))?;
+                for result in self.run_tools(&call)? {
+                    self.conversation.add(Turn::Result(result))?;
+                }
+            }
         }
         Ok(())
     }
 
+    fn submit(&mut self, arguments: Value) -> Result<(), Stop> {
+        let mut read = self.job.messages();
+        read.retain(|(id, _)| self.conversation.has_message(id));
+
+        let turn = match self.submission.judge(arguments, read.len())? {
+            Ok(value) => Turn::Submitted {
+                path: self.job.path.clone(),
+                value,
+            },
+            Err(objection) => Turn::Result(objection),
+        };
+        Ok(self.conversation.add(turn)?)
+    }
+
+    /// The calls that come next, for as long as they only read.
+    fn next_reads(&self) -> Vec<Call> {
+        let calls = self.conversation.unanswered().iter();
+        let reads = calls.take_while(|call| tools::only_reads(&call.name));
+        reads.take(MOST_READS_AT_ONCE).cloned().collect()
+    }
+
     /// A call that fails stops the step, so that the user can mend the cause. If it fails again after that, the call
     /// itself may be the cause, so the model is told and can do otherwise.
-    fn run_tools(&mut self, call: &Call, reads: &[Call]) -> Result<Vec<String>, Stop> {
+    fn run_tools(&mut self, call: &Call) -> Result<Vec<String>, Stop> {
+        let reads = self.next_reads();
         let has_failed = self.conversation.has_failed();
         let results = if reads.is_empty() || has_failed {
-            self.change(call).map(|result| vec![result])
+            self.run_alone(call).map(|result| vec![result])
         } else {
-            self.toolbox.call_all(reads)
+            self.toolbox.call_all(&reads)
         };
 
         match results {
@@ -196,14 +204,17 @@ impl<'d> Dispatcher<'d> {
         }
     }
 
-    fn change(&mut self, call: &Call) -> Result<String, Stop> {
+    /// Journals that a call has started, so that one that cannot be repeated is not after a crash.
+    fn run_alone(&mut self, call: &Call) -> Result<String, Stop> {
         if self.conversation.was_interrupted() && !self.toolbox.can_repeat(call)? {
             return Ok(
                 "This call was interrupted, and may have run in part or in full. Look before you repeat it.".to_owned()
             );
         }
+
         self.conversation.add(Turn::Started(true))?;
         let result = self.toolbox.call(call);
+
         // A call that waits for the user is made again when they have acted. One that has failed may have done its work.
         let is_waiting = result
             .as_ref()

@@ -1,6 +1,7 @@
 //! JSON-RPC in lines, as both ACP and MCP speak it.
 
 use agent_client_protocol_schema::v1::Error;
+use crossbeam_channel::Sender;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -8,11 +9,11 @@ use std::io::{BufRead, BufReader, Read};
 
 const LONGEST_LINE: u64 = 64 << 20;
 
-/// What it carries is decoded by whoever knows the method.
+/// Its parameters or result are decoded by whoever knows the method.
 #[derive(Deserialize)]
 #[serde(untagged)]
-pub enum Message {
-    Request(Request),
+pub enum RpcMessage {
+    Request(RpcRequest),
     Notification {
         method: String,
         #[serde(default)]
@@ -30,14 +31,14 @@ pub enum Message {
 }
 
 #[derive(Deserialize)]
-pub struct Request {
+pub struct RpcRequest {
     id: Value,
     pub method: String,
     #[serde(default)]
     params: Value,
 }
 
-impl Request {
+impl RpcRequest {
     pub fn params<T: DeserializeOwned>(&self) -> Result<T, Error> {
         T::deserialize(&self.params)
             .map_err(|error| Error::invalid_params().data(error.to_string()))
@@ -72,15 +73,26 @@ pub fn lines(source: impl Read) -> impl Iterator<Item = Vec<u8>> {
     let mut reader = BufReader::new(source);
     std::iter::from_fn(move || {
         let mut line = Vec::new();
-        (&mut reader)
+        match (&mut reader)
             .take(LONGEST_LINE)
             .read_until(b'\n', &mut line)
-            .is_ok_and(|length| length > 0)
-            .then_some(line)
+        {
+            Ok(0) | Err(_) => None,
+            Ok(_) => Some(line),
+        }
     })
 }
 
 /// Agents print other things among their messages, which are passed over.
-pub fn messages(source: impl Read) -> impl Iterator<Item = Message> {
+pub fn messages(source: impl Read) -> impl Iterator<Item = RpcMessage> {
     lines(source).filter_map(|line| serde_json::from_slice(&line).ok())
+}
+
+/// Sends each item to a channel, for as long as somebody receives.
+pub fn forward<T>(items: impl Iterator<Item = T>, channel: &Sender<T>) {
+    for item in items {
+        if channel.send(item).is_err() {
+            return;
+        }
+    }
 }

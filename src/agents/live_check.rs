@@ -12,11 +12,11 @@ use std::sync::{Arc, Mutex};
 
 const ROLE: Role = crate::role!("doctor", "check", Fast, Code);
 const FILE: &str = "word.txt";
-/// It takes two. The others are for a model that looks around first.
+/// The step takes two turns. The others are for a model that looks around first.
 const MOST_TURNS: usize = 5;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-struct Found {
+struct FoundWord {
     word: String,
 }
 
@@ -32,41 +32,20 @@ pub fn play(model: Model, caller: &Caller, store: Store) -> Result<(Result<()>, 
     std::fs::write(folder.join("project").join(FILE), format!("{word}\n"))?;
 
     let mut caller = caller.clone();
-    (
-        caller.settings.limits.step_turns,
-        caller.settings.limits.retries,
-    ) = (MOST_TURNS, 1);
-    let used = Arc::new(Mutex::new(Usage::default()));
-    let meter = Arc::clone(&used);
-    let report = move |event| match event {
-        JobEvent::Spent(usage) => meter
-            .lock()
-            .into_iter()
-            .for_each(|mut used| used.add(&usage)),
-        JobEvent::Editors(reply) => drop(reply.send(Editors::default())),
-        _ => {}
-    };
-    let project = Scope::of(&folder.join("project"));
-    let job = Job {
-        report: Box::new(report),
-        ..Job::alone(
-            Arc::new(caller),
-            &project,
-            store,
-            RunFolder(folder.join("state")),
-        )
-    };
+    caller.settings.limits.step_turns = MOST_TURNS;
+    caller.settings.limits.retries = 1;
 
-    let step = Step::new(&ROLE, "")
-        .input("file", FILE)
-        .check(move |found: &mut Found, _| {
-            if found.word.contains(&word) {
-                Ok(())
-            } else {
-                Err(format!("That is not the word in {FILE}."))
-            }
-        });
-    let outcome = match super::run_on(model, &step.into_agent(), &job) {
+    let used = Arc::new(Mutex::new(Usage::default()));
+    let project = Scope::of(&folder.join("project"));
+    let mut job = Job::alone(
+        Arc::new(caller),
+        &project,
+        store,
+        RunFolder(folder.join("state")),
+    );
+    job.report = Box::new(stand_in_for_engine(Arc::clone(&used)));
+
+    let outcome = match super::run_on(model, &step(word).into_agent(), &job) {
         Ok(_) => Ok(()),
         Err(Stop::Failed(cause)) => Err(anyhow!(cause)),
         Err(_) => Err(anyhow!(
@@ -74,4 +53,30 @@ pub fn play(model: Model, caller: &Caller, store: Store) -> Result<(Result<()>, 
         )),
     };
     Ok((outcome, used.lock().map(|used| *used).unwrap_or_default()))
+}
+
+fn step(word: String) -> Step<FoundWord> {
+    let step = Step::new(&ROLE, "").input("file", FILE);
+    step.check(move |found: &mut FoundWord, _| {
+        if found.word.contains(&word) {
+            Ok(())
+        } else {
+            Err(format!("That is not the word in {FILE}."))
+        }
+    })
+}
+
+/// Adds up what the step uses, and answers that no editor is open.
+fn stand_in_for_engine(used: Arc<Mutex<Usage>>) -> impl Fn(JobEvent) {
+    move |event| match event {
+        JobEvent::Spent(usage) => {
+            if let Ok(mut used) = used.lock() {
+                used.add(&usage);
+            }
+        }
+        JobEvent::Editors(reply) => {
+            let _ = reply.send(Editors::default());
+        }
+        _ => {}
+    }
 }

@@ -21,11 +21,8 @@ use crate::job::Job;
 use serde_json::Value;
 
 pub fn run(agent: &Agent, job: &Job) -> Result<Value, Stop> {
-    run_on(
-        models::for_role(&job.caller, &agent.role.id(), agent.tier)?,
-        agent,
-        job,
-    )
+    let model = models::for_role(&job.caller, &agent.role.id(), agent.tier)?;
+    run_on(model, agent, job)
 }
 
 fn run_on(model: Model, agent: &Agent, job: &Job) -> Result<Value, Stop> {
@@ -39,19 +36,23 @@ fn run_on(model: Model, agent: &Agent, job: &Job) -> Result<Value, Stop> {
 
 /// The first message of a step: each input between tags of its name.
 fn opening(agent: &Agent) -> String {
-    let tagged = |name: &str, text: &str| {
-        format!(
-            "<{name}>\n{}\n</{name}>",
-            text.trim()
-                .replace(&format!("</{name}>"), &format!("<\\/{name}>"))
-        )
-    };
-    let instructions = agent
-        .instructions
-        .iter()
-        .map(|(file, text)| tagged("repository_instructions", &format!("From {file}:\n{text}")));
-    instructions
-        .chain(agent.inputs.iter().map(|(name, text)| tagged(name, text)))
-        .collect::<Vec<_>>()
-        .join("\n\n")
+    let mut parts = Vec::new();
+    for (file, text) in &agent.instructions {
+        parts.push(tagged(
+            "repository_instructions",
+            &format!("From {file}:\n{text}"),
+        ));
+    }
+    for (name, text) in &agent.inputs {
+        parts.push(tagged(name, text));
+    }
+    parts.join("\n\n")
+}
+
+/// A text between tags, which it cannot close itself.
+fn tagged(name: &str, text: &str) -> String {
+    let text = text
+        .trim()
+        .replace(&format!("</{name}>"), &format!("<\\/{name}>"));
+    format!("<{name}>\n{text}\n</{name}>")
 }

@@ -1,7 +1,7 @@
 //! The `submit_<role>` tool, with which a step ends.
 
 use super::arguments;
-use super::model::Tool;
+use super::model::{Tool, trim_schema};
 use crate::flow::{Agent, Check, Choice, Rejection, Stop};
 use crate::job::Job;
 use serde_json::{Value, json};
@@ -17,26 +17,10 @@ pub struct Submission<'s> {
     asked_before: bool,
 }
 
-/// Leaves out what a schema says that costs tokens and tells a model nothing.
-fn trim(schema: &mut Value) {
-    if let Some(fields) = schema.as_object_mut() {
-        fields.retain(|name, value| {
-            !matches!(name.as_str(), "default" | "format" | "minimum") && *value != ""
-        });
-    }
-    schema.get_mut("items").into_iter().for_each(trim);
-    schema
-        .get_mut("properties")
-        .and_then(Value::as_object_mut)
-        .into_iter()
-        .flat_map(|fields| fields.values_mut())
-        .for_each(trim);
-}
-
 /// The schema of a step's result, with some of its choices.
 fn schema_with(agent: &Agent, is_wanted: impl Fn(&&Choice) -> bool) -> Value {
     let mut schema = (agent.schema)();
-    trim(&mut schema);
+    trim_schema(&mut schema);
 
     for choice in agent.choices.iter().filter(is_wanted) {
         let place = format!(

@@ -3,8 +3,9 @@
 use super::arguments;
 use super::conversation::Turn;
 use super::dispatcher::Dispatcher;
-use super::model::Tool;
-use super::model::{Call, Client, Completion, Ending, Native, Reply, Request, RequestError};
+use super::model::{
+    Call, Completion, FinishReason, ModelClient, ModelRequest, Native, Reply, RequestError, Tool,
+};
 use crate::config::models::Model;
 use crate::flow::{Agent, Stop};
 use crate::job::Job;
@@ -16,18 +17,21 @@ const MOST_MISSES: usize = 4;
 /// Code and JSON take fewer bytes a token than prose, so this errs towards trimming early.
 const BYTES_PER_TOKEN: usize = 3;
 
-struct Loop<'l> {
+struct ToolLoop<'l> {
     agent: &'l Agent,
     job: &'l Job,
-    client: Client<'l>,
+    client: ModelClient<'l>,
     dispatcher: Dispatcher<'l>,
     misses: usize,
 }
 
 pub fn run(agent: &Agent, job: &Job, model: Model) -> Result<Value, Stop> {
-    let client = Client::connect(model, agent.role, job)?;
-    let dispatcher = Dispatcher::open(agent, job, client.window() * BYTES_PER_TOKEN / 8)?;
-    Loop {
+    let client = ModelClient::connect(model, agent.role, job)?;
+    // No single tool's output may take more than an eighth of the window.
+    let longest_output = client.window() * BYTES_PER_TOKEN / 8;
+    let dispatcher = Dispatcher::open(agent, job, longest_output)?;
+
+    ToolLoop {
         agent,
         job,
         client,
@@ -37,7 +41,7 @@ pub fn run(agent: &Agent, job: &Job, model: Model) -> Result<Value, Stop> {
     .run()
 }
 
-impl Loop<'_> {
+impl ToolLoop<'_> {
     fn run(mut self) -> Result<Value, Stop> {
         let mut turn = 0;
         loop {
@@ -45,14 +49,16 @@ impl Loop<'_> {
             if let Some(result) = self.dispatcher.result() {
                 return Ok(result);
             }
+
             self.dispatcher.check_turn(turn)?;
-            self.dispatcher.hear()?;
+            self.dispatcher.add_new_messages()?;
             if self.dispatcher.conversation.ends_with_reply() {
                 self.tell(format!(
                     "Go on with a tool call. Only `{}` hands in a result.",
                     self.dispatcher.submit_tool().name
                 ))?;
             }
+
             self.ask_model()?;
             turn += 1;
         }
@@ -68,7 +74,7 @@ impl Loop<'_> {
         let tools = self.offered_tools()?;
         self.fit_window(&tools)?;
 
-        let request = Request {
+        let request = ModelRequest {
             system: self.agent.prompt.clone(),
             tools,
             messages: self.dispatcher.conversation.messages(),
@@ -76,7 +82,7 @@ impl Loop<'_> {
             cache_key: self.agent.role.id(),
         };
         match self.client.complete(&request) {
-            Ok((completion, native)) => self.take(completion, native),
+            Ok((completion, native)) => self.handle_reply(completion, native),
             Err(RequestError::TooLong(_)) if self.halve()? => Ok(()),
             Err(RequestError::TooLong(said)) => Err(self.too_long(&said)),
             Err(RequestError::Rejected {
@@ -92,7 +98,7 @@ impl Loop<'_> {
     }
 
     fn offered_tools(&mut self) -> Result<Vec<Tool>, Stop> {
-        if !self.dispatcher.is_circling() {
+        if !self.dispatcher.is_repeating_itself() {
             return Ok(self.dispatcher.tools());
         }
 
@@ -102,7 +108,7 @@ impl Loop<'_> {
             submit.name
         ))?;
 
-        // A weak model is left only the way out. A writer has work to do first, and a hosted model's cache and
+        // A weak model is offered only the submit tool. A writer has work to do first, and a hosted model's cache and
         // reasoning hold only while its tools stay the same.
         let keeps_tools = self.agent.writer.is_some() || self.client.is_hosted();
         Ok(if keeps_tools {
@@ -112,16 +118,14 @@ impl Loop<'_> {
         })
     }
 
-    /// Trims deep and seldom, since each trim costs the provider's cache.
+    /// Trims the conversation to the window. It cuts deep and seldom, since each trim costs the provider's cache.
     fn fit_window(&mut self, tools: &[Tool]) -> Result<(), Stop> {
         let tools: usize = tools
             .iter()
             .map(|tool| tool.definition().to_string().len())
             .sum();
-        let (fixed, window) = (
-            self.agent.prompt.len() + tools,
-            self.client.window() * BYTES_PER_TOKEN,
-        );
+        let fixed = self.agent.prompt.len() + tools;
+        let window = self.client.window() * BYTES_PER_TOKEN;
         let room = (window * 4 / 5).saturating_sub(fixed);
 
         let conversation = &mut self.dispatcher.conversation;
@@ -149,14 +153,13 @@ impl Loop<'_> {
     }
 
     fn too_long(&self, said: &str) -> Stop {
-        let (window, said) = (
-            self.client.window(),
-            if said.is_empty() {
-                String::new()
-            } else {
-                format!(": {said}")
-            },
-        );
+        let window = self.client.window();
+        let said = if said.is_empty() {
+            String::new()
+        } else {
+            format!(": {said}")
+        };
+
         Stop::Failed(format!(
             "The step's input does not fit the model's context window (taken as {window} tokens{said}). Shorten the documents, or use a model with a larger `context_tokens`."
         ))
@@ -171,42 +174,37 @@ impl Loop<'_> {
         Err(Stop::Failed(message))
     }
 
-    fn take(&mut self, completion: Completion, native: Native) -> Result<(), Stop> {
+    fn handle_reply(&mut self, completion: Completion, native: Native) -> Result<(), Stop> {
         let said = completion.text.trim();
         if !said.is_empty() && !said.starts_with('{') {
             self.job.log(text::clip(said, 2000));
         }
 
         match completion.ending {
-            Ending::Refused => self.fail_with_less_history(format!(
+            FinishReason::Refused => self.fail_with_less_history(format!(
                 "The model refused. {} Reword the ticket or the answers, or use another model.",
                 text::headline(said, 300)
             )),
             // A call that was cut off may look whole, so nothing of such a reply is used.
-            Ending::Cut => {
-                self.miss("its replies are cut off at the output limit. Raise `max_output_tokens` for the provider, or use another model")?;
+            FinishReason::Cut => {
+                self.count_miss("its replies are cut off at the output limit. Raise `max_output_tokens` for the provider, or use another model")?;
                 let note = "Your last reply was cut off at the output limit and has been discarded. Do less in one reply.";
                 Ok(self.tell(note.to_owned())?)
             }
-            Ending::Whole => self.record(completion, native),
+            FinishReason::Whole => self.record(completion, native),
         }
     }
 
-    fn record(
-        &mut self,
-        Completion {
-            text,
-            calls,
-            verbatim,
-            ..
-        }: Completion,
-        native: Native,
-    ) -> Result<(), Stop> {
+    fn record(&mut self, completion: Completion, native: Native) -> Result<(), Stop> {
         let mut reply = Reply {
-            text,
-            calls,
-            native: Some(Native { verbatim, ..native }),
+            text: completion.text,
+            calls: completion.calls,
+            native: Some(Native {
+                verbatim: completion.verbatim,
+                ..native
+            }),
         };
+
         if reply.calls.is_empty() {
             reply.calls.extend(self.call_in_text(&reply.text));
 
@@ -226,7 +224,9 @@ impl Loop<'_> {
             return Ok(());
         }
 
-        self.miss("it replies without calling a tool. Retry, or use a model that can call tools")?;
+        self.count_miss(
+            "it replies without calling a tool. Retry, or use a model that can call tools",
+        )?;
         if self.misses == 2 && self.client.constrain() {
             self.job
                 .log("The server seems to drop tools, so replies are now held to a schema.");
@@ -234,7 +234,8 @@ impl Loop<'_> {
         Ok(())
     }
 
-    fn miss(&mut self, why: &str) -> Result<(), Stop> {
+    /// Counts a reply without a usable call. Too many in a row end the step.
+    fn count_miss(&mut self, why: &str) -> Result<(), Stop> {
         self.misses += 1;
         if self.misses >= MOST_MISSES {
             Err(Stop::Failed(format!("The model gave no result: {why}.")))
@@ -246,26 +247,15 @@ impl Loop<'_> {
     /// Weak models write a call, or the bare result, as text.
     fn call_in_text(&self, text: &str) -> Option<Call> {
         let object = arguments::object_in(text)?;
-        let name = ["tool", "name"].iter().find_map(|key| object[key].as_str());
-        let arguments = ["arguments", "parameters"]
-            .iter()
-            .find_map(|key| object.get(key));
-        let mut required = self.dispatcher.submit_tool().schema["required"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(Value::as_str);
-        let (name, arguments) = match name.zip(arguments) {
-            Some((name, arguments)) => (name.to_owned(), arguments.clone()),
-            None if required.all(|field| object.get(field).is_some()) => {
-                (self.dispatcher.submit_tool().name.clone(), object)
-            }
-            None => return None,
-        };
-        Some(Call {
-            id: String::new(),
-            name,
-            arguments,
-        })
+        let name = object["tool"].as_str().or(object["name"].as_str());
+        let arguments = object.get("arguments").or(object.get("parameters"));
+        if let (Some(name), Some(arguments)) = (name, arguments) {
+            return Some(Call::without_id(name, arguments.clone()));
+        }
+
+        let submit = self.dispatcher.submit_tool();
+        let is_result =
+            arguments::required(&submit.schema).all(|field| object.get(field).is_some());
+        is_result.then(|| Call::without_id(&submit.name, object))
     }
 }

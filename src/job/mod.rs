@@ -37,6 +37,7 @@ impl Editors {
     }
 }
 
+/// What a step tells or asks the engine.
 pub enum JobEvent {
     Activity(String),
     Spent(Usage),
@@ -52,7 +53,7 @@ pub struct Job {
     pub path: String,
     pub digest: String,
     pub caller: Arc<Caller>,
-    /// Where the step works: the user's checkout, which is `home`, or the worktree `worktree`.
+    /// Where the step works: the user's checkout, which is `home`, or the worktree `worktree_name`.
     pub scope: Scope,
     pub home: Scope,
     pub worktree_name: Option<String>,
@@ -116,16 +117,14 @@ impl Job {
 
     pub fn check_budget(&self) -> Result<(), Stop> {
         let spent = self.spent.load(Ordering::Relaxed);
-        if spent >= self.budget {
-            Err(Stop::Budget {
-                spent,
-                allowance: self.caller.settings.limits.run_tokens,
-            })
-        } else {
-            Ok(())
+        if spent < self.budget {
+            return Ok(());
         }
+        let allowance = self.caller.settings.limits.run_tokens;
+        Err(Stop::Budget { spent, allowance })
     }
 
+    /// Sends the engine an event with a channel for its answer, and waits for that.
     fn ask<T>(&self, event: impl FnOnce(Sender<T>) -> JobEvent) -> Result<T> {
         let (reply, answer) = crossbeam_channel::bounded(1);
         (self.report)(event(reply));
@@ -136,8 +135,8 @@ impl Job {
         self.ask(JobEvent::Editors)
     }
 
-    fn commit(&self, commit: Transaction) -> Result<()> {
-        self.ask(|done| JobEvent::Transaction(Box::new(commit), done))?
+    fn commit(&self, transaction: Transaction) -> Result<()> {
+        self.ask(|done| JobEvent::Transaction(Box::new(transaction), done))?
             .map_err(anyhow::Error::msg)
     }
 
@@ -158,6 +157,7 @@ impl Job {
         if unsaved.is_empty() {
             return Ok(());
         }
+
         Err(Stop::Held(format!(
             "It needs {}, which has unsaved changes in an editor. Save or revert that, then resume.",
             unsaved.join(", ")
@@ -205,15 +205,18 @@ impl Job {
         }
     }
 
-    /// What the project's code has put out, fit for a model or a document.
+    /// What the project's code has put out, without keys and secrets.
     pub fn hide_in_output(&self, output: &str) -> Result<String> {
-        Ok(self
-            .worktree()?
-            .all_secrets()?
-            .hide_in_output(&self.caller.redact(output)))
+        Ok(self.output_filter()?(output))
     }
 
-    /// The same for the text of files, into which a command may have copied what was granted.
+    /// [`Self::hide_in_output`] for several texts, with the secrets read only once.
+    pub fn output_filter(&self) -> Result<impl Fn(&str) -> String> {
+        let secrets = self.worktree()?.all_secrets()?;
+        Ok(move |output: &str| secrets.hide_in_output(&self.caller.redact(output)))
+    }
+
+    /// The text of a file, without keys and without the granted secrets that a command may have copied into it.
     pub fn hide_in_code(&self, text: &str) -> Result<String> {
         let secrets = if self.worktree_name.is_some() {
             self.worktree()?.granted_secrets()?

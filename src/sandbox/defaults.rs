@@ -164,7 +164,7 @@ impl Profile {
         self.pass_addresses(env, MIRROR_VARIABLES);
 
         for (name, value) in FIXED_VARIABLES {
-            self.variables.insert(name.to_owned(), value.to_owned());
+            self.set(name, value);
         }
     }
 

@@ -96,6 +96,14 @@ impl Sandbox {
         })
     }
 
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Bubblewrap(_) => "bubblewrap",
+            Self::Seatbelt => "seatbelt",
+            Self::None(_) => "none",
+        }
+    }
+
     pub fn works(&self) -> bool {
         !matches!(self, Self::None(_))
     }

@@ -52,6 +52,12 @@ impl Drop for Tree {
     }
 }
 
+/// Starts a thread that belongs to the current span, so that what it logs names its step.
+pub fn spawn_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) {
+    let span = tracing::Span::current();
+    std::thread::spawn(move || span.in_scope(work));
+}
+
 /// Without `input`, standard input stays open and silent until the end. `go_on` is asked at every tick.
 pub fn run(
     mut command: Command,

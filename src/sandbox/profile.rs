@@ -49,19 +49,22 @@ pub struct Profile {
 }
 
 impl Profile {
+    pub fn set(&mut self, name: &str, value: impl Into<String>) {
+        self.variables.insert(name.to_owned(), value.into());
+    }
+
+    /// Gives the command those of these variables that are set.
     pub fn pass<'n>(&mut self, env: &Env, names: impl IntoIterator<Item = &'n str>) {
-        self.variables.extend(
-            names
-                .into_iter()
-                .filter_map(|name| Some((name.to_owned(), env.get(name)?.to_owned()))),
-        );
+        for name in names {
+            if let Some(value) = env.get(name) {
+                self.set(name, value);
+            }
+        }
     }
 
     fn is_shown(&self, path: &Path) -> bool {
-        matches!(
-            path.ancestors().find_map(|above| self.paths.get(above)),
-            Some(Access::Read | Access::Write)
-        )
+        let access = path.ancestors().find_map(|above| self.paths.get(above));
+        matches!(access, Some(Access::Read | Access::Write))
     }
 
     /// Whether a path is reached through a link in a folder that is itself in the profile.
@@ -73,6 +76,7 @@ impl Profile {
         let Some((above, Access::Read | Access::Write | Access::Overlay { .. })) = listed else {
             return false;
         };
+
         path.ancestors()
             .take_while(|part| part != above)
             .any(Path::is_symlink)

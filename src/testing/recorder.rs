@@ -143,12 +143,7 @@ impl<'r> Recorder<'r> {
         let script =
             shell_words::quote(&self.hooks.join("init.gradle").to_string_lossy()).into_owned();
         let line = line.replace("./gradlew ", &format!("./gradlew --init-script {script} "));
-        let Finished { exit, output } = commands::confined(
-            self.job,
-            &sandbox,
-            &profile,
-            self.job.caller.env.shell(&line),
-        )?;
+        let Finished { exit, output } = commands::confined(self.job, &profile, &line)?;
 
         let mut records = self.read(began)?.or_else(|| reports::printed(&output));
         let secrets = self.job.worktree()?.all_secrets()?;

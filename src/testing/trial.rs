@@ -5,7 +5,6 @@ use crate::config::{Caller, project};
 use crate::flow::Commands;
 use crate::git::changes::ChangeLog;
 use crate::job::{Job, commands};
-use crate::sandbox::Sandbox;
 use crate::store::{RunFolder, Scope, Store, disk};
 use anyhow::{Context, Result, bail, ensure};
 use std::sync::Arc;
@@ -19,11 +18,8 @@ pub fn run(caller: Caller, home: &Scope, store: Store) -> Result<(String, Tested
     let command = project.commands.test.clone().or(project.usual_test);
     let command = command.context("No test command was found. Set `test` in socratic.toml.")?;
 
-    let folder = RunFolder(
-        store
-            .scratch(&home.top)
-            .join(format!("trial-{}", std::process::id())),
-    );
+    let name = format!("trial-{}", std::process::id());
+    let folder = RunFolder(store.scratch(&home.top).join(name));
     let job = Job {
         scope: home.at(crate::worktree::tree_in(&folder.worktree("trial")), &[]),
         worktree_name: Some("trial".to_owned()),
@@ -37,23 +33,19 @@ pub fn run(caller: Caller, home: &Scope, store: Store) -> Result<(String, Tested
 }
 
 fn in_worktree(job: &Job, commands: &Commands, command: &str) -> Result<Tested> {
-    let (mut worktree, grants) = (job.worktree()?, commands::standing_grants(job));
+    let mut worktree = job.worktree()?;
+    let grants = commands::standing_grants(job);
     worktree.open_on_checkout(job.host(), &ChangeLog::view(&job.home, &job.folder)?)?;
     worktree.grant(&grants)?;
 
     if let Some(setup) = &commands.setup {
-        let sandbox = Sandbox::probe(&job.caller.env);
-        let finished = commands::confined(
-            job,
-            &sandbox,
-            &job.profile(&grants)?,
-            job.caller.env.shell(setup),
-        )?;
+        let finished = commands::confined(job, &job.profile(&grants)?, setup)?;
         ensure!(
             finished.exit == Some(0),
             "The setup command `{setup}` failed.\n{}",
             crate::text::clip(&finished.output, 800)
         );
     }
+
     Recorder::new(job, &commands.report, &[])?.run(job.profile(&grants)?, command)
 }

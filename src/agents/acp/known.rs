@@ -14,7 +14,7 @@ pub const SERVER: &str = "socratic";
 const TOOL_SECONDS: u64 = 86_400;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Known {
+pub enum KnownAgent {
     Claude,
     Codex,
     Gemini,
@@ -43,39 +43,30 @@ fn gemini_policy(tools: &[String]) -> String {
     rule(json!("*"), "deny", 100) + &rule(json!(names), "allow", 200)
 }
 
-impl Known {
+/// A program's or a package's name, without its folder, extension and version.
+fn program_name(word: &str) -> &str {
+    let stem = Path::new(word)
+        .file_stem()
+        .and_then(|stem| stem.to_str())
+        .unwrap_or("");
+    stem.split_once('@').map_or(stem, |(name, _)| name)
+}
+
+impl KnownAgent {
     pub fn of(command: &[String]) -> Option<Self> {
-        let names = [
-            ("claude-agent-acp", Self::Claude),
-            ("codex-acp", Self::Codex),
-            ("gemini", Self::Gemini),
-            ("gemini-cli", Self::Gemini),
-            ("opencode", Self::OpenCode),
-            ("opencode-ai", Self::OpenCode),
-        ];
-        let program = |word: &String| {
-            Path::new(word).file_stem().map(|name| {
-                name.to_string_lossy()
-                    .split('@')
-                    .next()
-                    .unwrap_or("")
-                    .to_owned()
-            })
+        // A package runner is followed by the package that it runs.
+        let words = match command {
+            [first, rest @ ..] if matches!(program_name(first), "npx" | "bunx") => rest,
+            _ => command,
         };
-        let runner = command
-            .first()
-            .and_then(program)
-            .is_some_and(|first| ["npx", "bunx"].contains(&first.as_str()));
-        let name = program(
-            command
-                .iter()
-                .skip(usize::from(runner))
-                .find(|word| !word.starts_with('-'))?,
-        )?;
-        names
-            .into_iter()
-            .find(|(known, _)| *known == name)
-            .map(|(_, agent)| agent)
+
+        match program_name(words.iter().find(|word| !word.starts_with('-'))?) {
+            "claude-agent-acp" => Some(Self::Claude),
+            "codex-acp" => Some(Self::Codex),
+            "gemini" | "gemini-cli" => Some(Self::Gemini),
+            "opencode" | "opencode-ai" => Some(Self::OpenCode),
+            _ => None,
+        }
     }
 
     pub fn login(self, env: &Env) -> Login {
@@ -118,7 +109,7 @@ impl Known {
 }
 
 /// Adds our settings to those that the user has given in the same variable.
-fn over_the_users(variable: &'static str, ours: Value, env: &Env) -> (&'static str, String) {
+fn merged_settings(variable: &'static str, ours: Value, env: &Env) -> (&'static str, String) {
     let theirs = env
         .get(variable)
         .and_then(|text| serde_json::from_str(text).ok());
@@ -160,7 +151,10 @@ fn claude(
         ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1".to_owned()),
         ("MCP_TOOL_TIMEOUT", (TOOL_SECONDS * 1000).to_string()),
     ];
-    variables.extend(model.map(|model| ("ANTHROPIC_MODEL", model.to_owned())));
+    if let Some(model) = model {
+        variables.push(("ANTHROPIC_MODEL", model.to_owned()));
+    }
+
     Ok(Recipe {
         variables,
         meta: json!({"claudeCode": {"options": options}}),
@@ -192,7 +186,7 @@ fn codex(model: Option<&str>, effort: Option<Effort>, login: &Login, env: &Env) 
     }
 
     let mut variables = vec![
-        over_the_users("CODEX_CONFIG", settings, env),
+        merged_settings("CODEX_CONFIG", settings, env),
         ("INITIAL_AGENT_MODE", "read-only".to_owned()),
         ("NO_BROWSER", "1".to_owned()),
     ];
@@ -205,6 +199,7 @@ fn codex(model: Option<&str>, effort: Option<Effort>, login: &Login, env: &Env) 
             json!({"methodId": "api-key"}).to_string(),
         ));
     }
+
     Recipe {
         variables,
         mode: Some("read-only"),
@@ -218,7 +213,9 @@ fn gemini(model: Option<&str>, tools: &[String], scratch: &Path) -> Result<Recip
 
     let policy = policy.display().to_string();
     let mut arguments = vec!["--policy", &policy, "--allowed-mcp-server-names", SERVER];
-    arguments.extend(model.into_iter().flat_map(|model| ["--model", model]));
+    if let Some(model) = model {
+        arguments.extend(["--model", model]);
+    }
 
     // Without the trust it drops our tools without a word. The folder that it trusts is an empty one.
     let variables = vec![
@@ -245,7 +242,7 @@ fn opencode(model: Option<&str>, env: &Env) -> Recipe {
     }
 
     let variables = vec![
-        over_the_users("OPENCODE_CONFIG_CONTENT", settings, env),
+        merged_settings("OPENCODE_CONFIG_CONTENT", settings, env),
         ("OPENCODE_DISABLE_PROJECT_CONFIG", "1".to_owned()),
         ("OPENCODE_DISABLE_AUTOUPDATE", "1".to_owned()),
     ];

@@ -1,12 +1,12 @@
 //! Starts an outside agent in a sandbox profile of its own: the network, its login and its key.
 
-use super::known::{Known, Recipe};
+use super::known::{KnownAgent, Recipe};
 use super::login::Login;
-use crate::config::Caller;
 use crate::config::models::Model;
+use crate::config::{Caller, Env, services};
 use crate::job::Job;
 use crate::sandbox::{Access, Profile, Sandbox, Supports};
-use crate::store::{canonical, is_secret};
+use crate::store::{Scope, canonical, disk, is_secret};
 use anyhow::{Context, Result, bail};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -42,45 +42,44 @@ const REPOSITORY_SETTINGS: &[&str] = &[
 ];
 const MOST_MASKED: usize = 2000;
 
-pub struct Launch {
+pub struct AgentLaunch {
     pub command: Command,
     /// The folder that the agent is told to work in.
     pub folder: PathBuf,
     pub recipe: Recipe,
-    pub confined: bool,
+    pub sandbox: Sandbox,
     _supports: Supports,
 }
 
+/// The agent's program, and the sandbox that it would run in.
 pub fn program(model: &Model, caller: &Caller) -> Result<(PathBuf, Sandbox)> {
     let name = model
         .provider
         .command
         .first()
         .with_context(|| format!("[providers.{}] needs a `command`", model.provider_name))?;
-    let found = caller
-        .env
-        .which(&caller.env.expand(Path::new(name)).to_string_lossy());
-    let program = found.with_context(|| {
-        format!(
-            "`{name}` is not on the PATH. {}, or give its path as `command` under [providers.{}]",
-            crate::config::services::installer(name)
-                .map_or("Install the agent".to_owned(), |command| format!(
-                    "Run `{command}`"
-                )),
+
+    let expanded = caller.env.expand(Path::new(name));
+    let Some(program) = caller.env.which(&expanded.to_string_lossy()) else {
+        let remedy = match services::installer(name) {
+            Some(command) => format!("Run `{command}`"),
+            None => "Install the agent".to_owned(),
+        };
+        bail!(
+            "`{name}` is not on the PATH. {remedy}, or give its path as `command` under [providers.{}]",
             model.provider_name
-        )
-    })?;
-    match (
-        Sandbox::probe(&caller.env),
-        Known::of(&model.provider.command),
-    ) {
-        (Sandbox::None(cause), None) => {
-            bail!(
-                "`{name}` is not an agent whose tools can be turned off, so it runs only in a sandbox. {cause}"
-            )
-        }
-        (sandbox, _) => Ok((program, sandbox)),
+        );
+    };
+
+    let sandbox = Sandbox::probe(&caller.env);
+    if let Sandbox::None(cause) = &sandbox
+        && KnownAgent::of(&model.provider.command).is_none()
+    {
+        bail!(
+            "`{name}` is not an agent whose tools can be turned off, so it runs only in a sandbox. {cause}"
+        );
     }
+    Ok((program, sandbox))
 }
 
 /// An agent with tools of its own sees the repository, without secrets or any agent's settings.
@@ -94,67 +93,94 @@ fn show_repository(profile: &mut Profile, job: &Job, writes: bool) -> Result<()>
         // Its settings may hold the credentials of a remote.
         profile.mask(&scope.top.join(".git"));
     }
-    for folder in scope
-        .root
-        .ancestors()
-        .take_while(|folder| folder.starts_with(&scope.top))
-    {
-        let settings = REPOSITORY_SETTINGS.iter().map(|name| folder.join(name));
-        settings
-            .filter(|path| !path.is_symlink())
-            .for_each(|path| profile.mask(&path));
+
+    let folders = scope.root.ancestors();
+    for folder in folders.take_while(|folder| folder.starts_with(&scope.top)) {
+        for name in REPOSITORY_SETTINGS {
+            let settings = folder.join(name);
+            if !settings.is_symlink() {
+                profile.mask(&settings);
+            }
+        }
     }
-    let folders = scope
-        .walker(&scope.top)
-        .build()
-        .flatten()
-        .filter(|entry| entry.path().is_dir());
-    let files = folders
-        .flat_map(|folder| {
-            std::fs::read_dir(folder.path())
-                .into_iter()
-                .flatten()
-                .flatten()
-        })
-        .map(|entry| entry.path());
-    let secrets: Vec<PathBuf> = files
-        .filter(|path| path.is_file() && !path.is_symlink() && is_secret(path))
-        .collect();
+
+    let secrets = secret_files(scope);
     if secrets.len() > MOST_MASKED {
         bail!(
             "More than {MOST_MASKED} files here may hold secrets, too many to hide from this agent. Use a known agent or a model."
         );
     }
-    secrets.iter().for_each(|path| profile.mask(path));
+    for path in &secrets {
+        profile.mask(path);
+    }
     Ok(())
 }
 
-fn show_login(profile: &mut Profile, job: &Job, model: &Model, login: &Login) {
-    let (env, provider) = (&job.caller.env, &model.provider);
-    let named = provider
-        .login_folders
-        .iter()
-        .map(|folder| env.expand(folder));
+/// Each folder is listed by itself, since the walk skips the ignored files that secrets mostly are.
+fn secret_files(scope: &Scope) -> Vec<PathBuf> {
+    let entries = scope.walker(&scope.top).build().flatten();
+    let mut secrets = Vec::new();
 
-    for folder in login
-        .folders
-        .iter()
-        .cloned()
-        .chain(named)
-        .filter(|folder| folder.exists())
-    {
-        for settings in SETTINGS
-            .iter()
-            .map(|name| folder.join(name))
-            .filter(|path| path.exists())
-        {
+    for folder in entries.filter(|entry| entry.path().is_dir()) {
+        for path in disk::children(folder.path()) {
+            if path.is_file() && !path.is_symlink() && is_secret(&path) {
+                secrets.push(path);
+            }
+        }
+    }
+    secrets
+}
+
+/// A known agent works through our tools alone, so it gets an empty folder, in which no setting of
+/// the repository's can reach it.
+fn show_empty_project(
+    profile: &mut Profile,
+    job: &Job,
+    sandbox: &Sandbox,
+    scratch: &Path,
+) -> Result<()> {
+    let empty = scratch.join("project");
+    std::fs::create_dir(&empty)?;
+
+    if matches!(sandbox, Sandbox::Bubblewrap(_)) {
+        profile.paths.insert(job.home.root.clone(), Access::Hidden);
+    } else {
+        profile.folder.clone_from(&empty);
+    }
+    profile.real_folder = empty;
+    Ok(())
+}
+
+/// The agent may renew its login in this folder, and not change what it runs.
+fn show_login_folder(profile: &mut Profile, folder: &Path) {
+    if !folder.exists() {
+        return;
+    }
+
+    for name in SETTINGS {
+        let settings = folder.join(name);
+        if settings.exists() {
             // A dotfile manager makes them links.
             profile.paths.insert(canonical(&settings), Access::Read);
             profile.paths.insert(settings, Access::Read);
         }
-        profile.paths.insert(folder, Access::Write);
     }
-    login.files.iter().for_each(|file| profile.show(file));
+    profile.paths.insert(folder.to_owned(), Access::Write);
+}
+
+fn show_login(profile: &mut Profile, job: &Job, model: &Model, login: &Login) {
+    let env = &job.caller.env;
+    let provider = &model.provider;
+
+    for folder in &login.folders {
+        show_login_folder(profile, folder);
+    }
+    for folder in &provider.login_folders {
+        show_login_folder(profile, &env.expand(folder));
+    }
+    for file in &login.files {
+        profile.show(file);
+    }
 
     let proxies = env
         .0
@@ -168,6 +194,14 @@ fn show_login(profile: &mut Profile, job: &Job, model: &Model, login: &Login) {
     profile.has_login = true;
 }
 
+/// A command's profile, changed for a program that is talked to and that reaches its own server.
+fn for_agent(mut profile: Profile, env: &Env) -> Profile {
+    profile.reads_input = true;
+    profile.allow_network(env);
+    profile.variables.remove("CI");
+    profile
+}
+
 /// `socket` leads to the step's tools, and `scratch` is a folder for what else the agent has to read.
 pub fn prepare(
     job: &Job,
@@ -176,63 +210,43 @@ pub fn prepare(
     tools: &[String],
     scratch: &Path,
     socket: &Path,
-) -> Result<Launch> {
-    let (env, known) = (&job.caller.env, Known::of(&model.provider.command));
+) -> Result<AgentLaunch> {
+    let env = &job.caller.env;
     let (program, sandbox) = program(model, &job.caller)?;
-    let login = known.map(|known| known.login(env)).unwrap_or_default();
-    let recipe = known.map(|known| known.recipe(model, &login, tools, scratch, &job.caller));
-    let recipe = recipe.transpose()?.unwrap_or_default();
 
-    let base = if known.is_some() {
-        Profile::new(&job.caller, &job.home, &job.store, &[])
+    let mut login = Login::default();
+    let mut recipe = Recipe::default();
+    let mut profile;
+    if let Some(known) = KnownAgent::of(&model.provider.command) {
+        login = known.login(env);
+        recipe = known.recipe(model, &login, tools, scratch, &job.caller)?;
+        profile = for_agent(Profile::new(&job.caller, &job.home, &job.store, &[]), env);
+        show_empty_project(&mut profile, job, &sandbox, scratch)?;
     } else {
-        job.profile(&[])?
-    };
-    let mut profile = Profile {
-        reads_input: true,
-        ..base
-    };
-    profile.allow_network(env);
-    profile.variables.remove("CI");
-    if known.is_some() {
-        // It works through our tools alone, so it gets an empty folder. No setting of the repository's can reach it.
-        let empty = scratch.join("project");
-        std::fs::create_dir(&empty)?;
-        match sandbox {
-            Sandbox::Bubblewrap(_) => {
-                _ = profile.paths.insert(job.home.root.clone(), Access::Hidden)
-            }
-            _ => profile.folder.clone_from(&empty),
-        }
-        profile.real_folder = empty;
-    } else {
+        profile = for_agent(job.profile(&[])?, env);
         show_repository(&mut profile, job, writes)?;
     }
-    let arguments = model.provider.command[1..]
-        .iter()
-        .chain(&recipe.arguments)
-        .cloned();
-    let words: Vec<String> = std::iter::once(program.display().to_string())
-        .chain(arguments)
-        .collect();
-    [scratch, socket, &crate::platform::program()]
-        .into_iter()
-        .for_each(|path| profile.show(path));
+
+    let mut words = vec![program.display().to_string()];
+    words.extend_from_slice(&model.provider.command[1..]);
+    words.extend_from_slice(&recipe.arguments);
+
+    for path in [scratch, socket, &crate::platform::program()] {
+        profile.show(path);
+    }
     profile.sockets.push(socket.to_owned());
     profile.show_command(env, &words);
     show_login(&mut profile, job, model, &login);
-    profile.variables.extend(
-        recipe
-            .variables
-            .iter()
-            .map(|(name, value)| ((*name).to_owned(), value.clone())),
-    );
+    for (name, value) in &recipe.variables {
+        profile.set(name, value);
+    }
+
     let (command, supports) = sandbox.command(&profile, words)?;
-    Ok(Launch {
+    Ok(AgentLaunch {
         command,
         folder: sandbox.folder_seen(&profile),
         recipe,
-        confined: sandbox.works(),
+        sandbox,
         _supports: supports,
     })
 }

@@ -96,10 +96,8 @@ impl Login {
         let moved = env.get("CLAUDE_CONFIG_DIR").map(PathBuf::from);
         let folder = moved.clone().unwrap_or(home.join(".claude"));
         let account_file = moved.as_deref().unwrap_or(home).join(".claude.json");
-        let (settings, account) = (
-            json_of(&folder.join("settings.json")),
-            json_of(&account_file),
-        );
+        let settings = json_of(&folder.join("settings.json"));
+        let account = json_of(&account_file);
 
         let mut login = Self {
             key_command: settings["apiKeyHelper"]
@@ -112,6 +110,7 @@ impl Login {
             folders: vec![folder, account_file],
             ..Self::default()
         };
+
         login.pass_starting_with(
             env,
             &[
@@ -122,6 +121,7 @@ impl Login {
             ],
         );
         login.add_named_files(env, strings(&settings["env"]));
+
         for (switch, starts, place) in CLAUDE_CLOUDS {
             if env.get(switch).is_some() || !settings["env"][switch].is_null() {
                 login.pass_starting_with(env, starts);
@@ -217,6 +217,7 @@ impl Login {
         let mut login = Self::default();
         login.pass_starting_with(env, &["OPENCODE_"]);
         login.pass_starting_with(env, &places.map(|(variable, _)| variable));
+
         let logins = json_of(&data.join("auth.json"));
         let lacking = OPENCODE_KEYS
             .iter()

@@ -1,10 +1,9 @@
 //! Serves a step's tools to an outside agent, over MCP.
 
 use super::known::SERVER;
-use super::session::Session;
-use crate::agents::jsonrpc::Request;
-use crate::agents::model::Tool;
-use crate::agents::model::{Call, Reply};
+use super::process::AgentProcess;
+use crate::agents::jsonrpc::RpcRequest;
+use crate::agents::model::{Call, Reply, Tool};
 use crate::flow::Stop;
 use rmcp::model::{
     CallToolRequestParams, CallToolResult, ContentBlock, EmptyObject, Implementation,
@@ -28,9 +27,9 @@ fn describe(tool: Tool) -> rmcp::model::Tool {
     )
 }
 
-impl Session<'_> {
-    /// Returns the reply.
-    pub(super) fn serve_tools(&mut self, request: &Request) -> Result<Vec<u8>, Stop> {
+impl AgentProcess<'_> {
+    /// Answers a request of the agent's MCP client.
+    pub(super) fn serve_tools(&mut self, request: &RpcRequest) -> Result<Vec<u8>, Stop> {
         Ok(match request.method.as_str() {
             "initialize" => request.reply(request.params().map(welcome)),
             "ping" => request.reply(Ok(EmptyObject {})),
@@ -38,12 +37,13 @@ impl Session<'_> {
                 let tools = self.dispatcher.tools().into_iter().map(describe).collect();
                 request.reply(Ok(ListToolsResult::with_all_items(tools)))
             }
-            "tools/call" => request.reply(match request.params() {
-                Ok(call) => Ok(CallToolResult::success(vec![ContentBlock::text(
-                    self.call(call)?,
-                )])),
-                Err(error) => Err(error),
-            }),
+            "tools/call" => match request.params() {
+                Ok(call) => {
+                    let output = ContentBlock::text(self.call(call)?);
+                    request.reply(Ok(CallToolResult::success(vec![output])))
+                }
+                Err(error) => request.reply(Err::<(), _>(error)),
+            },
             _ => request.refuse(),
         })
     }
@@ -52,33 +52,21 @@ impl Session<'_> {
         if self.dispatcher.result().is_some() {
             return Ok("Not run: you have handed in your result. End your turn now.".to_owned());
         }
-        self.log_words();
+        self.log_reply();
         self.count_call()?;
 
-        let (name, arguments) = (
-            call.name.into_owned(),
-            call.arguments.unwrap_or_default().into(),
-        );
+        let call = Call::without_id(&call.name, call.arguments.unwrap_or_default().into());
         self.dispatcher.record(Reply {
-            calls: vec![Call {
-                id: String::new(),
-                name,
-                arguments,
-            }],
+            calls: vec![call],
             ..Reply::default()
         })?;
         self.dispatcher.answer_calls()?;
-        let result = self.dispatcher.conversation.last_result().to_owned();
+        let mut parts = vec![self.dispatcher.conversation.last_result().to_owned()];
 
         // A turn cannot be interrupted, so the developer's words travel with a tool's result.
-        let steering = if self.dispatcher.result().is_none() {
-            self.dispatcher.hear()?
-        } else {
-            Vec::new()
-        };
-        Ok(std::iter::once(result)
-            .chain(steering)
-            .collect::<Vec<_>>()
-            .join("\n\n"))
+        if self.dispatcher.result().is_none() {
+            parts.extend(self.dispatcher.add_new_messages()?);
+        }
+        Ok(parts.join("\n\n"))
     }
 }

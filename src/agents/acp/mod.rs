@@ -4,31 +4,31 @@ mod known;
 mod launch;
 mod login;
 mod mcp;
-mod session;
+mod process;
+mod watch;
 mod wire;
 
 pub use wire::relay;
 
 use super::dispatcher::Dispatcher;
-use super::model::Message;
+use super::model::ChatMessage;
 use crate::config::models::{self, Model};
 use crate::config::{Api, Caller};
 use crate::flow::{Agent, Stop, Usage};
 use crate::job::Job;
-use crate::store::Scope;
 use agent_client_protocol_schema::ProtocolVersion;
 use agent_client_protocol_schema::v1::{
     AGENT_METHOD_NAMES as METHODS, Implementation, InitializeRequest, McpServer, McpServerStdio,
-    NewSessionRequest, NewSessionResponse, PromptRequest, PromptResponse, SetSessionModeRequest,
-    StopReason,
+    NewSessionRequest, NewSessionResponse, PromptRequest, PromptResponse, SessionId,
+    SetSessionModeRequest, StopReason,
 };
-use known::{Known, SERVER};
+use known::{KnownAgent, SERVER};
+use launch::AgentLaunch;
+use process::AgentProcess;
 use serde::de::IgnoredAny;
 use serde_json::Value;
-use session::Session;
-use std::collections::BTreeSet;
-use std::path::PathBuf;
-use std::time::{Instant, SystemTime};
+use std::path::Path;
+use watch::ReadOnlyWatch;
 
 /// How often an agent that ends its turn without a result is asked for it.
 const MOST_PROMPTS: usize = 3;
@@ -37,38 +37,21 @@ const LONGEST_HISTORY: usize = 200_000;
 
 /// Whether the agent can be started, for `doctor`.
 pub fn check(model: &Model, caller: &Caller) -> anyhow::Result<String> {
-    launch::program(model, caller).map(|(program, _)| {
-        format!(
-            "{} is {}. Its login is checked when a step starts.",
-            model.id(),
-            program.display()
-        )
-    })
+    let (program, _) = launch::program(model, caller)?;
+    Ok(format!(
+        "{} is {}. Its login is checked when a step starts.",
+        model.id(),
+        program.display()
+    ))
 }
 
 /// The roles that the settings give to an agent whose own tools stay on.
 pub fn unfamiliar_roles(caller: &Caller) -> Vec<String> {
     let unfamiliar =
-        |model: Model| model.api == Api::Acp && Known::of(&model.provider.command).is_none();
+        |model: Model| model.api == Api::Acp && KnownAgent::of(&model.provider.command).is_none();
     crate::workflows::roles()
         .filter(|role| models::for_role(caller, &role.id(), role.tier).is_ok_and(unfamiliar))
         .map(|role| role.id())
-        .collect()
-}
-
-fn fingerprint(scope: &Scope) -> BTreeSet<(PathBuf, u64, SystemTime)> {
-    let files = scope
-        .walker(&scope.top)
-        .build()
-        .flatten()
-        .filter_map(|entry| {
-            Some((
-                entry.metadata().ok().filter(|file| !file.is_dir())?,
-                entry.into_path(),
-            ))
-        });
-    files
-        .map(|(file, path)| (path, file.len(), crate::platform::changed_at(&file)))
         .collect()
 }
 
@@ -78,33 +61,36 @@ pub fn run(agent: &Agent, job: &Job, model: &Model) -> Result<Value, Stop> {
     if let Some(result) = dispatcher.result() {
         return Ok(result);
     }
+
     dispatcher.check_turn(0)?;
-    dispatcher.hear()?;
+    dispatcher.add_new_messages()?;
+
     let scratch = tempfile::Builder::new()
         .prefix("socratic-step-")
         .tempdir()
         .map_err(anyhow::Error::from)?;
-    let channel = crossbeam_channel::bounded(64);
-    let socket = wire::ToolSocket::open(scratch.path(), channel.0.clone())?;
+    let (sender, incoming) = crossbeam_channel::bounded(64);
+    let socket = wire::ToolSocket::open(scratch.path(), sender.clone())?;
     let tools: Vec<String> = dispatcher
         .tools()
         .into_iter()
         .map(|tool| tool.name)
         .collect();
-    let launch = launch::prepare(
-        job,
-        model,
-        agent.writer.is_some(),
-        &tools,
-        scratch.path(),
-        &socket.path,
-    )?;
-    let (before, began) = (
-        agent.writer.is_none().then(|| fingerprint(&job.scope)),
-        Instant::now(),
-    );
-    let writes_itself = agent.writer.is_some() && Known::of(&model.provider.command).is_none();
-    let mut session = Session::start(
+    let writes = agent.writer.is_some();
+    let launch = launch::prepare(job, model, writes, &tools, scratch.path(), &socket.path)?;
+
+    let _span = tracing::info_span!(
+        "agent",
+        provider = model.provider_name,
+        model = model.name,
+        sandbox = launch.sandbox.name()
+    )
+    .entered();
+    let watch = (!writes).then(|| ReadOnlyWatch::start(job));
+    let opening = new_session(&launch, &socket.path);
+    let writes_itself = writes && KnownAgent::of(&model.provider.command).is_none();
+    let channel = (sender, incoming);
+    let mut process = AgentProcess::start(
         job,
         model,
         dispatcher,
@@ -113,44 +99,24 @@ pub fn run(agent: &Agent, job: &Job, model: &Model) -> Result<Value, Stop> {
         writes_itself,
     )?;
 
-    let arguments = vec!["mcp".to_owned(), socket.path.display().to_string()];
-    let server =
-        McpServer::Stdio(McpServerStdio::new(SERVER, crate::platform::program()).args(arguments));
-    let opening = NewSessionRequest::new(&launch.folder)
-        .mcp_servers(vec![server])
-        .meta(launch.recipe.meta.as_object().cloned());
-    let result = converse(&mut session, agent, job, model, opening, launch.recipe.mode);
-    session.end();
-    let (after, editors) = (
-        before.as_ref().map(|_| fingerprint(&job.scope)),
-        job.editors()?,
-    );
-    let changed = before
-        .iter()
-        .zip(&after)
-        .flat_map(|(before, after)| before.symmetric_difference(after))
-        .filter(|(path, ..)| !editors.saved_since(path, began));
-    let changed = text_list(changed.map(|(path, ..)| job.scope.relative(path)).collect());
-    match launch.confined {
-        _ if changed.is_empty() => {}
-        true => job.log(format!(
-            "Meanwhile {changed} changed. The agent could not write there."
-        )),
-        false => {
-            return Err(Stop::Failed(format!(
-                "{changed} changed while {} had a read-only role and no sandbox. If that was not you, revert it. Then retry.",
-                model.provider_name
-            )));
-        }
+    let result = open_session(&mut process, opening, launch.recipe.mode)
+        .and_then(|session| converse(&mut process, &session, agent, job, model));
+    process.end();
+
+    if let Some(watch) = watch {
+        watch.finish(&model.provider_name, launch.sandbox.works())?;
     }
     result
 }
 
-fn text_list(files: BTreeSet<String>) -> String {
-    crate::text::headline(
-        &files.into_iter().take(50).collect::<Vec<_>>().join(", "),
-        300,
-    )
+/// The agent starts this program as its MCP server, which relays to the step's socket.
+fn new_session(launch: &AgentLaunch, socket: &Path) -> NewSessionRequest {
+    let arguments = vec!["mcp".to_owned(), socket.display().to_string()];
+    let server = McpServerStdio::new(SERVER, crate::platform::program()).args(arguments);
+
+    NewSessionRequest::new(&launch.folder)
+        .mcp_servers(vec![McpServer::Stdio(server)])
+        .meta(launch.recipe.meta.as_object().cloned())
 }
 
 /// The role's prompt and inputs, and what an earlier process of the same conversation has done.
@@ -163,81 +129,89 @@ fn first_prompt(agent: &Agent, dispatcher: &mut Dispatcher) -> anyhow::Result<St
         conversation.trim_last_to(LONGEST_HISTORY)?;
     }
 
-    let messages: Vec<String> = dispatcher
-        .conversation
-        .messages()
-        .iter()
-        .map(Message::in_words)
-        .collect();
-    let history = if messages.len() > 1 {
-        format!(
-            "\n\n<so_far>\n{}\n</so_far>\nGo on from there.",
-            messages[1..].join("\n\n")
-        )
-    } else {
-        String::new()
-    };
-    Ok(format!(
-        "{}\nYour tools come from the `{SERVER}` MCP server, and may carry its name as a prefix. Reach the repository through them.\n\n{}{history}",
-        agent.prompt, messages[0]
-    ))
+    let messages = conversation.messages();
+    let mut messages = messages.iter().map(ChatMessage::in_words);
+    let opening = messages.next().unwrap_or_default();
+    let history: Vec<String> = messages.collect();
+
+    let mut prompt = format!(
+        "{}\nYour tools come from the `{SERVER}` MCP server, and may carry its name as a prefix. Reach the repository through them.\n\n{opening}",
+        agent.prompt
+    );
+    if !history.is_empty() {
+        let history = history.join("\n\n");
+        prompt += &format!("\n\n<so_far>\n{history}\n</so_far>\nGo on from there.");
+    }
+    Ok(prompt)
 }
 
+fn open_session(
+    process: &mut AgentProcess,
+    opening: NewSessionRequest,
+    mode: Option<&str>,
+) -> Result<SessionId, Stop> {
+    let client = Implementation::new("socratic", env!("CARGO_PKG_VERSION"));
+    let greeting = InitializeRequest::new(ProtocolVersion::V1).client_info(client);
+    process.request::<IgnoredAny>(METHODS.initialize, greeting)?;
+
+    let opened: NewSessionResponse = process.request(METHODS.session_new, opening)?;
+    if let Some(mode) = mode {
+        let request = SetSessionModeRequest::new(opened.session_id.clone(), mode.to_owned());
+        process.request::<IgnoredAny>(METHODS.session_set_mode, request)?;
+    }
+    Ok(opened.session_id)
+}
+
+/// Prompts the agent until it hands in a result.
 fn converse(
-    session: &mut Session,
+    process: &mut AgentProcess,
+    session: &SessionId,
     agent: &Agent,
     job: &Job,
     model: &Model,
-    opening: NewSessionRequest,
-    mode: Option<&str>,
 ) -> Result<Value, Stop> {
-    let client = Implementation::new("socratic", env!("CARGO_PKG_VERSION"));
-    session.request::<IgnoredAny>(
-        METHODS.initialize,
-        InitializeRequest::new(ProtocolVersion::V1).client_info(client),
-    )?;
-    let id = session
-        .request::<NewSessionResponse>(METHODS.session_new, opening)?
-        .session_id;
-    if let Some(mode) = mode {
-        session.request::<IgnoredAny>(
-            METHODS.session_set_mode,
-            SetSessionModeRequest::new(id.clone(), mode.to_owned()),
-        )?;
-    }
-
-    let mut prompt = first_prompt(agent, &mut session.dispatcher)?;
+    let mut prompt = first_prompt(agent, &mut process.dispatcher)?;
     let mut paid = 0.0;
-    for _ in 0..MOST_PROMPTS {
-        let calls = session.calls;
-        let request = PromptRequest::new(id.clone(), vec![prompt.into()]);
-        let ended = session.request::<PromptResponse>(METHODS.session_prompt, request);
 
-        let mut usage = usage(ended.as_ref().ok(), session, session.calls - calls);
-        usage.cost = model.price.map(|price| price.of(&usage)).or(session
-            .cost
-            .map(|cost| cost - std::mem::replace(&mut paid, cost)));
+    for _ in 0..MOST_PROMPTS {
+        let calls_before = process.calls;
+        let request = PromptRequest::new(session.clone(), vec![prompt.into()]);
+        let ended = process.request::<PromptResponse>(METHODS.session_prompt, request);
+
+        let mut usage = usage(ended.as_ref().ok(), process, process.calls - calls_before);
+        if let Some(price) = model.price {
+            usage.cost = Some(price.of(&usage));
+        } else if let Some(total) = process.cost {
+            usage.cost = Some(total - paid);
+            paid = total;
+        }
+        tracing::info!(
+            input_tokens = usage.input,
+            output_tokens = usage.output,
+            "agent turn"
+        );
         job.spend(usage);
-        if let Some(result) = session.dispatcher.result() {
+
+        if let Some(result) = process.dispatcher.result() {
             return Ok(result);
         }
         if ended?.stop_reason == StopReason::Refusal {
-            return Err(session.failure("has refused", "Reword the ticket or the answers"));
+            return Err(process.failure("has refused", "Reword the ticket or the answers"));
         }
         job.check_budget()?;
+
         prompt = format!(
             "You have handed in no result. Other tools are refused here: go on with those of `{SERVER}`, and end by calling its `{}`.",
-            session.dispatcher.submit_tool().name
+            process.dispatcher.submit_tool().name
         );
     }
-    Err(session.failure(
-        "ends its turns without a result",
-        &format!("{} and can use MCP servers", session.by_hand()),
-    ))
+
+    let remedy = format!("{} and can use MCP servers", process.how_to_try_it());
+    Err(process.failure("ends its turns without a result", &remedy))
 }
 
 /// What the agent says that a turn used, or else an estimate, so that the budget still binds.
-fn usage(ended: Option<&PromptResponse>, session: &Session, calls: usize) -> Usage {
+fn usage(ended: Option<&PromptResponse>, process: &AgentProcess, calls: usize) -> Usage {
     let mut usage = Usage {
         requests: calls as u64 + 1,
         ..Usage::default()
@@ -255,8 +229,9 @@ fn usage(ended: Option<&PromptResponse>, session: &Session, calls: usize) -> Usa
         usage.input = usage.input.max(tokens("input_tokens"));
         usage.output = usage.output.max(tokens("output_tokens"));
     }
+
     if usage.input == 0 {
-        usage.input = session.dispatcher.conversation.size() as u64 * usage.requests / 4;
+        usage.input = process.dispatcher.conversation.size() as u64 * usage.requests / 4;
     }
     usage
 }

@@ -1,7 +1,8 @@
 //! The socket that one step's tools are served on.
 
-use crate::agents::jsonrpc::{Message, lines, messages};
+use crate::agents::jsonrpc::{RpcMessage, forward, lines, messages};
 use crate::platform::socket_name;
+use crate::sandbox::process::spawn_thread;
 use anyhow::Result;
 use crossbeam_channel::Sender;
 use interprocess::local_socket::traits::{ListenerExt, Stream as _};
@@ -11,58 +12,57 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub enum Heard {
+/// What reaches a step from its agent, by whichever pipe.
+pub enum Incoming {
     /// From the agent, over ACP.
-    Agent(Message),
+    Agent(RpcMessage),
     /// From its MCP client, with the way back.
-    Tools(Message, Arc<Stream>),
+    Tools(RpcMessage, Arc<Stream>),
     /// A line on the agent's standard error.
-    Complaint(String),
+    Stderr(String),
     Exited,
 }
 
-/// It leads to this step's tools and to nothing else, and is gone when the step ends.
+/// A socket that leads to one step's tools and to nothing else. It is gone when the step ends.
 pub struct ToolSocket {
     pub path: PathBuf,
     ended: Arc<AtomicBool>,
 }
 
 impl ToolSocket {
-    pub fn open(folder: &Path, heard: Sender<Heard>) -> Result<Self> {
+    pub fn open(folder: &Path, incoming: Sender<Incoming>) -> Result<Self> {
         let name = crate::text::digest([folder.as_os_str().as_encoded_bytes()]);
         let socket = Self {
             path: crate::platform::socket_path([folder.to_owned()], &name[..8])?,
             ended: Arc::default(),
         };
-        let (listener, ended) = (
-            ListenerOptions::new()
-                .name(socket_name(&socket.path)?)
-                .create_sync()?,
-            Arc::clone(&socket.ended),
-        );
-        std::thread::spawn(move || {
-            for stream in listener
-                .incoming()
-                .flatten()
-                .take_while(|_| !ended.load(Ordering::Relaxed))
-            {
-                let (stream, heard) = (Arc::new(stream), heard.clone());
-                std::thread::spawn(move || {
-                    messages(&*stream).all(|message| {
-                        heard
-                            .send(Heard::Tools(message, Arc::clone(&stream)))
-                            .is_ok()
-                    })
-                });
+        let listener = ListenerOptions::new()
+            .name(socket_name(&socket.path)?)
+            .create_sync()?;
+
+        let ended = Arc::clone(&socket.ended);
+        spawn_thread(move || {
+            for stream in listener.incoming().flatten() {
+                if ended.load(Ordering::Relaxed) {
+                    break;
+                }
+                let incoming = incoming.clone();
+                spawn_thread(move || read_client(&Arc::new(stream), &incoming));
             }
         });
         Ok(socket)
     }
 }
 
+fn read_client(stream: &Arc<Stream>, incoming: &Sender<Incoming>) {
+    let with_way_back = |message| Incoming::Tools(message, Arc::clone(stream));
+    forward(messages(&**stream).map(with_way_back), incoming);
+}
+
 impl Drop for ToolSocket {
     fn drop(&mut self) {
         self.ended.store(true, Ordering::Relaxed);
+        // A connection wakes the listener, which then ends.
         let _ = socket_name(&self.path).and_then(Stream::connect);
     }
 }

@@ -23,7 +23,7 @@ pub struct Endpoint {
     /// The context window, in tokens.
     pub(super) window: usize,
     key: String,
-    /// The key and the user's own, which may hold more keys.
+    /// The key's header and the user's own headers, which may hold more keys.
     headers: HeaderMap,
     stall: Duration,
     http: reqwest::Client,
@@ -46,6 +46,7 @@ pub fn key_from_command(command: &CommandLine, caller: &Caller) -> Result<String
         block_on(async { tokio::time::timeout(Duration::from_secs(60), command.output()).await })
             .map_err(|_| anyhow!("it took more than a minute"))?
             .context("it cannot start")?;
+
     let key = String::from_utf8_lossy(&output.stdout)
         .lines()
         .next()
@@ -99,14 +100,15 @@ fn key_header(model: &Model, key: &str) -> (String, String) {
 }
 
 fn headers(model: &Model, key: &str, caller: &Caller) -> Result<HeaderMap> {
-    let mut all = Vec::from_iter((!key.is_empty()).then(|| key_header(model, key)));
+    let mut all = Vec::new();
+    if !key.is_empty() {
+        all.push(key_header(model, key));
+    }
     if model.api == Api::Anthropic {
         all.push(("anthropic-version".to_owned(), ANTHROPIC_VERSION.to_owned()));
     }
-    if let Some(lines) = caller
-        .env
-        .get("ANTHROPIC_CUSTOM_HEADERS")
-        .filter(|_| model.is_from(Vendor::Anthropic))
+    if model.is_from(Vendor::Anthropic)
+        && let Some(lines) = caller.env.get("ANTHROPIC_CUSTOM_HEADERS")
     {
         let pairs = lines.lines().filter_map(|line| line.split_once(':'));
         all.extend(pairs.map(|(name, value)| (name.to_owned(), value.to_owned())));
@@ -157,7 +159,10 @@ impl Endpoint {
     pub(super) fn renew_key(&mut self, caller: &Caller) -> Result<bool> {
         let key = key(&self.model, caller)?;
         self.headers = headers(&self.model, &key, caller)?;
-        Ok(std::mem::replace(&mut self.key, key) != self.key)
+
+        let is_new = key != self.key;
+        self.key = key;
+        Ok(is_new)
     }
 
     pub(super) fn request(&self, method: Method, url: Url) -> RequestBuilder {
@@ -176,14 +181,14 @@ impl Endpoint {
 
     /// The models that the provider offers. The clouds and some gateways have no such list.
     pub fn offered(&self) -> Result<Option<Vec<String>>> {
+        if matches!(
+            self.model.vendor,
+            Some(Vendor::Azure | Vendor::Bedrock | Vendor::Vertex)
+        ) {
+            return Ok(None);
+        }
+
         let (path, page) = match self.model.api {
-            _ if matches!(
-                self.model.vendor,
-                Some(Vendor::Azure | Vendor::Bedrock | Vendor::Vertex)
-            ) =>
-            {
-                return Ok(None);
-            }
             Api::Anthropic => ("models", Some(("limit", "1000"))),
             Api::Gemini => ("models", Some(("pageSize", "1000"))),
             Api::Ollama => ("api/tags", None),
@@ -198,52 +203,38 @@ impl Endpoint {
             .request(Method::GET, url)
             .timeout(Duration::from_secs(10));
         let listed = block_on(async {
-            request
-                .send()
-                .await?
-                .error_for_status()?
-                .json::<Value>()
-                .await
+            let response = request.send().await?.error_for_status()?;
+            response.json::<Value>().await
         });
-        let names = |listed: Value| {
-            let models = listed["data"]
-                .as_array()
-                .or(listed["models"].as_array())
-                .into_iter()
-                .flatten();
-            let names = models.filter_map(|model| model["id"].as_str().or(model["name"].as_str()));
-            names
-                .map(|name| name.trim_start_matches("models/").to_owned())
-                .collect()
+
+        let error = match listed {
+            Ok(listed) => return Ok(Some(model_names(&listed))),
+            Err(error) => error,
         };
-        match listed {
-            Ok(listed) => Ok(Some(names(listed))),
-            Err(error)
-                if error
-                    .status()
-                    .is_some_and(|status| matches!(status.as_u16(), 404 | 405 | 501)) =>
-            {
-                Ok(None)
-            }
-            Err(error) => Err(error.without_url().into()),
+        match error.status().map(|status| status.as_u16()) {
+            Some(404 | 405 | 501) => Ok(None),
+            _ => Err(error.without_url().into()),
         }
     }
 
-    /// A server's words, in which it may have repeated a key.
+    /// A server's words, without any key that it has repeated.
     pub(super) fn hide_keys(&self, text: &str) -> String {
-        let own = self
-            .model
-            .provider
-            .headers
-            .keys()
-            .filter_map(|name| self.headers.get(name.trim())?.to_str().ok());
-        let secrets = own
-            .filter_map(|value| value.rsplit(' ').next())
-            .chain([self.key.as_str()]);
-        let secrets = secrets.filter(|secret| secret.len() >= SHORTEST_SECRET);
-        secrets.fold(text.to_owned(), |text, secret| {
-            text.replace(secret, "[key]")
-        })
+        let mut secrets = Vec::new();
+        for name in self.model.provider.headers.keys() {
+            if let Some(Ok(value)) = self.headers.get(name.trim()).map(HeaderValue::to_str) {
+                // A scheme such as `Bearer` may stand before it.
+                secrets.push(value.rsplit(' ').next().unwrap_or(value));
+            }
+        }
+        secrets.push(&self.key);
+
+        let mut text = text.to_owned();
+        for secret in secrets {
+            if secret.len() >= SHORTEST_SECRET {
+                text = text.replace(secret, "[key]");
+            }
+        }
+        text
     }
 
     pub(super) fn unknown_model(&self, said: &str) -> String {
@@ -271,4 +262,15 @@ impl Endpoint {
             offered.join(", ")
         )
     }
+}
+
+fn model_names(listed: &Value) -> Vec<String> {
+    let Some(models) = listed["data"].as_array().or(listed["models"].as_array()) else {
+        return Vec::new();
+    };
+    models
+        .iter()
+        .filter_map(|model| model["id"].as_str().or(model["name"].as_str()))
+        .map(|name| name.trim_start_matches("models/").to_owned())
+        .collect()
 }

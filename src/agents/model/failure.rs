@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 pub(super) enum Failure {
-    Refused(Refusal),
+    Refused(ApiError),
     Unreachable(String),
     /// The stream was cut, stalled, or made no sense.
     Broken(String),
@@ -16,6 +16,17 @@ pub(super) enum Failure {
 }
 
 impl Failure {
+    /// What went wrong, without any words of the server's.
+    pub fn status(&self) -> String {
+        match self {
+            Self::Refused(error) => format!("HTTP {} ({:?})", error.status, error.cause()),
+            Self::Unreachable(_) => "unreachable".to_owned(),
+            Self::Broken(_) => "broken off".to_owned(),
+            Self::TooLong => "too long".to_owned(),
+            Self::Fatal(_) => "not sent".to_owned(),
+        }
+    }
+
     pub fn cut_short() -> Self {
         Self::Broken("the stream ended before the reply did".to_owned())
     }
@@ -51,13 +62,13 @@ pub(super) enum Cause {
     /// The server takes no tools.
     Tools,
     /// It may pass by itself.
-    Passing,
+    Transient,
     /// Something in the request, which would be refused again.
     Request,
 }
 
 /// An error as a server sent it, in place of a reply or in the middle of one.
-pub(super) struct Refusal {
+pub(super) struct ApiError {
     pub status: u16,
     pub message: String,
     pub wait: Option<Duration>,
@@ -113,7 +124,7 @@ fn duration(text: &str) -> Option<Duration> {
     text.parse::<jiff::SignedDuration>().ok()?.try_into().ok()
 }
 
-impl Refusal {
+impl ApiError {
     pub fn of_response(status: u16, body: &str, wait: Option<Duration>) -> Self {
         let json: Value = serde_json::from_str(body).unwrap_or_default();
         let mut refusal = Self::read(error_in(&json).unwrap_or(&json));
@@ -136,53 +147,19 @@ impl Refusal {
 
     fn read(error: &Value) -> Self {
         // OpenRouter wraps what the model's own provider has said.
-        let parts = [
+        let message = joined([
             error,
             &error["message"],
             &error["detail"],
             &error["metadata"]["raw"],
-        ];
-        let message = parts
-            .iter()
-            .filter_map(|part| part.as_str())
-            .collect::<Vec<_>>()
-            .join(" ");
+        ]);
+        let codes = codes_of(error);
 
-        let details = || error["details"].as_array().into_iter().flatten();
-        let violations = details()
-            .flat_map(|detail| detail["violations"].as_array())
-            .flatten();
-        let codes = [
-            &error["code"],
-            &error["type"],
-            &error["status"],
-            &error["details"]["error_code"],
-        ]
-        .into_iter()
-        .chain(details().map(|detail| &detail["reason"]))
-        .chain(violations.map(|violation| &violation["quotaId"]));
-        let codes = codes
-            .filter_map(Value::as_str)
-            .collect::<Vec<_>>()
-            .join(" ")
-            .to_lowercase();
-
-        let numbered = [&error["code"], &error["status_code"]]
-            .into_iter()
-            .find_map(Value::as_u64);
-        let named = STATUS_OF_CODE
-            .iter()
-            .find(|(code, _)| codes.contains(code))
-            .map(|(_, status)| *status);
-        let status = numbered
-            .filter(|number| (400..600).contains(number))
-            .map(|number| number as u16);
-
-        let wait = details()
+        let wait = details(error)
             .find_map(|detail| duration(detail["retryDelay"].as_str()?))
             .or_else(|| duration(&WAIT_IN_WORDS.captures(&message)?[1]));
         Self {
-            status: status.or(named).unwrap_or(500),
+            status: status_of(error, &codes),
             message,
             wait,
             codes,
@@ -202,7 +179,7 @@ impl Refusal {
             _ if has_code(QUOTA_CODES) || says(QUOTA_WORDS) => Cause::Quota,
             _ if has_code(LENGTH_CODES) || says(LENGTH_WORDS) => Cause::TooLong,
             // Groq refuses a request when its model has written a malformed call.
-            _ if has_code(&["tool_use_failed", "output_parse_failed"]) => Cause::Passing,
+            _ if has_code(&["tool_use_failed", "output_parse_failed"]) => Cause::Transient,
             401 | 403 => Cause::Key,
             402 => Cause::Quota,
             413 => Cause::TooLong,
@@ -213,7 +190,7 @@ impl Refusal {
             }
             404 => Cause::UnknownModel,
             400 if is_unknown_model || has_code(&["model_not_found"]) => Cause::UnknownModel,
-            408 | 409 | 429 | 498 | 500.. => Cause::Passing,
+            408 | 409 | 429 | 498 | 500.. => Cause::Transient,
             _ => Cause::Request,
         }
     }
@@ -231,4 +208,39 @@ fn error_in(json: &Value) -> Option<&Value> {
         .iter()
         .filter_map(|place| json.pointer(place))
         .find(|error| error.is_object() || error.is_string())
+}
+
+/// The texts among these values, with spaces between them.
+fn joined<'v>(values: impl IntoIterator<Item = &'v Value>) -> String {
+    let texts: Vec<&str> = values.into_iter().filter_map(Value::as_str).collect();
+    texts.join(" ")
+}
+
+fn details(error: &Value) -> impl Iterator<Item = &Value> {
+    error["details"].as_array().into_iter().flatten()
+}
+
+fn codes_of(error: &Value) -> String {
+    let mut codes = vec![
+        &error["code"],
+        &error["type"],
+        &error["status"],
+        &error["details"]["error_code"],
+    ];
+    codes.extend(details(error).map(|detail| &detail["reason"]));
+
+    for violations in details(error).filter_map(|detail| detail["violations"].as_array()) {
+        codes.extend(violations.iter().map(|violation| &violation["quotaId"]));
+    }
+    joined(codes).to_lowercase()
+}
+
+/// The HTTP status that an error gives as a number, or that its codes stand for.
+fn status_of(error: &Value, codes: &str) -> u16 {
+    if let Some(number @ 400..600) = error["code"].as_u64().or(error["status_code"].as_u64()) {
+        return number as u16;
+    }
+
+    let named = STATUS_OF_CODE.iter().find(|(code, _)| codes.contains(code));
+    named.map_or(500, |(_, status)| *status)
 }

@@ -1,6 +1,6 @@
 //! A streamed reply, as one JSON value after another.
 
-use super::failure::{Failure, Refusal};
+use super::failure::{ApiError, Failure};
 use crate::http;
 use bytes::Bytes;
 use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
@@ -22,7 +22,7 @@ pub(super) struct Frames {
 }
 
 /// Waits for the next sign of life from a server.
-async fn alive<T>(stall: Duration, next: impl Future<Output = T>) -> io::Result<T> {
+async fn unless_stalled<T>(stall: Duration, next: impl Future<Output = T>) -> io::Result<T> {
     let stalled = |_| {
         io::Error::other(format!(
             "it stalled for {} seconds (limits.stall_seconds)",
@@ -39,7 +39,8 @@ fn chunks(response: Response, stall: Duration) -> BoxStream<'static, io::Result<
                 "it does not end. Set `max_output_tokens` for the provider",
             ));
         }
-        let chunk = alive(stall, response.chunk())
+
+        let chunk = unless_stalled(stall, response.chunk())
             .await?
             .map_err(|error| io::Error::other(error.without_url()))?;
         Ok(chunk.map(|chunk| (chunk.clone(), (response, total + chunk.len()))))
@@ -55,12 +56,10 @@ impl From<io::Error> for Failure {
 
 impl Frames {
     pub async fn request(request: RequestBuilder, stall: Duration) -> Result<Self, Failure> {
-        let response = alive(stall, request.send()).await??;
-        let (status, wait) = (response.status(), http::retry_after(response.headers()));
-        let kind = response
-            .headers()
-            .get("content-type")
-            .and_then(|kind| kind.to_str().ok())
+        let response = unless_stalled(stall, request.send()).await??;
+        let status = response.status();
+        let wait = http::retry_after(response.headers());
+        let kind = http::header(response.headers(), "content-type")
             .unwrap_or("")
             .to_owned();
         let chunks = chunks(response, stall);
@@ -74,7 +73,7 @@ impl Frames {
             let body: Vec<Bytes> = chunks.try_collect().await?;
             let body = String::from_utf8_lossy(&body.concat()).into_owned();
             if !status.is_success() {
-                return Err(Failure::Refused(Refusal::of_response(
+                return Err(Failure::Refused(ApiError::of_response(
                     status.as_u16(),
                     &body,
                     wait,
@@ -90,19 +89,21 @@ impl Frames {
                 .map_ok(|event| event.data.unwrap_or_default())
                 .boxed()
         };
+
         Ok(Self {
             texts,
             is_done: false,
         })
     }
 
-    /// An error that the server sends in the stream ends it, like one that it sends in its place.
+    /// An error that the server sends in the stream ends it, like one that it sends in place of the stream.
     pub async fn next(&mut self) -> Result<Option<Value>, Failure> {
         while let Some(text) = self.texts.try_next().await? {
             self.is_done = text.trim() == "[DONE]";
             if self.is_done {
                 break;
-            } else if text.trim().is_empty() {
+            }
+            if text.trim().is_empty() {
                 continue;
             }
 
@@ -112,7 +113,7 @@ impl Frames {
                     crate::text::headline(&text, 200)
                 ))
             })?;
-            return match Refusal::in_frame(&frame) {
+            return match ApiError::in_frame(&frame) {
                 Some(refusal) => Err(Failure::Refused(refusal)),
                 None => Ok(Some(frame)),
             };

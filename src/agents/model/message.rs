@@ -16,6 +16,15 @@ pub struct Call {
 }
 
 impl Call {
+    /// A call that gets its id when it is sent back to a model.
+    pub fn without_id(name: &str, arguments: Value) -> Self {
+        Self {
+            id: String::new(),
+            name: name.to_owned(),
+            arguments,
+        }
+    }
+
     /// Arguments that are not JSON stay text, so that the tool can say what is wrong with them.
     pub fn parsed(id: &str, name: &str, arguments: &str) -> Self {
         let arguments = match arguments.trim() {
@@ -81,13 +90,13 @@ impl Reply {
 }
 
 #[derive(Clone, Serialize)]
-pub enum Message {
+pub enum ChatMessage {
     User(String),
     Reply(Reply),
     Results(Vec<(Call, String)>),
 }
 
-impl Message {
+impl ChatMessage {
     /// The message in words, for whoever cannot be sent tool calls.
     pub fn in_words(&self) -> String {
         match self {
@@ -117,10 +126,10 @@ impl Message {
 }
 
 #[derive(Clone, Default)]
-pub struct Request {
+pub struct ModelRequest {
     pub system: String,
     pub tools: Vec<Tool>,
-    pub messages: Vec<Message>,
+    pub messages: Vec<ChatMessage>,
     /// What the reply must fit, where tools cannot be sent.
     pub schema: Option<Value>,
     /// Requests that start alike have the same one.
@@ -128,7 +137,7 @@ pub struct Request {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Ending {
+pub enum FinishReason {
     #[default]
     Whole,
     /// At the limit of output tokens.
@@ -142,6 +151,6 @@ pub struct Completion {
     pub text: String,
     pub calls: Vec<Call>,
     pub verbatim: Option<Value>,
-    pub ending: Ending,
+    pub ending: FinishReason,
     pub usage: Usage,
 }

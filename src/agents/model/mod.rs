@@ -14,16 +14,16 @@ use crate::config::Api;
 use crate::config::models::Model;
 use crate::flow::{Role, Stop};
 use crate::http::block_on;
-use crate::job::Job;
+use crate::job::{Cancel, Job};
 use crate::text;
 use anyhow::Result;
 use backon::BackoffBuilder;
-use failure::{Cause, Failure, Refusal};
-use std::time::Duration;
+use failure::{ApiError, Cause, Failure};
+use std::time::{Duration, Instant};
 
 pub use endpoint::{Endpoint, key_from_command};
-pub use message::{Call, Completion, Ending, Message, Native, Reply, Request};
-pub use tool::Tool;
+pub use message::{Call, ChatMessage, Completion, FinishReason, ModelRequest, Native, Reply};
+pub use tool::{Tool, ToolArguments, trim_schema};
 
 /// The longest Retry-After that is waited for. Past it, the user is told when to retry.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
@@ -46,7 +46,7 @@ impl RequestError {
     }
 }
 
-/// How to go on after a failure that need not be the last word.
+/// When to try again after a failure.
 enum Retry {
     AtOnce,
     Later {
@@ -55,16 +55,16 @@ enum Retry {
     },
 }
 
-pub struct Client<'c> {
+pub struct ModelClient<'c> {
     model: Model,
-    /// A script has none.
+    /// None for a script.
     endpoint: Option<Endpoint>,
     role: &'static Role,
     job: &'c Job,
     constrained: bool,
 }
 
-impl<'c> Client<'c> {
+impl<'c> ModelClient<'c> {
     pub fn connect(model: Model, role: &'static Role, job: &'c Job) -> Result<Self> {
         if model.api == Api::Script {
             return Ok(Self {
@@ -86,6 +86,7 @@ impl<'c> Client<'c> {
         if constrained {
             job.log("The model cannot call tools, so its replies are held to a schema.");
         }
+
         Ok(Self {
             model,
             endpoint: Some(endpoint),
@@ -116,15 +117,24 @@ impl<'c> Client<'c> {
     }
 
     /// Returns the model's answer, and what to mark it with in the conversation.
-    pub fn complete(&mut self, request: &Request) -> Result<(Completion, Native), RequestError> {
-        let retries = self.job.caller.settings.limits.retries;
+    pub fn complete(
+        &mut self,
+        request: &ModelRequest,
+    ) -> Result<(Completion, Native), RequestError> {
+        let _span = tracing::info_span!(
+            "model",
+            provider = self.model.provider_name,
+            model = self.model.name
+        )
+        .entered();
         let mut delays = backon::ExponentialBuilder::new()
             .with_min_delay(Duration::from_millis(500))
             .with_max_delay(Duration::from_secs(30))
-            .with_max_times(retries)
+            .with_max_times(self.job.caller.settings.limits.retries)
             .with_jitter()
             .build();
         let mut has_renewed_key = false;
+        let mut attempt = 0;
 
         loop {
             let mut sent = if self.constrained {
@@ -133,42 +143,86 @@ impl<'c> Client<'c> {
                 request.clone()
             };
             let native = replay::prepare(&mut sent, &self.model);
-            let failure = match self.unless_cancelled(self.attempt(&sent))? {
-                Ok(mut completion) => {
-                    self.account(&sent, &mut completion);
-                    return Ok((completion, native));
-                }
+
+            attempt += 1;
+            let failure = match self.attempt(&sent, attempt)? {
+                Ok(completion) => return Ok((completion, native)),
                 Err(failure) => failure,
             };
 
-            let Retry::Later { cause, asked } =
-                self.diagnose(failure, &sent, &mut has_renewed_key)?
-            else {
-                continue;
-            };
-            if let Some(wait) = asked.filter(|wait| *wait > LONGEST_WAIT) {
-                let seconds = wait.as_secs();
-                return Err(RequestError::failed(format!(
-                    "{cause} It asks for a wait of {seconds} seconds. Retry after that."
-                )));
+            match self.diagnose(failure, &sent, &mut has_renewed_key)? {
+                Retry::AtOnce => {}
+                Retry::Later { cause, asked } => {
+                    self.wait_to_retry(&cause, asked, delays.next())?
+                }
             }
-            let Some(delay) = delays.next() else {
-                let tries = retries + 1;
-                return Err(RequestError::failed(format!(
-                    "{cause} That was try {tries} of {tries}. Retry when the provider is available."
-                )));
-            };
-
-            let delay = asked.unwrap_or(delay);
-            self.job.log(format!(
-                "{cause} Trying again in {:.1} seconds.",
-                delay.as_secs_f64()
-            ));
-            self.unless_cancelled(async { tokio::time::sleep(delay).await })?;
         }
     }
 
-    async fn attempt(&self, request: &Request) -> Result<Completion, Failure> {
+    /// Waits as long as the server has `asked`, or else for `backoff`, which is none after the last try.
+    fn wait_to_retry(
+        &self,
+        cause: &str,
+        asked: Option<Duration>,
+        backoff: Option<Duration>,
+    ) -> Result<(), RequestError> {
+        if let Some(wait) = asked
+            && wait > LONGEST_WAIT
+        {
+            let seconds = wait.as_secs();
+            return Err(RequestError::failed(format!(
+                "{cause} It asks for a wait of {seconds} seconds. Retry after that."
+            )));
+        }
+        let Some(backoff) = backoff else {
+            let tries = self.job.caller.settings.limits.retries + 1;
+            return Err(RequestError::failed(format!(
+                "{cause} That was try {tries} of {tries}. Retry when the provider is available."
+            )));
+        };
+
+        let delay = asked.unwrap_or(backoff);
+        let seconds = delay.as_secs_f64();
+        self.job
+            .log(format!("{cause} Trying again in {seconds:.1} seconds."));
+        self.unless_cancelled(async { tokio::time::sleep(delay).await })
+    }
+
+    /// Sends a request once. The log gets no text of it or of the answer, which may quote it.
+    fn attempt(
+        &self,
+        request: &ModelRequest,
+        attempt: usize,
+    ) -> Result<Result<Completion, Failure>, RequestError> {
+        let began = Instant::now();
+        let mut outcome = self.unless_cancelled(self.send(request))?;
+        let duration = began.elapsed();
+
+        match &mut outcome {
+            Ok(completion) => {
+                self.account(request, completion);
+                tracing::info!(
+                    attempt,
+                    status = "ok",
+                    ending = ?completion.ending,
+                    input_tokens = completion.usage.input,
+                    cached_tokens = completion.usage.cached,
+                    output_tokens = completion.usage.output,
+                    ?duration,
+                    "model request"
+                );
+            }
+            Err(failure) => tracing::info!(
+                attempt,
+                status = failure.status(),
+                ?duration,
+                "model request"
+            ),
+        }
+        Ok(outcome)
+    }
+
+    async fn send(&self, request: &ModelRequest) -> Result<Completion, Failure> {
         match &self.endpoint {
             Some(endpoint) => wire::complete(endpoint, request).await,
             None => script::complete(&self.model, self.job, self.role, request),
@@ -180,7 +234,7 @@ impl<'c> Client<'c> {
         block_on(async {
             tokio::select! {
                 result = future => Ok(result),
-                () = self.job.cancel.wait() => Err(RequestError::Stop(Stop::Held("It was cancelled.".to_owned()))),
+                () = self.job.cancel.wait() => Err(RequestError::Stop(Cancel::stop())),
             }
         })
     }
@@ -197,7 +251,7 @@ impl<'c> Client<'c> {
     fn diagnose(
         &mut self,
         failure: Failure,
-        sent: &Request,
+        sent: &ModelRequest,
         has_renewed_key: &mut bool,
     ) -> Result<Retry, RequestError> {
         let cause = match failure {
@@ -231,18 +285,21 @@ impl<'c> Client<'c> {
 
     fn diagnose_refusal(
         &mut self,
-        refusal: &Refusal,
-        sent: &Request,
+        refusal: &ApiError,
+        sent: &ModelRequest,
         has_renewed_key: &mut bool,
     ) -> Result<Retry, RequestError> {
         let name = self.model.provider_name.clone();
-        let (status, said) = (refusal.status, self.quote(&refusal.message));
+        let status = refusal.status;
+        let said = self.quote(&refusal.message);
 
         match refusal.cause() {
-            Cause::Key if !std::mem::replace(has_renewed_key, true) && self.renew_key() => {
-                Ok(Retry::AtOnce)
-            }
             Cause::Key => {
+                if !*has_renewed_key && self.renew_key() {
+                    *has_renewed_key = true;
+                    return Ok(Retry::AtOnce);
+                }
+
                 let entry = format!("`api_key_env` or `api_key_command` under [providers.{name}]");
                 let place = self.model.provider.api_key_env.as_ref().unwrap_or(&entry);
                 Err(RequestError::failed(format!(
@@ -264,7 +321,7 @@ impl<'c> Client<'c> {
                 ));
                 Ok(Retry::AtOnce)
             }
-            Cause::Passing => {
+            Cause::Transient => {
                 let cause = format!(
                     "{name} answered HTTP {status}: {}.",
                     said.trim_end_matches('.')
@@ -298,17 +355,21 @@ impl<'c> Client<'c> {
     }
 
     /// A server that reports no usage must not escape the budget, so its usage is estimated.
-    fn account(&self, request: &Request, completion: &mut Completion) {
+    fn account(&self, request: &ModelRequest, completion: &mut Completion) {
         if completion.usage.tokens() == 0 {
-            let sent =
-                request.system.len() + request.messages.iter().map(Message::size).sum::<usize>();
+            let sent = request.system.len()
+                + request
+                    .messages
+                    .iter()
+                    .map(ChatMessage::size)
+                    .sum::<usize>();
             let reply = Reply {
                 text: completion.text.clone(),
                 calls: completion.calls.clone(),
                 native: None,
             };
-            (completion.usage.input, completion.usage.output) =
-                (sent as u64 / 4, reply.size() as u64 / 4);
+            completion.usage.input = sent as u64 / 4;
+            completion.usage.output = reply.size() as u64 / 4;
         }
 
         let usage = &mut completion.usage;

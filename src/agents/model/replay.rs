@@ -3,7 +3,7 @@
 //! Reasoning goes back only to the model that made it. Claude also refuses its own once the system prompt, the tools or
 //! any earlier message have changed, as they do when a conversation is trimmed.
 
-use super::{Call, Message, Native, Reply, Request};
+use super::{Call, ChatMessage, ModelRequest, Native, Reply};
 use crate::config::Api;
 use crate::config::models::Model;
 use crate::text;
@@ -12,7 +12,7 @@ use crate::text;
 const ID_LENGTH: usize = 9;
 
 /// Fits a request's history to a model, and returns what its reply is to be marked with.
-pub fn prepare(request: &mut Request, model: &Model) -> Native {
+pub fn prepare(request: &mut ModelRequest, model: &Model) -> Native {
     let author = format!("{} {:?}", model.id(), model.api);
     let binds_reasoning = model.api == Api::Anthropic || model.name.contains("claude");
     let tools: Vec<String> = request
@@ -25,7 +25,7 @@ pub fn prepare(request: &mut Request, model: &Model) -> Native {
     let mut ids = Vec::new();
     for message in &mut request.messages {
         match message {
-            Message::Reply(reply) => {
+            ChatMessage::Reply(reply) => {
                 let own = reply
                     .native
                     .as_ref()
@@ -34,22 +34,25 @@ pub fn prepare(request: &mut Request, model: &Model) -> Native {
                 if own.is_none_or(|native| binds_reasoning && native.prefix != prefix) {
                     reply.drop_reasoning();
                 }
+
                 if is_foreign {
-                    reply.calls.iter_mut().for_each(|call| call.id.clear());
+                    for call in &mut reply.calls {
+                        call.id.clear();
+                    }
                 }
                 name_calls(&mut reply.calls, &prefix);
                 ids = reply.calls.iter().map(|call| call.id.clone()).collect();
             }
-            Message::Results(results) => {
-                results
-                    .iter_mut()
-                    .zip(&ids)
-                    .for_each(|((call, _), id)| call.id.clone_from(id));
+            ChatMessage::Results(results) => {
+                for ((call, _), id) in results.iter_mut().zip(&ids) {
+                    call.id.clone_from(id);
+                }
             }
-            Message::User(_) => {}
+            ChatMessage::User(_) => {}
         }
         prefix = text::digest([prefix, serde_json::to_string(message).unwrap_or_default()]);
     }
+
     Native {
         model: author,
         verbatim: None,
@@ -59,19 +62,17 @@ pub fn prepare(request: &mut Request, model: &Model) -> Native {
 
 /// Gives each call that has no id one that no other call of the conversation has.
 fn name_calls(calls: &mut [Call], prefix: &str) {
-    for (index, call) in calls
-        .iter_mut()
-        .enumerate()
-        .filter(|(_, call)| call.id.is_empty())
-    {
-        call.id = text::digest([prefix, &index.to_string()])[..ID_LENGTH].to_owned();
+    for (index, call) in calls.iter_mut().enumerate() {
+        if call.id.is_empty() {
+            call.id = text::digest([prefix, &index.to_string()])[..ID_LENGTH].to_owned();
+        }
     }
 }
 
-pub fn has_reasoning(request: &Request) -> bool {
+pub fn has_reasoning(request: &ModelRequest) -> bool {
     let reasons = |reply: &Reply| reply.verbatim().is_some();
     request
         .messages
         .iter()
-        .any(|message| matches!(message, Message::Reply(reply) if reasons(reply)))
+        .any(|message| matches!(message, ChatMessage::Reply(reply) if reasons(reply)))
 }

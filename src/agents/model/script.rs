@@ -1,6 +1,6 @@
 //! A stand-in for a model: replies that are read from a file. Everything around it is real.
 
-use super::{Call, Completion, Failure, Message, Request};
+use super::{Call, ChatMessage, Completion, Failure, ModelRequest};
 use crate::config::models::Model;
 use crate::flow::Role;
 use crate::job::Job;
@@ -30,7 +30,7 @@ pub(super) fn complete(
     model: &Model,
     job: &Job,
     role: &Role,
-    request: &Request,
+    request: &ModelRequest,
 ) -> Result<Completion, Failure> {
     let fatal = |cause: String| {
         Failure::Fatal(format!(
@@ -38,34 +38,23 @@ pub(super) fn complete(
             model.provider_name
         ))
     };
-    let file = model
-        .provider
-        .script
-        .as_ref()
-        .ok_or_else(|| fatal("`script` names no file".to_owned()))?;
-    let path = job
-        .caller
-        .settings_path
-        .with_file_name("")
-        .join(job.caller.env.expand(file));
-    let bytes =
-        std::fs::read(&path).map_err(|error| fatal(format!("{}: {error}", path.display())))?;
-    let scenes: Vec<Scene> =
-        serde_json::from_slice(&bytes).map_err(|error| fatal(error.to_string()))?;
+    let scenes = read_scenes(model, job).map_err(fatal)?;
+
     let fits = |scene: &&Scene| {
         scene.role == role.id()
-            && matches!(request.messages.first(), Some(Message::User(opening)) if opening.contains(&scene.when))
+            && matches!(request.messages.first(), Some(ChatMessage::User(opening)) if opening.contains(&scene.when))
     };
     let turn = request
         .messages
         .iter()
-        .filter(|message| matches!(message, Message::Reply(_)))
+        .filter(|message| matches!(message, ChatMessage::Reply(_)))
         .count();
     let calls = scenes
         .iter()
         .find(fits)
         .and_then(|scene| scene.turns.get(turn).or(scene.turns.last()))
         .ok_or_else(|| fatal(format!("it has no reply for {}", role.id())))?;
+
     let call = |(index, call): (usize, &ScriptedCall)| Call {
         id: format!("call_{turn}_{index}"),
         name: call.tool.clone(),
@@ -75,4 +64,17 @@ pub(super) fn complete(
         calls: calls.iter().enumerate().map(call).collect(),
         ..Completion::default()
     })
+}
+
+fn read_scenes(model: &Model, job: &Job) -> Result<Vec<Scene>, String> {
+    let file = model
+        .provider
+        .script
+        .as_ref()
+        .ok_or("`script` names no file")?;
+    let settings_folder = job.caller.settings_path.with_file_name("");
+    let path = settings_folder.join(job.caller.env.expand(file));
+
+    let bytes = std::fs::read(&path).map_err(|error| format!("{}: {error}", path.display()))?;
+    serde_json::from_slice(&bytes).map_err(|error| error.to_string())
 }

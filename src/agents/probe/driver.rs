@@ -1,11 +1,11 @@
 //! The MCP server that drives a browser or a desktop program. It runs in a sandbox that reaches the artifact alone.
 
-use crate::agents::jsonrpc::{self, Message};
+use crate::agents::jsonrpc::{self, RpcMessage};
 use crate::agents::model::Tool;
 use crate::config::Caller;
 use crate::flow::Surface;
 use crate::job::Job;
-use crate::sandbox::process::Tree;
+use crate::sandbox::process::{Tree, spawn_thread};
 use crate::sandbox::{Profile, Sandbox, Supports};
 use anyhow::{Context, Result, bail};
 use crossbeam_channel::{Receiver, RecvTimeoutError};
@@ -24,27 +24,10 @@ const ANSWERS_WITHIN: Duration = Duration::from_secs(120);
 
 /// The driver's command, for the surfaces that need one.
 pub fn command(surface: Surface, caller: &Caller) -> Result<Option<Vec<String>>> {
-    let (drivers, path) = (&caller.settings.drivers, caller.settings_path.display());
+    let drivers = &caller.settings.drivers;
+    let path = caller.settings_path.display();
     let mut words = match surface {
-        Surface::Web if drivers.web.is_empty() => {
-            let browser = ["chromium", "chromium-browser", "google-chrome"]
-                .iter()
-                .find_map(|name| caller.env.which(name))
-                .context("A web artifact needs Chromium on the PATH. Install it, then retry")?;
-            // Chromium's own sandbox cannot start inside ours.
-            [
-                "playwright-mcp",
-                "--headless",
-                "--isolated",
-                "--no-sandbox",
-                "--output-dir",
-                "/tmp",
-                "--executable-path",
-                &browser.to_string_lossy(),
-            ]
-            .map(str::to_owned)
-            .to_vec()
-        }
+        Surface::Web if drivers.web.is_empty() => playwright(caller)?,
         Surface::Web => drivers.web.clone(),
         Surface::Native if drivers.native.is_empty() => bail!(
             "A native artifact needs an MCP server that can drive it. Give its command as `native` under [drivers] in {path}, then retry."
@@ -52,24 +35,43 @@ pub fn command(surface: Surface, caller: &Caller) -> Result<Option<Vec<String>>>
         Surface::Native => drivers.native.clone(),
         _ => return Ok(None),
     };
-    let remedy = if surface == Surface::Web {
-        "Run `npm install -g @playwright/mcp`, or name another as `web`"
-    } else {
-        "Correct `native`"
+
+    let name = &words[0];
+    let Some(program) = caller.env.which(name) else {
+        let remedy = match surface {
+            Surface::Web => "Run `npm install -g @playwright/mcp`, or name another as `web`",
+            _ => "Correct `native`",
+        };
+        bail!("The driver `{name}` is not on the PATH. {remedy} under [drivers] in {path}");
     };
-    let program = caller.env.which(&words[0]).with_context(|| {
-        format!(
-            "The driver `{}` is not on the PATH. {remedy} under [drivers] in {path}",
-            words[0]
-        )
-    })?;
     words[0] = program.display().to_string();
     Ok(Some(words))
 }
 
+/// The driver for the web, unless the settings name another.
+fn playwright(caller: &Caller) -> Result<Vec<String>> {
+    let browser = ["chromium", "chromium-browser", "google-chrome"]
+        .iter()
+        .find_map(|name| caller.env.which(name))
+        .context("A web artifact needs Chromium on the PATH. Install it, then retry")?;
+
+    let words = [
+        "playwright-mcp",
+        "--headless",
+        "--isolated",
+        // Chromium's own sandbox cannot start inside ours.
+        "--no-sandbox",
+        "--output-dir",
+        "/tmp",
+        "--executable-path",
+        &browser.to_string_lossy(),
+    ];
+    Ok(words.map(str::to_owned).to_vec())
+}
+
 pub struct Driver {
     process: Tree,
-    messages: Receiver<Message>,
+    messages: Receiver<RpcMessage>,
     requests: u64,
     _supports: Supports,
 }
@@ -88,48 +90,50 @@ impl Driver {
             ..artifact.clone()
         };
         profile.show_command(&job.caller.env, &words);
-        let (mut command, supports) = Sandbox::probe(&job.caller.env).command(&profile, words)?;
-        let mut process = Tree::spawn(
-            command
-                .stdin(Stdio::piped())
-                .stdout(Stdio::piped())
-                .stderr(Stdio::null()),
-        )?;
-        let ((sender, messages), output) = (
-            crossbeam_channel::bounded(64),
-            process
-                .0
-                .stdout
-                .take()
-                .context("The driver has no output")?,
-        );
-        std::thread::spawn(move || {
-            jsonrpc::messages(output).all(|message| sender.send(message).is_ok())
-        });
+
+        let sandbox = Sandbox::probe(&job.caller.env);
+        let (mut command, supports) = sandbox.command(&profile, words)?;
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
+        let mut process = Tree::spawn(&mut command)?;
+        tracing::info!(sandbox = sandbox.name(), "driver started");
+
+        let output = process
+            .0
+            .stdout
+            .take()
+            .context("The driver has no output")?;
+        let (sender, messages) = crossbeam_channel::bounded(64);
+        spawn_thread(move || jsonrpc::forward(jsonrpc::messages(output), &sender));
+
         let mut driver = Self {
             process,
             messages,
             requests: 0,
             _supports: supports,
         };
-
-        let client = Implementation::new("socratic", env!("CARGO_PKG_VERSION"));
-        let greeting = InitializeRequestParams::new(ClientCapabilities::default(), client)
-            .with_protocol_version(ProtocolVersion::V_2025_06_18);
-        driver
-            .request::<IgnoredAny>(job, "initialize", greeting)?
-            .map_err(anyhow::Error::msg)?;
-        driver.send(&jsonrpc::notification("notifications/initialized"));
+        driver.initialize(job)?;
         Ok(driver)
     }
 
+    fn initialize(&mut self, job: &Job) -> Result<()> {
+        let client = Implementation::new("socratic", env!("CARGO_PKG_VERSION"));
+        let greeting = InitializeRequestParams::new(ClientCapabilities::default(), client)
+            .with_protocol_version(ProtocolVersion::V_2025_06_18);
+
+        self.request::<IgnoredAny>(job, "initialize", greeting)?
+            .map_err(anyhow::Error::msg)?;
+        self.send(&jsonrpc::notification("notifications/initialized"));
+        Ok(())
+    }
+
+    /// A driver that has gone is noticed when its answer is awaited.
     fn send(&mut self, message: &[u8]) {
-        let _ = self
-            .process
-            .0
-            .stdin
-            .as_mut()
-            .map(|input| input.write_all(message));
+        if let Some(input) = &mut self.process.0.stdin {
+            let _ = input.write_all(message);
+        }
     }
 
     /// Returns the driver's result, or its objection.
@@ -145,12 +149,12 @@ impl Driver {
         let began = Instant::now();
         while began.elapsed() < ANSWERS_WITHIN && !job.cancel.is_set() {
             match self.messages.recv_timeout(Duration::from_millis(50)) {
-                Ok(Message::Request(request)) => self.send(&request.refuse()),
-                Ok(Message::Success { id, result }) if id == self.requests => {
+                Ok(RpcMessage::Request(request)) => self.send(&request.refuse()),
+                Ok(RpcMessage::Success { id, result }) if id == self.requests => {
                     return Ok(T::deserialize(&result)
                         .map_err(|_| format!("The driver's answer is not quite MCP: {result}")));
                 }
-                Ok(Message::Failure { id, error }) if id == self.requests => {
+                Ok(RpcMessage::Failure { id, error }) if id == self.requests => {
                     return Ok(Err(error.message));
                 }
                 Err(RecvTimeoutError::Disconnected) => break,
@@ -174,7 +178,9 @@ impl Driver {
             let schema = Value::Object(schema);
 
             let mut description = tool.description.unwrap_or_default().into_owned();
-            if let Some(port) = port.filter(|_| schema["properties"]["url"].is_object()) {
+            if let Some(port) = port
+                && schema["properties"]["url"].is_object()
+            {
                 description += &format!(" The artifact is at http://127.0.0.1:{port}/.");
             }
             Tool {

@@ -3,17 +3,50 @@
 mod driver;
 mod service;
 
-use super::model::Tool;
+use super::arguments;
+use super::model::{Tool, ToolArguments};
 use crate::flow::{Probe, Probed, Surface};
 use crate::job::{Job, commands};
 use crate::sandbox::{Profile, Sandbox};
 use crate::text;
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use driver::Driver;
+use schemars::JsonSchema;
+use serde::Deserialize;
 use serde_json::{Value, json};
-use service::Service;
+use service::{HttpRequest, RunningArtifact};
 use std::path::Path;
 use std::sync::Mutex;
+
+/// The argument that every tool gets, by which a call is filed.
+const CRITERION: &str = "criterion";
+
+#[derive(Deserialize, JsonSchema)]
+struct RunProgram {
+    #[serde(default)]
+    args: Vec<String>,
+    #[serde(default)]
+    stdin: String,
+}
+
+impl ToolArguments for RunProgram {
+    const NAME: &str = "run";
+    const DESCRIPTION: &str =
+        "Runs the program, and gives its exit status and output. Files that it writes last.";
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct CallLibrary {
+    #[serde(default)]
+    #[schemars(!default)]
+    program: String,
+}
+
+impl ToolArguments for CallLibrary {
+    const NAME: &str = "run";
+    const DESCRIPTION: &str =
+        "Runs a short program that calls the library's public interface, and gives its output.";
+}
 
 /// Fails, with the remedy, unless an artifact of this kind could be driven.
 pub fn check(surface: Surface, job: &Job) -> Result<bool> {
@@ -26,22 +59,33 @@ pub fn check(surface: Surface, job: &Job) -> Result<bool> {
 fn profile(job: &Job, probe: &Probe) -> Result<Profile> {
     let mut profile = job.profile(&commands::grants(job, &probe.permit))?;
     job.worktree()?.hide_history(&mut profile);
-    let tests = probe
-        .hidden
-        .iter()
-        .map(|file| job.scope.root.join(file))
-        .filter(|path| path.is_file() && !path.is_symlink());
-    tests.for_each(|path| profile.mask(&path));
+
+    for test in &probe.hidden {
+        let path = job.scope.root.join(test);
+        if path.is_file() && !path.is_symlink() {
+            profile.mask(&path);
+        }
+    }
+
     if probe.surface == Surface::Native {
-        profile.pass(&job.caller.env, ["DISPLAY", "XAUTHORITY"]);
-        job.caller
-            .env
-            .get("XAUTHORITY")
-            .into_iter()
-            .chain(["/tmp/.X11-unix"])
-            .for_each(|path| profile.show(Path::new(path)));
+        let env = &job.caller.env;
+        profile.pass(env, ["DISPLAY", "XAUTHORITY"]);
+        if let Some(authority) = env.get("XAUTHORITY") {
+            profile.show(Path::new(authority));
+        }
+        profile.show(Path::new("/tmp/.X11-unix"));
     }
     Ok(profile)
+}
+
+fn require_criterion(tool: &mut Tool) {
+    let mut required: Vec<&str> = arguments::required(&tool.schema).collect();
+    required.push(CRITERION);
+    let required = json!(required);
+
+    let description = "The id of the criterion that this call is for";
+    tool.schema["properties"][CRITERION] = json!({"type": "string", "description": description});
+    tool.schema["required"] = required;
 }
 
 /// The artifact, started and awaited. Dropping this stops it.
@@ -49,8 +93,8 @@ pub struct Prober<'p> {
     job: &'p Job,
     probe: &'p Probe,
     profile: Profile,
-    /// Or why it did not come up, which is then what every call observes.
-    service: Option<Result<Service, String>>,
+    /// An artifact that keeps running. If it did not come up, every call observes the reason.
+    service: Option<Result<RunningArtifact, String>>,
     driver: Option<Mutex<Driver>>,
     pub tools: Vec<Tool>,
 }
@@ -58,50 +102,33 @@ pub struct Prober<'p> {
 impl<'p> Prober<'p> {
     pub fn start(job: &'p Job, probe: &'p Probe) -> Result<Self> {
         let profile = profile(job, probe)?;
-        let service = matches!(
-            probe.surface,
-            Surface::Service | Surface::Web | Surface::Native
-        )
-        .then(|| Service::start(job, probe, &profile).map_err(|error| format!("{error:#}")));
-        let port = service.iter().flatten().map(|service| service.port).next();
-        let mut driver = driver::command(probe.surface, &job.caller)?
-            .map(|command| Driver::start(job, command, &profile, port))
-            .transpose()?;
-        let mut tools = match (&mut driver, probe.surface) {
-            (Some(driver), _) => {
-                driver.tools(job, port.filter(|_| probe.surface == Surface::Web))?
+        let service = match probe.surface {
+            Surface::Service | Surface::Web | Surface::Native => {
+                let started = RunningArtifact::start(job, probe, &profile);
+                Some(started.map_err(|error| format!("{error:#}")))
             }
-            (_, Surface::Cli) => vec![Tool::new(
-                "run",
-                "Runs the program, and gives its exit status and output. Files that it writes last.",
-                &[("args?", "array", ""), ("stdin?", "string", "")],
-            )],
-            (_, Surface::Library) => vec![Tool::new(
-                "run",
-                "Runs a short program that calls the library's public interface, and gives its output.",
-                &[("program", "string", "")],
-            )],
-            _ => vec![Tool::new(
-                "http",
-                "Sends a request to the running service.",
-                &[
-                    ("path", "string", "Such as /items?id=1"),
-                    ("method?", "string", ""),
-                    ("headers?", "array", "Each as Name: value"),
-                    ("body?", "string", ""),
-                ],
-            )],
+            _ => None,
+        };
+        let port = match &service {
+            Some(Ok(service)) => Some(service.port),
+            _ => None,
+        };
+
+        let mut driver = match driver::command(probe.surface, &job.caller)? {
+            Some(command) => Some(Driver::start(job, command, &profile, port)?),
+            None => None,
+        };
+        let mut tools = match (&mut driver, probe.surface) {
+            (Some(driver), Surface::Web) => driver.tools(job, port)?,
+            (Some(driver), _) => driver.tools(job, None)?,
+            (None, Surface::Cli) => vec![RunProgram::tool()],
+            (None, Surface::Library) => vec![CallLibrary::tool()],
+            (None, _) => vec![HttpRequest::tool()],
         };
         for tool in &mut tools {
-            tool.schema["properties"]["criterion"] = json!({"type": "string", "description": "The id of the criterion that this call is for"});
-            tool.schema["required"] = tool.schema["required"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .cloned()
-                .chain([json!("criterion")])
-                .collect();
+            require_criterion(tool);
         }
+
         Ok(Self {
             job,
             probe,
@@ -112,77 +139,74 @@ impl<'p> Prober<'p> {
         })
     }
 
-    fn run(&self, arguments: &Value) -> Result<String> {
-        let input = tempfile::NamedTempFile::new()?;
-        std::fs::write(
-            &input,
-            arguments["program"]
-                .as_str()
-                .or(arguments["stdin"].as_str())
-                .unwrap_or(""),
-        )?;
-        let mut profile = self.profile.clone();
-        profile.show(input.path());
-        let words = shell_words::join(
-            arguments["args"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter_map(Value::as_str),
-        );
-        let line = format!(
-            "{{ {} {words}\n}} < {}",
-            self.probe.entry,
-            shell_words::quote(&input.path().to_string_lossy())
-        );
-        let finished = commands::confined(
-            self.job,
-            &Sandbox::probe(&self.job.caller.env),
-            &profile,
-            self.job.caller.env.shell(&line),
-        )?;
-        Ok(finished.describe())
-    }
-
-    pub fn call(&self, tool: &str, mut arguments: Value) -> Result<String> {
-        let subject = arguments
+    /// Makes a call, records it under its criterion, and returns what was observed.
+    pub fn call(&self, tool: &Tool, mut arguments: Value) -> Result<String> {
+        let criterion = arguments
             .as_object_mut()
-            .and_then(|fields| fields.remove("criterion"))
-            .and_then(|id| Some(id.as_str()?.to_owned()))
-            .unwrap_or_default();
-        if !self.probe.subjects.contains(&subject) {
-            return Ok(format!(
-                "Error: `criterion` must be one of {}.",
-                self.probe.subjects.join(", ")
-            ));
-        }
-        let action = text::headline(&format!("{tool} {arguments}"), 400);
-        self.job.log(format!("{subject}: {action}"));
-        let outcome = match (&self.service, &self.driver) {
-            (Some(Err(cause)), _) => cause.clone(),
-            (_, Some(driver)) => driver
-                .lock()
-                .map_err(|_| anyhow::anyhow!("The driver has failed."))?
-                .call(self.job, tool, &arguments)?,
-            (Some(Ok(service)), None) => service.request(self.job, &arguments),
-            (None, None) => self.run(&arguments)?,
+            .and_then(|fields| fields.remove(CRITERION));
+        let subject = match criterion {
+            Some(Value::String(id)) => id,
+            _ => String::new(),
         };
-        let (outcome, was_running) = (
-            self.job.hide_in_output(&outcome)?,
-            !matches!(self.service, Some(Err(_))),
-        );
+        if !self.probe.subjects.contains(&subject) {
+            let subjects = self.probe.subjects.join(", ");
+            return Ok(format!("Error: `{CRITERION}` must be one of {subjects}."));
+        }
+
+        let action = text::headline(&format!("{} {arguments}", tool.name), 400);
+        self.job.log(format!("{subject}: {action}"));
+        let outcome = self.job.hide_in_output(&self.perform(tool, arguments)?)?;
+
         let probed = Probed {
             subject,
             action,
             outcome: text::clip(&outcome, 1200).into_owned(),
-            was_running,
+            was_running: !matches!(self.service, Some(Err(_))),
         };
         self.job.observe(&self.probe.observations, json!(probed))?;
-        self.job
-            .observed
-            .lock()
-            .into_iter()
-            .for_each(|mut observed| observed.push(probed.clone()));
+        if let Ok(mut observed) = self.job.observed.lock() {
+            observed.push(probed);
+        }
         Ok(outcome)
     }
+
+    fn perform(&self, tool: &Tool, given: Value) -> Result<String> {
+        match (&self.service, &self.driver) {
+            (Some(Err(cause)), _) => Ok(cause.clone()),
+            (_, Some(driver)) => {
+                let mut driver = driver
+                    .lock()
+                    .map_err(|_| anyhow!("The driver has failed."))?;
+                driver.call(self.job, &tool.name, &given)
+            }
+            (Some(Ok(service)), None) => Ok(service.request(self.job, &parse(tool, given)?)),
+            (None, None) if self.probe.surface == Surface::Library => {
+                let call: CallLibrary = parse(tool, given)?;
+                self.run_entry(&[], &call.program)
+            }
+            (None, None) => {
+                let run: RunProgram = parse(tool, given)?;
+                self.run_entry(&run.args, &run.stdin)
+            }
+        }
+    }
+
+    fn run_entry(&self, arguments: &[String], stdin: &str) -> Result<String> {
+        let input = tempfile::NamedTempFile::new()?;
+        std::fs::write(&input, stdin)?;
+        let mut profile = self.profile.clone();
+        profile.show(input.path());
+
+        let line = format!(
+            "{{ {} {}\n}} < {}",
+            self.probe.entry,
+            shell_words::join(arguments),
+            shell_words::quote(&input.path().to_string_lossy())
+        );
+        Ok(commands::confined(self.job, &profile, &line)?.describe())
+    }
+}
+
+fn parse<T: ToolArguments>(tool: &Tool, given: Value) -> Result<T> {
+    arguments::parse(given, &tool.schema).map_err(anyhow::Error::msg)
 }

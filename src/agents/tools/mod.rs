@@ -1,190 +1,208 @@
 //! The tools that a step may call. Those that change anything exist only where there is a permit.
 
+mod prove;
 mod read;
+mod search;
 mod write;
 
 use super::arguments;
-use super::model::{Call, Tool};
+use super::model::{Call, Tool, ToolArguments};
 use super::probe::Prober;
 use crate::flow::{Agent, Reads, Stop, Writer};
 use crate::job::Job;
 use crate::text;
+use prove::Prove;
+use read::Read;
+use search::{Glob, Grep};
 use serde_json::Value;
-
-pub use read::{glob, grep};
+use write::{EditFile, Shell, Write};
 
 const LONGEST_OUTPUT: usize = 24_000;
+/// Room for a tool's own note after its output, such as where to read on.
+const LONGEST_NOTE: usize = 200;
 
-/// Why a call gave no output: something to tell the model, or a reason to stop the step.
-enum Refusal {
+/// Why a call gave no output.
+enum ToolError {
+    /// The model is told, and can try otherwise.
     Model(String),
     Stop(Stop),
 }
 
-impl From<String> for Refusal {
+impl From<String> for ToolError {
     fn from(message: String) -> Self {
         Self::Model(message)
     }
 }
 
-impl From<Stop> for Refusal {
+impl From<Stop> for ToolError {
     fn from(stop: Stop) -> Self {
         Self::Stop(stop)
     }
 }
 
-impl From<anyhow::Error> for Refusal {
+impl From<anyhow::Error> for ToolError {
     fn from(error: anyhow::Error) -> Self {
         Self::Stop(error.into())
     }
 }
 
 pub fn only_reads(tool: &str) -> bool {
-    matches!(tool, "read" | "grep" | "glob")
+    matches!(tool, Read::NAME | Grep::NAME | Glob::NAME)
 }
 
 pub struct Toolbox<'t> {
     job: &'t Job,
-    reads: bool,
+    tools: Vec<Tool>,
     writer: Option<&'t Writer>,
     prober: Option<Prober<'t>>,
     longest_output: usize,
 }
 
-fn field<'a>(arguments: &'a Value, name: &str) -> &'a str {
-    arguments[name].as_str().unwrap_or("")
-}
-
 impl<'t> Toolbox<'t> {
     pub fn new(agent: &'t Agent, job: &'t Job, longest_output: usize) -> anyhow::Result<Self> {
-        let prober = agent
-            .probe
-            .as_ref()
-            .map(|probe| Prober::start(job, probe))
-            .transpose()?;
+        let mut tools = Vec::new();
+        if agent.role.reads == Reads::Code {
+            tools.extend([Read::tool(), Grep::tool(), Glob::tool()]);
+        }
+        if let Some(writer) = &agent.writer {
+            tools.extend([Write::tool(), EditFile::tool(), Shell::tool()]);
+            if writer.permit.brief().commands.test.is_some() {
+                tools.push(Prove::tool());
+            }
+        }
+
+        let mut prober = None;
+        if let Some(probe) = &agent.probe {
+            let started = Prober::start(job, probe)?;
+            tools.extend_from_slice(&started.tools);
+            prober = Some(started);
+        }
+
         Ok(Self {
             job,
-            reads: agent.role.reads == Reads::Code,
+            tools,
             writer: agent.writer.as_ref(),
             prober,
             longest_output: longest_output.clamp(1000, LONGEST_OUTPUT),
         })
     }
 
-    pub fn tools(&self) -> Vec<Tool> {
-        let reading = self.reads.then(read::tools).into_iter().flatten();
-        reading
-            .chain(self.writer.into_iter().flat_map(write::tools))
-            .chain(self.prober.iter().flat_map(|prober| prober.tools.clone()))
-            .collect()
+    pub fn tools(&self) -> &[Tool] {
+        &self.tools
     }
 
     /// Whether making a call again, after it may have run, ends the same as making it once.
     pub fn can_repeat(&self, call: &Call) -> anyhow::Result<bool> {
-        let is_not_made = |text: String| !text.contains(field(&call.arguments, "new"));
-        Ok(match call.name.as_str() {
-            "edit" => self
-                .job
-                .scope
-                .text(field(&call.arguments, "path"))?
-                .is_some_and(is_not_made),
-            name => name != "shell",
-        })
+        match call.name.as_str() {
+            Shell::NAME => Ok(false),
+            EditFile::NAME => {
+                let schema = EditFile::tool().schema;
+                let arguments = arguments::coerce(call.arguments.clone(), &schema);
+                match arguments::parse::<EditFile>(arguments, &schema) {
+                    Ok(edit) => edit.is_yet_to_be_made(self.job),
+                    // It was refused, so it has changed nothing.
+                    Err(_) => Ok(true),
+                }
+            }
+            _ => Ok(true),
+        }
     }
 
+    /// Makes the calls side by side.
     pub fn call_all(&self, calls: &[Call]) -> Result<Vec<String>, Stop> {
+        let span = tracing::Span::current();
         std::thread::scope(|threads| {
             let running: Vec<_> = calls
                 .iter()
-                .map(|call| threads.spawn(|| self.call(call)))
+                .map(|call| threads.spawn(|| span.in_scope(|| self.call(call))))
                 .collect();
-            running
-                .into_iter()
-                .map(|thread| {
-                    thread
-                        .join()
-                        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-                })
-                .collect()
+
+            let mut outputs = Vec::new();
+            for thread in running {
+                match thread.join() {
+                    Ok(output) => outputs.push(output?),
+                    Err(panic) => std::panic::resume_unwind(panic),
+                }
+            }
+            Ok(outputs)
         })
     }
 
-    /// What the model is told.
+    /// Makes a call, and returns what the model is told.
     pub fn call(&self, call: &Call) -> Result<String, Stop> {
         match self.dispatch(call) {
-            Ok(output) => Ok(text::clip(
-                &self.job.hide_in_code(&output)?,
-                self.longest_output + 200,
-            )
-            .into_owned()),
-            Err(Refusal::Stop(stop)) => Err(stop),
-            Err(Refusal::Model(message)) => {
-                self.job.log(format!(
-                    "{} refused: {message}",
-                    text::headline(&call.name, 40)
-                ));
+            Ok(output) => {
+                let output = self.job.hide_in_code(&output)?;
+                Ok(text::clip(&output, self.longest_output + LONGEST_NOTE).into_owned())
+            }
+            Err(ToolError::Model(message)) => {
+                let name = text::headline(&call.name, 40);
+                self.job.log(format!("{name} refused: {message}"));
                 Ok(format!("Error: {message}"))
             }
+            Err(ToolError::Stop(stop)) => Err(stop),
         }
     }
 
-    fn dispatch(&self, call: &Call) -> Result<String, Refusal> {
-        let tools = self.tools();
-        let Some(tool) = tools.iter().find(|tool| tool.name == call.name) else {
-            let rights = if self.writer.is_some() {
-                ""
-            } else {
-                " This role cannot change or run anything."
-            };
-            return Err(format!(
-                "There is no tool `{}` here.{rights}",
-                text::headline(&call.name, 40)
-            )
-            .into());
+    fn find(&self, name: &str) -> Result<&Tool, String> {
+        if let Some(tool) = self.tools.iter().find(|tool| tool.name == name) {
+            return Ok(tool);
+        }
+
+        let rights = match self.writer {
+            Some(_) => "",
+            None => " This role cannot change or run anything.",
         };
-        let arguments = arguments::coerce(call.arguments.clone(), &tool.schema);
+        let name = text::headline(name, 40);
+        Err(format!("There is no tool `{name}` here.{rights}"))
+    }
+
+    fn dispatch(&self, call: &Call) -> Result<String, ToolError> {
+        let tool = self.find(&call.name)?;
+        let given = arguments::coerce(call.arguments.clone(), &tool.schema);
         if let Some(prober) = &self.prober {
-            return Ok(prober.call(&call.name, arguments)?);
+            return Ok(prober.call(tool, given)?);
         }
-        for name in tool.schema["required"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(Value::as_str)
-        {
-            let fits = if tool.schema["properties"][name]["type"] == "integer" {
-                arguments[name].is_u64()
-            } else {
-                call.arguments[name].is_string()
-                    || (arguments[name].is_string() && call.arguments.is_string())
-            };
-            if !fits {
-                return Err(format!(
-                    "`{}` needs the argument `{name}`, of type {}.",
-                    tool.name, tool.schema["properties"][name]["type"]
-                )
-                .into());
-            }
+        check_required(tool, &call.arguments, &given)?;
+
+        if let Some(subject) = given["pattern"].as_str().or(given["path"].as_str()) {
+            let subject = text::headline(subject, 200);
+            self.job.log(format!("{} {subject}", call.name));
         }
-        if let Some(subject) = ["pattern", "path"]
-            .iter()
-            .find_map(|name| arguments[name].as_str())
-        {
-            self.job
-                .log(format!("{} {}", call.name, text::headline(subject, 200)));
-        }
-        let scope = &self.job.scope;
-        match (call.name.as_str(), self.writer) {
-            ("read", _) => read::read(scope, &arguments, self.longest_output),
-            ("grep", _) => Ok(grep(
-                scope,
-                field(&arguments, "pattern"),
-                field(&arguments, "path"),
-                field(&arguments, "glob"),
-            )?),
-            ("glob", _) => Ok(glob(scope, field(&arguments, "pattern"))?),
-            (name, Some(writer)) => write::call(self.job, writer, name, &arguments),
-            (name, None) => Err(format!("`{name}` needs an approval.").into()),
+        self.run(tool, given)
+    }
+
+    fn run(&self, tool: &Tool, given: Value) -> Result<String, ToolError> {
+        use arguments::parse;
+        let job = self.job;
+        let schema = &tool.schema;
+
+        match (tool.name.as_str(), self.writer) {
+            (Read::NAME, _) => parse::<Read>(given, schema)?.run(&job.scope, self.longest_output),
+            (Grep::NAME, _) => Ok(parse::<Grep>(given, schema)?.run(&job.scope)?),
+            (Glob::NAME, _) => Ok(parse::<Glob>(given, schema)?.run(&job.scope)?),
+            (Write::NAME, Some(_)) => parse::<Write>(given, schema)?.run(job),
+            (EditFile::NAME, Some(_)) => parse::<EditFile>(given, schema)?.run(job),
+            (Shell::NAME, Some(writer)) => parse::<Shell>(given, schema)?.run(job, writer),
+            (Prove::NAME, Some(writer)) => parse::<Prove>(given, schema)?.run(job, writer),
+            (name, _) => Err(format!("`{name}` needs an approval.").into()),
         }
     }
+}
+
+/// Names the first required argument that is missing or of the wrong type.
+fn check_required(tool: &Tool, sent: &Value, coerced: &Value) -> Result<(), String> {
+    for name in arguments::required(&tool.schema) {
+        let property = &tool.schema["properties"][name];
+        // A list becomes bullet points where a text is wanted, which no path, command or file means.
+        let is_list_for_text = property["type"] == "string" && sent[name].is_array();
+
+        if is_list_for_text || !arguments::has_type(&coerced[name], property) {
+            return Err(format!(
+                "`{}` needs the argument `{name}`, of type {}.",
+                tool.name, property["type"]
+            ));
+        }
+    }
+    Ok(())
 }

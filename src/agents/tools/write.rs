@@ -1,289 +1,169 @@
-//! `write`, `edit`, `shell` and `prove`.
+//! The tools `write`, `edit` and `shell`.
 
-use super::{Refusal, Tool, field};
+use super::ToolError;
+use crate::agents::model::ToolArguments;
 use crate::flow::{Grant, Writer};
 use crate::job::commands::{self, Origin};
 use crate::job::{Job, JobEvent};
-use crate::proof::{Observation, ObservedResult, TestRef};
 use crate::store::{disk, is_secret};
-use crate::testing::proving;
-use crate::text;
-use serde_json::Value;
+use schemars::JsonSchema;
+use serde::Deserialize;
 use std::path::PathBuf;
 
-/// How many behaviours a writer may add to those that it was given.
-const MOST_ADDED: usize = 20;
+#[derive(Deserialize, JsonSchema)]
+pub struct Write {
+    path: String,
+    content: String,
+}
 
-pub fn tools(writer: &Writer) -> Vec<Tool> {
-    let mut tools = vec![
-        Tool::new(
-            "write",
-            "Creates a file, or replaces all of it.",
-            &[("path", "string", ""), ("content", "string", "")],
-        ),
-        Tool::new(
-            "edit",
-            "Replaces one passage of a file. `old` must stand in it exactly once, without line numbers.",
-            &[
-                ("path", "string", ""),
-                ("old", "string", ""),
-                ("new", "string", ""),
-                ("all?", "boolean", "Replace every occurrence"),
-            ],
-        ),
-        Tool::new(
-            "shell",
-            "Runs a command in the project folder, and gives its exit status and output.",
-            &[
-                ("command", "string", ""),
-                (
-                    "needs?",
-                    "array",
-                    "Grants to ask the developer for: \"network\", \"port 5432\", \"env NAME\", \"file .env\"",
-                ),
-            ],
-        ),
-    ];
-    if writer.permit.brief().commands.test.is_some() {
-        let arguments = [
-            (
-                "behavior",
-                "integer",
-                "Its number. For one that the developer has asked for since, the next free number",
-            ),
-            ("file", "string", "The file that holds the test"),
-            (
-                "test",
-                "string",
-                "The test's name or title, as it stands in the file or as the runner prints it",
-            ),
-            (
-                "args?",
-                "array",
-                "Arguments for the test command, only if the default does not select the test",
-            ),
-            (
-                "states?",
-                "string",
-                "Only for a new number: the behaviour, in one sentence",
-            ),
-        ];
-        tools.push(Tool::new(
-            "prove",
-            "Has the daemon run one behaviour's test and record the outcome. Call it before and after you implement.",
-            &arguments,
-        ));
+impl ToolArguments for Write {
+    const NAME: &str = "write";
+    const DESCRIPTION: &str = "Creates a file, or replaces all of it.";
+}
+
+impl Write {
+    pub(super) fn run(&self, job: &Job) -> Result<String, ToolError> {
+        save(job, writable(job, &self.path)?, &self.content)
     }
-    tools
 }
 
-fn strings(list: &Value) -> impl Iterator<Item = &str> {
-    list.as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(Value::as_str)
+#[derive(Deserialize, JsonSchema)]
+pub struct EditFile {
+    path: String,
+    old: String,
+    new: String,
+    /// Replace every occurrence
+    #[serde(default)]
+    all: bool,
 }
 
-pub(super) fn call(
-    job: &Job,
-    writer: &Writer,
-    tool: &str,
-    arguments: &Value,
-) -> Result<String, Refusal> {
-    let file = field(arguments, "path");
-    match tool {
-        "write" => save(job, writable(job, file)?, field(arguments, "content")),
-        "edit" => {
-            let path = writable(job, file)?;
-            let source = String::from_utf8(super::read::bytes(&job.scope, file)?)
-                .map_err(|_| format!("{file} is not UTF-8."))?;
-            save(
-                job,
-                path,
-                &edited(
-                    &source,
-                    field(arguments, "old"),
-                    field(arguments, "new"),
-                    arguments["all"] == true,
-                )?,
-            )
+impl ToolArguments for EditFile {
+    const NAME: &str = "edit";
+    const DESCRIPTION: &str = "Replaces one passage of a file. `old` must stand in it exactly once, without line numbers.";
+}
+
+impl EditFile {
+    pub(super) fn run(&self, job: &Job) -> Result<String, ToolError> {
+        let path = writable(job, &self.path)?;
+        let bytes = super::read::bytes(&job.scope, &self.path)?;
+        let source =
+            String::from_utf8(bytes).map_err(|_| format!("{} is not UTF-8.", self.path))?;
+        save(job, path, &self.applied_to(&source)?)
+    }
+
+    pub fn is_yet_to_be_made(&self, job: &Job) -> anyhow::Result<bool> {
+        let source = job.scope.text(&self.path)?;
+        Ok(source.is_some_and(|source| !source.contains(&self.new)))
+    }
+
+    fn applied_to(&self, source: &str) -> Result<String, String> {
+        if self.old.is_empty() {
+            return Err("`old` is empty. Use write to create a file.".to_owned());
         }
-        "shell" => {
-            let need = |need| {
-                Grant::parse(need)
-                    .ok_or_else(|| format!("`{need}` is not a grant. A grant is {}.", Grant::FORMS))
+
+        // A passage that starts with a line feed would otherwise match half of a CRLF.
+        let old = if source.contains(&self.old) && !self.old.starts_with('\n') {
+            self.old.clone()
+        } else {
+            with_line_ends_of(source, &self.old)
+        };
+
+        match source.matches(&old).count() {
+            0 => Err(
+                "`old` does not stand in the file. Read it again, and copy the passage exactly."
+                    .to_owned(),
+            ),
+            count @ 2.. if !self.all => Err(format!(
+                "`old` stands in the file {count} times. Include more of its surroundings."
+            )),
+            _ => Ok(source.replace(&old, &with_line_ends_of(source, &self.new))),
+        }
+    }
+}
+
+/// A model sees no carriage returns, so its text takes on the file's line ends.
+fn with_line_ends_of(source: &str, text: &str) -> String {
+    if source.contains("\r\n") {
+        text.replace("\r\n", "\n").replace('\n', "\r\n")
+    } else {
+        text.to_owned()
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Shell {
+    command: String,
+    /// Grants to ask the developer for: "network", "port 5432", "env NAME", "file .env"
+    #[serde(default)]
+    needs: Vec<String>,
+}
+
+impl ToolArguments for Shell {
+    const NAME: &str = "shell";
+    const DESCRIPTION: &str =
+        "Runs a command in the project folder, and gives its exit status and output.";
+}
+
+impl Shell {
+    pub(super) fn run(&self, job: &Job, writer: &Writer) -> Result<String, ToolError> {
+        let mut needs = Vec::new();
+        for need in &self.needs {
+            let Some(grant) = Grant::parse(need) else {
+                return Err(
+                    format!("`{need}` is not a grant. A grant is {}.", Grant::FORMS).into(),
+                );
             };
-            let needs = strings(&arguments["needs"])
-                .map(need)
-                .collect::<Result<Vec<_>, _>>()?;
-            let finished = commands::run(
-                job,
-                &writer.permit,
-                field(arguments, "command"),
-                Origin::Model,
-                &needs,
-            )?;
-            Ok(finished.describe())
+            needs.push(grant);
         }
-        _ => prove(job, writer, arguments),
+
+        let finished = commands::run(job, &writer.permit, &self.command, Origin::Model, &needs)?;
+        Ok(finished.describe())
     }
 }
 
-fn writable(job: &Job, file: &str) -> Result<PathBuf, Refusal> {
-    let (path, worktree) = (job.scope.resolve(file)?, job.worktree()?);
+/// Where a file is, unless agents may not write it.
+fn writable(job: &Job, file: &str) -> Result<PathBuf, ToolError> {
+    let path = job.scope.resolve(file)?;
+    let worktree = job.worktree()?;
     let inside = path.strip_prefix(&job.scope.top).unwrap_or(&path);
-    if worktree.is_protected(inside) {
-        return Err(format!(
-            "{file} is protected: agents cannot change session files, git hooks or submodules."
-        )
-        .into());
-    }
-    if worktree.layer_of(inside).is_some() {
-        return Err(format!(
-            "{file} is in a folder that git ignores, so no change to it would reach the developer."
-        )
-        .into());
-    }
-    if path.is_dir() {
-        return Err(format!("{file} is a folder.").into());
-    }
-    // What cannot be read must not be replaced blindly.
-    if disk::is_too_large(&path) {
-        return Err(format!("{file} is larger than 32 MB, so it cannot be replaced.").into());
-    }
-    if is_secret(inside) && (path.exists() || job.home.top.join(inside).exists()) {
-        return Err(format!(
-            "{file} may hold secrets, so it cannot be replaced. Tell the developer what it needs."
-        )
-        .into());
-    }
-    Ok(path)
+
+    let obstacle = if worktree.is_protected(inside) {
+        "is protected: agents cannot change session files, git hooks or submodules."
+    } else if worktree.layer_of(inside).is_some() {
+        "is in a folder that git ignores, so no change to it would reach the developer."
+    } else if path.is_dir() {
+        "is a folder."
+    } else if disk::is_too_large(&path) {
+        // What cannot be read must not be replaced blindly.
+        "is larger than 32 MB, so it cannot be replaced."
+    } else if is_secret(inside) && (path.exists() || job.home.top.join(inside).exists()) {
+        "may hold secrets, so it cannot be replaced. Tell the developer what it needs."
+    } else {
+        return Ok(path);
+    };
+    Err(format!("{file} {obstacle}").into())
 }
 
-fn save(job: &Job, path: PathBuf, content: &str) -> Result<String, Refusal> {
-    use std::io::ErrorKind::{AlreadyExists, InvalidFilename, InvalidInput, NotADirectory};
-    job.worktree()?
-        .note_written(path.strip_prefix(&job.scope.top).unwrap_or(&path))?;
-    disk::replace(&path, content.as_bytes()).map_err(|error| {
-        match error
-            .downcast_ref::<std::io::Error>()
-            .map(std::io::Error::kind)
-        {
-            Some(NotADirectory | AlreadyExists | InvalidFilename | InvalidInput) => {
-                Refusal::Model(format!("{error:#}"))
-            }
-            _ => error.into(),
-        }
-    })?;
+fn save(job: &Job, path: PathBuf, content: &str) -> Result<String, ToolError> {
+    let inside = path.strip_prefix(&job.scope.top).unwrap_or(&path);
+    job.worktree()?.note_written(inside)?;
+
+    match disk::replace(&path, content.as_bytes()) {
+        Ok(()) => {}
+        Err(error) if is_fault_of_the_path(&error) => return Err(format!("{error:#}").into()),
+        Err(error) => return Err(error.into()),
+    }
 
     (job.report)(JobEvent::Touched(vec![path]));
     Ok("Done.".to_owned())
 }
 
-/// A model sees no carriage returns, so its text takes on the file's line ends.
-fn edited(source: &str, old: &str, new: &str, all: bool) -> Result<String, String> {
-    let fit = |text: &str| {
-        if source.contains("\r\n") {
-            text.replace("\r\n", "\n").replace('\n', "\r\n")
-        } else {
-            text.to_owned()
-        }
-    };
-    let old = if source.contains(old) && !old.starts_with('\n') {
-        old.to_owned()
-    } else {
-        fit(old)
-    };
-    match source.matches(&old).count() {
-        _ if old.is_empty() => Err("`old` is empty. Use write to create a file.".to_owned()),
-        0 => Err(
-            "`old` does not stand in the file. Read it again, and copy the passage exactly."
-                .to_owned(),
-        ),
-        count @ 2.. if !all => Err(format!(
-            "`old` stands in the file {count} times. Include more of its surroundings."
-        )),
-        _ => Ok(source.replace(&old, &fit(new))),
-    }
-}
-
-fn prove(job: &Job, writer: &Writer, arguments: &Value) -> Result<String, Refusal> {
-    let (number, listed) = (
-        arguments["behavior"].as_u64().unwrap_or(0) as usize,
-        writer.behaviors.len(),
-    );
-    if !(1..=listed + MOST_ADDED).contains(&number) {
-        return Err(format!(
-            "`behavior` must be from 1 to {listed}, or {} for a new one.",
-            listed + 1
-        )
-        .into());
-    }
-
-    let file = job
-        .scope
-        .relative(&job.scope.readable(field(arguments, "file"))?);
-    let test = TestRef {
-        file,
-        name: field(arguments, "test").trim().to_owned(),
-    };
-    if job.scope.text(&test.file)?.is_none() {
-        return Err(format!("There is no {}. Write the test first.", test.file).into());
-    } else if test.name.is_empty() || test.bare_name().starts_with('-') || test.name.contains('\n')
-    {
-        return Err(
-            "`test` must be the name of one test, on one line, and cannot start with `-`."
-                .to_owned()
-                .into(),
-        );
-    }
-
-    let stated =
-        Some(text::one_line(field(arguments, "states"))).filter(|stated| !stated.is_empty());
-    let behavior = writer
-        .behaviors
-        .get(number - 1)
-        .cloned()
-        .or(stated)
-        .unwrap_or(test.name.clone());
-    let own: Vec<String> = strings(&arguments["args"]).map(str::to_owned).collect();
-    let proving::Observed {
-        observation,
-        tested,
-        is_on_the_old_code,
-    } = proving::observe(job, &writer.permit, &behavior, &test, &own)?;
-    let observation = Observation {
-        added_as: (number > listed).then_some(number),
-        ..observation
-    };
-    job.observe(
-        &writer.proof,
-        serde_json::to_value(&observation).unwrap_or_default(),
-    )?;
-
-    let output = |limit| text::clip(&tested.output, limit);
-    Ok(match &observation.seen {
-        ObservedResult::Passed if is_on_the_old_code => {
-            "The test passes although you have changed no code, so it cannot count. Write or name one that fails now."
-                .to_owned()
-        }
-        ObservedResult::Passed => {
-            "Recorded: the test passes. It counts if it also fails without your change to the code.".to_owned()
-        }
-        ObservedResult::Failed => {
-            format!("Recorded: the test fails. Check that the reason is the missing behaviour.\n{}", output(3000))
-        }
-        ObservedResult::Unrelated(_) if tested.records.is_none() => format!(
-            "The command gave no record of any test, so this counts neither way. If the test could not be built or loaded, mend that with the smallest stub, and prove again. If it ran, the daemon cannot read this runner: go on.\n{}",
-            output(6000)
-        ),
-        ObservedResult::Unrelated(reason) => {
-            format!("This does not count as a failing test: {reason}. Mend that, then prove again.\n{}", output(6000))
-        }
-        ObservedResult::NotRun => format!(
-            "`{}` did not run the test. Check its name, and that it is not skipped or left out.\n{}",
-            observation.command,
-            output(2000)
-        ),
-    })
+/// Whether a write has failed for the path that the model chose, and not for the disk.
+fn is_fault_of_the_path(error: &anyhow::Error) -> bool {
+    use std::io::ErrorKind::{AlreadyExists, InvalidFilename, InvalidInput, NotADirectory};
+    let kind = error.downcast_ref().map(std::io::Error::kind);
+    matches!(
+        kind,
+        Some(NotADirectory | AlreadyExists | InvalidFilename | InvalidInput)
+    )
 }

@@ -1,9 +1,10 @@
 //! Anthropic's Messages API, also as Bedrock and Vertex serve it.
 
 use super::{append, count, items, text};
-use crate::agents::model::Tool;
 use crate::agents::model::failure::Failure;
-use crate::agents::model::{Call, Completion, Ending, Endpoint, Message, Reply, Request};
+use crate::agents::model::{
+    Call, ChatMessage, Completion, Endpoint, FinishReason, ModelRequest, Reply, Tool,
+};
 use crate::config::Effort;
 use crate::config::services::Vendor;
 use crate::flow::Usage;
@@ -29,11 +30,11 @@ fn reply_blocks(reply: &Reply) -> Vec<Value> {
         .collect()
 }
 
-fn message(message: &Message) -> Value {
+fn message(message: &ChatMessage) -> Value {
     match message {
-        Message::User(text) => json!({"role": "user", "content": [text_block(text)]}),
-        Message::Reply(reply) => json!({"role": "assistant", "content": reply_blocks(reply)}),
-        Message::Results(results) => {
+        ChatMessage::User(text) => json!({"role": "user", "content": [text_block(text)]}),
+        ChatMessage::Reply(reply) => json!({"role": "assistant", "content": reply_blocks(reply)}),
+        ChatMessage::Results(results) => {
             let result = |(call, text): &(Call, String)| json!({"type": "tool_result", "tool_use_id": call.id, "content": text});
             json!({"role": "user", "content": results.iter().map(result).collect::<Vec<_>>()})
         }
@@ -47,7 +48,7 @@ fn mark_for_cache(blocks: &mut Value) {
     }
 }
 
-fn body(endpoint: &Endpoint, request: &Request) -> Value {
+fn body(endpoint: &Endpoint, request: &ModelRequest) -> Value {
     let mut system = json!([text_block(&request.system)]);
     let mut messages: Vec<Value> = request.messages.iter().map(message).collect();
 
@@ -55,14 +56,13 @@ fn body(endpoint: &Endpoint, request: &Request) -> Value {
     let last_reply = request
         .messages
         .iter()
-        .rposition(|message| matches!(message, Message::Reply(_)));
+        .rposition(|message| matches!(message, ChatMessage::Reply(_)));
     mark_for_cache(&mut system);
-    for end in last_reply
-        .into_iter()
-        .chain([messages.len()])
-        .filter_map(|end| end.checked_sub(1))
-    {
-        mark_for_cache(&mut messages[end]["content"]);
+    if let Some(reply @ 1..) = last_reply {
+        mark_for_cache(&mut messages[reply - 1]["content"]);
+    }
+    if let Some(last) = messages.last_mut() {
+        mark_for_cache(&mut last["content"]);
     }
 
     let limit = endpoint.output_limit().unwrap_or(USUAL_OUTPUT_LIMIT);
@@ -81,8 +81,9 @@ fn body(endpoint: &Endpoint, request: &Request) -> Value {
     body
 }
 
-pub async fn complete(endpoint: &Endpoint, request: &Request) -> Result<Completion, Failure> {
-    let (model, mut body) = (&endpoint.model, body(endpoint, request));
+pub async fn complete(endpoint: &Endpoint, request: &ModelRequest) -> Result<Completion, Failure> {
+    let model = &endpoint.model;
+    let mut body = body(endpoint, request);
     let path = if model.is_from(Vendor::Vertex) {
         body["anthropic_version"] = VERTEX_VERSION.into();
         format!(
@@ -95,7 +96,7 @@ pub async fn complete(endpoint: &Endpoint, request: &Request) -> Result<Completi
     };
 
     let mut frames = endpoint.stream(endpoint.address.join(&path), &body).await?;
-    let mut stream = Stream::default();
+    let mut stream = MessageStream::default();
     while let Some(frame) = frames.next().await? {
         if frame["type"] == "message_stop" {
             break;
@@ -107,16 +108,18 @@ pub async fn complete(endpoint: &Endpoint, request: &Request) -> Result<Completi
 
 /// A reply as far as it has come.
 #[derive(Default)]
-struct Stream {
+struct MessageStream {
     /// Each block by its index, with the text of its arguments if it is a call.
     blocks: BTreeMap<u64, (Value, String)>,
     usage: Map<String, Value>,
     stop: Value,
 }
 
-impl Stream {
+impl MessageStream {
     fn take(&mut self, frame: &Value) {
-        let (index, delta) = (count(&frame["index"]), &frame["delta"]);
+        let index = count(&frame["index"]);
+        let delta = &frame["delta"];
+
         match text(&frame["type"]) {
             "message_start" => self.note_usage(&frame["message"]["usage"]),
             "content_block_start" if frame["content_block"].is_object() => {
@@ -154,33 +157,35 @@ impl Stream {
             .extend(counts.map(|(name, tokens)| (name.clone(), tokens.clone())));
     }
 
-    fn finish(self) -> Result<Completion, Failure> {
-        let ending = match text(&self.stop["stop_reason"]) {
-            "" => return Err(Failure::cut_short()),
-            "model_context_window_exceeded" => return Err(Failure::TooLong),
-            "max_tokens" => Ending::Cut,
-            "refusal" => Ending::Refused,
-            _ => Ending::Whole,
-        };
+    fn total_usage(&self) -> Usage {
         let tokens = |name: &str| self.usage.get(name).map_or(0, count);
-        let (cached, cache_written) = (
-            tokens("cache_read_input_tokens"),
-            tokens("cache_creation_input_tokens"),
-        );
-        let input = tokens("input_tokens") + cached + cache_written;
-        let usage = Usage {
-            input,
+        let cached = tokens("cache_read_input_tokens");
+        let cache_written = tokens("cache_creation_input_tokens");
+
+        Usage {
+            input: tokens("input_tokens") + cached + cache_written,
             cached,
             cache_written,
             output: tokens("output_tokens"),
             ..Usage::default()
+        }
+    }
+
+    fn finish(self) -> Result<Completion, Failure> {
+        let ending = match text(&self.stop["stop_reason"]) {
+            "" => return Err(Failure::cut_short()),
+            "model_context_window_exceeded" => return Err(Failure::TooLong),
+            "max_tokens" => FinishReason::Cut,
+            "refusal" => FinishReason::Refused,
+            _ => FinishReason::Whole,
         };
 
         let mut completion = Completion {
             ending,
-            usage,
+            usage: self.total_usage(),
             ..Completion::default()
         };
+
         let mut blocks = Vec::new();
         for (mut block, arguments) in self.blocks.into_values() {
             match text(&block["type"]) {

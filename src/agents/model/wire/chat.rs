@@ -1,9 +1,10 @@
 //! OpenAI's Chat Completions API, and the many servers that look like it.
 
 use super::{append, count, items, text};
-use crate::agents::model::Tool;
 use crate::agents::model::failure::Failure;
-use crate::agents::model::{Call, Completion, Ending, Endpoint, Message, Reply, Request};
+use crate::agents::model::{
+    Call, ChatMessage, Completion, Endpoint, FinishReason, ModelRequest, Reply, Tool,
+};
 use crate::config::Effort;
 use crate::config::models::Model;
 use crate::config::services::Vendor;
@@ -56,9 +57,9 @@ fn reply_message(reply: &Reply, model: &Model, has_reasoned: bool) -> Value {
     message
 }
 
-fn messages(request: &Request, model: &Model) -> Vec<Value> {
+fn messages(request: &ModelRequest, model: &Model) -> Vec<Value> {
     let has_reasoned = request.messages.iter().any(|message| match message {
-        Message::Reply(reply) => reply
+        ChatMessage::Reply(reply) => reply
             .verbatim()
             .is_some_and(|kept| kept["fields"]["reasoning_content"].is_string()),
         _ => false,
@@ -67,9 +68,9 @@ fn messages(request: &Request, model: &Model) -> Vec<Value> {
     let mut messages = vec![json!({"role": "system", "content": request.system})];
     for message in &request.messages {
         match message {
-            Message::User(text) => messages.push(json!({"role": "user", "content": text})),
-            Message::Reply(reply) => messages.push(reply_message(reply, model, has_reasoned)),
-            Message::Results(results) => {
+            ChatMessage::User(text) => messages.push(json!({"role": "user", "content": text})),
+            ChatMessage::Reply(reply) => messages.push(reply_message(reply, model, has_reasoned)),
+            ChatMessage::Results(results) => {
                 let result = |(call, text): &(Call, String)| json!({"role": "tool", "tool_call_id": call.id, "content": text});
                 messages.extend(results.iter().map(result));
             }
@@ -78,7 +79,7 @@ fn messages(request: &Request, model: &Model) -> Vec<Value> {
     messages
 }
 
-fn body(endpoint: &Endpoint, request: &Request) -> Value {
+fn body(endpoint: &Endpoint, request: &ModelRequest) -> Value {
     let model = &endpoint.model;
     let is_openai = matches!(model.vendor, Some(Vendor::Openai | Vendor::Azure));
     let mut body =
@@ -121,7 +122,7 @@ fn body(endpoint: &Endpoint, request: &Request) -> Value {
     body
 }
 
-pub async fn complete(endpoint: &Endpoint, request: &Request) -> Result<Completion, Failure> {
+pub async fn complete(endpoint: &Endpoint, request: &ModelRequest) -> Result<Completion, Failure> {
     let mut frames = endpoint
         .stream(
             endpoint.address.join("chat/completions"),
@@ -129,9 +130,9 @@ pub async fn complete(endpoint: &Endpoint, request: &Request) -> Result<Completi
         )
         .await?;
 
-    let mut stream = Stream {
+    let mut stream = ChatStream {
         fields: json!({}),
-        ..Stream::default()
+        ..ChatStream::default()
     };
     while let Some(frame) = frames.next().await? {
         stream.take(&frame);
@@ -154,7 +155,7 @@ struct PartialCall {
 
 /// A reply as far as it has come.
 #[derive(Default)]
-struct Stream {
+struct ChatStream {
     text: String,
     refusal: String,
     calls: Vec<PartialCall>,
@@ -165,7 +166,7 @@ struct Stream {
     usage: Usage,
 }
 
-impl Stream {
+impl ChatStream {
     fn take(&mut self, frame: &Value) {
         if let Some(usage) = [&frame["usage"], &frame["x_groq"]["usage"]]
             .into_iter()
@@ -190,19 +191,23 @@ impl Stream {
                 .map(|part| text(&part["text"])),
         );
         self.refusal += text(&delta["refusal"]);
-        items(&delta["tool_calls"])
-            .iter()
-            .for_each(|piece| self.take_call(piece));
-
-        for field in REASONING_TEXTS
-            .into_iter()
-            .filter(|field| !text(&delta[field]).is_empty())
-        {
-            append(&mut self.fields, field, text(&delta[field]));
+        for piece in items(&delta["tool_calls"]) {
+            self.take_call(piece);
         }
-        items(&delta["reasoning_details"])
-            .iter()
-            .for_each(|piece| self.take_detail(piece));
+        self.take_reasoning(delta);
+    }
+
+    fn take_reasoning(&mut self, delta: &Value) {
+        for field in REASONING_TEXTS {
+            let piece = text(&delta[field]);
+            if !piece.is_empty() {
+                append(&mut self.fields, field, piece);
+            }
+        }
+
+        for piece in items(&delta["reasoning_details"]) {
+            self.take_detail(piece);
+        }
         if delta["extra_content"].is_object() {
             self.fields["extra_content"] = delta["extra_content"].clone();
         }
@@ -211,11 +216,10 @@ impl Stream {
     /// Some servers give no index, and others give every call the same. So a name starts a new call, unless its id or
     /// its index says that it is only repeated.
     fn take_call(&mut self, piece: &Value) {
-        let (index, id, name) = (
-            piece["index"].as_u64(),
-            text(&piece["id"]),
-            text(&piece["function"]["name"]),
-        );
+        let index = piece["index"].as_u64();
+        let id = text(&piece["id"]);
+        let name = text(&piece["function"]["name"]);
+
         let by_id = self
             .calls
             .iter()
@@ -238,6 +242,7 @@ impl Stream {
             });
             self.calls.len() - 1
         });
+
         let call = &mut self.calls[at];
         if call.name.is_empty() {
             call.name = name.to_owned();
@@ -259,10 +264,12 @@ impl Stream {
             is_open && last["type"] == piece["type"] && last["index"] == piece["index"]
         };
         let Some(last) = self.details.last_mut().filter(goes_on) else {
-            self.details
-                .extend(piece.is_object().then(|| piece.clone()));
+            if piece.is_object() {
+                self.details.push(piece.clone());
+            }
             return;
         };
+
         for field in ["text", "summary", "signature"]
             .into_iter()
             .filter(|field| piece[field].is_string())
@@ -277,9 +284,11 @@ impl Stream {
                 return Err(Failure::Broken(self.finish_reason));
             }
             "model_length" => return Err(Failure::TooLong),
-            "length" => Ending::Cut,
-            reason if reason == "content_filter" || !self.refusal.is_empty() => Ending::Refused,
-            _ => Ending::Whole,
+            "length" => FinishReason::Cut,
+            reason if reason == "content_filter" || !self.refusal.is_empty() => {
+                FinishReason::Refused
+            }
+            _ => FinishReason::Whole,
         };
 
         // The details hold the same reasoning as the text beside them.
@@ -305,10 +314,9 @@ impl Stream {
 }
 
 fn read_usage(usage: &Value) -> Usage {
-    let (input, details) = (
-        count(&usage["prompt_tokens"]),
-        &usage["prompt_tokens_details"],
-    );
+    let input = count(&usage["prompt_tokens"]);
+    let details = &usage["prompt_tokens_details"];
+
     Usage {
         input,
         cached: count(&details["cached_tokens"]).max(count(&usage["prompt_cache_hit_tokens"])),

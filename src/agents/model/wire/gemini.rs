@@ -1,9 +1,10 @@
 //! Gemini's own API, also as Vertex serves it.
 
 use super::{append, count, items, text};
-use crate::agents::model::Tool;
 use crate::agents::model::failure::Failure;
-use crate::agents::model::{Call, Completion, Ending, Endpoint, Message, Reply, Request};
+use crate::agents::model::{
+    Call, ChatMessage, Completion, Endpoint, FinishReason, ModelRequest, Reply, Tool,
+};
 use crate::config::Effort;
 use crate::config::services::Vendor;
 use crate::flow::Usage;
@@ -35,13 +36,13 @@ fn reply_parts(reply: &Reply) -> Vec<Value> {
     said.into_iter().chain(calls).collect()
 }
 
-fn contents(request: &Request) -> Vec<Value> {
+fn contents(request: &ModelRequest) -> Vec<Value> {
     let mut contents: Vec<Value> = Vec::new();
     for message in &request.messages {
         let (role, parts) = match message {
-            Message::User(text) => ("user", vec![json!({"text": text})]),
-            Message::Reply(reply) => ("model", reply_parts(reply)),
-            Message::Results(results) => {
+            ChatMessage::User(text) => ("user", vec![json!({"text": text})]),
+            ChatMessage::Reply(reply) => ("model", reply_parts(reply)),
+            ChatMessage::Results(results) => {
                 let asked = contents
                     .last()
                     .map_or(&[][..], |reply| items(&reply["parts"]));
@@ -71,7 +72,7 @@ fn result_part(call: &Call, output: &str, asked: &[Value]) -> Value {
     json!({"functionResponse": response})
 }
 
-fn body(endpoint: &Endpoint, request: &Request) -> Value {
+fn body(endpoint: &Endpoint, request: &ModelRequest) -> Value {
     let mut config = json!({});
     if let Some(limit) = endpoint.output_limit() {
         config["maxOutputTokens"] = limit.into();
@@ -96,7 +97,7 @@ fn body(endpoint: &Endpoint, request: &Request) -> Value {
     body
 }
 
-pub async fn complete(endpoint: &Endpoint, request: &Request) -> Result<Completion, Failure> {
+pub async fn complete(endpoint: &Endpoint, request: &ModelRequest) -> Result<Completion, Failure> {
     let publisher = if endpoint.model.is_from(Vendor::Vertex) {
         "publishers/google/"
     } else {
@@ -109,12 +110,14 @@ pub async fn complete(endpoint: &Endpoint, request: &Request) -> Result<Completi
     url.query_pairs_mut().append_pair("alt", "sse");
     let mut frames = endpoint.stream(url, &body(endpoint, request)).await?;
 
-    let (mut parts, mut reason, mut usage) = (Vec::new(), String::new(), Usage::default());
+    let mut parts = Vec::new();
+    let mut reason = String::new();
+    let mut usage = Usage::default();
     while let Some(frame) = frames.next().await? {
         let candidate = &frame["candidates"][0];
-        items(&candidate["content"]["parts"])
-            .iter()
-            .for_each(|part| add_part(&mut parts, part));
+        for part in items(&candidate["content"]["parts"]) {
+            add_part(&mut parts, part);
+        }
         if frame["usageMetadata"]["promptTokenCount"].is_u64() {
             usage = read_usage(&frame["usageMetadata"]);
         }
@@ -122,7 +125,7 @@ pub async fn complete(endpoint: &Endpoint, request: &Request) -> Result<Completi
         if let Some(blocked) = frame["promptFeedback"]["blockReason"].as_str() {
             return Ok(Completion {
                 text: blocked.to_owned(),
-                ending: Ending::Refused,
+                ending: FinishReason::Refused,
                 usage,
                 ..Completion::default()
             });
@@ -132,19 +135,22 @@ pub async fn complete(endpoint: &Endpoint, request: &Request) -> Result<Completi
         }
     }
 
-    let ending = match reason.as_str() {
-        "" => return Err(Failure::cut_short()),
-        "STOP" => Ending::Whole,
-        "MAX_TOKENS" | "CONTINUATION" => Ending::Cut,
-        reason if REFUSALS.contains(&reason) => Ending::Refused,
-        // Such as a malformed call, which another try may not repeat.
-        _ => return Err(Failure::Broken(reason)),
-    };
     Ok(Completion {
-        ending,
+        ending: finish_reason(reason)?,
         usage,
         ..read_parts(parts)
     })
+}
+
+fn finish_reason(reason: String) -> Result<FinishReason, Failure> {
+    match reason.as_str() {
+        "" => Err(Failure::cut_short()),
+        "STOP" => Ok(FinishReason::Whole),
+        "MAX_TOKENS" | "CONTINUATION" => Ok(FinishReason::Cut),
+        reason if REFUSALS.contains(&reason) => Ok(FinishReason::Refused),
+        // Such as a malformed call, which another try may not repeat.
+        _ => Err(Failure::Broken(reason)),
+    }
 }
 
 /// Joins pieces of plain text. A part with a signature has to stay as it is.

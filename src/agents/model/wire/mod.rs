@@ -10,11 +10,11 @@ mod ollama;
 mod responses;
 
 use super::failure::Failure;
-use super::{Completion, Endpoint, Request};
+use super::{Completion, Endpoint, ModelRequest};
 use crate::config::Api;
 use serde_json::Value;
 
-pub async fn complete(endpoint: &Endpoint, request: &Request) -> Result<Completion, Failure> {
+pub async fn complete(endpoint: &Endpoint, request: &ModelRequest) -> Result<Completion, Failure> {
     match endpoint.model.api {
         Api::Anthropic => anthropic::complete(endpoint, request).await,
         Api::OpenaiResponses => responses::complete(endpoint, request).await,
@@ -45,6 +45,8 @@ fn append(object: &mut Value, field: &str, piece: &str) {
     };
     match object.get_mut(field) {
         Some(Value::String(text)) => text.push_str(piece),
-        _ => _ = object.insert(field.to_owned(), piece.into()),
+        _ => {
+            object.insert(field.to_owned(), piece.into());
+        }
     }
 }

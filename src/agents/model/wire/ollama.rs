@@ -1,9 +1,10 @@
 //! Ollama's own chat API, the only one of its two in which the context size can be set.
 
 use super::{count, items, text};
-use crate::agents::model::Tool;
 use crate::agents::model::failure::Failure;
-use crate::agents::model::{Call, Completion, Ending, Endpoint, Message, Reply, Request};
+use crate::agents::model::{
+    Call, ChatMessage, Completion, Endpoint, FinishReason, ModelRequest, Reply, Tool,
+};
 use crate::config::Effort;
 use serde_json::{Value, json};
 
@@ -19,13 +20,13 @@ fn reply_message(reply: &Reply) -> Value {
     message
 }
 
-fn body(endpoint: &Endpoint, request: &Request) -> Value {
+fn body(endpoint: &Endpoint, request: &ModelRequest) -> Value {
     let mut messages = vec![json!({"role": "system", "content": request.system})];
     for message in &request.messages {
         match message {
-            Message::User(text) => messages.push(json!({"role": "user", "content": text})),
-            Message::Reply(reply) => messages.push(reply_message(reply)),
-            Message::Results(results) => {
+            ChatMessage::User(text) => messages.push(json!({"role": "user", "content": text})),
+            ChatMessage::Reply(reply) => messages.push(reply_message(reply)),
+            ChatMessage::Results(results) => {
                 let result = |(call, text): &(Call, String)| json!({"role": "tool", "tool_name": call.name, "content": text});
                 messages.extend(results.iter().map(result));
             }
@@ -47,23 +48,22 @@ fn body(endpoint: &Endpoint, request: &Request) -> Value {
     body
 }
 
-pub async fn complete(endpoint: &Endpoint, request: &Request) -> Result<Completion, Failure> {
+pub async fn complete(endpoint: &Endpoint, request: &ModelRequest) -> Result<Completion, Failure> {
     let mut frames = endpoint
         .stream(endpoint.address.join("api/chat"), &body(endpoint, request))
         .await?;
 
-    let (mut completion, mut thinking) = (Completion::default(), String::new());
+    let mut completion = Completion::default();
+    let mut thinking = String::new();
     while let Some(frame) = frames.next().await? {
         let message = &frame["message"];
         completion.text += text(&message["content"]);
         thinking += text(&message["thinking"]);
-        completion
-            .calls
-            .extend(items(&message["tool_calls"]).iter().map(|call| Call {
-                id: String::new(),
-                name: text(&call["function"]["name"]).to_owned(),
-                arguments: call["function"]["arguments"].clone(),
-            }));
+        for call in items(&message["tool_calls"]) {
+            let function = &call["function"];
+            let call = Call::without_id(text(&function["name"]), function["arguments"].clone());
+            completion.calls.push(call);
+        }
         if frame["done"] != true {
             continue;
         }
@@ -71,9 +71,9 @@ pub async fn complete(endpoint: &Endpoint, request: &Request) -> Result<Completi
         completion.usage.input = count(&frame["prompt_eval_count"]);
         completion.usage.output = count(&frame["eval_count"]);
         completion.ending = if frame["done_reason"] == "length" {
-            Ending::Cut
+            FinishReason::Cut
         } else {
-            Ending::Whole
+            FinishReason::Whole
         };
         completion.verbatim = (!thinking.is_empty()).then(|| thinking.into());
         return Ok(completion);

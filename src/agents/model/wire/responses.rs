@@ -1,9 +1,10 @@
 //! OpenAI's Responses API, with nothing stored on the server.
 
 use super::{count, items, text};
-use crate::agents::model::Tool;
 use crate::agents::model::failure::Failure;
-use crate::agents::model::{Call, Completion, Ending, Endpoint, Message, Reply, Request};
+use crate::agents::model::{
+    Call, ChatMessage, Completion, Endpoint, FinishReason, ModelRequest, Reply, Tool,
+};
 use crate::config::services::Vendor;
 use crate::flow::Usage;
 use serde_json::{Value, json};
@@ -24,18 +25,18 @@ fn reply_items(reply: &Reply) -> Vec<Value> {
         .collect()
 }
 
-fn input(message: &Message) -> Vec<Value> {
+fn input(message: &ChatMessage) -> Vec<Value> {
     match message {
-        Message::User(text) => vec![json!({"role": "user", "content": text})],
-        Message::Reply(reply) => reply_items(reply),
-        Message::Results(results) => {
+        ChatMessage::User(text) => vec![json!({"role": "user", "content": text})],
+        ChatMessage::Reply(reply) => reply_items(reply),
+        ChatMessage::Results(results) => {
             let result = |(call, text): &(Call, String)| json!({"type": "function_call_output", "call_id": call.id, "output": text});
             results.iter().map(result).collect()
         }
     }
 }
 
-fn body(endpoint: &Endpoint, request: &Request) -> Value {
+fn body(endpoint: &Endpoint, request: &ModelRequest) -> Value {
     let model = &endpoint.model;
     let input: Vec<Value> = request.messages.iter().flat_map(input).collect();
     let mut body = json!({"model": model.name, "stream": true, "store": false, "instructions": request.system, "input": input});
@@ -65,7 +66,7 @@ fn body(endpoint: &Endpoint, request: &Request) -> Value {
     body
 }
 
-pub async fn complete(endpoint: &Endpoint, request: &Request) -> Result<Completion, Failure> {
+pub async fn complete(endpoint: &Endpoint, request: &ModelRequest) -> Result<Completion, Failure> {
     let mut frames = endpoint
         .stream(endpoint.address.join("responses"), &body(endpoint, request))
         .await?;
@@ -90,28 +91,28 @@ pub async fn complete(endpoint: &Endpoint, request: &Request) -> Result<Completi
     Err(Failure::cut_short())
 }
 
-fn finish(response: &Value, mut output: Vec<Value>) -> Completion {
-    let (usage, details) = (
-        &response["usage"],
-        &response["usage"]["input_tokens_details"],
-    );
-    let usage = Usage {
+fn read_usage(usage: &Value) -> Usage {
+    let details = &usage["input_tokens_details"];
+    Usage {
         input: count(&usage["input_tokens"]),
         cached: count(&details["cached_tokens"]),
         cache_written: count(&details["cache_write_tokens"]),
         output: count(&usage["output_tokens"]),
         cost: usage["cost"].as_f64(),
         ..Usage::default()
-    };
+    }
+}
+
+fn finish(response: &Value, mut output: Vec<Value>) -> Completion {
     let ending = match text(&response["incomplete_details"]["reason"]) {
-        "content_filter" => Ending::Refused,
-        _ if response["status"] == "incomplete" => Ending::Cut,
-        _ => Ending::Whole,
+        "content_filter" => FinishReason::Refused,
+        _ if response["status"] == "incomplete" => FinishReason::Cut,
+        _ => FinishReason::Whole,
     };
 
     let mut completion = Completion {
         ending,
-        usage,
+        usage: read_usage(&response["usage"]),
         ..Completion::default()
     };
     for item in &mut output {
@@ -132,7 +133,7 @@ fn finish(response: &Value, mut output: Vec<Value>) -> Completion {
                     completion.text += text(&part["text"]);
                     completion.text += text(&part["refusal"]);
                     if part["type"] == "refusal" {
-                        completion.ending = Ending::Refused;
+                        completion.ending = FinishReason::Refused;
                     }
                 }
             }
