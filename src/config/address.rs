@@ -7,7 +7,8 @@ use std::net::IpAddr;
 /// Consoles show the address of one operation, and users paste all of it.
 const OPERATIONS: [&str; 4] = ["/chat/completions", "/responses", "/messages", "/api/chat"];
 
-/// It may have a query, such as Azure's `api-version`. That can also hold a key, so it is never shown.
+/// A URL that may have a query, such as Azure's `api-version`. The query can also hold a key, so it
+/// is never shown.
 #[derive(Clone, Debug)]
 pub struct Address(Url);
 
@@ -21,10 +22,9 @@ impl Address {
         } else {
             format!("http://{typed}")
         };
-        Url::parse(&whole)
-            .ok()
-            .filter(|url| matches!(url.scheme(), "http" | "https"))
-            .map(Self)
+
+        let url = Url::parse(&whole).ok()?;
+        matches!(url.scheme(), "http" | "https").then_some(Self(url))
     }
 
     /// Completes the path as each vendor's own client does.

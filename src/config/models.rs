@@ -71,15 +71,15 @@ fn chosen(caller: &Caller, role: &str, tier: Tier) -> Option<String> {
         &models.judgment,
         &models.fast,
     ];
-    if let Some(id) = caller
-        .settings
-        .roles
-        .get(role)
-        .or(named.into_iter().flatten().next())
-    {
-        return Some(id.clone());
+    let of_role = caller.settings.roles.get(role);
+    match of_role.or(named.into_iter().flatten().next()) {
+        Some(id) => Some(id.clone()),
+        None => default_for_keys(caller, tier),
     }
+}
 
+/// The default model of the first service that has a key or an entry.
+fn default_for_keys(caller: &Caller, tier: Tier) -> Option<String> {
     // A gateway's token is mostly there for Claude Code, so it comes after every vendor's own key.
     let is_set = |name: &str| caller.env.get(name).is_some();
     let has_key = |service: &&Service| {
@@ -90,15 +90,14 @@ fn chosen(caller: &Caller, role: &str, tier: Tier) -> Option<String> {
             || caller.settings.providers.contains_key(service.name)
     };
     let has_token = |service: &&Service| service.key_variables.iter().any(|name| is_set(name));
+
     let mut usable = SERVICES
         .iter()
         .filter(has_key)
         .chain(SERVICES.iter().filter(has_token));
     usable.find_map(|service| {
-        Some(format!(
-            "{}/{}",
-            service.name, service.defaults?[tier as usize]
-        ))
+        let model = service.defaults?.of(tier);
+        Some(format!("{}/{model}", service.name))
     })
 }
 
@@ -106,7 +105,7 @@ fn chosen(caller: &Caller, role: &str, tier: Tier) -> Option<String> {
 pub fn installed_agents(caller: &Caller) -> Vec<&'static str> {
     AGENTS
         .iter()
-        .filter(|agent| caller.env.which(agent.command[0]).is_some())
+        .filter(|agent| caller.env.which(agent.program()).is_some())
         .map(|agent| agent.name)
         .collect()
 }
@@ -126,20 +125,19 @@ fn how_to_set_up(caller: &Caller) -> String {
     let lacks_adapter = AGENTS
         .iter()
         .find(|agent| caller.env.which(agent.name).is_some());
-    let adapter = lacks_adapter
-        .and_then(|agent| {
-            Some(format!(
-                " To use your `{}` instead, run `{}`.",
-                agent.name,
-                installer(agent.command[0])?
-            ))
-        })
-        .unwrap_or_default();
+    let mut adapter = String::new();
+    if let Some(agent) = lacks_adapter
+        && let Some(command) = installer(agent.program())
+    {
+        adapter = format!(" To use your `{}` instead, run `{command}`.", agent.name);
+    }
+
     format!(
         "No model is set up. Set {keys}, or name a local model in {path}:\n[models]\ndefault = \"ollama/MODEL\"\nThen retry.{adapter}"
     )
 }
 
+/// The model with an id such as `openai/gpt-6-luna`.
 pub fn named(caller: &Caller, id: &str) -> Result<Model> {
     let (provider_name, name) = id.split_once('/').unwrap_or((id, ""));
     let provider = caller
@@ -150,13 +148,7 @@ pub fn named(caller: &Caller, id: &str) -> Result<Model> {
         .unwrap_or_default();
     let agent = AGENTS.iter().find(|agent| agent.name == provider_name);
 
-    // An entry that gives both its API and its address is the user's own, whatever its name, unless it is a maker's.
-    let is_own = provider.api.is_some() && provider.base_url.is_some();
-    let service = SERVICES
-        .iter()
-        .find(|service| service.name == provider_name);
-    let service =
-        service.filter(|service| !is_own || service.defaults.is_some() || service.runs_locally());
+    let service = built_in_service(provider_name, &provider);
 
     let usual_api = match service {
         Some(service) if service.vendor == Vendor::Vertex && name.starts_with("claude") => {
@@ -186,7 +178,10 @@ pub fn named(caller: &Caller, id: &str) -> Result<Model> {
             .or(Price::listed(id)),
         effort: None,
     };
-    if let Some(agent) = agent.filter(|_| model.provider.command.is_empty()) {
+
+    if let Some(agent) = agent
+        && model.provider.command.is_empty()
+    {
         model.provider.command = agent
             .command
             .iter()
@@ -207,8 +202,17 @@ pub fn named(caller: &Caller, id: &str) -> Result<Model> {
     Ok(model)
 }
 
+/// An entry that gives both its API and its address is the user's own, whatever its name, unless it is a maker's.
+fn built_in_service(name: &str, entry: &Provider) -> Option<&'static Service> {
+    let service = SERVICES.iter().find(|service| service.name == name)?;
+    let is_own = entry.api.is_some() && entry.base_url.is_some();
+    let is_maker = service.defaults.is_some() || service.runs_locally();
+    (!is_own || is_maker).then_some(service)
+}
+
 fn no_such_provider(caller: &Caller, id: &str, name: &str) -> anyhow::Error {
-    let (entries, path) = (&caller.settings.providers, caller.settings_path.display());
+    let entries = &caller.settings.providers;
+    let path = caller.settings_path.display();
     if entries.contains_key(name) {
         return anyhow!("[providers.{name}] in {path} needs an `api`, such as \"openai\".");
     }
@@ -224,7 +228,7 @@ fn no_such_provider(caller: &Caller, id: &str, name: &str) -> anyhow::Error {
     )
 }
 
-/// The service whose address an entry without one gets: the one that made its API.
+/// The service that made an API.
 fn maker_of(api: Api) -> Option<&'static Service> {
     let api = if api == Api::Openai {
         Api::OpenaiResponses
@@ -236,66 +240,79 @@ fn maker_of(api: Api) -> Option<&'static Service> {
 
 /// Settles the model's address, who serves it there, and where its key comes from.
 fn locate(model: &mut Model, named: Option<&'static Service>, caller: &Caller) -> Result<()> {
-    let entry = format!(
-        "[providers.{}] in {}",
-        model.provider_name,
-        caller.settings_path.display()
-    );
-    let given = model.provider.base_url.clone();
-    let service = named.or(maker_of(model.api).filter(|_| given.is_none()));
-
-    // Many servers speak this API, so a missing address must not send the code to OpenAI.
-    let is_guess = |service: &&Service| {
-        named.is_none()
-            && model.api == Api::Openai
-            && service.address_from_variable(&caller.env).is_none()
+    let service = match (named, &model.provider.base_url) {
+        (None, None) => implied_service(model.api, caller),
+        _ => named,
     };
-    let typed = match (&given, service.filter(|service| !is_guess(service))) {
-        (Some(given), _) => given.clone(),
-        (None, Some(service)) => service.address(&caller.env).map_err(|variable| {
-            anyhow!(
-                "{} needs {variable}. Set it, or give a `base_url` under {entry}.",
-                model.id()
-            )
-        })?,
-        (None, None) => bail!("{entry} needs a `base_url`, such as \"http://127.0.0.1:8080/v1\"."),
-    };
-    let address = Address::parse(&typed, model.api).with_context(|| {
-        format!(
-            "The address of {} is not a URL. Check `base_url` under {entry}, and its variable",
-            model.id()
-        )
-    })?;
+    let address = address_of(model, service, caller)?;
 
     let at_host = SERVICES
         .iter()
         .find(|service| service.has_host(address.host()));
     let service = service.or(at_host);
     model.vendor = at_host.or(service).map(|service| service.vendor);
-    model.hosted = matches!(model.api, Api::Anthropic | Api::Gemini)
-        || service.is_some_and(|service| !service.runs_locally())
-        || (address.is_public() && service.is_none() && model.api != Api::Ollama);
+    model.hosted = match (model.api, service) {
+        (Api::Anthropic | Api::Gemini, _) => true,
+        (_, Some(service)) => !service.runs_locally(),
+        (api, None) => address.is_public() && api != Api::Ollama,
+    };
     model.address = Some(address.completed(model.api, model.is_from(Vendor::Azure)));
 
     // A vendor's key goes only to that vendor's own entry or address.
-    if let Some(service) = service
-        && model.provider.api_key_env.is_none()
-        && model.provider.api_key_command.is_none()
-    {
-        let set = service
-            .key_variables
-            .iter()
-            .find(|name| caller.env.get(name).is_some());
-        let needed = service
-            .key_variables
-            .first()
-            .filter(|_| model.provider.headers.is_empty());
-        model.provider.api_key_env = set.or(needed).map(|name| (*name).to_owned());
-        if service.vendor == Vendor::Vertex {
-            model.provider.api_key_command = Some(CommandLine::Line(
-                "gcloud auth print-access-token".to_owned(),
-            ));
-        }
+    if let Some(service) = service {
+        use_key_of(service, &mut model.provider, caller);
     }
     Ok(())
+}
+
+/// The service that an entry means by giving an API and no address.
+fn implied_service(api: Api, caller: &Caller) -> Option<&'static Service> {
+    let maker = maker_of(api)?;
+    // Many servers speak this API, so a missing address must not send the code to OpenAI.
+    let is_guess = api == Api::Openai && maker.address_from_variable(&caller.env).is_none();
+    (!is_guess).then_some(maker)
+}
+
+fn address_of(model: &Model, service: Option<&Service>, caller: &Caller) -> Result<Address> {
+    let id = model.id();
+    let entry = format!(
+        "[providers.{}] in {}",
+        model.provider_name,
+        caller.settings_path.display()
+    );
+
+    let typed = match (&model.provider.base_url, service) {
+        (Some(given), _) => given.clone(),
+        (None, Some(service)) => service.address(&caller.env).map_err(|variable| {
+            anyhow!("{id} needs {variable}. Set it, or give a `base_url` under {entry}.")
+        })?,
+        (None, None) => bail!("{entry} needs a `base_url`, such as \"http://127.0.0.1:8080/v1\"."),
+    };
+    Address::parse(&typed, model.api).with_context(|| {
+        format!(
+            "The address of {id} is not a URL. Check `base_url` under {entry}, and its variable"
+        )
+    })
+}
+
+/// Gives an entry that names no source for its key the service's usual one.
+fn use_key_of(service: &Service, entry: &mut Provider, caller: &Caller) {
+    if entry.api_key_env.is_some() || entry.api_key_command.is_some() {
+        return;
+    }
+
+    let mut variable = service
+        .key_variables
+        .iter()
+        .find(|name| caller.env.get(name).is_some());
+    // An entry's own headers may hold the key. Without any, the unset variable is named in the error.
+    if variable.is_none() && entry.headers.is_empty() {
+        variable = service.key_variables.first();
+    }
+    entry.api_key_env = variable.map(|name| (*name).to_owned());
+
+    if service.vendor == Vendor::Vertex {
+        let command = "gcloud auth print-access-token".to_owned();
+        entry.api_key_command = Some(CommandLine::Line(command));
+    }
 }

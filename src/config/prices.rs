@@ -93,9 +93,8 @@ impl Price {
                 * self.cache_write.unwrap_or(self.input * USUAL_WRITE_FACTOR);
         let mut output = usage.output as f64 * self.output;
 
-        if let Some(surcharge) = self
-            .surcharge
-            .filter(|surcharge| usage.input > surcharge.above)
+        if let Some(surcharge) = self.surcharge
+            && usage.input > surcharge.above
         {
             input *= surcharge.on_input;
             output *= surcharge.on_output;

@@ -1,5 +1,6 @@
 //! What a repository says about itself: `socratic.toml`, instruction files and prompt overrides.
 
+use super::toml_file::read_toml;
 use crate::flow::{Commands, Project};
 use crate::store::Scope;
 use anyhow::{Context, Result, bail};
@@ -17,6 +18,24 @@ struct ProjectFile {
     report: Patterns,
     test_files: Patterns,
     prompts: Option<String>,
+}
+
+impl ProjectFile {
+    fn into_commands(self) -> Result<Commands> {
+        let unless_blank = |command: String| {
+            let command = command.trim();
+            (!command.is_empty()).then(|| command.to_owned())
+        };
+
+        Ok(Commands {
+            setup: self.setup.and_then(unless_blank),
+            test: self.test.and_then(unless_blank),
+            checks: self.checks.into_iter().filter_map(unless_blank).collect(),
+            grants: Vec::new(),
+            report: self.report.checked("report")?,
+            test_files: self.test_files.checked("test_files")?,
+        })
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -39,20 +58,20 @@ impl Patterns {
             Self::Several(patterns) => patterns,
             Self::None => Vec::new(),
         };
-        let mut patterns: Vec<String> = listed
-            .iter()
-            .map(|pattern| pattern.trim().replace('\\', "/"))
-            .collect();
-        patterns.retain(|pattern| !pattern.is_empty());
 
-        let is_unfit = |pattern: &&String| {
-            pattern.starts_with(['/', '~']) || pattern.contains(char::is_control)
-        };
-        if let Some(pattern) = patterns.iter().find(is_unfit) {
-            bail!(
-                "{FILE}: `{key}` must name files from the project's folder, with `/`, and {pattern:?} does not."
-            );
+        let mut patterns = Vec::new();
+        for pattern in listed {
+            let pattern = pattern.trim().replace('\\', "/");
+            if pattern.starts_with(['/', '~']) || pattern.contains(char::is_control) {
+                bail!(
+                    "{FILE}: `{key}` must name files from the project's folder, with `/`, and {pattern:?} does not."
+                );
+            }
+            if !pattern.is_empty() {
+                patterns.push(pattern);
+            }
         }
+
         super::file_patterns::matcher(&patterns).with_context(|| format!("{FILE}: `{key}`"))?;
         Ok(patterns)
     }
@@ -64,30 +83,52 @@ pub fn load(scope: &Scope) -> Project {
         usual_test: super::usual_test::find(&scope.root),
         ..Project::default()
     };
-    let read =
-        read_instructions(scope, &mut project).and_then(|()| read_settings(scope, &mut project));
-    Project {
-        fault: read.err().map(|error| format!("{error:#}")),
-        ..project
+
+    if let Err(error) = fill(scope, &mut project) {
+        project.fault = Some(format!("{error:#}"));
     }
+    project
 }
 
+/// The commands and patterns of `socratic.toml` alone. A file with a fault has none.
+pub fn load_commands(scope: &Scope) -> Commands {
+    read_file(scope)
+        .and_then(ProjectFile::into_commands)
+        .unwrap_or_default()
+}
+
+/// What was read before a fault stays in the project.
+fn fill(scope: &Scope, project: &mut Project) -> Result<()> {
+    read_instructions(scope, project)?;
+
+    let mut file = read_file(scope)?;
+    let prompts = file.prompts.take();
+    project.commands = file.into_commands()?;
+    check_commands(&project.commands)?;
+
+    if let Some(folder) = prompts {
+        read_prompts(scope, &folder, project)?;
+    }
+    Ok(())
+}
+
+/// Reads one instruction file from each folder, from the top level down to the root.
 fn read_instructions(scope: &Scope, project: &mut Project) -> Result<()> {
     let folders: Vec<_> = scope
         .root
         .ancestors()
         .take_while(|folder| folder.starts_with(&scope.top))
         .collect();
+
     for folder in folders.into_iter().rev() {
-        for file in ["AGENTS.md", "CLAUDE.md"].map(|name| scope.relative(&folder.join(name))) {
-            let text = scope.text_even_if_ignored(&file);
-            if let Some(text) =
-                text.with_context(|| format!("Agents cannot be given {file}. Mend or remove it"))?
-            {
-                project.instructions.push((
-                    file,
-                    crate::text::clip(&text, LONGEST_INSTRUCTIONS).into_owned(),
-                ));
+        for name in ["AGENTS.md", "CLAUDE.md"] {
+            let file = scope.relative(&folder.join(name));
+            let text = scope
+                .text_even_if_ignored(&file)
+                .with_context(|| format!("Agents cannot be given {file}. Mend or remove it"))?;
+            if let Some(text) = text {
+                let text = crate::text::clip(&text, LONGEST_INSTRUCTIONS).into_owned();
+                project.instructions.push((file, text));
                 break;
             }
         }
@@ -95,51 +136,32 @@ fn read_instructions(scope: &Scope, project: &mut Project) -> Result<()> {
     Ok(())
 }
 
-fn read_settings(scope: &Scope, project: &mut Project) -> Result<()> {
+fn read_file(scope: &Scope) -> Result<ProjectFile> {
     let Ok(path) = scope.resolve(FILE) else {
         bail!("{FILE} leads out of the repository. Replace the link with a file.")
     };
-    let file: ProjectFile = super::read_toml(&path)?.unwrap_or_default();
-    let command =
-        |command: String| Some(command.trim().to_owned()).filter(|command| !command.is_empty());
-    project.commands = Commands {
-        setup: file.setup.and_then(command),
-        test: file.test.and_then(command),
-        checks: file.checks.into_iter().filter_map(command).collect(),
-        grants: Vec::new(),
-        report: file.report.checked("report")?,
-        test_files: file.test_files.checked("test_files")?,
-    };
-    if project
-        .commands
-        .verifying()
-        .chain(&project.commands.setup)
-        .any(|command| command.contains(char::is_control))
-    {
+    Ok(read_toml(&path)?.unwrap_or_default())
+}
+
+fn check_commands(commands: &Commands) -> Result<()> {
+    let mut all = commands.verifying().chain(&commands.setup);
+    if all.any(|command| command.contains(char::is_control)) {
         bail!(
             "{FILE}: a command must be one line, without tabs. Join commands with `&&`, and put one with backslashes in 'single quotes'."
         );
     }
-    let Some(folder) = file.prompts else {
-        return Ok(());
-    };
-    scope
-        .resolve(&folder)
-        .ok()
-        .filter(|folder| folder.is_dir())
-        .with_context(|| {
-            format!(
-                "{FILE}: `prompts` must name a folder of this repository, and `{folder}` is none"
-            )
-        })?;
-    project.prompts_folder = Some(folder.trim_end_matches('/').to_owned());
+    Ok(())
+}
+
+fn read_prompts(scope: &Scope, folder: &str, project: &mut Project) -> Result<()> {
+    if !scope.resolve(folder).is_ok_and(|folder| folder.is_dir()) {
+        bail!("{FILE}: `prompts` must name a folder of this repository, and `{folder}` is none");
+    }
+    let folder = folder.trim_end_matches('/');
+    project.prompts_folder = Some(folder.to_owned());
+
     for role in crate::workflows::roles() {
-        let file = format!(
-            "{}/{}/{}.md",
-            folder.trim_end_matches('/'),
-            role.workflow,
-            role.name
-        );
+        let file = format!("{folder}/{}/{}.md", role.workflow, role.name);
         if let Some(text) = scope.text_even_if_ignored(&file)? {
             project.prompts.insert(role.id(), (file, text));
         }

@@ -1,6 +1,7 @@
 //! The services and coding agents that need no entry in the settings.
 
 use super::{Api, Env};
+use crate::flow::Tier;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Vendor {
@@ -27,8 +28,25 @@ pub struct Service {
     /// How the names of its hosts end. An entry of any name that leads there is this service.
     hosts: &'static [&'static str],
     pub key_variables: &'static [&'static str],
-    /// The fast, standard and judgment model.
-    pub defaults: Option<[&'static str; 3]>,
+    pub defaults: Option<DefaultModels>,
+}
+
+/// The model that a service's key alone gives each tier.
+#[derive(Clone, Copy)]
+pub struct DefaultModels {
+    fast: &'static str,
+    standard: &'static str,
+    judgment: &'static str,
+}
+
+impl DefaultModels {
+    pub fn of(self, tier: Tier) -> &'static str {
+        match tier {
+            Tier::Fast => self.fast,
+            Tier::Standard => self.standard,
+            Tier::Judgment => self.judgment,
+        }
+    }
 }
 
 /// A bearer token for a gateway, in place of Anthropic's own key.
@@ -53,7 +71,11 @@ pub const SERVICES: &[Service] = &[
         url_variable: Some("ANTHROPIC_BASE_URL"),
         hosts: &["api.anthropic.com"],
         key_variables: &["ANTHROPIC_API_KEY", ANTHROPIC_TOKEN],
-        defaults: Some(["claude-haiku-5-5", "claude-sonnet-5-6", "claude-opus-5-6"]),
+        defaults: Some(DefaultModels {
+            fast: "claude-haiku-5-5",
+            standard: "claude-sonnet-5-6",
+            judgment: "claude-opus-5-6",
+        }),
         ..service(
             "anthropic",
             Vendor::Anthropic,
@@ -65,7 +87,11 @@ pub const SERVICES: &[Service] = &[
         url_variable: Some("OPENAI_BASE_URL"),
         hosts: &["api.openai.com"],
         key_variables: &["OPENAI_API_KEY"],
-        defaults: Some(["gpt-6-luna", "gpt-6.1-terra", "gpt-6.2-sol"]),
+        defaults: Some(DefaultModels {
+            fast: "gpt-6-luna",
+            standard: "gpt-6.1-terra",
+            judgment: "gpt-6.2-sol",
+        }),
         ..service(
             "openai",
             Vendor::Openai,
@@ -77,11 +103,11 @@ pub const SERVICES: &[Service] = &[
         url_variable: Some("GOOGLE_GEMINI_BASE_URL"),
         hosts: &["generativelanguage.googleapis.com"],
         key_variables: &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
-        defaults: Some([
-            "gemini-3.5-flash-lite",
-            "gemini-3.8-flash",
-            "gemini-3.8-flash",
-        ]),
+        defaults: Some(DefaultModels {
+            fast: "gemini-3.5-flash-lite",
+            standard: "gemini-3.8-flash",
+            judgment: "gemini-3.8-flash",
+        }),
         ..service(
             "gemini",
             Vendor::Gemini,
@@ -206,6 +232,12 @@ pub struct CodingAgent {
     package: &'static str,
 }
 
+impl CodingAgent {
+    pub fn program(&self) -> &'static str {
+        self.command[0]
+    }
+}
+
 pub const AGENTS: &[CodingAgent] = &[
     CodingAgent {
         name: "claude",
@@ -231,7 +263,7 @@ pub const AGENTS: &[CodingAgent] = &[
 
 /// The command that installs a known agent's program.
 pub fn installer(program: &str) -> Option<String> {
-    let agent = AGENTS.iter().find(|agent| agent.command[0] == program)?;
+    let agent = AGENTS.iter().find(|agent| agent.program() == program)?;
     Some(format!("npm install -g {}", agent.package))
 }
 

@@ -18,10 +18,10 @@ pub struct Settings {
     pub providers: BTreeMap<String, Provider>,
     pub prices: BTreeMap<String, Price>,
     pub limits: Limits,
-    pub sandbox: Sandbox,
+    pub sandbox: SandboxSettings,
     /// Standing grants, by repository folder.
     pub grants: BTreeMap<PathBuf, Vec<String>>,
-    pub github: Github,
+    pub github: GithubSettings,
     pub drivers: Drivers,
 }
 
@@ -135,14 +135,14 @@ impl Default for Limits {
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Sandbox {
+pub struct SandboxSettings {
     /// More folders that commands may read, such as a toolchain in an unusual place.
     pub read: Vec<PathBuf>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Github {
+pub struct GithubSettings {
     pub api_url: Option<String>,
 }
 
@@ -155,95 +155,97 @@ pub struct Drivers {
 }
 
 impl Settings {
-    /// What the types alone do not rule out.
+    /// Checks what the types alone do not rule out.
     pub(super) fn check(&self) -> Result<(), String> {
-        let roles: Vec<String> = crate::workflows::roles().map(|role| role.id()).collect();
-        let tiers = [
-            "default",
-            Tier::Fast.name(),
-            Tier::Standard.name(),
-            Tier::Judgment.name(),
-        ];
-        let efforts = self
-            .effort
-            .keys()
-            .filter(|key| !tiers.contains(&key.as_str()));
-        if let Some(unknown) = self
-            .roles
-            .keys()
-            .chain(efforts)
-            .find(|role| !roles.contains(role))
-        {
-            let same_name = roles
-                .iter()
-                .map(String::as_str)
-                .find(|role| role.ends_with(&format!(".{unknown}")));
-            let tiers = tiers
-                .into_iter()
-                .filter(|_| !self.roles.contains_key(unknown));
-            let known = roles.iter().map(String::as_str).chain(tiers);
-            let nearest = same_name
-                .or(crate::text::nearest(unknown, known))
-                .unwrap_or_default();
-            return Err(format!(
-                "there is no role `{unknown}`. Did you mean `{nearest}`?"
-            ));
-        }
-        if let Some(grant) = self
-            .grants
-            .values()
-            .flatten()
-            .find(|grant| Grant::parse(grant).is_none())
-        {
-            return Err(format!(
-                "`{grant}` is not a grant. A grant is {}.",
-                Grant::FORMS
-            ));
-        }
-        let folders = self
-            .grants
-            .keys()
-            .map(std::path::Path::new)
-            .chain(self.sandbox.read.iter().map(std::path::Path::new));
-        if let Some(folder) = folders
-            .into_iter()
-            .find(|folder| !folder.is_absolute() && !folder.starts_with("~"))
-        {
-            return Err(format!(
-                "`{}` must be a whole path, or start with `~/`.",
-                folder.display()
-            ));
-        }
+        self.check_roles()?;
+        self.check_grants()?;
+        self.check_folders()?;
         if !self.prices.values().all(Price::is_valid) {
             return Err("a price must be a number, and not below 0.".to_owned());
         }
-        let Limits {
-            run_tokens,
-            parallel,
-            parallel_commands,
-            step_turns,
-            stall_seconds,
-            command_seconds,
-            ..
-        } = self.limits;
-        let counts = [
-            ("run_tokens", run_tokens as usize),
-            ("parallel", parallel),
-            ("parallel_commands", parallel_commands),
-            ("step_turns", step_turns),
-        ];
-        if let Some((name, _)) = counts.iter().find(|(_, value)| *value == 0) {
-            return Err(format!("`limits.{name}` must be at least 1."));
+        self.limits.check()
+    }
+
+    fn check_roles(&self) -> Result<(), String> {
+        let ids: Vec<String> = crate::workflows::roles().map(|role| role.id()).collect();
+        let mut known: Vec<&str> = ids.iter().map(String::as_str).collect();
+        for key in self.roles.keys() {
+            check_role(key, &known)?;
         }
-        match [
-            ("stall_seconds", stall_seconds),
-            ("command_seconds", command_seconds),
-        ]
+
+        known.push("default");
+        known.extend([Tier::Fast, Tier::Standard, Tier::Judgment].map(Tier::name));
+        for key in self.effort.keys() {
+            check_role(key, &known)?;
+        }
+        Ok(())
+    }
+
+    fn check_grants(&self) -> Result<(), String> {
+        for grant in self.grants.values().flatten() {
+            if Grant::parse(grant).is_none() {
+                return Err(format!(
+                    "`{grant}` is not a grant. A grant is {}.",
+                    Grant::FORMS
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_folders(&self) -> Result<(), String> {
+        for folder in self.grants.keys().chain(&self.sandbox.read) {
+            if !folder.is_absolute() && !folder.starts_with("~") {
+                let folder = folder.display();
+                return Err(format!(
+                    "`{folder}` must be a whole path, or start with `~/`."
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn check_role(key: &str, known: &[&str]) -> Result<(), String> {
+    if known.contains(&key) {
+        return Ok(());
+    }
+
+    let with_workflow = known
         .iter()
-        .find(|(_, value)| !(0.01..=86_400.0).contains(value))
-        {
-            Some((name, _)) => Err(format!("`limits.{name}` must be from 0.01 to 86400.")),
-            None => Ok(()),
+        .copied()
+        .find(|role| role.ends_with(&format!(".{key}")));
+    let nearest = with_workflow
+        .or(crate::text::nearest(key, known.iter().copied()))
+        .unwrap_or_default();
+    Err(format!(
+        "there is no role `{key}`. Did you mean `{nearest}`?"
+    ))
+}
+
+impl Limits {
+    fn check(&self) -> Result<(), String> {
+        let counts = [
+            ("run_tokens", self.run_tokens),
+            ("parallel", self.parallel as u64),
+            ("parallel_commands", self.parallel_commands as u64),
+            ("step_turns", self.step_turns as u64),
+        ];
+        for (name, count) in counts {
+            if count == 0 {
+                return Err(format!("`limits.{name}` must be at least 1."));
+            }
         }
+
+        let durations = [
+            ("stall_seconds", self.stall_seconds),
+            ("command_seconds", self.command_seconds),
+        ];
+        for (name, seconds) in durations {
+            if !(0.01..=86_400.0).contains(&seconds) {
+                return Err(format!("`limits.{name}` must be from 0.01 to 86400."));
+            }
+        }
+        Ok(())
     }
 }

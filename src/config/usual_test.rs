@@ -3,41 +3,28 @@
 use crate::store::disk;
 use std::path::Path;
 
+pub const GRADLE_FILES: &[&str] = &[
+    "build.gradle",
+    "build.gradle.kts",
+    "settings.gradle",
+    "settings.gradle.kts",
+];
+
 struct Folder<'f>(&'f Path);
 
 pub fn find(root: &Path) -> Option<String> {
     let folder = Folder(root);
-    let by_manifest = match () {
-        () if folder.has(&["Cargo.toml"]) && folder.read("Cargo.toml").contains("[workspace]") => {
-            "cargo test --workspace"
-        }
-        () if folder.has(&["Cargo.toml"]) => "cargo test",
-        () if folder.has(&["go.mod"]) => "go test ./...",
-        () if folder.has(&["mvnw"]) => "./mvnw test",
-        () if folder.has(&["pom.xml"]) => "mvn test",
-        () if folder.has(&["gradlew"]) => "./gradlew test",
-        () if folder.has(&[
-            "build.gradle",
-            "build.gradle.kts",
-            "settings.gradle",
-            "settings.gradle.kts",
-        ]) =>
-        {
-            "gradle test"
-        }
-        () if folder.has(&[".rspec", "spec"]) && folder.has(&["Gemfile"]) => "bundle exec rspec",
-        () if folder.has(&[".rspec"]) => "rspec",
-        () => {
-            return folder
-                .node()
-                .or_else(|| folder.python())
-                .or_else(|| folder.make());
-        }
-    };
-    Some(by_manifest.to_owned())
+    if let Some(command) = folder.by_manifest() {
+        return Some(command.to_owned());
+    }
+    folder
+        .node()
+        .or_else(|| folder.python())
+        .or_else(|| folder.make())
 }
 
 impl Folder<'_> {
+    /// Whether any of these files is there.
     fn has(&self, files: &[&str]) -> bool {
         files.iter().any(|file| self.0.join(file).exists())
     }
@@ -51,9 +38,35 @@ impl Folder<'_> {
         }
     }
 
+    fn by_manifest(&self) -> Option<&'static str> {
+        let command = if self.read("Cargo.toml").contains("[workspace]") {
+            "cargo test --workspace"
+        } else if self.has(&["Cargo.toml"]) {
+            "cargo test"
+        } else if self.has(&["go.mod"]) {
+            "go test ./..."
+        } else if self.has(&["mvnw"]) {
+            "./mvnw test"
+        } else if self.has(&["pom.xml"]) {
+            "mvn test"
+        } else if self.has(&["gradlew"]) {
+            "./gradlew test"
+        } else if self.has(GRADLE_FILES) {
+            "gradle test"
+        } else if self.has(&[".rspec", "spec"]) && self.has(&["Gemfile"]) {
+            "bundle exec rspec"
+        } else if self.has(&[".rspec"]) {
+            "rspec"
+        } else {
+            return None;
+        };
+        Some(command)
+    }
+
     fn node(&self) -> Option<String> {
         let manifest: serde_json::Value =
             serde_json::from_str(self.read("package.json").trim_start_matches('\u{feff}')).ok()?;
+
         let declared = manifest["packageManager"].as_str().unwrap_or("");
         let locks = [
             ("pnpm", "pnpm-lock.yaml"),
@@ -78,45 +91,54 @@ impl Folder<'_> {
     }
 
     fn python(&self) -> Option<String> {
+        let manifest = self.read("pyproject.toml");
+        let runner = self.python_runner(&manifest)?;
+        Some(format!("{} {runner}", self.python_interpreter(&manifest)))
+    }
+
+    fn python_runner(&self, manifest: &str) -> Option<&'static str> {
         let is_test = |path: std::path::PathBuf| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             name.starts_with("test") && name.ends_with(".py")
         };
         let has_tests = |folder: &str| disk::children(&self.0.join(folder)).any(is_test);
-        let manifest = self.read("pyproject.toml");
+        let uses_pytest = self.has(&["pytest.ini", "conftest.py"]) || manifest.contains("pytest");
 
-        let runner = match () {
-            () if self.has(&["manage.py"])
-                && !self.has(&["pytest.ini", "conftest.py"])
-                && !manifest.contains("pytest") =>
-            {
-                "manage.py test"
-            }
-            () if self.has(&["pyproject.toml", "pytest.ini", "conftest.py", "tox.ini"]) => {
-                "-m pytest"
-            }
-            () if has_tests("") => "-m unittest",
-            () if has_tests("tests") || has_tests("test") => "-m pytest",
-            () => return None,
-        };
+        if self.has(&["manage.py"]) && !uses_pytest {
+            Some("manage.py test")
+        } else if self.has(&["pyproject.toml", "pytest.ini", "conftest.py", "tox.ini"]) {
+            Some("-m pytest")
+        } else if has_tests("") {
+            Some("-m unittest")
+        } else if has_tests("tests") || has_tests("test") {
+            Some("-m pytest")
+        } else {
+            None
+        }
+    }
+
+    fn python_interpreter(&self, manifest: &str) -> String {
+        if self.has(&["uv.lock"]) {
+            return "uv run python".to_owned();
+        }
 
         let inside = if cfg!(windows) {
             "Scripts\\python.exe"
         } else {
             "bin/python"
         };
-        let mut environments = [".venv", "venv", "env"]
-            .into_iter()
-            .map(|folder| Path::new(folder).join(inside));
-        let python = match environments.find(|python| self.0.join(python).exists()) {
-            _ if self.has(&["uv.lock"]) => "uv run python".to_owned(),
-            Some(python) => python.display().to_string(),
-            None if self.has(&["poetry.lock"]) || manifest.contains("[tool.poetry") => {
-                "poetry run python".to_owned()
+        for environment in [".venv", "venv", "env"] {
+            let python = Path::new(environment).join(inside);
+            if self.0.join(&python).exists() {
+                return python.display().to_string();
             }
-            None => "python3".to_owned(),
-        };
-        Some(format!("{python} {runner}"))
+        }
+
+        if self.has(&["poetry.lock"]) || manifest.contains("[tool.poetry") {
+            "poetry run python".to_owned()
+        } else {
+            "python3".to_owned()
+        }
     }
 
     fn make(&self) -> Option<String> {

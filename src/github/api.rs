@@ -1,11 +1,12 @@
 //! Requests to GitHub's REST API: paging, rate limits, and errors that say what to do.
 
 use crate::config::Caller;
-use crate::http::{self, block_on, retry_after};
+use crate::http::{self, block_on};
 use crate::job::Cancel;
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
+use reqwest::header::HeaderMap;
 use serde_json::Value;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 const TRIES: u32 = 4;
 const MOST_PAGES: usize = 100;
@@ -18,168 +19,211 @@ const SECONDARY_LIMIT_WAIT: Duration = Duration::from_secs(60);
 #[error(
     "GitHub has no {0}, or the token may not see it. Check the number, the remote and the token's access."
 )]
-pub struct Missing(String);
+pub struct NotFound(String);
 
-pub struct Api<'a> {
+pub struct RestApi<'a> {
     http: reqwest::Client,
     url: String,
     token: String,
     cancel: &'a Cancel,
-    /// Tells the user of a wait.
-    say: Say<'a>,
+    notify: Notify<'a>,
 }
 
-pub type Say<'s> = &'s dyn Fn(&str);
+/// Tells the user of a wait.
+pub type Notify<'s> = &'s dyn Fn(&str);
 
-/// A reply, and whether it has another page; or why the request is worth making again, and after how long.
-type Attempt = Result<(Value, bool), (String, Option<Duration>)>;
+/// How one try has ended, unless with an error that another would only repeat.
+enum Tried<T> {
+    Done(T),
+    Again {
+        cause: String,
+        /// How long GitHub asks us to wait.
+        wait: Option<Duration>,
+    },
+}
 
-impl<'a> Api<'a> {
+struct Page {
+    body: Value,
+    has_next: bool,
+}
+
+struct RestResponse {
+    status: u16,
+    headers: HeaderMap,
+    /// None if it is not JSON.
+    body: Option<Value>,
+}
+
+impl RestResponse {
+    /// The wait that the headers ask for.
+    fn wait(&self) -> Option<Duration> {
+        http::retry_after(&self.headers).or_else(|| self.time_until_reset())
+    }
+
+    /// How long it is until a rate limit that is used up is renewed.
+    fn time_until_reset(&self) -> Option<Duration> {
+        if http::header(&self.headers, "x-ratelimit-remaining")? != "0" {
+            return None;
+        }
+        let seconds = http::header(&self.headers, "x-ratelimit-reset")?
+            .parse()
+            .ok()?;
+        Some(http::time_until(
+            SystemTime::UNIX_EPOCH + Duration::from_secs(seconds),
+        ))
+    }
+
+    fn has_next_page(&self) -> bool {
+        http::header(&self.headers, "link").is_some_and(|link| link.contains("rel=\"next\""))
+    }
+
+    fn message(&self) -> String {
+        let Some(body) = &self.body else {
+            return String::new();
+        };
+        let message = body["message"].as_str().unwrap_or("");
+        let detail = body["errors"][0]["message"].as_str().unwrap_or("");
+        format!("{message} {detail}")
+    }
+}
+
+impl<'a> RestApi<'a> {
     pub fn new(
         caller: &Caller,
         url: String,
         token: String,
         cancel: &'a Cancel,
-        say: Say<'a>,
+        notify: Notify<'a>,
     ) -> Result<Self> {
         Ok(Self {
             http: http::client(&caller.env, &url)?,
             url,
             token,
             cancel,
-            say,
+            notify,
         })
     }
 
-    async fn attempt(&self, path: &str, body: Option<&Value>) -> Result<Attempt> {
+    /// Sends a POST if there is a body, and otherwise a GET.
+    async fn send(&self, path: &str, body: Option<&Value>) -> reqwest::Result<RestResponse> {
         let url = format!("{}{path}", self.url);
-        let request = body.map_or_else(
-            || self.http.get(&url),
-            |body| self.http.post(&url).json(body),
-        );
-        let request = request
+        let request = match body {
+            Some(body) => self.http.post(&url).json(body),
+            None => self.http.get(&url),
+        };
+
+        let response = request
             .bearer_auth(&self.token)
             .header("accept", "application/vnd.github+json")
             .header("x-github-api-version", "2022-11-28")
-            .timeout(Duration::from_secs(60));
-        let answered = async {
-            let response = request.send().await?;
-            let (status, headers) = (response.status().as_u16(), response.headers().clone());
-            Ok::<_, reqwest::Error>((status, headers, response.bytes().await?))
+            .timeout(Duration::from_secs(60))
+            .send()
+            .await?;
+        Ok(RestResponse {
+            status: response.status().as_u16(),
+            headers: response.headers().clone(),
+            body: serde_json::from_slice(&response.bytes().await?).ok(),
+        })
+    }
+
+    fn attempt(&self, path: &str, body: Option<&Value>) -> Result<Tried<Page>> {
+        let method = if body.is_some() { "POST" } else { "GET" };
+        let resource = path.split_once('?').map_or(path, |(resource, _)| resource);
+        let _span = tracing::info_span!("github", method, path = resource).entered();
+
+        let began = Instant::now();
+        let sent = block_on(self.send(path, body));
+        let duration = began.elapsed();
+
+        let Ok(response) = sent else {
+            tracing::info!(status = "no answer", ?duration, "GitHub request");
+            let cause = format!("{} did not answer", self.url);
+            return Ok(Tried::Again { cause, wait: None });
         };
-        let Ok((status, headers, bytes)) = answered.await else {
-            return Ok(Err((format!("{} did not answer", self.url), None)));
-        };
-        let (header, value) = (
-            |name: &str| headers.get(name).and_then(|value| value.to_str().ok()),
-            serde_json::from_slice::<Value>(&bytes),
-        );
-        let said = crate::text::headline(
-            &value
-                .as_ref()
-                .map_or(String::new(), |value| {
-                    format!(
-                        "{} {}",
-                        value["message"].as_str().unwrap_or(""),
-                        value["errors"][0]["message"].as_str().unwrap_or("")
-                    )
-                })
-                .replace(&self.token, "[token]"),
-            300,
-        );
-        let reset = || {
-            Some(
-                (SystemTime::UNIX_EPOCH
-                    + Duration::from_secs(header("x-ratelimit-reset")?.parse().ok()?))
-                .duration_since(SystemTime::now())
-                .unwrap_or_default(),
-            )
-        };
-        let limited = retry_after(&headers)
-            .or_else(|| reset().filter(|_| header("x-ratelimit-remaining") == Some("0")));
-        let path = path.split('?').next().unwrap_or(path);
-        match (status, value) {
-            (200..=299, Ok(value)) => Ok(Ok((
-                value,
-                header("link").is_some_and(|link| link.contains("rel=\"next\"")),
-            ))),
-            // A secondary limit may have no header at all.
-            (403 | 429, _)
-                if limited.is_some()
-                    || status == 429
-                    || said.to_lowercase().contains("rate limit") =>
-            {
-                Ok(Err((
-                    "GitHub's rate limit is reached".to_owned(),
-                    limited.or(Some(SECONDARY_LIMIT_WAIT)),
-                )))
-            }
-            (200..=299 | 500.., _) => Ok(Err((format!("GitHub answered HTTP {status}"), limited))),
-            (401, _) => {
-                bail!(
-                    "GitHub does not accept the token ({said}). Set a new one, or run `gh auth login`, then retry."
-                )
-            }
+        tracing::info!(status = response.status, ?duration, "GitHub request");
+        self.interpret(response, resource)
+    }
+
+    fn interpret(&self, response: RestResponse, path: &str) -> Result<Tried<Page>> {
+        let status = response.status;
+        let wait = response.wait();
+        let has_next = response.has_next_page();
+        let said = crate::text::headline(&response.message().replace(&self.token, "[token]"), 300);
+
+        // A secondary limit may have no header at all.
+        let mentions_limit = wait.is_some() || said.to_lowercase().contains("rate limit");
+        if status == 429 || (status == 403 && mentions_limit) {
+            return Ok(Tried::Again {
+                cause: "GitHub's rate limit is reached".to_owned(),
+                wait: wait.or(Some(SECONDARY_LIMIT_WAIT)),
+            });
+        }
+
+        match (status, response.body) {
+            (200..=299, Some(body)) => Ok(Tried::Done(Page { body, has_next })),
+            (200..=299 | 500.., _) => Ok(Tried::Again {
+                cause: format!("GitHub answered HTTP {status}"),
+                wait,
+            }),
+            (401, _) => bail!(
+                "GitHub does not accept the token ({said}). Set a new one, or run `gh auth login`, then retry."
+            ),
             (403, _) => bail!(
                 "The token may not do this ({path}: {said}). It needs to read and write issues, pull requests and contents."
             ),
-            (404 | 410, _) => Err(Missing(path.to_owned()).into()),
-            (301 | 307, _) => {
-                bail!(
-                    "The repository has moved ({path}). Update the remote with `git remote set-url`, then retry."
-                )
-            }
+            (404 | 410, _) => Err(NotFound(path.to_owned()).into()),
+            (301 | 307, _) => bail!(
+                "The repository has moved ({path}). Update the remote with `git remote set-url`, then retry."
+            ),
             _ => bail!("GitHub refused the request (HTTP {status} for {path}: {said})."),
         }
     }
 
     /// Goes on trying while the cause may pass.
-    fn persist<T>(
-        &self,
-        mut attempt: impl FnMut() -> Result<Result<T, (String, Option<Duration>)>>,
-    ) -> Result<T> {
+    fn with_retries<T>(&self, mut attempt: impl FnMut() -> Result<Tried<T>>) -> Result<T> {
         let mut tries = 0;
         loop {
             tries += 1;
             let (cause, asked) = match attempt()? {
-                Ok(done) => return Ok(done),
-                Err(failure) => failure,
+                Tried::Done(done) => return Ok(done),
+                Tried::Again { cause, wait } => (cause, wait),
             };
+
             let wait = asked.unwrap_or(Duration::from_millis(250 << tries));
-            if wait > LONGEST_WAIT || tries == TRIES {
-                bail!(
-                    "{cause}. Retry {}.",
-                    if wait > LONGEST_WAIT {
-                        format!("in {} minutes", wait.as_secs().div_ceil(60))
-                    } else {
-                        "later".to_owned()
-                    }
-                );
+            if wait > LONGEST_WAIT {
+                bail!("{cause}. Retry in {} minutes.", wait.as_secs().div_ceil(60));
             }
-            (self.say)(&format!(
-                "{cause}. Trying again in {} seconds.",
-                wait.as_secs_f64().ceil()
-            ));
-            block_on(async { tokio::time::timeout(wait, self.cancel.wait()).await })
-                .map_or(Ok(()), |()| Err(anyhow!("It was cancelled.")))?;
+            if tries == TRIES {
+                bail!("{cause}. Retry later.");
+            }
+
+            let seconds = wait.as_secs_f64().ceil();
+            (self.notify)(&format!("{cause}. Trying again in {seconds} seconds."));
+            let cancelled =
+                block_on(async { tokio::time::timeout(wait, self.cancel.wait()).await });
+            if cancelled.is_ok() {
+                bail!("It was cancelled.");
+            }
         }
     }
 
     pub fn get(&self, path: &str) -> Result<Value> {
-        Ok(self.persist(|| block_on(self.attempt(path, None)))?.0)
+        Ok(self.with_retries(|| self.attempt(path, None))?.body)
     }
 
-    /// Pages are asked for by number. The address in a Link header is never followed, so the token stays on this host.
+    /// Every item of a list. Pages are asked for by number: the
+    /// address in a Link header is never followed, so the token stays on this host.
     pub fn all(&self, path: &str) -> Result<Vec<Value>> {
+        let separator = if path.contains('?') { '&' } else { '?' };
         let mut all = Vec::new();
-        for page in 1..=MOST_PAGES {
-            let path = format!(
-                "{path}{}per_page=100&page={page}",
-                if path.contains('?') { '&' } else { '?' }
-            );
-            let (items, more) = self.persist(|| block_on(self.attempt(&path, None)))?;
-            all.extend(items.as_array().cloned().unwrap_or_default());
-            if !more {
+
+        for number in 1..=MOST_PAGES {
+            let path = format!("{path}{separator}per_page=100&page={number}");
+            let page = self.with_retries(|| self.attempt(&path, None))?;
+            if let Value::Array(items) = page.body {
+                all.extend(items);
+            }
+            if !page.has_next {
                 return Ok(all);
             }
         }
@@ -194,15 +238,16 @@ impl<'a> Api<'a> {
         body: &Value,
         is_it: impl Fn(&Value) -> bool,
     ) -> Result<Value> {
-        self.persist(|| {
-            match self
-                .all(&format!("{path}{query}"))?
-                .into_iter()
-                .find(&is_it)
-            {
-                Some(existing) => Ok(Ok(existing)),
-                None => Ok(block_on(self.attempt(path, Some(body)))?.map(|(made, _)| made)),
+        self.with_retries(|| {
+            let listed = self.all(&format!("{path}{query}"))?;
+            if let Some(existing) = listed.into_iter().find(&is_it) {
+                return Ok(Tried::Done(existing));
             }
+
+            Ok(match self.attempt(path, Some(body))? {
+                Tried::Done(page) => Tried::Done(page.body),
+                Tried::Again { cause, wait } => Tried::Again { cause, wait },
+            })
         })
     }
 }

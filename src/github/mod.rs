@@ -9,12 +9,12 @@ use crate::git::Git;
 use crate::job::Cancel;
 use crate::store::Scope;
 use anyhow::{Context, Result, bail, ensure};
-use api::{Api, Say};
+use api::{Notify, RestApi};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 
 pub struct Github<'g> {
-    api: Api<'g>,
+    api: RestApi<'g>,
     git: Git<'g>,
     host: String,
     /// As GitHub describes the repository that is pushed to, and the one that gets new issues and pull requests.
@@ -34,38 +34,40 @@ fn filed(value: &Value) -> Value {
     })
 }
 
+/// The host and `owner/name` that a remote leads to.
+fn remote_address(git: &Git, remote: &str) -> Option<(String, String)> {
+    let url = git.text(&["config", "--get", &format!("remote.{remote}.url")]);
+    address::parse(&url.ok()?)
+}
+
 impl<'g> Github<'g> {
-    /// Nothing if `origin` is not on GitHub.
+    /// Returns none if `origin` is not on GitHub.
     pub fn find(
         caller: &'g Caller,
         scope: &Scope,
         cancel: &'g Cancel,
-        say: Say<'g>,
+        notify: Notify<'g>,
     ) -> Result<Option<Self>> {
+        if !scope.is_repository() {
+            return Ok(None);
+        }
+
         let git = Git::new(&caller.env, &scope.top);
-        let remote = |name: &str| {
-            address::parse(
-                &git.text(&["config", "--get", &format!("remote.{name}.url")])
-                    .ok()
-                    .filter(|_| scope.is_repository())?,
-            )
-        };
-        let Some((host, name, url)) = remote("origin")
-            .and_then(|(host, name)| Some((address::api_url(caller, &host)?, host, name)))
-            .map(|(url, host, name)| (host, name, url))
-        else {
+        let Some((host, name)) = remote_address(&git, "origin") else {
             return Ok(None);
         };
-        let api = Api::new(caller, url, address::token(caller, &host)?, cancel, say)?;
-        let origin = api.get(&format!("/repos/{name}"))?;
-        let target = match remote("upstream").filter(|(other, _)| *other == host) {
-            Some((_, upstream)) => api.get(&format!("/repos/{upstream}"))?,
-            None => origin
-                .get("parent")
-                .filter(|parent| parent.is_object())
-                .unwrap_or(&origin)
-                .clone(),
+        let Some(url) = address::api_url(caller, &host) else {
+            return Ok(None);
         };
+        let api = RestApi::new(caller, url, address::token(caller, &host)?, cancel, notify)?;
+
+        let origin = api.get(&format!("/repos/{name}"))?;
+        let target = match remote_address(&git, "upstream") {
+            Some((other, upstream)) if other == host => api.get(&format!("/repos/{upstream}"))?,
+            _ if origin["parent"].is_object() => origin["parent"].clone(),
+            _ => origin.clone(),
+        };
+
         Ok(Some(Self {
             api,
             git,
@@ -79,9 +81,9 @@ impl<'g> Github<'g> {
         caller: &'g Caller,
         scope: &Scope,
         cancel: &'g Cancel,
-        say: Say<'g>,
+        notify: Notify<'g>,
     ) -> Result<Self> {
-        Self::find(caller, scope, cancel, say)?
+        Self::find(caller, scope, cancel, notify)?
             .context("This repository has no `origin` on GitHub. Add one, or give a file in place of an issue. For GitHub Enterprise, set `api_url` under [github] in the settings")
     }
 
@@ -104,16 +106,15 @@ impl<'g> Github<'g> {
 
     /// The repository that has an issue. A bare number is the clone's own, unless that is a fork with no issues.
     fn repository_of(&self, issue: &IssueRef) -> Result<String> {
-        if let Some(host) = issue
-            .host
-            .as_ref()
-            .filter(|host| !host.eq_ignore_ascii_case(&self.host))
+        if let Some(host) = &issue.host
+            && !host.eq_ignore_ascii_case(&self.host)
         {
             bail!(
                 "That issue is on {host}, and this repository on {}. Save its text in a file, and give that.",
                 self.host
             );
         }
+
         let own = if self.origin["has_issues"] == true {
             &self.origin
         } else {
@@ -133,6 +134,7 @@ impl<'g> Github<'g> {
             issue["pull_request"].is_null(),
             "{label} is a pull request, not an issue."
         );
+
         Ok(Issue {
             number: Some(number),
             label,
@@ -151,7 +153,7 @@ impl<'g> Github<'g> {
             .api
             .all(&format!("/repos/{repository}/issues/{number}/{list}"))
         {
-            Err(error) if error.is::<api::Missing>() => Ok(Vec::new()),
+            Err(error) if error.is::<api::NotFound>() => Ok(Vec::new()),
             listed => listed,
         }
     }
@@ -175,11 +177,8 @@ impl<'g> Github<'g> {
 
         let mut ready = Vec::new();
         for child in own.iter().filter_map(|child| child["number"].as_u64()) {
-            if !self
-                .linked(repository, child, "dependencies/blocked_by")?
-                .iter()
-                .any(|blocker| is_open(&blocker))
-            {
+            let blockers = self.linked(repository, child, "dependencies/blocked_by")?;
+            if !blockers.iter().any(|blocker| is_open(&blocker)) {
                 ready.push(child);
             }
         }
@@ -199,12 +198,11 @@ impl<'g> Github<'g> {
         let mut wanted = BTreeSet::new();
         for issue in named {
             let repository = self.repository_of(issue)?;
-            wanted.extend(
-                self.next_phase(&repository, issue.number)?
-                    .into_iter()
-                    .map(|number| (repository.clone(), number)),
-            );
+            for number in self.next_phase(&repository, issue.number)? {
+                wanted.insert((repository.clone(), number));
+            }
         }
+
         wanted
             .iter()
             .map(|(repository, number)| self.read_issue(repository, *number))
@@ -224,6 +222,7 @@ impl<'g> Github<'g> {
                 ":(glob)**/.gitattributes",
             ])
             .is_ok();
+
         if uses_lfs && self.git.text(&["config", "filter.lfs.clean"]).is_ok() {
             self.git.change(&["lfs", "push", "origin", commit], b"")?;
         }
@@ -238,49 +237,23 @@ impl<'g> Github<'g> {
                 text(&self.target["full_name"])
             );
         }
-        let link = |path: String, field: &str, id: u64| {
-            self.api
-                .create(&self.path(&path), "", &json!({field: id}), |other| {
-                    other["id"] == id
-                })
-                .map(|_| json!(true))
-        };
+
         match publication {
             Publication::Issue {
                 title,
                 body,
                 marker,
                 since,
-            } => {
-                // A day's slack covers a clock that is off.
-                let since =
-                    since.parse::<jiff::Timestamp>()? - jiff::SignedDuration::from_hours(24);
-                let (query, marker) = (
-                    format!("?state=all&since={since:.0}"),
-                    format!("<!-- socratic:{marker} -->"),
-                );
-                let issue = json!({"title": title, "body": format!("{body}\n\n{marker}")});
-                Ok(filed(&self.api.create(
-                    &self.path("issues"),
-                    &query,
-                    &issue,
-                    |other| {
-                        other["body"]
-                            .as_str()
-                            .is_some_and(|body| body.contains(&marker))
-                    },
-                )?))
-            }
-            Publication::SubIssue { parent, child } => link(
-                format!("issues/{parent}/sub_issues"),
+            } => self.file_issue(title, body, marker, since),
+            Publication::SubIssue { parent, child } => self.link(
+                &format!("issues/{parent}/sub_issues"),
                 "sub_issue_id",
                 *child,
             ),
-            Publication::BlockedBy { issue, blocker } => link(
-                format!("issues/{issue}/dependencies/blocked_by"),
-                "issue_id",
-                *blocker,
-            ),
+            Publication::BlockedBy { issue, blocker } => {
+                let list = format!("issues/{issue}/dependencies/blocked_by");
+                self.link(&list, "issue_id", *blocker)
+            }
             Publication::PullRequest {
                 title,
                 body,
@@ -288,29 +261,57 @@ impl<'g> Github<'g> {
                 commit,
                 base,
             } => {
-                self.upload_large_files(commit)?;
-                let target = format!("{commit}:refs/heads/{branch}");
-                self.git.change(
-                    &[
-                        "push",
-                        "--quiet",
-                        "--no-verify",
-                        "--no-follow-tags",
-                        "--recurse-submodules=no",
-                        "origin",
-                        &target,
-                    ],
-                    b"",
-                )?;
+                self.push(commit, branch)?;
                 let head = format!("{}:{branch}", text(&self.origin["owner"]["login"]));
                 let request = json!({"title": title, "body": body, "head": head, "base": base});
-                Ok(filed(&self.api.create(
-                    &self.path("pulls"),
-                    &format!("?state=all&head={head}"),
-                    &request,
-                    |other| other["head"]["sha"] == *commit,
-                )?))
+
+                let query = format!("?state=all&head={head}");
+                let is_it = |other: &Value| other["head"]["sha"] == *commit;
+                let opened = self
+                    .api
+                    .create(&self.path("pulls"), &query, &request, is_it)?;
+                Ok(filed(&opened))
             }
         }
+    }
+
+    /// The marker tells an issue that an earlier try has filed, at some time after `since`.
+    fn file_issue(&self, title: &str, body: &str, marker: &str, since: &str) -> Result<Value> {
+        // A day's slack covers a clock that is off.
+        let since = since.parse::<jiff::Timestamp>()? - jiff::SignedDuration::from_hours(24);
+        let query = format!("?state=all&since={since:.0}");
+
+        let marker = format!("<!-- socratic:{marker} -->");
+        let issue = json!({"title": title, "body": format!("{body}\n\n{marker}")});
+        let is_it = |other: &Value| text(&other["body"]).contains(&marker);
+        let created = self
+            .api
+            .create(&self.path("issues"), &query, &issue, is_it)?;
+        Ok(filed(&created))
+    }
+
+    /// Adds the issue with this id to a list of another's.
+    fn link(&self, list: &str, field: &str, id: u64) -> Result<Value> {
+        let is_it = |other: &Value| other["id"] == id;
+        self.api
+            .create(&self.path(list), "", &json!({field: id}), is_it)?;
+        Ok(json!(true))
+    }
+
+    fn push(&self, commit: &str, branch: &str) -> Result<()> {
+        self.upload_large_files(commit)?;
+
+        let refspec = format!("{commit}:refs/heads/{branch}");
+        let words = [
+            "push",
+            "--quiet",
+            "--no-verify",
+            "--no-follow-tags",
+            "--recurse-submodules=no",
+            "origin",
+            &refspec,
+        ];
+        self.git.change(&words, b"")?;
+        Ok(())
     }
 }

@@ -4,7 +4,7 @@ use crate::config::Env;
 use anyhow::{Context, Result};
 use reqwest::header::HeaderMap;
 use std::collections::HashMap;
-use std::sync::{LazyLock, Mutex};
+use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
 static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| {
@@ -19,63 +19,103 @@ pub fn block_on<T>(future: impl Future<Output = T>) -> T {
     RUNTIME.block_on(future)
 }
 
-/// A client for one address, which uses the caller's proxy and not the daemon's. It follows no redirect, which could carry a key elsewhere.
+/// A client for one address, which uses the caller's proxy and not the daemon's.
+/// It follows no redirect, which could carry a key elsewhere.
 pub fn client(env: &Env, url: &str) -> Result<reqwest::Client> {
-    static CLIENTS: LazyLock<Mutex<HashMap<String, reqwest::Client>>> =
+    static CLIENTS: LazyLock<Mutex<HashMap<Route, reqwest::Client>>> =
         LazyLock::new(Mutex::default);
-    let variable = |name: &str| env.get(&name.to_lowercase()).or(env.get(name));
-    let secure = url.starts_with("https://");
-    let local = ["://127.", "://localhost", "://[::1]"]
-        .iter()
-        .any(|start| url.contains(start));
-    let proxy = variable(if secure { "HTTPS_PROXY" } else { "HTTP_PROXY" })
-        .or(variable("ALL_PROXY"))
-        .filter(|_| !local);
-    let identity = format!("{secure} {proxy:?} {:?}", variable("NO_PROXY"));
-    let mut clients = CLIENTS
-        .lock()
-        .unwrap_or_else(|poisoned| poisoned.into_inner());
-    if let Some(client) = clients.get(&identity) {
+    let route = Route::of(env, url);
+
+    let mut clients = CLIENTS.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(client) = clients.get(&route) {
         return Ok(client.clone());
     }
-    let mut builder = reqwest::Client::builder()
-        .no_proxy()
-        .redirect(reqwest::redirect::Policy::none())
-        .connect_timeout(Duration::from_secs(20))
-        .user_agent(concat!("socratic/", env!("CARGO_PKG_VERSION")));
-    if let Some(proxy) = proxy {
-        let exceptions = variable("NO_PROXY").and_then(reqwest::NoProxy::from_string);
-        builder = builder.proxy(
-            reqwest::Proxy::all(proxy)
-                .ok()
-                .context("The proxy variable holds no valid address")?
-                .no_proxy(exceptions),
-        );
-    }
-    if !secure && proxy.is_none() {
-        // Loading the system's certificates takes longer than a local request.
-        builder = builder.tls_certs_only([]);
-    }
-    let client = builder.build().context("Cannot set up HTTP")?;
-    clients.insert(identity, client.clone());
+
+    let client = route.build_client()?;
+    clients.insert(route, client.clone());
     Ok(client)
 }
 
+/// All that one client differs in from another.
+#[derive(PartialEq, Eq, Hash)]
+struct Route {
+    is_secure: bool,
+    proxy: Option<String>,
+    no_proxy: Option<String>,
+}
+
+impl Route {
+    fn of(env: &Env, url: &str) -> Self {
+        let variable = |name: &str| {
+            env.get(&name.to_lowercase())
+                .or(env.get(name))
+                .map(str::to_owned)
+        };
+        let is_secure = url.starts_with("https://");
+        let is_local = ["://127.", "://localhost", "://[::1]"]
+            .iter()
+            .any(|start| url.contains(start));
+
+        let proxy = if is_local {
+            None
+        } else if is_secure {
+            variable("HTTPS_PROXY").or(variable("ALL_PROXY"))
+        } else {
+            variable("HTTP_PROXY").or(variable("ALL_PROXY"))
+        };
+        Self {
+            is_secure,
+            proxy,
+            no_proxy: variable("NO_PROXY"),
+        }
+    }
+
+    fn build_client(&self) -> Result<reqwest::Client> {
+        let mut builder = reqwest::Client::builder()
+            .no_proxy()
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(Duration::from_secs(20))
+            .user_agent(concat!("socratic/", env!("CARGO_PKG_VERSION")));
+
+        if let Some(proxy) = &self.proxy {
+            // The parser's error is left out, since the address may hold a password.
+            let proxy = reqwest::Proxy::all(proxy)
+                .ok()
+                .context("The proxy variable holds no valid address")?;
+            let exceptions = self
+                .no_proxy
+                .as_deref()
+                .and_then(reqwest::NoProxy::from_string);
+            builder = builder.proxy(proxy.no_proxy(exceptions));
+        } else if !self.is_secure {
+            // Loading the system's certificates takes longer than a local request.
+            builder = builder.tls_certs_only([]);
+        }
+        builder.build().context("Cannot set up HTTP")
+    }
+}
+
+pub fn header<'h>(headers: &'h HeaderMap, name: &str) -> Option<&'h str> {
+    Some(headers.get(name)?.to_str().ok()?.trim())
+}
+
+/// How long a server asks us to wait before the next request.
 pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let header = |name: &str| Some(headers.get(name)?.to_str().ok()?.trim());
-    let seconds =
-        |text: &str, unit: f64| Duration::try_from_secs_f64(text.parse::<f64>().ok()? * unit).ok();
-    let until = |text: &str| {
-        Some(
-            httpdate::parse_http_date(text)
-                .ok()?
-                .duration_since(SystemTime::now())
-                .unwrap_or_default(),
-        )
-    };
-    header("retry-after-ms")
-        .and_then(|text| seconds(text, 0.001))
-        .or_else(|| {
-            header("retry-after").and_then(|text| seconds(text, 1.0).or_else(|| until(text)))
-        })
+    if let Some(text) = header(headers, "retry-after-ms")
+        && let Some(wait) = duration(text, 0.001)
+    {
+        return Some(wait);
+    }
+
+    let text = header(headers, "retry-after")?;
+    duration(text, 1.0).or_else(|| httpdate::parse_http_date(text).ok().map(time_until))
+}
+
+fn duration(number: &str, seconds_each: f64) -> Option<Duration> {
+    Duration::try_from_secs_f64(number.parse::<f64>().ok()? * seconds_each).ok()
+}
+
+/// Zero for a moment that has passed.
+pub fn time_until(moment: SystemTime) -> Duration {
+    moment.duration_since(SystemTime::now()).unwrap_or_default()
 }

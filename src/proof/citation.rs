@@ -3,6 +3,8 @@
 use crate::flow::Check;
 use crate::text::Span;
 
+const DOMAINS: [&str; 6] = ["com", "org", "net", "io", "local", "internal"];
+
 #[derive(Debug, PartialEq)]
 pub struct Citation<'t> {
     pub span: Span,
@@ -12,27 +14,33 @@ pub struct Citation<'t> {
 
 /// The `path:line` references of a text. Addresses such as `example.com:443` stand after `//`, and are left out.
 pub fn citations(text: &str) -> Vec<Citation<'_>> {
+    text.match_indices(':')
+        .filter_map(|(colon, _)| citation_at(text, colon))
+        .collect()
+}
+
+fn citation_at(text: &str, colon: usize) -> Option<Citation<'_>> {
+    let after = colon + 1;
+    let end = after + text[after..].bytes().take_while(u8::is_ascii_digit).count();
+    let line = text[after..end].parse().ok()?;
+
     let in_path = |c: char| c.is_alphanumeric() || "_-./@+".contains(c);
-    let citation = |(colon, _): (usize, &str)| {
-        let digits = text[colon + 1..]
-            .bytes()
-            .take_while(u8::is_ascii_digit)
-            .count();
-        let line = text[colon + 1..colon + 1 + digits].parse().ok()?;
-        let start = text[..colon].trim_end_matches(in_path).len();
-        let path = &text[start..colon];
-        let extension = path.rsplit_once('.').map(|(_, extension)| extension);
-        let is_file = extension.is_some_and(|extension| {
-            extension.starts_with(char::is_alphabetic)
-                && !["com", "org", "net", "io", "local", "internal"].contains(&extension)
-        });
-        (is_file && !path.starts_with("//") && !path.contains('@')).then_some(Citation {
-            span: start..colon + 1 + digits,
-            path,
-            line,
-        })
+    let start = text[..colon].trim_end_matches(in_path).len();
+    let path = &text[start..colon];
+    is_file(path).then_some(Citation {
+        span: start..end,
+        path,
+        line,
+    })
+}
+
+/// Tells a file from a host or a version, which a colon and a number may also follow.
+fn is_file(path: &str) -> bool {
+    let Some((_, extension)) = path.rsplit_once('.') else {
+        return false;
     };
-    text.match_indices(':').filter_map(citation).collect()
+    let is_address = DOMAINS.contains(&extension) || path.starts_with("//") || path.contains('@');
+    extension.starts_with(char::is_alphabetic) && !is_address
 }
 
 impl Citation<'_> {
@@ -54,15 +62,18 @@ pub fn check<'t>(
             .filter(|citation| !citation.holds(check))
             .map(|citation| citation.span)
             .collect();
+
         for span in spans.into_iter().rev() {
             missing.push(text[span.clone()].to_owned());
-            let end = span.end + text[span.end..].len()
-                - text[span.end..]
-                    .trim_start_matches(|c: char| c.is_ascii_digit() || matches!(c, '-' | '`'))
-                    .len();
+
+            // The mark goes after the rest of a range, and after a closing backtick.
+            let rest = text[span.end..]
+                .trim_start_matches(|c: char| c.is_ascii_digit() || matches!(c, '-' | '`'));
+            let end = text.len() - rest.len();
             text.insert_str(end, " (unverified)");
         }
     }
+
     if missing.is_empty() || check.asked_before {
         return Ok(());
     }

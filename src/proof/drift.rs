@@ -19,12 +19,15 @@ pub(super) fn is_lock_file(file: &str) -> bool {
 /// Whether a plan's list of files, which may hold folders and globs, covers a file.
 fn covers(planned: &str, file: &str) -> bool {
     let planned = planned.trim_start_matches("./").trim_end_matches('/');
-    file == planned
-        || file
-            .strip_prefix(planned)
-            .is_some_and(|rest| rest.starts_with('/'))
-        || (planned.contains('*')
-            && globset::Glob::new(planned).is_ok_and(|glob| glob.compile_matcher().is_match(file)))
+    let is_inside = file
+        .strip_prefix(planned)
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+    if is_inside {
+        return true;
+    }
+
+    planned.contains('*')
+        && globset::Glob::new(planned).is_ok_and(|glob| glob.compile_matcher().is_match(file))
 }
 
 /// The changed files that the plan does not name.
@@ -52,19 +55,24 @@ pub enum Comparison {
 }
 
 pub fn compare(before: &CommandRun, after: &CommandRun) -> Comparison {
-    let is_known = || {
-        !after.failures.is_empty()
-            && after
-                .failures
-                .iter()
-                .all(|name| before.failures.contains(name))
+    if !after.shift.new_failures.is_empty() {
+        return Comparison::Worse(after.shift.new_failures.clone());
+    }
+    if after.green {
+        return Comparison::Green;
+    }
+    if before.green {
+        return Comparison::Worse(Vec::new());
+    }
+
+    let has_failures = !after.failures.is_empty();
+    let have_failed_before = || {
+        after
+            .failures
+            .iter()
+            .all(|name| before.failures.contains(name))
     };
     match (&before.tests, &after.tests) {
-        _ if !after.shift.new_failures.is_empty() => {
-            Comparison::Worse(after.shift.new_failures.clone())
-        }
-        _ if after.green => Comparison::Green,
-        _ if before.green => Comparison::Worse(Vec::new()),
         // Something besides the tests fails, such as the next command of a script.
         (Some(earlier), Some(now))
             if now.exit.is_none() || (now.exit != Some(0) && earlier.exit == Some(0)) =>
@@ -72,8 +80,8 @@ pub fn compare(before: &CommandRun, after: &CommandRun) -> Comparison {
             Comparison::Worse(Vec::new())
         }
         (Some(earlier), None) if earlier.ran > 0 => Comparison::Worse(Vec::new()),
-        (Some(_), Some(_)) if !after.failures.is_empty() => Comparison::KnownFailures,
-        (None, _) if is_known() => Comparison::KnownFailures,
+        (Some(_), Some(_)) if has_failures => Comparison::KnownFailures,
+        (None, _) if has_failures && have_failed_before() => Comparison::KnownFailures,
         _ => Comparison::Unclear,
     }
 }

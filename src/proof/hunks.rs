@@ -41,52 +41,60 @@ impl Hunk {
     }
 
     /// The hunk up to where it runs into one of these spans, of the old text and of the new. None if nothing is left.
-    pub fn without(&self, spans: [&[Span]; 2], texts: [&str; 2]) -> Option<Self> {
-        let shortened = |lines: &Span, side: usize| {
-            let line_at = |offset: usize| texts[side][..offset].matches('\n').count();
-            let covered = spans[side]
-                .iter()
-                .map(|span| line_at(span.start)..line_at(span.end) + 1);
-            let first = covered
-                .filter(|other| other.start < lines.end && lines.start < other.end)
-                .map(|it| it.start)
-                .min();
-            lines.start..first.map_or(lines.end, |first| first.max(lines.start))
-        };
+    pub fn without(
+        &self,
+        [old_spans, new_spans]: [&[Span]; 2],
+        [old, new]: [&str; 2],
+    ) -> Option<Self> {
         let hunk = Self {
-            old: shortened(&self.old, 0),
-            new: shortened(&self.new, 1),
+            old: lines_before(&self.old, old_spans, old),
+            new: lines_before(&self.new, new_spans, new),
         };
         (!hunk.old.is_empty() || !hunk.new.is_empty()).then_some(hunk)
     }
 
     /// Whether it changes only comments and blank lines.
     pub fn is_inert(&self, old: &str, new: &str) -> bool {
-        let is_inert = |line: &&str| {
-            let line = line.trim();
-            ["", "#", "*"].contains(&line)
-                || ["//", "# ", "/*", "* ", "*/"]
-                    .iter()
-                    .any(|start| line.starts_with(start))
-        };
-        lines(old)[self.old.clone()]
-            .iter()
-            .chain(&lines(new)[self.new.clone()])
-            .all(is_inert)
+        let is_inert = |lines: &[&str]| lines.iter().all(|line| is_comment_or_blank(line));
+        is_inert(&lines(old)[self.old.clone()]) && is_inert(&lines(new)[self.new.clone()])
     }
+}
+
+fn is_comment_or_blank(line: &str) -> bool {
+    let line = line.trim();
+    let starts = ["//", "# ", "/*", "* ", "*/"];
+    matches!(line, "" | "#" | "*") || starts.iter().any(|start| line.starts_with(start))
+}
+
+fn overlap(one: &Span, other: &Span) -> bool {
+    one.start < other.end && other.start < one.end
+}
+
+/// A range of lines, up to the first that one of these ranges of bytes touches.
+fn lines_before(lines: &Span, spans: &[Span], text: &str) -> Span {
+    let line_at = |offset: usize| text[..offset].matches('\n').count();
+
+    let mut end = lines.end;
+    for span in spans {
+        let touched = line_at(span.start)..line_at(span.end) + 1;
+        if overlap(&touched, lines) {
+            end = end.min(touched.start);
+        }
+    }
+    lines.start..end.max(lines.start)
 }
 
 /// `latest` without the change from `old` to `new`. What was changed again since stays as it is.
 pub fn take_back(old: &str, new: &str, latest: &str) -> String {
-    let (since, old_lines, mut text) = (between(new, latest), lines(old), lines(latest));
+    let since = between(new, latest);
+    let old_lines = lines(old);
+    let mut text = lines(latest);
 
     for hunk in between(old, new).into_iter().rev() {
-        if since
-            .iter()
-            .any(|later| later.old.start < hunk.new.end && hunk.new.start < later.old.end)
-        {
+        if since.iter().any(|later| overlap(&later.old, &hunk.new)) {
             continue;
         }
+
         let above = since.iter().rfind(|later| later.old.end <= hunk.new.start);
         let start = above.map_or(hunk.new.start, |later| {
             later.new.end + hunk.new.start - later.old.end

@@ -8,6 +8,7 @@ pub mod record;
 pub mod reports;
 pub mod shift;
 pub mod sides;
+mod words;
 
 use crate::text::{self, pattern};
 use record::{TestOutcome, TestRecord};
@@ -15,6 +16,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
+use words::has_whole_word;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TestRef {
@@ -22,6 +24,7 @@ pub struct TestRef {
     pub name: String,
 }
 
+/// What one run of a command shows of one test.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ObservedResult {
@@ -39,26 +42,31 @@ impl ObservedResult {
         let all = records.unwrap_or_default();
         let own = test.find(all);
         let has = |outcome| own.iter().any(|record| record.outcome == outcome);
-        let broken = own
-            .iter()
-            .copied()
-            .chain(all.iter().filter(|_| own.is_empty()))
-            .find(|it| it.outcome == TestOutcome::Broken);
+        if has(TestOutcome::Failed) {
+            return Self::Failed;
+        }
 
-        let error = || {
-            output
-                .lines()
-                .find(|line| line.to_lowercase().contains("error"))
-                .unwrap_or("there is no record of it")
+        // A test without a record may be in a file that did not load.
+        let is_broken = |record: &&TestRecord| record.outcome == TestOutcome::Broken;
+        let broken = if own.is_empty() {
+            all.iter().find(is_broken)
+        } else {
+            own.iter().copied().find(is_broken)
         };
+
         match broken {
-            _ if has(TestOutcome::Failed) => Self::Failed,
             Some(broken) if !broken.message.is_empty() => {
                 Self::Unrelated(text::headline(&broken.message, 100))
             }
             None if has(TestOutcome::Passed) => Self::Passed,
             None if records.is_some() => Self::NotRun,
-            _ => Self::Unrelated(text::headline(error().trim(), 100)),
+            _ => {
+                let error = output
+                    .lines()
+                    .find(|line| line.to_lowercase().contains("error"));
+                let reason = error.unwrap_or("there is no record of it");
+                Self::Unrelated(text::headline(reason.trim(), 100))
+            }
         }
     }
 }
@@ -90,37 +98,37 @@ pub struct Claim {
 }
 
 impl Claim {
-    /// Those of the listed behaviours, and then of the added ones.
+    /// The claims of the listed behaviours, and then of the added ones.
     pub fn all(behaviors: &[String], observations: &[Observation]) -> Vec<Self> {
-        let listed = behaviors.iter().map(|behavior| Self {
-            behavior: behavior.clone(),
-            runs: observations
-                .iter()
-                .filter(|run| run.behavior == *behavior)
-                .cloned()
-                .collect(),
-        });
+        let mut claims = Vec::new();
+        for behavior in behaviors {
+            let runs = observations.iter().filter(|run| run.behavior == *behavior);
+            claims.push(Self {
+                behavior: behavior.clone(),
+                runs: runs.cloned().collect(),
+            });
+        }
 
         let mut added: BTreeMap<usize, Vec<Observation>> = BTreeMap::new();
-        for run in observations
-            .iter()
-            .filter(|run| !behaviors.contains(&run.behavior))
-        {
-            run.added_as
-                .into_iter()
-                .for_each(|number| added.entry(number).or_default().push(run.clone()));
-        }
-        let claim = |runs: Vec<Observation>| {
-            let stated = runs
-                .iter()
-                .rfind(|run| run.behavior != run.test.name)
-                .or(runs.last());
-            Self {
-                behavior: stated.map(|run| run.behavior.clone()).unwrap_or_default(),
-                runs,
+        for run in observations {
+            if let Some(number) = run.added_as
+                && !behaviors.contains(&run.behavior)
+            {
+                added.entry(number).or_default().push(run.clone());
             }
-        };
-        listed.chain(added.into_values().map(claim)).collect()
+        }
+        claims.extend(added.into_values().map(Self::added));
+        claims
+    }
+
+    /// An added behaviour goes by the last words that were given for it, or else by its test's name.
+    fn added(runs: Vec<Observation>) -> Self {
+        let stated = runs.iter().rfind(|run| run.behavior != run.test.name);
+        let behavior = stated.or(runs.last()).map(|run| run.behavior.clone());
+        Self {
+            behavior: behavior.unwrap_or_default(),
+            runs,
+        }
     }
 
     pub fn test(&self) -> Option<&TestRef> {
@@ -194,41 +202,43 @@ pub struct Fault {
     pub detail: String,
 }
 
-/// What a test's records on the final tree show by themselves.
-pub fn on_the_final_tree(green: &[&TestRecord], flaky: &[String]) -> Verdict {
-    match () {
-        () if green.iter().any(|record| record.has_failed()) => Verdict::NeverPassed,
-        () if green
-            .iter()
-            .all(|record| record.outcome == TestOutcome::Skipped) =>
-        {
-            Verdict::NeverRan
-        }
-        () if green.iter().any(|record| flaky.contains(&record.id())) => Verdict::Flaky,
-        () => Verdict::PassedFromStart,
+/// The verdict that a test's records on the final tree give by themselves. There is none for a test
+/// that passes, which has yet to be tried without the change.
+pub fn on_the_final_tree(green: &[&TestRecord], flaky: &[String]) -> Option<Verdict> {
+    let is_skipped = |record: &&TestRecord| record.outcome == TestOutcome::Skipped;
+
+    if green.iter().any(|record| record.has_failed()) {
+        Some(Verdict::NeverPassed)
+    } else if green.iter().all(is_skipped) {
+        Some(Verdict::NeverRan)
+    } else if green.iter().any(|record| flaky.contains(&record.id())) {
+        Some(Verdict::Flaky)
+    } else {
+        None
     }
 }
 
 /// Whether a case that fails in `red` passes in `green`. Where two suites have a test of that name, it must in both.
 pub fn has_turned_green(red: &[&TestRecord], green: &[&TestRecord]) -> bool {
-    let has_failed = |passed: &TestRecord| {
-        // AVA names only as much of a file's path as tells it from the others in that run.
-        let is_its = |other: &&&TestRecord| {
-            passed.suite.ends_with(&other.suite)
-                && [&other.name, other.function()].contains(&&*passed.name)
+    let has_turned = |now: &TestRecord| {
+        let has_failed = |earlier: &&TestRecord| {
+            earlier.outcome == TestOutcome::Failed && is_same_case(earlier, now)
         };
-        passed.outcome == TestOutcome::Passed
-            && red
-                .iter()
-                .filter(is_its)
-                .any(|other| other.outcome == TestOutcome::Failed)
+        now.outcome == TestOutcome::Passed && red.iter().any(has_failed)
     };
+
     // rstest gives each case a name of its own in one suite, and a title can stand in several.
-    green.iter().all(|one| {
+    let has_turned_in = |suite: &str| {
         green
             .iter()
-            .any(|other| other.suite == one.suite && has_failed(other))
-    })
+            .any(|record| record.suite == suite && has_turned(record))
+    };
+    green.iter().all(|record| has_turned_in(&record.suite))
+}
+
+fn is_same_case(red: &TestRecord, green: &TestRecord) -> bool {
+    // AVA names only as much of a file's path as tells it from the others in that run.
+    green.suite.ends_with(&red.suite) && (green.name == red.name || green.name == red.function())
 }
 
 static MISSING_NAME: LazyLock<Regex> = LazyLock::new(|| {
@@ -239,52 +249,48 @@ static MISSING_NAME: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The message of a test that fails only because what it calls is not there. Any test of it would, so a stub tells more.
 pub fn missing_name<'r>(red: &[&'r TestRecord]) -> Option<&'r str> {
-    let failed: Vec<&TestRecord> = red
+    let failed = red
         .iter()
-        .copied()
-        .filter(|record| record.outcome == TestOutcome::Failed)
-        .collect();
-    let is_only_that = failed
+        .filter(|record| record.outcome == TestOutcome::Failed);
+    let messages: Vec<&str> = failed.map(|record| record.message.as_str()).collect();
+
+    if messages
         .iter()
-        .all(|record| MISSING_NAME.is_match(&record.message));
-    failed
-        .first()
-        .filter(|_| is_only_that)
-        .map(|record| record.message.as_str())
+        .all(|message| MISSING_NAME.is_match(message))
+    {
+        messages.first().copied()
+    } else {
+        None
+    }
 }
 
-/// The line on which a test is defined: the first that names it and is no comment or import.
+/// How comments and imports start.
+const MENTION_STARTS: [&str; 7] = ["#", "//", "/*", "*", "import ", "use ", "from "];
+/// What stands before a test's name where it is defined.
+const DEFINING_WORDS: [&str; 8] = [
+    "def ", "fn ", "func ", "fun ", "void ", "test", "it(", "it ",
+];
+
+/// The line on which a test is defined, or else the first that names it and is no comment or import.
 pub fn test_line(source: &str, name: &str) -> Option<usize> {
-    let wordy = |c: char| c.is_alphanumeric() || c == '_';
-    let names = |line: &str| {
-        line.match_indices(name).any(|(at, _)| {
-            !line[..at].ends_with(wordy) && !line[at + name.len()..].starts_with(wordy)
-        })
-    };
-    let other = |line: &str| {
-        ["#", "//", "/*", "*", "import ", "use ", "from "]
+    if name.is_empty() {
+        return None;
+    }
+
+    let mut first_use = None;
+    for (index, line) in source.lines().enumerate() {
+        let is_mention = MENTION_STARTS
             .iter()
-            .any(|start| line.trim_start().starts_with(start))
-    };
-    let defines = |line: &str| {
-        [
-            "def ", "fn ", "func ", "fun ", "void ", "test", "it(", "it ",
-        ]
-        .iter()
-        .any(|word| {
-            line.split(name)
-                .next()
-                .is_some_and(|head| head.contains(word))
-        })
-    };
-    let candidates = || {
-        source
-            .lines()
-            .enumerate()
-            .filter(|(_, line)| !name.is_empty() && names(line) && !other(line))
-    };
-    candidates()
-        .find(|(_, line)| defines(line))
-        .or(candidates().next())
-        .map(|(index, _)| index)
+            .any(|start| line.trim_start().starts_with(start));
+        if is_mention || !has_whole_word(line, name) {
+            continue;
+        }
+
+        let head = line.split_once(name).map_or("", |(head, _)| head);
+        if DEFINING_WORDS.iter().any(|word| head.contains(word)) {
+            return Some(index);
+        }
+        first_use = first_use.or(Some(index));
+    }
+    first_use
 }

@@ -1,6 +1,7 @@
 //! The record of each test that a run has given, and how to find one test among them.
 
 use super::TestRef;
+use super::words::{is_identifier, words};
 use crate::text::pattern;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
@@ -43,6 +44,17 @@ impl TestRecord {
         }
     }
 
+    /// The record of a test that is named by a path, as in Rust. The module goes with the suite.
+    pub fn in_module(suite: &str, path: &str, outcome: TestOutcome) -> Self {
+        match path.rsplit_once("::") {
+            Some((module, name)) if !module.contains([' ', '[']) => {
+                let suite = format!("{suite}::{module}");
+                Self::new(suite.trim_start_matches("::"), name, outcome)
+            }
+            _ => Self::new(suite, path, outcome),
+        }
+    }
+
     /// Its identity, as people are shown it.
     pub fn id(&self) -> String {
         let parts = [&self.file, &self.suite, &self.name]
@@ -52,17 +64,16 @@ impl TestRecord {
     }
 
     pub fn has_failed(&self) -> bool {
-        self.outcome >= TestOutcome::Failed
+        matches!(self.outcome, TestOutcome::Failed | TestOutcome::Broken)
+    }
+
+    pub fn has_run(&self) -> bool {
+        matches!(self.outcome, TestOutcome::Passed | TestOutcome::Failed)
     }
 
     /// The name without its parameters or subtest.
     pub fn function(&self) -> &str {
-        let head = self
-            .name
-            .split(['[', '(', '/'])
-            .next()
-            .unwrap_or("")
-            .trim_end();
+        let head = up_to(&self.name, &['[', '(', '/']).trim_end();
         if is_identifier(head) {
             head
         } else {
@@ -70,7 +81,7 @@ impl TestRecord {
         }
     }
 
-    /// Whether `name` is this test's own, after some of what it stands in.
+    /// Whether `name` is this test's own, after some of its file, module or class.
     fn has_long_name(&self, name: &str) -> bool {
         let Some(around) = [&self.name, self.function()]
             .into_iter()
@@ -78,41 +89,35 @@ impl TestRecord {
         else {
             return false;
         };
+
         let place = format!("{} {}", self.file, self.suite);
         let is_set_apart = around.ends_with([':', '.', ' ', '#']);
         is_set_apart && words(around).all(|word| words(&place).any(|other| other == word))
     }
 }
 
-fn is_identifier(text: &str) -> bool {
-    !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || c == '_')
+/// A text up to the first of these characters.
+fn up_to<'t>(text: &'t str, ends: &[char]) -> &'t str {
+    text.split_once(ends).map_or(text, |(head, _)| head)
 }
 
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_')
-        .filter(|word| !word.is_empty())
+/// A text from the last separator on.
+fn after_last<'t>(text: &'t str, separator: &str) -> &'t str {
+    text.rsplit_once(separator).map_or(text, |(_, tail)| tail)
 }
 
 impl TestRef {
     /// The name as the source has it: without the class or module before it, and the parameters after it.
     pub fn bare_name(&self) -> &str {
-        let head = self.name.split('[').next().unwrap_or("");
-        let head = head
-            .rsplit("::")
-            .next()
-            .unwrap_or(head)
-            .split(['/', '('])
-            .next()
-            .unwrap_or("");
-        match head.rsplit(['.', '#']).next() {
-            Some(last) if is_identifier(last) && !head.contains(' ') => last,
-            _ => self
-                .name
-                .rsplit(" > ")
-                .flat_map(|part| part.rsplit(" › "))
-                .next()
-                .unwrap_or(&self.name),
+        let path = up_to(&self.name, &['[']);
+        let function = up_to(after_last(path, "::"), &['/', '(']);
+        let method = after_last(after_last(function, "."), "#");
+        if is_identifier(method) && !function.contains(' ') {
+            return method;
         }
+
+        // It is a title, which may follow those of its groups.
+        after_last(after_last(&self.name, " > "), " › ")
     }
 
     /// A regular expression that finds the bare name, whatever stands for its placeholders.
@@ -131,65 +136,72 @@ impl TestRef {
 
     /// This test's records: several if it has parameters. Another file's test of the same name is not among them.
     pub fn find<'r>(&self, records: &'r [TestRecord]) -> Vec<&'r TestRecord> {
-        let name = self.name.as_str();
-        let template = PLACEHOLDER.is_match(name).then(|| {
-            let parts: Vec<String> = PLACEHOLDER.split(name).map(regex::escape).collect();
-            Regex::new(&format!("(?s)^{}$", parts.join(".*"))).ok()
-        });
-        let ways: [&dyn Fn(&TestRecord) -> bool; 4] = [
-            &|record| {
-                record.name == name || (record.function() == name && !record.name.contains('/'))
-            },
-            &|record| {
-                record.has_long_name(name)
-                    || (name.contains('/') && record.name == name.replace(' ', "_"))
-            },
-            &|record| {
-                template
-                    .iter()
-                    .flatten()
-                    .any(|template| template.is_match(&record.name))
-            },
-            // rstest and its like make a module of the function, with a test for each case.
-            &|record| {
-                record
-                    .suite
-                    .strip_suffix(name)
-                    .is_some_and(|around| around.ends_with("::"))
-            },
-        ];
-
-        let tests: Vec<&TestRecord> = records
+        let here: Vec<&TestRecord> = records
             .iter()
-            .filter(|record| !record.name.is_empty())
+            .filter(|record| !record.name.is_empty() && self.may_hold(record))
             .collect();
-        let here: Vec<&TestRecord> = tests
-            .into_iter()
-            .filter(|record| self.may_hold(record))
-            .collect();
-        let named = |way: &&dyn Fn(&TestRecord) -> bool| {
-            here.iter().copied().filter(|record| way(record)).collect()
-        };
-        let mut found: Vec<&TestRecord> = ways
-            .iter()
-            .map(named)
-            .find(|found: &Vec<_>| !found.is_empty())
-            .unwrap_or_default();
+        let mut found = self.with_this_name(&here);
 
         let nearest = found.iter().map(|record| self.nearness(record)).max();
         found.retain(|record| Some(self.nearness(record)) == nearest);
         found
     }
 
+    /// The records that have this test's name, by the strictest reading of it that finds any.
+    fn with_this_name<'r>(&self, records: &[&'r TestRecord]) -> Vec<&'r TestRecord> {
+        let name = self.name.as_str();
+        let template = self.template();
+
+        let is_exact = |record: &TestRecord| {
+            record.name == name || (record.function() == name && !record.name.contains('/'))
+        };
+        // Go writes the spaces of a subtest's name as underscores.
+        let is_qualified = |record: &TestRecord| {
+            record.has_long_name(name)
+                || (name.contains('/') && record.name == name.replace(' ', "_"))
+        };
+        let fills_template = |record: &TestRecord| {
+            template
+                .as_ref()
+                .is_some_and(|template| template.is_match(&record.name))
+        };
+        // rstest and its like make a module of the function, with a test for each case.
+        let is_case = |record: &TestRecord| {
+            record
+                .suite
+                .strip_suffix(name)
+                .is_some_and(|around| around.ends_with("::"))
+        };
+
+        let readings: [&dyn Fn(&TestRecord) -> bool; 4] =
+            [&is_exact, &is_qualified, &fills_template, &is_case];
+        for fits in readings {
+            let found: Vec<&TestRecord> = records
+                .iter()
+                .copied()
+                .filter(|record| fits(record))
+                .collect();
+            if !found.is_empty() {
+                return found;
+            }
+        }
+        Vec::new()
+    }
+
+    /// What the whole name matches, if it has placeholders.
+    fn template(&self) -> Option<Regex> {
+        if !PLACEHOLDER.is_match(&self.name) {
+            return None;
+        }
+        let parts: Vec<String> = PLACEHOLDER.split(&self.name).map(regex::escape).collect();
+        Regex::new(&format!("(?s)^{}$", parts.join(".*"))).ok()
+    }
+
     /// A runner may name a file from another folder, or name what it was compiled to.
     fn may_hold(&self, record: &TestRecord) -> bool {
-        let stem = |file: &str| {
-            file.rsplit('/')
-                .next()
-                .and_then(|name| name.split('.').next())
-                .map(str::to_owned)
-        };
+        let stem = |file| up_to(after_last(file, "/"), &['.']);
         let is_compiled = record.file.ends_with("js") && !self.file.ends_with("js");
+
         record.file.is_empty()
             || record.file == self.file
             || self.file.ends_with(&format!("/{}", record.file))
@@ -201,8 +213,10 @@ impl TestRef {
         if record.file == self.file {
             return isize::MAX;
         }
+
         let is_shared = |word: &&str| words(&self.file).any(|other| other == *word);
         let (shared, other): (Vec<&str>, Vec<&str>) = words(&record.suite).partition(is_shared);
+
         // Go's root package has no word of the path, and is told by having no further one.
         let further = if self.file.ends_with(".go") {
             other.len()

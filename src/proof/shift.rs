@@ -1,6 +1,7 @@
 //! What has become of each test between two runs of a command.
 
 use super::record::{TestOutcome, TestRecord};
+use super::words::has_whole_word;
 use crate::text::pattern;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
@@ -39,10 +40,9 @@ fn pair_by<'r, K: Ord>(
 ) -> [Vec<&'r TestRecord>; 2] {
     let [before, after] = sides;
     let mut waiting: BTreeMap<K, Vec<&TestRecord>> = BTreeMap::new();
-    before
-        .into_iter()
-        .rev()
-        .for_each(|record| waiting.entry(key(record)).or_default().push(record));
+    for record in before.into_iter().rev() {
+        waiting.entry(key(record)).or_default().push(record);
+    }
 
     let mut new = Vec::new();
     for record in after {
@@ -56,29 +56,20 @@ fn pair_by<'r, K: Ord>(
 
 /// Each test before and after. Two tests can have one identity, and a test can move to another file or suite.
 fn pairs<'r>(before: &'r [TestRecord], after: &'r [TestRecord]) -> Vec<Pair<'r>> {
-    let (mut pairs, all) = (
-        Vec::new(),
-        [before.iter().collect(), after.iter().collect()],
-    );
+    let without_position = |record: &TestRecord| {
+        let id = POSITION.replace_all(&record.id(), "$1").into_owned();
+        (id, record.outcome)
+    };
+    let without_place = |record: &TestRecord| match record.name.as_str() {
+        "" => (record.id(), record.outcome),
+        name => (name.to_owned(), record.outcome),
+    };
+
+    let mut pairs = Vec::new();
+    let all = [before.iter().collect(), after.iter().collect()];
     let left = pair_by(all, TestRecord::id, &mut pairs);
-    let renumbered = |record: &TestRecord| {
-        (
-            POSITION.replace_all(&record.id(), "$1").into_owned(),
-            record.outcome,
-        )
-    };
-    let left = pair_by(left, renumbered, &mut pairs);
-    let moved = |record: &TestRecord| {
-        (
-            if record.name.is_empty() {
-                record.id()
-            } else {
-                record.name.clone()
-            },
-            record.outcome,
-        )
-    };
-    let [gone, new] = pair_by(left, moved, &mut pairs);
+    let left = pair_by(left, without_position, &mut pairs);
+    let [gone, new] = pair_by(left, without_place, &mut pairs);
 
     pairs.extend(gone.into_iter().map(|record| (Some(record), None)));
     pairs.extend(new.into_iter().map(|record| (None, Some(record))));
@@ -107,15 +98,13 @@ impl Shift {
                 // unittest has a record of a subtest only while it fails.
                 (Some(test), None) if test.outcome == TestOutcome::Failed && is_passing(test) => {}
                 (Some(test), _)
-                    if matches!(test.outcome, TestOutcome::Passed | TestOutcome::Failed)
+                    if test.has_run()
                         && now.is_none_or(|now| now.outcome == TestOutcome::Skipped) =>
                 {
-                    let (id, file, function) =
-                        (test.id(), test.file.clone(), test.function().to_owned());
                     shift.lost.push(Lost {
-                        id,
-                        file,
-                        function,
+                        id: test.id(),
+                        file: test.file.clone(),
+                        function: test.function().to_owned(),
                         is_skipped: now.is_some(),
                     });
                 }
@@ -126,39 +115,42 @@ impl Shift {
     }
 }
 
+/// How the verbs start with which a plan takes a test away.
+const REMOVING_VERBS: [&str; 8] = [
+    "remov", "delet", "drop", "skip", "replac", "renam", "retir", "disabl",
+];
+const DENIALS: [&str; 6] = ["not", "never", "no", "without", "don't", "keep"];
+
 impl Lost {
     /// Whether a sentence of the plan names it, or its file, and speaks of taking something away.
     pub fn is_planned(&self, plan: &str) -> bool {
-        const VERBS: [&str; 8] = [
-            "remov", "delet", "drop", "skip", "replac", "renam", "retir", "disabl",
-        ];
-        const DENIALS: [&str; 6] = ["not", "never", "no", "without", "don't", "keep"];
+        plan.lines()
+            .flat_map(|line| line.split(". "))
+            .flat_map(|part| part.split("; "))
+            .any(|sentence| self.is_removed_by(sentence))
+    }
 
-        let mut sentences = plan
-            .lines()
-            .flat_map(|line| line.split(". ").flat_map(|part| part.split("; ")));
-        sentences.any(|sentence| {
-            let (plain, wordy) = (sentence.replace('`', ""), |c: char| {
-                c.is_alphanumeric() || c == '_'
-            });
-            let is_whole = |(at, name): (usize, &str)| {
-                !plain[..at].ends_with(wordy) && !plain[at + name.len()..].starts_with(wordy)
-            };
-            let lower = plain.replace(&self.function, " ").to_lowercase();
-            let words: Vec<&str> = lower
-                .split_whitespace()
-                .map(|word| word.trim_matches([',', '.', ':', '*']))
-                .collect();
-            let is_verb = |word: &&str| VERBS.iter().any(|verb| word.starts_with(verb));
+    fn is_removed_by(&self, sentence: &str) -> bool {
+        let sentence = sentence.replace('`', "");
+        // The test's own name may hold a verb or a denial.
+        let rest = sentence.replace(&self.function, " ").to_lowercase();
+        let words: Vec<&str> = rest
+            .split_whitespace()
+            .map(|word| word.trim_matches([',', '.', ':', '*']))
+            .collect();
+        if words.iter().any(|word| DENIALS.contains(word)) {
+            return false;
+        }
 
-            // A file is named in a plan for many reasons, so the verb has to stand beside it.
-            let file = self.file.to_lowercase();
-            let names_file = words.windows(3).chain(words.windows(2)).any(|near| {
-                !file.is_empty() && near.contains(&file.as_str()) && near.iter().any(is_verb)
-            });
-            let names_test =
-                plain.match_indices(&self.function).any(is_whole) && words.iter().any(is_verb);
-            (names_test || names_file) && !words.iter().any(|word| DENIALS.contains(word))
-        })
+        let is_verb = |word: &&str| REMOVING_VERBS.iter().any(|verb| word.starts_with(verb));
+        if has_whole_word(&sentence, &self.function) && words.iter().any(is_verb) {
+            return true;
+        }
+
+        // A file is named in a plan for many reasons, so the verb has to stand beside it.
+        let file = self.file.to_lowercase();
+        let mut neighbours = words.windows(3).chain(words.windows(2));
+        !file.is_empty()
+            && neighbours.any(|near| near.contains(&file.as_str()) && near.iter().any(is_verb))
     }
 }

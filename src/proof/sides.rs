@@ -46,11 +46,11 @@ pub fn is_for_tests(file: &str) -> bool {
 
 /// Whether a file holds data, and the source of a test names it.
 pub fn is_read_by(file: &str, test: &str) -> bool {
-    let is_data = [
+    let data_endings = [
         "json", "jsonl", "yaml", "yml", "toml", "csv", "tsv", "txt", "xml", "out", "expected",
         "dat", "ini",
     ];
-    has_ending(file, &is_data) && test.contains(name(file))
+    has_ending(file, &data_endings) && test.contains(name(file))
 }
 
 pub fn is_documentation(file: &str) -> bool {
@@ -66,7 +66,12 @@ pub fn rust_tests(source: &str) -> Vec<Span> {
     let Ok(tokens) = source.parse::<TokenStream>() else {
         return Vec::new();
     };
-    let (mut spans, mut start, mut is_for_tests, mut is_inner) = (Vec::new(), None, false, false);
+
+    let mut spans = Vec::new();
+    let mut start = None;
+    let mut is_for_tests = false;
+    // After a `!`, brackets hold an inner attribute or a macro's arguments, and end the item.
+    let mut is_after_bang = false;
 
     for token in tokens {
         let span = token.span().byte_range();
@@ -74,18 +79,21 @@ pub fn rust_tests(source: &str) -> Vec<Span> {
         let ends_item = match &token {
             TokenTree::Group(group) if group.delimiter() == Delimiter::Bracket => {
                 is_for_tests |=
-                    !is_inner && marks_a_test(&group.stream().to_string().replace(' ', ""));
-                is_inner
+                    !is_after_bang && marks_a_test(&group.stream().to_string().replace(' ', ""));
+                is_after_bang
             }
             TokenTree::Group(group) => group.delimiter() == Delimiter::Brace,
             TokenTree::Punct(mark) => mark.as_char() == ';',
             _ => false,
         };
-        is_inner = matches!(&token, TokenTree::Punct(mark) if mark.as_char() == '!');
+        is_after_bang = matches!(&token, TokenTree::Punct(mark) if mark.as_char() == '!');
 
         if ends_item {
             let end = span.end + usize::from(source[span.end..].starts_with(';'));
-            spans.extend(std::mem::take(&mut is_for_tests).then_some(begins..end));
+            if is_for_tests {
+                spans.push(begins..end);
+            }
+            is_for_tests = false;
             start = None;
         }
     }
@@ -107,12 +115,11 @@ fn marks_a_test(attribute: &str) -> bool {
 /// The production code of one version of a Rust file, with the tests of another.
 pub fn with_rust_tests(code: &str, tests: &str) -> String {
     let mut joined = code.to_owned();
-    rust_tests(code)
-        .into_iter()
-        .rev()
-        .for_each(|span| joined.replace_range(span, ""));
-    rust_tests(tests)
-        .into_iter()
-        .for_each(|span| joined += &format!("\n{}\n", &tests[span]));
+    for span in rust_tests(code).into_iter().rev() {
+        joined.replace_range(span, "");
+    }
+    for span in rust_tests(tests) {
+        joined += &format!("\n{}\n", &tests[span]);
+    }
     joined
 }

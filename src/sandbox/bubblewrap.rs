@@ -1,11 +1,11 @@
 //! A profile as arguments for bubblewrap.
 
-use super::{Access, Profile, Supports};
+use super::{Access, Profile, ports};
 use anyhow::Result;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-pub const ISOLATION: [&str; 5] = [
+const ISOLATION: [&str; 5] = [
     "--unshare-all",
     "--die-with-parent",
     "--new-session",
@@ -33,7 +33,7 @@ impl Drop for WorkFolders {
     }
 }
 
-/// Why bubblewrap has failed with this message, and what to do.
+/// Explains the message with which bubblewrap has failed, and says what to do.
 pub fn remedy(program: &Path, said: &str) -> String {
     let restriction =
         std::fs::read_to_string("/proc/sys/kernel/apparmor_restrict_unprivileged_userns");
@@ -60,10 +60,19 @@ pub fn remedy(program: &Path, said: &str) -> String {
     )
 }
 
+/// The arguments for a trial of all that a command needs of the kernel.
+pub fn trial_arguments() -> Vec<String> {
+    let words = ISOLATION
+        .into_iter()
+        .chain(["--ro-bind", "/", "/", "--proc", "/proc"]);
+    words.map(str::to_owned).collect()
+}
+
 pub fn try_overlays(program: &Path, folders: &[PathBuf], scratch: &Path) -> Result<bool> {
     let work = WorkFolders::new(scratch)?;
     let mut trial = std::process::Command::new(program);
     trial.args(ISOLATION).args(["--ro-bind", "/", "/"]);
+
     for folder in folders.iter().map(|folder| crate::store::canonical(folder)) {
         trial
             .arg("--overlay-src")
@@ -71,86 +80,109 @@ pub fn try_overlays(program: &Path, folders: &[PathBuf], scratch: &Path) -> Resu
             .arg("--overlay")
             .args([work.add()?, work.add()?, folder]);
     }
-    Ok(trial
+
+    trial
         .args(["/bin/sh", "-c", ":"])
-        .stdin(std::process::Stdio::null())
-        .output()?
-        .status
-        .success())
+        .stdin(std::process::Stdio::null());
+    Ok(trial.output()?.status.success())
 }
 
-pub fn arguments(
-    profile: &Profile,
-    supports: &mut Supports,
-    command: Vec<String>,
-) -> Result<Vec<OsString>> {
-    let mut words: Vec<OsString> = ISOLATION.iter().map(OsString::from).collect();
-    let mut add = |option: &str, paths: &[&Path]| {
-        words.extend(std::iter::once(option.into()).chain(paths.iter().map(OsString::from)))
-    };
-    if profile.network {
-        add("--share-net", &[]);
+struct Options {
+    words: Vec<OsString>,
+    work: Option<WorkFolders>,
+}
+
+impl Options {
+    fn add(&mut self, option: &str, paths: &[&Path]) {
+        self.words.push(option.into());
+        self.words.extend(paths.iter().map(OsString::from));
     }
-    add("--proc", &[Path::new("/proc")]);
-    add("--dev", &[Path::new("/dev")]);
-    for empty in ["/tmp", "/var/tmp", "/run"].into_iter().chain(
-        profile
-            .variables
-            .get("HOME")
-            .map(String::as_str)
-            .filter(|home| *home != "/"),
-    ) {
-        add("--tmpfs", &[Path::new(empty)]);
-    }
-    for (path, access) in &profile.paths {
-        match access {
-            // Nothing can be mounted on a link, and what it leads to is listed by its real name.
-            Access::Read if profile.is_behind_link(path) => {}
-            Access::Read => add("--ro-bind-try", &[path, path]),
-            Access::Write => add("--bind", &[path, path]),
-            Access::Hidden => add("--tmpfs", &[path]),
-            Access::Instead(other) => add("--bind", &[other, path]),
-            Access::ReadInstead(other) => add("--ro-bind", &[other, path]),
-            Access::Overlay { lower, upper } => {
-                let work = match &supports.work {
-                    Some(work) => work,
-                    None => supports
-                        .work
-                        .insert(WorkFolders::new(upper.parent().unwrap_or(upper))?),
-                };
-                add("--overlay-src", &[lower]);
-                add("--overlay", &[upper, &work.add()?, path]);
-            }
+
+    fn mount_system(&mut self, profile: &Profile) {
+        self.add("--proc", &[Path::new("/proc")]);
+        self.add("--dev", &[Path::new("/dev")]);
+
+        for empty in ["/tmp", "/var/tmp", "/run"] {
+            self.add("--tmpfs", &[Path::new(empty)]);
+        }
+        if let Some(home) = profile.variables.get("HOME")
+            && home != "/"
+        {
+            self.add("--tmpfs", &[Path::new(home)]);
         }
     }
-    let mut inside = Vec::new();
-    if let Some(forwarding) = &supports.forwarding {
-        add(
-            "--ro-bind",
-            &[forwarding.folder(), Path::new(super::ports::SOCKETS)],
-        );
-        add(
-            "--ro-bind",
-            &[
-                &crate::platform::program(),
-                Path::new(super::ports::PROGRAM),
-            ],
-        );
-        inside = vec![
-            super::ports::PROGRAM.to_owned(),
-            "forward-ports".to_owned(),
-            "--".to_owned(),
-        ];
+
+    fn mount_paths(&mut self, profile: &Profile) -> Result<()> {
+        for (path, access) in &profile.paths {
+            match access {
+                // Nothing can be mounted on a link, and what it leads to is listed by its real name.
+                Access::Read if profile.is_behind_link(path) => {}
+                Access::Read => self.add("--ro-bind-try", &[path, path]),
+                Access::Write => self.add("--bind", &[path, path]),
+                Access::Hidden => self.add("--tmpfs", &[path]),
+                Access::Instead(other) => self.add("--bind", &[other, path]),
+                Access::ReadInstead(other) => self.add("--ro-bind", &[other, path]),
+                Access::Overlay { lower, upper } => {
+                    let work = self.work_folder_for(upper)?;
+                    self.add("--overlay-src", &[lower]);
+                    self.add("--overlay", &[upper, &work, path]);
+                }
+            }
+        }
+        Ok(())
     }
+
+    fn work_folder_for(&mut self, upper: &Path) -> Result<PathBuf> {
+        let work = match &self.work {
+            Some(work) => work,
+            None => self
+                .work
+                .insert(WorkFolders::new(upper.parent().unwrap_or(upper))?),
+        };
+        work.add()
+    }
+}
+
+/// The arguments that run a command, and the folders that have to last for as long as it runs.
+pub fn arguments(
+    profile: &Profile,
+    forwarding: Option<&ports::Forwarding>,
+    command: Vec<String>,
+) -> Result<(Vec<OsString>, Option<WorkFolders>)> {
+    let mut options = Options {
+        words: ISOLATION.iter().map(OsString::from).collect(),
+        work: None,
+    };
+    if profile.network {
+        options.add("--share-net", &[]);
+    }
+    options.mount_system(profile);
+    options.mount_paths(profile)?;
+
+    // The programs that start before the command, each of which starts the next.
+    let mut wrappers = Vec::new();
+    if let Some(forwarding) = forwarding {
+        let program = crate::platform::program();
+        options.add(
+            "--ro-bind",
+            &[forwarding.folder(), Path::new(ports::SOCKETS)],
+        );
+        options.add("--ro-bind", &[&program, Path::new(ports::PROGRAM)]);
+        wrappers.extend([ports::PROGRAM, "forward-ports", "--"]);
+    }
+    if !profile.reads_input {
+        wrappers.extend(["/bin/sh", "-c", r#"exec "$@" </dev/null"#, "sh"]);
+    }
+
     // An empty stand-in for the project must not look like a place to work in.
     if profile.paths.get(&profile.folder) == Some(&Access::Hidden) {
-        add("--remount-ro", &[&profile.folder]);
+        options.add("--remount-ro", &[&profile.folder]);
     }
-    add("--chdir", &[&profile.folder]);
-    add("--", &[]);
-    if !profile.reads_input {
-        inside.extend(["/bin/sh", "-c", r#"exec "$@" </dev/null"#, "sh"].map(str::to_owned));
-    }
-    words.extend(inside.into_iter().chain(command).map(OsString::from));
-    Ok(words)
+    options.add("--chdir", &[&profile.folder]);
+    options.add("--", &[]);
+
+    let Options { mut words, work } = options;
+    words.extend(wrappers.into_iter().map(OsString::from));
+    words.extend(command.into_iter().map(OsString::from));
+    Ok((words, work))
 }

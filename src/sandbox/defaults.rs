@@ -138,7 +138,7 @@ impl Profile {
         for folder in &caller.settings.sandbox.read {
             self.show(&env.expand(folder));
         }
-        self.add_private_folders(env, &self.private.clone());
+        self.add_private_folders(env);
     }
 
     /// Takes away the checkout, and the daemon's state, settings and socket.

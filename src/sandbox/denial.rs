@@ -35,12 +35,14 @@ pub fn wanted(output: &str) -> Option<Grant> {
     if NO_NETWORK.iter().any(|sign| lower.contains(sign)) {
         return Some(Grant::Network);
     }
+
     // A refused connection to a port on which the host has nothing either is an ordinary failure.
     // Seatbelt does not permit the connection, where bubblewrap has nothing to accept it.
     let signs = ["refused", "failed to connect", "not permitted", "eperm"];
     if !signs.iter().any(|sign| lower.contains(sign)) {
         return None;
     }
+
     let listening = platform::listening_ports()?;
     let mut ports = LOCAL_PORT
         .captures_iter(output)
@@ -53,9 +55,9 @@ pub fn covers(grant: &Grant, command: &str) -> bool {
     match grant {
         Grant::Command(allowed) => allowed == command,
         Grant::Prefix(prefix) => {
-            let simple =
+            let is_simple =
                 !command.contains([';', '&', '|', '`', '$', '<', '>', '(', ')', '\n', '\r']);
-            simple
+            is_simple
                 && command
                     .strip_prefix(prefix.as_str())
                     .is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))

@@ -20,13 +20,13 @@ use crate::platform;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Sandbox {
     Bubblewrap(PathBuf),
     Seatbelt,
-    /// With the reason, and the remedy.
+    /// There is no working sandbox. This is the reason, with its remedy.
     None(String),
 }
 
@@ -42,58 +42,48 @@ impl Sandbox {
     /// Tries the sandbox, since a system can have it installed and forbid it.
     pub fn probe(env: &Env) -> Self {
         static WORKING: Mutex<Vec<Sandbox>> = Mutex::new(Vec::new());
-        let (sandbox, words) = if cfg!(target_os = "macos") {
-            (Self::Seatbelt, seatbelt::trial_arguments())
-        } else if !cfg!(target_os = "linux") {
-            return Self::None(
-                "This system has no supported sandbox. Under WSL, bubblewrap works.".to_owned(),
-            );
-        } else if let Some(program) = env.which("bwrap") {
-            let words =
-                bubblewrap::ISOLATION
-                    .iter()
-                    .chain(&["--ro-bind", "/", "/", "--proc", "/proc"]);
-            (
-                Self::Bubblewrap(program),
-                words.map(|word| (*word).to_owned()).collect(),
-            )
-        } else {
-            return Self::None(
-                "bubblewrap is not on the PATH. Install the `bubblewrap` package.".to_owned(),
-            );
-        };
+        let sandbox = Self::installed(env);
 
-        let mut working = WORKING
-            .lock()
-            .unwrap_or_else(|poisoned| poisoned.into_inner());
-        if working.contains(&sandbox) {
-            return sandbox;
+        let mut working = WORKING.lock().unwrap_or_else(PoisonError::into_inner);
+        if !working.contains(&sandbox) {
+            if let Err(cause) = sandbox.try_to_start() {
+                return Self::None(cause);
+            }
+            working.push(sandbox.clone());
         }
-        let program = if let Self::Bubblewrap(program) = &sandbox {
-            program
-        } else {
-            Path::new(seatbelt::PROGRAM)
-        };
-        let said = match Command::new(program)
-            .args(words)
-            .args(["/bin/sh", "-c", ":"])
-            .stdin(Stdio::null())
-            .output()
-        {
-            Ok(output) if output.status.success() => {
-                working.push(sandbox.clone());
-                return sandbox;
-            }
-            Ok(output) => String::from_utf8_lossy(&output.stderr).trim().to_owned(),
-            Err(error) => format!("{error}."),
-        };
+        sandbox
+    }
 
-        Self::None(match sandbox {
-            Self::Seatbelt => {
+    fn installed(env: &Env) -> Self {
+        if cfg!(target_os = "macos") {
+            return Self::Seatbelt;
+        }
+        if !cfg!(target_os = "linux") {
+            let cause = "This system has no supported sandbox. Under WSL, bubblewrap works.";
+            return Self::None(cause.to_owned());
+        }
+
+        match env.which("bwrap") {
+            Some(program) => Self::Bubblewrap(program),
+            None => Self::None(
+                "bubblewrap is not on the PATH. Install the `bubblewrap` package.".to_owned(),
+            ),
+        }
+    }
+
+    fn try_to_start(&self) -> Result<(), String> {
+        match self {
+            Self::Bubblewrap(program) => run_nothing(program, bubblewrap::trial_arguments())
+                .map_err(|said| bubblewrap::remedy(program, &said)),
+            Self::Seatbelt => run_nothing(
+                Path::new(seatbelt::PROGRAM),
+                seatbelt::trial_arguments(),
+            )
+            .map_err(|said| {
                 format!("Seatbelt cannot start: {said} Start the editor outside any other sandbox.")
-            }
-            _ => bubblewrap::remedy(program, &said),
-        })
+            }),
+            Self::None(cause) => Err(cause.clone()),
+        }
     }
 
     pub fn name(&self) -> &'static str {
@@ -114,18 +104,20 @@ impl Sandbox {
         let Self::Bubblewrap(program) = self else {
             return false;
         };
-        let (mut working, trial) = (
-            WORKING
-                .lock()
-                .unwrap_or_else(|poisoned| poisoned.into_inner()),
-            (program.clone(), folders),
-        );
-        if !working.contains(&trial)
-            && bubblewrap::try_overlays(program, &trial.1, scratch).is_ok_and(|works| works)
+
+        let mut working = WORKING.lock().unwrap_or_else(PoisonError::into_inner);
+        if working
+            .iter()
+            .any(|(tried, on)| tried == program && *on == folders)
         {
-            working.push(trial.clone());
+            return true;
         }
-        working.contains(&trial)
+
+        let works = bubblewrap::try_overlays(program, &folders, scratch).unwrap_or(false);
+        if works {
+            working.push((program.clone(), folders));
+        }
+        works
     }
 
     /// Where a command that runs under `profile` finds itself.
@@ -142,57 +134,81 @@ impl Sandbox {
         profile: &Profile,
         arguments: Vec<String>,
     ) -> Result<(Command, Supports)> {
-        let mut supports = Supports::default();
         let mut variables = profile.variables.clone();
         if !matches!(self, Self::Bubblewrap(_)) {
             placement::redirect(profile, &mut variables);
         }
         if self.works() && !profile.network && profile.ports.is_empty() {
-            variables.extend(
-                toolchains::OFFLINE.map(|(name, value)| (name.to_owned(), value.to_owned())),
-            );
+            for (name, value) in toolchains::OFFLINE {
+                variables.insert(name.to_owned(), value.to_owned());
+            }
         }
 
-        let watched = |arguments| {
-            if profile.reads_input {
-                arguments
-            } else {
-                platform::dying_with_input(arguments)
-            }
-        };
-        let words: Vec<std::ffi::OsString> = match self {
+        let mut supports = Supports::default();
+        let mut command = match self {
             Self::Bubblewrap(program) => {
-                if !profile.network && (!profile.ports.is_empty() || profile.serves.is_some()) {
-                    supports.forwarding =
-                        Some(ports::Forwarding::start(&profile.ports, profile.serves)?);
-                }
-                std::iter::once(program.into())
-                    .chain(bubblewrap::arguments(
-                        &placement::at_checkout(profile),
-                        &mut supports,
-                        arguments,
-                    )?)
-                    .collect()
+                under_bubblewrap(program, profile, arguments, &mut supports)?
             }
             Self::Seatbelt => {
                 let home = stand_in_home::enter(profile, &mut variables)?;
                 let policy = seatbelt::policy(profile, &home, platform::listening_ports().as_ref());
-                let words = [seatbelt::PROGRAM.to_owned(), "-p".to_owned(), policy]
-                    .into_iter()
-                    .chain(arguments);
-                watched(words.collect())
-                    .into_iter()
-                    .map(Into::into)
-                    .collect()
+                let seatbelt = vec![seatbelt::PROGRAM.to_owned(), "-p".to_owned(), policy];
+                tied_to_daemon(profile, [seatbelt, arguments].concat())
             }
-            Self::None(_) => watched(arguments).into_iter().map(Into::into).collect(),
+            Self::None(_) => tied_to_daemon(profile, arguments),
         };
-        let mut command = Command::new(&words[0]);
+
         command
-            .args(&words[1..])
             .current_dir(&profile.real_folder)
             .env_clear()
             .envs(variables);
         Ok((command, supports))
     }
+}
+
+/// Runs an empty command in a sandbox, and fails with what that prints.
+fn run_nothing(program: &Path, options: Vec<String>) -> Result<(), String> {
+    let output = Command::new(program)
+        .args(options)
+        .args(["/bin/sh", "-c", ":"])
+        .stdin(Stdio::null())
+        .output()
+        .map_err(|error| format!("{error}."))?;
+
+    if output.status.success() {
+        Ok(())
+    } else {
+        Err(String::from_utf8_lossy(&output.stderr).trim().to_owned())
+    }
+}
+
+fn under_bubblewrap(
+    program: &Path,
+    profile: &Profile,
+    arguments: Vec<String>,
+    supports: &mut Supports,
+) -> Result<Command> {
+    let has_ports = !profile.ports.is_empty() || profile.serves.is_some();
+    if has_ports && !profile.network {
+        supports.forwarding = Some(ports::Forwarding::start(&profile.ports, profile.serves)?);
+    }
+
+    let placed = placement::at_checkout(profile);
+    let (words, work) = bubblewrap::arguments(&placed, supports.forwarding.as_ref(), arguments)?;
+    supports.work = work;
+
+    let mut command = Command::new(program);
+    command.args(words);
+    Ok(command)
+}
+
+/// Only bubblewrap ends a command together with the daemon. Elsewhere the end of its input does.
+fn tied_to_daemon(profile: &Profile, mut words: Vec<String>) -> Command {
+    if !profile.reads_input {
+        words = platform::dying_with_input(words);
+    }
+
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]);
+    command
 }

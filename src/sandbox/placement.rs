@@ -15,12 +15,11 @@ const SEARCH_PATHS: [&str; 5] = [
     "CARGO_TARGET_DIR",
 ];
 
+/// Where a path below `from` would be below `to`.
 fn moved(path: &Path, from: &Path, to: &Path) -> Option<PathBuf> {
-    Some(
-        to.join(path.strip_prefix(from).ok()?)
-            .components()
-            .collect(),
-    )
+    let inside = path.strip_prefix(from).ok()?;
+    // Joining an empty path leaves a slash at the end, which this takes off.
+    Some(to.join(inside).components().collect())
 }
 
 /// The profile with the worktree at the checkout's path.
@@ -33,12 +32,15 @@ pub fn at_checkout(profile: &Profile) -> Cow<'_, Profile> {
     let mut paths = profile.paths.clone();
     paths.retain(|path, _| !path.starts_with(worktree));
     for (path, access) in &profile.paths {
-        paths.extend(seen(path).zip(Some(match access {
+        let Some(place) = seen(path) else { continue };
+        let access = match access {
             Access::Write => Access::Instead(path.clone()),
             Access::Read => Access::ReadInstead(path.clone()),
             other => other.clone(),
-        })));
+        };
+        paths.insert(place, access);
     }
+
     Cow::Owned(Profile {
         folder: seen(&profile.folder).unwrap_or(profile.folder.clone()),
         paths,
@@ -53,31 +55,27 @@ pub fn redirect(profile: &Profile, variables: &mut BTreeMap<String, String>) {
     };
 
     for name in SEARCH_PATHS {
-        let own = [profile.real_folder.join("src"), profile.real_folder.clone()];
-        let listed = variables
-            .get(name)
-            .into_iter()
-            .flat_map(std::env::split_paths);
-        let folders = listed.map(|folder| moved(&folder, checkout, worktree).unwrap_or(folder));
-        let joined = std::env::join_paths(
-            own.into_iter()
-                .filter(|_| name == "PYTHONPATH")
-                .chain(folders),
-        );
-        if let Some(joined) = joined
-            .ok()
-            .and_then(|joined| joined.into_string().ok())
-            .filter(|joined| !joined.is_empty())
+        let mut folders = Vec::new();
+        if name == "PYTHONPATH" {
+            folders.extend([profile.real_folder.join("src"), profile.real_folder.clone()]);
+        }
+        if let Some(listed) = variables.get(name) {
+            for folder in std::env::split_paths(listed) {
+                folders.push(moved(&folder, checkout, worktree).unwrap_or(folder));
+            }
+        }
+
+        if let Ok(joined) = std::env::join_paths(folders)
+            && let Ok(joined) = joined.into_string()
+            && !joined.is_empty()
         {
             variables.insert(name.to_owned(), joined);
         }
     }
 
     // A command that has removed its `.git` must not find a repository above the state folder.
-    variables.extend(worktree.parent().map(|above| {
-        (
-            "GIT_CEILING_DIRECTORIES".to_owned(),
-            above.display().to_string(),
-        )
-    }));
+    if let Some(above) = worktree.parent() {
+        let ceiling = above.display().to_string();
+        variables.insert("GIT_CEILING_DIRECTORIES".to_owned(), ceiling);
+    }
 }

@@ -92,13 +92,9 @@ const KEYCHAIN: &str = r#"(allow mach-lookup (global-name "com.apple.SecuritySer
 const SERVING: &str = "(allow network-bind network-inbound (local ip \"*:*\"))\n";
 
 fn quoted(path: &Path) -> String {
-    format!(
-        "\"{}\"",
-        canonical(path)
-            .to_string_lossy()
-            .replace('\\', "\\\\")
-            .replace('"', "\\\"")
-    )
+    let real = canonical(path).display().to_string();
+    let escaped = real.replace('\\', "\\\\").replace('"', "\\\"");
+    format!("\"{escaped}\"")
 }
 
 fn allow_named(operation: &str, filter: &str, names: &[&str]) -> String {
@@ -139,8 +135,12 @@ fn files(profile: &Profile, own_folders: &[PathBuf]) -> String {
     let mut add =
         |path: &Path, rule: fn(&Path) -> String| rules.push((canonical(path), rule(path)));
 
-    profile.withheld.iter().for_each(|path| add(path, hidden));
-    own_folders.iter().for_each(|folder| add(folder, writable));
+    for path in &profile.withheld {
+        add(path, hidden);
+    }
+    for folder in own_folders {
+        add(folder, writable);
+    }
     for (path, access) in &profile.paths {
         match access {
             Access::Read => add(path, readable),
@@ -195,7 +195,9 @@ pub fn policy(
             quoted(socket)
         );
     }
-    if let Some(home) = profile.variables.get("HOME").filter(|_| profile.has_login) {
+    if profile.has_login
+        && let Some(home) = profile.variables.get("HOME")
+    {
         policy += KEYCHAIN;
         policy += &format!(
             "(allow file-read* file-write* (subpath {}))\n",
@@ -220,8 +222,6 @@ pub(super) fn trial_arguments() -> Vec<String> {
     profile
         .paths
         .extend(["/bin", "/usr", "/etc"].map(|folder| (folder.into(), Access::Read)));
-    profile
-        .variables
-        .insert("HOME".to_owned(), "/var/empty".to_owned());
+    profile.set("HOME", "/var/empty");
     vec!["-p".to_owned(), policy(&profile, &[], None)]
 }

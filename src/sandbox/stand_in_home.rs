@@ -61,23 +61,26 @@ pub fn enter(profile: &Profile, variables: &mut BTreeMap<String, String>) -> Res
 }
 
 fn links<'p>(profile: &'p Profile, real: &Path) -> Links<'p> {
-    let link = |(path, access): (&'p PathBuf, &'p Access)| {
+    let mut links = Links::new();
+    for (path, access) in &profile.paths {
         let target = match access {
             Access::Read => path,
             Access::Instead(other) | Access::ReadInstead(other) => other,
-            _ => return None,
+            _ => continue,
         };
-        let place = path
-            .strip_prefix(real)
-            .ok()
-            .filter(|place| *place != Path::new(""))?;
+
         let is_withheld = profile
             .withheld
             .iter()
             .any(|folder| path.starts_with(folder));
-        (!is_withheld).then_some((place, target.as_path()))
-    };
-    profile.paths.iter().filter_map(link).collect()
+        if let Ok(place) = path.strip_prefix(real)
+            && path != real
+            && !is_withheld
+        {
+            links.insert(place, target);
+        }
+    }
+    links
 }
 
 /// Builds are cached by their paths, so the same links always get the same folder. Commands can write there, so once

@@ -64,6 +64,21 @@ const PACKAGE_SETTINGS: &[(&str, &str, &str)] = &[
     ("", ".bundle", "config"),
 ];
 
+const CREDENTIAL_WORDS: [&str; 6] = ["token", "password", "passphrase", "secret", "auth", "key"];
+
+/// What programs need of the folder that holds their `bin`.
+const PREFIX_PARTS: [&str; 9] = [
+    "lib",
+    "lib64",
+    "libexec",
+    "include",
+    "share",
+    "ssl",
+    "boot",
+    "go",
+    "pyvenv.cfg",
+];
+
 /// Without these, package managers ask a registry about what they have in their cache, and wait for the answer.
 pub const OFFLINE: [(&str, &str); 4] = [
     ("npm_config_offline", "true"),
@@ -79,17 +94,20 @@ pub fn private_home(store: &Store, home: &Scope) -> PathBuf {
 
 fn may_hold_credentials(text: &str) -> bool {
     let text = text.to_lowercase();
-    let has_login = text.split("://").skip(1).any(|address| {
+    let has_user = |address: &str| {
         address
-            .split(char::is_whitespace)
-            .next()
-            .unwrap_or("")
-            .contains('@')
-    });
-    has_login
-        || ["token", "password", "passphrase", "secret", "auth", "key"]
-            .iter()
-            .any(|word| text.contains(word))
+            .chars()
+            .take_while(|c| !c.is_whitespace())
+            .any(|c| c == '@')
+    };
+    let mut addresses = text.split("://").skip(1);
+
+    addresses.any(has_user) || CREDENTIAL_WORDS.iter().any(|word| text.contains(word))
+}
+
+/// Where a tool's folder is: where its variable says, or else in its usual place in the home folder.
+fn place(env: &Env, home: &Path, variable: &str, usual: &str) -> PathBuf {
+    env.get(variable).map_or(home.join(usual), PathBuf::from)
 }
 
 impl Profile {
@@ -100,125 +118,135 @@ impl Profile {
             return;
         }
         self.show(folder);
-        let personal = |prefix: &Path| home.starts_with(prefix) || prefix == home.join(".local");
-        if let Some(prefix) = folder
-            .parent()
-            .filter(|prefix| folder.ends_with("bin") && !personal(prefix))
-        {
-            // Go and Java need all of their installation, wherever it was unpacked.
-            if prefix.join("pkg/tool").is_dir() || prefix.join("lib/modules").is_file() {
-                self.show(prefix);
-            }
-            [
-                "lib",
-                "lib64",
-                "libexec",
-                "include",
-                "share",
-                "ssl",
-                "boot",
-                "go",
-                "pyvenv.cfg",
-            ]
-            .iter()
-            .for_each(|part| self.show(&prefix.join(part)));
-        }
-        if let Some(modules) = folder
-            .parent()
-            .filter(|_| folder.ends_with("node_modules/.bin"))
-        {
-            self.show(modules);
+
+        let Some(prefix) = folder.parent() else {
+            return;
+        };
+        let is_personal = home.starts_with(prefix) || prefix == home.join(".local");
+        if folder.ends_with("bin") && !is_personal {
+            self.show_installation(prefix);
+        } else if folder.ends_with("node_modules/.bin") {
+            self.show(prefix);
         }
     }
 
-    /// Shows the program of a command from the user's settings, the package that it is part of, and the files that it is given.
-    pub fn show_command(&mut self, env: &Env, words: &[String]) {
-        for file in words
-            .iter()
-            .map(Path::new)
-            .filter(|word| word.is_absolute() && word.is_file())
-        {
-            let real = canonical(file);
-            real.ancestors()
-                .filter(|folder| folder.ends_with("node_modules"))
-                .last()
-                .into_iter()
-                .chain([&*real, file])
-                .for_each(|path| self.show(path));
+    fn show_installation(&mut self, prefix: &Path) {
+        // Go and Java need all of their installation, wherever it was unpacked.
+        if prefix.join("pkg/tool").is_dir() || prefix.join("lib/modules").is_file() {
+            self.show(prefix);
         }
-        words
-            .first()
-            .and_then(|program| Some(canonical(Path::new(program)).parent()?.to_owned()))
-            .into_iter()
-            .for_each(|folder| self.show_programs(env, &folder));
+        for part in PREFIX_PARTS {
+            self.show(&prefix.join(part));
+        }
+    }
+
+    /// Shows the folder that a program really is in, behind any link.
+    fn show_real_folder_of(&mut self, env: &Env, program: &Path) {
+        if let Some(folder) = canonical(program).parent() {
+            self.show_programs(env, folder);
+        }
+    }
+
+    /// Shows the program of a command from the user's settings, the package that it is part of, and
+    /// the files that it is given.
+    pub fn show_command(&mut self, env: &Env, words: &[String]) {
+        for file in words.iter().map(Path::new) {
+            if !file.is_absolute() || !file.is_file() {
+                continue;
+            }
+
+            let real = canonical(file);
+            let packages = real
+                .ancestors()
+                .filter(|folder| folder.ends_with("node_modules"));
+            if let Some(outermost) = packages.last() {
+                self.show(outermost);
+            }
+            self.show(file);
+        }
+
+        if let Some(program) = words.first() {
+            self.show_real_folder_of(env, Path::new(program));
+        }
     }
 
     pub(super) fn show_toolchains(&mut self, env: &Env) {
         let home = env.home().unwrap_or_default();
         for (variable, usual) in TOOLCHAINS {
-            let place = env
-                .get(variable)
-                .map(PathBuf::from)
-                .or((!usual.is_empty()).then(|| home.join(usual)));
-            place
-                .iter()
-                .filter(|place| !home.starts_with(place))
-                .for_each(|place| self.show(place));
+            // For one that has no usual place and no variable set, this is the home folder itself.
+            let place = place(env, &home, variable, usual);
+            if !home.starts_with(&place) {
+                self.show(&place);
+            }
             self.pass(env, [*variable]);
         }
-        std::env::split_paths(env.get("PATH").unwrap_or(""))
-            .for_each(|folder| self.show_programs(env, &folder));
+
+        for folder in std::env::split_paths(env.get("PATH").unwrap_or("")) {
+            self.show_programs(env, &folder);
+        }
         // A virtual environment's interpreter is a link into the installation that made it.
-        if let Some(python) = env.which("python3").map(|python| canonical(&python)) {
-            python
-                .parent()
-                .into_iter()
-                .for_each(|folder| self.show_programs(env, folder));
+        if let Some(python) = env.which("python3") {
+            self.show_real_folder_of(env, &python);
         }
     }
 
     /// What commands download goes to folders of their own, so that it reaches none of the user's other projects.
-    pub(super) fn add_private_folders(&mut self, env: &Env, private: &Path) {
+    pub(super) fn add_private_folders(&mut self, env: &Env) {
         let Some(home) = env.home() else { return };
-        let place =
-            |variable: &str, usual: &str| env.get(variable).map_or(home.join(usual), PathBuf::from);
 
         // Java takes its home from the system's list of users, and Maven splits this variable at spaces.
-        if let Some(home) = home.to_str().filter(|home| !home.contains(' ')) {
-            self.variables
-                .insert("MAVEN_OPTS".to_owned(), format!("-Duser.home={home}"));
+        if let Some(home) = home.to_str()
+            && !home.contains(' ')
+        {
+            self.set("MAVEN_OPTS", format!("-Duser.home={home}"));
         }
 
         for (variable, usual) in PRIVATE_FOLDERS {
-            if std::fs::create_dir_all(private.join(usual)).is_ok() {
+            let own = self.private.join(usual);
+            if std::fs::create_dir_all(&own).is_ok() {
                 self.pass(env, [*variable]);
                 self.paths
-                    .insert(place(variable, usual), Access::Instead(private.join(usual)));
+                    .insert(place(env, &home, variable, usual), Access::Instead(own));
             }
         }
+
+        self.show_package_settings(env, &home);
+        self.show_npm_settings(&home.join(".npmrc"));
+    }
+
+    fn show_package_settings(&mut self, env: &Env, home: &Path) {
         for (variable, usual, name) in PACKAGE_SETTINGS {
-            let file = place(variable, usual).join(name);
-            let is_bundlers_login = |text: &str| *usual == ".bundle" && text.contains("__");
-            if std::fs::read_to_string(&file)
-                .is_ok_and(|text| !may_hold_credentials(&text) && !is_bundlers_login(&text))
-            {
+            let file = place(env, home, variable, usual).join(name);
+            let Ok(text) = std::fs::read_to_string(&file) else {
+                continue;
+            };
+
+            // Bundler keeps a login under its host's name, with two underscores for each dot.
+            let has_bundler_login = *usual == ".bundle" && text.contains("__");
+            if !may_hold_credentials(&text) && !has_bundler_login {
                 self.pass(env, [*variable]);
                 self.show(&file);
             }
         }
+    }
 
-        // npm keeps its registry and its tokens in one file, with a line for each.
-        let Ok(settings) = std::fs::read_to_string(home.join(".npmrc")) else {
+    /// npm keeps its registry and its tokens in one file, so commands get a copy without the tokens.
+    fn show_npm_settings(&mut self, file: &Path) {
+        let Ok(settings) = std::fs::read_to_string(file) else {
             return;
         };
         let safe: String = settings
             .split_inclusive('\n')
             .filter(|line| !may_hold_credentials(line))
             .collect();
-        let copy = private.join("npmrc").join(crate::text::digest([&safe]));
+
+        let copy = self
+            .private
+            .join("npmrc")
+            .join(crate::text::digest([&safe]));
         if copy.exists() || disk::replace(&copy, safe.as_bytes()).is_ok() {
             self.paths
-                .insert(home.join(".npmrc"), Access::ReadInstead(copy));
+                .insert(file.to_owned(), Access::ReadInstead(copy));
         }
     }
 }

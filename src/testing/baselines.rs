@@ -2,61 +2,50 @@
 //!
 //! A failure is never remembered: what mends it, such as an install, may change no file of the tree.
 
-use super::Tested;
+use super::TestRun;
 use crate::flow::{Permit, Stop};
 use crate::job::Job;
 use crate::job::commands::{self, Origin};
 use crate::store::disk;
 use crate::text;
 use anyhow::Result;
+use std::cmp::Reverse;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 const MOST_KEPT: usize = 16;
 
-/// The file for the worktree as it stands.
-fn place(job: &Job, permit: &Permit, command: &str) -> Result<PathBuf> {
-    let (shown, grants) = (
-        permit.brief().commands.render(),
-        format!("{:?}", commands::grants(job, permit)),
-    );
-    let (tree, root) = (
-        job.worktree()?.snapshot()?.tree,
-        job.home.root.to_string_lossy(),
-    );
-    let key = text::digest([
-        &tree,
-        &*root,
-        command,
-        &shown,
-        &grants,
-        job.caller.env.get("PATH").unwrap_or(""),
-    ]);
+/// The file that would remember this command's tests on the worktree as it stands.
+fn cache_file(job: &Job, permit: &Permit, command: &str) -> Result<PathBuf> {
+    let tree = job.worktree()?.snapshot()?.tree;
+    let root = job.home.root.to_string_lossy();
+    let shown = permit.brief().commands.render();
+    let grants = format!("{:?}", commands::grants(job, permit));
+    let path = job.caller.env.get("PATH").unwrap_or("");
+
+    let key = text::digest([&tree, &*root, command, &shown, &grants, path]);
     Ok(job.store.scratch(&job.home.top).join("baselines").join(key))
 }
 
-pub fn reuse_or_run(job: &Job, permit: &Permit, command: &str) -> Result<Tested, Stop> {
-    let file = place(job, permit, command)?;
-    match fs::read(&file)
-        .ok()
-        .and_then(|kept| serde_json::from_slice(&kept).ok())
+pub fn reuse_or_run(job: &Job, permit: &Permit, command: &str) -> Result<TestRun, Stop> {
+    let file = cache_file(job, permit, command)?;
+    if let Ok(kept) = fs::read(&file)
+        && let Ok(records) = serde_json::from_slice(&kept)
     {
-        Some(records) => {
-            job.log(format!(
-                "`{command}` has passed on these very files before."
-            ));
-            Ok(Tested {
-                exit: Some(0),
-                output: String::new(),
-                records: Some(records),
-            })
-        }
-        None => run_and_keep_in(file, job, permit, command),
+        job.log(format!(
+            "`{command}` has passed on these very files before."
+        ));
+        return Ok(TestRun {
+            exit: Some(0),
+            output: String::new(),
+            records: Some(records),
+        });
     }
+    run_and_keep_in(file, job, permit, command)
 }
 
-pub fn run_and_keep(job: &Job, permit: &Permit, command: &str) -> Result<Tested, Stop> {
-    run_and_keep_in(place(job, permit, command)?, job, permit, command)
+pub fn run_and_keep(job: &Job, permit: &Permit, command: &str) -> Result<TestRun, Stop> {
+    run_and_keep_in(cache_file(job, permit, command)?, job, permit, command)
 }
 
 fn run_and_keep_in(
@@ -64,26 +53,30 @@ fn run_and_keep_in(
     job: &Job,
     permit: &Permit,
     command: &str,
-) -> Result<Tested, Stop> {
+) -> Result<TestRun, Stop> {
     let tested = super::run(job, permit, command, Origin::Gate, &[])?;
 
     // A command that writes files has to run wherever they are expected.
     let is_green = tested.finished().exit == Some(0) && tested.records.is_some();
-    if !is_green || place(job, permit, command)? != file {
+    if !is_green || cache_file(job, permit, command)? != file {
         let _ = fs::remove_file(&file);
         return Ok(tested);
     }
 
-    let mut kept: Vec<PathBuf> = file.parent().into_iter().flat_map(disk::children).collect();
-    kept.sort_by_key(|other| {
-        std::cmp::Reverse(other.metadata().and_then(|found| found.modified()).ok())
-    });
-    kept.iter()
-        .skip(MOST_KEPT)
-        .for_each(|old| drop(fs::remove_file(old)));
-    let _ = disk::keep(
-        &file,
-        &serde_json::to_vec(&tested.records).unwrap_or_default(),
-    );
+    if let Some(folder) = file.parent() {
+        remove_oldest(folder);
+    }
+    // Without the file, the next baseline only takes longer.
+    let records = serde_json::to_vec(&tested.records).unwrap_or_default();
+    let _ = disk::keep(&file, &records);
     Ok(tested)
+}
+
+fn remove_oldest(folder: &Path) {
+    let mut files: Vec<PathBuf> = disk::children(folder).collect();
+    files.sort_by_key(|file| Reverse(file.metadata().and_then(|found| found.modified()).ok()));
+
+    for old in files.iter().skip(MOST_KEPT) {
+        let _ = fs::remove_file(old);
+    }
 }

@@ -1,9 +1,9 @@
 //! Runs a command that the gate showed, and compares its tests with those of an earlier run.
 
-use super::{Tested, baselines};
+use super::{TestRun, baselines};
 use crate::flow::{CheckPhase, CommandRun, Grant, Permit, SecretOffer, Stop, TestCount};
 use crate::job::Job;
-use crate::job::commands::Origin;
+use crate::job::commands::{self, Origin};
 use crate::proof::record::{TestOutcome, TestRecord};
 use crate::proof::shift::Shift;
 use crate::store::disk;
@@ -14,32 +14,28 @@ pub fn run(
     job: &Job,
     permit: &Permit,
     command: &str,
-    moment: &CheckPhase,
+    phase: &CheckPhase,
 ) -> Result<CommandRun, Stop> {
-    match moment {
+    match phase {
         CheckPhase::Setup | CheckPhase::Build => {
-            let finished = crate::job::commands::run(job, permit, command, Origin::Gate, &[])?;
-            let ran = describe(
-                job,
-                command,
-                &Tested {
-                    exit: finished.exit,
-                    output: finished.output,
-                    records: None,
-                },
-            )?;
-            if matches!(moment, CheckPhase::Setup) {
+            let finished = commands::run(job, permit, command, Origin::Gate, &[])?;
+            let tested = TestRun {
+                exit: finished.exit,
+                output: finished.output,
+                records: None,
+            };
+
+            let ran = describe(job, command, &tested)?;
+            if matches!(phase, CheckPhase::Setup) {
                 offer_secret(job, permit, &ran, SecretOffer::IfNamed)?;
             }
             Ok(ran)
         }
         CheckPhase::Before(secrets) => {
-            let ran = describe(
-                job,
-                command,
-                &baselines::reuse_or_run(job, permit, command)?,
-            )?;
-            offer_secret(job, permit, &ran, *secrets).map(|()| ran)
+            let tested = baselines::reuse_or_run(job, permit, command)?;
+            let ran = describe(job, command, &tested)?;
+            offer_secret(job, permit, &ran, *secrets)?;
+            Ok(ran)
         }
         CheckPhase::After(before) => compare(job, permit, command, before),
     }
@@ -58,7 +54,7 @@ fn compare(
 
     let earlier = records(job, before)?;
     let shift_of =
-        |tested: &Tested| Shift::between(&earlier, tested.records.as_deref().unwrap_or_default());
+        |tested: &TestRun| Shift::between(&earlier, tested.records.as_deref().unwrap_or_default());
     let mut shift = shift_of(&tested);
     let is_new = |record: &TestRecord| {
         record.outcome == TestOutcome::Failed && shift.new_failures.contains(&record.id())
@@ -67,27 +63,7 @@ fn compare(
     if tested.failures().any(is_new) {
         job.log("A test fails that did not before. Running it all again, in case that is chance.");
         let mut again = super::run(job, permit, command, Origin::Gate, &[])?;
-        let mut flaky = Vec::new();
-        for record in again.records.iter_mut().flatten() {
-            let is_alike =
-                |other: &&TestRecord| other.name == record.name && other.id() == record.id();
-            let first: Vec<TestOutcome> = tested
-                .records
-                .iter()
-                .flatten()
-                .filter(is_alike)
-                .map(|it| it.outcome)
-                .collect();
-            let has_recovered =
-                record.outcome == TestOutcome::Passed && first == [TestOutcome::Failed];
-            if has_recovered
-                || (record.outcome == TestOutcome::Failed && first == [TestOutcome::Passed])
-            {
-                record.outcome = TestOutcome::Passed;
-                flaky.push(record.id());
-            }
-        }
-
+        let flaky = pass_flaky_tests(&tested, &mut again);
         if !flaky.is_empty() {
             shift = Shift {
                 flaky,
@@ -96,25 +72,50 @@ fn compare(
             tested = again;
         }
     }
+
     Ok(CommandRun {
         shift,
         ..describe(job, command, &tested)?
     })
 }
 
-fn describe(job: &Job, command: &str, tested: &Tested) -> Result<CommandRun> {
-    let tally = |records: &Vec<TestRecord>| -> Result<TestCount> {
-        let ran = records
-            .iter()
-            .filter(|record| matches!(record.outcome, TestOutcome::Passed | TestOutcome::Failed))
-            .count();
-        let kept =
-            disk::keep_by_digest(&job.folder.proof(), &serde_json::to_vec(records)?[..], true)?;
-        Ok(TestCount {
-            records: kept,
-            ran,
-            exit: tested.exit,
-        })
+/// Counts the tests that have passed in only one of two runs as passed in the second, and returns them.
+fn pass_flaky_tests(first: &TestRun, second: &mut TestRun) -> Vec<String> {
+    use TestOutcome::{Failed, Passed};
+    let mut flaky = Vec::new();
+
+    for record in second.records.iter_mut().flatten() {
+        // Comparing names first saves building most of the ids.
+        let is_same = |other: &&TestRecord| other.name == record.name && other.id() == record.id();
+        let earlier: Vec<&TestRecord> = first.records.iter().flatten().filter(is_same).collect();
+
+        if let [earlier] = earlier[..]
+            && matches!(
+                (earlier.outcome, record.outcome),
+                (Failed, Passed) | (Passed, Failed)
+            )
+        {
+            record.outcome = Passed;
+            flaky.push(record.id());
+        }
+    }
+    flaky
+}
+
+/// Stores a run's records, for a later run to be compared with.
+fn keep_records(job: &Job, records: &[TestRecord], exit: Option<i32>) -> Result<TestCount> {
+    let bytes = serde_json::to_vec(records)?;
+    Ok(TestCount {
+        records: disk::keep_by_digest(&job.folder.proof(), &bytes[..], true)?,
+        ran: records.iter().filter(|record| record.has_run()).count(),
+        exit,
+    })
+}
+
+fn describe(job: &Job, command: &str, tested: &TestRun) -> Result<CommandRun> {
+    let tests = match &tested.records {
+        Some(records) => Some(keep_records(job, records, tested.exit)?),
+        None => None,
     };
     let exit = tested.finished().exit;
 
@@ -124,19 +125,19 @@ fn describe(job: &Job, command: &str, tested: &Tested) -> Result<CommandRun> {
         green: exit == Some(0),
         output: text::clip(&tested.output, 6000).into_owned(),
         failures: tested.failures().map(TestRecord::id).collect(),
-        tests: tested.records.as_ref().map(tally).transpose()?,
+        tests,
         shift: Shift::default(),
     })
 }
 
 pub(super) fn records(job: &Job, ran: &CommandRun) -> Result<Vec<TestRecord>> {
-    let Some(tally) = &ran.tests else {
+    let Some(count) = &ran.tests else {
         return Ok(Vec::new());
     };
-    let kept = disk::read_unbounded(&job.folder.proof().join(&tally.records))?;
-    Ok(serde_json::from_slice(&kept.context(
-        "The record of an earlier test run is gone. Undo, and build again",
-    )?)?)
+
+    let kept = disk::read_unbounded(&job.folder.proof().join(&count.records))?
+        .context("The record of an earlier test run is gone. Undo, and build again")?;
+    Ok(serde_json::from_slice(&kept)?)
 }
 
 /// Stops for a grant if a command may have failed for want of a secret file.
@@ -149,23 +150,22 @@ fn offer_secret(
     if ran.green {
         return Ok(());
     }
+
     let worktree = job.worktree()?;
     let mut files = worktree.withheld_named_in(&ran.output)?;
-    files.extend(
-        worktree
-            .withheld_settings()
-            .into_iter()
-            .filter(|_| secrets == SecretOffer::Always),
-    );
+    if secrets == SecretOffer::Always {
+        files.extend(worktree.withheld_settings());
+    }
 
     // After one refusal the user is not asked about each further file.
     let grants: Vec<Grant> = files.into_iter().map(Grant::File).collect();
-    match grants
-        .first()
-        .filter(|_| !grants.iter().any(|grant| permit.refuses(grant)))
-    {
+    if grants.iter().any(|grant| permit.refuses(grant)) {
+        return Ok(());
+    }
+
+    match grants.into_iter().next() {
         Some(grant) => Err(Stop::Denied {
-            grant: grant.clone(),
+            grant,
             command: ran.command.clone(),
         }),
         None => Ok(()),

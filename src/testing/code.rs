@@ -22,7 +22,7 @@ pub type Variant = BTreeMap<PathBuf, Option<Version>>;
 /// The text of each changed file of production code at some moment.
 type Sources = BTreeMap<PathBuf, String>;
 
-pub struct Code<'c> {
+pub struct ChangedCode<'c> {
     job: &'c Job,
     /// The worktree as it stands.
     pub tree: String,
@@ -32,11 +32,51 @@ pub struct Code<'c> {
     pub is_documentation: bool,
 }
 
-fn is_rust(path: &Path) -> bool {
+pub fn is_rust(path: &Path) -> bool {
     path.extension().is_some_and(|ending| ending == "rs")
 }
 
-impl<'c> Code<'c> {
+/// A file that has changed twice gets one change, from its first version to its last.
+fn add_earlier_changes(changes: &mut Vec<Change>, earlier: Vec<Change>) {
+    for change in earlier {
+        match changes.iter_mut().find(|later| later.path == change.path) {
+            Some(later) => later.before = change.before,
+            None => changes.push(change),
+        }
+    }
+}
+
+/// Leaves out the changes to tests, and to the data that they read.
+fn retain_production_code(
+    changes: &mut Vec<Change>,
+    job: &Job,
+    permit: &Permit,
+    tests: &[TestRef],
+) -> Result<()> {
+    let patterns = super::patterns(job, permit, |commands| &commands.test_files);
+    let named = file_patterns::matcher(&patterns)?;
+    // A Rust file holds its tests beside its code.
+    let holds_only_tests =
+        |file: &str| tests.iter().any(|test| test.file == file) && !is_rust(Path::new(file));
+    let is_for_tests =
+        |file: &str| sides::is_for_tests(file) || named.is_match(file) || holds_only_tests(file);
+
+    let changed = changes.iter().map(|change| job.home.name_of(&change.path));
+    let test_sources: Vec<String> = changed
+        .filter(|file| is_for_tests(file))
+        .chain(tests.iter().map(|test| test.file.clone()))
+        .filter_map(|file| job.scope.text(&file).ok().flatten())
+        .collect();
+
+    changes.retain(|change| {
+        let file = job.home.name_of(&change.path);
+        let is_test_data = |source: &String| sides::is_read_by(&file, source);
+        !is_for_tests(&file) && !test_sources.iter().any(is_test_data)
+    });
+    Ok(())
+}
+
+impl<'c> ChangedCode<'c> {
     /// `committed` is the range of commits in which a task has brought earlier work of the run into the checkout.
     pub fn read(
         job: &'c Job,
@@ -44,51 +84,23 @@ impl<'c> Code<'c> {
         tests: &[TestRef],
         committed: Option<&[String; 2]>,
     ) -> Result<Self> {
-        let (worktree, log) = (job.worktree()?, ChangeLog::view(&job.home, &job.folder)?);
+        let worktree = job.worktree()?;
+        let log = ChangeLog::view(&job.home, &job.folder)?;
         let tree = worktree.snapshot()?.tree;
         let (mut changes, versions) = worktree.all_work(&tree, log)?;
-        if let Some([from, to]) = committed.filter(|_| worktree.is_on_the_checkout()) {
+
+        if let Some([from, to]) = committed
+            && worktree.is_on_the_checkout()
+        {
             let git = Git::new(&job.caller.env, &job.home.top);
-            for earlier in compare::between_commits(&git, from, to, &versions)? {
-                match changes
-                    .iter_mut()
-                    .find(|change| change.path == earlier.path)
-                {
-                    Some(later) => later.before = earlier.before,
-                    None => changes.push(earlier),
-                }
-            }
+            let earlier = compare::between_commits(&git, from, to, &versions)?;
+            add_earlier_changes(&mut changes, earlier);
         }
 
-        let named = file_patterns::matcher(&super::patterns(job, permit, |commands| {
-            &commands.test_files
-        }))?;
-        let holds_a_test =
-            |file: &str| tests.iter().any(|test| test.file == file) && !is_rust(Path::new(file));
-        let is_for_tests =
-            |file: &str| sides::is_for_tests(file) || named.is_match(file) || holds_a_test(file);
-        let files: Vec<String> = changes
-            .iter()
-            .map(|change| job.home.name_of(&change.path))
-            .collect();
+        let documents = |change: &Change| sides::is_documentation(&job.home.name_of(&change.path));
+        let is_documentation = !changes.is_empty() && changes.iter().all(documents);
+        retain_production_code(&mut changes, job, permit, tests)?;
 
-        let readers = files
-            .iter()
-            .filter(|file| is_for_tests(file))
-            .chain(tests.iter().map(|test| &test.file));
-        let sources: Vec<String> = readers
-            .filter_map(|file| job.scope.text(file).ok().flatten())
-            .collect();
-        changes.retain(|change| {
-            let file = job.home.name_of(&change.path);
-            !is_for_tests(&file)
-                && !sources
-                    .iter()
-                    .any(|source| sides::is_read_by(&file, source))
-        });
-
-        let is_documentation =
-            !files.is_empty() && files.iter().all(|file| sides::is_documentation(file));
         Ok(Self {
             job,
             tree,
@@ -98,23 +110,21 @@ impl<'c> Code<'c> {
         })
     }
 
+    /// A file as it stands in the worktree.
     pub fn now(&self, path: &Path) -> Result<Option<Version>> {
         self.versions.add_file(&self.job.scope.top.join(path))
     }
 
     /// The text of a version, which is empty for a missing file. There is none for a binary or very long one.
     pub fn text(&self, version: &Option<Version>) -> Result<Option<String>> {
-        let length = version
-            .as_ref()
-            .map(|version| self.versions.file(version).metadata())
-            .transpose()?;
-        if length.is_some_and(|found| found.len() > LONGEST_SOURCE) {
+        if let Some(version) = version
+            && self.versions.file(version).metadata()?.len() > LONGEST_SOURCE
+        {
             return Ok(None);
         }
-        Ok(self
-            .versions
-            .text(version)?
-            .and_then(|bytes| String::from_utf8(bytes).ok()))
+
+        let bytes = self.versions.text(version)?;
+        Ok(bytes.and_then(|bytes| String::from_utf8(bytes).ok()))
     }
 
     /// A version with this text, for the file at `path`.
@@ -125,15 +135,11 @@ impl<'c> Code<'c> {
 
     /// A file without the run's change. What the user has done to it since stays, where it can.
     pub fn earlier(&self, change: &Change) -> Result<Option<Version>> {
-        Ok(
-            match self
-                .versions
-                .merge(&change.reversed(), &self.now(&change.path)?)?
-            {
-                Merge::Clean(earlier) => earlier,
-                Merge::Overlap(_) => change.before.clone(),
-            },
-        )
+        let now = self.now(&change.path)?;
+        match self.versions.merge(&change.reversed(), &now)? {
+            Merge::Clean(earlier) => Ok(earlier),
+            Merge::Overlap(_) => Ok(change.before.clone()),
+        }
     }
 
     /// The code from before the run.
@@ -148,11 +154,12 @@ impl<'c> Code<'c> {
             .collect()
     }
 
+    /// Gives each Rust file of a variant the tests that it holds now.
     fn with_final_tests(&self, mut variant: Variant) -> Result<Variant> {
-        for (path, version) in variant
-            .iter_mut()
-            .filter(|(path, version)| is_rust(path) && version.is_some())
-        {
+        for (path, version) in &mut variant {
+            if !is_rust(path) || version.is_none() {
+                continue;
+            }
             if let (Some(code), Some(tests)) = (self.text(version)?, self.text(&self.now(path)?)?) {
                 *version = self.version(path, &sides::with_rust_tests(&code, &tests))?;
             }
@@ -163,25 +170,25 @@ impl<'c> Code<'c> {
     /// Keeps the code as it stands, under the name of its tree. It outlasts the worktree.
     pub fn keep(&self) -> Result<()> {
         let mut sources = Sources::new();
-        for change in self.changes.iter().filter(|change| change.after.is_some()) {
-            sources.extend(
-                self.text(&change.after)?
-                    .map(|text| (change.path.clone(), text)),
-            );
+        for change in &self.changes {
+            // JSON cannot hold a path that is not UTF-8.
+            if change.after.is_some()
+                && change.path.to_str().is_some()
+                && let Some(text) = self.text(&change.after)?
+            {
+                sources.insert(change.path.clone(), text);
+            }
         }
-        sources.retain(|path, _| path.to_str().is_some());
-        disk::replace(
-            &self.job.folder.proof().join(&self.tree),
-            &serde_json::to_vec(&sources)?,
-        )
+
+        let file = self.job.folder.proof().join(&self.tree);
+        disk::replace(&file, &serde_json::to_vec(&sources)?)
     }
 
     fn kept(&self, tree: &str) -> Result<Sources> {
-        let kept = disk::read_unbounded(&self.job.folder.proof().join(tree))?;
-        Ok(kept
-            .map(|bytes| serde_json::from_slice(&bytes))
-            .transpose()?
-            .unwrap_or_default())
+        match disk::read_unbounded(&self.job.folder.proof().join(tree))? {
+            Some(bytes) => Ok(serde_json::from_slice(&bytes)?),
+            None => Ok(Sources::new()),
+        }
     }
 
     /// The code as it was kept at a tree.
@@ -199,37 +206,37 @@ impl<'c> Code<'c> {
 
     /// The final code with a stub put back, for a stub that lacks what later tests need in order to load.
     pub fn without_step(&self, red: &str, green: &str) -> Result<Variant> {
-        let (red, green, mut variant) = (self.kept(red)?, self.kept(green)?, Variant::new());
-        for change in &self.changes {
-            let (Some(latest), Some(new)) = (
-                self.text(&self.now(&change.path)?)?,
-                green.get(&change.path),
-            ) else {
+        let red = self.kept(red)?;
+        let green = self.kept(green)?;
+
+        let mut variant = Variant::new();
+        for Change { path, before, .. } in &self.changes {
+            let Some(new) = green.get(path) else { continue };
+            let Some(latest) = self.text(&self.now(path)?)? else {
                 continue;
             };
-            let old = red
-                .get(&change.path)
-                .cloned()
-                .or(self.text(&change.before)?)
-                .unwrap_or_default();
-            variant.insert(
-                change.path.clone(),
-                self.version(&change.path, &hunks::take_back(&old, new, &latest))?,
-            );
+            let old = match red.get(path) {
+                Some(stub) => stub.clone(),
+                None => self.text(before)?.unwrap_or_default(),
+            };
+
+            let text = hunks::take_back(&old, new, &latest);
+            variant.insert(path.clone(), self.version(path, &text)?);
         }
         self.with_final_tests(variant)
     }
 
     /// Runs `work` while the worktree holds a variant.
     pub fn trying<T>(&self, variant: &Variant, work: impl FnOnce() -> T) -> Result<T> {
-        let change = |(path, version): (&PathBuf, &Option<Version>)| {
-            Ok(Change {
+        let mut changes = Vec::new();
+        for (path, version) in variant {
+            changes.push(Change {
                 path: path.clone(),
                 before: self.now(path)?,
                 after: version.clone(),
-            })
-        };
-        let changes = variant.iter().map(change).collect::<Result<Vec<_>>>()?;
+            });
+        }
+
         self.job
             .worktree()?
             .trying(&self.tree, &changes, &self.versions, work)

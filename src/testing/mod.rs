@@ -8,8 +8,9 @@ mod recorder;
 pub mod trial;
 pub mod untested;
 
-pub use recorder::{Recorder, Tested};
+pub use recorder::{Recorder, TestRun};
 
+use crate::config::project;
 use crate::flow::{Commands, Permit, Stop};
 use crate::job::Job;
 use crate::job::commands::{self, Origin};
@@ -23,21 +24,20 @@ pub fn run(
     line: &str,
     origin: Origin,
     selection: &[TestRef],
-) -> Result<Tested, Stop> {
-    let recorder = Recorder::new(
-        job,
-        &patterns(job, permit, |commands| &commands.report),
-        selection,
-    )?;
-    let last = RefCell::default();
+) -> Result<TestRun, Stop> {
+    let reports = patterns(job, permit, |commands| &commands.report);
+    let recorder = Recorder::new(job, &reports, selection)?;
 
+    // The command may be run twice, and the last run counts.
+    let last = RefCell::default();
     let finished = commands::run_by(job, permit, line, origin, &[], &|profile| {
         let tested = recorder.run(profile, line)?;
         let finished = tested.finished();
         last.replace(tested);
         Ok(finished)
     })?;
-    Ok(Tested {
+
+    Ok(TestRun {
         output: finished.output,
         ..last.take()
     })
@@ -45,11 +45,14 @@ pub fn run(
 
 /// The patterns that the gate showed, and those that `socratic.toml` has got since. They authorise nothing.
 fn patterns(job: &Job, permit: &Permit, of: fn(&Commands) -> &Vec<String>) -> Vec<String> {
-    [
-        &of(&permit.brief().commands)[..],
-        of(&crate::config::project::load(&job.home).commands),
-    ]
-    .concat()
+    let mut patterns = of(&permit.brief().commands).clone();
+    patterns.extend_from_slice(of(&project::load_commands(&job.home)));
+    patterns
+}
+
+/// Runs the test command that the gate showed.
+fn run_test_command(job: &Job, permit: &Permit, selection: &[TestRef]) -> Result<TestRun, Stop> {
+    run(job, permit, test_command(permit), Origin::Gate, selection)
 }
 
 fn test_command(permit: &Permit) -> &str {

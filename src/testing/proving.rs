@@ -1,15 +1,16 @@
 //! Runs behaviours' tests: for the implementer as it works, and for the verdict on the final tree.
 
-use super::code::{Code, Variant};
-use super::{Tested, checks};
+use super::code::{ChangedCode, Variant};
+use super::{TestRun, checks};
 use crate::flow::{Permit, ProofRequest, Stop};
 use crate::job::Job;
 use crate::job::commands::Origin;
 use crate::proof::record::TestRecord;
 use crate::proof::{self, Claim, Observation, ObservedResult, Proof, TestRef, Verdict};
 use crate::text;
+use std::collections::BTreeMap;
 
-fn observation(behavior: &str, test: &TestRef, command: &str, tested: &Tested) -> Observation {
+fn observation(behavior: &str, test: &TestRef, command: &str, tested: &TestRun) -> Observation {
     Observation {
         behavior: behavior.to_owned(),
         test: test.clone(),
@@ -24,7 +25,7 @@ fn observation(behavior: &str, test: &TestRef, command: &str, tested: &Tested) -
 
 pub struct Observed {
     pub observation: Observation,
-    pub tested: Tested,
+    pub tested: TestRun,
     pub is_on_the_old_code: bool,
 }
 
@@ -36,8 +37,9 @@ pub fn observe(
     test: &TestRef,
     arguments: &[String],
 ) -> Result<Observed, Stop> {
-    let (suite, only) = (super::test_command(permit), std::slice::from_ref(test));
-    let code = Code::read(job, permit, only, None)?;
+    let suite = super::test_command(permit);
+    let only = std::slice::from_ref(test);
+    let code = ChangedCode::read(job, permit, only, None)?;
     code.keep()?;
     job.log(format!("Running {} in {}.", test.name, test.file));
 
@@ -48,6 +50,7 @@ pub fn observe(
         [] => super::run(job, permit, &command, Origin::Gate, only)?,
         _ => super::run(job, permit, &command, Origin::Model, &[])?,
     };
+
     // A runner may not find by name what it has a record of.
     let was_missed = arguments.is_empty()
         && observation(behavior, test, &command, &tested).seen == ObservedResult::NotRun;
@@ -68,211 +71,240 @@ pub fn observe(
     })
 }
 
-/// A behaviour whose test passes on the final tree, and has yet to fail.
-struct Open<'o> {
+/// A behaviour whose test passes on the final tree, and has yet to be seen to fail without the change.
+struct Candidate<'c> {
     position: usize,
-    claim: &'o Claim,
-    test: &'o TestRef,
-    green: Vec<&'o TestRecord>,
+    claim: &'c Claim,
+    test: &'c TestRef,
+    green: Vec<&'c TestRecord>,
+}
+
+impl Candidate<'_> {
+    /// What a run on other code shows. If `may_try_stub`, a test that only misses a name is left for one.
+    fn verdict(&self, run: &Observation, tested: &TestRun, may_try_stub: bool) -> Verdict {
+        let red = self
+            .test
+            .find(tested.records.as_deref().unwrap_or_default());
+        if may_try_stub && let Some(message) = proof::missing_name(&red) {
+            return Verdict::FailedForUnrelatedReason(message.to_owned());
+        }
+
+        match &run.seen {
+            ObservedResult::Failed if proof::has_turned_green(&red, &self.green) => Verdict::Proved,
+            ObservedResult::Passed | ObservedResult::Failed if self.claim.has_failed() => {
+                Verdict::Weakened
+            }
+            ObservedResult::Passed | ObservedResult::Failed => Verdict::PassedFromStart,
+            ObservedResult::Unrelated(reason) => Verdict::FailedForUnrelatedReason(reason.clone()),
+            ObservedResult::NotRun => {
+                Verdict::FailedForUnrelatedReason("the runner did not run it".to_owned())
+            }
+        }
+    }
+}
+
+/// Judges each behaviour on the worktree as it stands. Documentation has none to prove.
+pub fn prove(job: &Job, permit: &Permit, request: &ProofRequest) -> Result<Vec<Proof>, Stop> {
+    let tests: Vec<TestRef> = request
+        .claims
+        .iter()
+        .filter_map(Claim::test)
+        .cloned()
+        .collect();
+    let code = ChangedCode::read(job, permit, &tests, request.committed.as_ref())?;
+    if code.is_documentation && tests.is_empty() {
+        return Ok(Vec::new());
+    }
+
+    let records = checks::records(job, &request.suite)?;
+    let mut prover = Prover {
+        job,
+        permit,
+        code,
+        proofs: BTreeMap::new(),
+        may_select: true,
+    };
+    let candidates = prover.judge_on_final_tree(request, &records);
+    if !candidates.is_empty() {
+        prover.look_for_failures(candidates, &request.claims)?;
+    }
+
+    for (position, proof) in &prover.proofs {
+        let number = position + 1;
+        job.log(format!("Behaviour {number}: {}.", proof.verdict.describe()));
+    }
+    Ok(prover.proofs.into_values().collect())
 }
 
 struct Prover<'p> {
     job: &'p Job,
     permit: &'p Permit,
-    code: Code<'p>,
-    proofs: Vec<Proof>,
+    code: ChangedCode<'p>,
+    /// By the position of the claim. A candidate has none until it has been tried.
+    proofs: BTreeMap<usize, Proof>,
     /// Whether the tests pass when only they are run. If not, their failing that way would show nothing.
     may_select: bool,
 }
 
-/// Judges each behaviour on the worktree as it stands. Documentation has none to prove.
-pub fn prove(job: &Job, permit: &Permit, proving: &ProofRequest) -> Result<Vec<Proof>, Stop> {
-    let ProofRequest {
-        claims,
-        suite,
-        committed,
-    } = proving;
-    let tests: Vec<TestRef> = claims.iter().filter_map(Claim::test).cloned().collect();
-    let code = Code::read(job, permit, &tests, committed.as_ref())?;
-    if code.is_documentation && tests.is_empty() {
-        return Ok(Vec::new());
-    }
-
-    let records = checks::records(job, suite)?;
-    let (mut proofs, mut open) = (Vec::new(), Vec::<Open>::new());
-    for (position, claim) in claims.iter().enumerate() {
-        let green = claim
-            .test()
-            .map(|test| test.find(&records))
-            .unwrap_or_default();
-        let is_shared = |other: &&Open| other.green.iter().any(|record| green.contains(record));
-        let verdict = match (claim.test(), open.iter().find(is_shared)) {
-            (None, _) => Verdict::Skipped,
-            _ if suite.tests.is_none() => Verdict::CannotTell,
-            (_, Some(other)) => Verdict::Shared(other.position + 1),
-            _ => proof::on_the_final_tree(&green, &suite.shift.flaky),
-        };
-
-        let test = claim.test().filter(|_| verdict == Verdict::PassedFromStart);
-        open.extend(test.map(|test| Open {
-            position,
-            claim,
-            test,
-            green,
-        }));
-        proofs.push(Proof {
+impl Prover<'_> {
+    fn record(&mut self, position: usize, claim: &Claim, verdict: Verdict, runs: Vec<Observation>) {
+        let proof = Proof {
             behavior: claim.behavior.clone(),
             verdict,
             test: claim.test().cloned(),
-            runs: Vec::new(),
-        });
+            runs,
+        };
+        self.proofs.insert(position, proof);
     }
 
-    let mut prover = Prover {
-        job,
-        permit,
-        code,
-        proofs,
-        may_select: true,
-    };
-    if !open.is_empty() {
-        prover.look_for_failures(open, claims)?;
-    }
-    for (proof, number) in prover.proofs.iter().zip(1..) {
-        job.log(format!("Behaviour {number}: {}.", proof.verdict.describe()));
-    }
-    Ok(prover.proofs)
-}
+    /// Judges the claims that the final tree settles, and returns the others.
+    fn judge_on_final_tree<'c>(
+        &mut self,
+        request: &'c ProofRequest,
+        records: &'c [TestRecord],
+    ) -> Vec<Candidate<'c>> {
+        let mut candidates: Vec<Candidate> = Vec::new();
 
-impl Prover<'_> {
-    fn run(&self, open: &[Open]) -> Result<Tested, Stop> {
-        let selection: Vec<TestRef> = open
-            .iter()
-            .filter(|_| self.may_select)
-            .map(|it| it.test.clone())
-            .collect();
-        super::run(
-            self.job,
-            self.permit,
-            super::test_command(self.permit),
-            Origin::Gate,
-            &selection,
-        )
+        for (position, claim) in request.claims.iter().enumerate() {
+            let Some(test) = claim.test() else {
+                self.record(position, claim, Verdict::Skipped, Vec::new());
+                continue;
+            };
+
+            let green = test.find(records);
+            let has_same_test =
+                |other: &&Candidate| other.green.iter().any(|record| green.contains(record));
+            let verdict = if request.suite.tests.is_none() {
+                Some(Verdict::CannotTell)
+            } else if let Some(other) = candidates.iter().find(has_same_test) {
+                Some(Verdict::Shared(other.position + 1))
+            } else {
+                proof::on_the_final_tree(&green, &request.suite.shift.flaky)
+            };
+
+            match verdict {
+                Some(verdict) => self.record(position, claim, verdict, Vec::new()),
+                None => candidates.push(Candidate {
+                    position,
+                    claim,
+                    test,
+                    green,
+                }),
+            }
+        }
+        candidates
     }
 
-    fn look_for_failures(&mut self, mut open: Vec<Open>, claims: &[Claim]) -> Result<(), Stop> {
-        let has_just_passed = |it: &Open| {
-            it.claim.runs.last().is_some_and(|run| {
+    fn run(&self, candidates: &[Candidate]) -> Result<TestRun, Stop> {
+        let mut selection = Vec::new();
+        if self.may_select {
+            selection.extend(candidates.iter().map(|candidate| candidate.test.clone()));
+        }
+        super::run_test_command(self.job, self.permit, &selection)
+    }
+
+    /// Whether the candidates' tests pass on the final tree when only they are run.
+    fn pass_alone(&self, candidates: &[Candidate]) -> Result<bool, Stop> {
+        let has_just_passed = |candidate: &Candidate| {
+            candidate.claim.runs.last().is_some_and(|run| {
                 run.was_selected && run.seen == ObservedResult::Passed && run.tree == self.code.tree
             })
         };
-        if !open.iter().all(has_just_passed) {
-            let alone = self.run(&open)?;
-            self.may_select = open.iter().all(|it| {
-                ObservedResult::of(it.test, alone.records.as_deref(), "") == ObservedResult::Passed
-            });
+        if candidates.iter().all(has_just_passed) {
+            return Ok(true);
         }
 
-        let (stubs, before) = (self.stubs(claims)?, self.code.before()?);
+        let records = self.run(candidates)?.records;
+        let passes = |candidate: &Candidate| {
+            ObservedResult::of(candidate.test, records.as_deref(), "") == ObservedResult::Passed
+        };
+        Ok(candidates.iter().all(passes))
+    }
+
+    fn look_for_failures(
+        &mut self,
+        mut candidates: Vec<Candidate>,
+        claims: &[Claim],
+    ) -> Result<(), Stop> {
+        self.may_select = self.pass_alone(&candidates)?;
+        let before = self.code.before()?;
+        let mut stubs = self.stubs(claims)?;
+        stubs.retain(|stub| *stub != before);
+
         self.job
             .log("Running the new tests on the code from before the change.");
-        open = self.try_on(&before, open, stubs.is_empty())?;
+        self.try_on(&before, &candidates, !stubs.is_empty())?;
         // A test that loads without a stub has been judged, whatever the implementer has broken to see it fail.
-        open.retain(|it| {
-            matches!(
-                self.proofs[it.position].verdict,
-                Verdict::FailedForUnrelatedReason(_)
-            )
-        });
+        candidates.retain(|candidate| !self.has_run_its_test(candidate));
 
-        for stub in stubs.iter().filter(|stub| **stub != before) {
-            if open.is_empty() {
+        for stub in &stubs {
+            if candidates.is_empty() {
                 break;
             }
             self.job
                 .log("Running them on the implementer's stub, since they need one.");
-            open = self.try_on(stub, open, true)?;
+            self.try_on(stub, &candidates, false)?;
+            candidates.retain(|candidate| self.verdict_of(candidate) != Some(&Verdict::Proved));
         }
         Ok(())
     }
 
-    /// The versions of the code at which the implementer saw a test fail.
-    fn stubs(&self, claims: &[Claim]) -> anyhow::Result<Vec<Variant>> {
-        let (before, mut stubs) = (self.code.before()?, Vec::new());
-        for claim in claims {
-            let is_red =
-                |run: &Observation| run.seen == ObservedResult::Failed && !run.tree.is_empty();
-            let Some(first) = claim.runs.iter().position(is_red) else {
-                continue;
-            };
+    fn verdict_of(&self, candidate: &Candidate) -> Option<&Verdict> {
+        Some(&self.proofs.get(&candidate.position)?.verdict)
+    }
 
-            for at in [first, claim.runs.iter().rposition(is_red).unwrap_or(first)] {
-                let (red, green) = (
-                    &claim.runs[at],
-                    claim.runs[at..]
-                        .iter()
-                        .find(|run| run.seen == ObservedResult::Passed),
-                );
-                let stub = self.code.stub(&red.tree)?;
-                let put_back = green
-                    .map(|green| self.code.without_step(&red.tree, &green.tree))
-                    .transpose()?;
-                for variant in [stub].into_iter().chain(put_back) {
-                    if variant != before && !stubs.contains(&variant) {
-                        stubs.push(variant);
-                    }
+    /// Whether a variant has got as far as what the candidate's test checks.
+    fn has_run_its_test(&self, candidate: &Candidate) -> bool {
+        !matches!(
+            self.verdict_of(candidate),
+            None | Some(Verdict::FailedForUnrelatedReason(_))
+        )
+    }
+
+    /// The versions of the code at which the implementer saw a test fail, first and last.
+    fn stubs(&self, claims: &[Claim]) -> anyhow::Result<Vec<Variant>> {
+        let is_red = |run: &Observation| run.seen == ObservedResult::Failed && !run.tree.is_empty();
+        let mut stubs = Vec::new();
+        let mut add = |variant| {
+            if !stubs.contains(&variant) {
+                stubs.push(variant);
+            }
+        };
+
+        for Claim { runs, .. } in claims {
+            let first = runs.iter().position(is_red);
+            let last = runs.iter().rposition(is_red);
+            for at in [first, last].into_iter().flatten() {
+                let red = &runs[at];
+                add(self.code.stub(&red.tree)?);
+                if let Some(green) = runs[at..]
+                    .iter()
+                    .find(|run| run.seen == ObservedResult::Passed)
+                {
+                    add(self.code.without_step(&red.tree, &green.tree)?);
                 }
             }
         }
         Ok(stubs)
     }
 
-    /// Returns those that are not proved. Unless `is_last_word`, a test that only misses a name waits for a stub.
-    fn try_on<'o>(
+    /// Runs the candidates' tests on a variant. A verdict from a test that ran gives way only to a proof.
+    fn try_on(
         &mut self,
         variant: &Variant,
-        open: Vec<Open<'o>>,
-        is_last_word: bool,
-    ) -> Result<Vec<Open<'o>>, Stop> {
-        let tested = self.code.trying(variant, || self.run(&open))??;
-        let mut left = Vec::new();
+        candidates: &[Candidate],
+        may_try_stub: bool,
+    ) -> Result<(), Stop> {
+        let tested = self.code.trying(variant, || self.run(candidates))??;
+        let command = super::test_command(self.permit);
 
-        for it in open {
-            let proof = &mut self.proofs[it.position];
-            let run = observation(
-                &proof.behavior,
-                it.test,
-                super::test_command(self.permit),
-                &tested,
-            );
-            let red = it.test.find(tested.records.as_deref().unwrap_or_default());
-            let has_passed = !proof.runs.is_empty()
-                && !matches!(proof.verdict, Verdict::FailedForUnrelatedReason(_));
-
-            let verdict = match (
-                &run.seen,
-                proof::missing_name(&red).filter(|_| !is_last_word),
-            ) {
-                (_, Some(message)) => Verdict::FailedForUnrelatedReason(message.to_owned()),
-                (ObservedResult::Failed, _) if proof::has_turned_green(&red, &it.green) => {
-                    Verdict::Proved
-                }
-                (ObservedResult::Passed | ObservedResult::Failed, _) if it.claim.has_failed() => {
-                    Verdict::Weakened
-                }
-                (ObservedResult::Passed | ObservedResult::Failed, _) => Verdict::PassedFromStart,
-                (ObservedResult::Unrelated(reason), _) => {
-                    Verdict::FailedForUnrelatedReason(reason.clone())
-                }
-                (ObservedResult::NotRun, _) => {
-                    Verdict::FailedForUnrelatedReason("the runner did not run it".to_owned())
-                }
-            };
-            if !has_passed || verdict == Verdict::Proved {
-                (proof.verdict, proof.runs) = (verdict, vec![run]);
+        for candidate in candidates {
+            let run = observation(&candidate.claim.behavior, candidate.test, command, &tested);
+            let verdict = candidate.verdict(&run, &tested, may_try_stub);
+            if verdict == Verdict::Proved || !self.has_run_its_test(candidate) {
+                self.record(candidate.position, candidate.claim, verdict, vec![run]);
             }
-            left.extend((proof.verdict != Verdict::Proved).then_some(it));
         }
-        Ok(left)
+        Ok(())
     }
 }

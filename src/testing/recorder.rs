@@ -2,7 +2,7 @@
 //!
 //! Hooks reach the runner through its environment, so they work below `npm test`, `make`, `tox` and their like.
 
-use crate::config::file_patterns;
+use crate::config::{GRADLE_FILES, file_patterns};
 use crate::job::{Job, commands};
 use crate::platform::{self, FileKind};
 use crate::proof::record::TestRecord;
@@ -14,6 +14,7 @@ use crate::text;
 use anyhow::{Context, Result};
 use globset::GlobSet;
 use include_dir::{Dir, include_dir};
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -32,22 +33,14 @@ const USUAL_REPORTS: [(&[&str], &str); 2] = [
         &["pom.xml"],
         "**/target/{surefire,failsafe}-reports/TEST-*.xml",
     ),
-    (
-        &[
-            "build.gradle",
-            "build.gradle.kts",
-            "settings.gradle",
-            "settings.gradle.kts",
-        ],
-        "**/build/test-results/**/TEST-*.xml",
-    ),
+    (GRADLE_FILES, "**/build/test-results/**/TEST-*.xml"),
 ];
 
 const LONGEST_REPORT: u64 = 256 << 20;
 const LONGEST_MESSAGE: usize = 300;
 
 #[derive(Default)]
-pub struct Tested {
+pub struct TestRun {
     /// A hook makes it 0 where the record holds the failures.
     pub exit: Option<i32>,
     pub output: String,
@@ -55,7 +48,7 @@ pub struct Tested {
     pub records: Option<Vec<TestRecord>>,
 }
 
-impl Tested {
+impl TestRun {
     pub fn failures(&self) -> impl Iterator<Item = &TestRecord> {
         self.records
             .iter()
@@ -63,15 +56,12 @@ impl Tested {
             .filter(|record| record.has_failed())
     }
 
-    /// With the exit status that a failing test should give.
+    /// The run, with the exit status that a failing test should give.
     pub fn finished(&self) -> Finished {
-        let exit = self.exit.map(|code| {
-            if code == 0 {
-                self.failures().next().is_some().into()
-            } else {
-                code
-            }
-        });
+        let exit = match self.exit {
+            Some(0) if self.failures().next().is_some() => Some(1),
+            exit => exit,
+        };
         Finished {
             exit,
             output: self.output.clone(),
@@ -87,14 +77,11 @@ pub struct Recorder<'r> {
     records: PathBuf,
 }
 
-fn prepend(profile: &mut Profile, variable: &str, value: String, separator: &str) {
-    let joined = [Some(value), profile.variables.remove(variable)]
-        .into_iter()
-        .flatten()
-        .collect::<Vec<_>>();
-    profile
-        .variables
-        .insert(variable.to_owned(), joined.join(separator));
+fn prepend(profile: &mut Profile, variable: &str, mut value: String, separator: &str) {
+    if let Some(rest) = profile.variables.get(variable) {
+        value = format!("{value}{separator}{rest}");
+    }
+    profile.set(variable, value);
 }
 
 /// A process that another thread starts meanwhile has the file open for a moment, and until then it cannot be run.
@@ -103,8 +90,9 @@ fn write_program(path: &Path, text: &[u8]) -> std::io::Result<()> {
     let mut file = File::create(path)?;
     file.lock()?;
     file.write_all(text)?;
-    platform::permissions(Some(0o700), FileKind::Executable)
-        .map_or(Ok(()), |mode| file.set_permissions(mode))?;
+    if let Some(mode) = platform::permissions(Some(0o700), FileKind::Executable) {
+        file.set_permissions(mode)?;
+    }
 
     drop(file);
     File::open(path)?.lock_shared()
@@ -113,13 +101,14 @@ fn write_program(path: &Path, text: &[u8]) -> std::io::Result<()> {
 impl<'r> Recorder<'r> {
     /// `reports` are the patterns of files that the command writes by itself.
     pub fn new(job: &'r Job, reports: &[String], selection: &'r [TestRef]) -> Result<Self> {
-        let is_used = |signs: &[&str]| signs.iter().any(|sign| job.scope.root.join(sign).exists());
-        let usual = USUAL_REPORTS
-            .iter()
-            .filter(|(signs, _)| is_used(signs))
-            .map(|(_, files)| (*files).to_owned());
-        let reports =
-            file_patterns::matcher(&usual.chain(reports.iter().cloned()).collect::<Vec<_>>())?;
+        let mut patterns = Vec::new();
+        for (signs, usual) in USUAL_REPORTS {
+            if signs.iter().any(|sign| job.scope.root.join(sign).exists()) {
+                patterns.push(usual.to_owned());
+            }
+        }
+        patterns.extend_from_slice(reports);
+        let reports = file_patterns::matcher(&patterns)?;
 
         let folder = job.scope.top.with_file_name("testing");
         Ok(Self {
@@ -131,13 +120,12 @@ impl<'r> Recorder<'r> {
         })
     }
 
-    pub fn run(&self, mut profile: Profile, line: &str) -> Result<Tested> {
-        let sandbox = Sandbox::probe(&self.job.caller.env);
-        let root = sandbox.folder_seen(&profile);
+    pub fn run(&self, mut profile: Profile, line: &str) -> Result<TestRun> {
+        let root = Sandbox::probe(&self.job.caller.env).folder_seen(&profile);
         let began = self
-            .prepare()
+            .install_hooks()
             .with_context(|| format!("Cannot write in {}", self.hooks.display()))?;
-        self.equip(&mut profile, &root);
+        self.add_hooks_to(&mut profile, &root);
 
         // Gradle's wrapper is not found on the PATH, and no variable can give it a script.
         let script =
@@ -146,27 +134,32 @@ impl<'r> Recorder<'r> {
         let Finished { exit, output } = commands::confined(self.job, &profile, &line)?;
 
         let mut records = self.read(began)?.or_else(|| reports::printed(&output));
-        let secrets = self.job.worktree()?.all_secrets()?;
-        let hide = |text: &str| {
-            secrets.hide_in_output(&self.job.caller.redact(&console::strip_ansi_codes(text)))
-        };
-        for record in records.iter_mut().flatten() {
-            let file = Path::new(&record.file);
-            let inside = file.strip_prefix(&root).unwrap_or(file);
-            record.file = inside.to_string_lossy().replace('\\', "/");
-            record.message =
-                text::headline(&text::one_line(&hide(&record.message)), LONGEST_MESSAGE);
-            (record.suite, record.name) = (hide(&record.suite), hide(&record.name));
-        }
-        Ok(Tested {
+        self.clean(records.as_deref_mut().unwrap_or_default(), &root)?;
+        Ok(TestRun {
             exit,
             output: reports::readable(&output),
             records,
         })
     }
 
-    /// Returns the time by the file system's clock.
-    fn prepare(&self) -> Result<SystemTime> {
+    /// Names files from the `root`, and takes colours and secrets out of what the runner wrote.
+    fn clean(&self, records: &mut [TestRecord], root: &Path) -> Result<()> {
+        let hide_secrets = self.job.output_filter()?;
+        let hide = |text: &str| hide_secrets(&console::strip_ansi_codes(text));
+
+        for record in records {
+            let file = Path::new(&record.file);
+            let inside = file.strip_prefix(root).unwrap_or(file);
+            record.file = inside.to_string_lossy().replace('\\', "/");
+            record.message = text::headline(&hide(&record.message), LONGEST_MESSAGE);
+            record.suite = hide(&record.suite);
+            record.name = hide(&record.name);
+        }
+        Ok(())
+    }
+
+    /// Writes the hooks and empties the folder of records. Returns the time by the file system's clock.
+    fn install_hooks(&self) -> Result<SystemTime> {
         let shims = self.hooks.join("bin");
         for folder in [&shims, &self.records] {
             let _ = fs::remove_dir_all(folder);
@@ -178,72 +171,60 @@ impl<'r> Recorder<'r> {
 
         let first = shims.join(".shim");
         write_program(&first, &fs::read(self.hooks.join("shim.sh"))?)?;
-        for program in SHIMMED
-            .iter()
-            .filter(|program| cfg!(unix) && self.job.caller.env.which(program).is_some())
-        {
-            fs::hard_link(&first, shims.join(program))?;
+        for program in SHIMMED {
+            if cfg!(unix) && self.job.caller.env.which(program).is_some() {
+                fs::hard_link(&first, shims.join(program))?;
+            }
         }
         Ok(first.metadata()?.modified()?)
     }
 
-    fn equip(&self, profile: &mut Profile, root: &Path) {
+    fn add_hooks_to(&self, profile: &mut Profile, root: &Path) {
         profile.paths.insert(self.hooks.clone(), Access::Read);
         profile.paths.insert(self.records.clone(), Access::Write);
 
-        let (hook, list) = (
-            |name: &str| self.hooks.join(name).display().to_string(),
-            if cfg!(windows) { ";" } else { ":" },
-        );
-        prepend(profile, "PATH", hook("bin"), list);
+        let hook = |name: &str| self.hooks.join(name).display().to_string();
+        let separator = if cfg!(windows) { ";" } else { ":" };
+        let node_options = format!("--require {}", serde_json::json!(hook("record.cjs")));
+        prepend(profile, "PATH", hook("bin"), separator);
         prepend(
             profile,
             "PYTHONPATH",
             self.hooks.display().to_string(),
-            list,
+            separator,
         );
-        prepend(
-            profile,
-            "NODE_OPTIONS",
-            format!("--require {}", serde_json::json!(hook("record.cjs"))),
-            " ",
-        );
-
-        let report = self.records.join("examples.rspec").display().to_string();
-        let mut rspec = vec![
-            "--no-fail-fast",
-            "--format",
-            "progress",
-            "--format",
-            "json",
-            "--out",
-            &report,
-        ];
-        rspec.extend(
-            self.selection
-                .iter()
-                .flat_map(|test| ["--example", test.bare_name()]),
-        );
-        prepend(profile, "SPEC_OPTS", shell_words::join(rspec), " ");
+        prepend(profile, "NODE_OPTIONS", node_options, " ");
+        prepend(profile, "SPEC_OPTS", self.rspec_options(), " ");
         prepend(profile, "MAVEN_OPTS", self.maven_options(), " ");
 
-        let mut set = |name: &str, value: String| {
-            drop(profile.variables.insert(format!("SOCRATIC_{name}"), value))
-        };
-        let each =
-            |part: &dyn Fn(&TestRef) -> String| self.selection.iter().map(part).collect::<Vec<_>>();
-        set("RECORDS", self.records.display().to_string());
+        profile.set("SOCRATIC_RECORDS", self.records.display().to_string());
         if !self.selection.is_empty() {
-            set(
-                "NAMES",
-                each(&|test| test.bare_name().to_owned()).join("\n"),
-            );
-            set(
-                "FILES",
-                each(&|test| root.join(&test.file).display().to_string()).join("\n"),
-            );
-            set("PATTERN", each(&TestRef::pattern).join("|"));
+            self.tell_hooks_the_selection(profile, root);
         }
+    }
+
+    fn tell_hooks_the_selection(&self, profile: &mut Profile, root: &Path) {
+        let tests = || self.selection.iter();
+        let names: Vec<&str> = tests().map(TestRef::bare_name).collect();
+        let files: Vec<String> = tests()
+            .map(|test| root.join(&test.file).display().to_string())
+            .collect();
+        let patterns: Vec<String> = tests().map(TestRef::pattern).collect();
+
+        profile.set("SOCRATIC_NAMES", names.join("\n"));
+        profile.set("SOCRATIC_FILES", files.join("\n"));
+        profile.set("SOCRATIC_PATTERN", patterns.join("|"));
+    }
+
+    fn rspec_options(&self) -> String {
+        let report = self.records.join("examples.rspec").display().to_string();
+        let mut options = vec!["--no-fail-fast", "--format", "progress"];
+        options.extend(["--format", "json", "--out", &report]);
+
+        for test in self.selection {
+            options.extend(["--example", test.bare_name()]);
+        }
+        shell_words::join(options)
     }
 
     fn maven_options(&self) -> String {
@@ -264,47 +245,68 @@ impl<'r> Recorder<'r> {
         options
     }
 
+    /// The records that a command has left in files, if it has left any report.
     fn read(&self, began: SystemTime) -> Result<Option<Vec<TestRecord>>> {
-        let text = |file: &Path| {
-            // A command could have left a link to what it may not read itself.
-            let is_fit = file
-                .symlink_metadata()
-                .is_ok_and(|found| found.is_file() && found.len() <= LONGEST_REPORT);
-            Some(String::from_utf8_lossy(&is_fit.then(|| fs::read(file).ok())??).into_owned())
-        };
+        let named = self.take_named_reports(began)?;
+        let mut files: Vec<PathBuf> = disk::children(&self.records).collect();
+        files.sort();
+        let mut all: Vec<Vec<TestRecord>> = files
+            .iter()
+            .filter_map(|file| read_hook_report(file))
+            .collect();
 
+        // A runner that we hook may also write the report that the project names.
+        let known: HashSet<String> = all
+            .iter()
+            .flatten()
+            .map(|record| record.name.clone())
+            .collect();
+        for report in named {
+            let is_duplicate =
+                !known.is_empty() && report.iter().all(|record| known.contains(&record.name));
+            if !is_duplicate {
+                all.push(report);
+            }
+        }
+        Ok((!all.is_empty()).then(|| all.concat()))
+    }
+
+    /// Reads the reports that the command has written by itself.
+    fn take_named_reports(&self, began: SystemTime) -> Result<Vec<Vec<TestRecord>>> {
         let mut named = Vec::new();
         for (file, path) in self.job.worktree()?.written_since(began, &self.reports) {
-            named.extend(text(&path).and_then(|report| reports::read(&report)));
+            if let Some(text) = report_text(&path)
+                && let Some(records) = reports::read(&text)
+            {
+                named.push(records);
+            }
+
             // It is no part of the work, and must not be merged.
             if !disk::is_taken(&self.job.home.root.join(file)) {
                 disk::remove(&path)?;
             }
         }
-
-        let mut files: Vec<PathBuf> = disk::children(&self.records).collect();
-        files.sort();
-        let hooked = files
-            .iter()
-            .filter_map(|file| match file.extension()?.to_str()? {
-                "jsonl" => reports::lines(&text(file)?),
-                "jest" => reports::jest(&text(file)?),
-                "rspec" => reports::rspec(&text(file)?),
-                "xml" => reports::junit(&text(file)?),
-                "log" | "tap" => reports::printed(&text(file)?),
-                _ => None,
-            });
-
-        // A runner that we hook may also write the report that the project names.
-        let mut all: Vec<Vec<TestRecord>> = hooked.collect();
-        let known: std::collections::HashSet<String> = all
-            .iter()
-            .flatten()
-            .map(|record| record.name.clone())
-            .collect();
-        all.extend(named.into_iter().filter(|report| {
-            known.is_empty() || !report.iter().all(|record| known.contains(&record.name))
-        }));
-        Ok((!all.is_empty()).then(|| all.concat()))
+        Ok(named)
     }
+}
+
+fn read_hook_report(file: &Path) -> Option<Vec<TestRecord>> {
+    let read = match file.extension()?.to_str()? {
+        "jsonl" => reports::lines,
+        "jest" => reports::jest,
+        "rspec" => reports::rspec,
+        "xml" => reports::junit,
+        "log" | "tap" => reports::printed,
+        _ => return None,
+    };
+    read(&report_text(file)?)
+}
+
+fn report_text(file: &Path) -> Option<String> {
+    // A command could have left a link to what it may not read itself.
+    let found = file.symlink_metadata().ok()?;
+    if !found.is_file() || found.len() > LONGEST_REPORT {
+        return None;
+    }
+    Some(String::from_utf8_lossy(&fs::read(file).ok()?).into_owned())
 }

@@ -1,6 +1,6 @@
 //! Runs a project's tests outside any run, as a session's baseline would, in a worktree that is then removed.
 
-use super::{Recorder, Tested};
+use super::{Recorder, TestRun};
 use crate::config::{Caller, project};
 use crate::flow::Commands;
 use crate::git::changes::ChangeLog;
@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use std::sync::Arc;
 
 /// Returns the command, and what it gave.
-pub fn run(caller: Caller, home: &Scope, store: Store) -> Result<(String, Tested)> {
+pub fn run(caller: Caller, home: &Scope, store: Store) -> Result<(String, TestRun)> {
     let project = project::load(home);
     if let Some(fault) = project.fault {
         bail!(fault);
@@ -32,7 +32,7 @@ pub fn run(caller: Caller, home: &Scope, store: Store) -> Result<(String, Tested
     Ok((command, tested?))
 }
 
-fn in_worktree(job: &Job, commands: &Commands, command: &str) -> Result<Tested> {
+fn in_worktree(job: &Job, commands: &Commands, command: &str) -> Result<TestRun> {
     let mut worktree = job.worktree()?;
     let grants = commands::standing_grants(job);
     worktree.open_on_checkout(job.host(), &ChangeLog::view(&job.home, &job.folder)?)?;
