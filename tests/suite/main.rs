@@ -34,6 +34,7 @@ mod systems;
 mod task_kills;
 mod tasks;
 mod toolchains;
+mod tools;
 mod transcripts;
 mod undo;
 mod upgrade;
