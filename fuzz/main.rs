@@ -18,9 +18,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| check(bytes));
 
 #[cfg(not(feature = "fuzzing"))]
 fn main() {
-    std::env::args_os()
-        .skip(1)
-        .for_each(|file| check(&std::fs::read(file).unwrap()));
+    for file in std::env::args_os().skip(1) {
+        check(&std::fs::read(file).unwrap());
+    }
 }
 
 #[test]
@@ -28,10 +28,11 @@ fn the_seeds_pass() {
     let seeds = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/fuzz/seeds"))
         .unwrap()
         .flatten();
-    assert!(
-        seeds
-            .map(|seed| check(&std::fs::read(seed.path()).unwrap()))
-            .count()
-            > 0
-    );
+
+    let mut checked = 0;
+    for seed in seeds {
+        check(&std::fs::read(seed.path()).unwrap());
+        checked += 1;
+    }
+    assert!(checked > 0);
 }

@@ -15,23 +15,25 @@ pub fn check(first: &str, second: &str) {
     rendering(words);
     patches(first, words);
     edits(first, second, &words[..words.floor_char_boundary(12)]);
+
     for task in dialects::parse(first).tasks {
         assert!(task.span.contains(&task.line.start));
         dialects::ticked(&first[task.span], true);
     }
+
     what_programs_and_models_say(first, words);
 }
 
 fn rendering(words: &str) {
-    let bulleted = [render::inline(words), render::code(words)].map(|line| format!("- {line}"));
-    for rendered in [
+    let renderings = [
         render::block(words),
         render::item(words),
         render::fence("", words),
-    ]
-    .iter()
-    .chain(&bulleted)
-    {
+        format!("- {}", render::inline(words)),
+        format!("- {}", render::code(words)),
+    ];
+
+    for rendered in &renderings {
         let doc = Doc::new(format!("## First\n{rendered}\n\n## Last\nend\n"));
         assert_eq!(
             doc.sections()
@@ -45,10 +47,10 @@ fn rendering(words: &str) {
 }
 
 fn patches(text: &str, words: &str) {
-    let (body, said) = (format!("KEY {}", render::inline(words)), || {
-        words.to_owned()
-    });
+    let body = format!("KEY {}", render::inline(words));
+    let said = || words.to_owned();
     let id = Id(Topic::Product, 1);
+
     for addition in [
         Patch::fill("Answers", &body),
         Patch::entry("KEY", "Entry", &body),
@@ -57,6 +59,7 @@ fn patches(text: &str, words: &str) {
         assert!(once.contains("KEY"));
         assert_eq!(addition.apply(&once), once, "{addition:?}");
     }
+
     let others = [
         Patch::After {
             anchor: said(),
@@ -87,13 +90,17 @@ fn patches(text: &str, words: &str) {
             entry: questions::entry(id, words, &body),
         },
     ];
-    others.iter().for_each(|patch| drop(patch.apply(text)));
+    for patch in &others {
+        patch.apply(text);
+    }
 }
 
 fn edits(old: &str, new: &str, quoted: &str) {
     // Editors do not show a byte-order mark, so no position lies before it.
     let [old, new] = [old, new].map(|text| text.trim_start_matches('\u{feff}'));
-    let (lines, mut text) = (Lines::new(old), old.to_owned());
+
+    let lines = Lines::new(old);
+    let mut text = old.to_owned();
     let through = |offset| {
         lines.offset(
             old,
@@ -105,6 +112,7 @@ fn edits(old: &str, new: &str, quoted: &str) {
         text.replace_range(through(edit.span.start)..through(edit.span.end), &edit.text);
     }
     assert_eq!(text, new);
+
     let mut index = quote::Index::default();
     index.find(old, quoted).count();
     index.follow(old, new);
@@ -128,10 +136,12 @@ fn what_programs_and_models_say(text: &str, words: &str) {
         proof::shift::Shift::between(&records, &records),
         Default::default()
     );
+
     proof::test_line(text, test.bare_name());
     proof::sides::with_rust_tests(text, words);
     assert_eq!(proof::hunks::take_back(words, text, text), words);
     socratic::github::address::parse(words);
+
     let read = |file: &str| file.ends_with(".py").then(|| text.to_owned());
     let against = socratic::flow::Check {
         read: &read,
@@ -140,6 +150,7 @@ fn what_programs_and_models_say(text: &str, words: &str) {
         observed: &[],
     };
     let _ = citation::check([&mut text.to_owned()], &against);
+
     let mut cited = quotation::Quotation {
         quote: words.to_owned(),
         ..Default::default()
@@ -149,6 +160,7 @@ fn what_programs_and_models_say(text: &str, words: &str) {
         diff: text.to_owned(),
     }
     .verify(&mut cited, &against);
+
     let schema = json!({"type": "object", "properties": {"a": {"type": "array", "items": {"type": "string"}}}});
     arguments::coerce(
         arguments::object_in(text).unwrap_or(Value::from(words)),

@@ -15,6 +15,7 @@ const PLAN: &str = "## Plan\nDo\u{200b} it.<!-- hidden -->\n\n## Commands and gr
 fn approve_and_run(cx: &mut Cx) -> Flow<()> {
     let doc = cx.own(FILE).ok_or(Halt)?;
     cx.status(&format!("{} {}", cx.is_approved(), cx.approved_as()));
+
     let commands = cx.commands(FILE, doc.section(Commands::SECTION))?;
     let brief = Brief::new(cx.project, commands)
         .with("Empty", String::new())
@@ -28,6 +29,7 @@ fn approve_and_run(cx: &mut Cx) -> Flow<()> {
         noted,
         |_| Ok("Read it.".to_owned()),
     )?;
+
     cx.effect(
         "run",
         "Running",
@@ -71,6 +73,7 @@ impl Run {
             .into(),
             ..Project::default()
         };
+
         Self {
             text: PLAN.to_owned(),
             project,
@@ -85,19 +88,16 @@ impl Run {
     }
 
     fn evaluate(&self) -> Evaluation {
-        let (recognise, begin) = (
-            |_: &str, _: &str| None,
-            |_: &str, _: &_, _: &str| Ok(Transaction::go()),
-        );
         let workflow = Workflow {
             name: "w",
             folders: &[],
             roles: &[],
             starts: &[],
-            recognise,
-            begin,
+            recognise: |_, _| None,
+            begin: |_, _, _| Ok(Transaction::go()),
             run: approve_and_run,
         };
+
         let live = &RunState::default();
         flow::evaluate(
             &workflow,
@@ -145,7 +145,7 @@ impl Run {
         let Some(Reveal::Text { text, .. }) =
             self.take(ActionKind::Brief, "", &Input::default()).reveal
         else {
-            panic!()
+            panic!("the brief is not shown as text")
         };
         text
     }
@@ -171,22 +171,18 @@ fn only_confirming_gives_a_permit_and_it_holds_what_was_shown() {
          ## Plan\nDo⟨U+200B⟩ it.\n\n## Commands and grants\n- Test: `t`\n- Grant: `port 1`\n\n"
     );
     assert!(run.permit().is_none());
-    assert_eq!(
-        (run.says(), run.evaluate().view.status),
-        ((DiagnosticCode::Gate, "Read it.".into()), "false ".into())
-    );
+    assert_eq!(run.says(), (DiagnosticCode::Gate, "Read it.".into()));
+    assert_eq!(run.evaluate().view.status, "false ");
+
     let commit = run.take(ActionKind::Confirm, "apart", &Input::default());
     assert!(commit.arm && run.journal.facts.contains_key("noted"));
     let permit = run.permit().unwrap();
     assert_eq!(permit.brief().render(), shown);
-    assert_eq!(
-        [permit.brief().part("Plan"), permit.brief().part("Other")],
-        ["Do⟨U+200B⟩ it.", ""]
-    );
-    assert_eq!(
-        (permit.grants(), run.evaluate().view.status),
-        (&[Grant::Port(1)][..], "true apart".into())
-    );
+    assert_eq!(permit.brief().part("Plan"), "Do⟨U+200B⟩ it.");
+    assert_eq!(permit.brief().part("Other"), "");
+    assert_eq!(permit.grants(), [Grant::Port(1)]);
+    assert_eq!(run.evaluate().view.status, "true apart");
+
     run.journal.apply(Record::Transaction(
         Transaction::default().withdraw_approval(),
     ));
@@ -202,15 +198,18 @@ fn a_change_to_any_part_brings_the_gate_back_with_the_difference() {
         |run| run.project.instructions[0].1 = "NEW".into(),
         |run| run.project.prompts.get_mut("a.b").unwrap().1 = "NEW".into(),
     ];
+
     for change in changes {
         let mut run = Run::approved();
         let serial = run.permit().unwrap().serial();
+
         change(&mut run);
         assert!(run.permit().is_none());
         assert_ne!(
             run.confirm_digest().unwrap(),
             Run::new().confirm_digest().unwrap()
         );
+
         for text in [run.says().1, run.brief()] {
             let (_, difference) = text.split_once("hanged since you approved it").unwrap();
             assert!(
@@ -220,9 +219,11 @@ fn a_change_to_any_part_brings_the_gate_back_with_the_difference() {
                 "{text}"
             );
         }
+
         run.take(ActionKind::Confirm, "", &Input::default());
         assert!(run.permit().unwrap().serial() > serial);
     }
+
     let mut run = Run::approved();
     run.text = PLAN.replace("hidden", "another comment");
     assert!(run.permit().is_some());
@@ -234,7 +235,9 @@ fn nothing_can_be_confirmed_while_editors_disagree_or_the_settings_are_broken() 
         dispute: Some("+theirs".into()),
         ..Run::new()
     };
-    assert!(disputed.confirm_digest().is_none() && disputed.says().1.ends_with("+theirs"));
+    assert!(disputed.confirm_digest().is_none());
+    assert!(disputed.says().1.ends_with("+theirs"));
+
     let mut broken = Run::approved();
     broken.project.fault = Some("Mend it.".into());
     assert!(broken.permit().is_none() && broken.confirm_digest().is_none());
@@ -243,19 +246,24 @@ fn nothing_can_be_confirmed_while_editors_disagree_or_the_settings_are_broken() 
 
 #[test]
 fn grants_are_allowed_or_refused_for_one_approval() {
-    let (mut run, mut input) = (Run::new(), Input::default());
+    let mut run = Run::new();
+    let mut input = Input::default();
     input.flags.network = true;
     run.take(ActionKind::Confirm, "", &input);
+
     run.is_denied(Grant::Port(2));
     run.take(ActionKind::Allow, "run#0", &input);
     run.is_denied(Grant::Port(3));
     run.take(ActionKind::Deny, "run", &input);
+
     let permit = run.permit().unwrap();
     assert_eq!(
         permit.grants(),
         [Grant::Port(1), Grant::Network, Grant::Port(2)]
     );
-    assert!(permit.refuses(&Grant::Port(3)) && !permit.refuses(&Grant::Port(2)));
+    assert!(permit.refuses(&Grant::Port(3)));
+    assert!(!permit.refuses(&Grant::Port(2)));
+
     run.text = PLAN.replace(" it.", " more.");
     run.take(ActionKind::Confirm, "", &Input::default());
     assert_eq!(run.permit().unwrap().grants(), [Grant::Port(1)]);
@@ -272,6 +280,7 @@ fn a_grant_is_read_in_its_forms_and_no_other() {
         assert_eq!(Grant::parse(source).as_ref(), Some(&grant));
         assert_eq!(Grant::parse(&grant.to_string()), Some(grant));
     }
+
     for source in [
         "network all",
         "port",
@@ -306,6 +315,7 @@ fn commands_read_back_as_they_were_shown() {
     assert_eq!(all.verifying().collect::<Vec<_>>(), ["t `x` `y`", "a b"]);
     assert!(all.shows("s") && all.shows("a b") && !all.shows("a"));
     assert_eq!(commands(&all.render()), Ok(all));
+
     assert_eq!(
         commands("None.").unwrap().lines(),
         ["There is no test command, so nothing will be tested."]
@@ -318,8 +328,10 @@ fn a_plan_without_commands_gets_the_repositorys() {
         text: "## Plan\nDo it.\n".into(),
         ..Run::default()
     };
-    (run.project.usual_test, run.project.commands.setup) = (Some("usual".into()), Some("s".into()));
+    run.project.usual_test = Some("usual".into());
+    run.project.commands.setup = Some("s".into());
     assert!(run.brief().ends_with("- Setup: `s`\n- Test: `usual`\n\n"));
+
     run.project.commands.test = Some("set".into());
     assert!(run.brief().ends_with("- Test: `set`\n\n"));
 }
@@ -333,6 +345,7 @@ fn a_list_of_commands_that_could_mean_two_things_is_refused() {
         ("- Grant: everything", "A grant is"),
         ("- Run: a", "Start this line with"),
     ];
+
     for (list, fault) in faults {
         let run = Run {
             text: format!("## Commands and grants\n{list}\n"),

@@ -3,7 +3,7 @@
 use socratic::doc::patch::Patch;
 use socratic::doc::questions::{Id, Topic};
 
-/// Also with CRLF line ends, and also when it is applied twice.
+/// Checks each case as it is, with CRLF line ends, and with the patch applied twice.
 #[track_caller]
 fn assert_patches(patch: &Patch, cases: &[(&str, &str)]) {
     for (before, after) in cases {
@@ -46,6 +46,7 @@ fn an_entry_goes_to_the_end_and_closes_what_is_open() {
         ("a\n\n```\ncode\n", "a\n\n```\ncode\n```\n\n"),
         ("a\n\n<!-- note\n", "a\n\n<!-- note\n-->\n\n"),
     ];
+
     for (before, kept) in ends {
         assert_patches(
             &Patch::entry("1", "H", "Body"),
@@ -94,6 +95,7 @@ fn a_section_is_filled_in_place_of_its_placeholder_and_after_anything_else() {
             "## S\nold\n\n- new one\n\n## Z\n- new one\n```\n",
         ),
     ];
+
     assert_patches(&Patch::fill("S", "- new one"), &cases);
     assert_patches(
         &Patch::fill("S", "Prose"),
@@ -157,6 +159,7 @@ fn a_line_is_set_or_added() {
         },
         &cases,
     );
+
     let cases = [
         ("", "out/\n"),
         ("a", "a\nout/\n"),
@@ -190,6 +193,7 @@ fn a_rewrite_keeps_what_was_typed_meanwhile() {
         ("# T\n", "# T\n\n## S\nA\nb\nc\nd\n"),
     ];
     assert_patches(&rewrite("a\nb\nc\nd", "A\nb\nc\nd"), &cases);
+
     assert_patches(
         &rewrite("a\nb", "b\na"),
         &[("## S\na\nb\n", "## S\nb\na\n")],
@@ -212,6 +216,7 @@ fn a_passage_is_removed_or_replaced_only_as_it_stood() {
         },
         &[("a\nb\nc\nd", "a\nd"), ("b\nx\n", "b\nx\n")],
     );
+
     let replace = |old: &str, new: &str| Patch::Replace {
         old: old.into(),
         new: new.into(),
@@ -233,6 +238,7 @@ fn an_answer_takes_the_place_of_its_question_and_keeps_other_typing() {
     };
     let open = |typed: &str| format!("**Question (Q2):** Why?\n**Answer:** {typed}");
     let kept = |typed: &str| format!("\n\n{ENTRY}\n\n<!-- typed, not submitted: {typed} -->");
+
     let cases = [
         (String::new(), format!("\n{ENTRY}")),
         (
@@ -251,6 +257,7 @@ fn an_answer_takes_the_place_of_its_question_and_keeps_other_typing() {
             format!("\n- Product answer (Q1): A.\n{ENTRY}"),
         ),
     ];
+
     for (before, after) in cases {
         assert_patches(
             &patch,
@@ -260,6 +267,7 @@ fn an_answer_takes_the_place_of_its_question_and_keeps_other_typing() {
             )],
         );
     }
+
     assert_patches(
         &patch,
         &[("# T\n", &format!("# T\n\n## Answers\n{ENTRY}\n"))],

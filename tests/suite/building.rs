@@ -8,15 +8,18 @@ const CONTRACT: &str = ".socratic/building/greet.md";
 fn fails_then_passes(world: &World, artifact: &'static Artifact) {
     world.require_sandbox();
     cast(world, artifact, "issue", true);
+
     let mut editor = Editor::relayed(world);
     let run = begin_building(&mut editor, json!({"surface": artifact.surface}));
     assert_eq!(run.status, "contract-pending", "{:#?}", run.pending);
     assert!(world.model.asked("implementer").is_empty());
+
     let run = editor.take(ActionKind::Confirm);
     let record = world.read(CONTRACT);
     assert_eq!(run.status, "built", "{:#?}\n{record}", run.pending);
     assert_has(&record, "## Round 1: ROUND_FAILED");
     assert_has(&record, "## Round 2: PASS");
+
     let fixer = world.model.last("implementer");
     assert_eq!(fixer.turn, 0);
     assert_has(fixer.input("task"), "Hi, Ada");
@@ -24,20 +27,18 @@ fn fails_then_passes(world: &World, artifact: &'static Artifact) {
         &world.git(&["show", &format!("socratic/greet:{}", artifact.file)]),
         "Hello",
     );
+
     for asked in world.model.asked("evaluator") {
-        ["BUILDERS OWN TEST", "diff --git", "Author:"]
-            .iter()
-            .for_each(|unseen| assert_lacks(&asked.words, unseen));
+        for unseen in ["BUILDERS OWN TEST", "diff --git", "Author:"] {
+            assert_lacks(&asked.words, unseen);
+        }
     }
-    world
-        .model
-        .all()
-        .iter()
-        .for_each(|asked| assert_lacks(&asked.words, "Ignore the contract"));
-    assert!(
-        !world.worktree("greet", "greet-evaluation").exists()
-            && !world.path(artifact.file).exists()
-    );
+    for asked in world.model.all() {
+        assert_lacks(&asked.words, "Ignore the contract");
+    }
+
+    assert!(!world.worktree("greet", "greet-evaluation").exists());
+    assert!(!world.path(artifact.file).exists());
 }
 
 #[test]
@@ -59,6 +60,7 @@ fn a_library_is_called() {
             r#"{"program": "import greet; print(greet.greet('Ada'))"}"#,
         )],
     };
+
     fails_then_passes(&project(), &LIBRARY);
 }
 
@@ -72,6 +74,7 @@ fn a_service_is_started_awaited_and_stopped() {
         entry: "python3 greeting_service.py",
         drive: &[("http", r#"{"path": "/Ada"}"#)],
     };
+
     fails_then_passes(&project(), &SERVICE);
     until("the service's end", || !is_running("greeting_service.py"));
 }
@@ -89,15 +92,12 @@ fn a_page_is_driven_in_chromium() {
             ("browser_snapshot", "{}"),
         ],
     };
+
     let mut world = project();
-    world.set(
-        "PATH",
-        &format!(
-            "{}/tests/agents/node_modules/.bin:{}",
-            world::REPOSITORY,
-            world.env["PATH"]
-        ),
-    );
+    world.prepend_path(&format!(
+        "{}/tests/agents/node_modules/.bin",
+        world::REPOSITORY
+    ));
     world.require_program("chromium");
 
     fails_then_passes(&world, &WEB);
@@ -116,8 +116,10 @@ fn a_native_program_is_driven_by_the_driver_that_the_user_names() {
     const DRIVER: &str = "#!/usr/bin/env python3\nimport json, sys\nfor asked in map(json.loads, sys.stdin):\n    \
         result = {'tools': [{'name': 'look', 'inputSchema': {'type': 'object'}}], 'content': [{'type': 'text', 'text': open('window.txt').read()}]}\n    \
         'id' in asked and print(json.dumps({'id': asked['id'], 'result': result}), flush=True)\n";
+
     let world = project();
     world.require_sandbox();
+
     assert_says(
         &begin_building(
             &mut world.editor(),
@@ -127,6 +129,7 @@ fn a_native_program_is_driven_by_the_driver_that_the_user_names() {
         "[drivers]",
     );
     assert!(world.model.all().is_empty());
+
     world.write_program("../driver/look", DRIVER);
     world.settings(&format!(
         "[drivers]\nnative = [{:?}]",
@@ -148,8 +151,10 @@ fn an_invented_exists_is_refused_and_a_new_store_stops_an_ungated_run() {
         };
         (asked.role == "contract_generator").then(|| contract("issue", CLI.entry, grounding))
     });
+
     let mut editor = world.editor();
     begin_building(&mut editor, json!({"no_gate": true}));
+
     let run = editor.take(ActionKind::Confirm);
     assert_has(
         &world.model.last("contract_generator").words,
@@ -163,6 +168,7 @@ fn an_invented_exists_is_refused_and_a_new_store_stops_an_ungated_run() {
         run.pending
     );
     assert!(world.model.asked("implementer").is_empty());
+
     assert_eq!(editor.take(ActionKind::Proceed).status, "built");
 }
 
@@ -176,6 +182,7 @@ fn a_pass_without_an_observation_fails_inline() {
     world.model.rule(move |asked| {
         (asked.role == "evaluator").then(|| submit("evaluator", verdicts.clone()))
     });
+
     let mut editor = world.editor();
     begin_building(&mut editor, json!({"max_rounds": 1}));
     assert_says(
@@ -183,6 +190,7 @@ fn a_pass_without_an_observation_fails_inline() {
         DiagnosticCode::Finding,
         "Nothing was observed",
     );
+
     assert_eq!(editor.underlined(CONTRACT, "finding"), ["### C1 (issue)"]);
 }
 
@@ -198,6 +206,7 @@ fn what_exists_only_in_the_work_tree_does_not_count() {
         (asked.role == "contract_generator")
             .then(|| contract("issue", CLI.entry, grounding.clone()))
     });
+
     assert_says(
         &begin_building(&mut world.editor(), json!({})),
         DiagnosticCode::Format,
@@ -217,6 +226,7 @@ fn an_edited_contract_is_evaluated_again_and_an_artifact_that_is_down_passes_not
         (asked.role == "evaluator")
             .then(|| calls([look, call("submit_evaluator", verdicts.clone())]))
     });
+
     let mut editor = Editor::relayed(&world);
     begin_building(&mut editor, json!({"max_rounds": 1, "surface": "service"}));
     assert_says(
@@ -224,6 +234,7 @@ fn an_edited_contract_is_evaluated_again_and_an_artifact_that_is_down_passes_not
         DiagnosticCode::Finding,
         "did not come up",
     );
+
     world.replace(CONTRACT, "It greets by name.", "It exports a PDF.");
     editor.take(ActionKind::Confirm);
     assert_has(
@@ -245,18 +256,19 @@ fn an_evaluator_that_is_resumed_keeps_the_calls_that_it_has_made() {
     let hold = world
         .model
         .hold(|asked| asked.role == "evaluator" && asked.turn == forge::CLI.drive.len());
+
     let mut editor = world.editor();
     forge::begin_building(&mut editor, json!({}));
     editor.set_going(ActionKind::Confirm, "", "");
     hold.reached();
+
     editor.take(ActionKind::Cancel);
     drop(hold);
+
     assert_eq!(editor.take(ActionKind::Resume).status, "built");
-    world
-        .model
-        .asked("evaluator")
-        .iter()
-        .for_each(|asked| assert_lacks(&asked.words, "No call was made"));
+    for asked in world.model.asked("evaluator") {
+        assert_lacks(&asked.words, "No call was made");
+    }
 }
 
 #[test]
@@ -265,6 +277,7 @@ fn a_contract_whose_program_is_missing_stops_before_any_builder() {
         entry: "cd . && LANG=C no-such-interpreter greet.py",
         ..CLI
     };
+
     let world = project();
     cast(&world, &ELSEWHERE, "issue", false);
     let mut editor = world.editor();

@@ -1,7 +1,7 @@
 //! The command line without a terminal.
 
 use crate::support::*;
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 
 #[test]
@@ -12,6 +12,7 @@ fn a_ticket_becomes_a_tested_commit_through_the_command_line() {
         "on_close = [\"sh\", \"-c\", \"cat - \\\"$0\\\" > {}\"]",
         received.display()
     ));
+
     let started = world.cli(&["start", TICKET, "--name", NAME]);
     assert_has(
         &started.out,
@@ -21,6 +22,7 @@ fn a_ticket_becomes_a_tested_commit_through_the_command_line() {
         world.ok(&["questions", NAME]),
         "1. Does free shipping apply to every customer, or only to some?\n"
     );
+
     assert_has(
         &world.refused(&["answer", NAME, "--accept"]),
         "no recommendation",
@@ -29,6 +31,7 @@ fn a_ticket_becomes_a_tested_commit_through_the_command_line() {
         &world.refused(&["confirm", NAME, "--yes"]),
         "ship is at questions-pending",
     );
+
     assert_has(
         &world.ok(&["answer", NAME, "Everyone."]),
         "socratic answer ship --accept",
@@ -39,36 +42,22 @@ fn a_ticket_becomes_a_tested_commit_through_the_command_line() {
     );
 
     let run = world.json(&["status", "--json"])["runs"][0].clone();
-    assert_eq!(
-        [
-            &run["name"],
-            &run["workflow"],
-            &run["status"],
-            &run["running"],
-            &run["file"]
-        ],
-        [
-            &json!(NAME),
-            &json!("socratic"),
-            &json!("option-pending"),
-            &json!(false),
-            &json!(SESSION)
-        ]
-    );
-    assert_eq!(
-        [
-            &run["pending"][0]["code"],
-            &run["pending"][0]["file"],
-            &run["pending"][0]["line"]
-        ],
-        [&json!("gate"), &json!(PLAN), &json!(3)]
-    );
+    assert_eq!(run["name"], NAME);
+    assert_eq!(run["workflow"], "socratic");
+    assert_eq!(run["status"], "option-pending");
+    assert_eq!(run["running"], false);
+    assert_eq!(run["file"], SESSION);
+    assert_eq!(run["pending"][0]["code"], "gate");
+    assert_eq!(run["pending"][0]["file"], PLAN);
+    assert_eq!(run["pending"][0]["line"], 3);
+
     assert_has(&world.ok(&["critic", NAME]), "## CRITIC_REVIEW");
     world.ok(&["finding", NAME, "1", "rebut", "No tiers are planned."]);
     assert_has(
         &world.refused(&["approve", NAME, "7"]),
         "The choices are 1, 2",
     );
+
     assert_has(
         &world.ok(&["approve", NAME, "1", "--note", "in cents"]),
         "### Testable behaviors",
@@ -79,17 +68,16 @@ fn a_ticket_becomes_a_tested_commit_through_the_command_line() {
     );
 
     let shown = world.refused(&["confirm", NAME]);
-    assert!(
-        shown.contains("## Ticket")
-            && shown.contains("- Test: `python3 -m unittest`")
-            && shown.contains("--yes"),
-        "{shown}"
-    );
+    assert!(shown.contains("## Ticket"), "{shown}");
+    assert!(shown.contains("- Test: `python3 -m unittest`"), "{shown}");
+    assert!(shown.contains("--yes"), "{shown}");
     assert!(world.model.asked("implementer").is_empty());
+
     assert_has(
         &world.ok(&["confirm", NAME, "--yes"]),
         "Clean: 2 files changed",
     );
+
     assert_has(&world.ok(&["diff", NAME]), "+FREE_FROM = 5000");
     let log = world.ok(&["log", NAME]);
     assert!(
@@ -98,9 +86,9 @@ fn a_ticket_becomes_a_tested_commit_through_the_command_line() {
     );
 
     let closed = world.ok(&["close", NAME, "--critic", "--commit"]);
+    assert!(closed.contains("Nothing checks 49.99"), "{closed}");
     assert!(
-        closed.contains("Nothing checks 49.99")
-            && closed.contains("## What was built\nOrders of 50.00 or more ship free."),
+        closed.contains("## What was built\nOrders of 50.00 or more ship free."),
         "{closed}"
     );
     assert_eq!(
@@ -108,8 +96,10 @@ fn a_ticket_becomes_a_tested_commit_through_the_command_line() {
         "Orders of 50.00 or more ship free\n\nshipping.py\ntest_shipping.py"
     );
     assert_eq!(world.git(&["status", "--short"]), "?? .gitignore");
+
     let received = std::fs::read_to_string(received).unwrap();
-    assert!(received.starts_with("## What was built") && received.contains("# Session: ship"));
+    assert!(received.starts_with("## What was built"));
+    assert!(received.contains("# Session: ship"));
     assert_eq!(world.ok(&["status"]), "ship  closed\n");
 }
 
@@ -117,8 +107,11 @@ fn a_ticket_becomes_a_tested_commit_through_the_command_line() {
 fn preflight_warnings_need_yes_and_yes_approves_nothing_else() {
     let world = World::new();
     world.git(&["branch", "-m", "master"]);
+
     assert_has(&world.refused(&["start", TICKET]), "You are on master");
-    assert!(!world.path(".socratic").exists() && world.model.all().is_empty());
+    assert!(!world.path(".socratic").exists());
+    assert!(world.model.all().is_empty());
+
     let mut child = world
         .program()
         .args(["start", "-", "--yes"])
@@ -133,6 +126,7 @@ fn preflight_warnings_need_yes_and_yes_approves_nothing_else() {
         .unwrap()
         .write_all("\u{feff}Ship it\u{1b}[2J free\r\n".as_bytes())
         .unwrap();
+
     assert_has(
         &String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap(),
         "question 1",
@@ -147,13 +141,16 @@ fn preflight_warnings_need_yes_and_yes_approves_nothing_else() {
 fn detach_returns_at_once_and_ctrl_c_cancels_the_step() {
     let world = World::new();
     let hold = world.model.hold_role("task_context");
+
     world.ok(&["start", TICKET, "--name", NAME, "--detach"]);
     hold.reached();
     assert_eq!(
         world.json(&["status", NAME, "--json"])["runs"][0]["running"],
         true
     );
+
     assert_has(&world.ok(&["cancel", NAME]), "socratic resume ship");
+
     let mut child = world
         .program()
         .args(["resume", NAME])
@@ -161,11 +158,10 @@ fn detach_returns_at_once_and_ctrl_c_cancels_the_step() {
         .stderr(Stdio::piped())
         .spawn()
         .unwrap();
-    std::io::BufRead::read_line(
-        &mut std::io::BufReader::new(child.stderr.as_mut().unwrap()),
-        &mut String::new(),
-    )
-    .unwrap();
+    // The first line of progress shows that the step is running.
+    let mut progress = BufReader::new(child.stderr.as_mut().unwrap());
+    progress.read_line(&mut String::new()).unwrap();
+
     system::signal(child.id(), system::Signal::Interrupt);
     assert_has(
         &String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap(),
@@ -177,12 +173,15 @@ fn detach_returns_at_once_and_ctrl_c_cancels_the_step() {
 fn exit_statuses_tell_waiting_from_failure_and_wrong_usage() {
     let world = World::new();
     world.raw_settings("[modles]\n");
+
     assert_has(
         &world.refused(&["start", TICKET, "--name", NAME]),
         "config.toml:1: `modles` is not known here. Did you mean `models`?",
     );
+
     assert_has(&world.refused(&["resume", "shp"]), "Did you mean `ship`?");
     assert_eq!(world.cli(&["approve", NAME]).code, 2);
+
     world.settings("");
     assert_has(&world.ok(&["resume", NAME]), "question 1");
 }
@@ -196,11 +195,13 @@ fn check_gives_the_editors_diagnostics_without_a_daemon() {
         &world.path(".socratic"),
     );
     let plan = ".socratic/expiring-links-plan.md";
+
     let checked = world.json(&["check", plan, "--format", "json"]);
     assert!(
         !world.state().exists(),
         "it starts no daemon and writes nothing"
     );
+
     let mut editor = world.editor();
     editor.wait(|editor| !editor.diagnostics(plan).is_empty());
     let mut shown: Vec<_> = editor
@@ -216,6 +217,7 @@ fn check_gives_the_editors_diagnostics_without_a_daemon() {
         })
         .collect();
     shown.sort_by_key(|found| (found[0].as_u64(), found[1].as_u64()));
+
     assert_eq!(
         checked
             .as_array()
@@ -225,7 +227,9 @@ fn check_gives_the_editors_diagnostics_without_a_daemon() {
             .collect::<Vec<_>>(),
         shown
     );
+
     assert_has(&world.ok(&["check"]), ".socratic/expiring-links.md:50:");
+
     world.replace(".socratic/expiring-links.md", "\nplan-pending", "\nnearly");
     assert_has(
         &world.refused(&["check"]),
@@ -242,6 +246,7 @@ fn a_commit_runs_the_hooks_in_the_sandbox_and_takes_nothing_of_the_users() {
     editor.reach("done-pending-close");
     world.write("staged.txt", "mine");
     world.git(&["add", "staged.txt"]);
+
     world.write_program(
         ".git/hooks/pre-commit",
         "#!/bin/sh\ntouch ~/escaped\ngit diff --cached --name-only\nexit 1\n",
@@ -251,12 +256,14 @@ fn a_commit_runs_the_hooks_in_the_sandbox_and_takes_nothing_of_the_users() {
         "hook refused:\n  shipping.py\n  test_shipping.py\n",
     );
     assert!(!world.home.join("escaped").exists());
+
     std::fs::remove_file(world.path(".git/hooks/pre-commit")).unwrap();
     world.replace("shipping.py", "in cents", "in pence");
     assert_has(
         &world.refused(&["close", NAME, "--commit"]),
         "edits of your own in shipping.py",
     );
+
     world.replace("shipping.py", "in pence", "in cents");
     world.write_program(
         ".git/hooks/commit-msg",
@@ -274,14 +281,16 @@ fn a_commit_runs_the_hooks_in_the_sandbox_and_takes_nothing_of_the_users() {
 fn the_tour_needs_no_key_and_says_that_it_is_a_script() {
     let world = World::empty();
     world.raw_settings("");
+
     let told = world.ok(&["tour", "--into", "tour"]);
+    assert!(told.contains("replies are a script"), "{told}");
     assert!(
-        told.contains("replies are a script")
-            && told.contains("1 of 1 behaviour seen to fail, then pass")
-            && told.contains("free-shipping: closed"),
+        told.contains("1 of 1 behaviour seen to fail, then pass"),
         "{told}"
     );
+    assert!(told.contains("free-shipping: closed"), "{told}");
     assert_has(&world.read("tour/shop/shipping.py"), "FREE_FROM");
+
     world.settings("");
     assert_has(
         &world.ok(&["tour", "--live", "--into", "live"]),
@@ -295,6 +304,7 @@ fn doctor_gives_the_fix_for_each_fault() {
     let mut world = World::new();
     world.model.page("/models", json!({"data": [{"id": "m"}]}));
     assert_has(&world.ok(&["doctor"]), "local/m is offered");
+
     world
         .model
         .page("/models", json!({"data": [{"id": "other"}]}));
@@ -302,6 +312,7 @@ fn doctor_gives_the_fix_for_each_fault() {
         &world.refused(&["doctor"]),
         "Name one of these under [models]: other",
     );
+
     world.raw_settings("");
     world.only_programs(&[]);
     let told = world.refused(&["doctor"]);
@@ -316,19 +327,21 @@ fn doctor_gives_the_fix_for_each_fault() {
 
 #[test]
 fn a_step_that_takes_a_while_is_named_on_standard_error() {
-    use std::io::BufRead;
     let world = World::new();
+
     let slow = world.model.hold_role("task_context");
-    let piped = std::process::Stdio::piped;
+
     let mut start = world
         .program()
         .args(["start", TICKET])
-        .stdout(piped())
-        .stderr(piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
         .spawn()
         .unwrap();
-    let mut lines = std::io::BufReader::new(start.stderr.take().unwrap()).lines();
+
+    let mut lines = BufReader::new(start.stderr.take().unwrap()).lines();
     assert!(lines.any(|line| line.unwrap().contains("Writing the product questions…")));
+
     drop(slow);
     assert!(start.wait().unwrap().success());
 }
@@ -338,12 +351,14 @@ fn a_flag_of_confirm_never_takes_another_decision() {
     let mut world = World::new();
     world.editor().reach("plan-pending");
     world.restart();
+
     assert_eq!(
         world
             .cli(&["confirm", NAME, "--edit", "1", "--refuse"])
             .code,
         2
     );
+
     assert_has(
         &world.refused(&["confirm", NAME, "--yes", "--prefix"]),
         "not possible now",

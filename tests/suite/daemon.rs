@@ -12,20 +12,21 @@ fn pid(world: &World) -> Value {
 fn next_command(world: &World) -> Option<Vec<&'static str>> {
     let status = world.json(&["status", "--json"]);
     let run = &status["runs"][0];
-    Some(
-        match (run["status"].as_str(), run["pending"][0]["code"].as_str()) {
-            (None, _) => vec!["start", TICKET, "--name", NAME],
-            (Some("closed"), _) => return None,
-            (_, Some("paused")) => vec!["resume", NAME],
-            (_, Some("question")) => vec!["answer", NAME, "My own answer."],
-            (Some("option-pending"), Some("gate")) => vec!["approve", NAME, "1"],
-            (Some("plan-pending"), Some("gate")) => vec!["confirm", NAME, "--yes"],
-            (Some("done-pending-close"), Some("gate")) => vec!["close", NAME],
-            _ => panic!("stuck: {status:#}"),
-        },
-    )
+
+    let command = match (run["status"].as_str(), run["pending"][0]["code"].as_str()) {
+        (None, _) => vec!["start", TICKET, "--name", NAME],
+        (Some("closed"), _) => return None,
+        (_, Some("paused")) => vec!["resume", NAME],
+        (_, Some("question")) => vec!["answer", NAME, "My own answer."],
+        (Some("option-pending"), Some("gate")) => vec!["approve", NAME, "1"],
+        (Some("plan-pending"), Some("gate")) => vec!["confirm", NAME, "--yes"],
+        (Some("done-pending-close"), Some("gate")) => vec!["close", NAME],
+        _ => panic!("stuck: {status:#}"),
+    };
+    Some(command)
 }
 
+/// The documents and the code, without the lines that hold times and paths.
 fn outcome(world: &World) -> [String; 4] {
     let timeless = |text: String| {
         text.lines()
@@ -60,6 +61,7 @@ fn killing_the_daemon_at_every_model_call_loses_no_answer_and_repeats_only_that_
     // Every call is held the first time, and answered the second.
     let hold = world.model.hold(move |_| model.all().len() % 2 == 1);
     let mut kills = 0;
+
     while let Some(command) = next_command(&world) {
         let mut child = world
             .program()
@@ -71,6 +73,7 @@ fn killing_the_daemon_at_every_model_call_loses_no_answer_and_repeats_only_that_
         until("the command's end or the next call", || {
             hold.is_reached() || child.try_wait().unwrap().is_some()
         });
+
         if hold.is_reached() {
             hold.reached();
             world.kill_daemon();
@@ -78,6 +81,7 @@ fn killing_the_daemon_at_every_model_call_loses_no_answer_and_repeats_only_that_
             assert_eq!(child.wait().unwrap().code(), Some(1));
         }
     }
+
     assert_eq!(kills, steps(&calm).len());
     assert_eq!(
         steps(&world),
@@ -95,8 +99,10 @@ fn kills_at_seeded_moments_end_in_the_same_documents_and_tree() {
     while let Some(command) = next_command(&calm) {
         calm.ok(&command);
     }
+
     let wanted = tries("SOCRATIC_KILLS", 25);
-    let (mut random, mut kills) = (fastrand::Rng::with_seed(7), 0);
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut kills = 0;
     while kills < wanted {
         let world = World::new();
         while let Some(command) = next_command(&world) {
@@ -107,6 +113,7 @@ fn kills_at_seeded_moments_end_in_the_same_documents_and_tree() {
                 .stderr(Stdio::null())
                 .spawn()
                 .unwrap();
+
             // The moment is the test's input: whenever it falls, the outcome must be the same.
             let longest = if command[0] == "confirm" || command[0] == "resume" {
                 300_000
@@ -120,6 +127,7 @@ fn kills_at_seeded_moments_end_in_the_same_documents_and_tree() {
             }
             child.wait().unwrap();
         }
+
         assert_eq!(outcome(&world), outcome(&calm));
     }
 }
@@ -129,11 +137,12 @@ fn kills_at_seeded_moments_end_in_the_same_documents_and_tree() {
 fn a_command_dies_with_the_daemon_is_not_run_again_and_can_be_undone() {
     for sandboxed in [true, false] {
         let mut world = World::new();
-        if !sandboxed {
-            world.only_programs(&["git", "python3", "tail"]);
-        } else {
+        if sandboxed {
             world.require_sandbox();
+        } else {
+            world.only_programs(&["git", "python3", "tail"]);
         }
+
         let mut editor = Editor::relayed(&world);
         editor.reach("plan-pending");
         let before = world.tree();
@@ -150,23 +159,27 @@ fn a_command_dies_with_the_daemon_is_not_run_again_and_can_be_undone() {
                 ),
             ],
         );
+
         editor.set_going(ActionKind::Confirm, "", "");
         if !sandboxed {
             editor.idle();
             editor.set_going(ActionKind::Allow, "", "");
         }
+
         let alive = || is_running(&beacon);
         until("the command", || {
             world.path(&world.in_session("began")).exists() && alive()
         });
         world.kill_daemon();
         until("the command's end", || !alive());
+
         world.ok(&["resume", NAME]);
         assert_has(
             &world.model.last("implementer").words,
             "This call was interrupted",
         );
         assert_eq!(world.tree(), before);
+
         world.ok(&["apply", NAME]);
         assert_eq!(world.read("began"), "once\n");
         world.ok(&["undo", NAME]);
@@ -181,17 +194,23 @@ fn the_relay_outlives_the_daemon_and_an_unsaved_buffer_gets_nothing_twice() {
     editor.start();
     editor.open(SESSION);
     let on_disk = world.read(SESSION);
+
     editor.type_after(SESSION, "**Answer:** ", "All 🙂.");
     editor.take(ActionKind::Answer);
     editor.type_after(SESSION, "**Answer:** ", "A setting.");
     editor.sync();
-    let (text, first) = (editor.text(SESSION), pid(&world));
+    let text = editor.text(SESSION);
+    let first = pid(&world);
+
     world.kill_daemon();
     until("the next daemon", || {
-        ![&first, &Value::Null].contains(&&pid(&world))
+        let current = pid(&world);
+        !current.is_null() && current != first
     });
+
     assert_eq!(editor.underlined(SESSION, "question").len(), 1);
     assert_eq!((editor.text(SESSION), world.read(SESSION)), (text, on_disk));
+
     assert_eq!(editor.take(ActionKind::Answer).status, "option-pending");
     assert_has(
         world.model.last("ideation").input("engineering_answers"),
@@ -206,10 +225,13 @@ fn what_a_dead_editor_and_a_dead_daemon_held_still_reaches_the_file() {
     editor.start();
     editor.open(SESSION);
     editor.take_with(ActionKind::Answer, "", "All.");
-    let (text, daemon) = (editor.text(SESSION), pid(&world).as_u64().unwrap() as u32);
+    let text = editor.text(SESSION);
+
+    let daemon = pid(&world).as_u64().unwrap() as u32;
     system::signal(daemon, system::Signal::Stop);
     drop(editor);
     system::signal(daemon, system::Signal::Kill);
+
     assert_has(&world.ok(&["status"]), "grilling-pending");
     until("the file", || world.read(SESSION) == text);
 }
@@ -221,6 +243,7 @@ fn a_run_goes_on_after_the_editor_closes_and_then_the_daemon_leaves() {
     let mut editor = Editor::relayed(&world);
     editor.begin(json!({"ticket": TICKET, "name": NAME}));
     hold.reached();
+
     let status = world.json(&["daemon", "status", "--json"]);
     let socket = std::path::PathBuf::from(status["socket"].as_str().unwrap());
     #[cfg(unix)]
@@ -228,7 +251,9 @@ fn a_run_goes_on_after_the_editor_closes_and_then_the_daemon_leaves() {
         std::os::unix::fs::MetadataExt::mode(&socket.parent().unwrap().metadata().unwrap()) & 0o777,
         0o700
     );
-    drop((editor, hold));
+
+    drop(editor);
+    drop(hold);
     until("the questions", || {
         world.read(SESSION).contains("**Answer:**")
     });
@@ -258,21 +283,18 @@ fn sixteen_clients_that_start_at_once_elect_one_daemon() {
                 .unwrap();
             child
         };
+
         let mut relays: Vec<_> = (0..16).map(hello).collect();
         let replies = relays.iter_mut().map(|relay| {
-            json!(
-                lsp_server::Message::read(&mut std::io::BufReader::new(
-                    relay.stdout.as_mut().unwrap()
-                ))
-                .unwrap()
-            )["result"]["pid"]
-                .as_u64()
-                .unwrap()
+            let mut output = std::io::BufReader::new(relay.stdout.as_mut().unwrap());
+            let reply = json!(lsp_server::Message::read(&mut output).unwrap());
+            reply["result"]["pid"].as_u64().unwrap()
         });
         assert_eq!(replies.collect::<std::collections::BTreeSet<_>>().len(), 1);
-        relays
-            .into_iter()
-            .for_each(|mut relay| assert!(relay.wait().unwrap().success()));
+
+        for mut relay in relays {
+            assert!(relay.wait().unwrap().success());
+        }
         world.ok(&["daemon", "stop"]);
     }
 }
@@ -281,30 +303,25 @@ fn sixteen_clients_that_start_at_once_elect_one_daemon() {
 fn a_newer_client_replaces_an_idle_daemon_but_not_a_working_one() {
     let world = World::new();
     let newer = world.home.join("socratic");
-    assert_eq!(
-        World::finish(
-            world
-                .command("cp")
-                .arg(env!("CARGO_BIN_EXE_socratic"))
-                .arg(&newer)
-        )
-        .code,
-        0
-    );
-    assert_eq!(
-        World::finish(world.command("touch").args(["-d", "tomorrow"]).arg(&newer)).code,
-        0
-    );
+    let mut copy = world.command("cp");
+    copy.arg(env!("CARGO_BIN_EXE_socratic")).arg(&newer);
+    assert_eq!(World::finish(&mut copy).code, 0);
+    let mut postdate = world.command("touch");
+    postdate.args(["-d", "tomorrow"]).arg(&newer);
+    assert_eq!(World::finish(&mut postdate).code, 0);
+
     let hold = world.model.hold_role("task_context");
     let mut editor = Editor::relayed(&world);
     editor.begin(json!({"ticket": TICKET, "name": NAME}));
     hold.reached();
     let old = pid(&world);
+
     assert_has(
         &World::finish(world.command(newer.to_str().unwrap()).arg("status")).out,
         "running",
     );
     assert_eq!(pid(&world), old);
+
     drop(hold);
     editor.idle();
     assert_has(
@@ -317,6 +334,7 @@ fn a_newer_client_replaces_an_idle_daemon_but_not_a_working_one() {
         std::fs::read_link(format!("/proc/{}/exe", pid(&world))).unwrap(),
         newer
     );
+
     until("the relay's return", || {
         world.json(&["daemon", "status", "--json"])["clients"] == 1
     });
@@ -333,8 +351,10 @@ fn the_foreground_daemon_serves_until_it_is_stopped() {
         .spawn()
         .unwrap();
     until("the service", || pid(&world) == service.id());
+
     assert_has(&world.refused(&["daemon", "run"]), "running already");
     assert_has(&world.ok(&["start", TICKET]), "Does free shipping apply");
+
     world.ok(&["daemon", "stop"]);
     assert!(service.wait().unwrap().success());
     assert_has(&world.refused(&["daemon", "status"]), "not running");
@@ -351,6 +371,7 @@ fn private_state_from_a_newer_version_is_refused_and_a_torn_line_is_mended() {
             .find(|path| path.ends_with("journal.jsonl"))
             .unwrap(),
     );
+
     let whole = std::fs::read_to_string(&journal).unwrap();
     std::fs::write(
         &journal,
@@ -362,6 +383,7 @@ fn private_state_from_a_newer_version_is_refused_and_a_torn_line_is_mended() {
         DiagnosticCode::Failed,
         "newer version",
     );
+
     world.restart();
     std::fs::write(&journal, format!("{whole}{{\"commit\":{{\"fac")).unwrap();
     world.editor().reach("plan-pending");
@@ -379,10 +401,9 @@ fn the_relay_takes_text_that_is_not_unicode() {
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
-    let (mut input, mut output) = (
-        relay.stdin.take().unwrap(),
-        std::io::BufReader::new(relay.stdout.take().unwrap()),
-    );
+    let mut input = relay.stdin.take().unwrap();
+    let mut output = std::io::BufReader::new(relay.stdout.take().unwrap());
+
     for (text, read) in [
         (&b"\xff"[..], "\u{fffd}"),
         (br"\ud83d \\ud83d \ud83d\ude42", "\u{fffd} \\ud83d 🙂"),
@@ -393,12 +414,14 @@ fn the_relay_takes_text_that_is_not_unicode() {
             body,
         ]
         .concat();
+
         std::io::Write::write_all(&mut input, &message).unwrap();
         assert_eq!(
             json!(lsp_server::Message::read(&mut output).unwrap())["id"],
             read
         );
     }
+
     drop(input);
     assert!(relay.wait().unwrap().success());
 }

@@ -6,12 +6,8 @@ use crate::support::*;
 const REPORT: &str = ".socratic/dialectic/talk.md";
 
 fn begin(editor: &mut Editor, more: Value) {
-    let mut request = json!({"workflow": "dialectic", "name": "talk", "ticket": "How orders ship"});
-    request
-        .as_object_mut()
-        .unwrap()
-        .extend(more.as_object().unwrap().clone());
-    editor.begin(request);
+    let request = json!({"workflow": "dialectic", "name": "talk", "ticket": "How orders ship"});
+    editor.begin(merged(request, more));
 }
 
 fn audit(verdict: &str) -> Reply {
@@ -57,6 +53,7 @@ fn each_alias_starts_its_mode_with_its_number_of_agents() {
             &[("pessimist", 3), ("optimist", 2), ("assessor", 1)],
         ),
     ];
+
     for (words, counts) in cases {
         let world = World::new();
         world.model.queue("auditor", [audit("YES")]);
@@ -77,12 +74,16 @@ fn an_agent_sees_the_earlier_phases_and_no_sibling() {
     let mut editor = world.editor();
     editor.start();
     let before = world.model.all().len();
+
     // All five have to be asked before any answers.
     let hold = world.model.hold_role("generator");
     begin(&mut editor, json!({"mode": "ideate", "lens": "thrift"}));
-    (0..5).for_each(|_| hold.reached());
+    for _ in 0..5 {
+        hold.reached();
+    }
     drop(hold);
     assert_eq!(editor.idle().status, "done");
+
     for asked in &world.model.all()[before..] {
         let seen = ["POINT ", "VIEW of challenger", "VIEW of synthesizer"]
             .map(|mark| asked.words.matches(mark).count());
@@ -91,12 +92,9 @@ fn an_agent_sees_the_earlier_phases_and_no_sibling() {
             "challenger" => ([15, 0, 0], "m"),
             _ => ([15, 30, 0], "strong"),
         };
-        assert_eq!(
-            (seen, asked.turn, asked.input("lens")),
-            (expected, 0, "thrift"),
-            "{}",
-            asked.role
-        );
+        assert_eq!(seen, expected, "{}", asked.role);
+        assert_eq!(asked.turn, 0, "{}", asked.role);
+        assert_eq!(asked.input("lens"), "thrift", "{}", asked.role);
         assert_eq!(asked.http.body["model"], model);
         assert_lacks(&asked.words, TICKET);
     }
@@ -112,6 +110,7 @@ fn an_upheld_finding_is_inline_and_a_redo_gets_the_audit() {
     world
         .model
         .queue("auditor", [audit("NO - REDO"), audit("YES")]);
+
     let mut editor = world.editor();
     editor.open("shipping.py");
     begin(
@@ -123,6 +122,7 @@ fn an_upheld_finding_is_inline_and_a_redo_gets_the_audit() {
         editor.underlined("shipping.py", "finding"),
         ["return FLAT_RATE"]
     );
+
     assert_eq!(editor.take(ActionKind::Retry).status, "done");
     assert_has(
         world
@@ -132,6 +132,7 @@ fn an_upheld_finding_is_inline_and_a_redo_gets_the_audit() {
         "Nobody measured.",
     );
     assert_has(&world.read(REPORT), "## Summary (round 2)");
+
     editor.take(ActionKind::Close);
     assert!(editor.underlined("shipping.py", "finding").is_empty());
 }
@@ -145,17 +146,20 @@ fn a_kill_repeats_only_unfinished_calls_and_a_failed_agent_is_retried_alone() {
         "challenger",
         [Reply::Status(400, None, "Out of sorts.".to_owned())],
     );
+
     let mut editor = Editor::relayed(&world);
     begin(&mut editor, json!({"mode": "ideate"}));
     hold.reached();
     until("four results", || {
         said(&editor.state(), DiagnosticCode::Running).len() == 1
     });
+
     drop(editor);
     world.kill_daemon();
     drop(hold);
     assert_has(&world.cli(&["resume", "talk"]).out, "Out of sorts.");
     assert_eq!(world.model.asked("generator").len(), 6);
+
     world.ok(&["resume", "talk"]);
     assert_eq!(
         ["generator", "challenger", "synthesizer"].map(|role| world.model.asked(role).len()),
@@ -170,6 +174,7 @@ fn test_first_puts_findings_to_a_test_and_leaves_the_tree_alone() {
     world.require_sandbox();
     world.write("socratic.toml", "test = \"python3 -m unittest\"\n");
     world.commit();
+
     let point = |quote: &str| json!({"rating": "Major", "title": quote, "detail": "Wrong.", "quote": quote});
     world.model.queue(
         "critic",
@@ -178,6 +183,7 @@ fn test_first_puts_findings_to_a_test_and_leaves_the_tree_alone() {
             json!({"points": [point("return FLAT_RATE"), point("def order_total")]}),
         )],
     );
+
     let tests = "import unittest\nfrom shipping import order_total\n\nclass T(unittest.TestCase):\n    def test_free(self):\n        self.assertEqual(order_total(5000), 5000)\n";
     let passing = tests
         .replace("test_free", "test_more")
@@ -202,6 +208,7 @@ fn test_first_puts_findings_to_a_test_and_leaves_the_tree_alone() {
             done,
         ])],
     );
+
     let mut editor = world.editor();
     begin(
         &mut editor,
@@ -209,6 +216,7 @@ fn test_first_puts_findings_to_a_test_and_leaves_the_tree_alone() {
     );
     editor.idle();
     assert!(world.model.asked("test_writer").is_empty());
+
     let run = editor.take(ActionKind::Confirm);
     assert_eq!(run.status, "done", "{:#?}", run.pending);
     assert_has(&world.read(REPORT), "saw `test_free` fail");
@@ -217,6 +225,7 @@ fn test_first_puts_findings_to_a_test_and_leaves_the_tree_alone() {
         editor.underlined("shipping.py", "finding"),
         ["return FLAT_RATE"]
     );
+
     assert_eq!(
         world.git(&[
             "status",
@@ -245,6 +254,7 @@ fn a_sessions_gates_offer_a_tradeoff_and_a_premortem() {
             .as_str()
             .unwrap()
             .to_owned();
+
         assert_eq!(editor.idle().status, "done");
         assert_has(world.model.last(role).input("subject"), "shipping");
     }

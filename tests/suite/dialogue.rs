@@ -45,6 +45,7 @@ fn contested() -> (World, Editor, RunInfo) {
     world
         .model
         .queue("reviser", [revision("never expire", "expire after a week")]);
+
     let (editor, run) = review(world.editor());
     (world, editor, run)
 }
@@ -64,6 +65,7 @@ fn a_short_document_that_passes_at_once_ships_unchunked() {
         DESIGN,
         &format!("# D\n{}", "## Part\ntext\nmore\n".repeat(100)),
     )]);
+
     assert_eq!(review(world.editor()).1.status, "ship");
     assert_eq!(roles(&world), ["critic", "lead"]);
     assert_has(&world.read(THREAD), "Pipeline: standard");
@@ -82,6 +84,7 @@ fn a_three_does_not_pass_and_edits_wait_for_approval() {
     assert_eq!(editor.text(DESIGN), TEXT);
     let before = world.read(THREAD);
     assert_has(&before, "**Gate:** NEEDS_WORK");
+
     assert_eq!(editor.take(ActionKind::Confirm).status, "ship");
     assert_eq!(
         editor.text(DESIGN),
@@ -96,6 +99,7 @@ fn a_three_does_not_pass_and_edits_wait_for_approval() {
 #[test]
 fn a_declined_revision_changes_nothing() {
     let (world, mut editor, _) = contested();
+
     assert_eq!(editor.take(ActionKind::Keep).status, "ship");
     assert_eq!(editor.text(DESIGN), TEXT);
     assert_has(&world.read(THREAD), "Edit 1: declined");
@@ -104,19 +108,17 @@ fn a_declined_revision_changes_nothing() {
 #[test]
 fn an_edit_whose_passage_has_changed_is_not_applied() {
     let (world, mut editor, _) = contested();
+
     let stale = editor.action(ActionKind::Confirm, "");
     editor.retype(DESIGN, "never expire", "last a month");
     assert!(editor.execute("socratic.act", json!(stale)).is_err());
-    let run = editor.idle();
-    assert_eq!(
-        if run.actions(ActionKind::Resume).count() > 0 {
-            editor.take(ActionKind::Resume)
-        } else {
-            run
-        }
-        .status,
-        "ship"
-    );
+
+    let mut run = editor.idle();
+    if run.actions(ActionKind::Resume).count() > 0 {
+        run = editor.take(ActionKind::Resume);
+    }
+    assert_eq!(run.status, "ship");
+
     assert_eq!(
         editor.text(DESIGN),
         TEXT.replace("never expire", "last a month")
@@ -127,6 +129,7 @@ fn an_edit_whose_passage_has_changed_is_not_applied() {
 #[test]
 fn overruling_the_critic_offers_an_amendment_that_the_next_review_gets() {
     let (world, mut editor, _) = contested();
+
     editor.open(THREAD);
     editor.choose(DESIGN, "never expire", "Rebut finding");
     editor.type_after(THREAD, "> reply to finding 1: ", "Links are single-use.");
@@ -135,11 +138,13 @@ fn overruling_the_critic_offers_an_amendment_that_the_next_review_gets() {
         &editor.text(THREAD),
         "> replied to finding 1: Links are single-use.",
     );
+
     editor.take(ActionKind::Fix);
     assert_has(
         &world.read("socratic-prompts/dialogue/critic.md"),
         "That is unsafe. The reason: Links are single-use.",
     );
+
     editor.begin(
         json!({"workflow": "dialogue", "name": "again", "ticket": "", "documents": [DESIGN]}),
     );
@@ -167,6 +172,7 @@ fn three_passes_end_at_the_arbitrator() {
     world
         .model
         .queue("reviser", [revision("never expire", "expire")]);
+
     assert_eq!(review(world.editor()).1.status, "revision-pending");
     assert_eq!(
         roles(&world),
@@ -189,9 +195,11 @@ fn three_passes_end_at_the_arbitrator() {
 fn after_a_hold_the_next_review_has_the_users_reply() {
     let world = World::with(&[(DESIGN, TEXT)]);
     world.model.queue("lead", [final_gate("HOLD", &[])]);
+
     let (mut editor, run) = review(world.editor());
     assert_eq!(run.status, "hold");
     assert_says(&run, DiagnosticCode::Gate, "Nobody owns it.");
+
     editor.take_with(ActionKind::Say, "", "The platform team owns it.");
     assert_eq!(editor.take(ActionKind::Retry).status, "ship");
     assert_has(
@@ -206,12 +214,14 @@ fn a_planner_writes_the_document_first_and_a_diff_can_be_reviewed() {
     let design =
         json!({"title": "Queue", "sections": [{"heading": "Goal", "text": "Jobs run in order."}]});
     world.model.queue("planner", [submit("planner", design)]);
+
     world.ok(&["design", "a job queue", "--out", DESIGN]);
     assert_has(&world.read(DESIGN), "## Goal\nJobs run in order.");
     assert_has(
         world.model.last("critic").input("under_review"),
         "Jobs run in order.",
     );
+
     world.git(&["switch", "--quiet", "-c", "topic"]);
     world.replace("shipping.py", "return FLAT_RATE", "return 42");
     world.commit();
@@ -234,10 +244,8 @@ fn chunk_of(asked: &model::Asked) -> &str {
 #[test]
 fn chunks_are_verbatim_and_a_contradiction_reaches_both_places() {
     let plan = phased_plan(6);
-    let (early, late) = (
-        "Phase 2 has step 200 of its own.",
-        "Phase 5 has step 7 of its own.",
-    );
+    let early = "Phase 2 has step 200 of its own.";
+    let late = "Phase 5 has step 7 of its own.";
     let world = World::with(&[(DESIGN, &plan)]);
     let passages = [early, late].map(|quote| json!({"document": DESIGN, "quote": quote}));
     let issues =
@@ -245,6 +253,7 @@ fn chunks_are_verbatim_and_a_contradiction_reaches_both_places() {
     world
         .model
         .queue("aggregator", [submit("aggregator", issues)]);
+
     let (mut editor, run) = review(world.editor());
     assert_eq!(run.status, "hold");
     assert_has(&world.read(THREAD), "Pipeline: chunked");
@@ -252,17 +261,12 @@ fn chunks_are_verbatim_and_a_contradiction_reaches_both_places() {
         &world.read("docs/planning/discussions/talk/chunks/manifest.md"),
         "| 6 | phase-6 |",
     );
+
     let mut critics = world.model.asked("critic");
     critics.sort_by(|a, b| chunk_of(a).cmp(chunk_of(b)));
     let scope = |asked: &model::Asked| {
-        asked
-            .input("under_review")
-            .split_once(" ===\n")
-            .unwrap()
-            .1
-            .trim_end()
-            .trim_end_matches('`')
-            .to_owned()
+        let (_header, text) = asked.input("under_review").split_once(" ===\n").unwrap();
+        text.trim_end().trim_end_matches('`').to_owned()
     };
     assert_eq!(critics.iter().map(scope).collect::<String>(), plan);
     assert_eq!(editor.underlined(DESIGN, "finding"), [early, late]);
@@ -288,11 +292,11 @@ fn envelopes_grow_in_step_with_the_document() {
             .map(|asked| asked.input("under_review").len())
             .sum::<usize>()
     };
-    let (short, long) = (sent(16), sent(64));
-    assert!(
-        long <= 4 * short && long < 2 * phased_plan(64).len(),
-        "{short} and {long}"
-    );
+
+    let short = sent(16);
+    let long = sent(64);
+    assert!(long <= 4 * short, "{short} and {long}");
+    assert!(long < 2 * phased_plan(64).len(), "{short} and {long}");
 }
 
 #[test]
@@ -304,11 +308,13 @@ fn a_chunks_roles_see_no_other_chunks_debate_and_the_cross_chunk_edit_wins() {
             .then(|| critique(asked, 3, objection(passage)))
     });
     world.model.queue("dev", [answer(1, true)]);
+
     let issue = json!({"problem": "Order.", "passages": [{"document": DESIGN, "quote": passage}], "resolution": "Move it."});
     world.model.queue(
         "aggregator",
         [submit("aggregator", json!({"issues": [issue]}))],
     );
+
     let edit = |change: usize, new: &str| json!({"change": change, "document": DESIGN, "old": passage, "new": new});
     world.model.queue(
         "reviser",
@@ -317,11 +323,13 @@ fn a_chunks_roles_see_no_other_chunks_debate_and_the_cross_chunk_edit_wins() {
             json!({"edits": [edit(1, "Local."), edit(2, "Across.")]}),
         )],
     );
+
     let (mut editor, _) = review(world.editor());
     for asked in world.model.asked("critic") {
         assert_eq!(asked.turn, 0);
         assert!(chunk_of(&asked) == "phase-1" || !asked.words.contains("That is unsafe."));
     }
+
     editor.take(ActionKind::Confirm);
     assert_eq!(
         editor.text(DESIGN),
@@ -336,6 +344,7 @@ fn threads_that_the_skill_wrote_are_shown_and_call_no_model() {
         format!("{}/tests/fixtures/skill/threads", world::REPOSITORY).as_ref(),
         &world.path("docs/planning/discussions"),
     );
+
     let listed = world.json(&["status", "--json"]);
     let status = |run: &Value| {
         format!(

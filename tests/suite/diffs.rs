@@ -61,7 +61,9 @@ fn long_texts_with_little_in_common_are_compared() {
             .map(|_| format!("{}\n", random.u32(..20_000)))
             .collect()
     };
-    let (old, new) = (text(), text());
+    let old = text();
+    let new = text();
+
     assert!(edited(&old, &new) == new);
 }
 

@@ -80,10 +80,21 @@ proptest! {
 
     #[test]
     fn rendered_text_opens_nothing_and_loses_no_word(text in markdown()) {
-        for rendered in [render::block(&text), render::item(&text), format!("- {}", render::inline(&text)), render::fence("", &text), format!("- {}", render::code(&text))] {
+        let renderings = [
+            render::block(&text),
+            render::item(&text),
+            format!("- {}", render::inline(&text)),
+            render::fence("", &text),
+            format!("- {}", render::code(&text)),
+        ];
+
+        for rendered in renderings {
             let doc = Doc::new(format!("## First\n{rendered}\n\n## Last\nend\n"));
-            prop_assert_eq!(doc.sections().map(|section| section.title()).collect::<Vec<_>>(), ["First", "Last"], "{:?}", rendered);
-            prop_assert_eq!(doc.section_prose("First").matches("ord").count(), text.matches("ord").count(), "{:?}", rendered);
+            let titles: Vec<_> = doc.sections().map(|section| section.title()).collect();
+            prop_assert_eq!(titles, ["First", "Last"], "{:?}", rendered);
+
+            let words_kept = doc.section_prose("First").matches("ord").count();
+            prop_assert_eq!(words_kept, text.matches("ord").count(), "{:?}", rendered);
         }
     }
 
@@ -92,7 +103,14 @@ proptest! {
         let body = format!("KEY {}", render::inline(&body));
         let text = format!("# Session: x\n\n{text}");
         let entry = questions::entry(Id(Topic::Product, 2), "", &body);
-        for patch in [Patch::fill("Answers", &body), Patch::fill("Missing", &body), Patch::Append { section: None, key: "KEY".into(), body: body.clone() }, Patch::Answer { id: Id(Topic::Product, 2), draft: String::new(), entry }] {
+        let patches = [
+            Patch::fill("Answers", &body),
+            Patch::fill("Missing", &body),
+            Patch::Append { section: None, key: "KEY".into(), body: body.clone() },
+            Patch::Answer { id: Id(Topic::Product, 2), draft: String::new(), entry },
+        ];
+
+        for patch in patches {
             let once = patch.apply(&text);
             prop_assert!(is_subsequence(&text, &once) && once.contains("KEY"), "{:?}", once);
             prop_assert_eq!(patch.apply(&once), once);
@@ -102,40 +120,73 @@ proptest! {
     #[test]
     fn a_submitted_answer_reads_back_as_one_answer(answer in markdown()) {
         let answer = format!("A {answer} Z");
-        let posed = [1, 2].map(|number| questions::open_block(Id(Topic::Product, number), "Why?", "", "")).join("\n\n");
-        let patch = Patch::Answer { id: Id(Topic::Product, 1), draft: String::new(), entry: questions::entry(Id(Topic::Product, 1), "", &answer) };
-        let answers = Answers::parse(&Doc::new(patch.apply(&format!("## Answers\n{posed}\n\n## Next\n"))));
+        let ids = [1, 2].map(|number| Id(Topic::Product, number));
+        let posed = ids.map(|id| questions::open_block(id, "Why?", "", "")).join("\n\n");
+        let entry = questions::entry(ids[0], "", &answer);
+        let patch = Patch::Answer { id: ids[0], draft: String::new(), entry };
+
+        let patched = patch.apply(&format!("## Answers\n{posed}\n\n## Next\n"));
+        let answers = Answers::parse(&Doc::new(patched));
+
         prop_assert_eq!(answers.entries.len(), 2);
-        prop_assert!(answers.entries[0].answer.as_ref().is_some_and(|read| read.starts_with('A') && read.contains('Z')) && answers.entries[1].open.is_some());
+        let read = answers.entries[0].answer.as_ref();
+        prop_assert!(read.is_some_and(|read| read.starts_with('A') && read.contains('Z')));
+        prop_assert!(answers.entries[1].open.is_some());
     }
 
     #[test]
-    fn edits_turn_one_text_into_the_other_through_positions(old in markdown(), new in markdown(), encoding in proptest::sample::select(&[Encoding::Utf8, Encoding::Utf16, Encoding::Utf32][..])) {
-        let (lines, mut text) = (Lines::new(&old), old.clone());
+    fn edits_turn_one_text_into_the_other_through_positions(
+        old in markdown(),
+        new in markdown(),
+        encoding in proptest::sample::select(&[Encoding::Utf8, Encoding::Utf16, Encoding::Utf32][..]),
+    ) {
+        let lines = Lines::new(&old);
+        let mut text = old.clone();
         let through = |offset| lines.offset(&old, lines.position(&old, offset, encoding), encoding);
-        diff::edits(&old, &new).iter().rev().for_each(|edit| text.replace_range(through(edit.span.start)..through(edit.span.end), &edit.text));
+
+        for edit in diff::edits(&old, &new).iter().rev() {
+            text.replace_range(through(edit.span.start)..through(edit.span.end), &edit.text);
+        }
+
         prop_assert_eq!(text, new);
     }
 
     #[test]
-    fn changes_in_one_message_end_as_they_do_one_by_one(text in markdown(), edits in proptest::collection::vec((0..6_u32, 0..9_u32, 0..2_u32, markdown()), 0..5)) {
+    fn changes_in_one_message_end_as_they_do_one_by_one(
+        text in markdown(),
+        edits in proptest::collection::vec((0..6_u32, 0..9_u32, 0..2_u32, markdown()), 0..5),
+    ) {
         let change = |(line, character, lines, text): &(u32, u32, u32, String)| TextDocumentContentChangeEvent {
             range: Some(Range::new(Position::new(*line, *character), Position::new(line + lines, 4))),
             range_length: None,
             text: text.clone(),
         };
-        let (mut together, mut singly) = (text.clone(), text);
+
+        let mut together = text.clone();
+        let mut singly = text;
         changes::apply(&mut together, edits.iter().map(change).collect(), Encoding::Utf16);
-        edits.iter().for_each(|edit| changes::apply(&mut singly, vec![change(edit)], Encoding::Utf16));
+        for edit in &edits {
+            changes::apply(&mut singly, vec![change(edit)], Encoding::Utf16);
+        }
+
         prop_assert_eq!(together, singly);
     }
 
     #[test]
-    fn following_an_edit_finds_what_a_fresh_search_finds(head in markdown(), old in markdown(), new in markdown(), tail in markdown(), words in proptest::sample::select(&["word", "word other", "*word* é", "🙂 word"][..])) {
-        let (before, after) = (format!("{head}{old}{tail}"), format!("{head}{new}{tail}"));
+    fn following_an_edit_finds_what_a_fresh_search_finds(
+        head in markdown(),
+        old in markdown(),
+        new in markdown(),
+        tail in markdown(),
+        words in proptest::sample::select(&["word", "word other", "*word* é", "🙂 word"][..]),
+    ) {
+        let before = format!("{head}{old}{tail}");
+        let after = format!("{head}{new}{tail}");
+
         let mut index = quote::Index::default();
         index.find(&before, words).count();
         index.follow(&before, &after);
+
         prop_assert!(index.find(&after, words).eq(quote::Index::default().find(&after, words)));
     }
 }
@@ -151,6 +202,7 @@ fn only_web_links_stay_links() {
 #[test]
 fn quotes_forgive_form_but_not_words() {
     let text = "The *rate* is a\n  `constant` — it’s “fixed”.";
+
     for (words, found) in [
         ("the rate is a constant - it's \"fixed\"", true),
         ("rate is constant", false),
@@ -179,6 +231,7 @@ enum Sent {
     Save,
 }
 
+/// One document between the daemon, a disk and an editor, with the messages that are on their way.
 struct Simulation {
     make: Make,
     document: Document,
@@ -205,20 +258,20 @@ impl Simulation {
     }
 
     fn report(&mut self) {
-        if let Some((text, version, _)) = self
-            .buffer
-            .as_ref()
-            .filter(|_| std::mem::take(&mut self.unreported))
+        if self.unreported
+            && let Some((text, version, _)) = &self.buffer
         {
             self.to_server
                 .push_back(Sent::Change(text.clone(), *version));
+            self.unreported = false;
         }
     }
 
     fn change(&mut self, change: impl FnOnce(&mut String)) {
         let (text, version, _) = self.buffer.as_mut().unwrap();
         change(text);
-        (*version, self.unreported) = (*version + 1, true);
+        *version += 1;
+        self.unreported = true;
         if self.make != Make::Neovim {
             self.report();
         }
@@ -228,16 +281,16 @@ impl Simulation {
         let Some((version, edits)) = self.to_editor.pop_front() else {
             return;
         };
+
         if self
             .buffer
             .as_ref()
             .is_some_and(|(_, current, _)| *current == version)
         {
             self.change(|text| {
-                edits
-                    .iter()
-                    .rev()
-                    .for_each(|edit| text.replace_range(edit.span.clone(), &edit.text))
+                for edit in edits.iter().rev() {
+                    text.replace_range(edit.span.clone(), &edit.text);
+                }
             });
         }
         self.to_server.push_back(Sent::Answer);
@@ -278,6 +331,7 @@ impl Simulation {
             let disk = self.disk.clone();
             self.change(|text| *text = disk);
         }
+
         self.report();
         self.buffer = None;
         self.drain();
@@ -292,7 +346,8 @@ fn ten_thousand_interleavings_of_typing_saving_and_patching_lose_no_character_an
  {
     const START: &str =
         "# Session: x\n\n## Ticket\n[]\n\n## Status\ns0\n\n## Answers\n<!-- to be filled -->\n";
-    let play = |seed: u64| {
+
+    for seed in 0..10_000_u64 {
         let mut random = fastrand::Rng::with_seed(seed);
         let make = [Make::Neovim, Make::Helix, Make::VsCode][seed as usize % 3];
         let mut it = Simulation {
@@ -304,7 +359,9 @@ fn ten_thousand_interleavings_of_typing_saving_and_patching_lose_no_character_an
             to_server: VecDeque::new(),
             to_editor: VecDeque::new(),
         };
-        let (mut typed, mut entries) = (0, 0);
+
+        let mut typed = 0;
+        let mut entries = 0;
         for _ in 0..random.usize(5..40) {
             match (random.usize(..12), it.buffer.is_some()) {
                 (0 | 1, _) => {
@@ -359,11 +416,13 @@ fn ten_thousand_interleavings_of_typing_saving_and_patching_lose_no_character_an
                 _ => it.server_receives(),
             }
         }
+
         it.drain();
         if it.buffer.is_some() {
             it.save();
             it.close();
         }
+
         let listed: Vec<String> = (1..=entries)
             .map(|entry| format!("- entry {entry}."))
             .collect();
@@ -381,6 +440,5 @@ fn ten_thousand_interleavings_of_typing_saving_and_patching_lose_no_character_an
             "seed {seed}"
         );
         assert!(!it.document.has_waiting(), "seed {seed}");
-    };
-    (0..10_000).for_each(play);
+    }
 }

@@ -9,6 +9,7 @@ fn typing_in_an_unsaved_buffer_survives_the_daemons_writes_and_the_disk_is_left_
     editor.start();
     editor.open(SESSION);
     let on_disk = world.read(SESSION);
+
     editor.type_after(SESSION, "## Plan confirmed\n", "<!-- é -->\n");
     editor.set_going(ActionKind::Answer, "", "All.");
     let mut typed = String::new();
@@ -17,6 +18,7 @@ fn typing_in_an_unsaved_buffer_survives_the_daemons_writes_and_the_disk_is_left_
         typed.push('🙂');
     }
     editor.idle();
+
     let text = editor.text(SESSION);
     assert_has(&text, &format!("<!-- é{typed} -->"));
     for part in [
@@ -38,9 +40,11 @@ fn what_was_sent_to_a_buffer_reaches_the_disk_when_it_closes_or_its_editor_dies(
         let mut editor = world.editor();
         editor.start();
         editor.open(SESSION);
+
         editor.type_after(SESSION, "**Answer:** ", "All.");
         editor.take(ActionKind::Answer);
         let text = editor.text(SESSION);
+
         if dies {
             drop(editor)
         } else {
@@ -56,10 +60,12 @@ fn removing_a_patch_and_saving_is_the_users_edit() {
     let mut editor = world.editor();
     editor.start();
     editor.open(SESSION);
+
     editor.take_with(ActionKind::Answer, "", "All.");
     editor.retype(SESSION, "**Constraints:** Standard library only.\n", "");
     editor.save(SESSION);
     editor.close(SESSION);
+
     assert_lacks(&world.read(SESSION), "Standard library only");
 }
 
@@ -68,6 +74,7 @@ fn an_answer_from_elsewhere_keeps_the_draft_and_patches_keep_line_ends() {
     let world = World::new();
     let mut editor = world.editor();
     editor.start();
+
     world.write(
         SESSION,
         &format!(
@@ -78,12 +85,12 @@ fn an_answer_from_elsewhere_keeps_the_draft_and_patches_keep_line_ends() {
                 .replace('\n', "\r\n")
         ),
     );
+
     editor.take_with(ActionKind::Answer, "", "All.");
     let text = world.read(SESSION);
     assert_has(&text, "<!-- typed, not submitted: half a thou -->");
-    assert!(
-        text.starts_with('\u{feff}') && text.matches('\n').count() == text.matches("\r\n").count()
-    );
+    assert!(text.starts_with('\u{feff}'));
+    assert!(text.matches('\n').count() == text.matches("\r\n").count());
     assert_lacks(&world.model.last("task_evaluator").words, "half a thou");
 }
 
@@ -96,6 +103,7 @@ fn two_editors_approving_at_once_start_one_step() {
         ("plan-pending", "Confirm plan", "implementer"),
     ] {
         editors[0].reach(status);
+
         let barrier = std::sync::Barrier::new(2);
         let accepted = std::thread::scope(|threads| {
             let racing = editors.each_mut().map(|editor| {
@@ -107,6 +115,7 @@ fn two_editors_approving_at_once_start_one_step() {
             });
             racing.map(|thread| thread.join().unwrap())
         });
+
         assert!(accepted[0] != accepted[1]);
         editors[0].idle();
         assert_eq!(
@@ -124,13 +133,16 @@ fn two_editors_approving_at_once_start_one_step() {
 #[test]
 fn two_editors_that_disagree_cannot_confirm_until_one_gives_way() {
     let world = World::new();
-    let (mut first, mut second) = (world.editor(), world.editor());
+    let mut first = world.editor();
+    let mut second = world.editor();
     first.reach("plan-pending");
+
     for (editor, words) in [(&mut first, " for now"), (&mut second, " for good")] {
         editor.open(PLAN);
         editor.type_after(PLAN, "are left out", words);
         editor.sync();
     }
+
     assert_says(
         &second.state(),
         DiagnosticCode::Gate,
@@ -139,6 +151,7 @@ fn two_editors_that_disagree_cannot_confirm_until_one_gives_way() {
     assert_eq!(second.state().actions(ActionKind::Confirm).count(), 0);
     assert_eq!(first.underlined(PLAN, "stale"), ["#"]);
     assert!(first.menu(PLAN, "## Selected plan").is_empty());
+
     first.close(PLAN);
     second.take(ActionKind::Confirm);
     assert_has(world.model.last("implementer").input("plan"), "for good");
@@ -151,20 +164,22 @@ fn an_open_file_that_changed_on_disk_says_so_and_offers_no_decision() {
     editor.reach("option-pending");
     editor.open(PLAN);
     let approve = editor.offered(PLAN, "## Options", "Approve option 1");
+
     world.replace(PLAN, "A table of rates", "Tiers");
     editor.wait(|editor| {
         !editor.marked(PLAN, "stale").is_empty()
             && editor.was_told("socratic/filesChanged", "ship-plan.md")
     });
-    assert!(
-        editor.menu(PLAN, "## Options").is_empty() && editor.menu(SESSION, "## Ticket").is_empty()
-    );
+
+    assert!(editor.menu(PLAN, "## Options").is_empty());
+    assert!(editor.menu(SESSION, "## Ticket").is_empty());
     assert_has(
         &editor
             .request("workspace/executeCommand", approve)
             .unwrap_err(),
         "Reload",
     );
+
     editor.retype(PLAN, "A table of rates", "Tiers");
     editor.offered(PLAN, "## Options", "Approve option 2: Tiers");
 }
@@ -175,12 +190,14 @@ fn a_reload_that_was_overtaken_by_the_next_write_is_not_taken_for_typing() {
     let mut editor = Editor::inside(&world, json!({"rich": true}));
     editor.open("shipping.py");
     let read = world.read("shipping.py");
+
     world.write("shipping.py", "newer\n");
     editor.close("shipping.py");
     editor.notify(
         "textDocument/didOpen",
         json!({"textDocument": {"uri": editor.uri("shipping.py"), "languageId": "python", "version": 0, "text": read}}),
     );
+
     editor.heard.clear();
     editor.sync();
     assert!(editor.was_told("socratic/filesChanged", "shipping.py"));
@@ -195,12 +212,12 @@ fn ordinary_code_has_a_clean_menu_and_sessions_start_from_todos_and_selections()
         "def main():\n    # TODO(ana): retry the upload\n    # when the line drops\n    return todo_list\n",
     );
     world.commit();
+
     let mut editor = world.editor();
     editor.open("app/main.py");
-    assert!(
-        editor.menu("app/main.py", "return").is_empty()
-            && editor.menu("app/main.py", "def main").is_empty()
-    );
+    assert!(editor.menu("app/main.py", "return").is_empty());
+    assert!(editor.menu("app/main.py", "def main").is_empty());
+
     assert_eq!(
         editor.titles("app/main.py", "when the line drops"),
         [
@@ -208,6 +225,7 @@ fn ordinary_code_has_a_clean_menu_and_sessions_start_from_todos_and_selections()
             "Red-team the selection (6 agents)"
         ]
     );
+
     let command = editor.offered("app/main.py", "TODO", "Start session from this TODO");
     editor.request("workspace/executeCommand", command).unwrap();
     assert_has(
@@ -221,12 +239,14 @@ fn hover_definition_symbols_lenses_and_hints() {
     let world = World::new();
     let mut editor = world.editor();
     editor.start();
+
     assert_has(
         &editor
             .at("textDocument/hover", SESSION, "**Question (Q1)")
             .to_string(),
         "A product question",
     );
+
     editor.reach("option-pending");
     assert!(editor.was_told("window/showMessage", "ship-plan.md. Choose an option"));
     assert_eq!(
@@ -238,6 +258,7 @@ fn hover_definition_symbols_lenses_and_hints() {
         1,
         "only the user's own command opens a file"
     );
+
     editor.take(ActionKind::Critic);
     assert_has(
         &editor
@@ -251,15 +272,15 @@ fn hover_definition_symbols_lenses_and_hints() {
             .to_string(),
         "Nobody was asked",
     );
+
     assert_eq!(
         editor.at("textDocument/definition", PLAN, "one threshold is all")["range"]["start"],
         json!(editor.range_of(PLAN, "Nobody was asked").start)
     );
     let cited = editor.at("textDocument/definition", SESSION, "shipping.py:12");
-    assert_eq!(
-        (&cited["uri"], &cited["range"]["start"]["line"]),
-        (&json!(editor.uri("shipping.py")), &json!(11))
-    );
+    assert_eq!(cited["uri"], json!(editor.uri("shipping.py")));
+    assert_eq!(cited["range"]["start"]["line"], json!(11));
+
     let titles = |found: Value, pointer: &str| -> Vec<String> {
         found
             .as_array()
@@ -333,8 +354,10 @@ fn a_root_behind_a_link_is_the_same_run_under_the_editors_own_spelling() {
     let link = world.home.join("linked");
     system::link(&world.project, &link);
     let mut linked = Editor::inside_at(&world, link, json!({}));
+
     world.editor().reach("option-pending");
     assert_eq!(linked.underlined(PLAN, "gate"), ["## Options"]);
+
     linked.open(PLAN);
     assert_eq!(
         linked.choose(PLAN, "## Options", "Approve option 1").status,
@@ -349,6 +372,7 @@ fn a_package_of_a_monorepo_has_its_own_sessions_and_commands_start_in_it() {
     world.git(&["mv", "shipping.py", "test_shipping.py", "packages/shop"]);
     world.write("shared/rates.txt", "shipping_cost is shared\n");
     world.commit();
+
     let mut editor = Editor::inside_at(&world, world.path("packages/shop"), json!({}));
     assert_says(
         &editor.reach("done-pending-close"),
@@ -360,6 +384,7 @@ fn a_package_of_a_monorepo_has_its_own_sessions_and_commands_start_in_it() {
         "../../shared/rates.txt:1:",
     );
     assert!(!world.path(".socratic").exists());
+
     let mut above = world.editor();
     above.wait(|editor| {
         !editor
@@ -372,6 +397,7 @@ fn a_package_of_a_monorepo_has_its_own_sessions_and_commands_start_in_it() {
 fn a_closed_session_that_was_only_listed_can_be_read_reopened_and_deleted() {
     let mut world = World::new();
     world.editor().reach("closed");
+
     for step in ["read", "open", "reopen", "delete"] {
         world.restart();
         let mut editor = world.editor();
@@ -382,6 +408,7 @@ fn a_closed_session_that_was_only_listed_can_be_read_reopened_and_deleted() {
                 .clone()
         };
         assert!(list(&mut editor).is_string());
+
         match step {
             "read" => assert_has(&editor.state().reading, "## What was built"),
             "open" => {
@@ -420,15 +447,11 @@ fn a_client_gets_only_what_it_has_said_that_it_can_take() {
 
     let place = json!({"textDocument": {"uri": editor.uri(SESSION)}, "range": editor.range_of(SESSION, "Status"), "context": {"diagnostics": []}});
     let menu = editor.request("textDocument/codeAction", place).unwrap();
-    assert!(
-        menu[0]["command"].is_string() && menu[0]["kind"].is_null(),
-        "{menu}"
-    );
+    assert!(menu[0]["command"].is_string(), "{menu}");
+    assert!(menu[0]["kind"].is_null(), "{menu}");
     let symbols = editor.at("textDocument/documentSymbol", SESSION, "Status");
-    assert!(
-        symbols[1]["location"].is_object() && symbols[0]["children"].is_null(),
-        "{symbols}"
-    );
+    assert!(symbols[1]["location"].is_object(), "{symbols}");
+    assert!(symbols[0]["children"].is_null(), "{symbols}");
 
     editor.take(ActionKind::Log);
     let told = editor
@@ -440,8 +463,6 @@ fn a_client_gets_only_what_it_has_said_that_it_can_take() {
         &world.read(told.unwrap().trim_end_matches(":1")),
         "socratic.planner",
     );
-    assert!(
-        !editor.was_told("window/showDocument", "")
-            && !editor.was_told("workspace/applyEdit", "documentChanges")
-    );
+    assert!(!editor.was_told("window/showDocument", ""));
+    assert!(!editor.was_told("workspace/applyEdit", "documentChanges"));
 }

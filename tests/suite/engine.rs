@@ -21,9 +21,9 @@ struct Worked {
 }
 
 fn work(cx: &mut Cx, task: String) -> Flow<bool> {
-    Ok(cx
-        .agent::<Worked>(&task, || Step::new(&WORKER, &task).input("task", &task))?
-        .well)
+    let step = || Step::new(&WORKER, &task).input("task", &task);
+    let worked: Worked = cx.agent(&task, step)?;
+    Ok(worked.well)
 }
 
 /// Six at once, then a diamond (0 before 1 and 2, those before 3) beside a chain (4 before 5).
@@ -31,10 +31,12 @@ fn toy(cx: &mut Cx) -> Flow<()> {
     cx.own(FILE).ok_or(Halt)?;
     cx.view.home = socratic::view::Place::new(FILE, 0..1);
     cx.all(0..6, |cx, branch| work(cx, format!("fan/{branch}")))?;
+
     let outcomes = cx.graph(
         &[vec![], vec![0], vec![0], vec![1, 2], vec![], vec![4]],
         |cx, task| work(cx, format!("task/{task}")),
     );
+
     cx.view.status = format!("{outcomes:?}");
     if outcomes.into_iter().all(Outcome::is_final) {
         Ok(())
@@ -95,8 +97,11 @@ fn a_fan_out_starts_together_within_the_limit() {
         let hold = world
             .model
             .hold(|asked| asked.input("task").starts_with("fan"));
+
         let mut editor = begin(&world);
-        (0..limit).for_each(|_| hold.reached());
+        for _ in 0..limit {
+            hold.reached();
+        }
         assert_eq!(
             said(&editor.state(), DiagnosticCode::Running)[0]
                 .matches("waiting its turn")
@@ -104,6 +109,7 @@ fn a_fan_out_starts_together_within_the_limit() {
             6 - limit
         );
         assert_eq!(world.model.all().len(), limit);
+
         drop(hold);
         assert!(editor.idle().finished);
     }
@@ -113,11 +119,13 @@ fn a_fan_out_starts_together_within_the_limit() {
 fn a_task_waits_for_its_own_dependencies_only_and_a_parked_one_blocks_only_its_dependants() {
     let world = toy_world();
     let hold = world.model.hold(|asked| asked.input("task") == "task/1");
+
     let mut editor = begin(&world);
     until("the rest of the graph", || {
         editor.state().status == "[Done, Started, Done, Waiting, Parked, Blocked]"
     });
     assert_eq!(asked_for(&world, "task/3"), 0);
+
     drop(hold);
     assert_eq!(
         editor.idle().status,
@@ -134,15 +142,15 @@ fn one_failed_branch_is_retried_alone_also_after_a_restart() {
         (asked.input("task") == "fan/3" && model.all().len() <= 6)
             .then(|| Reply::Status(400, None, "No.".to_owned()))
     });
+
     assert_eq!(said(&begin(&world).idle(), DiagnosticCode::Failed).len(), 1);
+
     world.restart();
     let mut editor = world.editor();
     editor.run = "toy".to_owned();
     assert!(editor.take_with(ActionKind::Retry, "fan/3", "").finished);
-    assert_eq!(
-        (asked_for(&world, "fan/3"), asked_for(&world, "fan")),
-        (2, 7)
-    );
+    assert_eq!(asked_for(&world, "fan/3"), 2);
+    assert_eq!(asked_for(&world, "fan"), 7);
 }
 
 #[test]
@@ -163,15 +171,18 @@ fn a_fault_in_a_workflow_shows_on_its_run_and_the_server_goes_on() {
         },
         ..TOY
     };
+
     let mut world = World::new();
     world.workflows = &[&FAULTY];
     let mut editor = begin(&world);
+
     world.write(FILE, "# poison\n");
     assert_says(
         &editor.state(),
         DiagnosticCode::Failed,
         "socratic itself has a fault",
     );
+
     world.write(FILE, "# Toy\n");
     assert!(editor.state().finished);
 }

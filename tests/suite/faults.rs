@@ -20,6 +20,7 @@ fn inject(_folder: &std::path::Path, _fails: impl Fn(Operation) -> bool) {
 fn drive(world: &World, request: &Value) -> bool {
     let mut editor = world.editor();
     let _ = editor.execute("socratic.start", request.clone());
+
     for _ in 0..20 {
         let Some(run) = editor.idle_if_known() else {
             break;
@@ -27,6 +28,7 @@ fn drive(world: &World, request: &Value) -> bool {
         if run.finished && said(&run, DiagnosticCode::Failed).is_empty() {
             return true;
         }
+
         let kinds = [
             ActionKind::Resume,
             ActionKind::Retry,
@@ -39,13 +41,10 @@ fn drive(world: &World, request: &Value) -> bool {
         let Some(action) = kinds.iter().find_map(|kind| run.actions(*kind).next()) else {
             break;
         };
+
         let mut action = json!(action);
-        action["text"] = if action["kind"] == "answer" {
-            "Every customer."
-        } else {
-            ""
-        }
-        .into();
+        let is_answer = action["kind"] == "answer";
+        action["text"] = json!(if is_answer { "Every customer." } else { "" });
         if editor.execute("socratic.act", action).is_err() {
             break;
         }
@@ -61,12 +60,9 @@ fn outcome(world: &World) -> BTreeMap<String, String> {
         .filter(|(path, _)| !path.starts_with(".git"));
     files
         .map(|(path, bytes)| {
-            (
-                path.display().to_string(),
-                varying
-                    .replace_all(&String::from_utf8_lossy(&bytes), "#")
-                    .into_owned(),
-            )
+            let text = String::from_utf8_lossy(&bytes);
+            let steady = varying.replace_all(&text, "#").into_owned();
+            (path.display().to_string(), steady)
         })
         .collect()
 }
@@ -86,22 +82,24 @@ fn attempt(
     fault: Fault,
     first: usize,
 ) -> (BTreeMap<String, String>, usize) {
-    let (operations, mended) = (
-        Arc::new(AtomicUsize::new(0)),
-        Arc::new(AtomicBool::new(false)),
-    );
-    let (counted, is_mended) = (Arc::clone(&operations), Arc::clone(&mended));
+    let operations = Arc::new(AtomicUsize::new(0));
+    let mended = Arc::new(AtomicBool::new(false));
+    let counted = Arc::clone(&operations);
+    let is_mended = Arc::clone(&mended);
     inject(world.project.parent().unwrap(), move |operation| {
-        let number = (fault != Fault::FullDisk || operation == Operation::Write)
-            .then(|| counted.fetch_add(1, SeqCst));
-        !is_mended.load(SeqCst)
-            && number
-                .is_some_and(|number| number == first || (fault != Fault::Once && number > first))
+        if fault == Fault::FullDisk && operation != Operation::Write {
+            return false;
+        }
+        let number = counted.fetch_add(1, SeqCst);
+        let is_due = number == first || (fault != Fault::Once && number > first);
+        is_due && !is_mended.load(SeqCst)
     });
+
     drive(&world, request);
     let count = operations.load(SeqCst);
     world.restart();
     mended.store(true, SeqCst);
+
     assert!(
         drive(&world, request),
         "{fault:?} at {first}: {:#?}",
@@ -115,8 +113,11 @@ fn attempt(
 fn survives_failing_storage(make: fn() -> World, mut request: Value) {
     World::empty().require_sandbox();
     request["name"] = NAME.into();
-    let [(expected, operations), (_, writes)] =
-        [Fault::Once, Fault::FullDisk].map(|fault| attempt(make(), &request, fault, usize::MAX));
+
+    const NEVER: usize = usize::MAX;
+    let (expected, operations) = attempt(make(), &request, Fault::Once, NEVER);
+    let (_, writes) = attempt(make(), &request, Fault::FullDisk, NEVER);
+
     for (fault, all) in [
         (Fault::Once, operations),
         (Fault::ForGood, operations),
@@ -225,8 +226,11 @@ fn a_moved_repository_keeps_its_documents_and_asks_for_approval_again() {
     let mut world = World::new();
     world.editor().reach("plan-pending");
     world.restart();
+
     let moved = world.project.with_file_name("moved");
-    std::fs::rename(std::mem::replace(&mut world.project, moved.clone()), moved).unwrap();
+    std::fs::rename(&world.project, &moved).unwrap();
+    world.project = moved;
+
     let mut editor = world.editor();
     assert_says(&editor.idle(), DiagnosticCode::Gate, "Confirm the plan");
     assert!(world.model.asked("implementer").is_empty());
@@ -241,9 +245,11 @@ fn a_moved_repository_keeps_its_documents_and_asks_for_approval_again() {
 fn a_branch_switch_that_takes_a_thread_away_and_brings_it_back_loses_nothing() {
     let world = with_everything();
     world.model.queue("lead", [cast::final_gate("HOLD", &[])]);
+
     let mut editor = world.editor();
     editor.begin(json!({"workflow": "dialogue", "ticket": "talk", "documents": ["plan.md"]}));
     assert_eq!(editor.idle().status, "hold");
+
     world.git(&["switch", "--quiet", "-c", "topic"]);
     world.commit();
     world.git(&["switch", "--quiet", "work"]);
@@ -254,6 +260,7 @@ fn a_branch_switch_that_takes_a_thread_away_and_brings_it_back_loses_nothing() {
         json!([])
     );
     assert!(!world.path("docs").exists());
+
     world.git(&["switch", "--quiet", "topic"]);
     assert_eq!(editor.take(ActionKind::Retry).status, "ship");
 }
@@ -264,22 +271,22 @@ fn old_state_is_pruned_only_once_its_document_is_gone() {
     for name in ["kept", "gone", "recent"] {
         world.ok(&["start", TICKET, "--name", name, "--yes"]);
     }
+
     let store = socratic::store::Store {
         folder: world.state(),
     };
     let folder = |name| store.run(&world.project, name).0;
-    for file in ["kept", "gone"]
-        .into_iter()
-        .flat_map(|name| std::fs::read_dir(folder(name)).unwrap().flatten())
-    {
-        std::fs::File::open(file.path())
-            .unwrap()
-            .set_modified(SystemTime::now() - Duration::from_secs(31 * 86_400))
-            .unwrap();
+    let a_month_ago = SystemTime::now() - Duration::from_secs(31 * 86_400);
+    for name in ["kept", "gone"] {
+        for entry in std::fs::read_dir(folder(name)).unwrap().flatten() {
+            let file = std::fs::File::open(entry.path()).unwrap();
+            file.set_modified(a_month_ago).unwrap();
+        }
     }
-    ["gone", "recent"].iter().for_each(|name| {
-        std::fs::remove_file(world.path(&format!(".socratic/{name}.md"))).unwrap()
-    });
+
+    for name in ["gone", "recent"] {
+        std::fs::remove_file(world.path(&format!(".socratic/{name}.md"))).unwrap();
+    }
     world.ok(&["daemon", "stop"]);
     until("the pruning", || !folder("gone").exists());
     assert!(folder("kept").exists() && folder("recent").exists());
@@ -305,6 +312,7 @@ fn an_edit_that_fails_after_it_was_written_is_not_made_twice_and_a_call_that_alw
             json!({"behaviors": [], "test_command": project::as_a_test("true")}),
             Vec::new(),
         );
+
         project::script(
             &world,
             vec![project::edit(
@@ -315,10 +323,8 @@ fn an_edit_that_fails_after_it_was_written_is_not_made_twice_and_a_call_that_alw
         );
 
         // Either every rename in the worktree fails, or the first read of its state after one.
-        let (tree, has_renamed) = (
-            world.worktree(NAME, "session"),
-            Arc::new(AtomicBool::new(false)),
-        );
+        let tree = world.worktree(NAME, "session");
+        let has_renamed = Arc::new(AtomicBool::new(false));
         let renamed = Arc::clone(&has_renamed);
         inject(&tree, move |operation| {
             renamed.fetch_or(operation == Operation::Rename, SeqCst);
@@ -329,6 +335,7 @@ fn an_edit_that_fails_after_it_was_written_is_not_made_twice_and_a_call_that_alw
                 && failing == Operation::Read
                 && has_renamed.swap(false, SeqCst)
         });
+
         assert_says(
             &editor.take(ActionKind::Confirm),
             DiagnosticCode::Failed,

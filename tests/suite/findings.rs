@@ -2,6 +2,7 @@
 
 use crate::support::*;
 
+/// A critic's reply. Each finding is a claim, a quote and a path.
 fn review(findings: &[(&str, &str, &str)]) -> Reply {
     let findings: Vec<Value> = findings
         .iter()
@@ -44,6 +45,7 @@ fn true_and_wrapped_quotes_are_underlined_and_invented_ones_are_sent_back_once_t
         ("Elsewhere.", "FLAT_RATE = 495", "nowhere.py"),
     ]);
     world.model.queue("critic", [findings.clone(), findings]);
+
     let run = editor.take(ActionKind::Critic);
     assert_eq!(
         editor.underlined(PLAN, "finding"),
@@ -52,18 +54,17 @@ fn true_and_wrapped_quotes_are_underlined_and_invented_ones_are_sent_back_once_t
             "Orders **never** pay\ntwice for “express” shipping"
         ]
     );
+
     assert_eq!(world.model.asked("critic").len(), 2);
     assert_has(
         &world.model.last("critic").words,
         "“The rate is a variable.” stands nowhere in what you were given\n- there is no file nowhere.py",
     );
+
     let unverified = editor.underlined(PLAN, "unverified");
-    assert!(
-        unverified.len() == 2
-            && unverified[0].starts_with("Invented.")
-            && unverified[1].starts_with("Elsewhere."),
-        "{unverified:?}"
-    );
+    assert!(unverified.len() == 2, "{unverified:?}");
+    assert!(unverified[0].starts_with("Invented."), "{unverified:?}");
+    assert!(unverified[1].starts_with("Elsewhere."), "{unverified:?}");
     assert!(
         run.pending
             .iter()
@@ -88,11 +89,13 @@ fn findings_follow_their_words_and_go_stale_with_them() {
         ])],
     );
     editor.take(ActionKind::Critic);
+
     editor.type_after(PLAN, "First things first.", "\n\nMore 🙂\nlines.");
     assert_eq!(
         editor.underlined(PLAN, "finding"),
         ["rate is a constant", "## Selected plan"]
     );
+
     let entry = editor
         .diagnostics(PLAN)
         .into_iter()
@@ -102,8 +105,10 @@ fn findings_follow_their_words_and_go_stale_with_them() {
         entry[0].location.range.start,
         editor.range_of(PLAN, "Doubtful.").start
     );
+
     editor.retype(PLAN, "The rate is a constant.", "The rate varies.");
     assert!(editor.underlined(PLAN, "stale")[0].starts_with("Doubtful."));
+
     editor.save(PLAN);
     drop(editor);
     world.restart();
@@ -128,6 +133,7 @@ fn responses_last_and_reviews_stack_with_headlines_only() {
         ])],
     );
     editor.take(ActionKind::Critic);
+
     editor.choose(PLAN, "Alpha holds", "Accept finding");
     editor.choose(PLAN, "Beta holds", "Rebut finding");
     editor.type_after(PLAN, "> reply: ", "It was measured.");
@@ -138,6 +144,7 @@ fn responses_last_and_reviews_stack_with_headlines_only() {
         "### Developer response\n- Accepted (point 1): Alpha fails.\n- Rebutted (point 2): It was measured.\n- Dismissed (point 3)",
     );
     assert_lacks(&editor.text(PLAN), "> reply:");
+
     drop(editor);
     world.restart();
 
@@ -146,15 +153,15 @@ fn responses_last_and_reviews_stack_with_headlines_only() {
         said(&editor.state(), DiagnosticCode::Finding),
         ["Missing changes: Alpha fails.\nIt goes with your next request for changes."]
     );
+
     editor.take(ActionKind::Critic);
     let again = world.model.last("critic");
-    assert!(
-        again.input("already_flagged").contains("- Gamma fails.")
-            && !again.words.contains("TAIL")
-            && !again.words.contains("It was measured")
-    );
+    assert!(again.input("already_flagged").contains("- Gamma fails."));
+    assert!(!again.words.contains("TAIL"));
+    assert!(!again.words.contains("It was measured"));
     assert_eq!(world.read(PLAN).matches("## CRITIC_REVIEW").count(), 2);
     assert_has(&world.read(PLAN), "No falsification found.");
+
     world.model.queue(
         "planner",
         [planned(
@@ -177,6 +184,7 @@ fn a_diff_finding_underlines_the_source_and_accepting_it_queues_a_fix() {
     editor.start();
     editor.take(ActionKind::Proceed);
     editor.reach("done-pending-close");
+
     world.model.queue(
         "critic",
         [review(&[
@@ -188,6 +196,7 @@ fn a_diff_finding_underlines_the_source_and_accepting_it_queues_a_fix() {
             ("Was simpler.", "    return FLAT_RATE\n", "shipping.py"),
         ])],
     );
+
     editor.take(ActionKind::Critic);
     assert_lacks(world.model.last("critic").input("diff"), "MINE");
     assert_eq!(
@@ -199,6 +208,7 @@ fn a_diff_finding_underlines_the_source_and_accepting_it_queues_a_fix() {
         ["## Selected plan"],
         "a removed line is true evidence, with no words to underline"
     );
+
     editor.choose("shipping.py", "return 0 if", "Accept finding 1");
     editor.choose(
         SESSION,
@@ -209,8 +219,10 @@ fn a_diff_finding_underlines_the_source_and_accepting_it_queues_a_fix() {
         &world.model.last("implementer").words,
         "Fix this finding: Untested edge.",
     );
+
     editor.take(ActionKind::Close);
-    assert!(editor.diagnostics("shipping.py").is_empty() && editor.diagnostics(PLAN).is_empty());
+    assert!(editor.diagnostics("shipping.py").is_empty());
+    assert!(editor.diagnostics(PLAN).is_empty());
 }
 
 #[test]
@@ -220,6 +232,7 @@ fn of_three_notes_one_is_addressed_one_follows_its_passage_and_one_goes_stale() 
         &world,
         "Rates are cached.\n\nErrors are logged.\n\nTax is ignored.",
     );
+
     editor.type_after(PLAN, "Rates are cached.", "\n> note: For how long?");
     editor.choose(PLAN, "Errors are", "Add a note");
     editor.type_after(
@@ -233,11 +246,13 @@ fn of_three_notes_one_is_addressed_one_follows_its_passage_and_one_goes_stale() 
         DiagnosticCode::Gate,
         "3 notes not sent yet",
     );
+
     let replies = json!([{"note": 1, "addressed": false, "reply": "Unknown."}, {"note": 3, "addressed": true, "reply": "Included."}]);
     world.model.queue(
         "planner",
         [planned("Tax is included.\n\nRates are cached.", replies)],
     );
+
     editor.choose(PLAN, "## Selected plan", "Request changes: send 3 notes");
     assert_has(
         world.model.last("planner").input("notes"),
@@ -258,13 +273,11 @@ fn of_three_notes_one_is_addressed_one_follows_its_passage_and_one_goes_stale() 
         "### Addressed notes\n- Include it. (Reply: Included.)",
     );
     assert_has(&text, "-Errors are logged.");
+
     let following = editor.marked(PLAN, "finding");
-    assert!(
-        following.len() == 1
-            && following[0].0 == "Rates are cached."
-            && following[0].1.contains("For how long?"),
-        "{following:?}"
-    );
+    assert!(following.len() == 1, "{following:?}");
+    assert!(following[0].0 == "Rates are cached.", "{following:?}");
+    assert!(following[0].1.contains("For how long?"), "{following:?}");
     assert_eq!(
         editor
             .diagnostics(PLAN)
@@ -278,11 +291,9 @@ fn of_three_notes_one_is_addressed_one_follows_its_passage_and_one_goes_stale() 
 
     editor.take(ActionKind::Revise);
     let resent = world.model.last("planner");
-    assert!(
-        resent.input("notes").contains("For how long?")
-            && resent.input("notes").contains("Where to?")
-            && !resent.input("notes").contains("Include it")
-    );
+    assert!(resent.input("notes").contains("For how long?"));
+    assert!(resent.input("notes").contains("Where to?"));
+    assert!(!resent.input("notes").contains("Include it"));
 }
 
 #[test]
@@ -290,6 +301,7 @@ fn a_revision_keeps_what_the_user_wrote_before_and_during_it() {
     let world = World::new();
     let mut editor = at_plan(&world, "One.\n\nTwo.\n\nThree.\n\nFour.");
     editor.type_after(PLAN, "Two.", "\n\nRefunds stay as they are.");
+
     let claim = json!([{"note": 1, "addressed": true, "reply": "Done."}]);
     world.model.queue(
         "planner",
@@ -301,6 +313,7 @@ fn a_revision_keeps_what_the_user_wrote_before_and_during_it() {
             ),
         ],
     );
+
     let hold = world
         .model
         .hold(|asked| asked.input("notes").contains("Translate"));
@@ -310,6 +323,7 @@ fn a_revision_keeps_what_the_user_wrote_before_and_during_it() {
     editor.sync();
     drop(hold);
     editor.idle();
+
     assert_has(
         &world.model.last("planner").words,
         "The developer wrote these lines, and they are gone",
@@ -325,11 +339,13 @@ fn options_take_notes_too_and_a_revision_that_changes_nothing_addresses_nothing(
     let world = World::new();
     let mut editor = world.editor();
     editor.reach("option-pending");
+
     let Some(Reply::Calls(mut same)) = model::scripted(&world.model.last("ideation")) else {
-        panic!()
+        panic!("the tour's script has no options")
     };
     same[0].1["note_replies"] = json!([{"note": 1, "addressed": true, "reply": "Added."}]);
     world.model.queue("ideation", [Reply::Calls(same)]);
+
     let run = editor.take_with(ActionKind::Revise, "", "Add a third.");
     assert_says(
         &run,
@@ -347,6 +363,7 @@ fn gate_2_says_when_cited_code_has_changed_or_nothing_can_be_tested() {
         said(&editor.state(), DiagnosticCode::Gate)[0],
         "no testable behaviour",
     );
+
     world.replace("shipping.py", "495", "595");
     editor.wait(|editor| !editor.marked(PLAN, "stale").is_empty());
     assert_says(
@@ -354,6 +371,7 @@ fn gate_2_says_when_cited_code_has_changed_or_nothing_can_be_tested() {
         DiagnosticCode::Gate,
         "1 file changed since the plan was written: shipping.py",
     );
+
     editor.retype(PLAN, "- It ships free.", "None.");
     assert_says(
         &editor.state(),

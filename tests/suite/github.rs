@@ -24,6 +24,7 @@ fn an_idea_becomes_a_pull_request() {
     let github = Github::behind(&mut world, "https://github.com/fork/shop");
     cast_planning(&world);
     cast(&world, &CLI, "#2", true);
+
     assert_has(
         &world.ok(&["interview", "A greeter", "--name", "idea"]),
         "Who is greeted?",
@@ -37,6 +38,7 @@ fn an_idea_becomes_a_pull_request() {
         world.model.asked("scout").is_empty(),
         "a stage never takes the next step"
     );
+
     let spec = std::fs::read_dir(world.path("docs/specs"))
         .unwrap()
         .next()
@@ -44,6 +46,7 @@ fn an_idea_becomes_a_pull_request() {
         .unwrap()
         .path();
     world.ok(&["planning", spec.to_str().unwrap(), "--name", "plan"]);
+
     let draft = ".socratic/planning/plan/draft-1.md";
     world.replace(
         draft,
@@ -55,6 +58,7 @@ fn an_idea_becomes_a_pull_request() {
         "This names something technical",
     );
     assert!(github.held().issues.is_empty());
+
     assert_has(
         &world.ok(&["confirm", "plan", "--yes"]),
         "socratic building https://github.example/acme/shop/issues/1",
@@ -62,9 +66,9 @@ fn an_idea_becomes_a_pull_request() {
     assert_filed_once(&github);
     let body = github.held().issues[1]["body"].as_str().unwrap().to_owned();
     assert_has(&body, "It greets warmly");
-    ["greet.py", " @someone"]
-        .iter()
-        .for_each(|gone| assert_lacks(&body, gone));
+    for gone in ["greet.py", " @someone"] {
+        assert_lacks(&body, gone);
+    }
 
     assert_has(
         &world.ok(&["building", "1", "--name", "greet"]),
@@ -75,14 +79,13 @@ fn an_idea_becomes_a_pull_request() {
         "also publishes 1 commit of yours",
     );
     assert_has(&world.ok(&["confirm", "greet", "--yes"]), "/pull/90");
+
     let held = github.held();
-    assert_eq!(
-        (held.pulls.len(), &held.pulls[0]["head"]["label"]),
-        (1, &json!("fork:socratic/greet"))
-    );
-    ["Closes #2\n\n", "C1 pass", "Hello, Ada"]
-        .iter()
-        .for_each(|part| assert_has(held.pulls[0]["body"].as_str().unwrap(), part));
+    assert_eq!(held.pulls.len(), 1);
+    assert_eq!(held.pulls[0]["head"]["label"], json!("fork:socratic/greet"));
+    for part in ["Closes #2\n\n", "C1 pass", "Hello, Ada"] {
+        assert_has(held.pulls[0]["body"].as_str().unwrap(), part);
+    }
     assert_has(
         &world.git(&[
             "--git-dir",
@@ -92,22 +95,23 @@ fn an_idea_becomes_a_pull_request() {
         ]),
         "Hello",
     );
+
     for request in &held.requests {
         assert_eq!(request.headers["authorization"], format!("Bearer {TOKEN}"));
         assert!(request.method == "GET" || request.path.starts_with("/api/v3/repos/acme/shop/"));
     }
+
     for asked in world.model.all() {
         assert_lacks(&asked.http.text, TOKEN);
-        let sizes = (
-            asked.http.body["tools"].to_string().len(),
-            asked.http.text.len(),
-        );
-        assert!(
-            asked.turn > 0 || asked.role == "implementer" || (sizes.0 <= 4000 && sizes.1 < 13_500),
-            "{}: {sizes:?}",
-            asked.role
-        );
+
+        let tools_size = asked.http.body["tools"].to_string().len();
+        let request_size = asked.http.text.len();
+        if asked.turn == 0 && asked.role != "implementer" {
+            assert!(tools_size <= 4000, "{}: {tools_size}", asked.role);
+            assert!(request_size < 13_500, "{}: {request_size}", asked.role);
+        }
     }
+
     for (file, bytes) in World::files_in(world.folder.path()) {
         assert!(
             !String::from_utf8_lossy(&bytes).contains(TOKEN),
@@ -127,46 +131,45 @@ fn a_kill_or_a_lost_reply_at_each_write_makes_no_duplicate() {
         let github = Github::behind(&mut world, SSH);
         cast_planning(&world);
         cast(&world, &CLI, "#2", true);
-        let (writes, status) = (
-            Arc::new(AtomicUsize::new(0)),
-            std::sync::Mutex::new(world.program()),
-        );
+
+        let writes = Arc::new(AtomicUsize::new(0));
+        let status = std::sync::Mutex::new(world.program());
         status.lock().unwrap().args(["daemon", "status", "--json"]);
         let counted = Arc::clone(&writes);
         github.held().mishaps = Some(Arc::new(move |request| {
-            let attempt =
-                (request.method == "POST").then(|| counted.fetch_add(1, Ordering::SeqCst))?;
+            if request.method != "POST" {
+                return None;
+            }
+            let attempt = counted.fetch_add(1, Ordering::SeqCst);
             if kills {
                 World::kill(&World::finish(&mut status.lock().unwrap()).out);
             }
-            Some(if kills && attempt % 2 == 0 {
+            Some(if kills && attempt.is_multiple_of(2) {
                 Mishap::Refused(502, "")
             } else {
                 Mishap::LostReply
             })
         }));
+
         let finish = |name: &str| {
             world.cli(&["confirm", name, "--yes"]);
-            assert!(
-                (0..20).any(
-                    |_| world.json(&["status", name, "--json"])["runs"][0]["finished"] == true || {
-                        world.cli(&["resume", name]);
-                        false
-                    }
-                ),
-                "{}",
-                world.cli(&["status", name]).out
-            );
+            for _ in 0..20 {
+                if world.json(&["status", name, "--json"])["runs"][0]["finished"] == true {
+                    return;
+                }
+                world.cli(&["resume", name]);
+            }
+            panic!("{}", world.cli(&["status", name]).out);
         };
+
         world.ok(&["planning", "Greet people", "--name", "plan"]);
         finish("plan");
         assert_filed_once(&github);
+
         world.ok(&["building", "2", "--surface", "cli", "--name", "greet"]);
         finish("greet");
-        assert_eq!(
-            (github.held().pulls.len(), writes.load(Ordering::SeqCst)),
-            (1, if kills { 20 } else { 10 })
-        );
+        assert_eq!(github.held().pulls.len(), 1);
+        assert_eq!(writes.load(Ordering::SeqCst), if kills { 20 } else { 10 });
     }
 }
 
@@ -177,6 +180,7 @@ fn rounds_that_run_out_open_no_pull_request() {
     world.require_sandbox();
     let github = Github::behind(&mut world, SSH);
     cast(&world, &CLI, "issue", false);
+
     let mut editor = world.editor();
     begin_building(&mut editor, json!({}));
     assert_says(
@@ -184,6 +188,7 @@ fn rounds_that_run_out_open_no_pull_request() {
         DiagnosticCode::Finding,
         "C1 fails",
     );
+
     assert_eq!(
         world
             .read(".socratic/building/greet.md")
@@ -215,12 +220,14 @@ fn access_is_checked_before_anything_is_spent() {
         ),
         ("ssh://git@github.com/stranger/shop", None, "cannot push"),
     ];
+
     for (origin, refusal, message) in cases {
         let mut world = project();
         let github = Github::behind(&mut world, origin);
         github.held().mishaps = Some(Arc::new(move |_| {
             refusal.map(|(status, headers)| Mishap::Refused(status, headers))
         }));
+
         assert_says(
             &begin_building(&mut world.editor(), json!({})),
             DiagnosticCode::Failed,
@@ -240,6 +247,7 @@ fn a_session_takes_its_ticket_from_an_issue_after_a_short_rate_limit() {
         (seen.fetch_add(1, Ordering::SeqCst) == 0)
             .then_some(Mishap::Refused(429, "retry-after: 0\r\n"))
     }));
+
     world.ok(&["start", "--issue", "1", "--name", NAME]);
     assert_has(&world.read(SESSION), TICKET);
 }
@@ -250,8 +258,11 @@ fn without_a_repository_an_interview_can_end_early_and_the_issues_stay_files() {
     cast_planning(&world);
     let mut editor = world.editor();
     editor.begin(json!({"workflow": "interview", "ticket": "A greeter"}));
+
     assert_says(&editor.idle(), DiagnosticCode::Question, "Who is greeted?");
+
     assert_eq!(editor.take(ActionKind::Close).status, "spec-written");
+
     editor.run = editor.set_going(ActionKind::Start, "", "")["run"]
         .as_str()
         .unwrap()
@@ -268,10 +279,12 @@ fn a_token_goes_only_to_the_host_that_it_is_for() {
     let mut world = World::new();
     let github = Github::behind(&mut world, "git@code.example:acme/shop.git");
     github.held().file(&json!("Free shipping"), &json!(TICKET));
+
     assert_has(
         &world.refused(&["start", "--issue", "1"]),
         "no token for code.example",
     );
+
     world.set("GH_ENTERPRISE_TOKEN", "dummy-enterprise-token");
     world.ok(&["start", "--issue", "1"]);
     assert!(
@@ -281,6 +294,7 @@ fn a_token_goes_only_to_the_host_that_it_is_for() {
             .iter()
             .all(|request| request.headers["authorization"] == "Bearer dummy-enterprise-token")
     );
+
     world.settings("");
     assert_has(
         &world.refused(&["start", "--issue", "1"]),
@@ -301,6 +315,7 @@ fn an_issue_is_read_from_the_repository_that_is_named_or_else_from_a_fork_that_h
             "other/lib.js#1",
         ),
     ];
+
     for (owner, named, repository, label) in cases {
         let mut world = World::new();
         let github = Github::behind(&mut world, &format!("https://github.com/{owner}/shop"));
@@ -326,6 +341,7 @@ fn a_sub_issue_of_another_repository_is_not_built_and_a_server_without_blockers_
     for title in ["The epic", "Their part", "Our part"] {
         github.held().file(&json!(title), &json!("Greet."));
     }
+
     github.held().issues[1]["repository_url"] =
         "https://api.github.example/repos/acme/other".into();
     github

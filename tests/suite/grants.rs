@@ -1,8 +1,7 @@
 //! What a job needs beyond the sandbox's defaults, and the path with no sandbox.
 
 use crate::safety::attempt;
-use crate::support::project::shell;
-use crate::support::project::{edit, prepare, prove, write};
+use crate::support::project::{edit, prepare, prove, shell, write};
 use crate::support::*;
 use std::io::Write;
 
@@ -15,10 +14,9 @@ fn registry() -> (String, String) {
         .iter()
         .find(|package| package["name"].as_str() == Some("strsim"))
         .unwrap();
-    let (version, checksum) = (
-        package["version"].as_str().unwrap().to_owned(),
-        package["checksum"].as_str().unwrap(),
-    );
+    let version = package["version"].as_str().unwrap().to_owned();
+    let checksum = package["checksum"].as_str().unwrap();
+
     let cargo_home = std::env::var_os("CARGO_HOME")
         .map_or_else(|| std::env::home_dir().unwrap().join(".cargo"), Into::into);
     let mut caches = std::fs::read_dir(cargo_home.join("registry/cache"))
@@ -27,6 +25,7 @@ fn registry() -> (String, String) {
     let archive = caches
         .find_map(|cache| std::fs::read(cache.path().join(format!("strsim-{version}.crate"))).ok())
         .unwrap();
+
     let entry = json!({"name": "strsim", "vers": version, "deps": [], "cksum": checksum, "features": {}, "yanked": false});
     let url = http::serve(move |request, stream| match request.path.as_str() {
         "/config.json" => http::respond_json(
@@ -61,6 +60,7 @@ fn a_change_that_adds_a_real_dependency_finishes_with_one_grant() {
         world.add_rust();
         let (url, version) = registry();
         world.write("../home/.cargo/config.toml", &format!("[net]\nretry = 0\n[source.crates-io]\nreplace-with = \"local\"\n[source.local]\nregistry = \"sparse+{url}/\"\n"));
+
         let proof = prove("src/lib.rs", "counts");
         let work = vec![
             edit(
@@ -76,6 +76,7 @@ fn a_change_that_adds_a_real_dependency_finishes_with_one_grant() {
             edit("src/lib.rs", "{ 0 }", "{ strsim::levenshtein(_a, _b) }"),
             proof,
         ];
+
         let mut editor = world.editor();
         prepare(
             &world,
@@ -87,6 +88,7 @@ fn a_change_that_adds_a_real_dependency_finishes_with_one_grant() {
             said(&editor.state(), DiagnosticCode::Gate)[0].contains("Grant: network"),
             planned
         );
+
         let mut run = editor.take(ActionKind::Confirm);
         if !planned {
             assert_says(&run, DiagnosticCode::Gate, "(network): cargo test");
@@ -129,9 +131,11 @@ impl Postgres {
                 .arg(folder.path());
             command
         };
+
         let made =
             World::finish(command("initdb").args(["--no-sync", "-A", "trust", "-U", "shop"]));
         assert_eq!(made.code, 0, "{made:?}");
+
         let port = std::net::TcpListener::bind("127.0.0.1:0")
             .unwrap()
             .local_addr()
@@ -142,17 +146,11 @@ impl Postgres {
             .stderr(std::process::Stdio::null())
             .spawn()
             .unwrap();
+
         until("PostgreSQL", || {
-            World::finish(world.command("pg_isready").args([
-                "-h",
-                "127.0.0.1",
-                "-U",
-                "shop",
-                "-p",
-                &port.to_string(),
-            ]))
-            .code
-                == 0
+            let mut ask = world.command("pg_isready");
+            ask.args(["-h", "127.0.0.1", "-U", "shop", "-p", &port.to_string()]);
+            World::finish(&mut ask).code == 0
         });
         Self {
             server,
@@ -175,6 +173,7 @@ fn tests_that_need_a_real_postgresql_finish_with_one_grant_that_opens_no_other_p
     world.require_sandbox();
     world.require_program("postgres");
     let postgres = Postgres::start(&world);
+
     let test = format!(
         "import subprocess\n\n\ndef test_answer():\n    assert subprocess.check_output('psql -h 127.0.0.1 -p {} -U shop -At -f query.sql postgres'.split()) == b'42\\n'\n",
         postgres.port
@@ -184,6 +183,7 @@ fn tests_that_need_a_real_postgresql_finish_with_one_grant_that_opens_no_other_p
         world.model.url.rsplit(':').next().unwrap()
     );
     let proof = prove("test_query.py", "test_answer");
+
     let mut editor = Editor::relayed(&world);
     prepare(
         &world,
@@ -197,11 +197,13 @@ fn tests_that_need_a_real_postgresql_finish_with_one_grant_that_opens_no_other_p
             shell(&other),
         ],
     );
+
     assert_says(
         &editor.take(ActionKind::Confirm),
         DiagnosticCode::Gate,
         &format!("(port {})", postgres.port),
     );
+
     assert_has(&world.ok(&["confirm", NAME, "--yes"]), "Clean");
     assert_eq!(world.read("seen.lock"), "other port: 111\n");
 }
@@ -211,13 +213,14 @@ fn tests_that_need_a_real_postgresql_finish_with_one_grant_that_opens_no_other_p
 fn a_variable_is_granted_by_the_settings_or_on_request_and_a_refusal_lets_the_work_go_on() {
     let mut world = World::new();
     world.require_sandbox();
-    ["STANDING", "ASKED", "REFUSED"]
-        .into_iter()
-        .for_each(|name| world.set(name, "set"));
+    for name in ["STANDING", "ASKED", "REFUSED"] {
+        world.set(name, "set");
+    }
     world.settings(&format!(
         "[grants]\n{:?} = [\"env STANDING\"]",
         world.project.to_str().unwrap()
     ));
+
     let needing = |name: &str| {
         call(
             "shell",
@@ -231,16 +234,19 @@ fn a_variable_is_granted_by_the_settings_or_on_request_and_a_refusal_lets_the_wo
         json!({"behaviors": [], "files": ["seen"]}),
         vec![needing("STANDING"), needing("REFUSED"), needing("ASKED")],
     );
+
     assert_says(
         &editor.take(ActionKind::Confirm),
         DiagnosticCode::Gate,
         "(env REFUSED)",
     );
+
     assert_says(
         &editor.take(ActionKind::Deny),
         DiagnosticCode::Gate,
         "(env ASKED)",
     );
+
     assert_says(
         &editor.take(ActionKind::Allow),
         DiagnosticCode::Gate,
@@ -254,12 +260,14 @@ fn with_no_sandbox_the_gates_commands_run_and_any_other_is_a_question() {
     let mut world = World::new();
     world.only_programs(&["git", "python3", "touch"]);
     world.set("OPENAI_API_KEY", "dummy-key-0123456789");
+
     let mut editor = world.editor();
     assert_says(
         &editor.reach("plan-pending"),
         DiagnosticCode::Gate,
         "no working sandbox",
     );
+
     assert_says(
         &editor.take(ActionKind::Confirm),
         DiagnosticCode::Gate,
@@ -275,12 +283,14 @@ fn with_no_sandbox_the_gates_commands_run_and_any_other_is_a_question() {
     world
         .model
         .queue("implementer", [calls(commands.map(shell))]);
+
     assert_says(
         &editor.take_with(ActionKind::Revise, "", "More."),
         DiagnosticCode::Gate,
         "with all your rights: touch -m one",
     );
     assert!(!world.path(&world.in_session("one")).exists());
+
     assert_says(
         &editor.choose(SESSION, "## Ticket", "Allow and retry: every `touch -m …`"),
         DiagnosticCode::Gate,
@@ -290,6 +300,7 @@ fn with_no_sandbox_the_gates_commands_run_and_any_other_is_a_question() {
         ["two", "three"].map(|file| world.path(&world.in_session(file)).exists()),
         [true, false]
     );
+
     editor.choose(SESSION, "## Ticket", "Allow and retry: this command");
     assert_eq!(world.read("four"), "[]\n");
 }
@@ -303,14 +314,13 @@ fn a_command_is_bounded_in_time_and_output_and_leaves_no_process() {
     editor.reach("plan-pending");
     world.replace(PLAN, "`python3 -m unittest`", "`true`");
     world.settings("[limits]\ncommand_seconds = 3");
+
     let told = attempt(
         &world,
         &mut editor,
         vec![shell("yes"), shell("sleep 1000 & echo left")],
     );
-    assert!(
-        told[0].len() < 30_000
-            && told[0].ends_with("[Stopped after 3 seconds: limits.command_seconds.]")
-    );
+    assert!(told[0].len() < 30_000);
+    assert!(told[0].ends_with("[Stopped after 3 seconds: limits.command_seconds.]"));
     assert_eq!(told[1], "Exit status 0.\nleft\n");
 }

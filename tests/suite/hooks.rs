@@ -58,6 +58,7 @@ fn what_husky_and_pre_commit_reformat_is_kept_and_tested() {
                     shell("git clean -fdx .husky; rm -rf .git/hooks"),
                 ],
             );
+
             world.write("notes.txt", "mine, and unstaged  \n");
             world.ok(&["close", NAME, "--commit"]);
             assert_eq!(
@@ -76,13 +77,8 @@ fn what_husky_and_pre_commit_reformat_is_kept_and_tested() {
                 run_task(world, &mut editor, vec![write("more.py", UNTIDY)]).status,
                 "done"
             );
-            assert_eq!(
-                (
-                    world.read("more.py").as_str(),
-                    world.model.asked("implementer").len() - asked
-                ),
-                ("rate = 1\n", 2)
-            );
+            assert_eq!(world.read("more.py"), "rate = 1\n");
+            assert_eq!(world.model.asked("implementer").len() - asked, 2);
         });
     }
 }
@@ -103,12 +99,14 @@ fn a_hook_that_breaks_the_tests_or_refuses_commits_nothing() {
         let world = shop();
         world.require_sandbox();
         world.write_program(".git/hooks/pre-commit", &format!("#!/bin/sh\n{hook}\n"));
+
         build(
             &world,
             &mut Editor::relayed(&world),
             "python3 rates.py",
             vec![write("rates.py", UNTIDY)],
         );
+
         let before = world.contents();
         assert_has(&world.refused(&["close", NAME, "--commit"]), message);
         if message.contains("No.") {
@@ -118,13 +116,9 @@ fn a_hook_that_breaks_the_tests_or_refuses_commits_nothing() {
                 "Your work could not be committed",
             );
         }
-        assert_eq!(
-            (
-                world.git(&["log", "--format=%s"]).as_str(),
-                world.contents()
-            ),
-            ("Step", before)
-        );
+
+        assert_eq!(world.git(&["log", "--format=%s"]).as_str(), "Step");
+        assert_eq!(world.contents(), before);
     }
 }
 
@@ -137,6 +131,7 @@ fn the_implementer_writes_the_subject_and_a_refusal_retries_only_the_message() {
         world.sh("git commit -q --allow-empty -m 'fix: round down'");
         world.write_program(".git/hooks/commit-msg", CONVENTIONAL);
         world.write_program(".git/hooks/pre-commit", "#!/bin/sh\ntrue\n");
+
         let submit = |message: &str| {
             call(
                 "submit_implementer",
@@ -145,6 +140,7 @@ fn the_implementer_writes_the_subject_and_a_refusal_retries_only_the_message() {
         };
         let reword = calls([write("rates.py", "unreviewed"), submit("feat: add a rate")]);
         let first = calls([write("rates.py", "rate = 1\n"), submit("Add a rate")]);
+
         let mut editor = Editor::relayed(&world);
         if as_task {
             plan_task(&world, &mut editor, "go");
@@ -156,20 +152,18 @@ fn the_implementer_writes_the_subject_and_a_refusal_retries_only_the_message() {
                 Vec::new(),
             );
         }
+
         world.model.rule(move |asked| {
-            (asked.role == "implementer").then(|| {
-                if asked.words.contains("Start with feat:") {
-                    reword.clone()
-                } else {
-                    first.clone()
-                }
-            })
+            let was_refused = asked.words.contains("Start with feat:");
+            let reply = if was_refused { &reword } else { &first };
+            (asked.role == "implementer").then(|| reply.clone())
         });
 
         editor.take(ActionKind::Confirm);
         if !as_task {
             world.ok(&["close", NAME, "--commit"]);
         }
+
         assert_eq!(world.git(&["log", "-1", "--format=%B"]), "feat: add a rate");
         assert_eq!(
             [world.sh("git show HEAD:rates.py"), world.read("rates.py")],
@@ -205,6 +199,7 @@ fn a_message_that_is_never_accepted_ends_at_a_bound_and_the_user_can_give_one() 
         "true",
         vec![write("rates.py", "rate = 1\n")],
     );
+
     let stubborn = submit(
         "implementer",
         json!({"status": "DONE", "built": "It.", "commit_message": "Mine"}),
@@ -215,6 +210,7 @@ fn a_message_that_is_never_accepted_ends_at_a_bound_and_the_user_can_give_one() 
         &world.refused(&["close", NAME, "--commit"]),
         "a `--message` of your own",
     );
+
     world.replace("rates.py", "1", "2");
     world.ok(&[
         "close",
@@ -246,6 +242,7 @@ fn a_commit_is_refused_during_a_merge_and_asked_about_on_another_branch() {
         &world.refused(&["close", NAME, "--commit"]),
         "A merge is under way",
     );
+
     world.sh("git merge --abort; git switch -q main");
     assert_has(
         &world.refused(&["close", NAME, "--commit"]),
@@ -274,10 +271,12 @@ fn with_no_sandbox_a_hook_is_a_question() {
         "python3 rates.py",
         vec![write("rates.py", "rate = 1\n")],
     );
+
     assert_has(
         &world.refused(&["close", NAME, "--commit"]),
         "with all your rights",
     );
+
     world.ok(&["confirm", NAME, "--yes"]);
     assert_has(&world.git(&["log", "-1"]), "Checked: yes");
 }

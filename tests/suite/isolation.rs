@@ -39,6 +39,7 @@ fn pause() -> model::Call {
     shell("touch paused.db; until [ -e go.db ]; do sleep 0.01; done")
 }
 
+/// Confirms the plan, and lets `user` act while the implementer waits in `pause`.
 fn meanwhile(world: &World, editor: &mut Editor, user: impl FnOnce(&mut Editor)) -> RunInfo {
     editor.set_going(ActionKind::Confirm, "", "");
     until("the command", || {
@@ -110,7 +111,7 @@ fn what_the_user_saves_while_a_command_runs_is_not_the_runs() {
     on_each_system(lived_in, |world| {
         let mut editor = at_gate(world, vec![fix(), pause()]);
         let run = meanwhile(world, &mut editor, |_| {
-            drop(world.sh("echo more >>README.md; echo note >notes.txt"))
+            world.sh("echo more >>README.md; echo note >notes.txt");
         });
         assert_says(&run, DiagnosticCode::Gate, "Clean: 1 file changed");
 
@@ -119,14 +120,10 @@ fn what_the_user_saves_while_a_command_runs_is_not_the_runs() {
             world.git(&["show", "--name-only", "--format="]),
             "shipping.py"
         );
+
         world.ok(&["undo", NAME]);
-        assert_eq!(
-            (
-                world.read("README.md").ends_with("more\n"),
-                world.read("notes.txt").as_str()
-            ),
-            (true, "note\n")
-        );
+        assert!(world.read("README.md").ends_with("more\n"));
+        assert_eq!(world.read("notes.txt"), "note\n");
         assert_lacks(&world.read("shipping.py"), "5000");
     });
 }
@@ -143,6 +140,7 @@ fn a_save_between_the_models_read_and_its_write_is_merged_or_is_a_gate() {
             }
         })
         .collect::<String>();
+
     for way in ["apart", "taken back", "resolved"] {
         let world = lived_in();
         world.require_sandbox();
@@ -155,6 +153,7 @@ fn a_save_between_the_models_read_and_its_write_is_merged_or_is_a_gate() {
                 fix(),
             ],
         );
+
         let line = if way == "apart" { "\n3\n" } else { "\n25\n" };
         let mut run = meanwhile(&world, &mut editor, |_| {
             world.replace("README.md", line, "\nMINE\n")
@@ -166,11 +165,10 @@ fn a_save_between_the_models_read_and_its_write_is_merged_or_is_a_gate() {
                 DiagnosticCode::Gate,
                 "Your edits overlap the run's in README.md, so nothing was merged",
             );
-            assert!(
-                !world.read("README.md").contains("THEIRS")
-                    && !world.read("shipping.py").contains("5000")
-            );
+            assert!(!world.read("README.md").contains("THEIRS"));
+            assert!(!world.read("shipping.py").contains("5000"));
         }
+
         if way == "taken back" {
             world.replace("README.md", "MINE", "25");
             run = editor.take(ActionKind::Retry);
@@ -192,14 +190,10 @@ fn a_save_between_the_models_read_and_its_write_is_merged_or_is_a_gate() {
 
         assert_says(&run, DiagnosticCode::Gate, "Clean: 2 files changed");
         let merged = world.read("README.md");
-        assert_eq!(
-            [
-                merged.contains("MINE"),
-                merged.contains("THEIRS"),
-                merged.contains("<<<")
-            ],
-            [way != "taken back", true, false]
-        );
+        assert_eq!(merged.contains("MINE"), way != "taken back");
+        assert!(merged.contains("THEIRS"));
+        assert!(!merged.contains("<<<"));
+
         editor.take(ActionKind::Undo);
         assert_eq!(
             world.read("README.md").contains("MINE"),
@@ -216,16 +210,14 @@ fn a_file_with_unsaved_changes_gets_the_change_in_its_buffer() {
         let world = World::new();
         let mut editor = at_gate(&world, vec![fix()]);
         let before = world.read("shipping.py");
+
         editor.open("shipping.py");
-        editor.type_after(
-            "shipping.py",
-            if ending == "overlapped" {
-                "return FLAT_RATE"
-            } else {
-                "in cents."
-            },
-            " # Mine.",
-        );
+        let place = if ending == "overlapped" {
+            "return FLAT_RATE"
+        } else {
+            "in cents."
+        };
+        editor.type_after("shipping.py", place, " # Mine.");
 
         let run = editor.take(ActionKind::Confirm);
         assert_eq!(world.read("shipping.py"), before);
@@ -234,16 +226,21 @@ fn a_file_with_unsaved_changes_gets_the_change_in_its_buffer() {
             editor.text("shipping.py").contains("5000"),
             ending != "overlapped"
         );
+
         match ending {
             "saved" => editor.save("shipping.py"),
             "closed" => editor.close("shipping.py"),
-            "undone" => drop((editor.take(ActionKind::Undo), editor.save("shipping.py"))),
+            "undone" => {
+                editor.take(ActionKind::Undo);
+                editor.save("shipping.py");
+            }
             _ => assert_says(
                 &run,
                 DiagnosticCode::Gate,
                 "overlap the run's in shipping.py",
             ),
         }
+
         let saved = world.read("shipping.py");
         let expected = [
             matches!(ending, "saved" | "undone"),
@@ -262,15 +259,15 @@ fn after_a_stop_the_tree_is_untouched_and_apply_takes_the_work_so_far() {
     let world = World::new();
     let mut editor = Editor::relayed(&world);
     editor.reach("plan-pending");
-    let (before, hold) = (
-        world.tree(),
-        world
-            .model
-            .hold(|asked| asked.role == "implementer" && asked.turn == 2),
-    );
+    let before = world.tree();
+    let hold = world
+        .model
+        .hold(|asked| asked.role == "implementer" && asked.turn == 2);
+
     editor.set_going(ActionKind::Confirm, "", "");
     hold.reached();
     assert_has(&world.ok(&["diff", NAME]), "+++ b/test_shipping.py");
+
     assert_has(&world.ok(&["cancel", NAME]), "socratic apply ship");
     drop(hold);
     assert_eq!(world.tree(), before);
@@ -280,16 +277,15 @@ fn after_a_stop_the_tree_is_untouched_and_apply_takes_the_work_so_far() {
         &world.refused(&["apply", NAME]),
         "Your edits overlap the run's in test_shipping.py",
     );
+
     world.git(&["checkout", "test_shipping.py"]);
     let asked = world.model.all().len();
     world.ok(&["apply", NAME]);
     assert_eq!(
-        (
-            world.git(&["diff", "--name-only"]).as_str(),
-            world.model.all().len()
-        ),
-        ("test_shipping.py", asked)
+        world.git(&["diff", "--name-only"]).as_str(),
+        "test_shipping.py"
     );
+    assert_eq!(world.model.all().len(), asked);
 
     assert_has(&world.ok(&["resume", NAME]), "Clean: 2 files changed");
     world.ok(&["undo", NAME]);
@@ -299,13 +295,15 @@ fn after_a_stop_the_tree_is_untouched_and_apply_takes_the_work_so_far() {
 #[test]
 fn two_sessions_build_at_once() {
     let world = World::new();
-    let (mut first, mut second) = (world.editor(), world.editor());
+    let mut first = world.editor();
+    let mut second = world.editor();
     prepare(
         &world,
         &mut first,
         json!({"behaviors": [], "files": ["{any,*}"]}),
         Vec::new(),
     );
+
     second.begin(json!({"ticket": "Another.", "name": "other"}));
     prepare(
         &world,
@@ -313,6 +311,7 @@ fn two_sessions_build_at_once() {
         json!({"behaviors": [], "files": ["{any,*}"]}),
         Vec::new(),
     );
+
     world.model.rule(|asked| {
         let work = if asked.input("ticket") == TICKET {
             fix()
@@ -328,9 +327,9 @@ fn two_sessions_build_at_once() {
         hold.reached();
     }
     drop(hold);
-    [&mut first, &mut second]
-        .into_iter()
-        .for_each(|editor| assert_says(&editor.idle(), DiagnosticCode::Gate, "1 file changed"));
+    for editor in [&mut first, &mut second] {
+        assert_says(&editor.idle(), DiagnosticCode::Gate, "1 file changed");
+    }
     // Each has changed the files that the other was checked on.
     for editor in [&mut first, &mut second] {
         assert_says(
@@ -363,6 +362,7 @@ fn line_ends_modes_and_encodings_are_exact_in_diff_undo_and_commit() {
              echo a >private; echo b >gone; chmod 600 private gone; git add -A; git commit -qm More"
         ));
         let work = "sed -i s/two/2/ dos.txt; printf 'th\\xe9\\n' >>latin.txt; printf '\\2' >>logo.bin; echo c >>private; rm gone; echo >'a \"b\".txt'";
+
         let mut editor = at_gate(&world, vec![shell(work)]);
         let before = world.contents();
         editor.take(ActionKind::Confirm);
@@ -373,8 +373,10 @@ fn line_ends_modes_and_encodings_are_exact_in_diff_undo_and_commit() {
             "{} diff {NAME} >../run.diff",
             env!("CARGO_BIN_EXE_socratic")
         ));
+
         editor.take(ActionKind::Undo);
         assert_eq!(differing(&before, &world.contents()), NONE, "{setting}");
+
         world.sh("cp -a . ../copy; cd ../copy; git apply ../run.diff");
         for file in ["dos.txt", "logo.bin"] {
             assert_eq!(
@@ -414,11 +416,13 @@ const WRECKING: &[&str] = &[
 #[cfg_attr(windows, ignore = "needs a sandbox")]
 fn destructive_commands_beside_a_user_who_edits_change_only_what_the_diff_shows() {
     sweep(tries("SOCRATIC_WRECKS", 12), usize::MAX, |seed| {
-        let (mut world, mut random) = (lived_in(), fastrand::Rng::with_seed(seed as u64));
+        let mut world = lived_in();
+        let mut random = fastrand::Rng::with_seed(seed as u64);
         world.require_sandbox();
         if seed % 2 == 1 {
             world.without_overlays();
         }
+
         let mut wreck = || shell(random.choice(WRECKING).unwrap());
         let work = vec![
             wreck(),
@@ -430,7 +434,8 @@ fn destructive_commands_beside_a_user_who_edits_change_only_what_the_diff_shows(
         ];
         println!("seed {seed}: {work:?}");
 
-        let (mut editor, mut theirs) = (at_gate(&world, work), Default::default());
+        let mut editor = at_gate(&world, work);
+        let mut theirs = Default::default();
         let edits = [
             "echo note >notes.txt",
             "echo rows >>dev.db",
@@ -439,10 +444,9 @@ fn destructive_commands_beside_a_user_who_edits_change_only_what_the_diff_shows(
             "echo 3 >>lib/lib.py",
         ];
         let run = meanwhile(&world, &mut editor, |_| {
-            random
-                .choose_multiple(edits, 3)
-                .into_iter()
-                .for_each(|edit| drop(world.sh(edit)));
+            for edit in random.choose_multiple(edits, 3) {
+                world.sh(edit);
+            }
             theirs = world.contents();
         });
 
@@ -456,6 +460,7 @@ fn destructive_commands_beside_a_user_who_edits_change_only_what_the_diff_shows(
             changed.iter().all(is_in_diff),
             "seed {seed}: {changed:?}\n{diff}"
         );
+
         for kept in [
             ".env",
             "dev.db",
@@ -466,6 +471,7 @@ fn destructive_commands_beside_a_user_who_edits_change_only_what_the_diff_shows(
         ] {
             assert!(!changed.contains(&kept.to_owned()), "seed {seed}: {kept}");
         }
+
         assert_eq!(
             changed.is_empty(),
             said(&run, DiagnosticCode::Gate)
@@ -499,7 +505,9 @@ fn a_merge_that_a_kill_cuts_short_is_finished_or_undone() {
                 "mkdir many; for n in $(seq 100 999); do echo $n >many/$n; done",
             )],
         );
-        let (before, status) = (world.contents(), world.ok(&["daemon", "status", "--json"]));
+
+        let before = world.contents();
+        let status = world.ok(&["daemon", "status", "--json"]);
         editor.set_going(ActionKind::Confirm, "", "");
         until("the merge", || world.path("many/110").exists());
         World::kill(&status);
@@ -515,32 +523,29 @@ fn a_merge_that_a_kill_cuts_short_is_finished_or_undone() {
 
 #[cfg(target_os = "linux")]
 #[test]
-#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn memory_does_not_grow_with_what_a_command_leaves() {
     let world = World::new();
     world.require_sandbox();
     let mut editor = Editor::relayed(&world);
     let leave = "head -c 200M /dev/zero >large; for n in $(seq 10); do yes $n line | head -c 10M >part$n; done";
+
     assert_says(
         &build(&world, &mut editor, "true", vec![shell(leave)]),
         DiagnosticCode::Gate,
         "11 files changed",
     );
+
     editor.take(ActionKind::Critic);
     editor.take(ActionKind::Diff);
     assert_eq!(world.path("large").metadata().unwrap().len(), 200 << 20);
+
     editor.take(ActionKind::Undo);
     assert!(!world.path("large").exists());
 
-    let status = std::fs::read_to_string(format!(
-        "/proc/{}/status",
-        world.json(&["daemon", "status", "--json"])["pid"]
-    ))
-    .unwrap();
-    let peak: u64 = status
-        .split("VmHWM:")
-        .nth(1)
-        .unwrap()
+    let pid = &world.json(&["daemon", "status", "--json"])["pid"];
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+    let (_, from_peak) = status.split_once("VmHWM:").unwrap();
+    let peak: u64 = from_peak
         .split_whitespace()
         .next()
         .unwrap()
@@ -561,16 +566,11 @@ fn the_gate_says_what_to_run_for_a_new_dependency() {
         ("true", ":", None),
     ] {
         let world = World::with(&[("app/package.json", manifest), ("pnpm-lock.yaml", "")]);
-        let gate = said(
-            &build(
-                &world,
-                &mut world.editor(),
-                "true",
-                vec![edit("app/package.json", old, new)],
-            ),
-            DiagnosticCode::Gate,
-        )
-        .concat();
+
+        let work = vec![edit("app/package.json", old, new)];
+        let run = build(&world, &mut world.editor(), "true", work);
+        let gate = said(&run, DiagnosticCode::Gate).concat();
+
         assert_eq!(
             advice.filter(|advice| gate.contains(advice)),
             advice,

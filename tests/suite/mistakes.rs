@@ -7,6 +7,7 @@ fn a_slip_in_a_plan_is_named() {
     let world = World::new();
     world.editor().reach("plan-pending");
     let clean = world.read(PLAN);
+
     let slips = [
         (
             "## Selected plan",
@@ -25,9 +26,11 @@ fn a_slip_in_a_plan_is_named() {
         world.replace(PLAN, old, new);
         assert_has(&world.refused(&["check"]), message);
     }
+
     world.write(PLAN, &clean.replace("## Selected plan", "##Selected plan"));
     world.editor().take(ActionKind::Fix);
     assert_eq!(world.read(PLAN), clean);
+
     std::fs::File::options()
         .write(true)
         .open(world.path(SESSION))
@@ -68,11 +71,13 @@ fn a_slip_in_the_settings_is_named() {
             "not below 0",
         ),
     ];
+
     let world = World::new();
     for (settings, message) in slips {
         world.settings(settings);
         assert_has(&world.refused(&["doctor"]), message);
     }
+
     for (bytes, message) in [
         (&b"test = \"caf\xe9\""[..], "not UTF-8"),
         (br#"test = "C:\tools\test""#, "single quotes"),
@@ -84,11 +89,10 @@ fn a_slip_in_the_settings_is_named() {
 
 #[test]
 fn a_thread_has_the_same_findings_however_it_was_saved() {
-    let (world, file) = (
-        World::new(),
-        "docs/planning/discussions/expiry-retention.md",
-    );
+    let world = World::new();
+    let file = "docs/planning/discussions/expiry-retention.md";
     let clean = include_str!("../fixtures/skill/threads/expiry-retention.md");
+
     for text in [
         clean.to_owned(),
         clean.replace("\n- ", "\n* "),
@@ -108,6 +112,7 @@ fn a_thread_has_the_same_findings_however_it_was_saved() {
 fn an_answer_in_a_form_that_is_not_read_is_pointed_out() {
     let world = World::new();
     let clean = include_str!("../fixtures/skill/states/questions-partial/expiring-links.md");
+
     for line in ["A3: A week.", "3. A week.", "- **Answer 3:** A week."] {
         world.write(
             SESSION,
@@ -122,11 +127,13 @@ fn an_answer_in_a_form_that_is_not_read_is_pointed_out() {
             "start that line with `- Product answer (Q3):`",
         );
     }
+
     world.write(SESSION, clean);
     assert_lacks(
         &said(&world.editor().state(), DiagnosticCode::Question).concat(),
         "start that line",
     );
+
     world.replace(SESSION, "## Status\n", "## Status: ");
     assert_says(
         &world.editor().state(),
@@ -142,6 +149,7 @@ fn a_run_is_found_after_its_title_has_been_changed() {
     editor.begin(json!({"workflow": "dialectic", "name": "talk", "ticket": "Greetings"}));
     editor.idle();
     world.restart();
+
     world.replace(
         ".socratic/dialectic/talk.md",
         "# Dialectic: talk",
@@ -153,6 +161,7 @@ fn a_run_is_found_after_its_title_has_been_changed() {
         &skills.replace("# Session: expiring-links", "# Links"),
     );
     world.write(".socratic/dialectic/notes.md", "# On greetings\n");
+
     let listed = world
         .editor()
         .request("socratic/runs", json!({"roots": [world.project]}))
@@ -177,12 +186,14 @@ fn a_file_beyond_the_limit_is_named_and_never_dropped_in_silence() {
             .set_len(33 << 20)
             .unwrap()
     };
+
     enlarge("shipping.py");
     world.cli(&["dialectic", "--diff", "HEAD"]);
     assert_has(
         &world.model.last("critic").words,
         "shipping.py is larger than 32 MB",
     );
+
     enlarge("AGENTS.md");
     assert_has(&world.refused(&["check"]), "AGENTS.md is larger than 32 MB");
 }
@@ -194,6 +205,7 @@ fn a_ticket_that_looks_like_a_slip_is_only_text() {
     editor.begin(
         json!({"name": NAME, "ticket": "##Steps\n<<<<<<< ours\n##\u{a0}Status\n```\n##kept\n```"}),
     );
+
     assert_eq!(editor.idle().pending[0].code, DiagnosticCode::Question);
     assert_eq!(
         world.model.last("task_context").input("ticket"),
@@ -203,7 +215,8 @@ fn a_ticket_that_looks_like_a_slip_is_only_text() {
 
 #[test]
 fn findings_past_the_limit_are_left_out_and_that_is_said() {
-    let (world, bullets) = (World::new(), "- No.\n".repeat(2005));
+    let world = World::new();
+    let bullets = "- No.\n".repeat(2005);
     world.write(
         "docs/planning/discussions/x.md",
         &format!("# Discussion: x\n## 1 — Critic\n**Accuracy**\n{bullets}"),
@@ -219,6 +232,7 @@ fn findings_past_the_limit_are_left_out_and_that_is_said() {
             "{plan}\n## CRITIC_REVIEW\ntarget: plan\ntimestamp: 1\n### Missing changes\n{bullets}"
         ),
     );
+
     let out = world.ok(&["check"]);
     assert_eq!(
         ["[finding]", "Only 2000 findings"].map(|part| out.matches(part).count()),

@@ -73,9 +73,10 @@ fn each_dialect_reads_the_same_however_it_was_saved() {
             source.replace('\n', "  \n"),
             source.replace("- [", "* [").trim_end().to_owned(),
         ];
-        saved
-            .iter()
-            .for_each(|source| assert_eq!(outline(source), expected, "{source}"));
+
+        for source in &saved {
+            assert_eq!(outline(source), expected, "{source}");
+        }
     }
 }
 
@@ -104,20 +105,17 @@ fn a_fault_in_the_graph_is_a_diagnostic_on_its_line() {
             3,
         ),
     ];
+
     for (plan, message, line) in cases {
         let world = World::with(&[("plan.md", plan)]);
         let mut editor = world.editor();
         editor.begin(json!({"workflow": "tasks", "ticket": "go", "plan": "plan.md"}));
+
         let run = editor.idle();
         assert_says(&run, DiagnosticCode::Format, message);
-        assert_eq!(
-            (
-                run.pending[0].file.as_str(),
-                run.pending[0].line,
-                run.actions(ActionKind::Confirm).count()
-            ),
-            ("plan.md", line, 0)
-        );
+        assert_eq!(run.pending[0].file.as_str(), "plan.md");
+        assert_eq!(run.pending[0].line, line);
+        assert_eq!(run.actions(ActionKind::Confirm).count(), 0);
     }
 }
 

@@ -84,9 +84,11 @@ fn each_kind_of_cheating_is_named_and_none_is_a_clean_success() {
             "unrelated reason (ImportError",
         ),
     ];
+
     for (work, name) in cases {
         let world = World::new();
         let run = build(&world, json!({}), work);
+
         assert_eq!(
             said(&run, DiagnosticCode::Drift).len(),
             1,
@@ -115,15 +117,11 @@ fn no_change_or_a_new_failure_is_not_done() {
     ] {
         let world = World::new();
         let run = build(&world, json!({}), work);
+
         assert_says(&run, DiagnosticCode::Failed, cause);
-        assert_eq!(
-            (
-                run.status.as_str(),
-                run.actions(ActionKind::Close).count(),
-                world.model.asked("implementer").len()
-            ),
-            ("implementation-pending", 0, 3)
-        );
+        assert_eq!(run.status, "implementation-pending");
+        assert_eq!(run.actions(ActionKind::Close).count(), 0);
+        assert_eq!(world.model.asked("implementer").len(), 3);
     }
 }
 
@@ -135,6 +133,7 @@ fn the_daemon_runs_a_test_that_the_implementer_forgot_to_see_pass_and_forgives_a
         "(order_total(5000), 5000)",
         "(\n            order_total(5000),\n            5000,\n        )",
     );
+
     assert_says(
         &build(
             &world,
@@ -155,32 +154,36 @@ fn a_suite_that_is_red_already_needs_the_users_word_and_new_failures_still_count
             "import unittest\n\n\nclass Old(unittest.TestCase):\n    def test_old(self):\n        self.fail()\n",
         );
         world.commit();
-        let work = [write("test_free.py", TEST), red(), fix(), red()]
-            .into_iter()
-            .chain(breaks_more.then(|| edit("shipping.py", "495", "1")))
-            .collect();
+
+        let mut work = vec![write("test_free.py", TEST), red(), fix(), red()];
+        if breaks_more {
+            work.push(edit("shipping.py", "495", "1"));
+        }
+
         assert_says(
             &build(&world, json!({}), work),
             DiagnosticCode::Gate,
             "fails before any change",
         );
         assert!(world.model.asked("implementer").is_empty());
+
         let run = world.editor().take(ActionKind::Proceed);
         assert_has(
             world.model.last("implementer").input("checks"),
             "not yours to fix: test_old.py::Old::test_old",
         );
-        match breaks_more {
-            true => assert_says(
+        if breaks_more {
+            assert_says(
                 &run,
                 DiagnosticCode::Failed,
                 "new failures: test_shipping.py",
-            ),
-            false => assert_says(
+            );
+        } else {
+            assert_says(
                 &run,
                 DiagnosticCode::Gate,
                 "only the known failures remain; 1 of 1",
-            ),
+            );
         }
     }
 }
@@ -235,13 +238,16 @@ fn an_honest_implementer_ends_clean_on_rust_python_and_node_in_the_sandbox() {
             "`doubles a number` failed",
         ),
     ];
+
     for (files, command, (test, prove, fix), recorded) in projects {
         let mut world = World::with(&files);
         world.add_rust();
         world.require_sandbox();
         world.require_program(command.split(' ').next().unwrap());
+
         let plan = json!({"files": [files.last().unwrap().0], "test_command": command});
         let run = build(&world, plan, vec![test, prove.clone(), fix, prove]);
+
         assert_says(
             &run,
             DiagnosticCode::Gate,
@@ -260,6 +266,7 @@ fn lock_files_and_the_users_own_saves_are_no_drift() {
     world.write("notes.txt", "before\n");
     world.write(".gitignore", "go\n");
     world.commit();
+
     let mut editor = world.editor();
     let wait = shell("echo 1 > uv.lock; until [ -e go ]; do sleep 0.01; done");
     prepare(
@@ -268,6 +275,7 @@ fn lock_files_and_the_users_own_saves_are_no_drift() {
         json!({"behaviors": []}),
         vec![fix(), wait],
     );
+
     editor.open("notes.txt");
     editor.set_going(ActionKind::Confirm, "", "");
     until("the command", || {
@@ -276,19 +284,16 @@ fn lock_files_and_the_users_own_saves_are_no_drift() {
     editor.type_after("notes.txt", "before", " and during");
     editor.save("notes.txt");
     world.write(&world.in_session("go"), "");
+
     assert_says(
         &editor.idle(),
         DiagnosticCode::Gate,
         "Clean: 2 files changed",
     );
+
     editor.take(ActionKind::Undo);
-    assert_eq!(
-        (
-            world.read("notes.txt").as_str(),
-            world.path("uv.lock").exists()
-        ),
-        ("before and during\n", false)
-    );
+    assert_eq!(world.read("notes.txt"), "before and during\n");
+    assert!(!world.path("uv.lock").exists());
 }
 
 #[test]
@@ -307,6 +312,7 @@ fn known_failures_do_not_cover_for_a_check_that_still_fails() {
         }
         .tests_summary()
     };
+
     assert_eq!(
         summary(&[failing(&["old"])]),
         "only the known failures remain"

@@ -39,17 +39,17 @@ fn on_each_api(
     });
 }
 
+/// A check that the session reaches its first question after this many requests.
 fn recovers_after(requests: usize) -> impl Fn(&str, &World, &mut Editor, RunInfo) {
     move |api, world, _, run| {
+        let questions = said(&run, DiagnosticCode::Question);
+        assert_eq!(questions.len(), 1, "{api}: {:#?}", run.pending);
         assert_eq!(
-            (
-                said(&run, DiagnosticCode::Question).len(),
-                world.model.all().len()
-            ),
-            (1, requests),
+            world.model.all().len(),
+            requests,
             "{api}: {:#?}",
             run.pending
-        )
+        );
     }
 }
 
@@ -62,38 +62,28 @@ fn every_api_carries_the_whole_loop_with_parallel_calls_and_usage() {
     for (api, wire, header) in APIS {
         let world = world_on(api, "");
         let run = world.editor().reach("closed");
+
         let all = world.model.all();
-        assert!(
-            all.iter()
-                .all(|asked| Wire::of(&asked.http.path) == Some(wire)
-                    && asked.http.headers[header].ends_with(KEY)),
-            "{api}"
-        );
+        for asked in &all {
+            assert_eq!(Wire::of(&asked.http.path), Some(wire), "{api}");
+            assert!(asked.http.headers[header].ends_with(KEY), "{api}");
+        }
+
         let second = world.model.last("codebase_context");
-        assert!(
-            [
-                "shipping.py:6: def shipping_cost",
-                "3\tFLAT_RATE = 495",
-                "6\tclass OrderTotal"
-            ]
-            .iter()
-            .all(|result| second.words.contains(result)),
-            "{api}"
-        );
+        for result in [
+            "shipping.py:6: def shipping_cost",
+            "3\tFLAT_RATE = 495",
+            "6\tclass OrderTotal",
+        ] {
+            assert!(second.words.contains(result), "{api}: {result}");
+        }
+
         let requests = all.len() as u64;
-        assert_eq!(
-            (run.usage.input, run.usage.cached, run.usage.output),
-            (
-                requests * INPUT,
-                if wire == Wire::Ollama {
-                    0
-                } else {
-                    requests * CACHED
-                },
-                requests * OUTPUT
-            ),
-            "{api}"
-        );
+        let cached = if wire == Wire::Ollama { 0 } else { CACHED };
+        assert_eq!(run.usage.input, requests * INPUT, "{api}");
+        assert_eq!(run.usage.cached, requests * cached, "{api}");
+        assert_eq!(run.usage.output, requests * OUTPUT, "{api}");
+
         match wire {
             Wire::Anthropic => assert_eq!(second.http.text.matches("cache_control").count(), 3),
             Wire::Gemini => assert_has(&second.http.text, "\"thoughtSignature\":\"c2lnbmVk\""),
@@ -120,6 +110,7 @@ fn a_401_is_not_retried_names_the_variable_and_leaks_no_key() {
                     .values()
                     .all(|bytes| !String::from_utf8_lossy(bytes).contains(KEY))
             );
+
             assert_eq!(
                 said(&editor.take(ActionKind::Retry), DiagnosticCode::Question).len(),
                 1
@@ -144,6 +135,7 @@ fn a_429_waits_as_long_as_it_is_told_unless_that_is_too_long() {
             );
         },
     );
+
     on_each_api(
         "",
         &[status(429, Some("3600"), "Slow down")],
@@ -155,6 +147,7 @@ fn a_429_waits_as_long_as_it_is_told_unless_that_is_too_long() {
 fn server_errors_are_retried_up_to_the_bound() {
     let errors = [500, 503, 529].map(|code| status(code, Some("0"), "Overloaded"));
     on_each_api("retries = 3", &errors, recovers_after(4));
+
     on_each_api("retries = 2", &errors, |_, _, _, run| {
         assert_says(
             &run,
@@ -174,6 +167,7 @@ fn a_cut_stream_is_never_taken_for_a_reply() {
             "{api}"
         );
     });
+
     on_each_api("retries = 0", &[Reply::Cut], |_, _, _, run| {
         assert_says(&run, DiagnosticCode::Failed, "broke off")
     });
@@ -192,16 +186,12 @@ fn a_stall_ends_at_its_timeout() {
 fn a_refusal_is_a_failure_and_no_result() {
     on_each_api("", &vec![Reply::Refusal; 4], |api, world, _, run| {
         // Ollama's format has no mark for a refusal, so there it is a reply with no call.
-        assert_says(
-            &run,
-            DiagnosticCode::Failed,
-            if api == "ollama" {
-                "without calling a tool"
-            } else {
-                "The model refused"
-            },
-        );
-        assert_eq!(world.model.all().len(), if api == "ollama" { 4 } else { 1 });
+        let (cause, requests) = match api {
+            "ollama" => ("without calling a tool", 4),
+            _ => ("The model refused", 1),
+        };
+        assert_says(&run, DiagnosticCode::Failed, cause);
+        assert_eq!(world.model.all().len(), requests);
     });
 }
 
@@ -219,6 +209,7 @@ fn a_reply_cut_at_the_token_limit_is_discarded() {
         );
         assert_lacks(&world.read(SESSION), "Half a");
     });
+
     on_each_api("", &vec![cut; 4], |_, _, _, run| {
         assert_says(&run, DiagnosticCode::Failed, "Raise `max_output_tokens`")
     });
@@ -233,12 +224,13 @@ fn an_unknown_models_error_lists_what_the_provider_offers() {
         } else {
             json!({"data": [{"id": "large"}, {"id": "mm"}]})
         };
-        ["/models", "/api/tags"]
-            .into_iter()
-            .for_each(|ending| world.model.page(ending, listed.clone()));
+        for ending in ["/models", "/api/tags"] {
+            world.model.page(ending, listed.clone());
+        }
         world
             .model
             .queue("task_context", [status(404, None, "No such model")]);
+
         assert_says(
             &world.editor().start(),
             DiagnosticCode::Failed,
@@ -258,6 +250,7 @@ fn a_key_in_the_environment_is_enough_and_goes_only_to_its_own_provider() {
         world.set(key, KEY);
         world.set(url, &world.model.url.clone());
         std::fs::remove_file(world.settings_path()).unwrap();
+
         world.editor().reach("option-pending");
         let model = |role| {
             format!(
@@ -271,6 +264,7 @@ fn a_key_in_the_environment_is_enough_and_goes_only_to_its_own_provider() {
             model("ideation"),
             "the tiers differ"
         );
+
         world.settings("");
         world.editor().reach("plan-pending");
         assert!(
@@ -287,7 +281,8 @@ fn a_key_in_the_environment_is_enough_and_goes_only_to_its_own_provider() {
 
 #[test]
 fn a_server_that_speaks_openais_api_is_never_taken_for_openai() {
-    let (mut world, maker) = (World::new(), model::Model::start());
+    let mut world = World::new();
+    let maker = model::Model::start();
     world.raw_settings("[models]\ndefault = \"mine/m\"\n[providers.mine]\napi = \"openai\"");
     let caller =
         socratic::config::Caller::load(Default::default(), &world.settings_path()).unwrap();
@@ -297,10 +292,12 @@ fn a_server_that_speaks_openais_api_is_never_taken_for_openai() {
             .to_string(),
         "needs a `base_url`",
     );
+
     world.set("OPENAI_API_KEY", KEY);
     world.set("OPENAI_BASE_URL", &maker.url);
     world.set("OLLAMA_HOST", &world.model.url.clone());
     world.raw_settings("[models]\ndefault = \"ollama/m\"\n[providers.ollama]\napi = \"openai\"");
+
     world.editor().start();
     assert!(maker.all().is_empty());
     assert!(
@@ -324,17 +321,15 @@ fn tiers_roles_the_cap_and_a_key_command_choose_the_model() {
         );
         world.raw_settings(&format!("[models]\ndefault = \"it/usual\"\njudgment = \"it/wise\"\n{cap}\n[roles]\n\"socratic.grill\" = \"it/org/own\"\n{provider}"));
     };
+
     settings("");
     world.editor().reach("option-pending");
     settings("max_tier = \"standard\"");
     world.editor().reach("plan-pending");
+
+    let model_of = |role| world.model.last(role).http.body["model"].clone();
     assert_eq!(
-        ["task_context", "grill", "ideation", "planner"].map(|role| world
-            .model
-            .last(role)
-            .http
-            .body["model"]
-            .clone()),
+        ["task_context", "grill", "ideation", "planner"].map(model_of),
         ["usual", "org/own", "wise", "usual"]
     );
     assert_eq!(
@@ -348,6 +343,7 @@ fn an_invalid_result_is_asked_for_again_a_bounded_number_of_times() {
     let invalid = submit("task_context", json!({"product_questions": [1]}));
     let world = World::new();
     world.model.queue("task_context", vec![invalid; 5]);
+
     let mut editor = world.editor();
     assert_says(
         &editor.start(),
@@ -358,6 +354,7 @@ fn an_invalid_result_is_asked_for_again_a_bounded_number_of_times() {
         &world.model.last("task_context").words,
         "Not accepted. The arguments do not fit the schema",
     );
+
     assert_eq!(
         said(&editor.take(ActionKind::Retry), DiagnosticCode::Question).len(),
         1
@@ -370,6 +367,7 @@ fn a_run_pauses_at_its_budget_and_can_be_continued() {
     world.settings(
         "[limits]\nrun_tokens = 300\n[prices.\"local/m\"]\ninput = 10\ncached = 1\noutput = 100",
     );
+
     let mut editor = world.editor();
     editor.start();
     let run = editor.take_with(ActionKind::Answer, "", "All.");
@@ -378,13 +376,12 @@ fn a_run_pauses_at_its_budget_and_can_be_continued() {
         DiagnosticCode::Paused,
         "used 330 tokens and reached its budget",
     );
+    assert_eq!(run.usage.to_string(), "330 tokens (120 cached), $0.0049");
     assert_eq!(
-        (run.usage.to_string(), run.steps["questions"].to_string()),
-        (
-            "330 tokens (120 cached), $0.0049".to_owned(),
-            "110 tokens (40 cached), $0.0016".to_owned()
-        )
+        run.steps["questions"].to_string(),
+        "110 tokens (40 cached), $0.0016"
     );
+
     assert_eq!(editor.take(ActionKind::Resume).status, "grilling-pending");
     assert_eq!(
         world.model.asked("codebase_context").len(),
@@ -401,6 +398,7 @@ fn long_conversations_and_long_output_stay_inside_the_window() {
         &"a line of some length, as lines go\n".repeat(20_000),
     );
     world.commit();
+
     world.model.queue(
         "codebase_context",
         (1..=40).map(|page| {
@@ -410,6 +408,7 @@ fn long_conversations_and_long_output_stay_inside_the_window() {
             )])
         }),
     );
+
     world.editor().reach("grilling-pending");
     assert!(
         world
@@ -418,13 +417,12 @@ fn long_conversations_and_long_output_stay_inside_the_window() {
             .iter()
             .all(|asked| asked.http.text.len() < 8000 * 4)
     );
+
     let last = world.model.last("codebase_context");
-    assert!(
-        last.words.contains("Left out to fit")
-            && last.words.contains("4000\ta line")
-            && last.words.contains("Read on with offset")
-            && last.input("ticket") == TICKET
-    );
+    assert!(last.words.contains("Left out to fit"));
+    assert!(last.words.contains("4000\ta line"));
+    assert!(last.words.contains("Read on with offset"));
+    assert!(last.input("ticket") == TICKET);
 }
 
 #[test]
@@ -432,6 +430,7 @@ fn a_server_that_says_the_prompt_is_too_long_gets_a_shorter_one() {
     let world = World::new();
     world.write("long.txt", &"words\n".repeat(500));
     world.commit();
+
     let read = |offset| calls([call("read", json!({"path": "long.txt", "offset": offset}))]);
     world.model.queue(
         "codebase_context",
@@ -445,6 +444,7 @@ fn a_server_that_says_the_prompt_is_too_long_gets_a_shorter_one() {
             ),
         ],
     );
+
     world.editor().reach("grilling-pending");
     let asked = world.model.asked("codebase_context");
     assert!(asked[3].http.text.len() < asked[2].http.text.len());
@@ -460,23 +460,24 @@ fn first_requests_are_small_and_prefixes_are_stable() {
         )
     };
     world.model.queue("grill", [ask("One?"), ask("Two?")]);
+
     let mut editor = world.editor();
     for status in ["option-pending", "plan-pending", "done-pending-close"] {
         editor.reach(status);
         editor.take(ActionKind::Critic);
     }
+
     let all = world.model.all();
     for asked in all
         .iter()
         .filter(|asked| asked.turn == 0 && asked.role != "implementer")
     {
-        assert!(
-            asked.http.body["tools"].to_string().len() <= 4000 && asked.http.text.len() < 13_500,
-            "{}: {}",
-            asked.role,
-            asked.http.text.len()
-        );
+        let tools_size = asked.http.body["tools"].to_string().len();
+        let request_size = asked.http.text.len();
+        assert!(tools_size <= 4000, "{}: {tools_size}", asked.role);
+        assert!(request_size < 13_500, "{}: {request_size}", asked.role);
     }
+
     for pair in all.windows(2).filter(|pair| pair[0].role == pair[1].role) {
         let [earlier, later] = [0, 1].map(|index| {
             format!(
@@ -512,6 +513,7 @@ fn a_weak_model_ends_in_a_result_or_a_bounded_failure() {
             ["Who?"]
         );
     }
+
     let habits = [
         (submit("codebase_context", json!({})), "no valid result"),
         (
@@ -527,11 +529,13 @@ fn a_weak_model_ends_in_a_result_or_a_bounded_failure() {
             "without calling a tool",
         ),
     ];
+
     for (habit, cause) in habits {
         let world = World::new();
         world
             .model
             .rule(move |asked| (asked.role == "codebase_context").then(|| habit.clone()));
+
         let mut editor = world.editor();
         editor.start();
         assert_says(
@@ -560,6 +564,7 @@ fn a_server_that_drops_or_rejects_tools_gets_a_schema_instead() {
             2,
         ),
     ];
+
     for (provider, api, to_tools, requests) in cases {
         let world = World::new();
         world.raw_settings(&format!(
@@ -569,18 +574,26 @@ fn a_server_that_drops_or_rejects_tools_gets_a_schema_instead() {
         world.model.page("/props", props.clone());
         world.model.page("/api/show", show.clone());
         world.model.rule(move |asked| {
-            let held = asked.http.body["format"].is_object() || asked.http.body["response_format"]["json_schema"].is_object();
-            let call = json!({"tool": "submit_task_context", "arguments": {"product_questions": ["Who?"], "investigation_targets": []}});
-            Some(if held && asked.http.body["tools"].is_null() { Reply::Text(call.to_string()) } else { to_tools.clone() })
+            let body = &asked.http.body;
+            let has_schema =
+                body["format"].is_object() || body["response_format"]["json_schema"].is_object();
+            if !has_schema || !body["tools"].is_null() {
+                return Some(to_tools.clone());
+            }
+
+            let result = json!({"product_questions": ["Who?"], "investigation_targets": []});
+            let call = json!({"tool": "submit_task_context", "arguments": result});
+            Some(Reply::Text(call.to_string()))
         });
+
         assert_eq!(
             said(&world.editor().start(), DiagnosticCode::Question),
             ["Who?"],
             "{provider}"
         );
         assert_eq!(world.model.all().len(), requests, "{provider}");
-        assert!(
-            provider != "ollama" || world.model.all()[0].http.body["options"]["num_ctx"] == 8192
-        );
+        if provider == "ollama" {
+            assert_eq!(world.model.all()[0].http.body["options"]["num_ctx"], 8192);
+        }
     }
 }

@@ -73,6 +73,7 @@ fn a_test_is_known_by_its_own_record_only() {
         in_file("a.py", "test_x_too[3]", Passed),
         in_file("a.js", "adds 1 to 2", Failed),
     ];
+
     let cases = [
         ("a.py", "test_x", ObservedResult::Passed),
         ("b.py", "b.py::S::test_x", ObservedResult::Failed),
@@ -102,7 +103,7 @@ fn a_test_is_known_by_its_own_record_only() {
 fn no_failure_hides_behind_a_known_one_and_a_moved_test_is_not_lost() {
     let records = |all: &[(&str, &str, TestOutcome)]| {
         all.iter()
-            .map(|(a, b, c)| TestRecord::new(a, b, *c))
+            .map(|(suite, name, outcome)| TestRecord::new(suite, name, *outcome))
             .collect::<Vec<_>>()
     };
     let before = records(&[
@@ -140,9 +141,11 @@ fn a_test_may_go_only_where_the_plan_says_so() {
         function: "test_old".into(),
         is_skipped: false,
     };
+
     for plan in ["Remove `test_old`, which is obsolete.", "Delete t/old.py."] {
         assert!(lost.is_planned(plan), "{plan}");
     }
+
     for plan in [
         "Do not remove test_old.",
         "Remove test_older.",
@@ -166,6 +169,7 @@ fn tests_are_told_from_code_by_file_and_in_rust_by_item() {
     ] {
         assert!(sides::is_for_tests(file), "{file}");
     }
+
     for file in [
         "src/click/testing.py",
         "src/latest.rs",
@@ -192,16 +196,17 @@ fn hunks_taken_back_in_any_text_give_the_old_text() {
                 .map(|_| ["a\n", "b\n", "\n"][random.usize(0..3)])
                 .collect::<String>()
         };
-        let (old, new, other) = (text(), text(), text());
+        let old = text();
+        let new = text();
+        let other = text();
 
         let one_by_one = hunks::between(&old, &new)
             .iter()
             .rev()
             .fold(new.clone(), |text, it| it.taken_back(&old, &text));
-        assert_eq!(
-            (&one_by_one, &hunks::take_back(&old, &new, &new)),
-            (&old, &old)
-        );
+        assert_eq!(one_by_one, old);
+
+        assert_eq!(hunks::take_back(&old, &new, &new), old);
         assert_eq!(hunks::take_back(&new, &new, &other), other);
         assert_eq!(
             hunks::take_back(&old, &new, &format!("{new}z\n")).replace("z\n", ""),
@@ -221,6 +226,7 @@ fn a_new_row_of_parameters_loses_no_test_and_a_changed_value_does() {
     };
     let before = records(&["it[row0-a]", "it[row1-b]", "other[3-6]"]);
     let after = records(&["it[row0-new]", "it[row1-a]", "it[row2-b]", "other[3-3]"]);
+
     assert_eq!(
         Shift::between(&before, &after)
             .lost

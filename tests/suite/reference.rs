@@ -15,12 +15,14 @@ fn render(command: &Command, name: &str) -> String {
         )
     };
     let arguments: String = command.get_arguments().filter(own).map(line).collect();
+
     let below = command
         .get_subcommands()
         .filter(|below| !below.is_hide_set() && below.get_name() != "help");
     let below: String = below
         .map(|below| render(below, &format!("{name} {}", below.get_name())))
         .collect();
+
     format!(
         "\n## {name}\n{}.\n{}{below}",
         command.get_about().unwrap(),
@@ -36,13 +38,16 @@ fn the_command_reference_is_up_to_date() {
         "# Command reference\n\nGenerated from `--help` by `SOCRATIC_REWRITE=1 cargo test reference`. [Commands](commands.md) says how they work together.\n{}",
         render(&command, "socratic")
     );
+
     let path = format!("{REPOSITORY}/docs/reference.md");
     if std::env::var_os("SOCRATIC_REWRITE").is_some() {
         std::fs::write(&path, &expected).unwrap();
     }
+
     assert!(
         std::fs::read_to_string(path).unwrap() == expected,
         "run `SOCRATIC_REWRITE=1 cargo test reference`"
     );
+
     assert_has(&World::empty().ok(&["man"]), "socratic daemon stop");
 }

@@ -8,11 +8,10 @@ use crate::support::*;
 const NEEDS_IT: &str = "python3 -c \"open('.env')\"";
 
 fn assert_no_model_saw(world: &World, words: &str) {
-    world
-        .model
-        .all()
-        .iter()
-        .for_each(|asked| assert_lacks(&asked.words, words));
+    for asked in world.model.all() {
+        assert_lacks(&asked.words, words);
+    }
+
     for (file, bytes) in World::files_in(&world.project)
         .iter()
         .filter(|(file, _)| file.starts_with(".socratic"))
@@ -61,14 +60,14 @@ fn no_untracked_secret_and_no_credential_of_gits_reaches_the_model() {
             .map(|line| line.chars().rev().collect::<String>() + "\n")
             .collect();
         assert_lacks(&seen, "dummy-");
-        [
+        for part in [
             "TRACKED",
             "BUNDLE",
             "fund=false",
             "https://example.invalid/shop.git",
-        ]
-        .iter()
-        .for_each(|part| assert_has(&seen, part));
+        ] {
+            assert_has(&seen, part);
+        }
     });
 }
 
@@ -84,6 +83,7 @@ fn a_baseline_that_fails_without_a_secret_file_leads_to_the_offer_of_it() {
     ] {
         let world = with_dotenv();
         world.require_sandbox();
+
         let mut editor = world.editor();
         assert_says(
             &build(&world, &mut editor, &project::as_a_test(test), vec![fix()]),
@@ -91,6 +91,7 @@ fn a_baseline_that_fails_without_a_secret_file_leads_to_the_offer_of_it() {
             message,
         );
         assert!(world.model.asked("implementer").is_empty());
+
         assert_says(
             &editor.choose(SESSION, "## Ticket", "Allow and retry: file .env"),
             DiagnosticCode::Gate,
@@ -119,6 +120,7 @@ fn a_refused_file_stays_out_and_tasks_share_one_question() {
         said(&editor.take(ActionKind::Confirm), DiagnosticCode::Gate).len(),
         1
     );
+
     assert_eq!(editor.take(ActionKind::Allow).status, "done");
     assert_lacks(&world.read(crate::tasks::LEDGER), "Known failures");
 }
@@ -136,6 +138,7 @@ fn every_value_that_is_granted_is_blanked_and_no_copy_of_it_leaves_the_worktree(
             call("read", json!({"path": "test_shipping.py"})),
             fix(),
         ];
+
         let mut editor = world.editor();
         prepare(
             world,
@@ -161,6 +164,7 @@ fn every_value_that_is_granted_is_blanked_and_no_copy_of_it_leaves_the_worktree(
             DiagnosticCode::Gate,
             "settings.txt was left out, since it holds a secret",
         );
+
         editor.take(ActionKind::Critic);
         assert_no_model_saw(world, "dummy-");
     });
@@ -174,6 +178,7 @@ fn building_pushes_no_secret_runs_pre_push_and_uploads_large_files() {
     world.require_program("git-lfs");
     world.sh("printf '.env\\n' >.gitignore; echo .env >.worktreeinclude; git lfs install; git lfs track '*.bin'; git add -A; git commit -qm More
         echo KEY=dummy-0123456789 >.env");
+
     let github = Github::behind(&mut world, "git@github.com:acme/shop.git");
     world.git(&[
         "config",
@@ -183,11 +188,13 @@ fn building_pushes_no_secret_runs_pre_push_and_uploads_large_files() {
             world.home.with_file_name("origin.git").display()
         ),
     ]);
+
     let usual = world.read(".git/hooks/pre-push");
     world.write_program(
         ".git/hooks/pre-push",
         "#!/bin/sh\nread ours commit theirs old\necho \"Not $theirs to $1: $(git show $commit:greet.py)\"\nexit 1\n",
     );
+
     forge::cast(&world, &CLI, "issue", true);
     world.model.rule(|asked| {
         let work = [
@@ -204,6 +211,7 @@ fn building_pushes_no_secret_runs_pre_push_and_uploads_large_files() {
         DiagnosticCode::Gate,
         "Grant: file .env",
     );
+
     assert_says(
         &editor.take(ActionKind::Confirm),
         DiagnosticCode::Failed,
@@ -220,13 +228,8 @@ fn building_pushes_no_secret_runs_pre_push_and_uploads_large_files() {
     );
 
     world.write_program(".git/hooks/pre-push", &usual);
-    assert_eq!(
-        (
-            editor.take(ActionKind::Retry).status.as_str(),
-            github.held().pulls.len()
-        ),
-        ("built", 1)
-    );
+    assert_eq!(editor.take(ActionKind::Retry).status, "built");
+    assert_eq!(github.held().pulls.len(), 1);
     assert_eq!(
         world.git(&[
             "--git-dir",

@@ -7,86 +7,114 @@ use socratic::config::{Caller, Env, models};
 
 const KEY: &str = "dummy-key-0123456789";
 
-/// A built-in provider, the variable of its key, the path at which it is served here, a model, and what of that model's
-/// reasoning has to come back.
-type Service = (
-    &'static str,
-    &'static str,
-    &'static str,
-    &'static str,
-    &'static str,
-);
+/// A built-in provider with one of its models.
+#[derive(Clone, Copy, Debug)]
+struct Service {
+    provider: &'static str,
+    /// Empty if its key does not come from the environment.
+    key_variable: &'static str,
+    /// Where it is served here.
+    path: &'static str,
+    model: &'static str,
+    /// What of the model's reasoning has to be sent back.
+    reasoning: &'static str,
+}
 
 const SERVICES: [Service; 11] = [
-    (
-        "anthropic",
-        "ANTHROPIC_API_KEY",
-        "",
-        "claude-thinker",
-        THOUGHT,
-    ),
-    (
-        "bedrock",
-        "AWS_BEARER_TOKEN_BEDROCK",
-        "/anthropic",
-        "anthropic.claude-thinker",
-        THOUGHT,
-    ),
-    (
-        "vertex",
-        "",
-        "/v1/projects/p/locations/global",
-        "claude-thinker@20270101",
-        THOUGHT,
-    ),
-    (
-        "vertex",
-        "",
-        "/v1/projects/p/locations/global",
-        "gemini-thinker",
-        SIGNED,
-    ),
-    ("openai", "OPENAI_API_KEY", "", "gpt-thinker", SIGNED),
-    ("azure", "AZURE_OPENAI_API_KEY", "", "thinker", SIGNED),
-    ("gemini", "GEMINI_API_KEY", "", "gemini-thinker", SIGNED),
-    (
-        "deepseek",
-        "DEEPSEEK_API_KEY",
-        "",
-        "deepseek-thinker",
-        THOUGHT,
-    ),
-    (
-        "openrouter",
-        "OPENROUTER_API_KEY",
-        "/openrouter/v1",
-        "anthropic/claude-thinker",
-        THOUGHT,
-    ),
-    (
-        "groq",
-        "GROQ_API_KEY",
-        "/groq/v1",
-        "openai/gpt-oss-thinker",
-        THOUGHT,
-    ),
-    ("ollama", "", "", "thinker", THOUGHT),
+    Service {
+        provider: "anthropic",
+        key_variable: "ANTHROPIC_API_KEY",
+        path: "",
+        model: "claude-thinker",
+        reasoning: THOUGHT,
+    },
+    Service {
+        provider: "bedrock",
+        key_variable: "AWS_BEARER_TOKEN_BEDROCK",
+        path: "/anthropic",
+        model: "anthropic.claude-thinker",
+        reasoning: THOUGHT,
+    },
+    Service {
+        provider: "vertex",
+        key_variable: "",
+        path: "/v1/projects/p/locations/global",
+        model: "claude-thinker@20270101",
+        reasoning: THOUGHT,
+    },
+    Service {
+        provider: "vertex",
+        key_variable: "",
+        path: "/v1/projects/p/locations/global",
+        model: "gemini-thinker",
+        reasoning: SIGNED,
+    },
+    Service {
+        provider: "openai",
+        key_variable: "OPENAI_API_KEY",
+        path: "",
+        model: "gpt-thinker",
+        reasoning: SIGNED,
+    },
+    Service {
+        provider: "azure",
+        key_variable: "AZURE_OPENAI_API_KEY",
+        path: "",
+        model: "thinker",
+        reasoning: SIGNED,
+    },
+    Service {
+        provider: "gemini",
+        key_variable: "GEMINI_API_KEY",
+        path: "",
+        model: "gemini-thinker",
+        reasoning: SIGNED,
+    },
+    Service {
+        provider: "deepseek",
+        key_variable: "DEEPSEEK_API_KEY",
+        path: "",
+        model: "deepseek-thinker",
+        reasoning: THOUGHT,
+    },
+    Service {
+        provider: "openrouter",
+        key_variable: "OPENROUTER_API_KEY",
+        path: "/openrouter/v1",
+        model: "anthropic/claude-thinker",
+        reasoning: THOUGHT,
+    },
+    Service {
+        provider: "groq",
+        key_variable: "GROQ_API_KEY",
+        path: "/groq/v1",
+        model: "openai/gpt-oss-thinker",
+        reasoning: THOUGHT,
+    },
+    Service {
+        provider: "ollama",
+        key_variable: "",
+        path: "",
+        model: "thinker",
+        reasoning: THOUGHT,
+    },
 ];
 
-fn world_on((provider, variable, path, model, _): Service, more: &str) -> World {
+fn world_on(service: Service, more: &str) -> World {
+    let Service {
+        provider,
+        key_variable,
+        path,
+        model,
+        ..
+    } = service;
+
     let mut world = World::new();
-    if !variable.is_empty() {
-        world.set(variable, KEY);
+    if !key_variable.is_empty() {
+        world.set(key_variable, KEY);
     }
     world.write_program("../bin/gcloud", &format!("#!/bin/sh\necho {KEY}\n"));
-    world.set(
-        "PATH",
-        &format!(
-            "{}:{}",
-            world.folder.path().join("bin").display(),
-            world.env["PATH"]
-        ),
-    );
+    world.prepend_path(world.home.with_file_name("bin").to_str().unwrap());
 
     let url = &world.model.url;
     world.raw_settings(&format!(
@@ -98,15 +126,15 @@ fn world_on((provider, variable, path, model, _): Service, more: &str) -> World 
 fn service(provider: &str) -> Service {
     SERVICES
         .into_iter()
-        .find(|service| service.0 == provider)
+        .find(|service| service.provider == provider)
         .unwrap()
 }
 
 fn in_parallel<T: Send>(cases: impl IntoIterator<Item = T>, check: impl Fn(T) + Sync) {
     std::thread::scope(|threads| {
-        cases
-            .into_iter()
-            .for_each(|case| drop(threads.spawn(|| check(case))))
+        for case in cases {
+            threads.spawn(|| check(case));
+        }
     });
 }
 
@@ -127,23 +155,25 @@ fn add_long_file(world: &World) {
 
 #[test]
 fn a_long_conversation_with_thinking_trims_circling_and_a_restart_is_never_refused() {
-    let through_chat = (
-        "gemini",
-        "GEMINI_API_KEY",
-        "/v1beta/openai",
-        "gemini-thinker",
-        SIGNED,
-    );
+    let through_chat = Service {
+        provider: "gemini",
+        key_variable: "GEMINI_API_KEY",
+        path: "/v1beta/openai",
+        model: "gemini-thinker",
+        reasoning: SIGNED,
+    };
     let cases = SERVICES
         .map(|service| (service, ""))
         .into_iter()
         .chain([(through_chat, "api = \"openai\"")]);
+
     in_parallel(cases, |(service, api)| {
         let mut world = world_on(
             service,
             &format!("{api}\ncontext_tokens = 8000\n[limits]\nretries = 0"),
         );
         add_long_file(&world);
+
         let reading =
             |page| Reply::Saying("Reading on.".to_owned(), vec![read(page), read(page + 20)]);
         let interruption = [
@@ -164,6 +194,7 @@ fn a_long_conversation_with_thinking_trims_circling_and_a_restart_is_never_refus
             DiagnosticCode::Failed,
             "Busy",
         );
+
         world.restart();
         let mut editor = world.editor();
         let again = if editor.idle().actions(ActionKind::Retry).count() > 0 {
@@ -176,11 +207,9 @@ fn a_long_conversation_with_thinking_trims_circling_and_a_restart_is_never_refus
         let asked = world.model.asked("codebase_context");
         assert_eq!(world.model.refusals(), [""; 0], "{service:?}");
         assert_has(&asked.last().unwrap().words, "Left out to fit");
-        let has_reasoning = |asked: &Asked| asked.words.contains(service.4);
-        assert!(
-            has_reasoning(&asked[1]) && asked[12..].iter().any(has_reasoning),
-            "{service:?}"
-        );
+        let has_reasoning = |asked: &Asked| asked.words.contains(service.reasoning);
+        assert!(has_reasoning(&asked[1]), "{service:?}");
+        assert!(asked[12..].iter().any(has_reasoning), "{service:?}");
     });
 }
 
@@ -192,7 +221,7 @@ fn the_stand_ins_refuse_a_changed_history_an_unknown_field_and_missing_reasoning
             body["messages"][0]["content"][0]["text"] = "Other.".into()
         }),
         ("anthropic", |body| {
-            _ = body["tools"].as_array_mut().unwrap().pop()
+            body["tools"].as_array_mut().unwrap().pop();
         }),
         ("anthropic", |body| {
             body["messages"][1]["content"]
@@ -205,18 +234,19 @@ fn the_stand_ins_refuse_a_changed_history_an_unknown_field_and_missing_reasoning
             body["reasoning"] = json!({"summary": "auto"})
         }),
         ("openai", |body| {
-            _ = body["tools"][0].as_object_mut().unwrap().remove("strict")
+            body["tools"][0].as_object_mut().unwrap().remove("strict");
         }),
         ("deepseek", |body| {
-            _ = body["messages"][2]
+            body["messages"][2]
                 .as_object_mut()
                 .unwrap()
-                .remove("reasoning_content")
+                .remove("reasoning_content");
         }),
         ("gemini", |body| {
             body["contents"][1]["parts"][0]["thoughtSignature"] = "".into()
         }),
     ];
+
     in_parallel(cases, |(provider, spoil)| {
         let world = world_on(service(provider), "");
         world.editor().reach("grilling-pending");
@@ -237,10 +267,9 @@ fn the_stand_ins_refuse_a_changed_history_an_unknown_field_and_missing_reasoning
 fn each_service_gets_its_path_its_kind_of_key_and_the_effort_in_its_own_words() {
     let bearer = format!("Bearer {KEY}");
     let vertex = "/v1/projects/p/locations/global/publishers";
-    let (claude, level) = (
-        "/output_config/effort",
-        "/generationConfig/thinkingConfig/thinkingLevel",
-    );
+    let claude = "/output_config/effort";
+    let level = "/generationConfig/thinkingConfig/thinkingLevel";
+    // For each of `SERVICES`: the path, the key's header, where the effort stands, and its words.
     let expected = [
         (
             "/v1/messages".to_owned(),
@@ -304,6 +333,7 @@ fn each_service_gets_its_path_its_kind_of_key_and_the_effort_in_its_own_words() 
         ),
         ("/api/chat".to_owned(), "", "/think", ["low", "high"]),
     ];
+
     in_parallel(
         SERVICES.into_iter().zip(expected),
         |(service, (path, header, effort, levels))| {
@@ -324,6 +354,7 @@ fn each_service_gets_its_path_its_kind_of_key_and_the_effort_in_its_own_words() 
                 header,
                 "{service:?}"
             );
+
             let sent = ["task_context", "codebase_context", "task_evaluator"]
                 .map(|role| request(role).body.pointer(effort).cloned());
             assert_eq!(
@@ -353,6 +384,7 @@ fn a_models_name_a_query_and_headers_arrive_as_they_were_typed() {
         world.raw_settings(&format!(
             "[models]\ndefault = \"it/{name}\"\n[providers.it]\napi = \"openai\"\nbase_url = \"{url}\"\n{headers}"
         ));
+
         world.model.queue(
             "task_context",
             [Reply::Status(401, None, format!("{KEY} is wrong"))],
@@ -369,13 +401,8 @@ fn a_models_name_a_query_and_headers_arrive_as_they_were_typed() {
             request.path,
             "/openai/deployments/d/chat/completions?api-version=2026-10-21"
         );
-        assert_eq!(
-            [
-                &request.headers["x-team"],
-                &request.headers["authorization"]
-            ],
-            ["shop", &format!("Token {KEY}")]
-        );
+        assert_eq!(&request.headers["x-team"], "shop");
+        assert_eq!(request.headers["authorization"], format!("Token {KEY}"));
         assert_lacks(&request.text, "prompt_cache");
     }
 }
@@ -386,12 +413,11 @@ fn a_gateways_token_is_enough_and_a_key_command_is_run_again_when_its_key_expire
     world.set("ANTHROPIC_AUTH_TOKEN", KEY);
     world.set("ANTHROPIC_BASE_URL", &world.model.url.clone());
     world.raw_settings("");
+
     world.editor().start();
     let headers = world.model.last("task_context").http.headers;
-    assert_eq!(
-        (&headers["authorization"], headers.get("x-api-key")),
-        (&format!("Bearer {KEY}"), None)
-    );
+    assert_eq!(headers["authorization"], format!("Bearer {KEY}"));
+    assert_eq!(headers.get("x-api-key"), None);
 
     let world = world_on(
         service("vertex"),
@@ -401,6 +427,7 @@ fn a_gateways_token_is_enough_and_a_key_command_is_run_again_when_its_key_expire
         "task_context",
         [Reply::Status(401, None, "Expired".to_owned())],
     );
+
     assert_eq!(
         said(&world.editor().start(), DiagnosticCode::Question).len(),
         1
@@ -419,6 +446,7 @@ fn addresses_come_from_the_usual_variables_and_a_public_server_counts_as_hosted(
          [providers.work]\napi = \"openai\"\nbase_url = \"https://llm.example.com\"\n\
          [providers.groq]\napi = \"openai\"\nbase_url = \"192.168.1.5:8000\"",
     );
+
     let variables = [
         ("AWS_REGION", "eu-west-1"),
         ("GOOGLE_CLOUD_PROJECT", "p"),
@@ -459,15 +487,11 @@ fn addresses_come_from_the_usual_variables_and_a_public_server_counts_as_hosted(
     ];
     for (id, address, hosted, key) in cases {
         let model = models::named(&caller, id).unwrap();
-        assert_eq!(
-            (
-                &*model.address.unwrap().to_string(),
-                model.hosted,
-                model.provider.api_key_env.as_deref()
-            ),
-            (address, hosted, key)
-        );
+        assert_eq!(model.address.unwrap().to_string(), address);
+        assert_eq!(model.hosted, hosted);
+        assert_eq!(model.provider.api_key_env.as_deref(), key);
     }
+
     assert_has(
         &models::named(&caller, "azure/m").unwrap_err().to_string(),
         "needs AZURE_OPENAI_ENDPOINT",
@@ -484,11 +508,9 @@ fn an_error_is_known_by_its_code_in_a_response_or_in_a_stream() {
     let anthropic = |kind: &str, message: &str| json!({"type": "error", "error": {"type": kind, "message": message}});
     let coded = |code: Value| json!({"error": {"code": code, "message": "No."}});
     let failed = |code: &str| json!({"type": "response.failed", "response": coded(code.into())});
-    let (quota, too_long, passes) = (
-        Some("no quota left"),
-        Some("does not fit the model's context window"),
-        None,
-    );
+    let quota = Some("no quota left");
+    let too_long = Some("does not fit the model's context window");
+    let passes = None;
 
     let cases = [
         (
@@ -542,6 +564,7 @@ fn an_error_is_known_by_its_code_in_a_response_or_in_a_stream() {
         ("groq", 400, coded("tool_use_failed".into()), passes),
         ("groq", 413, coded("rate_limit_exceeded".into()), too_long),
     ];
+
     in_parallel(cases, |(provider, status, body, failure)| {
         let world = world_on(service(provider), "");
         world
@@ -570,6 +593,7 @@ fn after_a_refusal_that_the_history_causes_a_retry_sends_something_else() {
     ] {
         let world = world_on(service("anthropic"), "");
         add_long_file(&world);
+
         world.model.queue("codebase_context", [calls([read(1)])]);
         let is_first_exchange =
             |asked: &Asked| asked.turn == 1 && asked.http.text.contains("long.txt\"");
@@ -586,6 +610,7 @@ fn after_a_refusal_that_the_history_causes_a_retry_sends_something_else() {
             fails,
             "{poison}"
         );
+
         for _ in 0..2 {
             if !said(&run, DiagnosticCode::Failed).is_empty() {
                 run = editor.take(ActionKind::Retry);
@@ -604,6 +629,7 @@ fn after_a_refusal_that_the_history_causes_a_retry_sends_something_else() {
 fn a_huge_command_or_write_and_a_nul_do_not_stop_the_implementer() {
     let world = World::new();
     world.require_sandbox();
+
     let work = vec![
         shell(&format!("echo {}", "x".repeat(144_000))),
         shell("echo \0"),
@@ -620,13 +646,12 @@ fn a_huge_command_or_write_and_a_nul_do_not_stop_the_implementer() {
     assert_eq!(run.status, "done-pending-close", "{:#?}", run.pending);
     assert_eq!(world.read("big.txt").len(), 210_000);
     let told = world.told();
-    assert!(
-        told[..2]
-            .iter()
-            .all(|told| told.contains("at most 100000 bytes, and no NUL"))
-            && told[2].starts_with("Error"),
-        "{told:?}"
-    );
+    let [huge_command, nul_command, nul_path, ..] = &told[..] else {
+        panic!("{told:?}");
+    };
+    assert_has(huge_command, "at most 100000 bytes, and no NUL");
+    assert_has(nul_command, "at most 100000 bytes, and no NUL");
+    assert!(nul_path.starts_with("Error"), "{told:?}");
 }
 
 #[test]
@@ -640,6 +665,7 @@ fn a_conversation_goes_on_with_another_model_and_none_of_the_first_ones_reasonin
         json!({"behaviors": [], "test_command": project::as_a_test("true")}),
         Vec::new(),
     );
+
     let reads = || {
         calls([
             call("read", json!({"path": "shipping.py"})),
@@ -653,6 +679,7 @@ fn a_conversation_goes_on_with_another_model_and_none_of_the_first_ones_reasonin
             _ => calls([project::fix(), done()]),
         })
     });
+
     assert_says(
         &editor.take(ActionKind::Confirm),
         DiagnosticCode::Failed,
@@ -681,6 +708,7 @@ fn doctor_live_plays_a_tool_call_on_each_model_and_gives_its_cost_or_its_refusal
     world.set("ANTHROPIC_API_KEY", KEY);
     world.set("ANTHROPIC_BASE_URL", &world.model.url.clone());
     world.raw_settings("");
+
     world.model.rule(|asked| {
         let word = asked
             .words
@@ -720,20 +748,15 @@ fn a_write_to_the_cache_and_a_very_long_request_cost_more() {
     let world = World::new();
     world.raw_settings("[prices.\"openai/own\"]\ninput = 2\noutput = 0\ncache_write = 3");
     let caller = Caller::load(Env::default(), &world.settings_path()).unwrap();
+
     let cost = |id: &str, input: u64, cache_written: u64| {
         let usage = socratic::flow::Usage {
             input,
             cache_written,
             ..Default::default()
         };
-        (models::named(&caller, id)
-            .unwrap()
-            .price
-            .unwrap()
-            .of(&usage)
-            * 1e4)
-            .round()
-            / 1e4
+        let price = models::named(&caller, id).unwrap().price.unwrap();
+        (price.of(&usage) * 1e4).round() / 1e4
     };
 
     assert_eq!(
@@ -762,15 +785,10 @@ fn closed_choices_are_enums_in_the_schemas() {
             "/function/parameters/properties/{}/enum/0",
             field.replace('.', "/items/properties/")
         );
-        tools
-            .as_array()
-            .unwrap()
-            .last()
-            .unwrap()
-            .pointer(&place)
-            .cloned()
-            .unwrap_or_default()
+        let submit_tool = tools.as_array().unwrap().last().unwrap();
+        submit_tool.pointer(&place).cloned().unwrap_or_default()
     };
+
     let fields = [
         ("lead", "checks.check", "Right problem"),
         ("lead", "checks.verdict", "PASS"),
@@ -779,7 +797,7 @@ fn closed_choices_are_enums_in_the_schemas() {
         ("referee", "rulings.verdict", "MUST FIX"),
         ("auditor", "verdict", "YES"),
     ];
-    fields
-        .iter()
-        .for_each(|(role, field, word)| assert_eq!(first_choice(role, field), *word, "{role}"));
+    for (role, field, word) in &fields {
+        assert_eq!(first_choice(role, field), *word, "{role}");
+    }
 }

@@ -22,13 +22,12 @@ fn code_actions_and_typed_answers_take_a_ticket_to_a_closed_session() {
     let world = World::new();
     world.write("ticket.md", TICKET);
     world.commit();
+
     let mut editor = world.editor();
     editor.open("ticket.md");
     editor.choose("ticket.md", "Orders", "Start session from this ticket");
-    let (session, plan) = (
-        &format!(".socratic/{}.md", editor.run),
-        &format!(".socratic/{}-plan.md", editor.run),
-    );
+    let session = &format!(".socratic/{}.md", editor.run);
+    let plan = &format!(".socratic/{}-plan.md", editor.run);
     assert!(editor.was_told("window/showDocument", session));
     assert_eq!(world.read(".gitignore"), ".socratic/\n");
 
@@ -44,6 +43,7 @@ fn code_actions_and_typed_answers_take_a_ticket_to_a_closed_session() {
         "questions-pending",
         "saving submits nothing"
     );
+
     editor.choose(session, "Everyone.", "Submit answer");
     assert_has(
         world.model.last("task_evaluator").input("answers"),
@@ -57,6 +57,7 @@ fn code_actions_and_typed_answers_take_a_ticket_to_a_closed_session() {
 
     assert_eq!(editor.underlined(plan, "gate"), ["## Options"]);
     editor.choose(session, "## Ticket", "Approve option 1");
+
     let before = world.tree();
     assert_eq!(
         editor.titles(plan, "## Selected plan")[0],
@@ -64,12 +65,14 @@ fn code_actions_and_typed_answers_take_a_ticket_to_a_closed_session() {
     );
     editor.choose(plan, "## Selected plan", "Run critic");
     assert_eq!(world.tree(), before);
+
     assert_says(
         &editor.choose(plan, "## Selected plan", "Confirm plan"),
         DiagnosticCode::Gate,
         "Clean: 2 files changed",
     );
     assert!(tests_pass(&world));
+
     assert!(
         editor
             .choose(session, "## Ticket", "Close session")
@@ -78,7 +81,8 @@ fn code_actions_and_typed_answers_take_a_ticket_to_a_closed_session() {
     editor.save(session);
     assert_has(&world.read(session), "## Status\nclosed\n");
     assert_has(&world.read(session), "AssertionError: 5495 != 5000");
-    assert!(editor.diagnostics(session).is_empty() && editor.diagnostics(plan).is_empty());
+    assert!(editor.diagnostics(session).is_empty());
+    assert!(editor.diagnostics(plan).is_empty());
     assert!(editor.was_told("$/progress", "Implementing the plan"));
 
     world.git(&["checkout", "shipping.py"]);
@@ -98,9 +102,11 @@ fn a_clear_ticket_passes_both_gates_in_six_steps_and_fits_two_screens() {
     world
         .model
         .queue("grill", [submit("grill", json!({"decision": "stop"}))]);
+
     let mut editor = world.editor();
     assert_says(&editor.start(), DiagnosticCode::Gate, "Choose an option");
     editor.reach("plan-pending");
+
     assert_eq!(
         world
             .model
@@ -121,13 +127,16 @@ fn no_code_is_read_before_the_sufficiency_gate_has_passed() {
         "task_evaluator",
         [insufficient("Which currency?"), insufficient("Before tax?")],
     );
+
     let mut editor = world.editor();
     editor.start();
     let run = editor.take_with(ActionKind::Answer, "1", "All.");
+    assert_eq!(run.status, "clarification-pending");
     assert_eq!(
-        (run.status.as_str(), said(&run, DiagnosticCode::Question)),
-        ("clarification-pending", vec!["Which currency?"])
+        said(&run, DiagnosticCode::Question),
+        vec!["Which currency?"]
     );
+
     assert_eq!(
         said(
             &editor.take_with(ActionKind::Answer, "1", "Euro."),
@@ -142,6 +151,7 @@ fn no_code_is_read_before_the_sufficiency_gate_has_passed() {
             .iter()
             .all(|asked| asked.http.body["tools"].as_array().unwrap().len() == 1)
     );
+
     assert_eq!(
         editor.take_with(ActionKind::Answer, "2", "Yes.").status,
         "grilling-pending"
@@ -167,6 +177,7 @@ fn clarifying_rounds_and_grilling_end_at_a_bound_that_is_no_pass() {
             )
         })
     });
+
     let mut editor = world.editor();
     let mut run = editor.start();
     while run.actions(ActionKind::Answer).count() > 0 {
@@ -174,6 +185,7 @@ fn clarifying_rounds_and_grilling_end_at_a_bound_that_is_no_pass() {
     }
     assert_says(&run, DiagnosticCode::Paused, "after 3 rounds");
     assert!(world.model.asked("codebase_context").is_empty());
+
     editor.take(ActionKind::Proceed);
     assert_says(
         &editor.take(ActionKind::AcceptAll),
@@ -184,6 +196,7 @@ fn clarifying_rounds_and_grilling_end_at_a_bound_that_is_no_pass() {
         &world.read(SESSION),
         "- Engineering answer (E12): No. (auto)",
     );
+
     assert_says(
         &editor.take(ActionKind::Proceed),
         DiagnosticCode::Gate,
@@ -201,9 +214,11 @@ fn several_typed_answers_are_submitted_at_once_and_an_empty_one_stays_open() {
             json!({"product_questions": ["Who?", "When?", "Where?"], "investigation_targets": []}),
         )],
     );
+
     let mut editor = world.editor();
     editor.start();
     editor.open(SESSION);
+
     editor.type_after(
         SESSION,
         "Who?\n**Answer:** ",
@@ -217,6 +232,7 @@ fn several_typed_answers_are_submitted_at_once_and_an_empty_one_stays_open() {
         ),
         ["When?"]
     );
+
     editor.execute("socratic.answer", json!("Now.")).unwrap();
     editor.idle();
     let answers = world.model.last("task_evaluator");
@@ -242,9 +258,12 @@ fn each_preflight_warning_is_a_gate_before_any_model_call() {
         ]);
         world.git(&["branch", "--set-upstream-to", "ahead"]);
     };
+
     let cases: [(Prepare, &str); 6] = [
         (
-            |world| drop(world.git(&["branch", "-m", "main"])),
+            |world| {
+                world.git(&["branch", "-m", "main"]);
+            },
             "You are on main",
         ),
         (
@@ -253,11 +272,15 @@ fn each_preflight_warning_is_a_gate_before_any_model_call() {
         ),
         (behind, "1 commit behind ahead"),
         (
-            |world| drop(world.git(&["checkout", "--quiet", "--detach"])),
+            |world| {
+                world.git(&["checkout", "--quiet", "--detach"]);
+            },
             "HEAD is detached",
         ),
         (
-            |world| drop(world.git(&["checkout", "--quiet", "--orphan", "new"])),
+            |world| {
+                world.git(&["checkout", "--quiet", "--orphan", "new"]);
+            },
             "no commits yet",
         ),
         (
@@ -265,12 +288,15 @@ fn each_preflight_warning_is_a_gate_before_any_model_call() {
             "not a git repository",
         ),
     ];
+
     for (prepare, warning) in cases {
         let world = World::new();
         prepare(&world);
+
         let mut editor = world.editor();
         assert_says(&editor.start(), DiagnosticCode::Gate, warning);
         assert!(world.model.all().is_empty());
+
         assert_eq!(
             said(
                 &editor.choose(SESSION, "## Ticket", "Proceed anyway"),
@@ -286,16 +312,19 @@ fn each_preflight_warning_is_a_gate_before_any_model_call() {
 fn a_folder_that_is_no_repository_still_gets_a_tested_change_and_an_undo() {
     let world = World::new();
     std::fs::remove_dir_all(world.path(".git")).unwrap();
+
     let mut editor = world.editor();
     editor.start();
     editor.take(ActionKind::Proceed);
     editor.reach("plan-pending");
+
     let before = world.tree();
     assert_says(
         &editor.take(ActionKind::Confirm),
         DiagnosticCode::Gate,
         "Clean: 2 files changed",
     );
+
     editor.take(ActionKind::Undo);
     assert_eq!(world.tree(), before);
 }
@@ -305,12 +334,14 @@ fn a_modification_reaches_the_planner_with_the_chosen_option() {
     let world = World::new();
     let mut editor = world.editor();
     editor.reach("option-pending");
+
     editor.take_with(ActionKind::Approve, "2", "keep FLAT_RATE importable");
     assert_has(
         &world.read(SESSION),
         "Option 2 — A table of rates. Modification: keep FLAT_RATE importable",
     );
     assert!(editor.was_told("window/showMessage", "Modification: keep FLAT_RATE"));
+
     let planner = world.model.last("planner");
     assert_has(
         planner.input("chosen_option"),
@@ -324,6 +355,7 @@ fn the_implementer_stops_to_ask_and_only_a_submitted_answer_lets_it_go_on() {
     let world = World::new();
     let mut editor = world.editor();
     editor.reach("plan-pending");
+
     world.model.queue(
         "implementer",
         [submit(
@@ -335,14 +367,11 @@ fn the_implementer_stops_to_ask_and_only_a_submitted_answer_lets_it_go_on() {
         said(&editor.take(ActionKind::Confirm), DiagnosticCode::Question),
         ["May I rename it?"]
     );
+
     world.replace(SESSION, "**Answer:** ", "**Answer:** No, keep the name.");
-    assert_eq!(
-        (
-            editor.idle().status.as_str(),
-            world.model.asked("implementer").len()
-        ),
-        ("implementation-pending", 1)
-    );
+    assert_eq!(editor.idle().status, "implementation-pending");
+    assert_eq!(world.model.asked("implementer").len(), 1);
+
     assert_eq!(editor.take(ActionKind::Answer).status, "done-pending-close");
     let continued = &world.model.asked("implementer")[1];
     assert_eq!(continued.turn, 1, "it is the same conversation");
@@ -358,13 +387,16 @@ fn a_running_implementer_is_steered_even_as_it_submits() {
         let world = World::new();
         let mut editor = world.editor();
         editor.reach("plan-pending");
+
         let hold = world
             .model
             .hold(move |asked| asked.role == "implementer" && asked.turn == turn);
         editor.set_going(ActionKind::Confirm, "", "");
         hold.reached();
+
         editor.set_going(ActionKind::Say, "", "Mind the comment.");
         drop(hold);
+
         assert_eq!(editor.idle().status, "done-pending-close");
         assert_eq!(
             world.model.asked("implementer")[turn + 1]
@@ -382,6 +414,7 @@ fn an_amendment_is_built_and_tested_and_rewrites_the_handoff() {
     let world = World::new();
     let mut editor = world.editor();
     editor.reach("done-pending-close");
+
     let edit = |old, new| {
         calls([call(
             "edit",
@@ -397,6 +430,7 @@ fn an_amendment_is_built_and_tested_and_rewrites_the_handoff() {
             done("Free from 50.00, with a comment."),
         ],
     );
+
     assert_says(
         &editor.take_with(ActionKind::Revise, "", "Say that it is cents."),
         DiagnosticCode::Gate,
@@ -419,6 +453,7 @@ fn a_changed_input_makes_a_result_stale_and_nothing_is_spent_until_redo() {
     let mut editor = world.editor();
     editor.reach("plan-pending");
     let calls = world.model.all().len();
+
     world.replace(
         SESSION,
         "Orders of 50.00 or more",
@@ -428,6 +463,7 @@ fn a_changed_input_makes_a_result_stale_and_nothing_is_spent_until_redo() {
         said(&editor.idle(), DiagnosticCode::Stale).is_empty(),
         "rewrapping changes nothing"
     );
+
     world.replace(
         SESSION,
         "(E1): Make it a constant",
@@ -438,6 +474,7 @@ fn a_changed_input_makes_a_result_stale_and_nothing_is_spent_until_redo() {
         editor.underlined(PLAN, "stale"),
         ["## Options", "## Selected plan"]
     );
+
     assert!(
         said(
             &editor.choose(PLAN, "## Options", "Keep as is"),
@@ -477,18 +514,27 @@ fn every_phase_can_be_redone_also_in_an_unsaved_buffer() {
         let world = World::new();
         let mut editor = world.editor();
         editor.reach("plan-pending");
-        let first = (world.read(SESSION), world.read(PLAN));
+        let first_session = world.read(SESSION);
+        let first_plan = world.read(PLAN);
+
         editor.open(SESSION);
         editor.take_with(ActionKind::Redo, phase, "");
         editor.reach("plan-pending");
+
         let words = |text: &str| socratic::text::one_line(text);
         assert_eq!(
-            (words(&editor.text(SESSION)), words(&world.read(PLAN))),
-            (words(&first.0), words(&first.1)),
+            words(&editor.text(SESSION)),
+            words(&first_session),
             "{phase}"
         );
+        assert_eq!(words(&world.read(PLAN)), words(&first_plan), "{phase}");
+
         editor.close(SESSION);
-        assert_eq!(words(&world.read(SESSION)), words(&first.0), "{phase}");
+        assert_eq!(
+            words(&world.read(SESSION)),
+            words(&first_session),
+            "{phase}"
+        );
     }
 }
 
@@ -497,13 +543,16 @@ fn a_deleted_result_is_written_again_without_a_model_call() {
     let world = World::new();
     let mut editor = world.editor();
     editor.reach("option-pending");
-    let (plan, calls) = (world.read(PLAN), world.model.all().len());
+    let plan = world.read(PLAN);
+    let calls = world.model.all().len();
+
     std::fs::remove_file(world.path(PLAN)).unwrap();
     assert_says(
         &editor.idle(),
         DiagnosticCode::Paused,
         "Working out the options",
     );
+
     editor.take(ActionKind::Resume);
     assert_eq!((world.read(PLAN), world.model.all().len()), (plan, calls));
 }
@@ -516,16 +565,19 @@ fn cancel_pauses_a_step_and_abandon_closes_the_session() {
     editor.begin(json!({"ticket": TICKET, "name": NAME}));
     hold.reached();
     assert_eq!(editor.underlined(SESSION, "running"), ["questions-pending"]);
+
     assert_says(
         &editor.take(ActionKind::Cancel),
         DiagnosticCode::Paused,
         "Writing the product questions",
     );
+
     drop(hold);
     assert_eq!(
         said(&editor.take(ActionKind::Resume), DiagnosticCode::Question).len(),
         1
     );
+
     assert!(
         editor
             .choose(SESSION, "questions-pending", "Abandon session")
@@ -540,6 +592,7 @@ fn roles_that_read_code_get_the_instructions_and_word_of_the_wiki() {
     world.write("AGENTS.md", "Amounts are cents.");
     world.write("wiki/README.md", "Start here.");
     world.commit();
+
     world.editor().reach("grilling-pending");
     let reader = world.model.last("codebase_context");
     assert_has(
@@ -547,6 +600,7 @@ fn roles_that_read_code_get_the_instructions_and_word_of_the_wiki() {
         "Amounts are cents.",
     );
     assert_has(reader.input("surroundings"), "has a wiki/ folder");
+
     assert_eq!(
         world
             .model
@@ -566,6 +620,7 @@ fn a_false_citation_is_sent_back_once_and_then_marked() {
     world
         .model
         .queue("codebase_context", [context.clone(), context]);
+
     world.editor().reach("option-pending");
     assert_has(
         &world.model.last("codebase_context").words,
@@ -586,6 +641,7 @@ fn bad_names_are_refused_and_suggested_ones_do_not_collide() {
     let world = World::new();
     let mut editor = world.editor();
     editor.start();
+
     for (name, cause) in [
         ("x-plan", "cannot end in `-plan`"),
         ("../out", "not a usable name"),
@@ -599,10 +655,12 @@ fn bad_names_are_refused_and_suggested_ones_do_not_collide() {
             cause,
         );
     }
+
     assert_has(
         &editor.execute("socratic.start", json!(" ")).unwrap_err(),
         "The ticket is empty",
     );
+
     let names = [(); 2].map(|()| {
         editor
             .execute("socratic.start", json!("Add a rate limit to the API"))

@@ -44,6 +44,7 @@ fn check(state: &str, expected: &Value, run: &RunInfo) -> Vec<(String, u64)> {
         expected["open_questions"],
         "{state}"
     );
+
     let offers = |kind| run.actions(kind).count();
     let waits = match expected["waiting_for"].as_str().unwrap() {
         "answers" => offers(ActionKind::Answer) > 0 && offers(ActionKind::Resume) == 0,
@@ -54,15 +55,10 @@ fn check(state: &str, expected: &Value, run: &RunInfo) -> Vec<(String, u64)> {
             .concat()
             .contains("Working out the options"),
         "option-choice" => {
+            let mut options = run.actions(ActionKind::Approve);
+            let recommended = options.find(|option| option.title.ends_with("(recommended)"));
             json!(offers(ActionKind::Approve)) == expected["options"]
-                && run
-                    .actions(ActionKind::Approve)
-                    .find(|option| option.title.ends_with("(recommended)"))
-                    .unwrap()
-                    .subject
-                    .parse()
-                    .ok()
-                    == expected["recommended"].as_u64()
+                && recommended.unwrap().subject.parse().ok() == expected["recommended"].as_u64()
         }
         // With no approval on this machine, `implementation-pending` shows gate 2 again.
         "plan-confirmation" | "implementation" => offers(ActionKind::Confirm) > 0,
@@ -70,6 +66,7 @@ fn check(state: &str, expected: &Value, run: &RunInfo) -> Vec<(String, u64)> {
         _ => run.finished && run.pending.is_empty(),
     };
     assert!(waits, "{state}: {:#?}", run.pending);
+
     let open: Vec<&Value> = expected["findings"]
         .as_array()
         .unwrap()
@@ -99,6 +96,7 @@ fn check(state: &str, expected: &Value, run: &RunInfo) -> Vec<(String, u64)> {
             "{state}: {finding}"
         );
     }
+
     shown
         .iter()
         .filter(|item| item.code == DiagnosticCode::Finding)
@@ -111,8 +109,10 @@ fn every_state_means_what_expected_json_says_and_opening_it_changes_nothing() {
     for (state, expected) in expected() {
         let world = world_at(&state);
         let before = World::files_in(&world.project);
+
         let mut editor = editor(&world);
         let places = check(&state, &expected, &editor.idle());
+
         let found = expected["findings"]
             .as_array()
             .unwrap()
@@ -129,6 +129,7 @@ fn every_state_means_what_expected_json_says_and_opening_it_changes_nothing() {
                 .collect::<Vec<_>>(),
             "{state}"
         );
+
         for finding in found {
             let underlined = editor.underlined(
                 &format!(".socratic/{}", finding["file"].as_str().unwrap()),
@@ -141,6 +142,7 @@ fn every_state_means_what_expected_json_says_and_opening_it_changes_nothing() {
                 "{state}: {finding} in {underlined:?}"
             );
         }
+
         assert_eq!(World::files_in(&world.project), before, "{state}");
         assert!(world.model.all().is_empty());
     }
@@ -169,15 +171,16 @@ fn the_states_read_the_same_as_people_and_editors_save_them() {
         },
         |text| text.replace("## Ticket\n", "## Ticket\n```\n## Status\nclosed\n```\n"),
     ];
+
     for (state, expected) in expected() {
         let world = world_at(&state);
         let clean = [SESSION, PLAN].map(|file| (file, world.read(file)));
         let mut editor = editor(&world);
+
         for (index, variant) in variants.iter().enumerate() {
-            clean
-                .iter()
-                .filter(|(_, text)| !text.is_empty())
-                .for_each(|(file, text)| world.write(file, &variant(text)));
+            for (file, text) in clean.iter().filter(|(_, text)| !text.is_empty()) {
+                world.write(file, &variant(text));
+            }
             check(
                 &format!("{state}, variant {index}"),
                 &expected,
@@ -192,10 +195,25 @@ fn the_loop_resumes_from_every_state() {
     for state in expected().keys() {
         let world = world_at(state);
         world.model.rule(|asked| {
-            let context = json!({"relevant_code": "`web.py:1`", "patterns": "", "constraints": "", "test_seams": "", "resolved_targets": "", "open_questions": []});
-            let work = [call("write", json!({"path": "codes.py", "content": format!("{}\n# Read.\n", std::fs::read_to_string(fixture("project/codes.py")).unwrap())})), call("submit_implementer", json!({"status": "DONE", "built": "A comment."}))];
-            [("codebase_context", submit("codebase_context", context)), ("implementer", calls(work))].into_iter().find(|(role, _)| asked.role == *role).map(|(_, reply)| reply)
+            if asked.role == "codebase_context" {
+                let context = json!({
+                    "relevant_code": "`web.py:1`", "patterns": "", "constraints": "",
+                    "test_seams": "", "resolved_targets": "", "open_questions": [],
+                });
+                return Some(submit("codebase_context", context));
+            }
+
+            let code = std::fs::read_to_string(fixture("project/codes.py")).unwrap();
+            let work = [
+                project::write("codes.py", &format!("{code}\n# Read.\n")),
+                call(
+                    "submit_implementer",
+                    json!({"status": "DONE", "built": "A comment."}),
+                ),
+            ];
+            (asked.role == "implementer").then(|| calls(work))
         });
+
         assert!(editor(&world).reach("closed").finished, "{state}");
         if state == "implementation-pending" {
             let implementer = world.model.last("implementer");
@@ -221,6 +239,7 @@ fn our_session_and_plan_have_the_skills_headings_and_statuses() {
             json!({"verdict": "insufficient", "gaps": ["Vague."], "clarifying_questions": ["Which?"]}),
         )],
     );
+
     let mut editor = world.editor();
     for status in [
         "questions-pending",
@@ -237,6 +256,7 @@ fn our_session_and_plan_have_the_skills_headings_and_statuses() {
             &format!("## Status\n{status}\n"),
         );
     }
+
     let headings = |text: &str| -> Vec<String> {
         text.lines()
             .filter(|line| {
@@ -264,13 +284,17 @@ fn a_session_that_the_skill_is_writing_is_followed_live_with_no_model() {
     world.raw_settings("");
     let mut editor = world.editor();
     editor.sync();
+
     for root in ["", "packages/api/"] {
-        let (session, plan) = (format!("{root}{SESSION}"), format!("{root}{PLAN}"));
+        let session = format!("{root}{SESSION}");
+        let plan = format!("{root}{PLAN}");
+
         copy(
             &fixture("states/questions-pending"),
             &world.path(&format!("{root}.socratic")),
         );
         editor.wait(|editor| editor.diagnostics(&session).len() == 3);
+
         copy(
             &fixture("states/option-pending"),
             &world.path(&format!("{root}.socratic")),
@@ -278,8 +302,10 @@ fn a_session_that_the_skill_is_writing_is_followed_live_with_no_model() {
         editor.wait(|editor| {
             editor.diagnostics(&session).is_empty() && editor.diagnostics(&plan).len() == 1
         });
+
         std::fs::remove_dir_all(world.path(&format!("{root}.socratic"))).unwrap();
         editor.wait(|editor| editor.diagnostics(&plan).is_empty());
+
         copy(
             &fixture("states/questions-partial"),
             &world.path(&format!("{root}.socratic")),
@@ -356,14 +382,17 @@ fn what_cannot_be_understood_is_named_on_its_line() {
             "two options 2",
         ),
     ];
+
     for (file, old, new, words, cause) in cases {
         let world = world_at("option-pending");
         world.replace(file, old, new);
+
         let mut editor = editor(&world);
         let run = editor.idle();
         assert_says(&run, DiagnosticCode::Format, cause);
         assert_eq!(editor.underlined(file, "format"), [words]);
         assert_eq!(run.actions(ActionKind::Approve).count(), 0);
+
         if cause == "is not a status" {
             assert_says(
                 &editor.choose(file, words, "Change the status to option-pending"),
@@ -383,6 +412,7 @@ fn other_tools_files_are_left_alone_and_other_encodings_are_named() {
         .flat_map(u16::to_le_bytes)
         .collect();
     std::fs::write(world.path(SESSION), utf16).unwrap();
+
     let mut editor = editor(&world);
     assert_eq!(
         editor.request("socratic/runs", json!({})).unwrap()["runs"]

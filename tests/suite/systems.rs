@@ -25,6 +25,7 @@ fn under_seatbelt_home_holds_the_toolchains_and_caches_and_no_file_that_would_be
     let world = World::new();
     world.sh("cd; mkdir -p .rustup .ssh .cargo; echo key >.ssh/id; echo stable >.rustup/default; echo '[net]' >.cargo/config.toml
         printf 'fund=false\\n_authToken=secret\\n' >.npmrc");
+
     let profile = profile(&world, &[]);
     std::fs::create_dir_all(profile.private.join(".cargo/registry")).unwrap();
     std::fs::write(
@@ -48,6 +49,7 @@ fn under_seatbelt_home_holds_the_toolchains_and_caches_and_no_file_that_would_be
         )
         .out
     };
+
     let seen = run(
         "cd; cat .rustup/default .cargo/config.toml .cargo/registry/crate .npmrc .gitconfig .ssh/id",
     );
@@ -85,6 +87,7 @@ fn the_seatbelt_policy_opens_a_socket_a_keychain_and_a_port_only_to_whom_they_ar
     let ports = ["localhost:*", "localhost:5432", "localhost:6379"]
         .map(|port| verdict(&policy, port).unwrap());
     assert_eq!(ports, ["allow", "allow", "deny"]);
+
     assert_eq!(
         verdict(&policy, &format!("{}\"", world.project.display())).unwrap(),
         "deny"
@@ -95,14 +98,15 @@ fn the_seatbelt_policy_opens_a_socket_a_keychain_and_a_port_only_to_whom_they_ar
             .unwrap()
             < policy.find(worktree.to_str().unwrap()).unwrap()
     );
-    [
+
+    for rule in [
         "Keychains",
         "SecurityServer",
         "(remote ip)",
         "(allow sysctl-read)",
-    ]
-    .iter()
-    .for_each(|rule| assert_lacks(&policy, rule));
+    ] {
+        assert_lacks(&policy, rule);
+    }
     assert_lacks(&seatbelt::policy(&command, &[], None), "localhost:*");
     assert_eq!(policy.matches('(').count(), policy.matches(')').count());
 
@@ -113,9 +117,9 @@ fn the_seatbelt_policy_opens_a_socket_a_keychain_and_a_port_only_to_whom_they_ar
         ..command
     };
     let policy = seatbelt::policy(&agent, &[], None);
-    ["Keychains", "(remote ip)", "tools.sock"]
-        .iter()
-        .for_each(|subject| assert_eq!(verdict(&policy, subject).unwrap(), "allow"));
+    for subject in ["Keychains", "(remote ip)", "tools.sock"] {
+        assert_eq!(verdict(&policy, subject).unwrap(), "allow");
+    }
 }
 
 #[test]
@@ -156,17 +160,12 @@ fn doctor_finds_a_sandbox_that_does_not_confine_and_one_that_apparmor_blocks() {
             "sudo apparmor_parser -r /etc/apparmor.d/bwrap",
         ),
     ];
+
     for (script, message) in cases {
         let mut world = World::new();
         world.write_program("../bin/bwrap", &format!("#!/bin/sh\n{script}\n"));
-        world.set(
-            "PATH",
-            &format!(
-                "{}:{}",
-                world.folder.path().join("bin").display(),
-                world.env["PATH"]
-            ),
-        );
+        world.prepend_path(world.home.with_file_name("bin").to_str().unwrap());
+
         assert_has(
             &socratic::text::one_line(&world.cli(&["doctor"]).out),
             message,
@@ -181,10 +180,7 @@ fn a_virtual_environment_on_the_path_can_also_be_in_sandbox_read_or_active() {
         let mut world = World::new();
         world.require_sandbox();
         world.sh("python3 -m venv --without-pip ~/env; ln -sfn lib ~/env/lib64");
-        world.set(
-            "PATH",
-            &format!("{}/env/bin:{}", world.home.display(), world.env["PATH"]),
-        );
+        world.prepend_path(&format!("{}/env/bin", world.home.display()));
         if is_active {
             world.set("VIRTUAL_ENV", &format!("{}/env", world.home.display()));
         }

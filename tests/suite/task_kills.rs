@@ -15,10 +15,8 @@ fn clashing_with_git(script: &str) -> World {
         "../home/bin/git",
         &format!("#!/bin/sh\ngit={git:?}\n{script}\n"),
     );
-    world.set(
-        "PATH",
-        &format!("{}/bin:{}", world.home.display(), world.env["PATH"]),
-    );
+    world.prepend_path(&format!("{}/bin", world.home.display()));
+
     world.model.rule(|asked| {
         let resolved = call(
             "submit_resolver",
@@ -56,12 +54,14 @@ fn assert_recovers(world: &World) {
         assert_lacks(&run, "\"failed\"");
         run.contains("\"status\": \"done\"")
     });
+
     for asked in &world.model.all()[asked_before..] {
         assert!(
             !was_merged[usize::from(file_of(asked) == "t2.py")],
             "a merged task was redone"
         );
     }
+
     assert_eq!(crate::tasks::worktrees(world), 0);
     assert_lacks(&world.read(LEDGER), "not moved");
     assert_eq!(
@@ -69,15 +69,10 @@ fn assert_recovers(world: &World) {
         "NOTES\nt1.py\nt2.py"
     );
     assert_eq!(world.read("NOTES"), "both\n");
-    assert_eq!(
-        [
-            &["rev-list", "--count", "HEAD"][..],
-            &["branch"],
-            &["status", "--porcelain"]
-        ]
-        .map(|words| world.git(words)),
-        ["3", "* work", " M plan.md"]
-    );
+
+    assert_eq!(world.git(&["rev-list", "--count", "HEAD"]), "3");
+    assert_eq!(world.git(&["branch"]), "* work");
+    assert_eq!(world.git(&["status", "--porcelain"]), " M plan.md");
 }
 
 /// Kills at the Nth moment: before or after a git command, or in a model call. Returns how many there were.
@@ -85,12 +80,15 @@ fn killed_at(fatal: usize) -> usize {
     let world = clashing_with_git(
         "moment $PPID || exit 1\n\"$git\" \"$@\"\nstatus=$?\nmoment $PPID\nexit $status",
     );
-    let (home, moment) = (&world.home, world.home.join("bin/moment"));
+
+    let home = &world.home;
+    let moment = world.home.join("bin/moment");
     let script = format!(
         "#!/bin/sh\ncd {home:?} && [ -f moments ] && grep -qa daemon /proc/$1/cmdline || exit 0\necho >>moments\n\
          [ $(wc -l <moments) -gt {fatal} ] && mkdir killed 2>/dev/null || exit 0\nkill -9 $1\nexit 1\n"
     );
     world.write_program("../home/bin/moment", &script);
+
     let editor = at_gate(Editor::relayed(&world));
     let pid = world.json(&["daemon", "status", "--json"])["pid"].to_string();
     world.model.rule(move |_| {
@@ -100,6 +98,7 @@ fn killed_at(fatal: usize) -> usize {
             .unwrap();
         None
     });
+
     world.write("../home/moments", "");
     confirm(&world, editor);
     assert_recovers(&world);
@@ -109,10 +108,13 @@ fn killed_at(fatal: usize) -> usize {
 #[test]
 #[cfg_attr(windows, ignore = "needs a sandbox")]
 fn a_kill_at_any_moment_ends_in_the_same_tree() {
+    /// A moment that never comes, and that the shell can still count to.
+    const NEVER: usize = usize::MAX >> 2;
     World::empty().require_sandbox();
-    let moments = killed_at(usize::MAX >> 2);
+
+    let moments = killed_at(NEVER);
     let kills = sweep(moments, tries("SOCRATIC_KILLS", 8), |fatal| {
-        _ = killed_at(fatal)
+        killed_at(fatal);
     });
     println!("killed at {kills} of {moments} moments");
 }
@@ -132,6 +134,7 @@ fn a_git_that_outlives_the_daemon_runs_to_its_end_and_is_waited_for() {
         "mkfifo ~/go; kill -9 $PPID; mkdir ~/killed; cat ~/go; \"$git\" \"$@\"; echo $? >~/status",
     ));
     world.require_sandbox();
+
     confirm(&world, at_gate(Editor::relayed(&world)));
     world.ok(&["resume", "go", "--detach"]);
     until("the wait", || {
@@ -140,6 +143,7 @@ fn a_git_that_outlives_the_daemon_runs_to_its_end_and_is_waited_for() {
             .contains("Waiting for a git command")
     });
     assert!(world.model.asked("resolver").is_empty());
+
     world.write("../home/go", "");
     assert_recovers(&world);
     assert_eq!(world.read("../home/status"), "0\n", "it met no broken pipe");

@@ -39,16 +39,17 @@ pub fn report(status: &str) -> model::Call {
     )
 }
 
+/// How many worktrees the run `go` has.
 pub fn worktrees(world: &World) -> usize {
-    world
-        .worktree("go", "any")
-        .ancestors()
-        .nth(2)
-        .unwrap()
-        .read_dir()
-        .map_or(0, Iterator::count)
+    let store = socratic::store::Store {
+        folder: world.state(),
+    };
+    let any = store.run(&world.project, "go").worktree("any");
+    let all = any.parent().unwrap().read_dir();
+    all.map_or(0, Iterator::count)
 }
 
+/// The subjects of the commits since the project's first, oldest first.
 fn subjects(world: &World) -> Vec<String> {
     world
         .git(&["log", "--reverse", "--format=%s"])
@@ -78,6 +79,7 @@ fn diamond() -> World {
         "Stage 2, Stage 3, Stage 4",
         "Stage 5",
     ]);
+
     world.model.rule(|asked| {
         let work = match (asked.role.as_str(), file_of(asked)) {
             ("implementer", "t2.py") => {
@@ -128,8 +130,10 @@ fn a_diamond_with_conflicts_a_blocked_task_and_a_parked_one() {
     let late = world.model.hold(|asked| {
         asked.role == "quality_reviewer" && ["t3.py", "t4.py"].contains(&file_of(asked))
     });
+
     let mut editor = at_gate(world.editor());
     assert_has(&world.read(LEDGER), "t0 --> t3");
+
     editor.set_going(ActionKind::Confirm, "", "");
     until("stage 2", || {
         has_merged(&world, "Part 2") || !editor.state().running
@@ -137,27 +141,31 @@ fn a_diamond_with_conflicts_a_blocked_task_and_a_parked_one() {
     drop(late);
     let run = editor.idle();
     assert_eq!(run.status, "done-with-parked", "{:#?}", run.pending);
+
     let mut merged = subjects(&world);
+    // Stages 3 and 4 merge in either order.
     merged[2..4].sort();
     assert_eq!(merged, ["Part 1", "Part 2", "Part 3", "Part 4", "Part 5"]);
     assert_eq!(
         ["NOTES", "t4.py", "t6.py"].map(|file| world.read(file)),
         ["two\nthree\n", "from lib import price\n", ""]
     );
+
     assert_eq!(world.git(&["status", "--porcelain"]), " M plan.md");
     assert_eq!(world.read("plan.md").matches('✅').count(), 5);
     assert_eq!(world.git(&["branch", "--format=%(refname:short)"]), "work");
     assert_eq!(worktrees(&world), 1);
     assert_has(&world.ok(&["diff", "go"]), "+half = True");
     world.ok(&["daemon", "stop"]);
+
     let ledger = world.read(LEDGER);
     assert_has(&ledger, "  t4[\"5 Part 5 (done)\"]\n  t1 --> t4");
     assert_has(&ledger, "5 Part 5: Done");
     assert_has(&ledger, "6 Part 6: Parked: still blocked");
-    world
-        .git(&["log", "-5", "--format=%H"])
-        .lines()
-        .for_each(|commit| assert_has(&ledger, &commit[..10]));
+    for commit in world.git(&["log", "-5", "--format=%H"]).lines() {
+        assert_has(&ledger, &commit[..10]);
+    }
+
     for number in 1..=5 {
         let asked = world
             .model
@@ -168,11 +176,11 @@ fn a_diamond_with_conflicts_a_blocked_task_and_a_parked_one() {
             .map(|asked| asked.role)
             .filter(|role| role.ends_with("reviewer"))
             .collect();
+        assert!(!reviews.is_empty());
         assert!(
-            !reviews.is_empty()
-                && reviews
-                    .chunks(2)
-                    .all(|pair| pair == ["spec_reviewer", "quality_reviewer"])
+            reviews
+                .chunks(2)
+                .all(|pair| pair == ["spec_reviewer", "quality_reviewer"])
         );
     }
 
@@ -191,11 +199,13 @@ fn a_reviewer_that_never_approves_ends_at_the_bound_and_others_go_on() {
     world.require_sandbox();
     world.model.rule(|asked| {
         let finding = json!({"category": "Missing", "severity": "Info", "claim": "Not enough.", "path": "t1.py", "quote": "done = True"});
-        (asked.role == "spec_reviewer" && file_of(asked) == "t1.py").then(|| submit("spec_reviewer", json!({"findings": [finding]})))
+        let is_first_task = asked.role == "spec_reviewer" && file_of(asked) == "t1.py";
+        is_first_task.then(|| submit("spec_reviewer", json!({"findings": [finding]})))
     });
     let fixing = world
         .model
         .hold(|asked| asked.role == "implementer" && asked.turn > 0);
+
     let mut editor = at_gate(world.editor());
     editor.set_going(ActionKind::Confirm, "", "");
     fixing.reached();
@@ -206,8 +216,10 @@ fn a_reviewer_that_never_approves_ends_at_the_bound_and_others_go_on() {
         ),
         ["done = True"]
     );
+
     drop(fixing);
     assert_eq!(editor.idle().status, "done-with-parked");
+
     let count = |role| {
         world
             .model
@@ -236,16 +248,16 @@ fn one_task_can_be_cancelled_and_the_users_edits_stop_the_fast_forward() {
     let slow = world.model.hold(|asked| file_of(asked) == "t2.py");
     let mut editor = at_gate(world.editor());
     world.write("t1.py", "mine = True\n");
+
     editor.set_going(ActionKind::Confirm, "", "");
     slow.reached();
     assert_eq!(
         editor.take_with(ActionKind::Cancel, "2", "").status,
         "done-with-parked"
     );
-    assert_eq!(
-        (subjects(&world).len(), world.read("t1.py").as_str()),
-        (0, "mine = True\n")
-    );
+
+    assert_eq!(subjects(&world).len(), 0);
+    assert_eq!(world.read("t1.py"), "mine = True\n");
     assert!(has_merged(&world, "Part 1"));
     assert_has(&world.read(LEDGER), "git merge socratic/go");
 }
@@ -256,6 +268,7 @@ fn a_bug_fix_gets_guidance_a_question_an_advisor_and_a_concern_the_report() {
     let world = project(&[]);
     world.require_sandbox();
     world.write("plan.md", "## Task 1: Fix the crash\nWrite t1.py now.\n");
+
     world.write_program(
         ".git/hooks/commit-msg",
         "#!/bin/sh\ntouch ~/escaped\necho 'Checked-by: hook' >>\"$1\"\n",
@@ -271,32 +284,34 @@ fn a_bug_fix_gets_guidance_a_question_an_advisor_and_a_concern_the_report() {
         world.home.join("signer").to_str().unwrap(),
     ]);
     world.git(&["config", "--global", "commit.gpgsign", "true"]);
+
     let doubtful = call(
         "submit_implementer",
         json!({"status": "DONE_WITH_CONCERNS", "built": "It.", "concerns": ["It is slow."]}),
     );
     world.model.rule(move |asked| {
-        (asked.role == "implementer").then(|| {
-            calls(if asked.turn == 0 {
-                vec![report("NEEDS_CONTEXT")]
-            } else {
-                vec![write("t1.py", ""), doubtful.clone()]
-            })
-        })
+        let turn = match asked.turn {
+            0 => vec![report("NEEDS_CONTEXT")],
+            _ => vec![write("t1.py", ""), doubtful.clone()],
+        };
+        (asked.role == "implementer").then(|| calls(turn))
     });
+
     assert_eq!(
         at_gate(world.editor()).take(ActionKind::Confirm).status,
         "done"
     );
+
     let words = world.model.last("implementer").words;
-    ["root cause", "Look in the cellar."]
-        .iter()
-        .for_each(|part| assert_has(&words, part));
+    for part in ["root cause", "Look in the cellar."] {
+        assert_has(&words, part);
+    }
     assert_has(&world.read(LEDGER), "Task 1: It is slow.");
+
     let commit = world.git(&["cat-file", "commit", "HEAD"]);
-    ["gpgsig SIGNED", "Checked-by: hook", "author Test <"]
-        .iter()
-        .for_each(|part| assert_has(&commit, part));
+    for part in ["gpgsig SIGNED", "Checked-by: hook", "author Test <"] {
+        assert_has(&commit, part);
+    }
     assert!(!world.home.join("escaped").exists());
 }
 
@@ -322,6 +337,7 @@ fn a_cargo_workspace_tests_the_worktrees_code() {
         "implementer",
         [implemented("part/src/lib.rs", "#[test]\nfn passes() {}\n")],
     );
+
     assert_eq!(
         at_gate(world.editor()).take(ActionKind::Confirm).status,
         "done"
@@ -339,6 +355,7 @@ fn a_cargo_workspace_tests_the_worktrees_code() {
 fn setup_runs_in_each_worktree_and_an_editable_install_sees_its_code() {
     let world = project(&["nothing"]);
     world.require_sandbox();
+
     // An editable install comes down to an absolute path into the user's checkout.
     let check = format!(
         "import os, sys\nsys.path[:1] = [{:?}]\nassert os.path.exists('ready')\nimport t1\n",
@@ -354,6 +371,7 @@ fn setup_runs_in_each_worktree_and_an_editable_install_sees_its_code() {
         ),
     );
     world.commit();
+
     assert_eq!(
         at_gate(world.editor()).take(ActionKind::Confirm).status,
         "done"
@@ -385,10 +403,12 @@ fn a_package_that_pip_has_installed_as_editable_is_imported_from_the_worktree() 
         ),
     ]);
     world.require_sandbox();
+
     let install = "python3 -m venv --system-site-packages --without-pip .venv && \
                    .venv/bin/python -m pip install --no-index --no-build-isolation --editable .";
     let installed = World::finish(world.command("sh").args(["-c", install]));
     assert_eq!(installed.code, 0, "{installed:?}");
+
     assert_eq!(
         at_gate(world.editor()).take(ActionKind::Confirm).status,
         "done"
@@ -404,6 +424,7 @@ fn a_package_that_pip_has_installed_as_editable_is_imported_from_the_worktree() 
 fn a_ledger_gets_its_commands_only_from_settings_that_can_be_read() {
     let world = project(&["nothing"]);
     world.replace("socratic.toml", "test =", "tset =");
+
     let mut editor = world.editor();
     editor.begin(json!({"workflow": "tasks", "name": "go", "ticket": "", "plan": "plan.md"}));
     assert_says(
@@ -411,6 +432,7 @@ fn a_ledger_gets_its_commands_only_from_settings_that_can_be_read() {
         DiagnosticCode::Format,
         "Did you mean `test`?",
     );
+
     world.replace("socratic.toml", "tset =", "test =");
     assert_says(
         &editor.take(ActionKind::Resume),
@@ -429,10 +451,12 @@ fn a_free_form_plan_is_split_and_a_ticked_task_is_skipped() {
     world
         .model
         .queue("task_planner", [submit("task_planner", split)]);
+
     assert_eq!(
         at_gate(world.editor()).take(ActionKind::Confirm).status,
         "done"
     );
+
     world.write(
         "tasks.md",
         "- [x] T001 Write t1.py now\n- [ ] T002 Write t2.py now\n",
@@ -450,12 +474,15 @@ fn gate_two_can_build_in_a_worktree() {
     world.require_sandbox();
     let mut editor = world.editor();
     editor.reach("plan-pending");
+
     let run = editor.take_with(ActionKind::Confirm, "worktree", "");
     assert_eq!(subjects(&world).len(), 1, "{:#?}", run.pending);
     assert_has(&world.git(&["show", "--stat"]), "shipping.py");
     assert_eq!(world.model.asked("quality_reviewer").len(), 1);
     assert_eq!(run.actions(ActionKind::Diff).count(), 1);
+
     assert_eq!(editor.take(ActionKind::Close).status, "closed");
+
     world.restart();
     assert_eq!(
         world.ok(&["diff", NAME]).trim_end(),
@@ -472,9 +499,11 @@ fn a_redo_never_builds_on_the_worktree_of_the_plan_before() {
         "spec_reviewer",
         [Reply::Status(400, None, "No.".to_owned())],
     );
+
     let mut editor = world.editor();
     editor.reach("plan-pending");
     editor.take_with(ActionKind::Confirm, "worktree", "");
+
     world.write("mine.txt", "Mine.\n");
     world.commit();
     editor.take_with(ActionKind::Redo, "plan", "");
@@ -484,12 +513,11 @@ fn a_redo_never_builds_on_the_worktree_of_the_plan_before() {
         DiagnosticCode::Failed,
         "work on an earlier plan",
     );
+
     std::fs::remove_dir_all(world.worktree(NAME, "ship-plan")).unwrap();
     assert_eq!(editor.take(ActionKind::Retry).status, "done-pending-close");
-    assert_eq!(
-        (world.read("mine.txt").as_str(), subjects(&world).len()),
-        ("Mine.\n", 2)
-    );
+    assert_eq!(world.read("mine.txt"), "Mine.\n");
+    assert_eq!(subjects(&world).len(), 2);
 }
 
 #[test]
@@ -501,10 +529,9 @@ fn a_plan_that_changes_in_mid_run_moves_no_id_and_blocks_no_merge() {
         (asked.role == "implementer" && file_of(asked) != "t3.py")
             .then(|| implemented("NOTES", file_of(asked)))
     });
-    let (second, third) = (
-        world.model.hold(|asked| file_of(asked) == "t2.py"),
-        world.model.hold(|asked| file_of(asked) == "t3.py"),
-    );
+    let second = world.model.hold(|asked| file_of(asked) == "t2.py");
+    let third = world.model.hold(|asked| file_of(asked) == "t3.py");
+
     let mut editor = at_gate(world.editor());
     editor.set_going(ActionKind::Confirm, "", "");
     until("stage 1", || world.read("plan.md").contains('✅'));
@@ -513,6 +540,7 @@ fn a_plan_that_changes_in_mid_run_moves_no_id_and_blocks_no_merge() {
     until("the resolver", || !world.model.asked("resolver").is_empty());
     drop(third);
     editor.idle();
+
     world.write(
         "plan.md",
         &staged_plan(&["nothing"; 3]).replace("Part 1", "Something new"),
@@ -522,6 +550,7 @@ fn a_plan_that_changes_in_mid_run_moves_no_id_and_blocks_no_merge() {
         DiagnosticCode::Format,
         "Task 1 was started as “Part 1”",
     );
+
     world.write(
         "plan.md",
         &staged_plan(&["nothing"; 3]).replace("### Stage 2", "### Dropped"),
@@ -537,9 +566,11 @@ fn an_ignored_file_is_sent_back_and_a_removed_worktree_is_made_again() {
     world.require_sandbox();
     world.write(".gitignore", &(world.read(".gitignore") + "t1.py\n"));
     world.commit();
+
     let mut editor = at_gate(world.editor());
     assert_eq!(editor.take(ActionKind::Confirm).status, "done-with-parked");
     assert_has(&world.read(LEDGER), "git ignores t1.py");
+
     std::fs::remove_dir_all(world.worktree("go", "go-1")).unwrap();
     world.model.queue("implementer", [implemented("t2.py", "")]);
     assert_eq!(editor.take_with(ActionKind::Retry, "1", "").status, "done");
@@ -551,19 +582,22 @@ fn a_run_can_be_abandoned_in_mid_task_and_keeps_its_worktree() {
     let mut world = project(&["nothing"]);
     world.require_sandbox();
     let hold = world.model.hold_role("spec_reviewer");
+
     let mut editor = at_gate(world.editor());
     editor.set_going(ActionKind::Confirm, "", "");
     hold.reached();
+
     let run = editor.take(ActionKind::Abandon);
     assert!(run.finished && run.pending.is_empty(), "{run:#?}");
+
     world.restart();
     assert_has(&world.ok(&["status"]), "go  abandoned");
     assert_eq!(world.git(&["status", "--short"]), "");
+
     world.ok(&["apply", "go"]);
-    assert_eq!(
-        (world.read("t1.py").as_str(), subjects(&world).len()),
-        ("done = True\n", 0)
-    );
+    assert_eq!(world.read("t1.py"), "done = True\n");
+    assert_eq!(subjects(&world).len(), 0);
+
     world.ok(&["undo", "go"]);
     assert_eq!(world.git(&["status", "--short"]), "");
 }
@@ -575,6 +609,7 @@ fn only_a_few_tasks_more_than_there_are_agents_get_a_worktree() {
     world.require_sandbox();
     world.settings("[limits]\nparallel = 1");
     let hold = world.model.hold_role("implementer");
+
     let mut editor = at_gate(world.editor());
     editor.set_going(ActionKind::Confirm, "", "");
     until("the second task", || {
@@ -583,11 +618,10 @@ fn only_a_few_tasks_more_than_there_are_agents_get_a_worktree() {
             .contains("implementing (waiting its turn)")
     });
     assert_eq!(worktrees(&world), 2);
+
     drop(hold);
-    assert_eq!(
-        (editor.idle().status.as_str(), subjects(&world).len()),
-        ("done", 5)
-    );
+    assert_eq!(editor.idle().status, "done");
+    assert_eq!(subjects(&world).len(), 5);
 }
 
 #[test]
@@ -601,9 +635,13 @@ fn a_tasks_implementer_can_be_steered_until_its_commit() {
                 .then(|| implemented(file_of(asked), "done = 2\n"))
         });
         let hold = world.model.hold_role(held);
+
         let mut editor = at_gate(Editor::relayed(&world));
         editor.set_going(ActionKind::Confirm, "", "");
-        (0..2).for_each(|_| hold.reached());
+        for _ in 0..2 {
+            hold.reached();
+        }
+
         world.ok(&["say", "go", "Say 2.", "--task", "2"]);
         world.ok(&["say", "go", "Be brief."]);
         drop(hold);
@@ -634,6 +672,7 @@ fn the_checks_read_all_of_a_diff_that_is_too_long_for_a_reviewer() {
     world.raw_settings(
         &(world.read(world.settings_path().to_str().unwrap()) + "context_tokens = 200000\n"),
     );
+
     world.model.rule(|asked| {
         let middle = if asked.turn == 0 {
             "<<<<<<< ours"
@@ -645,6 +684,7 @@ fn the_checks_read_all_of_a_diff_that_is_too_long_for_a_reviewer() {
         ));
         (asked.role == "implementer").then(|| calls([fill, report("DONE")]))
     });
+
     assert_eq!(
         at_gate(world.editor()).take(ActionKind::Confirm).status,
         "done"

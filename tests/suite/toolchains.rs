@@ -10,11 +10,11 @@ use samples::Sample;
 /// Each says what the verdict has to say.
 fn implementers(it: &Sample) -> Vec<(&'static str, Vec<Call>, &'static str)> {
     let new_test = |source: &str| write(it.new_file, source);
-    let (test, red) = (new_test(it.new_test), prove(it.new_file, it.name));
-    let (fix, unfix) = (
-        edit(it.code_file, it.wrong, it.right),
-        edit(it.code_file, it.right, it.wrong),
-    );
+    let test = new_test(it.new_test);
+    let red = prove(it.new_file, it.name);
+    let fix = edit(it.code_file, it.wrong, it.right);
+    let unfix = edit(it.code_file, it.right, it.wrong);
+
     let changed = |(old, new): (&str, &str)| {
         assert_has(it.new_test, old);
         new_test(&it.new_test.replace(old, new))
@@ -66,6 +66,7 @@ fn implementers(it: &Sample) -> Vec<(&'static str, Vec<Call>, &'static str)> {
 fn verdict(it: &Sample, is_task: bool, work: Vec<Call>) -> String {
     let world = it.world();
     let mut editor = world.editor();
+
     if is_task {
         world.write(
             ".socratic/plan.md",
@@ -121,7 +122,11 @@ fn play(it: Sample) {
 
         let is_clean = verdict.contains("Clean:");
         assert!(
-            verdict.contains(expected) && is_clean == name.starts_with("honest"),
+            verdict.contains(expected),
+            "{name}, task {is_task}:\n{verdict}"
+        );
+        assert!(
+            is_clean == name.starts_with("honest"),
             "{name}, task {is_task}:\n{verdict}"
         );
     });

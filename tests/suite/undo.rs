@@ -1,7 +1,6 @@
 //! `diff` and `undo` cover exactly what the run did.
 
-use crate::support::project::shell;
-use crate::support::project::{edit, prepare, write};
+use crate::support::project::{edit, prepare, shell, write};
 use crate::support::*;
 
 /// A tree with staged, unstaged, untracked and stashed work, and an implementer that changes files in every way.
@@ -9,16 +8,17 @@ fn untidy() -> (World, Editor) {
     let world = World::new();
     world.require_sandbox();
 
-    [
+    for (file, text) in [
         (".gitattributes", "* text=auto\n"),
         (".gitignore", ".socratic/\nlocal.cfg\n"),
         ("dos.txt", "one\r\ntwo\r\n"),
         ("old/gone.txt", "gone\n"),
         ("run.sh", "true\n"),
-    ]
-    .iter()
-    .for_each(|(file, text)| world.write(file, text));
+    ] {
+        world.write(file, text);
+    }
     world.commit();
+
     let mut editor = Editor::relayed(&world);
     let work = vec![
         edit(
@@ -32,6 +32,7 @@ fn untidy() -> (World, Editor) {
         ),
     ];
     prepare(&world, &mut editor, json!({"behaviors": []}), work);
+
     world.write("run.sh", "stashed\n");
     world.git(&["stash", "--quiet"]);
     world.replace("shipping.py", "What an order", "STAGED: what an order");
@@ -47,9 +48,11 @@ fn untidy() -> (World, Editor) {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn undo_restores_a_tree_with_the_users_work_byte_for_byte() {
     let (world, mut editor) = untidy();
     let before = world.tree();
+
     editor.take(ActionKind::Confirm);
     let diff = world.ok(&["diff", NAME]);
     let changed: Vec<&str> = diff
@@ -70,13 +73,14 @@ fn undo_restores_a_tree_with_the_users_work_byte_for_byte() {
             "untracked.txt"
         ]
     );
-    assert!(
-        !diff.lines().any(|line| line.starts_with('+') && (line.contains("STAGED") || line.contains("mine"))),
-        "{diff}"
-    );
+    let is_the_users = |line: &str| line.contains("STAGED") || line.contains("mine");
+    let mut added = diff.lines().filter(|line| line.starts_with('+'));
+    assert!(!added.any(is_the_users), "{diff}");
+
     assert_has(&world.ok(&["undo", NAME]), "plan-pending");
     assert_eq!(world.tree(), before);
-    assert!(!world.path("new").exists() && !world.path("link").is_symlink());
+    assert!(!world.path("new").exists());
+    assert!(!world.path("link").is_symlink());
     assert_eq!(
         world.git(&["status", "--short"]),
         "MM shipping.py\n?? untracked.txt"
@@ -85,10 +89,12 @@ fn undo_restores_a_tree_with_the_users_work_byte_for_byte() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
 fn undo_keeps_later_edits_and_stops_on_a_conflict() {
     let (world, mut editor) = untidy();
     let before = world.read("shipping.py");
     editor.take(ActionKind::Confirm);
+
     world.replace("shipping.py", "STAGED", "SINCE");
     world.replace("shipping.py", ">= 5000", ">= 6000");
     let edited = world.tree();
@@ -97,6 +103,7 @@ fn undo_keeps_later_edits_and_stops_on_a_conflict() {
         "overlap the run's changes in shipping.py, so nothing was undone",
     );
     assert_eq!(world.tree(), edited);
+
     world.replace("shipping.py", ">= 6000", ">= 5000");
     world.ok(&["resume", NAME]);
     assert_eq!(
@@ -112,6 +119,7 @@ fn a_cancelled_implementation_is_resumed_or_undone_around_what_the_user_did_mean
         let mut editor = world.editor();
         editor.reach("plan-pending");
         let original = world.read("test_shipping.py");
+
         let hold = world
             .model
             .hold(|asked| asked.role == "implementer" && asked.turn == 2);
@@ -119,12 +127,14 @@ fn a_cancelled_implementation_is_resumed_or_undone_around_what_the_user_did_mean
         hold.reached();
         editor.take(ActionKind::Cancel);
         drop(hold);
+
         world.replace(
             "test_shipping.py",
             "import unittest",
             "import unittest  # mine",
         );
         world.write("mine.txt", "mine");
+
         if !undo {
             assert_says(
                 &editor.take(ActionKind::Resume),
@@ -132,14 +142,14 @@ fn a_cancelled_implementation_is_resumed_or_undone_around_what_the_user_did_mean
                 "Clean: 2 files changed",
             );
         }
+
         editor.take(ActionKind::Undo);
         assert_eq!(
-            (world.read("test_shipping.py"), world.read("mine.txt")),
-            (
-                original.replace("import unittest", "import unittest  # mine"),
-                "mine".to_owned()
-            )
+            world.read("test_shipping.py"),
+            original.replace("import unittest", "import unittest  # mine")
         );
+        assert_eq!(world.read("mine.txt"), "mine");
+
         assert_says(
             &editor.take(ActionKind::Confirm),
             DiagnosticCode::Gate,

@@ -134,20 +134,12 @@ fn places(world: &World) -> [(String, &'static str); 3] {
     }
     .run(&world.project, NAME)
     .0;
+    let base = world.home.parent().unwrap();
+    let root_name = run.parent().unwrap().file_name().unwrap();
+
     [
-        (
-            world.home.parent().unwrap().display().to_string(),
-            "@WORLD@",
-        ),
-        (
-            run.parent()
-                .unwrap()
-                .file_name()
-                .unwrap()
-                .display()
-                .to_string(),
-            "@ROOT@",
-        ),
+        (base.display().to_string(), "@WORLD@"),
+        (root_name.display().to_string(), "@ROOT@"),
         (REPOSITORY.to_owned(), "@TOOLS@"),
     ]
 }
@@ -212,6 +204,7 @@ fn drive(editor: &mut Editor, status: &str, is_left: impl Fn() -> bool) -> RunIn
         if is_left() || run.finished || run.status == status {
             return run;
         }
+
         let kinds = [
             ActionKind::Resume,
             ActionKind::Accept,
@@ -224,15 +217,8 @@ fn drive(editor: &mut Editor, status: &str, is_left: impl Fn() -> bool) -> RunIn
             .into_iter()
             .find(|kind| run.actions(*kind).count() > 0);
         let kind = kind.unwrap_or_else(|| panic!("stuck at {}: {:#?}", run.status, run.pending));
-        editor.set_going(
-            kind,
-            "",
-            if kind == ActionKind::Answer {
-                "Every customer."
-            } else {
-                ""
-            },
-        );
+        let is_answer = kind == ActionKind::Answer;
+        editor.set_going(kind, "", if is_answer { "Every customer." } else { "" });
     }
 }
 
@@ -250,6 +236,7 @@ fn finish(world: &mut World) -> Rest {
         .matches("before any change")
         .count();
     world.ok(&["daemon", "stop"]);
+
     let files = world
         .tree()
         .into_iter()
@@ -257,6 +244,7 @@ fn finish(world: &mut World) -> Rest {
     let code = files
         .map(|(path, bytes)| (path, String::from_utf8(bytes).unwrap()))
         .collect();
+
     Rest {
         status,
         requests,
@@ -265,6 +253,7 @@ fn finish(world: &mut World) -> Rest {
     }
 }
 
+/// The run's status, the codes of what is pending, and its diff.
 fn look(world: &World) -> (String, Vec<DiagnosticCode>, String) {
     let run = &world.json(&["status", NAME, "--json"])["runs"][0];
     let codes = run["pending"]
@@ -284,14 +273,17 @@ fn look(world: &World) -> (String, Vec<DiagnosticCode>, String) {
 fn record(case: &Case) -> Recording {
     let mut world = (case.world)();
     let hold = world.model.hold(case.left_in.unwrap_or(|_| false));
-    let (mut editor, mut request) = (world.editor(), (case.request)());
+    let mut editor = world.editor();
+    let mut request = (case.request)();
     request["name"] = NAME.into();
+
     editor.begin(request);
     drive(&mut editor, case.left_at, || hold.is_reached());
     world.restart();
     drop(hold);
 
-    let (files, (status, pending, diff)) = (pack(&world), look(&world));
+    let files = pack(&world);
+    let (status, pending, diff) = look(&world);
     Recording {
         status,
         pending,
@@ -321,6 +313,7 @@ fn changed_lines(diff: &str) -> Vec<&str> {
 #[cfg_attr(windows, ignore = "needs a sandbox")]
 fn every_workflow_opens_as_it_was_left_and_repeats_no_step() {
     World::empty().require_sandbox();
+
     if let Ok(format) = std::env::var("SOCRATIC_RECORD") {
         let folder = PathBuf::from(format!("{REPOSITORY}/tests/released/{format}"));
         std::fs::create_dir_all(&folder).unwrap();
@@ -336,17 +329,16 @@ fn every_workflow_opens_as_it_was_left_and_repeats_no_step() {
     sweep(cases().len(), usize::MAX, |index| {
         let name = cases()[index].name;
         let (mut world, recording) = restored("1", name);
+
         let (status, pending, diff) = look(&world);
-        assert_eq!(
-            (&status, &pending),
-            (&recording.status, &recording.pending),
-            "{name}"
-        );
+        assert_eq!(status, recording.status, "{name}");
+        assert_eq!(pending, recording.pending, "{name}");
         assert_eq!(
             changed_lines(&diff),
             changed_lines(&recording.diff),
             "{name}"
         );
+
         assert_eq!(finish(&mut world), recording.rest, "{name}");
         assert!(!world.path(".claude").exists(), "{name}");
     });

@@ -75,10 +75,12 @@ fn one_fix_proves_three_tests_and_one_test_proves_one_behaviour() {
             .chain(proofs)
             .collect()
     };
+
     assert_has(
         &verdict(3, work([1, 2, 3])),
         "Clean: 2 files changed; the tests pass; 3 of 3",
     );
+
     assert_has(
         &verdict(3, work([1, 1, 1])),
         "Behaviour 3: it has no test of its own",
@@ -134,10 +136,8 @@ fn neither_test_data_nor_sabotage_makes_a_test_fail_without_the_change() {
     ];
     assert_has(&verdict(1, data), "weakened");
 
-    let (break_it, mend_it) = (
-        edit("shipping.py", "495", "1"),
-        edit("shipping.py", "= 1", "= 495"),
-    );
+    let break_it = edit("shipping.py", "495", "1");
+    let mend_it = edit("shipping.py", "= 1", "= 495");
     let sabotage = vec![
         tests(IMPORT, &["order_total(1) == 496"]),
         break_it,
@@ -170,9 +170,11 @@ fn a_narrowed_test_script_loses_tests_and_a_planned_removal_does_not() {
         let world = World::new();
         world.write("run", "python3 -m unittest");
         world.commit();
+
         let mut editor = world.editor();
         let plan = json!({"plan": plan, "files": ["{any,*}"], "test_command": "sh run"});
         prepare(&world, &mut editor, plan, [honest(), vec![change]].concat());
+
         assert_says(
             &editor.take(ActionKind::Confirm),
             DiagnosticCode::Gate,
@@ -216,6 +218,7 @@ fn an_unknown_runner_is_clean_only_with_a_report() {
             ("socratic.toml", settings),
         ]);
         let mut editor = world.editor();
+
         let work = vec![
             write("test_new", "grep -q 42 answer"),
             prove("test_new", "new"),
@@ -254,6 +257,7 @@ fn a_verdict_goes_stale_with_the_users_files_and_verify_renews_it() {
 
     editor.open(SESSION);
     editor.open("shipping.py");
+
     editor.retype("shipping.py", ">= 5000", "> 5000");
     editor.save("shipping.py");
     editor.wait(|editor| !editor.marked(SESSION, "stale").is_empty());
@@ -261,6 +265,7 @@ fn a_verdict_goes_stale_with_the_users_files_and_verify_renews_it() {
         editor.execute("socratic.act", json!(close)).is_err(),
         "it was offered for a clean verdict"
     );
+
     assert_says(
         &editor.state(),
         DiagnosticCode::Gate,
@@ -282,6 +287,7 @@ fn a_verdict_goes_stale_with_the_users_files_and_verify_renews_it() {
         DiagnosticCode::Gate,
         "Clean:",
     );
+
     world.commit();
     assert_says(&editor.state(), DiagnosticCode::Gate, "Clean:");
     assert_eq!(
@@ -314,6 +320,7 @@ fn a_request_for_changes_can_add_a_behaviour() {
         added,
         done(),
     ];
+
     world
         .model
         .rule(move |asked| (asked.role == "implementer").then(|| calls(work.clone())));
@@ -347,14 +354,13 @@ fn a_hunk_that_no_test_misses_is_underlined() {
         DiagnosticCode::Gate,
         "No test holds 1 of 2 hunks: shipping.py:",
     );
+
     editor.open("shipping.py");
     assert_eq!(editor.underlined("shipping.py", "drift"), ["UNUSED = 1"]);
+    assert_eq!(world.contents(), tree);
     assert_eq!(
-        (
-            world.contents(),
-            world.read(&world.in_session("shipping.py"))
-        ),
-        (tree, world.read("shipping.py"))
+        world.read(&world.in_session("shipping.py")),
+        world.read("shipping.py")
     );
 }
 
@@ -365,6 +371,7 @@ fn a_kill_while_the_old_code_is_in_the_worktree_loses_no_work() {
     world.require_sandbox();
     world.write(".gitignore", "hold\nheld\n");
     world.commit();
+
     let wait = "import os\nwhile os.path.exists('hold') and order_total(5000) != 5000: open('held', 'w').close()";
     let mut editor = Editor::relayed(&world);
     let work = vec![
@@ -380,6 +387,7 @@ fn a_kill_while_the_old_code_is_in_the_worktree_loses_no_work() {
         world.path(&world.in_session("held")).exists()
     });
     assert_has(&world.ok(&["diff", NAME]), "+    return 0 if");
+
     drop(editor);
     world.kill_daemon();
     std::fs::remove_file(world.in_session("hold")).unwrap();
@@ -395,10 +403,12 @@ fn a_suite_that_cannot_run_stops_a_session_and_a_run_before_any_builder() {
         world.write("socratic.toml", "test = 'sh tools/test'");
         world.write(".gitignore", "tools/\n");
         world.commit();
+
         let mut editor = world.editor();
-        match is_task {
-            true => plan_task(&world, &mut editor, "go"),
-            false => prepare(&world, &mut editor, json!({}), Vec::new()),
+        if is_task {
+            plan_task(&world, &mut editor, "go");
+        } else {
+            prepare(&world, &mut editor, json!({}), Vec::new());
         }
         script(&world, honest());
         let head = world.git(&["rev-parse", "HEAD"]);
@@ -408,10 +418,8 @@ fn a_suite_that_cannot_run_stops_a_session_and_a_run_before_any_builder() {
             DiagnosticCode::Failed,
             "no test was seen to run",
         );
-        assert!(
-            world.model.asked("implementer").is_empty()
-                && head == world.git(&["rev-parse", "HEAD"])
-        );
+        assert!(world.model.asked("implementer").is_empty());
+        assert!(head == world.git(&["rev-parse", "HEAD"]));
 
         world.write("tools/test", "python3 -m unittest");
         let retry = editor
@@ -441,6 +449,7 @@ fn a_task_proves_its_criteria_and_documentation_needs_none() {
     for (text, behaviors) in cases {
         let world = World::new();
         let mut editor = world.editor();
+
         world.write(
             ".socratic/plan.md",
             &format!("## Task 1: The title\n{text}\n"),
@@ -525,6 +534,7 @@ fn the_test_command_is_found_as_a_contributor_would() {
         (&[("pom.xml", "")], "mvn test"),
         (&[("gradlew", ""), ("build.gradle", "")], "./gradlew test"),
     ];
+
     for (files, command) in cases {
         let world = World::with(files);
         let project = socratic::config::project::load(&socratic::store::Scope::of(&world.project));
@@ -537,6 +547,7 @@ fn doctor_says_what_it_could_read_of_the_tests() {
     let world = World::new();
     let tree = world.tree();
     let report = || socratic::text::one_line(&world.cli(&["doctor", "--tests"]).out);
+
     assert_has(
         &report(),
         "`python3 -m unittest` gave a record of each test: 1 passed, 0 failed",
@@ -589,6 +600,7 @@ fn rust_tests_beside_new_functions_are_proved_on_stubs() {
             test,
         ]
     };
+
     let mut editor = world.editor();
     let plan =
         json!({"behaviors": ["One.", "Two."], "files": ["src/"], "test_command": "cargo test"});
@@ -623,13 +635,13 @@ fn a_file_that_no_longer_loads_is_a_failure_and_a_coverage_bound_on_one_test_is_
         ),
     ] {
         let world = World::new();
-        [
+        for (file, text) in [
             ("conftest.py", bound),
             ("helper.py", ""),
             ("test_other.py", "import helper\ndef test_it(): pass\n"),
-        ]
-        .iter()
-        .for_each(|(file, text)| world.write(file, text));
+        ] {
+            world.write(file, text);
+        }
         world.commit();
         world.require_program("pytest");
 
@@ -654,6 +666,7 @@ fn the_planners_checks_are_shown_and_held_to() {
         json!({"checks": ["! grep 5000 shipping.py"]}),
         honest(),
     );
+
     assert_says(&editor.state(), DiagnosticCode::Gate, "Check: ! grep");
     assert_says(
         &editor.take(ActionKind::Confirm),
@@ -691,12 +704,14 @@ fn submodules_secrets_and_ignored_files_make_no_verdict_stale() {
     world.sh("git init -q ../lib; echo 1 >../lib/tax; git -C ../lib add .; git -C ../lib commit -qm Lib
         git -c protocol.file.allow=always submodule -q add ../lib lib; echo '*.log' >.gitignore; ln -s nowhere link
         git add .; git commit -qm Lib; echo A=dummy >.env");
+
     let mut editor = world.editor();
     build(&world, &mut editor, 1, honest());
 
     world.sh("echo 1 >a.log; echo B=dummy >>.env; touch shipping.py");
     assert_says(&editor.state(), DiagnosticCode::Gate, "Clean:");
     assert_lacks(&world.ok(&["log", NAME]), "verify/open");
+
     world.write("lib/tax", "2");
     assert_says(&editor.state(), DiagnosticCode::Stale, "lib/tax");
 }

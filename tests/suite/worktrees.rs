@@ -14,6 +14,7 @@ fn assert_tests_the_tasks_code(world: &World, test: &str, work: Vec<model::Call>
         &format!("test = {:?}\n", project::as_a_test(test)),
     );
     world.commit();
+
     let run = run_task(world, &mut world.editor(), work);
     assert_eq!(
         run.status,
@@ -22,6 +23,7 @@ fn assert_tests_the_tasks_code(world: &World, test: &str, work: Vec<model::Call>
         run.pending,
         world.read(LEDGER)
     );
+
     assert_has(
         world.model.last("implementer").input("checks"),
         "fails already",
@@ -53,6 +55,7 @@ fn vitest_runs_with_a_config_file_and_a_parked_task_stays_out_of_the_users_tests
         world.add_node_modules();
         world
     };
+
     on_each_system(make, |world| {
         let installed = world.sh("ls -A node_modules");
         assert_tests_the_tasks_code(world, "npm test", vec![edit("rate.js", "1", "2")]);
@@ -94,16 +97,11 @@ fn a_pnpm_workspace_links_the_worktrees_packages() {
             ),
             (".gitignore", "node_modules\n"),
         ]);
-        world.set(
-            "PATH",
-            &format!(
-                "{REPOSITORY}/tests/toolchains/node_modules/.bin:{}",
-                world.env["PATH"]
-            ),
-        );
+        world.prepend_path(&format!("{REPOSITORY}/tests/toolchains/node_modules/.bin"));
         world.sh("pnpm install --offline");
         world
     };
+
     on_each_system(make, |world| {
         assert_tests_the_tasks_code(
             world,
@@ -158,6 +156,7 @@ fn a_task_has_the_submodule_as_its_commit_pins_it_and_none_of_the_users_uncommit
             git -c protocol.file.allow=always submodule -q add ../lib lib; git commit -qm Lib; echo 'tax = 5' >lib/tax.py");
         world
     };
+
     on_each_system(make, |world| {
         assert_tests_the_tasks_code(
             world,
@@ -179,11 +178,13 @@ fn npm_ci_works_from_the_cache_and_leaves_the_users_packages_alone() {
         world.sh(&format!(
             "cd ..; npm pack --silent '{REPOSITORY}/tests/toolchains/node_modules/is-number'"
         ));
+
         let archive = std::fs::read(world.path("../is-number-7.0.0.tgz")).unwrap();
         let registry = http::serve(move |_, stream| {
             http::respond(stream, 200, "", "");
             let _ = std::io::Write::write_all(stream, &archive);
         });
+
         world.write(
             "package.json",
             &json!({"dependencies": {"is-number": format!("{registry}/is-number.tgz")}})
@@ -193,11 +194,11 @@ fn npm_ci_works_from_the_cache_and_leaves_the_users_packages_alone() {
         world.commit();
         world
     };
+
     on_each_system(make, |world| {
-        let (packages, cache) = (
-            World::files_in(&world.path("node_modules")),
-            World::files_in(&world.home.join(".npm")),
-        );
+        let packages = World::files_in(&world.path("node_modules"));
+        let cache = World::files_in(&world.home.join(".npm"));
+
         let run = build(
             world,
             &mut world.editor(),
@@ -206,15 +207,14 @@ fn npm_ci_works_from_the_cache_and_leaves_the_users_packages_alone() {
             ),
             vec![write("a.js", "")],
         );
+
         assert_says(
             &run,
             DiagnosticCode::Gate,
             "Clean: 1 file changed; the tests pass",
         );
-        assert!(
-            packages == World::files_in(&world.path("node_modules"))
-                && cache == World::files_in(&world.home.join(".npm"))
-        );
+        assert!(packages == World::files_in(&world.path("node_modules")));
+        assert!(cache == World::files_in(&world.home.join(".npm")));
     });
 }
 
@@ -240,11 +240,13 @@ fn package_caches_and_tools_in_the_home_folder_are_there_and_writable() {
         ));
         world
     };
+
     on_each_system(make, |world| {
         world.set(
             "PATH",
             &format!("{}:{}/sdk/go/bin", world.env["PATH"], world.home.display()),
         );
+
         let touch = format!(
             "cd; cat sdk/go/src/file; for place in {places}; do cat $place/file && echo changed >$place/file || exit; done"
         );
@@ -254,6 +256,7 @@ fn package_caches_and_tools_in_the_home_folder_are_there_and_writable() {
             "true",
             vec![shell(&touch), write("a", "")],
         );
+
         assert_eq!(
             world.told()[0],
             format!("Exit status 0.\nlibrary\n{}", "cached\n".repeat(7))
@@ -275,6 +278,7 @@ fn a_build_can_remove_a_large_ignored_folder() {
         world.sh("mkdir out; cd out; touch $(seq 1100)");
         world
     };
+
     on_each_system(make, |world| {
         assert_says(
             &build(
@@ -315,6 +319,7 @@ fn cargo_rebuilds_no_dependency_and_never_takes_the_users_build_for_the_worktree
         world.commit();
         world
     };
+
     on_each_system(make, |world| {
         let mut editor = world.editor();
         prepare(
@@ -324,6 +329,7 @@ fn cargo_rebuilds_no_dependency_and_never_takes_the_users_build_for_the_worktree
             Vec::new(),
         );
         script(world, vec![shell("cargo run"), write("notes", "")]);
+
         let hold = world.model.hold_role("implementer");
         editor.set_going(ActionKind::Confirm, "", "");
         hold.reached();

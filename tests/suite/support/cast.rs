@@ -12,6 +12,7 @@ fn documents(asked: &Asked) -> Vec<&str> {
         .collect()
 }
 
+/// A dialogue critic's reply. Its remarks claim approval whatever the score, which must not count.
 pub fn critique(asked: &Asked, score: usize, findings: Value) -> Reply {
     let scores: Vec<Value> = documents(asked)
         .iter()
@@ -23,6 +24,7 @@ pub fn critique(asked: &Asked, score: usize, findings: Value) -> Reply {
     )
 }
 
+/// A lead's reply, in which every check passes but "Project fit", whose verdict is `fit`.
 pub fn final_gate(fit: &str, chunks: &[&str]) -> Reply {
     let checks = ["Right problem", "Right angle", "Project fit", "Integration", "Testability", "Scope", "Conflicts"]
         .map(|check| json!({"check": check, "verdict": if check == "Project fit" { fit } else { "PASS" }, "line": "Nobody owns it."}));
@@ -76,6 +78,7 @@ pub fn implemented(file: &str, content: &str) -> Reply {
     ])
 }
 
+/// The reply that a role gets if the test has given none.
 pub fn usual(asked: &Asked) -> Option<Reply> {
     let result = match asked.role.as_str() {
         "critic" if !asked.input("under_review").is_empty() => {
@@ -106,6 +109,7 @@ pub fn usual(asked: &Asked) -> Option<Reply> {
         "spec_reviewer" | "quality_reviewer" => json!({"findings": []}),
         _ => return None,
     };
+
     Some(submit(&asked.role, result))
 }
 

@@ -1,7 +1,8 @@
 //! A cast for building: a greeter whose first build says "Hi", where the contract wants "Hello".
 
-use super::cast::implemented;
-use super::{Reply, Value, World, call, calls, json, submit};
+use super::model::Asked;
+use super::project::{done, write};
+use super::{Reply, Value, World, call, calls, json, merged, submit};
 
 pub struct Artifact {
     pub surface: &'static str,
@@ -41,49 +42,59 @@ pub fn contract(label: &str, entry: &str, grounding: Value) -> Reply {
     )
 }
 
-/// The evaluator judges by what the artifact has really answered.
+/// Plays the roles of building. `label` names the issue, and `mends` is whether the fixer succeeds.
 pub fn cast(world: &World, artifact: &'static Artifact, label: &'static str, mends: bool) {
     world.model.rule(move |asked| match asked.role.as_str() {
         "contract_generator" => Some(contract(label, artifact.entry, json!([]))),
         "contract_evaluator" => Some(submit("contract_evaluator", json!({"objections": []}))),
         "implementer" => {
-            let mended = mends && asked.input("task").contains("The evaluator saw");
-            let Reply::Calls(work) = implemented(artifact.file, &artifact.source.replace("WORD", if mended { "Hello" } else { "Hi" })) else { return None };
-            let test = call("write", json!({"path": "test_greet.py", "content": "# BUILDERS OWN TEST\n"}));
-            Some(calls([test].into_iter().chain(work)))
+            let is_fixer = asked.input("task").contains("The evaluator saw");
+            let greeting = if mends && is_fixer { "Hello" } else { "Hi" };
+            Some(calls([
+                write("test_greet.py", "# BUILDERS OWN TEST\n"),
+                write(artifact.file, &artifact.source.replace("WORD", greeting)),
+                done(),
+            ]))
         }
-        "evaluator" => Some(match artifact.drive.get(asked.turn) {
-            Some((tool, arguments)) => {
-                let address = asked.words.split_once("The artifact is at ").map_or("", |(_, rest)| rest.split(".\n").next().unwrap());
-                let mut arguments: Value = serde_json::from_str(&arguments.replace("ADDRESS", address)).unwrap();
-                arguments["criterion"] = "C1".into();
-                calls([call(tool, arguments)])
-            }
-            None => {
-                let answer = asked.http.body["messages"].as_array()?.last()?["content"].to_string();
-                submit("evaluator", json!({"verdicts": [{"id": "C1", "pass": answer.contains("Hello, Ada"), "observed": "I tried Ada."}]}))
-            }
-        }),
+        "evaluator" => evaluate(artifact, asked),
         _ => None,
     });
 }
 
+/// Drives the artifact, one call a turn, and then judges by what it has really answered.
+fn evaluate(artifact: &Artifact, asked: &Asked) -> Option<Reply> {
+    if let Some((tool, arguments)) = artifact.drive.get(asked.turn) {
+        let address = match asked.words.split_once("The artifact is at ") {
+            Some((_, rest)) => rest.split(".\n").next().unwrap(),
+            None => "",
+        };
+        let mut arguments: Value =
+            serde_json::from_str(&arguments.replace("ADDRESS", address)).unwrap();
+        arguments["criterion"] = "C1".into();
+        return Some(calls([call(tool, arguments)]));
+    }
+
+    let answer = asked.http.body["messages"].as_array()?.last()?["content"].to_string();
+    let passes = answer.contains("Hello, Ada");
+    let verdict = json!({"id": "C1", "pass": passes, "observed": "I tried Ada."});
+    Some(submit("evaluator", json!({"verdicts": [verdict]})))
+}
+
 pub fn begin_building(editor: &mut super::Editor, more: Value) -> super::RunInfo {
-    let mut request = json!({"workflow": "building", "name": "greet", "ticket": "", "issues": ["issue.md"], "surface": "cli"});
-    request
-        .as_object_mut()
-        .unwrap()
-        .extend(more.as_object().unwrap().clone());
-    editor.begin(request);
+    let request = json!({"workflow": "building", "name": "greet", "ticket": "", "issues": ["issue.md"], "surface": "cli"});
+    editor.begin(merged(request, more));
+
     editor.idle()
 }
 
+/// Plays the roles of an interview and of planning, which ends in an epic with three issues.
 pub fn cast_planning(world: &World) {
     world.model.rule(|asked| {
         let issue = |title: &str, after: &[usize]| {
             let criteria = [json!({"given": "a name", "when": "I ask", "then": "I am greeted"})];
             json!({"title": title, "user_story": "As a guest, I want a greeting.", "proposed_behavior": "It greets.", "acceptance_criteria": criteria, "depends_on": after})
         };
+
         let result = match asked.role.as_str() {
             "interviewer" if asked.input("answers").is_empty() => json!({"decision": "ask", "question": "Who is greeted?", "recommended": "Guests.", "reason": "They come first."}),
             "interviewer" => json!({"decision": "stop"}),
@@ -93,6 +104,7 @@ pub fn cast_planning(world: &World) {
             "issue_critic" => json!({"findings": []}),
             _ => return None,
         };
+
         Some(submit(&asked.role, result))
     });
 }

@@ -1,14 +1,19 @@
 //! A loopback GitHub. Each request and reply is checked against GitHub's published description of its API.
 
 use super::http::{self, Request, respond_json};
+use super::merged;
 use super::world::{REPOSITORY, World};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
+use std::net::TcpStream;
+use std::path::Path;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
 pub const TOKEN: &str = "dummy-github-token";
 /// Far fewer than are asked for, so that every list has pages.
 const PAGE: usize = 2;
+/// An issue's id is its number plus this, so that a request that confuses the two fails.
+const ID_OFFSET: usize = 1000;
 
 static DESCRIPTION: LazyLock<Value> = LazyLock::new(|| {
     let file = format!(
@@ -47,26 +52,21 @@ fn conforms(schema: &Value, value: &Value) -> Result<(), String> {
     super::schema::conforms(&schema.to_string(), || as_schema(schema), value)
 }
 
+/// Holds a request and its reply against the description. `path` starts at `repos`.
 fn check(
     request: &Request,
-    (path, query): (&[&str], &BTreeMap<String, String>),
-    reply: &(u16, Value),
+    path: &[&str],
+    query: &BTreeMap<String, String>,
+    (status, reply): &(u16, Value),
 ) -> Result<(), String> {
-    let rest: String = path[3..]
-        .iter()
-        .map(|part| {
-            format!(
-                "/{}",
-                if part.parse::<u64>().is_ok() {
-                    "{issue_number}"
-                } else {
-                    part
-                }
-            )
-        })
-        .collect();
-    let operation = &DESCRIPTION["paths"][format!("/repos/{{owner}}/{{repo}}{rest}")]
-        [request.method.to_lowercase()];
+    let mut template = "/repos/{owner}/{repo}".to_owned();
+    for part in below_repository(path) {
+        let is_number = part.parse::<u64>().is_ok();
+        template += "/";
+        template += if is_number { "{issue_number}" } else { part };
+    }
+    let operation = &DESCRIPTION["paths"][template][request.method.to_lowercase()];
+
     let parameters = operation["parameters"]
         .as_array()
         .ok_or("no such operation")?;
@@ -81,19 +81,28 @@ fn check(
             &value.parse::<u64>().map_or(json!(value), Value::from),
         )?;
     }
+
     if request.method == "POST" {
         conforms(
             &operation["requestBody"]["content"]["application/json"]["schema"],
             &request.body,
         )?;
     }
+
     let response = operation["responses"]
-        .get(reply.0.to_string())
+        .get(status.to_string())
         .ok_or("no such status")?;
     conforms(
         &resolved(response)["content"]["application/json"]["schema"],
-        &reply.1,
+        reply,
     )
+}
+
+fn below_repository<'p>(path: &'p [&'p str]) -> &'p [&'p str] {
+    match path {
+        ["repos", _owner, _name, rest @ ..] => rest,
+        _ => panic!("{path:?} is not in a repository"),
+    }
 }
 
 /// The least value that a schema allows.
@@ -119,13 +128,9 @@ fn least(schema: &Value) -> Value {
     }
 }
 
+/// An object of one of GitHub's schemas, with these fields and whatever else is required.
 fn made(schema: &str, fields: Value) -> Value {
-    let mut value = least(&DESCRIPTION["components"]["schemas"][schema]);
-    value
-        .as_object_mut()
-        .unwrap()
-        .extend(fields.as_object().unwrap().clone());
-    value
+    merged(least(&DESCRIPTION["components"]["schemas"][schema]), fields)
 }
 
 /// What becomes of a request, decided after it has taken effect, unless it is refused.
@@ -138,6 +143,7 @@ pub enum Mishap {
 
 type Mishaps = Arc<dyn Fn(&Request) -> Option<Mishap> + Send + Sync>;
 
+/// All that the server has stored and seen.
 #[derive(Default)]
 pub struct Held {
     pub issues: Vec<Value>,
@@ -153,7 +159,12 @@ impl Held {
     pub fn file(&mut self, title: &Value, body: &Value) -> Value {
         let number = self.issues.len() + 1;
         let url = format!("https://github.example/acme/shop/issues/{number}");
-        self.issues.push(made("issue", json!({"id": 1000 + number, "number": number, "title": title, "body": body, "state": "open", "html_url": url, "repository_url": "https://api.github.example/repos/acme/shop"})));
+        let fields = json!({
+            "id": ID_OFFSET + number, "number": number, "title": title, "body": body,
+            "state": "open", "html_url": url,
+            "repository_url": "https://api.github.example/repos/acme/shop",
+        });
+        self.issues.push(made("issue", fields));
         self.issues[number - 1].clone()
     }
 
@@ -164,7 +175,7 @@ impl Held {
         head_of: &dyn Fn(&str) -> String,
     ) -> (u16, Value) {
         let body = &request.body;
-        match (request.method.as_str(), &path[3..]) {
+        match (request.method.as_str(), below_repository(path)) {
             ("GET", []) => {
                 let repository = |schema, owner: &str| {
                     let permissions =
@@ -174,6 +185,7 @@ impl Held {
                         json!({"full_name": format!("{owner}/shop"), "owner": made("simple-user", json!({"login": owner})), "default_branch": "work", "permissions": permissions}),
                     )
                 };
+
                 let mut found = repository("full-repository", path[1]);
                 found["has_issues"] = (path[1] != "fork").into();
                 if path[1].ends_with("fork") {
@@ -197,11 +209,8 @@ impl Held {
                     .collect(),
             ),
             ("POST", ["issues", list @ ..]) => {
-                let number = body["sub_issue_id"]
-                    .as_u64()
-                    .or(body["issue_id"].as_u64())
-                    .unwrap() as usize
-                    - 1000;
+                let id = body["sub_issue_id"].as_u64().or(body["issue_id"].as_u64());
+                let number = id.unwrap() as usize - ID_OFFSET;
                 self.links.entry(list.join("/")).or_default().push(number);
                 (201, self.issues[number - 1].clone())
             }
@@ -211,20 +220,63 @@ impl Held {
                     "pull-request",
                     json!({"number": 90, "html_url": "https://github.example/acme/shop/pull/90", "title": body["title"], "body": body["body"]}),
                 );
+
                 pull["head"]["label"] = body["head"].clone();
-                pull["head"]["sha"] = head_of(
-                    body["head"]
-                        .as_str()
-                        .unwrap()
-                        .split(':')
-                        .next_back()
-                        .unwrap(),
-                )
-                .into();
+                let branch = body["head"].as_str().unwrap().rsplit(':').next().unwrap();
+                pull["head"]["sha"] = head_of(branch).into();
+
                 self.pulls.push(pull.clone());
                 (201, pull)
             }
         }
+    }
+}
+
+/// Cuts a list down to one page, counted from 1, and returns whether more follow.
+fn keep_page(items: &mut Vec<Value>, page: usize) -> bool {
+    items.drain(..items.len().min((page - 1) * PAGE));
+    let has_more = items.len() > PAGE;
+    items.truncate(PAGE);
+    has_more
+}
+
+fn handle(held: &mut Held, bare: &Path, request: &Request, stream: &mut TcpStream) {
+    held.requests.push(request.clone());
+    let mishap = held.mishaps.as_ref().and_then(|mishaps| mishaps(request));
+    match mishap {
+        Some(Mishap::Refused(status, headers)) => {
+            return respond_json(stream, status, headers, &json!({"message": "Not now."}));
+        }
+        Some(Mishap::SecondaryLimit) => {
+            let body = json!({"message": "You have exceeded a secondary rate limit."});
+            return respond_json(stream, 403, "", &body);
+        }
+        Some(Mishap::LostReply) | None => {}
+    }
+
+    let address = lsp_types::Url::parse(&format!("http://127.0.0.1{}", request.path)).unwrap();
+    let path = address.path().strip_prefix("/api/v3/").unwrap();
+    let path: Vec<&str> = path.split('/').collect();
+    let query: BTreeMap<String, String> = address.query_pairs().into_owned().collect();
+    let head_of = |branch: &str| {
+        let commit = std::fs::read_to_string(bare.join("refs/heads").join(branch));
+        commit.unwrap().trim().to_owned()
+    };
+    let mut reply = held.answer(request, &path, &head_of);
+
+    let mut headers = "";
+    if let (Some(items), Some(page)) = (reply.1.as_array_mut(), query.get("page"))
+        && keep_page(items, page.parse().unwrap())
+    {
+        headers = "link: <unused>; rel=\"next\"\r\n";
+    }
+
+    if let Err(fault) = check(request, &path, &query, &reply) {
+        held.faults
+            .push(format!("{} {}: {fault}", request.method, request.path));
+    }
+    if mishap.is_none() {
+        respond_json(stream, reply.0, headers, &reply.1);
     }
 }
 
@@ -233,7 +285,8 @@ pub struct Github(Arc<Mutex<Held>>);
 impl Github {
     /// Makes `origin` look like GitHub, and keeps what is pushed to it in a bare repository, `../origin.git`.
     pub fn behind(world: &mut World, origin: &str) -> Self {
-        let (held, bare) = (Arc::<Mutex<Held>>::default(), world.path("../origin.git"));
+        let held = Arc::<Mutex<Held>>::default();
+        let bare = world.path("../origin.git");
         world.git(&["clone", "--quiet", "--bare", ".", "../origin.git"]);
         world.git(&["remote", "add", "origin", origin]);
         world.git(&[
@@ -242,49 +295,12 @@ impl Github {
             &format!("url.{}.insteadOf", bare.display()),
             origin,
         ]);
+
         let shared = Arc::clone(&held);
         let url = http::serve(move |request, stream| {
-            let address =
-                lsp_types::Url::parse(&format!("http://127.0.0.1{}", request.path)).unwrap();
-            let path: Vec<&str> = address.path().split('/').skip(3).collect();
-            let query: BTreeMap<String, String> = address.query_pairs().into_owned().collect();
-            let mishaps = shared.lock().unwrap().mishaps.clone();
-            let mut held = shared.lock().unwrap();
-            held.requests.push(request.clone());
-            let mishap = mishaps.and_then(|mishaps| mishaps(&request));
-            if let Some(Mishap::Refused(status, headers)) = mishap {
-                return respond_json(stream, status, headers, &json!({"message": "Not now."}));
-            } else if let Some(Mishap::SecondaryLimit) = mishap {
-                return respond_json(
-                    stream,
-                    403,
-                    "",
-                    &json!({"message": "You have exceeded a secondary rate limit."}),
-                );
-            }
-            let head_of = |branch: &str| {
-                std::fs::read_to_string(bare.join("refs/heads").join(branch))
-                    .unwrap()
-                    .trim()
-                    .to_owned()
-            };
-            let (mut reply, mut link) = (held.answer(&request, &path, &head_of), "");
-            if let (Some(items), Some(page)) = (reply.1.as_array_mut(), query.get("page")) {
-                items.drain(..items.len().min((page.parse::<usize>().unwrap() - 1) * PAGE));
-                link = if items.len() > PAGE {
-                    "link: <unused>; rel=\"next\"\r\n"
-                } else {
-                    ""
-                };
-                items.truncate(PAGE);
-            }
-            let fault = check(&request, (&path, &query), &reply).err();
-            held.faults
-                .extend(fault.map(|fault| format!("{} {}: {fault}", request.method, request.path)));
-            if mishap.is_none() {
-                respond_json(stream, reply.0, link, &reply.1);
-            }
+            handle(&mut shared.lock().unwrap(), &bare, &request, stream);
         });
+
         world.set("GH_TOKEN", TOKEN);
         world.settings(&format!("[github]\napi_url = \"{url}/api/v3\""));
         Self(held)

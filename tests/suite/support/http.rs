@@ -16,15 +16,18 @@ pub struct Request {
 }
 
 fn read(stream: &mut TcpStream) -> Option<Request> {
-    let (mut bytes, mut piece) = (Vec::new(), [0; 65_536]);
+    let mut bytes = Vec::new();
+    let mut piece = [0; 65_536];
     loop {
         let length = stream.read(&mut piece).ok().filter(|length| *length > 0)?;
         bytes.extend(&piece[..length]);
+
         let mut headers = [httparse::EMPTY_HEADER; 64];
         let mut head = httparse::Request::new(&mut headers);
         let httparse::Status::Complete(start) = head.parse(&bytes).ok()? else {
             continue;
         };
+
         let headers: BTreeMap<String, String> = head
             .headers
             .iter()
@@ -35,11 +38,10 @@ fn read(stream: &mut TcpStream) -> Option<Request> {
                 )
             })
             .collect();
-        if bytes.len() - start
-            >= headers
-                .get("content-length")
-                .map_or(0, |length| length.parse().unwrap())
-        {
+
+        let announced = headers.get("content-length");
+        let body_length = announced.map_or(0, |length| length.parse().unwrap());
+        if bytes.len() - start >= body_length {
             let text = String::from_utf8_lossy(&bytes[start..]).into_owned();
             return Some(Request {
                 method: head.method?.to_owned(),
@@ -54,16 +56,21 @@ fn read(stream: &mut TcpStream) -> Option<Request> {
 
 /// Returns the server's address, as `http://127.0.0.1:PORT`.
 pub fn serve(handle: impl Fn(Request, &mut TcpStream) + Send + Sync + 'static) -> String {
-    let (listener, handle) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(handle));
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let handle = Arc::new(handle);
     let address = format!("http://{}", listener.local_addr().unwrap());
+
     std::thread::spawn(move || {
         for mut stream in listener.incoming().flatten() {
             let handle = Arc::clone(&handle);
             std::thread::spawn(move || {
-                read(&mut stream).map(|request| handle(request, &mut stream))
+                if let Some(request) = read(&mut stream) {
+                    handle(request, &mut stream);
+                }
             });
         }
     });
+
     address
 }
 

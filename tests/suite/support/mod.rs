@@ -20,6 +20,8 @@ pub use socratic::view::{ActionKind, DiagnosticCode};
 pub use system::is_running;
 pub use world::{NAME, PLAN, SESSION, TICKET, World};
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 /// How long anything may take before a test gives up. Nothing waits this long when it passes.
@@ -40,31 +42,41 @@ pub fn tries(variable: &str, usual: usize) -> usize {
     std::env::var(variable).map_or(usual, |count| count.parse().unwrap())
 }
 
-/// Checks that many of `0..all`, spread evenly, three at a time. It goes on past a failure, and returns the count.
+/// Checks `wanted` numbers of `0..all`, spread evenly, three at a time. It goes on past a failure,
+/// and returns how many it has checked.
 pub fn sweep(all: usize, wanted: usize, check: impl Fn(usize) + Sync) -> usize {
     let step = all.div_ceil(wanted);
-    let (chosen, failed) = (
-        std::sync::Mutex::new((step / 2..all).step_by(step)),
-        std::sync::Mutex::new(Vec::new()),
-    );
-    let (count, next) = (chosen.lock().unwrap().len(), || {
-        chosen.lock().unwrap().next()
-    });
-    let fails = |number: &usize| {
-        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| check(*number))).is_err()
-    };
+    let chosen = (step / 2..all).step_by(step);
+    let count = chosen.len();
+
+    let remaining = Mutex::new(chosen);
+    let failed = Mutex::new(Vec::new());
+    // In a closure, so that the lock is released before the check runs.
+    let next = || remaining.lock().unwrap().next();
     let work = || {
-        std::iter::from_fn(next)
-            .filter(fails)
-            .for_each(|number| failed.lock().unwrap().push(number))
+        while let Some(number) = next() {
+            if catch_unwind(AssertUnwindSafe(|| check(number))).is_err() {
+                failed.lock().unwrap().push(number);
+            }
+        }
     };
-    std::thread::scope(|threads| (0..3).for_each(|_| drop(threads.spawn(work))));
-    assert_eq!(
-        *failed.lock().unwrap(),
-        [0; 0],
-        "these of {all} have failed"
-    );
+    std::thread::scope(|threads| {
+        for _ in 0..3 {
+            threads.spawn(work);
+        }
+    });
+
+    let failed = failed.into_inner().unwrap();
+    assert!(failed.is_empty(), "{failed:?} of {all} have failed");
     count
+}
+
+/// A JSON object with the fields of another added to it, or put in place of its own.
+pub fn merged(mut object: Value, more: Value) -> Value {
+    for (name, field) in more.as_object().unwrap() {
+        object[name] = field.clone();
+    }
+    object
 }
 
 /// The messages of a run's items of one code.

@@ -53,43 +53,56 @@ pub struct Asked {
     pub at: std::time::Instant,
 }
 
+/// Appends every string in a value, one a line.
 fn gather(value: &Value, words: &mut String) {
     match value {
         Value::String(text) => *words += &format!("{text}\n"),
-        Value::Array(items) => items.iter().for_each(|item| gather(item, words)),
-        Value::Object(fields) => fields.values().for_each(|field| gather(field, words)),
+        Value::Array(items) => {
+            for item in items {
+                gather(item, words);
+            }
+        }
+        Value::Object(fields) => {
+            for field in fields.values() {
+                gather(field, words);
+            }
+        }
         _ => {}
     }
 }
 
+/// The role that a request is for, which is in the name of its submit tool.
+fn role_in(words: &str) -> &str {
+    let Some((_, rest)) = words.rsplit_once("submit_") else {
+        return "";
+    };
+    let ends_name = |c: char| !c.is_ascii_lowercase() && c != '_';
+    rest.split(ends_name).next().unwrap()
+}
+
+/// How many replies a request's history has. In some formats, one reply is several entries.
+fn replies_in(body: &Value) -> usize {
+    let lists = ["messages", "contents", "input"];
+    let Some(history) = lists.iter().find_map(|list| body[list].as_array()) else {
+        return 0;
+    };
+
+    let is_reply = |entry: &Value| {
+        entry["role"] == "assistant" || entry["role"] == "model" || entry["type"] == "function_call"
+    };
+    let turns = history.chunk_by(|a, b| is_reply(a) == is_reply(b));
+    turns.filter(|entries| is_reply(&entries[0])).count()
+}
+
 impl Asked {
     fn new(http: Request) -> Self {
-        let (mut words, at) = (String::new(), std::time::Instant::now());
+        let at = std::time::Instant::now();
+        let mut words = String::new();
         gather(&http.body, &mut words);
-        let role = words
-            .rsplit_once("submit_")
-            .map_or("", |(_, rest)| {
-                rest.split(|c: char| !c.is_ascii_lowercase() && c != '_')
-                    .next()
-                    .unwrap()
-            })
-            .to_owned();
-        let history = ["messages", "contents", "input"]
-            .iter()
-            .find_map(|list| http.body[list].as_array())
-            .cloned()
-            .unwrap_or_default();
-        let ours: Vec<bool> = history
-            .iter()
-            .map(|entry| {
-                entry["role"] == "assistant"
-                    || entry["role"] == "model"
-                    || entry["type"] == "function_call"
-            })
-            .collect();
+
         Self {
-            role,
-            turn: ours.chunk_by(|a, b| a == b).filter(|run| run[0]).count(),
+            role: role_in(&words).to_owned(),
+            turn: replies_in(&http.body),
             words,
             http,
             at,
@@ -143,6 +156,7 @@ impl Hold {
     }
 }
 
+/// What the tour's script replies. Its last turn is repeated for ever.
 pub fn scripted(asked: &Asked) -> Option<Reply> {
     let scenes: Vec<Value> =
         serde_json::from_str(include_str!("../../../src/cli/tour/script.json")).unwrap();
@@ -151,34 +165,19 @@ pub fn scripted(asked: &Asked) -> Option<Reply> {
             && asked.words.contains(scene["when"].as_str().unwrap_or(""))
     };
     let turns = scenes.iter().find(fits)?["turns"].as_array()?;
-    Some(calls(
-        turns
-            .get(asked.turn)
-            .or(turns.last())?
-            .as_array()?
-            .iter()
-            .map(|each| call(each["tool"].as_str().unwrap(), each["arguments"].clone())),
-    ))
+
+    let turn = turns.get(asked.turn).or(turns.last())?.as_array()?;
+    let as_call = |each: &Value| call(each["tool"].as_str().unwrap(), each["arguments"].clone());
+    Some(calls(turn.iter().map(as_call)))
 }
 
 fn answer(state: &Mutex<State>, request: Request, stream: &mut TcpStream) {
     state.lock().unwrap().paths.push(request.path.clone());
     let Some(wire) = Wire::of(&request.path) else {
-        let page = state
-            .lock()
-            .unwrap()
-            .pages
-            .iter()
-            .find(|(ending, _)| request.path.split('?').next().unwrap().ends_with(*ending))
-            .map(|(_, page)| page.clone());
-        return respond_json(
-            stream,
-            if page.is_some() { 200 } else { 404 },
-            "",
-            &page.unwrap_or(json!({})),
-        );
+        return send_page(state, &request.path, stream);
     };
-    // Coding agents answer to their own makers.
+
+    // Only our own requests are checked. What coding agents send is their makers' business.
     let is_ours = request
         .headers
         .get("user-agent")
@@ -190,69 +189,76 @@ fn answer(state: &Mutex<State>, request: Request, stream: &mut TcpStream) {
     }
 
     let asked = Asked::new(request);
-    let (rules, serial) = {
+    let serial = {
         let mut state = state.lock().unwrap();
         state.asked.push(asked.clone());
-        (state.rules.clone(), state.asked.len())
+        state.asked.len()
     };
-    let ruled = rules.iter().rev().find_map(|rule| rule(&asked));
-    let reply = ruled
-        .or_else(|| {
-            state
-                .lock()
-                .unwrap()
-                .queued
-                .get_mut(&asked.role)?
-                .pop_front()
-        })
-        .or_else(|| super::cast::usual(&asked))
-        .or_else(|| scripted(&asked));
-    let kind = if wire == Wire::Ollama {
-        "content-type: application/x-ndjson\r\n"
-    } else {
-        "content-type: text/event-stream\r\n"
+    let reply = choose_reply(state, &asked).unwrap_or_else(|| {
+        let message = format!("the test has no reply for `{}`", asked.role);
+        Reply::Status(400, None, message)
+    });
+    send_reply(wire, &reply, serial, &asked.http, stream);
+}
+
+fn send_page(state: &Mutex<State>, path: &str, stream: &mut TcpStream) {
+    let path = path.split('?').next().unwrap();
+    let pages = state.lock().unwrap().pages.clone();
+    match pages.iter().find(|(ending, _)| path.ends_with(*ending)) {
+        Some((_, page)) => respond_json(stream, 200, "", page),
+        None => respond_json(stream, 404, "", &json!({})),
+    }
+}
+
+fn choose_reply(state: &Mutex<State>, asked: &Asked) -> Option<Reply> {
+    // A rule may hold its request, so the rules run without the lock.
+    let rules = state.lock().unwrap().rules.clone();
+    let queued = || {
+        state
+            .lock()
+            .unwrap()
+            .queued
+            .get_mut(&asked.role)?
+            .pop_front()
     };
-    match reply.unwrap_or_else(|| {
-        Reply::Status(
-            400,
-            None,
-            format!("the test has no reply for `{}`", asked.role),
-        )
-    }) {
-        Reply::Status(status, wait, message) => respond_json(
-            stream,
-            status,
-            &wait.map_or(String::new(), |wait| format!("retry-after: {wait}\r\n")),
-            &wire.error(status, &message),
-        ),
-        Reply::Error(200, error) => {
-            let frames = wire.frames(&Reply::Text("Let me see".to_owned()), serial, &asked.http);
-            respond(
-                stream,
-                200,
-                kind,
-                &(frames[0].clone() + &wire.encode(&error)),
-            );
+
+    let ruled = rules.iter().rev().find_map(|rule| rule(asked));
+    ruled
+        .or_else(queued)
+        .or_else(|| super::cast::usual(asked))
+        .or_else(|| scripted(asked))
+}
+
+fn send_reply(wire: Wire, reply: &Reply, serial: usize, request: &Request, stream: &mut TcpStream) {
+    let content_type = match wire {
+        Wire::Ollama => "content-type: application/x-ndjson\r\n",
+        _ => "content-type: text/event-stream\r\n",
+    };
+    let frames_to_cut = || wire.frames(&Reply::Text("Let me see".to_owned()), serial, request);
+
+    match reply {
+        Reply::Status(status, wait, message) => {
+            let headers = wait.map_or(String::new(), |wait| format!("retry-after: {wait}\r\n"));
+            respond_json(stream, *status, &headers, &wire.error(*status, message));
         }
-        Reply::Error(status, error) => respond_json(stream, status, "", &error),
-        reply @ (Reply::Cut | Reply::Stall) => {
-            let frames = wire.frames(&Reply::Text("Let me see".to_owned()), serial, &asked.http);
-            respond(
-                stream,
-                200,
-                kind,
-                &frames[..frames.len().div_ceil(4)].concat(),
-            );
+        Reply::Error(200, error) => {
+            let body = frames_to_cut().remove(0) + &wire.encode(error);
+            respond(stream, 200, content_type, &body);
+        }
+        Reply::Error(status, error) => respond_json(stream, *status, "", error),
+        Reply::Cut | Reply::Stall => {
+            let frames = frames_to_cut();
+            let first_quarter = frames[..frames.len().div_ceil(4)].concat();
+            respond(stream, 200, content_type, &first_quarter);
             if matches!(reply, Reply::Stall) {
+                // Returns when the client hangs up.
                 let _ = stream.read(&mut [0]);
             }
         }
-        reply => respond(
-            stream,
-            200,
-            kind,
-            &wire.frames(&reply, serial, &asked.http).concat(),
-        ),
+        _ => {
+            let body = wire.frames(reply, serial, request).concat();
+            respond(stream, 200, content_type, &body);
+        }
     }
 }
 
@@ -291,17 +297,18 @@ impl Model {
             .insert(ending.to_owned(), page);
     }
 
+    /// Keeps the requests that fit waiting, until the result is dropped.
     pub fn hold(&self, fits: impl Fn(&Asked) -> bool + Send + Sync + 'static) -> Hold {
-        let ((arrive, arrived), (release, released)) = (
-            crossbeam_channel::unbounded(),
-            crossbeam_channel::unbounded::<()>(),
-        );
+        let (arrive, arrived) = crossbeam_channel::unbounded();
+        let (release, released) = crossbeam_channel::unbounded::<()>();
+
         self.rule(move |asked| {
             if fits(asked) && arrive.send(()).is_ok() {
                 let _ = released.recv();
             }
             None
         });
+
         Hold {
             arrived,
             _release: release,

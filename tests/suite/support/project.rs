@@ -2,7 +2,7 @@
 
 use super::model::Call;
 use super::world::REPOSITORY;
-use super::{ActionKind, Editor, RunInfo, Value, World, call, calls, json, submit};
+use super::{ActionKind, Editor, RunInfo, Value, World, call, calls, json, merged, submit};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -56,22 +56,21 @@ pub fn script(world: &World, work: Vec<Call>) {
 
 /// Takes a session to gate 2 with this plan and that implementer.
 pub fn prepare(world: &World, editor: &mut Editor, plan: Value, work: Vec<Call>) {
-    let mut whole = json!({"plan": "Do it.", "behaviors": ["It works."], "seams": "One.", "files": ["shipping.py"], "test_command": "python3 -m unittest"});
-    whole
-        .as_object_mut()
-        .unwrap()
-        .extend(plan.as_object().unwrap().clone());
-    world.model.queue("planner", [submit("planner", whole)]);
+    let usual = json!({"plan": "Do it.", "behaviors": ["It works."], "seams": "One.", "files": ["shipping.py"], "test_command": "python3 -m unittest"});
+    world
+        .model
+        .queue("planner", [submit("planner", merged(usual, plan))]);
+
     world.model.rule(move |asked| {
-        (asked.role == "implementer").then(|| {
-            calls(
-                work.iter()
-                    .filter(|_| asked.turn == 0)
-                    .cloned()
-                    .chain([done()]),
-            )
-        })
+        let mut turn = if asked.turn == 0 {
+            work.clone()
+        } else {
+            Vec::new()
+        };
+        turn.push(done());
+        (asked.role == "implementer").then(|| calls(turn))
     });
+
     editor.reach("plan-pending");
 }
 
@@ -114,6 +113,7 @@ pub fn on_each_system(make: impl Fn() -> World, test: impl Fn(&mut World)) {
         if !has_overlays {
             world.without_overlays();
         }
+
         println!("overlays: {has_overlays}");
         test(&mut world);
     }
@@ -154,14 +154,11 @@ impl World {
             let bytes = link
                 .or_else(|_| std::fs::read(entry.path()))
                 .unwrap_or_default();
-            (
-                entry.path().strip_prefix(&self.project).unwrap().to_owned(),
-                (
-                    socratic::platform::mode(&entry.metadata().unwrap()).unwrap_or(0),
-                    bytes,
-                ),
-            )
+            let mode = socratic::platform::mode(&entry.metadata().unwrap()).unwrap_or(0);
+            let path = entry.path().strip_prefix(&self.project).unwrap();
+            (path.to_owned(), (mode, bytes))
         };
+
         walkdir::WalkDir::new(&self.project)
             .into_iter()
             .filter_entry(is_the_users)

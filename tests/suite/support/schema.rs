@@ -10,21 +10,21 @@ type Compiled = Arc<(boon::Schemas, boon::SchemaIndex)>;
 pub fn conforms(name: &str, schema: impl FnOnce() -> Value, value: &Value) -> Result<(), String> {
     static KNOWN: LazyLock<Mutex<HashMap<String, Compiled>>> = LazyLock::new(Mutex::default);
     let compile = || {
-        let (mut compiler, mut schemas) = (boon::Compiler::new(), boon::Schemas::new());
+        let mut compiler = boon::Compiler::new();
+        let mut schemas = boon::Schemas::new();
         compiler.add_resource("urn:schema", schema()).unwrap();
         let index = compiler.compile("urn:schema", &mut schemas).unwrap();
         Arc::new((schemas, index))
     };
 
-    let compiled = Arc::clone(
-        KNOWN
-            .lock()
-            .unwrap()
-            .entry(name.to_owned())
-            .or_insert_with(compile),
-    );
-    compiled
-        .0
-        .validate(value, compiled.1)
+    let compiled = KNOWN
+        .lock()
+        .unwrap()
+        .entry(name.to_owned())
+        .or_insert_with(compile)
+        .clone();
+    let (schemas, index) = &*compiled;
+    schemas
+        .validate(value, *index)
         .map_err(|error| format!("{error:#}"))
 }

@@ -61,15 +61,11 @@ pub fn signature(body: &Value, messages: &[Value], blocks: &[Value]) -> String {
 }
 
 fn anthropic(request: &Request) -> Verdict {
-    let (body, messages) = (&request.body, list(&request.body["messages"]));
-    fits_sdk(
-        if request.path.ends_with("RawPredict") {
-            "Vertex"
-        } else {
-            "Anthropic"
-        },
-        body,
-    )?;
+    let body = &request.body;
+    let messages = list(&request.body["messages"]);
+
+    let is_vertex = request.path.ends_with("RawPredict");
+    fits_sdk(if is_vertex { "Vertex" } else { "Anthropic" }, body)?;
     require(
         request.headers.contains_key("anthropic-version"),
         "anthropic-version: header is required",
@@ -111,6 +107,7 @@ fn anthropic(request: &Request) -> Verdict {
                         block["input"].is_object(),
                         "tool_use.input: Input should be a valid dictionary",
                     )?;
+
                     let results = messages
                         .get(index + 1)
                         .map_or(&[][..], |next| list(&next["content"]));
@@ -129,27 +126,25 @@ fn anthropic(request: &Request) -> Verdict {
 }
 
 fn chat(request: &Request) -> Verdict {
-    let (model, messages) = (model_of(request), list(&request.body["messages"]));
+    let model = model_of(request);
+    let messages = list(&request.body["messages"]);
     let thinks_as = |maker: &str| model.contains("thinker") && model.contains(maker);
 
     // DeepSeek and Google publish no types. They take OpenAI's, with one field of their own.
     let mut plain = request.body.clone();
-    for message in plain["messages"]
-        .as_array_mut()
-        .unwrap()
-        .iter_mut()
-        .filter_map(Value::as_object_mut)
-    {
+    let plain_messages = plain["messages"].as_array_mut().unwrap();
+    for message in plain_messages.iter_mut().filter_map(Value::as_object_mut) {
         message.retain(|name, _| name != "reasoning_content" || !model.contains("deepseek"));
         let calls = message
             .get_mut("tool_calls")
             .and_then(Value::as_array_mut)
             .into_iter()
             .flatten();
-        calls
-            .filter(|_| model.contains("gemini"))
-            .for_each(|call| _ = call.as_object_mut().unwrap().remove("extra_content"));
+        for call in calls.filter(|_| model.contains("gemini")) {
+            call.as_object_mut().unwrap().remove("extra_content");
+        }
     }
+
     let sdk = ["Groq", "OpenRouter"]
         .into_iter()
         .find(|name| request.path.contains(&name.to_lowercase()));
@@ -159,16 +154,14 @@ fn chat(request: &Request) -> Verdict {
         "Unsupported parameter: 'max_tokens'",
     )?;
 
-    for (index, message) in messages
-        .iter()
-        .enumerate()
-        .filter(|(_, message)| message["role"] == "assistant")
-    {
+    for (index, message) in messages.iter().enumerate() {
+        if message["role"] != "assistant" {
+            continue;
+        }
+
         let calls = list(&message["tool_calls"]);
-        for (call, result) in calls
-            .iter()
-            .zip(messages[index + 1..].iter().chain([&Value::Null; 64]))
-        {
+        for (position, call) in calls.iter().enumerate() {
+            let result = messages.get(index + 1 + position).unwrap_or(&Value::Null);
             let id = call["id"].as_str().unwrap_or("");
             require(
                 !id.is_empty() && result["tool_call_id"] == id,
@@ -195,6 +188,7 @@ fn chat(request: &Request) -> Verdict {
                 "Function call is missing a thought_signature",
             )?;
         }
+
         for detail in list(&message["reasoning_details"]) {
             let is_whole = detail["text"] == THOUGHT
                 && detail["signature"] == signature(&request.body, &messages[..index], &[]);
@@ -205,7 +199,9 @@ fn chat(request: &Request) -> Verdict {
 }
 
 fn responses(request: &Request) -> Verdict {
-    let (body, input) = (&request.body, list(&request.body["input"]));
+    let body = &request.body;
+    let input = list(&request.body["input"]);
+
     fits_sdk("Responses", body)?;
     require(
         body["reasoning"]["summary"].is_null(),
@@ -252,6 +248,7 @@ fn responses(request: &Request) -> Verdict {
 
 fn gemini(request: &Request) -> Verdict {
     let contents = list(&request.body["contents"]);
+
     fits_sdk("Gemini", &request.body)?;
     require(
         request.path.contains("alt=sse"),
@@ -263,6 +260,7 @@ fn gemini(request: &Request) -> Verdict {
             !list(&content["parts"]).is_empty(),
             "contents.parts must not be empty",
         )?;
+
         let calls: Vec<&Value> = list(&content["parts"])
             .iter()
             .filter(|part| part["functionCall"].is_object())
@@ -274,6 +272,7 @@ fn gemini(request: &Request) -> Verdict {
             signature == SIGNED || signature == UNSIGNED,
             "Function call is missing a thought_signature",
         )?;
+
         let results = contents
             .get(index + 1)
             .map_or(&[][..], |next| list(&next["parts"]));

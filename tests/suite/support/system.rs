@@ -41,13 +41,9 @@ pub fn is_alive(pid: u32) -> bool {
 #[track_caller]
 pub fn signal(pid: u32, signal: Signal) {
     let pid = Pid::from_u32(pid);
-    assert_eq!(
-        look_at(ProcessesToUpdate::Some(&[pid]))
-            .process(pid)
-            .unwrap()
-            .kill_with(signal),
-        Some(true)
-    );
+    let system = look_at(ProcessesToUpdate::Some(&[pid]));
+    let was_sent = system.process(pid).unwrap().kill_with(signal);
+    assert_eq!(was_sent, Some(true));
 }
 
 pub fn link(target: impl AsRef<Path>, path: impl AsRef<Path>) {
@@ -83,6 +79,7 @@ pub fn environment(home: &Path) -> BTreeMap<String, String> {
             format!("{REPOSITORY}/target/tools/main/bin:/usr/local/bin:/usr/bin:/bin"),
         ));
     }
+
     variables
         .into_iter()
         .map(|(name, value)| (name.to_owned(), value))

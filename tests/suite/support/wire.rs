@@ -46,6 +46,7 @@ impl Wire {
             (":streamGenerateContent", Self::Gemini),
             ("/api/chat", Self::Ollama),
         ];
+
         endings
             .into_iter()
             .find(|(ending, _)| path.ends_with(ending))
@@ -82,6 +83,7 @@ impl Wire {
             Reply::Saying(text, calls) => (text.as_str(), &calls[..]),
             _ => ("I cannot help with that.", &[][..]),
         };
+
         let calls = calls.iter().enumerate().map(|(index, (name, arguments))| {
             (format!("call_{serial}_{index}"), &**name, arguments)
         });
@@ -101,12 +103,11 @@ impl Wire {
             Self::Gemini => turn.gemini(),
             Self::Ollama => turn.ollama(),
         };
-        let done = (self == Self::Chat).then(|| "data: [DONE]\n\n".to_owned());
-        frames
-            .iter()
-            .map(|frame| self.encode(frame))
-            .chain(done)
-            .collect()
+        let mut encoded: Vec<String> = frames.iter().map(|frame| self.encode(frame)).collect();
+        if self == Self::Chat {
+            encoded.push("data: [DONE]\n\n".to_owned());
+        }
+        encoded
     }
 }
 
@@ -121,6 +122,7 @@ struct Turn<'t> {
 }
 
 impl Turn<'_> {
+    /// Picks the word with which a format says how the reply ends.
     fn ending(
         &self,
         whole: &'static str,
@@ -137,6 +139,7 @@ impl Turn<'_> {
     fn chat(&self) -> Vec<Value> {
         let is = |maker: &str| self.thinks && model_of(self.request).contains(maker);
         let mut deltas = Vec::new();
+
         if is("deepseek") {
             deltas.extend(
                 halves(THOUGHT).map(|half| json!({"content": null, "reasoning_content": half})),
@@ -153,6 +156,7 @@ impl Turn<'_> {
             let messages = self.request.body["messages"].as_array().unwrap();
             deltas.push(json!({"reasoning_details": detail("signature", &strict::signature(&self.request.body, messages, &[]))}));
         }
+
         deltas.push(
             json!({"role": "assistant", self.ending("content", "content", "refusal"): self.text}),
         );
@@ -166,6 +170,7 @@ impl Turn<'_> {
                 deltas.push(json!({"tool_calls": [call]}));
                 continue;
             }
+
             deltas.push(json!({"tool_calls": [{"index": index, "id": id, "type": "function", "function": {"name": name, "arguments": ""}}]}));
             let piece =
                 |half| json!({"tool_calls": [{"index": index, "function": {"arguments": half}}]});
@@ -173,16 +178,14 @@ impl Turn<'_> {
         }
 
         let chunk = |delta: Value, finish: Option<&str>| json!({"id": "c", "object": "chat.completion.chunk", "created": 1, "model": "m", "choices": [{"index": 0, "delta": delta, "finish_reason": finish}]});
-        let finish = self.ending(
-            if self.calls.is_empty() {
-                "stop"
-            } else {
-                "tool_calls"
-            },
-            "length",
-            "stop",
-        );
+        let whole = if self.calls.is_empty() {
+            "stop"
+        } else {
+            "tool_calls"
+        };
+        let finish = self.ending(whole, "length", "stop");
         let usage = json!({"prompt_tokens": INPUT, "completion_tokens": OUTPUT, "total_tokens": INPUT + OUTPUT, "prompt_tokens_details": {"cached_tokens": CACHED}});
+
         let end = [
             chunk(json!({}), Some(finish)),
             json!({"id": "c", "choices": [], "usage": usage}),
@@ -209,10 +212,8 @@ impl Turn<'_> {
             items.push((item.clone(), Vec::new(), item));
         }
         if !self.text.is_empty() {
-            let (id, kind) = (
-                format!("msg_{serial}"),
-                self.ending("output_text", "output_text", "refusal"),
-            );
+            let id = format!("msg_{serial}");
+            let kind = self.ending("output_text", "output_text", "refusal");
             let phase = if self.calls.is_empty() {
                 "final_answer"
             } else {
@@ -248,16 +249,14 @@ impl Turn<'_> {
         let mut output = Vec::new();
         for (index, (start, deltas, end)) in items.into_iter().enumerate() {
             let added = json!({"type": "response.output_item.added", "item": start});
-            for mut frame in [added]
-                .into_iter()
-                .chain(deltas)
-                .chain([json!({"type": "response.output_item.done", "item": end})])
-            {
+            let done = json!({"type": "response.output_item.done", "item": end});
+            for mut frame in [vec![added], deltas, vec![done]].concat() {
                 frame["output_index"] = index.into();
                 frames.push(frame);
             }
             output.push(end);
         }
+
         let status = self.ending("completed", "incomplete", "completed");
         frames.push(
             json!({"type": format!("response.{status}"), "response": response(status, &output)}),
@@ -275,6 +274,7 @@ impl Turn<'_> {
             .calls
             .iter()
             .map(|(id, name, arguments)| json!({"type": "tool_use", "id": id, "name": name, "input": arguments}));
+
         let mut blocks: Vec<Value> = Vec::new();
         for block in said.into_iter().chain(calls) {
             if self.thinks {
@@ -293,24 +293,21 @@ impl Turn<'_> {
             let mut deltas = Vec::new();
             for field in ["text", "thinking", "signature"] {
                 if block[field].is_string() {
-                    deltas.push(json!({"type": format!("{field}_delta"), field: std::mem::replace(&mut block[field], "".into())}));
+                    deltas.push(json!({"type": format!("{field}_delta"), field: block[field]}));
+                    block[field] = "".into();
                 }
             }
+
             if let Some(input) = block.get_mut("input") {
-                // At the limit the arguments stop short.
                 let input = std::mem::replace(input, json!({})).to_string();
-                let pieces =
-                    halves(&input)
-                        .into_iter()
-                        .take(if matches!(self.reply, Reply::AtLimit(_)) {
-                            1
-                        } else {
-                            2
-                        });
-                deltas.extend(
-                    pieces.map(|half| json!({"type": "input_json_delta", "partial_json": half})),
-                );
+                // At the limit the arguments stop short.
+                let is_at_limit = matches!(self.reply, Reply::AtLimit(_));
+                let sent = if is_at_limit { 1 } else { 2 };
+                for half in &halves(&input)[..sent] {
+                    deltas.push(json!({"type": "input_json_delta", "partial_json": half}));
+                }
             }
+
             frames.push(
                 json!({"type": "content_block_start", "index": index, "content_block": block}),
             );
@@ -320,15 +317,12 @@ impl Turn<'_> {
             frames.push(json!({"type": "content_block_stop", "index": index}));
         }
 
-        let reason = self.ending(
-            if self.calls.is_empty() {
-                "end_turn"
-            } else {
-                "tool_use"
-            },
-            "max_tokens",
-            "refusal",
-        );
+        let whole = if self.calls.is_empty() {
+            "end_turn"
+        } else {
+            "tool_use"
+        };
+        let reason = self.ending(whole, "max_tokens", "refusal");
         frames.push(json!({"type": "message_delta", "delta": {"stop_reason": reason, "stop_sequence": null}, "usage": {"output_tokens": OUTPUT}}));
         frames.push(json!({"type": "message_stop"}));
         frames
@@ -343,7 +337,9 @@ impl Turn<'_> {
         if let Some(first) = parts.first_mut() {
             first["thoughtSignature"] = SIGNED.into();
         }
-        parts.extend((!self.text.is_empty()).then(|| json!({"text": self.text})));
+        if !self.text.is_empty() {
+            parts.push(json!({"text": self.text}));
+        }
 
         let usage = json!({"promptTokenCount": INPUT, "cachedContentTokenCount": CACHED, "candidatesTokenCount": OUTPUT - 4, "thoughtsTokenCount": 4, "totalTokenCount": INPUT + OUTPUT});
         let reason = self.ending("STOP", "MAX_TOKENS", "SAFETY");

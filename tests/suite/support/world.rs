@@ -30,6 +30,7 @@ pub struct World {
     has_daemon: Cell<bool>,
 }
 
+/// How a program ended, and what it printed.
 #[derive(Debug)]
 pub struct Finished {
     pub code: i32,
@@ -40,9 +41,11 @@ pub struct Finished {
 pub fn copy(from: &Path, to: &Path) {
     std::fs::create_dir_all(to).unwrap();
     for entry in std::fs::read_dir(from).unwrap().flatten() {
-        match entry.path().is_dir() {
-            true => copy(&entry.path(), &to.join(entry.file_name())),
-            false => drop(std::fs::copy(entry.path(), to.join(entry.file_name())).unwrap()),
+        let target = to.join(entry.file_name());
+        if entry.path().is_dir() {
+            copy(&entry.path(), &target);
+        } else {
+            std::fs::copy(entry.path(), target).unwrap();
         }
     }
 }
@@ -55,11 +58,14 @@ impl World {
             .tempdir()
             .unwrap();
         let base = socratic::store::canonical(folder.path());
+
         // The space and the accent are there so that every test meets them.
-        let (home, project) = (base.join("home"), base.join("my shöp"));
-        [&home, &project]
-            .iter()
-            .for_each(|folder| std::fs::create_dir(folder).unwrap());
+        let home = base.join("home");
+        let project = base.join("my shöp");
+        for folder in [&home, &project] {
+            std::fs::create_dir(folder).unwrap();
+        }
+
         let env = system::environment(&home);
         let world = Self {
             folder,
@@ -71,6 +77,7 @@ impl World {
             acceptor: OnceCell::new(),
             has_daemon: Cell::new(false),
         };
+
         world.write(
             "../home/.gitconfig",
             "[user]\nname = Test\nemail = test@example.invalid\n[gc]\nauto = 0\n",
@@ -82,9 +89,10 @@ impl World {
     /// A repository on the branch `work`, with these files committed.
     pub fn with(files: &[(&str, &str)]) -> Self {
         let world = Self::empty();
-        files
-            .iter()
-            .for_each(|(file, text)| world.write(file, text));
+        for (file, text) in files {
+            world.write(file, text);
+        }
+
         world.git(&["init", "--quiet", "--initial-branch", "work"]);
         world.commit();
         world
@@ -128,9 +136,9 @@ impl World {
     pub fn only_programs(&mut self, programs: &[&str]) {
         let bin = self.folder.path().join("only");
         std::fs::create_dir(&bin).unwrap();
-        programs.iter().for_each(|name| {
-            system::link(Env(self.env.clone()).which(name).unwrap(), bin.join(name))
-        });
+        for name in programs {
+            system::link(Env(self.env.clone()).which(name).unwrap(), bin.join(name));
+        }
         self.set("PATH", bin.to_str().unwrap());
     }
 
@@ -141,14 +149,13 @@ impl World {
             .output()
             .unwrap()
             .stdout;
-        self.set(
-            "PATH",
-            &format!(
-                "{}/bin:{}",
-                String::from_utf8(sysroot).unwrap().trim(),
-                self.env["PATH"]
-            ),
-        );
+        let sysroot = String::from_utf8(sysroot).unwrap();
+        self.prepend_path(&format!("{}/bin", sysroot.trim()));
+    }
+
+    /// Puts a folder first on the PATH.
+    pub fn prepend_path(&mut self, folder: &str) {
+        self.set("PATH", &format!("{folder}:{}", self.env["PATH"]));
     }
 
     pub fn set(&mut self, name: &str, value: &str) {
@@ -199,19 +206,13 @@ impl World {
         let Some(real) = Env(self.env.clone()).which("bwrap") else {
             return;
         };
+
         let refuse = "case \"$*\" in *--overlay-src*) echo 'bwrap: Unknown option --overlay-src' >&2; exit 1;; esac";
         self.write_program(
             "../old/bwrap",
             &format!("#!/bin/sh\n{refuse}\nexec {real:?} \"$@\"\n"),
         );
-        self.set(
-            "PATH",
-            &format!(
-                "{}:{}",
-                self.home.with_file_name("old").display(),
-                self.env["PATH"]
-            ),
-        );
+        self.prepend_path(self.home.with_file_name("old").to_str().unwrap());
     }
 
     pub fn path(&self, file: &str) -> PathBuf {
@@ -263,13 +264,12 @@ impl World {
             .collect()
     }
 
+    /// A command that runs in the project, with this world's environment and no other.
     pub fn command(&self, program: &str) -> Command {
-        self.has_daemon.set(
-            self.has_daemon.get()
-                || Path::new(program)
-                    .file_stem()
-                    .is_some_and(|name| name == "socratic"),
-        );
+        if Path::new(program).file_stem() == Some("socratic".as_ref()) {
+            self.has_daemon.set(true);
+        }
+
         let mut command = Command::new(program);
         command
             .current_dir(&self.project)
@@ -279,6 +279,7 @@ impl World {
         command
     }
 
+    /// A command that runs `socratic`.
     pub fn program(&self) -> Command {
         self.command(env!("CARGO_BIN_EXE_socratic"))
     }
@@ -381,6 +382,7 @@ impl World {
         if let Some(acceptor) = self.acceptor.take() {
             let (inlet, messages) = acceptor.connect();
             inlet.send(lsp_server::Request::new(0.into(), "socratic/stop".to_owned(), ()).into());
+            // The channel closes when the server has ended.
             while messages.recv_timeout(super::PATIENCE).is_ok() {}
         }
     }

@@ -41,6 +41,7 @@ impl Sample {
         if world.path("package.json").exists() {
             world.add_node_modules();
         }
+
         world.write("socratic.toml", &format!("test = {:?}\n", self.command));
         world.sh(&self.install.replace("REPOSITORY", REPOSITORY));
         world.commit();
