@@ -236,6 +236,7 @@ test("VS Code", async (t) => {
     await starts("Start Interview", "Interview: offer-cards", () => code.input("Offer cards."));
     await starts("Plan Issues for This Spec", "Planning: extras-issues");
     await starts("Build Issues", "Contract: build-extras", () => code.input(""));
+    await starts("Start Workflow", "Interview: offer-ribbons", () => code.pick("Start interview").then(() => code.input("Offer ribbons.")));
     await starts("Run This Plan", "1 Price gift wrapping");
     const allAsked = () => roles.every((role) => world.model.roles.includes(role));
     await until("each run's first request", allAsked, () => decide(world, "status", "--json"));

@@ -237,4 +237,20 @@ describe("Workflows in Neovim", () => {
     assert.deepEqual(await nvim.lua('vim.fn.getcompletion("Socratic run th", "cmdline")'), [String.raw`the\ extras.md`]);
     assert.deepEqual(await nvim.lua('vim.fn.getcompletion("Socratic dialectic p", "cmdline")'), ["premortem"]);
   });
+
+  test(":Socratic takes its subcommands from the server, also with no file open", async (t) => {
+    const world = await World.make(t);
+    world.model.hold("interviewer");
+    const nvim = await Neovim.open(world, []);
+    nvim.type(":Socratic inter\t");
+    await nvim.sees(":Socratic interview");
+    nvim.enter("");
+    await nvim.sees("Idea:");
+    nvim.enter("Offer ribbons.");
+    await nvim.sees("# Interview: offer-ribbons");
+
+    nvim.command("enew");
+    nvim.command("Socratic review");
+    await nvim.sees("Open a file first.");
+  });
 });

@@ -30,6 +30,7 @@ mod secrets;
 mod services;
 mod session;
 mod skill;
+mod starts;
 mod systems;
 mod task_kills;
 mod tasks;

@@ -40,6 +40,26 @@ export interface Run {
   actions: Action[];
 }
 
+export interface TextPrompt {
+  question: string;
+  placeholder?: string;
+}
+
+export interface Start {
+  command: string;
+  title: string;
+  help: string;
+  input: { kind: "files" } | { kind: "text" | "text-or-file" | "issues"; prompt: TextPrompt };
+  choice?: { prompt: string; options: { value: string; description: string }[] };
+}
+
+export interface Invocation {
+  command: string;
+  choice?: string;
+  text?: string;
+  current?: string;
+}
+
 export interface FileChange {
   file: string;
   uri: string;
@@ -59,6 +79,7 @@ export interface News extends RunId {
 }
 
 export const RUNS = new RequestType<object, { runs: Run[] }, void>("socratic/runs");
+export const STARTS = new RequestType<object, { starts: Start[] }, void>("socratic/starts");
 export const RUNS_CHANGED = new NotificationType<object>("socratic/runsChanged");
 export const NOTICE = new NotificationType<News>("socratic/notice");
 export const ACTIVITY = new NotificationType<News>("socratic/activity");

@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import * as vscode from "vscode";
 import { ExecuteCommandRequest, LanguageClient, type Middleware, State } from "vscode-languageclient/node";
 import type { Keys } from "./keys";
-import { ACTIVITY, type Done, type News, NOTICE, type Run, RUNS, RUNS_CHANGED } from "./protocol";
+import { ACTIVITY, type Done, type News, NOTICE, type Run, RUNS, RUNS_CHANGED, type Start, STARTS } from "./protocol";
 import { messageOf, plain } from "./text";
 
 export interface Listener {
@@ -44,6 +44,10 @@ export class Server {
 
   async runs(): Promise<Run[]> {
     return (await (await this.connected()).sendRequest(RUNS, {})).runs;
+  }
+
+  async starts(): Promise<Start[]> {
+    return (await (await this.connected()).sendRequest(STARTS, {})).starts;
   }
 
   async execute(command: string, argument?: unknown): Promise<Done> {

@@ -1,87 +1,74 @@
-// The commands that start a run.
-import { existsSync } from "node:fs";
-import * as path from "node:path";
+// The commands that start a run. The server describes them, and makes their requests.
 import * as vscode from "vscode";
 import { askAndSend, execute } from "./actions";
-import { START } from "./protocol";
+import { type Invocation, START, type Start } from "./protocol";
 import type { Server } from "./server";
 
-const MODES = [
-  { label: "review", description: "Find what is wrong" },
-  { label: "ideate", description: "Make and rank ideas" },
-  { label: "tradeoff", description: "Compare options, given as A vs B" },
-  { label: "premortem", description: "Ask why it will have failed" },
-];
+/** The commands of package.json that stand for one of the server's. */
+const ALIASES = {
+  "socratic.startSession": "start",
+  "socratic.reviewDocument": "review",
+  "socratic.startDialectic": "dialectic",
+  "socratic.runPlan": "run",
+  "socratic.startInterview": "interview",
+  "socratic.planIssues": "planning",
+  "socratic.buildIssues": "building",
+};
 
-/** The current file, if it is in the workspace, and its workspace folder. */
-function current(): { uri: vscode.Uri; folder: string } | undefined {
+/** The current file, if it is in the workspace. */
+function currentFile(): vscode.Uri | undefined {
   const uri = vscode.window.activeTextEditor?.document.uri;
-  const folder = uri && vscode.workspace.getWorkspaceFolder(uri);
-  return folder && { uri, folder: folder.uri.fsPath };
+  return uri && vscode.workspace.getWorkspaceFolder(uri) ? uri : undefined;
 }
 
-function projectAround(place: string): string | undefined {
-  const parent = path.dirname(place);
-  if (parent === place) return undefined;
-  return [".socratic", ".git"].some((marker) => existsSync(path.join(parent, marker))) ? parent : projectAround(parent);
+/** Without text, the command takes the current file. */
+async function send(server: Server, invocation: Invocation): Promise<void> {
+  const file = currentFile();
+  if (!invocation.text && !file) throw new Error("Open a file of this workspace first.");
+  await execute(server, START, { uri: file?.toString(), invocation: { ...invocation, current: file?.fsPath } });
 }
 
-/** The current file as the server names it: from the project's root, which may be above the workspace. */
-function currentFile(): { file: string; stem: string } {
-  const open = current();
-  if (!open) throw new Error("Open a file of this workspace first.");
-  const { fsPath } = open.uri;
-  return { file: path.relative(projectAround(fsPath) ?? open.folder, fsPath), stem: path.parse(fsPath).name };
+async function pickChoice({ prompt, options }: NonNullable<Start["choice"]>): Promise<string | undefined> {
+  const items = options.map(({ value, description }) => ({ label: value, description }));
+  return (await vscode.window.showQuickPick(items, { placeHolder: prompt }))?.label;
+}
+
+function checkIssueNumbers(text: string): string | undefined {
+  return /^[#\d\s,]*$/.test(text) ? undefined : "Give numbers, such as 12 13.";
+}
+
+async function run(server: Server, start: Start): Promise<void> {
+  const { command, input } = start;
+  const choice = start.choice && (await pickChoice(start.choice));
+  if (start.choice && !choice) return;
+  if (input.kind === "files") return send(server, { command, choice });
+
+  const box = {
+    title: choice ? `${start.title}: ${choice}` : start.title,
+    prompt: input.prompt.question,
+    placeHolder: input.prompt.placeholder,
+    validateInput: input.kind === "issues" ? checkIssueNumbers : undefined,
+  };
+  await askAndSend(command, box, async (typed) => {
+    const text = typed.trim();
+    if (text || input.kind !== "text") await send(server, { command, choice, text });
+  });
+}
+
+async function runNamed(server: Server, command: string): Promise<void> {
+  const start = (await server.starts()).find((each) => each.command === command);
+  if (!start) throw new Error(`This version of socratic has no command "${command}".`);
+  await run(server, start);
+}
+
+async function pickAndRun(server: Server): Promise<void> {
+  const items = (await server.starts()).map((start) => ({ label: start.title, description: start.help, start }));
+  const picked = await vscode.window.showQuickPick(items, { placeHolder: "Choose a workflow", matchOnDescription: true });
+  if (picked) await run(server, picked.start);
 }
 
 export function starters(server: Server): Record<string, () => Promise<void>> {
-  const start = (workflow: string, ticket: string, more: object = {}): Promise<void> =>
-    execute(server, START, { workflow, ticket, uri: current()?.uri.toString(), ...more });
-
-  const fromWords = (workflow: string, box: vscode.InputBoxOptions): Promise<void> =>
-    askAndSend(workflow, box, async (ticket) => {
-      if (ticket.trim()) await start(workflow, ticket);
-    });
-
-  return {
-    "socratic.startSession": () =>
-      fromWords("socratic", { title: "Start session", prompt: "What should change? A sentence or a pasted ticket will do." }),
-    "socratic.startInterview": () => fromWords("interview", { title: "Start interview", prompt: "What is the idea? It may be vague." }),
-    "socratic.reviewDocument": () => {
-      const { file, stem } = currentFile();
-      return start("dialogue", `review ${stem}`, { documents: [file] });
-    },
-    "socratic.runPlan": () => {
-      const { file, stem } = currentFile();
-      return start("tasks", `${stem} run`, { plan: file });
-    },
-    "socratic.planIssues": () => {
-      const { file, stem } = currentFile();
-      return start("planning", `${stem} issues`, { spec: file });
-    },
-    "socratic.startDialectic": async () => {
-      const mode = (await vscode.window.showQuickPick(MODES, { placeHolder: "Choose a mode" }))?.label;
-      if (!mode) return;
-      const box = { title: `Dialectic: ${mode}`, prompt: "What is it about?", placeHolder: "Leave this empty for the current file" };
-      await askAndSend("dialectic", box, (words) => {
-        if (words.trim()) return start("dialectic", words, { mode });
-        const { file, stem } = currentFile();
-        return start("dialectic", `${mode} ${stem}`, { mode, files: [file] });
-      });
-    },
-    "socratic.buildIssues": () => {
-      const box = {
-        title: "Build issues",
-        prompt: "Which issues, by their numbers on GitHub?",
-        placeHolder: "Leave this empty if the current file is the issue",
-        validateInput: (words: string) => (/^[#\d\s,]*$/.test(words) ? undefined : "Give numbers, such as 12 13."),
-      };
-      return askAndSend("building", box, (words) => {
-        const issues = words.match(/\d+/g);
-        if (issues) return start("building", `build issue${issues[0]}`, { issues });
-        const { file, stem } = currentFile();
-        return start("building", `build ${stem}`, { issues: [file] });
-      });
-    },
-  };
+  const commands: Record<string, () => Promise<void>> = { "socratic.startWorkflow": () => pickAndRun(server) };
+  for (const [id, command] of Object.entries(ALIASES)) commands[id] = () => runNamed(server, command);
+  return commands;
 }

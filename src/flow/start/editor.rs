@@ -43,8 +43,13 @@ pub struct ChoiceList {
     #[serde(skip)]
     pub parameter: &'static str,
     pub prompt: &'static str,
-    /// Each value, with its description.
-    pub options: &'static [(&'static str, &'static str)],
+    pub options: &'static [ChoiceOption],
+}
+
+#[derive(Serialize)]
+pub struct ChoiceOption {
+    pub value: &'static str,
+    pub description: &'static str,
 }
 
 /// A code action that starts a run.

@@ -4,7 +4,9 @@
 mod editor;
 mod parameter;
 
-pub use editor::{ChoiceList, Cursor, EditorCommand, EditorInput, StartAction, TextPrompt};
+pub use editor::{
+    ChoiceList, ChoiceOption, Cursor, EditorCommand, EditorInput, StartAction, TextPrompt,
+};
 pub use parameter::{Argument, Arguments, OpenFile, Parameter, ValueKind};
 
 use serde_json::{Map, Value};
@@ -16,7 +18,7 @@ pub struct Start {
     pub command: &'static str,
     /// One line, without a full stop.
     pub help: &'static str,
-    /// What the command takes besides `--name` and `--detach`. At most one is positional.
+    /// What the command takes besides `--name` and `--detach`. Exactly one is positional.
     pub parameters: &'static [Parameter],
     pub request: fn(&Arguments) -> StartRequest,
     /// None for a command that only the command line has.

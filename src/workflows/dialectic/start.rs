@@ -1,8 +1,8 @@
 //! How a dialectic is started. Four more commands are short for a mode or for the auditor.
 
 use crate::flow::start::{
-    Arguments, ChoiceList, Cursor, EditorCommand, EditorInput, Parameter, Start, StartAction,
-    StartRequest, TextPrompt, ValueKind, stem,
+    Arguments, ChoiceList, ChoiceOption, Cursor, EditorCommand, EditorInput, Parameter, Start,
+    StartAction, StartRequest, TextPrompt, ValueKind, stem,
 };
 
 pub const STARTS: &[Start] = &[
@@ -47,10 +47,22 @@ const DIALECTIC: Start = Start {
             parameter: "mode",
             prompt: "Choose a mode",
             options: &[
-                ("review", "Find what is wrong"),
-                ("ideate", "Make and rank ideas"),
-                ("tradeoff", "Compare options, given as A vs B"),
-                ("premortem", "Ask why it will have failed"),
+                ChoiceOption {
+                    value: "review",
+                    description: "Find what is wrong",
+                },
+                ChoiceOption {
+                    value: "ideate",
+                    description: "Make and rank ideas",
+                },
+                ChoiceOption {
+                    value: "tradeoff",
+                    description: "Compare options, given as A vs B",
+                },
+                ChoiceOption {
+                    value: "premortem",
+                    description: "Ask why it will have failed",
+                },
             ],
         }),
     }),

@@ -1,4 +1,5 @@
--- `:Socratic`. Besides the subcommands here, every kind of action that the server offers is one.
+-- `:Socratic`. Besides the subcommands here, the server gives one for each way to start a run, and for
+-- each kind of action that it offers.
 local actions = require("socratic.actions")
 local client = require("socratic.client")
 local quickfix = require("socratic.quickfix")
@@ -106,7 +107,7 @@ local function take_kind(kind, run, words)
 end
 
 ---@type table<string, socratic.Subcommand>
-local subcommands = vim.deepcopy(starters.subcommands)
+local subcommands = {}
 
 function subcommands.note(words, call)
   local last = vim.fn.getline(call.line2)
@@ -166,42 +167,80 @@ function M.run(call)
   if subcommand then
     return subcommand(words, call)
   end
+
+  local server = client.connect()
+  if not server then
+    return
+  end
+  local start = starters.named(starters.list(server), name)
+  if start then
+    return starters.run(start, words, call)
+  end
+
   with_run(words, function(run, rest)
     take_kind(name, run, rest)
   end)
+end
+
+--- The names of all subcommands, with the kinds of action that are on offer.
+---@param starts socratic.Start[]
+---@return string[]
+local function subcommand_names(starts)
+  local names = vim.tbl_keys(subcommands)
+  for _, start in ipairs(starts) do
+    table.insert(names, start.command)
+  end
+  for _, run in ipairs(runs.known) do
+    for _, action in ipairs(run.actions) do
+      table.insert(names, action.kind)
+    end
+  end
+  return names
+end
+
+--- The names of runs and the subjects of actions that can follow.
+---@param name string The subcommand.
+---@param arguments string[] The words after it.
+---@return string[]
+local function runs_and_subjects(name, arguments)
+  local words = {}
+  for _, run in ipairs(runs.known) do
+    if #arguments == 0 and name ~= "note" and name ~= "runs" then
+      table.insert(words, run.name)
+    end
+    local is_at_subject = #arguments == 0 or (#arguments == 1 and arguments[1] == run.name)
+    if is_at_subject and name ~= "answer" then
+      for _, action in ipairs(having(run.actions, "kind", name)) do
+        table.insert(words, action.subject)
+      end
+    end
+  end
+  return words
 end
 
 ---@param lead string The word that is being typed.
 ---@param line string The command line up to the cursor.
 ---@return string[]
 function M.complete(lead, line)
-  local before = vim.split(line:sub(1, #line - #lead):match("Soc%a*(.*)") or "", "%s+", { trimempty = true })
-  local name = before[1]
-  if vim.list_contains({ "review", "run", "planning", "building" }, name) then
+  local arguments = vim.split(line:sub(1, #line - #lead):match("Soc%a*(.*)") or "", "%s+", { trimempty = true })
+  local name = table.remove(arguments, 1)
+  local server = client.running() or (not client.fault() and client.connect())
+  local starts = server and starters.list(server) or {}
+  local start = starters.named(starts, name)
+
+  local words ---@type string[]
+  if not name then
+    words = subcommand_names(starts)
+  elseif not start then
+    words = runs_and_subjects(name, arguments)
+  elseif starters.takes_files(start) then
     return vim.tbl_map(function(file)
       return vim.fn.escape(file, " ")
     end, vim.fn.getcompletion(lead, "file"))
+  else
+    words = #arguments == 0 and starters.choices(start) or {}
   end
-  local words = name and {} or vim.tbl_keys(subcommands)
-  if name == "dialectic" and #before == 1 then
-    vim.list_extend(words, starters.MODES)
-  end
-  for _, run in ipairs(runs.known) do
-    if #before == 1 and not starters.subcommands[name] and name ~= "note" and name ~= "runs" then
-      table.insert(words, run.name)
-    end
-    for _, action in ipairs(run.actions) do
-      if not name then
-        table.insert(words, action.kind)
-      elseif
-        action.kind == name
-        and name ~= "answer"
-        and (#before == 1 or (#before == 2 and before[2] == run.name))
-      then
-        table.insert(words, action.subject)
-      end
-    end
-  end
+
   table.sort(words)
   return vim.fn.uniq(vim.tbl_filter(function(word)
     return word ~= "" and vim.startswith(word, lead)

@@ -1,11 +1,51 @@
--- The subcommands that start a run, named as on the command line.
+-- The subcommands that start a run. The server describes them, and makes their requests.
 local actions = require("socratic.actions")
 local client = require("socratic.client")
 local ui = require("socratic.ui")
 
 local M = {}
 
-M.MODES = { "review", "ideate", "tradeoff", "premortem" }
+local TIMEOUT_MS = 5000
+
+--- What each connection has described, by the client's id.
+---@type table<integer, socratic.Start[]>
+local described = {}
+
+--- Waits for the first answer, so that a prompt opens before any keys that follow the command.
+---@param server vim.lsp.Client
+---@return socratic.Start[]
+function M.list(server)
+  if not described[server.id] then
+    ---@diagnostic disable-next-line: param-type-mismatch
+    local response = server:request_sync("socratic/starts", vim.empty_dict(), TIMEOUT_MS)
+    described[server.id] = response and response.result and response.result.starts
+  end
+  return described[server.id] or {}
+end
+
+---@param starts socratic.Start[]
+---@param name string?
+---@return socratic.Start?
+function M.named(starts, name)
+  return vim.iter(starts):find(function(start)
+    return start.command == name
+  end)
+end
+
+---@param start socratic.Start
+---@return boolean
+function M.takes_files(start)
+  return start.input.kind == "files" or start.input.kind == "issues"
+end
+
+--- The values that the first word may choose from.
+---@param start socratic.Start
+---@return string[]
+function M.choices(start)
+  return vim.tbl_map(function(option)
+    return option.value
+  end, start.choice and start.choice.options or {})
+end
 
 --- The current file if it is in a project, or else the working directory.
 ---@return string
@@ -13,109 +53,62 @@ local function here()
   return client.is_file(0) and client.project(0) and vim.api.nvim_buf_get_name(0) or vim.fn.getcwd()
 end
 
---- The folder from which the server reads the names of files.
----@return string
-local function root()
-  local function is_marker(name)
-    return name == ".socratic" or name == ".git"
-  end
-  return vim.fs.root(here(), is_marker) or vim.fn.getcwd()
-end
-
----@param workflow string
----@param ticket string
----@param more? table
-local function start(workflow, ticket, more)
-  local request = { workflow = workflow, ticket = ticket, uri = vim.uri_from_fname(here()) }
-  actions.execute("socratic.start", vim.tbl_extend("error", request, more or {}))
-end
-
 ---@param call socratic.Call
+---@return string?
+local function selected_lines(call)
+  if call.range > 0 then
+    return table.concat(vim.api.nvim_buf_get_lines(0, call.line1 - 1, call.line2, false), "\n")
+  end
+end
+
+---@param name string
 ---@return string
-local function lines_of(call)
-  return call.range > 0 and table.concat(vim.api.nvim_buf_get_lines(0, call.line1 - 1, call.line2, false), "\n") or ""
+local function expand_home(name)
+  return vim.fs.normalize(name, { expand_env = false })
 end
 
---- Finds the named files, or else the current one, from the project's root. `stem` is the first one's bare name.
----@param names string[]
----@param use fun(files: string[], stem: string)
-local function with_files(names, use)
-  if #names == 0 and not client.is_file(0) then
-    return ui.refuse("Open a file first.")
+---@param start socratic.Start
+---@param words string
+---@param call socratic.Call
+---@return socratic.Invocation
+local function invocation_of(start, words, call)
+  ---@type socratic.Invocation
+  local invocation = {
+    command = start.command,
+    text = words,
+    selection = selected_lines(call),
+    current = client.is_file(0) and vim.api.nvim_buf_get_name(0) or nil,
+    folder = vim.fn.getcwd(),
+  }
+
+  local arguments = vim.list_slice(call.fargs, 2)
+  if vim.list_contains(M.choices(start), arguments[1]) then
+    invocation.choice = table.remove(arguments, 1)
+    invocation.text = table.concat(arguments, " ")
   end
-  local files = {} ---@type string[]
-  for _, name in ipairs(#names > 0 and names or { vim.api.nvim_buf_get_name(0) }) do
-    local path = vim.fs.abspath(name)
-    local file = vim.fn.filereadable(path) == 1 and vim.fs.relpath(root(), path)
-    if not file then
-      return ui.refuse(("There is no file %s in this project."):format(name))
+  if M.takes_files(start) and #arguments > 0 then
+    invocation.files = vim.tbl_map(expand_home, arguments)
+  end
+  return invocation
+end
+
+---@param start socratic.Start
+---@param words string
+---@param call socratic.Call
+function M.run(start, words, call)
+  local invocation = invocation_of(start, words, call)
+  local argument = { uri = vim.uri_from_fname(here()), invocation = invocation }
+
+  local has_text = vim.trim(invocation.text .. (invocation.selection or "")) ~= ""
+  if start.input.kind ~= "text" or has_text then
+    return actions.execute("socratic.start", argument)
+  end
+
+  ui.ask(start.input.prompt.label, function(text)
+    if text ~= "" then
+      invocation.text = text
+      actions.execute("socratic.start", argument)
     end
-    table.insert(files, file)
-  end
-  use(files, vim.fn.fnamemodify(files[1], ":t:r"))
-end
-
----@param workflow string
----@param question string
----@return socratic.Subcommand
-local function from_words(workflow, question)
-  local function send(ticket)
-    if ticket ~= "" then
-      start(workflow, ticket)
-    end
-  end
-  return function(words, call)
-    local ticket = vim.trim(words .. "\n\n" .. lines_of(call))
-    if ticket ~= "" then
-      send(ticket)
-    elseif client.connect() then
-      ui.ask(question, send)
-    end
-  end
-end
-
----@type table<string, socratic.Subcommand>
-M.subcommands = { start = from_words("socratic", "Ticket"), interview = from_words("interview", "Idea") }
-
-function M.subcommands.review(_, call)
-  with_files(vim.list_slice(call.fargs, 2), function(files, stem)
-    start("dialogue", "review " .. stem, { documents = files })
-  end)
-end
-
-function M.subcommands.dialectic(words, call)
-  local mode = "review"
-  if vim.list_contains(M.MODES, call.fargs[2]) then
-    mode, words = call.fargs[2], table.concat(call.fargs, " ", 3)
-  end
-  if words ~= "" and call.range == 0 then
-    return start("dialectic", words, { mode = mode })
-  end
-  with_files({}, function(files, stem)
-    local more = call.range > 0 and { mode = mode, selection = { files[1], lines_of(call) } }
-    start("dialectic", words ~= "" and words or mode .. " " .. stem, more or { mode = mode, files = files })
-  end)
-end
-
-function M.subcommands.run(_, call)
-  with_files({ call.fargs[2] }, function(files, stem)
-    start("tasks", stem .. " run", { plan = files[1] })
-  end)
-end
-
-function M.subcommands.planning(_, call)
-  with_files({ call.fargs[2] }, function(files, stem)
-    start("planning", stem .. " issues", { spec = files[1] })
-  end)
-end
-
-function M.subcommands.building(words, call)
-  local issues = vim.list_slice(call.fargs, 2)
-  if words:find("^#?%d[#%d%s]*$") then
-    return start("building", "build issue" .. issues[1]:match("%d+"), { issues = issues })
-  end
-  with_files(issues, function(files, stem)
-    start("building", "build " .. stem, { issues = files })
   end)
 end
 

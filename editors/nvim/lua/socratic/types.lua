@@ -31,3 +31,23 @@
 ---@field uri string
 ---@field pending socratic.Item[]
 ---@field actions socratic.Action[]
+
+---@class socratic.Start
+---@field command string
+---@field title string
+---@field help string
+---@field input socratic.StartInput
+---@field choice? { prompt: string, options: { value: string, description: string }[] }
+
+---@class socratic.StartInput
+---@field kind "text"|"files"|"text-or-file"|"issues"
+---@field prompt? { label: string, question: string, placeholder?: string }
+
+---@class socratic.Invocation
+---@field command string
+---@field choice? string
+---@field text string
+---@field selection? string
+---@field files? string[]
+---@field current? string The file that the user is in.
+---@field folder string Where relative paths start.
