@@ -27,25 +27,20 @@ pub struct Target {
     pub detach: bool,
 }
 
+impl Target {
+    /// For a command that has no `--detach`.
+    pub fn attached(name: String) -> Self {
+        Self {
+            name,
+            detach: false,
+        }
+    }
+}
+
 #[derive(Subcommand)]
 pub enum Command {
     /// Start a session from a ticket
-    Start {
-        /// What should change, or - to read it from standard input
-        #[arg(required_unless_present_any = ["file", "issue"], conflicts_with_all = ["file", "issue"])]
-        ticket: Option<String>,
-        /// Read the ticket from a file
-        #[arg(long)]
-        file: Option<PathBuf>,
-        /// Read the ticket from an issue on GitHub: 12, OWNER/REPO#12, or its URL
-        #[arg(long, conflicts_with = "file", value_parser = issue)]
-        issue: Option<IssueRef>,
-        /// Acknowledge the pre-flight warnings, and nothing else
-        #[arg(long)]
-        yes: bool,
-        #[command(flatten)]
-        naming: Naming,
-    },
+    Start(Session),
     /// Go on from wherever a run stands, also after a failure
     Resume {
         #[command(flatten)]
@@ -58,22 +53,7 @@ pub enum Command {
         task: Option<String>,
     },
     /// Answer the first open question
-    Answer {
-        #[command(flatten)]
-        target: Target,
-        /// The answer, or - to read it from standard input
-        #[arg(required_unless_present = "accept", conflicts_with = "accept")]
-        text: Option<String>,
-        /// Answer this question instead
-        #[arg(long, value_name = "N")]
-        question: Option<usize>,
-        /// Take the recommendation
-        #[arg(long)]
-        accept: bool,
-        /// Take the recommendations of the questions that follow, too
-        #[arg(long, requires = "accept", conflicts_with = "question")]
-        all: bool,
-    },
+    Answer(Answer),
     /// Print the open questions alone, to send on
     Questions {
         /// The run's name
@@ -118,31 +98,7 @@ pub enum Command {
         text: Option<String>,
     },
     /// Approve the plan at gate 2, or whatever else waits for your leave
-    Confirm {
-        #[command(flatten)]
-        target: Target,
-        /// Do not ask; needed where there is no terminal
-        #[arg(long)]
-        yes: bool,
-        /// Also grant the network
-        #[arg(long)]
-        network: bool,
-        /// At failing tests, grant the secret file that is offered, and run them again
-        #[arg(long, conflicts_with_all = ["prefix", "worktree"])]
-        allow: bool,
-        /// Where there is no sandbox, allow every command that starts like this one
-        #[arg(long, conflicts_with = "worktree")]
-        prefix: bool,
-        /// Of the edits that a review proposes, apply this one only
-        #[arg(long, value_name = "N", conflicts_with_all = ["network", "prefix", "worktree", "refuse"])]
-        edit: Option<usize>,
-        /// At gate 2, build it as a task, with two reviews
-        #[arg(long)]
-        worktree: bool,
-        /// Refuse the grant or command that is asked for, and go on without it
-        #[arg(long, conflicts_with_all = ["yes", "network", "prefix", "worktree"])]
-        refuse: bool,
-    },
+    Confirm(Confirm),
     /// Steer a running implementer, or add your reply to a review's thread
     Say {
         /// The run's name
@@ -166,25 +122,7 @@ pub enum Command {
         name: String,
     },
     /// Close a session, and print the handoff
-    Close {
-        /// The run's name
-        name: String,
-        /// Run the critic on the diff first
-        #[arg(long)]
-        critic: bool,
-        /// Have the critic compare with this commit or branch
-        #[arg(long, value_name = "REF", requires = "critic")]
-        base: Option<String>,
-        /// Commit the run's changes, with the implementer's subject and the handoff as the message
-        #[arg(long)]
-        commit: bool,
-        /// The commit message
-        #[arg(long, value_name = "TEXT", requires = "commit")]
-        message: Option<String>,
-        /// Also commit your own edits to the run's files
-        #[arg(long, requires = "commit")]
-        include_edits: bool,
-    },
+    Close(Close),
     /// Give a run up
     Abandon {
         /// The run's name
@@ -294,6 +232,90 @@ pub enum Command {
     /// The sandbox's end of a port grant
     #[command(hide = true)]
     ForwardPorts { command: Vec<String> },
+}
+
+#[derive(Args)]
+pub struct Session {
+    /// What should change, or - to read it from standard input
+    #[arg(required_unless_present_any = ["file", "issue"], conflicts_with_all = ["file", "issue"])]
+    pub ticket: Option<String>,
+    /// Read the ticket from a file
+    #[arg(long)]
+    pub file: Option<PathBuf>,
+    /// Read the ticket from an issue on GitHub: 12, OWNER/REPO#12, or its URL
+    #[arg(long, conflicts_with = "file", value_parser = issue)]
+    pub issue: Option<IssueRef>,
+    /// Acknowledge the pre-flight warnings, and nothing else
+    #[arg(long)]
+    pub yes: bool,
+    #[command(flatten)]
+    pub naming: Naming,
+}
+
+#[derive(Args)]
+pub struct Answer {
+    #[command(flatten)]
+    pub target: Target,
+    /// The answer, or - to read it from standard input
+    #[arg(required_unless_present = "accept", conflicts_with = "accept")]
+    pub text: Option<String>,
+    /// Answer this question instead
+    #[arg(long, value_name = "N")]
+    pub question: Option<usize>,
+    /// Take the recommendation
+    #[arg(long)]
+    pub accept: bool,
+    /// Take the recommendations of the questions that follow, too
+    #[arg(long, requires = "accept", conflicts_with = "question")]
+    pub all: bool,
+}
+
+#[derive(Args)]
+pub struct Confirm {
+    #[command(flatten)]
+    pub target: Target,
+    /// Do not ask; needed where there is no terminal
+    #[arg(long)]
+    pub yes: bool,
+    /// Also grant the network
+    #[arg(long)]
+    pub network: bool,
+    /// At failing tests, grant the secret file that is offered, and run them again
+    #[arg(long, conflicts_with_all = ["prefix", "worktree"])]
+    pub allow: bool,
+    /// Where there is no sandbox, allow every command that starts like this one
+    #[arg(long, conflicts_with = "worktree")]
+    pub prefix: bool,
+    /// Of the edits that a review proposes, apply this one only
+    #[arg(long, value_name = "N", conflicts_with_all = ["network", "prefix", "worktree", "refuse"])]
+    pub edit: Option<usize>,
+    /// At gate 2, build it as a task, with two reviews
+    #[arg(long)]
+    pub worktree: bool,
+    /// Refuse the grant or command that is asked for, and go on without it
+    #[arg(long, conflicts_with_all = ["yes", "network", "prefix", "worktree"])]
+    pub refuse: bool,
+}
+
+#[derive(Args)]
+pub struct Close {
+    /// The run's name
+    pub name: String,
+    /// Run the critic on the diff first
+    #[arg(long)]
+    pub critic: bool,
+    /// Have the critic compare with this commit or branch
+    #[arg(long, value_name = "REF", requires = "critic")]
+    pub base: Option<String>,
+    /// Commit the run's changes, with the implementer's subject and the handoff as the message
+    #[arg(long)]
+    pub commit: bool,
+    /// The commit message
+    #[arg(long, value_name = "TEXT", requires = "commit")]
+    pub message: Option<String>,
+    /// Also commit your own edits to the run's files
+    #[arg(long, requires = "commit")]
+    pub include_edits: bool,
 }
 
 fn issue(text: &str) -> Result<IssueRef, &'static str> {

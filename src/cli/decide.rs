@@ -1,341 +1,257 @@
 //! The commands that take a decision. Each picks one of the daemon's offers, as a code action would.
 
-use super::arguments::Target;
+use super::arguments::{Answer, Close, Confirm, Target};
+use super::choice::{Choice, not_possible_now};
 use super::daemon_client::DaemonClient;
-use super::interaction::{self, carry_on};
-use super::{present, terminal};
+use super::interaction::{carry_on, is_approved};
+use super::{present, progress, terminal};
 use crate::lsp::protocol::{Action, RunInfo};
 use crate::view::{ActionKind, DiagnosticCode, Flags};
-use anyhow::{Result, anyhow, bail, ensure};
+use crate::workflows::socratic;
+use anyhow::{Result, bail, ensure};
 
-pub struct Choice {
-    kind: ActionKind,
-    subject: Option<String>,
-    text: Option<String>,
-    flags: Option<Flags>,
-}
+/// The subjects of the Keep offers that would drop a waiting request to apply or to undo.
+const APPLY_OR_UNDO_REQUESTS: &[&str] = &["undo", "take-back", "apply"];
 
-impl Choice {
-    pub fn of(kind: ActionKind) -> Self {
-        Self {
-            kind,
-            subject: None,
-            text: None,
-            flags: None,
-        }
-    }
+/// The subject of the Confirm offer that builds a plan as a task.
+const AS_A_TASK: &str = "worktree";
 
-    pub fn subject(self, subject: impl ToString) -> Self {
-        Self {
-            subject: Some(subject.to_string()),
-            ..self
-        }
-    }
-
-    pub fn text(self, text: Option<String>) -> Self {
-        Self { text, ..self }
-    }
-
-    pub fn flags(self, flags: Flags) -> Self {
-        Self {
-            flags: Some(flags),
-            ..self
-        }
-    }
-
-    pub fn pick(self, run: &RunInfo) -> Result<Action> {
-        let Some(action) = run.actions(self.kind).find(|action| {
-            self.subject
-                .as_ref()
-                .is_none_or(|subject| *subject == action.subject)
-        }) else {
-            let others: Vec<&str> = run
-                .actions(self.kind)
-                .map(|action| action.subject.as_str())
-                .collect();
-            return Err(
-                match self
-                    .subject
-                    .filter(|subject| !others.is_empty() && !subject.is_empty())
-                {
-                    Some(subject) => anyhow!(
-                        "`{subject}` is not on offer. The choices are {}.",
-                        others.join(", ")
-                    ),
-                    None => not_now(run),
-                },
-            );
-        };
-        let wants_text = action.prompt.as_ref().filter(|prompt| {
-            !prompt.optional && self.text.as_ref().is_none_or(|text| text.trim().is_empty())
-        });
-        if let Some(prompt) = wants_text {
-            bail!("This needs some text. {}", prompt.prompt);
-        }
-        Ok(Action {
-            text: self.text,
-            flags: self.flags,
-            ..action.clone()
-        })
-    }
-}
-
-fn not_now(run: &RunInfo) -> anyhow::Error {
-    let state = run.waiting().map_or(String::new(), |item| {
-        format!(
-            " ({}: {})",
-            item.code.name(),
-            item.message.lines().next().unwrap_or("")
-        )
-    });
-    anyhow!(
-        "That is not possible now: {} is at {}{state}. `socratic status {0}` shows what is.",
-        run.name,
-        run.status
-    )
-}
+/// Ends the subject of the Allow offer that covers every command with the same start.
+const PREFIX_GRANT_SUFFIX: &str = "#1";
 
 fn take(daemon: &mut DaemonClient, target: &Target, run: RunInfo, action: &Action) -> Result<bool> {
     daemon.act(action)?;
     carry_on(daemon, &action.root, &action.run, target.detach, Some(run))
 }
 
+/// Takes a decision, and goes on to the next.
 pub fn decide(daemon: &mut DaemonClient, target: &Target, choice: Choice) -> Result<bool> {
     let run = daemon.run(&target.name)?;
     let action = choice.pick(&run)?;
     take(daemon, target, run, &action)
 }
 
-/// For a decision that sets nothing going.
-pub fn briefly(daemon: &mut DaemonClient, name: &str, choice: Choice) -> Result<bool> {
+/// Takes a decision that starts no agent.
+pub fn record(daemon: &mut DaemonClient, name: &str, choice: Choice) -> Result<bool> {
     let action = choice.pick(&daemon.run(name)?)?;
     if daemon.act(&action)?.notice.is_none() {
-        terminal::say(&format!("Recorded. {}", action.title));
+        terminal::print_line(&format!("Recorded. {}", action.title));
     }
     Ok(true)
 }
 
-/// For a decision after which the user does not want to be asked for the next.
-pub fn and_wait(daemon: &mut DaemonClient, name: &str, choice: Choice) -> Result<bool> {
+/// Takes a decision and waits for its effect, without asking for the next.
+pub fn decide_and_wait(daemon: &mut DaemonClient, name: &str, choice: Choice) -> Result<bool> {
     let action = choice.pick(&daemon.run(name)?)?;
     daemon.act(&action)?;
-    let run = daemon.follow(&action.root, name)?;
+
+    let run = progress::follow(daemon, &action.root, name)?;
     present::whole(&run, "");
 
     // A request that is still there, or that met an overlap, has not been carried out.
     let is_pending = run
         .actions(ActionKind::Keep)
-        .any(|keep| ["undo", "take-back", "apply"].contains(&keep.subject.as_str()));
+        .any(|keep| APPLY_OR_UNDO_REQUESTS.contains(&keep.subject.as_str()));
+    let has_overlap = run
+        .actions(ActionKind::Merge)
+        .any(|merge| !merge.subject.is_empty());
     Ok(match action.kind {
-        ActionKind::Merge => {
-            !is_pending
-                && run
-                    .actions(ActionKind::Merge)
-                    .all(|apply| apply.subject.is_empty())
-        }
+        ActionKind::Merge => !is_pending && !has_overlap,
         ActionKind::Undo => !is_pending,
         _ => !present::has_failed(&run),
     })
 }
 
-pub fn answer(
-    daemon: &mut DaemonClient,
-    target: &Target,
-    kind: ActionKind,
-    question: Option<usize>,
-    text: Option<String>,
-) -> Result<bool> {
-    let run = daemon.run(&target.name)?;
+pub fn answer(daemon: &mut DaemonClient, answer: Answer) -> Result<bool> {
+    let text = answer.text.map(terminal::text_or_stdin).transpose()?;
+    let run = daemon.run(&answer.target.name)?;
+
     let open: Vec<usize> = run
         .pending
         .iter()
         .filter(|item| item.code == DiagnosticCode::Question)
         .filter_map(|item| item.number)
         .collect();
-    let Some(number) = question.or(open.first().copied()) else {
-        return Err(not_now(&run));
+    let Some(number) = answer.question.or(open.first().copied()) else {
+        return Err(not_possible_now(&run));
     };
-    ensure!(
-        text.as_ref().is_none_or(|text| !text.trim().is_empty()),
-        "The answer is empty."
-    );
-    let choice = if kind == ActionKind::AcceptAll {
-        Choice::of(kind)
+    if let Some(text) = &text {
+        ensure!(!text.trim().is_empty(), "The answer is empty.");
+    }
+
+    let choice = if answer.all {
+        Choice::of(ActionKind::AcceptAll)
+    } else if answer.accept {
+        Choice::of(ActionKind::Accept).subject(number)
     } else {
-        Choice::of(kind).subject(number).text(text)
+        Choice::of(ActionKind::Answer).subject(number).text(text)
     };
-    let action = choice.pick(&run).map_err(|error| {
-        if kind != ActionKind::Answer && open.contains(&number) {
-            anyhow!("Question {number} has no recommendation. Answer it in words.")
-        } else {
-            error
+    match choice.pick(&run) {
+        Ok(action) => take(daemon, &answer.target, run, &action),
+        Err(_) if answer.accept && open.contains(&number) => {
+            bail!("Question {number} has no recommendation. Answer it in words.")
         }
-    })?;
+        Err(error) => Err(error),
+    }
+}
+
+pub fn resume(
+    daemon: &mut DaemonClient,
+    target: &Target,
+    task: Option<String>,
+    budget: Option<u64>,
+) -> Result<bool> {
+    let flags = Flags {
+        budget,
+        ..Flags::default()
+    };
+    if let Some(task) = task {
+        let retry = Choice::of(ActionKind::Retry).subject(task).flags(flags);
+        return decide(daemon, target, retry);
+    }
+
+    let run = daemon.run(&target.name)?;
+    let whole_run = run
+        .actions(ActionKind::Resume)
+        .find(|action| action.subject.is_empty());
+    let offered = whole_run
+        .or(run.actions(ActionKind::Retry).next())
+        .or(run.actions(ActionKind::Resume).next());
+
+    let Some(mut action) = offered.cloned() else {
+        ensure!(
+            budget.is_none(),
+            "A budget can be set only while the run is paused or has failed."
+        );
+        let detach = target.detach && run.running;
+        return carry_on(daemon, &run.root, &run.name, detach, None);
+    };
+    action.flags = Some(flags);
     take(daemon, target, run, &action)
 }
 
-pub fn resume(daemon: &mut DaemonClient, target: &Target, budget: Option<u64>) -> Result<bool> {
-    let run = daemon.run(&target.name)?;
-    let everything = run
-        .actions(ActionKind::Resume)
-        .find(|action| action.subject.is_empty());
-    let action = everything
-        .or(run.actions(ActionKind::Retry).next())
-        .or(run.actions(ActionKind::Resume).next())
-        .cloned();
-    match action {
-        Some(action) => take(
-            daemon,
-            target,
-            run,
-            &Action {
-                flags: Some(Flags {
-                    budget,
-                    ..Flags::default()
-                }),
-                ..action
-            },
-        ),
-        None if budget.is_some() => {
-            bail!("A budget can be set only while the run is paused or has failed.")
-        }
-        None => carry_on(
-            daemon,
-            &run.root,
-            &run.name,
-            target.detach && run.running,
-            None,
-        ),
-    }
-}
-
-/// Shows what an approval covers, and asks unless `yes`.
-pub fn is_agreed(
-    daemon: &mut DaemonClient,
-    run: &RunInfo,
-    action: &Action,
-    yes: bool,
-) -> Result<bool> {
-    // The brief and the approval carry one digest, so what is approved is what was printed.
-    if let Some(brief) = run
-        .actions(ActionKind::Brief)
-        .next()
-        .filter(|_| action.kind == ActionKind::Confirm)
-    {
-        present::document(daemon.act(brief)?.text.unwrap_or_default().trim_end());
-    }
-    run.pending
-        .iter()
-        .filter(|item| {
-            !matches!(
-                item.code,
-                DiagnosticCode::Finding | DiagnosticCode::Unverified
-            )
-        })
-        .for_each(present::item);
-    if !yes && !terminal::is_interactive() {
-        bail!(
-            "There is no terminal to ask on. Read the above, then run `socratic confirm {} --yes`.",
-            run.name
-        );
-    }
-    Ok(yes || terminal::agree(&format!("{}?", action.title))?)
-}
-
-/// `way` names an offer that is not the usual one, by its kind and its position among those.
-pub fn confirm(
-    daemon: &mut DaemonClient,
-    target: &Target,
-    yes: bool,
-    way: Option<(ActionKind, usize)>,
-    flags: Flags,
-) -> Result<bool> {
-    let run = daemon.run(&target.name)?;
-    let action = match way {
-        Some((kind, position)) => run.actions(kind).nth(position),
-        None => [ActionKind::Proceed, ActionKind::Allow, ActionKind::Confirm]
-            .into_iter()
-            .find_map(|kind| run.actions(kind).next()),
-    };
-    let action = action.cloned().ok_or_else(|| not_now(&run))?;
-    if !is_agreed(daemon, &run, &action, yes)? {
-        return Ok(false);
-    }
-    take(
-        daemon,
-        target,
-        run,
-        &Action {
-            flags: Some(flags),
-            ..action
-        },
-    )
-}
-
-pub fn close(
-    daemon: &mut DaemonClient,
-    name: &str,
-    critic: bool,
-    message: Option<String>,
-    flags: Flags,
-) -> Result<bool> {
-    let mut run = daemon.run(name)?;
-    Choice::of(ActionKind::Close).pick(&run)?;
-    if run.workflow != "socratic" {
+pub fn confirm(daemon: &mut DaemonClient, confirm: &Confirm) -> Result<bool> {
+    let target = &confirm.target;
+    if let Some(number) = confirm.edit {
         return decide(
             daemon,
-            &Target {
-                name: name.to_owned(),
-                detach: false,
-            },
-            Choice::of(ActionKind::Close),
+            target,
+            Choice::of(ActionKind::Apply).subject(number),
         );
     }
-    if critic
-        || (terminal::is_interactive()
-            && run.latest.is_empty()
-            && terminal::agree("Have the critic hold the diff against the plan first?")?)
-    {
-        daemon.act(
-            &Choice::of(ActionKind::Critic)
-                .flags(flags.clone())
-                .pick(&run)
-                .or_else(|_| Choice::of(ActionKind::Retry).pick(&run))?,
-        )?;
-        let reviewed = daemon.follow(&run.root, name)?;
-        present::document(&interaction::news(&reviewed, Some(&run)));
-        if reviewed.latest == run.latest {
-            present::whole(&reviewed, "");
+    if confirm.refuse {
+        return decide(daemon, target, Choice::of(ActionKind::Deny));
+    }
+
+    let run = daemon.run(&target.name)?;
+    let Some(mut action) = approval(&run, confirm).cloned() else {
+        return Err(not_possible_now(&run));
+    };
+    if !is_approved(daemon, &run, &action, confirm.yes)? {
+        return Ok(false);
+    }
+
+    action.flags = Some(Flags {
+        network: confirm.network,
+        ..Flags::default()
+    });
+    take(daemon, target, run, &action)
+}
+
+/// The offer that the flags of `confirm` ask for.
+fn approval<'r>(run: &'r RunInfo, confirm: &Confirm) -> Option<&'r Action> {
+    let first = |kind| run.actions(kind).next();
+
+    if confirm.allow {
+        first(ActionKind::Allow)
+    } else if confirm.prefix {
+        run.actions(ActionKind::Allow)
+            .find(|action| action.subject.ends_with(PREFIX_GRANT_SUFFIX))
+    } else if confirm.worktree {
+        run.actions(ActionKind::Confirm)
+            .find(|action| action.subject == AS_A_TASK)
+    } else {
+        first(ActionKind::Proceed)
+            .or(first(ActionKind::Allow))
+            .or(first(ActionKind::Confirm))
+    }
+}
+
+pub fn close(daemon: &mut DaemonClient, close: Close) -> Result<bool> {
+    let mut run = daemon.run(&close.name)?;
+    let action = Choice::of(ActionKind::Close).pick(&run)?;
+
+    // Only a session has a critic at its end, and a handoff.
+    if run.workflow != socratic::WORKFLOW.name {
+        return take(daemon, &Target::attached(close.name), run, &action);
+    }
+
+    let flags = Flags {
+        base: close.base,
+        commit: close.commit,
+        include_edits: close.include_edits,
+        ..Flags::default()
+    };
+    if close.critic || wants_critic(&run)? {
+        let Some(reviewed) = run_critic(daemon, &run, &flags)? else {
             return Ok(false);
-        }
+        };
         run = reviewed;
+
         if terminal::is_interactive() && !terminal::agree("Close the session?")? {
             present::next_commands(&run);
             return Ok(true);
         }
     }
-    daemon.act(
-        &Choice::of(ActionKind::Close)
-            .text(message)
-            .flags(flags)
-            .pick(&run)?,
-    )?;
-    let mut closed = daemon.follow(&run.root, name)?;
-    let question = closed
-        .actions(ActionKind::Proceed)
-        .next()
-        .cloned()
-        .filter(|_| terminal::is_interactive());
-    if let Some(proceed) = &question
-        && is_agreed(daemon, &closed, proceed, false)?
+
+    let choice = Choice::of(ActionKind::Close)
+        .text(close.message)
+        .flags(flags);
+    daemon.act(&choice.pick(&run)?)?;
+    finish_closing(daemon, &run)
+}
+
+fn wants_critic(run: &RunInfo) -> Result<bool> {
+    if !terminal::is_interactive() || !run.latest.is_empty() {
+        return Ok(false);
+    }
+    terminal::agree("Have the critic hold the diff against the plan first?")
+}
+
+/// Returns the run with its new review, or None if the critic has failed.
+fn run_critic(daemon: &mut DaemonClient, run: &RunInfo, flags: &Flags) -> Result<Option<RunInfo>> {
+    let critic = Choice::of(ActionKind::Critic).flags(flags.clone());
+    let action = critic
+        .pick(run)
+        .or_else(|_| Choice::of(ActionKind::Retry).pick(run))?;
+    daemon.act(&action)?;
+
+    let reviewed = progress::follow(daemon, &run.root, &run.name)?;
+    present::document(&present::new_reading(&reviewed, Some(run)));
+    if reviewed.latest == run.latest {
+        present::whole(&reviewed, "");
+        return Ok(None);
+    }
+    Ok(Some(reviewed))
+}
+
+/// Waits for a session to close, and asks about a warning that holds it up.
+fn finish_closing(daemon: &mut DaemonClient, closing: &RunInfo) -> Result<bool> {
+    let mut run = progress::follow(daemon, &closing.root, &closing.name)?;
+
+    let proceed = run.actions(ActionKind::Proceed).next().cloned();
+    if let Some(proceed) = proceed
+        && terminal::is_interactive()
+        && is_approved(daemon, &run, &proceed, false)?
     {
-        daemon.act(proceed)?;
-        closed = daemon.follow(&run.root, name)?;
+        daemon.act(&proceed)?;
+        run = progress::follow(daemon, &closing.root, &closing.name)?;
     }
-    if closed.finished {
-        present::document(&closed.reading)
+
+    if run.finished {
+        present::document(&run.reading);
     } else {
-        present::whole(&closed, "")
+        present::whole(&run, "");
     }
-    Ok(closed.finished)
+    Ok(run.finished)
 }

@@ -2,7 +2,7 @@
 //! with `--live`.
 
 use super::arguments::Editor;
-use super::{setup, terminal};
+use super::{setup, store, terminal};
 use crate::agents::live_check;
 use crate::agents::model::Endpoint;
 use crate::config::models::{self, Model};
@@ -13,10 +13,14 @@ use crate::flow::name_tests;
 use crate::git::Git;
 use crate::proof::record::{TestOutcome, TestRecord};
 use crate::sandbox::Sandbox;
-use crate::store::{Scope, Store, canonical};
+use crate::store::Scope;
 use crate::workflows;
 use console::style;
 use std::collections::BTreeMap;
+use std::path::Path;
+
+/// The plugin needs Neovim 0.11.
+const OLDEST_NEOVIM_MINOR: usize = 11;
 
 enum Health {
     Well(String),
@@ -27,7 +31,28 @@ enum Health {
 
 impl Health {
     fn of(result: anyhow::Result<String>) -> Self {
-        result.map_or_else(|error| Self::Fault(format!("{error:#}")), Self::Well)
+        match result {
+            Ok(text) => Self::Well(text),
+            Err(error) => Self::from(error),
+        }
+    }
+
+    fn print(&self, subject: &str) {
+        let (mark, text) = match self {
+            Self::Well(text) => (style("ok   ").green(), text),
+            Self::Note(text) => (style("note ").yellow(), text),
+            Self::Fault(text) => (style("fault").red().bold(), text),
+        };
+
+        // Further lines start under the first, past the mark and the subject.
+        let text = terminal::wrap(text, &" ".repeat(16));
+        terminal::raw(&format!("{mark} {subject:9} {}\n", text.trim_start()));
+    }
+}
+
+impl From<anyhow::Error> for Health {
+    fn from(error: anyhow::Error) -> Self {
+        Self::Fault(format!("{error:#}"))
     }
 }
 
@@ -36,6 +61,76 @@ impl Health {
 pub struct Extras {
     pub live: bool,
     pub tests: bool,
+}
+
+/// Returns whether nothing is at fault.
+pub fn run(folders: &Folders, extras: Extras) -> anyhow::Result<bool> {
+    let env = Env::current();
+    let scope = Scope::around(&std::env::current_dir()?);
+    setup::offer_agent(folders)?;
+
+    let mut rows: Vec<(&str, Health)> = Vec::new();
+    match Caller::load(env.clone(), &folders.settings) {
+        Ok(caller) => {
+            rows.push(("settings", settings(&folders.settings)));
+            for health in models(&caller, folders, extras.live) {
+                rows.push(("model", health));
+            }
+        }
+        Err(error) => rows.push(("settings", error.into())),
+    }
+
+    let git_version = Git::new(&env, &scope.top).text(&["--version"]);
+    rows.push(("sandbox", sandbox(folders)));
+    rows.push(("git", Health::of(git_version)));
+    rows.push(("project", project(&scope)));
+    if extras.tests {
+        rows.push(("tests", tests(folders, &scope).unwrap_or_else(Health::from)));
+    }
+    rows.push(("daemon", daemon(folders)));
+    for (which, name) in [
+        (Editor::Nvim, "nvim"),
+        (Editor::Helix, "helix"),
+        (Editor::Vscode, "vscode"),
+    ] {
+        if let Some(program) = setup::launcher(which, &env) {
+            rows.push(("editor", editor(which, name, &program, &env)));
+        }
+    }
+
+    for (subject, health) in &rows {
+        health.print(subject);
+    }
+    Ok(!rows
+        .iter()
+        .any(|(_, health)| matches!(health, Health::Fault(_))))
+}
+
+fn settings(path: &Path) -> Health {
+    if path.exists() {
+        Health::Well(path.display().to_string())
+    } else {
+        Health::Well(format!("{} does not exist, and need not.", path.display()))
+    }
+}
+
+fn project(scope: &Scope) -> Health {
+    match project::load(scope).fault {
+        Some(fault) => Health::Fault(fault),
+        None if scope.is_repository() => Health::Well(scope.root.display().to_string()),
+        None => Health::Note(
+            "This folder is not a git repository. Run `git init`, or change to your project."
+                .to_owned(),
+        ),
+    }
+}
+
+fn daemon(folders: &Folders) -> Health {
+    let state = folders.state.display();
+    match connect::connect(folders) {
+        Ok(_) => Health::Well(format!("It answers, and keeps its state in {state}.")),
+        Err(error) => error.into(),
+    }
 }
 
 fn model(model: Model, caller: &Caller) -> Health {
@@ -47,19 +142,21 @@ fn model(model: Model, caller: &Caller) -> Health {
     }
     let endpoint = match Endpoint::new(model, caller) {
         Ok(endpoint) => endpoint,
-        Err(error) => return Health::Fault(format!("{error:#}")),
+        Err(error) => return error.into(),
     };
 
     // llama.cpp serves its one model under any name, and Ollama adds a tag.
-    let (model, address) = (&endpoint.model, &endpoint.address);
-    let is_it = |offered: &String| {
+    let Endpoint { model, address, .. } = &endpoint;
+    let is_this_model = |offered: &String| {
         offered.starts_with(&model.name) || model.name.starts_with(&format!("{offered}:"))
     };
     match endpoint.offered() {
         Ok(None) => Health::Note(format!(
             "{address} has no list of models. Try {id} with `socratic doctor --live`."
         )),
-        Ok(Some(offered)) if model.is_from(Vendor::LlamaCpp) || offered.iter().any(is_it) => {
+        Ok(Some(offered))
+            if model.is_from(Vendor::LlamaCpp) || offered.iter().any(is_this_model) =>
+        {
             Health::Well(format!("{id} is offered."))
         }
         Ok(Some(offered)) => Health::Fault(format!(
@@ -76,18 +173,12 @@ fn model(model: Model, caller: &Caller) -> Health {
 }
 
 fn live_model(model: Model, caller: &Caller, folders: &Folders) -> Health {
-    let effort = model.effort.map_or(String::new(), |effort| {
-        format!(" at {effort:?} effort").to_lowercase()
-    });
-    let name = format!("{}{effort}", model.id());
+    let mut name = model.id();
+    if let Some(effort) = model.effort {
+        name += &format!(" at {effort:?} effort").to_lowercase();
+    }
 
-    match live_check::play(
-        model,
-        caller,
-        Store {
-            folder: canonical(&folders.state),
-        },
-    ) {
+    match live_check::play(model, caller, store(folders)) {
         Ok((Ok(()), usage)) => {
             let unpriced = if usage.cost.is_none() {
                 " Its price is not known."
@@ -108,10 +199,13 @@ fn live_model(model: Model, caller: &Caller, folders: &Folders) -> Health {
 fn models(caller: &Caller, folders: &Folders, is_live: bool) -> Vec<Health> {
     let mut used = BTreeMap::new();
     for role in workflows::roles() {
-        match models::for_role(caller, &role.id(), role.tier) {
-            Ok(model) => drop(used.insert((model.id(), model.effort.filter(|_| is_live)), model)),
-            Err(error) => return vec![Health::Fault(format!("{error:#}"))],
-        }
+        let model = match models::for_role(caller, &role.id(), role.tier) {
+            Ok(model) => model,
+            Err(error) => return vec![error.into()],
+        };
+        // Only a live check can tell whether a model takes a level of effort.
+        let effort = if is_live { model.effort } else { None };
+        used.insert((model.id(), effort), model);
     }
 
     let check = |each: Model| {
@@ -164,168 +258,79 @@ fn sandbox(folders: &Folders) -> Health {
     }
 }
 
-fn editor(editor: Editor, name: &str, env: &Env) -> Option<Health> {
-    let program = setup::launcher(editor, env)?;
-    let says = |argument: &str| {
-        std::process::Command::new(&program)
-            .arg(argument)
-            .output()
-            .map(|output| String::from_utf8_lossy(&output.stdout).into_owned())
-            .unwrap_or_default()
-    };
-    let ready = match editor {
-        Editor::Nvim
-            if crate::doc::label::number_after("nvim v0.", &says("--version"))
-                .is_some_and(|minor| minor < 11) =>
-        {
-            return Some(Health::Note(
+fn editor(editor: Editor, name: &str, program: &Path, env: &Env) -> Health {
+    if editor == Editor::Nvim {
+        let minor = crate::doc::label::number_after("nvim v0.", &output_of(program, "--version"));
+        if minor.is_some_and(|minor| minor < OLDEST_NEOVIM_MINOR) {
+            return Health::Note(
                 "Neovim is older than 0.11, which the plugin needs. Upgrade it.".to_owned(),
-            ));
+            );
         }
-        Editor::Vscode => says("--list-extensions").contains("socratic"),
-        _ => setup::changes(editor, env)
+    }
+
+    let is_set_up = match editor {
+        Editor::Vscode => output_of(program, "--list-extensions").contains("socratic"),
+        Editor::Nvim | Editor::Helix => setup::changes(editor, env)
             .is_ok_and(|changes| changes.iter().all(setup::Change::is_made)),
     };
-    let unless = if editor == Editor::Nvim {
-        ", unless your plugin manager installs it"
-    } else {
-        ""
+    if is_set_up {
+        return Health::Well(format!("{name} is set up."));
+    }
+
+    let unless = match editor {
+        Editor::Nvim => ", unless your plugin manager installs it",
+        Editor::Helix | Editor::Vscode => "",
     };
-    Some(if ready {
-        Health::Well(format!("{name} is set up."))
-    } else {
-        Health::Note(format!(
-            "{name} is not set up, or not up to date. Run `socratic setup {name}`{unless}."
-        ))
-    })
+    Health::Note(format!(
+        "{name} is not set up, or not up to date. Run `socratic setup {name}`{unless}."
+    ))
+}
+
+fn output_of(program: &Path, argument: &str) -> String {
+    match std::process::Command::new(program).arg(argument).output() {
+        Ok(output) => String::from_utf8_lossy(&output.stdout).into_owned(),
+        Err(_) => String::new(),
+    }
 }
 
 fn tests(folders: &Folders, scope: &Scope) -> anyhow::Result<Health> {
     let caller = Caller::load(Env::current(), &folders.settings)?;
-    let (command, tested) = crate::testing::trial::run(
-        caller,
-        scope,
-        Store {
-            folder: canonical(&folders.state),
-        },
-    )?;
-    let failures: Vec<String> = tested.failures().map(TestRecord::id).collect();
-    let (records, output) = (
-        tested.records.as_deref().unwrap_or_default(),
-        crate::text::clip(tested.output.trim(), 800),
-    );
-    let with = |outcome| {
+    let (command, tested) = crate::testing::trial::run(caller, scope, store(folders))?;
+
+    let records = tested.records.as_deref().unwrap_or_default();
+    let count = |outcome| {
         records
             .iter()
             .filter(|record| record.outcome == outcome)
             .count()
     };
-
-    let (passed, skipped) = (with(TestOutcome::Passed), with(TestOutcome::Skipped));
+    let passed = count(TestOutcome::Passed);
+    let skipped = count(TestOutcome::Skipped);
+    let failures: Vec<String> = tested.failures().map(TestRecord::id).collect();
     let tally = format!(
         "`{command}` gave a record of each test: {passed} passed, {} failed, {skipped} skipped.",
         failures.len()
     );
-    Ok(
-        match (passed + with(TestOutcome::Failed), tested.finished().exit) {
-            (0, Some(0)) if tested.records.is_some() => {
-                Health::Note(format!("`{command}` works, and found no test."))
-            }
-            (0, Some(0)) => Health::Fault(format!(
-                "`{command}` passes, but gives no record of its tests, so no work can be called clean. Have it write JUnit XML or TAP to a file, and name that as `report` in socratic.toml."
-            )),
-            (0, _) => Health::Fault(format!(
-                "`{command}` fails, and no test was seen to run. Install what it lacks, or set `test`, `setup` or `report` in socratic.toml.\n{output}"
-            )),
-            (_, Some(0)) => Health::Well(tally),
-            _ if failures.is_empty() => {
-                Health::Note(format!("{tally} Something else in it fails.\n{output}"))
-            }
-            _ => Health::Note(format!(
-                "{tally} These would be known failures: {}.",
-                name_tests(&failures)
-            )),
-        },
-    )
-}
 
-pub fn run(folders: &Folders, extras: Extras) -> anyhow::Result<bool> {
-    let (env, scope) = (Env::current(), Scope::around(&std::env::current_dir()?));
-    setup::offer_agent(folders)?;
-    let mut rows: Vec<(&str, Health)> = Vec::new();
-    match Caller::load(env.clone(), &folders.settings) {
-        Ok(caller) => {
-            rows.push((
-                "settings",
-                Health::Well(format!(
-                    "{}{}",
-                    folders.settings.display(),
-                    if folders.settings.exists() {
-                        ""
-                    } else {
-                        " does not exist, and need not."
-                    }
-                )),
-            ));
-            rows.extend(
-                models(&caller, folders, extras.live)
-                    .into_iter()
-                    .map(|health| ("model", health)),
-            );
-        }
-        Err(error) => rows.push(("settings", Health::Fault(format!("{error:#}")))),
-    }
-    rows.push(("sandbox", sandbox(folders)));
-    rows.push((
-        "git",
-        Health::of(Git::new(&env, &scope.top).text(&["--version"])),
-    ));
-    let project = match project::load(&scope).fault {
-        Some(fault) => Health::Fault(fault),
-        None if scope.is_repository() => Health::Well(scope.root.display().to_string()),
-        None => Health::Note(
-            "This folder is not a git repository. Run `git init`, or change to your project."
-                .to_owned(),
-        ),
-    };
-    rows.push(("project", project));
-    if extras.tests {
-        rows.push((
-            "tests",
-            tests(folders, &scope).unwrap_or_else(|error| Health::Fault(format!("{error:#}"))),
-        ));
-    }
-    rows.push((
-        "daemon",
-        Health::of(connect::connect(folders).map(|_| {
-            format!(
-                "It answers, and keeps its state in {}.",
-                folders.state.display()
-            )
-        })),
-    ));
-    let editors = [
-        (Editor::Nvim, "nvim"),
-        (Editor::Helix, "helix"),
-        (Editor::Vscode, "vscode"),
-    ];
-    rows.extend(
-        editors
-            .into_iter()
-            .filter_map(|(which, name)| Some(("editor", editor(which, name, &env)?))),
-    );
-    for (subject, health) in &rows {
-        let (mark, text) = match health {
-            Health::Well(text) => (style("ok   ").green(), text),
-            Health::Note(text) => (style("note ").yellow(), text),
-            Health::Fault(text) => (style("fault").red().bold(), text),
-        };
-        terminal::raw(&format!(
-            "{mark} {subject:9} {}\n",
-            terminal::wrap(text, &" ".repeat(16)).trim_start()
-        ));
-    }
-    Ok(!rows
-        .iter()
-        .any(|(_, health)| matches!(health, Health::Fault(_))))
+    let none_ran = passed + count(TestOutcome::Failed) == 0;
+    let has_succeeded = tested.finished().exit == Some(0);
+    let output = crate::text::clip(tested.output.trim(), 800);
+    Ok(if none_ran && !has_succeeded {
+        Health::Fault(format!(
+            "`{command}` fails, and no test was seen to run. Install what it lacks, or set `test`, `setup` or `report` in socratic.toml.\n{output}"
+        ))
+    } else if none_ran && tested.records.is_none() {
+        Health::Fault(format!(
+            "`{command}` passes, but gives no record of its tests, so no work can be called clean. Have it write JUnit XML or TAP to a file, and name that as `report` in socratic.toml."
+        ))
+    } else if none_ran {
+        Health::Note(format!("`{command}` works, and found no test."))
+    } else if has_succeeded {
+        Health::Well(tally)
+    } else if failures.is_empty() {
+        Health::Note(format!("{tally} Something else in it fails.\n{output}"))
+    } else {
+        let names = name_tests(&failures);
+        Health::Note(format!("{tally} These would be known failures: {names}."))
+    })
 }

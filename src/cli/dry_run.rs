@@ -34,7 +34,7 @@ pub fn list_tasks(path: &Path, as_json: bool) -> Result<bool> {
         terminal::print_json(&json!({"tasks": tasks}));
     } else {
         for task in &plan.tasks {
-            terminal::say(&task_line(task, &dependencies(task)));
+            terminal::print_line(&task_line(task, &dependencies(task)));
         }
     }
 

@@ -5,30 +5,48 @@ use crate::lsp::protocol::{Action, DiagnosticInfo, RunInfo};
 use crate::view::{ActionKind, DiagnosticCode, Severity};
 use console::style;
 
+/// Starts the subject of an Allow offer that grants a secret file.
+const FILE_GRANT: &str = "file ";
+
 pub fn has_failed(run: &RunInfo) -> bool {
     run.pending
         .iter()
         .any(|item| item.severity == Severity::Error)
 }
 
+/// What is new to read since `before`: the text at the gate, and a review or revision.
+pub fn new_reading(run: &RunInfo, before: Option<&RunInfo>) -> String {
+    let mut parts = Vec::new();
+    if before.is_none_or(|before| before.reading != run.reading) {
+        parts.push(run.reading.as_str());
+    }
+    if before.is_some_and(|before| before.latest != run.latest) {
+        parts.push(run.latest.as_str());
+    }
+
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n\n")
+}
+
 pub fn item(item: &DiagnosticInfo) {
-    let label = format!(
-        "{}{}",
-        item.code.name(),
-        item.number
-            .map_or(String::new(), |number| format!(" {number}"))
-    );
+    let label = match item.number {
+        Some(number) => format!("{} {number}", item.code.name()),
+        None => item.code.name().to_owned(),
+    };
     let label = match item.severity {
         Severity::Error => style(label).red().bold(),
         Severity::Warning => style(label).yellow().bold(),
         Severity::Information => style(label).cyan(),
     };
-    let place = format!("{}:{}", crate::text::visible(&item.file), item.line);
-    terminal::raw(&format!(
-        "{label} {}\n{}\n",
-        style(place).dim(),
-        terminal::wrap(&item.message, "  ")
-    ));
+
+    let place = style(format!(
+        "{}:{}",
+        crate::text::visible(&item.file),
+        item.line
+    ))
+    .dim();
+    let message = terminal::wrap(&item.message, "  ");
+    terminal::raw(&format!("{label} {place}\n{message}\n"));
 }
 
 pub fn heading(run: &RunInfo) {
@@ -37,12 +55,9 @@ pub fn heading(run: &RunInfo) {
     } else {
         format!(" · {}", run.usage)
     };
-    terminal::raw(&format!(
-        "{}: {}{}\n",
-        style(crate::text::visible(&run.name)).bold(),
-        run.status,
-        style(spent).dim()
-    ));
+
+    let name = style(crate::text::visible(&run.name)).bold();
+    terminal::raw(&format!("{name}: {}{}\n", run.status, style(spent).dim()));
 }
 
 /// What the run waits for comes last, next to the prompt.
@@ -66,7 +81,7 @@ fn command(action: &Action) -> Option<String> {
         ActionKind::Critic => ("critic", ""),
         ActionKind::Revise => ("revise", "TEXT"),
         ActionKind::DismissFinding => ("finding", "N accept|dismiss|rebut TEXT"),
-        ActionKind::Allow if action.subject.starts_with("file ") => ("confirm", "--allow --yes"),
+        ActionKind::Allow if action.subject.starts_with(FILE_GRANT) => ("confirm", "--allow --yes"),
         ActionKind::Confirm | ActionKind::Proceed | ActionKind::Allow => ("confirm", "--yes"),
         ActionKind::Deny => ("confirm", "--refuse"),
         ActionKind::Close if action.subject == "commit" => ("close", "--commit"),
@@ -81,41 +96,36 @@ fn command(action: &Action) -> Option<String> {
         ActionKind::Undo => ("undo", ""),
         _ => return None,
     };
-    Some(
-        format!("socratic {verb} {} {rest}", shell_words::quote(&action.run))
-            .trim_end()
-            .to_owned(),
-    )
+
+    let command = format!("socratic {verb} {} {rest}", shell_words::quote(&action.run));
+    Some(command.trim_end().to_owned())
 }
 
 pub fn next_commands(run: &RunInfo) {
     let mut commands: Vec<String> = Vec::new();
-    for command in run
-        .actions
-        .iter()
-        .filter(|_| !run.finished)
-        .filter_map(command)
-    {
-        if !commands.contains(&command) {
-            commands.push(command);
+    if !run.finished {
+        for command in run.actions.iter().filter_map(command) {
+            if !commands.contains(&command) {
+                commands.push(command);
+            }
         }
     }
-    if run
+
+    let is_stale = run
         .pending
         .iter()
-        .any(|item| item.code == DiagnosticCode::Stale)
-        && run.actions(ActionKind::Redo).next().is_some()
-    {
-        commands.push(format!(
-            "socratic redo {} PHASE",
-            shell_words::quote(&run.name)
-        ));
+        .any(|item| item.code == DiagnosticCode::Stale);
+    if is_stale && run.actions(ActionKind::Redo).next().is_some() {
+        let name = shell_words::quote(&run.name);
+        commands.push(format!("socratic redo {name} PHASE"));
     }
+
     if !commands.is_empty() {
-        terminal::say(&format!("Next:\n  {}", commands.join("\n  ")));
+        terminal::print_line(&format!("Next:\n  {}", commands.join("\n  ")));
     }
 }
 
+/// Prints the text to read, the run's state, and what the user can do next.
 pub fn whole(run: &RunInfo, reading: &str) {
     document(reading);
     heading(run);

@@ -1,5 +1,6 @@
 //! The commands that start a run.
 
+use super::arguments::Session;
 use super::daemon_client::DaemonClient;
 use super::interaction::carry_on;
 use super::terminal;
@@ -38,7 +39,7 @@ pub fn workflow(daemon: &mut DaemonClient, command: StartCommand) -> Result<bool
 }
 
 /// Reads an issue on GitHub as a ticket.
-pub fn issue_as_ticket(daemon: &DaemonClient, reference: &IssueRef) -> Result<String> {
+fn issue_as_ticket(daemon: &DaemonClient, reference: &IssueRef) -> Result<String> {
     let caller = Caller::load(Env::current(), &daemon.folders.settings)?;
     let cancel = Default::default();
     let github = Github::require(&caller, &daemon.scope, &cancel, &terminal::warn)?;
@@ -52,17 +53,25 @@ pub fn issue_as_ticket(daemon: &DaemonClient, reference: &IssueRef) -> Result<St
     ))
 }
 
-pub fn session(daemon: &mut DaemonClient, ticket: &str, yes: bool, naming: Naming) -> Result<bool> {
-    let Naming { mut name, detach } = naming;
+pub fn session(daemon: &mut DaemonClient, session: Session) -> Result<bool> {
+    let ticket = if let Some(issue) = &session.issue {
+        issue_as_ticket(daemon, issue)?
+    } else if let Some(file) = &session.file {
+        terminal::read_file(file)?
+    } else {
+        terminal::text_or_stdin(session.ticket.unwrap_or_default())?
+    };
+
+    let Naming { mut name, detach } = session.naming;
     if let Some(name) = &name {
         workflows::check_name(name).map_err(anyhow::Error::msg)?;
     }
-    if !passes_preflight(daemon, yes)? {
+    if !passes_preflight(daemon, session.yes)? {
         return Ok(false);
     }
 
     if name.is_none() && terminal::is_interactive() {
-        let suggestion = workflows::suggest_name(ticket, socratic::WORKFLOW.name);
+        let suggestion = workflows::suggest_name(&ticket, socratic::WORKFLOW.name);
         let prompt = format!("A name for the session (Enter for {suggestion})");
         name = Some(terminal::ask(&prompt)?);
     }

@@ -1,82 +1,102 @@
 //! The commands that only look.
 
-use super::daemon_client::DaemonClient;
-use super::{present, terminal};
+use super::daemon_client::{DaemonClient, OnInterrupt};
+use super::{present, store, terminal};
 use crate::config::Env;
 use crate::lsp::protocol::RunInfo;
-use crate::store::{Scope, Store, canonical};
+use crate::store::Scope;
 use crate::text;
 use crate::view::DiagnosticCode;
 use crate::worktree::pending::RunChanges;
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
+use std::fs::File;
 use std::io::{IsTerminal, Read, Seek, SeekFrom};
+use std::path::PathBuf;
 
-fn store(daemon: &DaemonClient) -> Store {
-    Store {
-        folder: canonical(&daemon.folders.state),
-    }
-}
+/// How much of what a run waits for fits in the table, in characters.
+const LONGEST_WAITING: usize = 70;
 
-pub fn status(daemon: &mut DaemonClient, name: Option<&str>, json: bool) -> Result<bool> {
-    let mut runs = name
-        .map_or_else(
-            || Ok(None),
-            |name| daemon.run(name).map(|run| Some(vec![run])),
-        )?
-        .map_or_else(|| daemon.runs(), Ok)?;
-    for run in runs.iter_mut().filter(|run| run.root != daemon.scope.root) {
-        let files = run
-            .pending
-            .iter_mut()
-            .map(|item| &mut item.file)
-            .chain([&mut run.file]);
-        files.for_each(|file| *file = daemon.scope.relative(&run.root.join(&*file)));
+pub fn status(daemon: &mut DaemonClient, name: Option<&str>, as_json: bool) -> Result<bool> {
+    let mut runs = match name {
+        Some(name) => vec![daemon.run(name)?],
+        None => daemon.runs()?,
+    };
+    for run in &mut runs {
+        name_files_from(&daemon.scope, run);
     }
-    if json {
-        let describe = |run: &RunInfo| json!({"name": run.name, "workflow": run.workflow, "status": run.status, "running": run.running, "finished": run.finished, "file": run.file, "pending": run.pending, "usage": run.usage, "steps": run.steps});
-        terminal::raw(&format!(
-            "{:#}\n",
-            json!({"runs": runs.iter().map(describe).collect::<Vec<_>>()})
-        ));
-    } else if let (Some(_), [run]) = (name, &runs[..]) {
-        present::whole(run, &run.reading);
-        if !run.steps.is_empty() {
-            terminal::say("Spent:");
-            run.steps
-                .iter()
-                .for_each(|(step, usage)| terminal::say(&format!("  {step}: {usage}")));
-        }
+
+    if as_json {
+        let runs: Vec<Value> = runs.iter().map(summary).collect();
+        terminal::print_json(&json!({"runs": runs}));
+    } else if name.is_some() {
+        runs.iter().for_each(print_details);
     } else {
-        table(&runs);
+        print_table(&runs);
     }
     Ok(true)
 }
 
-fn table(runs: &[RunInfo]) {
-    if runs.is_empty() {
-        return terminal::say("There are no runs here. `socratic start \"TICKET\"` begins one.");
+/// A run in a subfolder of a monorepo names its files from its own root, and the user is above it.
+fn name_files_from(scope: &Scope, run: &mut RunInfo) {
+    if run.root == scope.root {
+        return;
     }
-    let width = |of: fn(&RunInfo) -> &str| {
-        runs.iter()
-            .map(|run| of(run).chars().count())
-            .max()
-            .unwrap_or(0)
-    };
-    let (names, statuses) = (width(|run| &run.name), width(|run| &run.status));
-    let row = |run: &RunInfo| {
-        let waiting = run.waiting().map_or(String::new(), |item| {
-            format!(
-                "{}: {}",
-                item.code.name(),
-                text::headline(item.message.lines().next().unwrap_or(""), 70)
-            )
-        });
-        format!("{:names$}  {:statuses$}  {waiting}", run.name, run.status)
-            .trim_end()
-            .to_owned()
-    };
-    terminal::say(&runs.iter().map(row).collect::<Vec<_>>().join("\n"));
+
+    run.file = scope.relative(&run.root.join(&run.file));
+    for item in &mut run.pending {
+        item.file = scope.relative(&run.root.join(&item.file));
+    }
+}
+
+fn summary(run: &RunInfo) -> Value {
+    json!({
+        "name": run.name,
+        "workflow": run.workflow,
+        "status": run.status,
+        "running": run.running,
+        "finished": run.finished,
+        "file": run.file,
+        "pending": run.pending,
+        "usage": run.usage,
+        "steps": run.steps,
+    })
+}
+
+fn print_details(run: &RunInfo) {
+    present::whole(run, &run.reading);
+
+    if !run.steps.is_empty() {
+        terminal::print_line("Spent:");
+    }
+    for (step, usage) in &run.steps {
+        terminal::print_line(&format!("  {step}: {usage}"));
+    }
+}
+
+fn print_table(runs: &[RunInfo]) {
+    if runs.is_empty() {
+        terminal::print_line("There are no runs here. `socratic start \"TICKET\"` begins one.");
+        return;
+    }
+
+    let name_width = widest(runs.iter().map(|run| &run.name));
+    let status_width = widest(runs.iter().map(|run| &run.status));
+    let mut rows = Vec::new();
+    for run in runs {
+        let mut row = format!("{:name_width$}  {:status_width$}", run.name, run.status);
+        if let Some(item) = run.waiting() {
+            let first_line = item.message.lines().next().unwrap_or("");
+            let message = text::headline(first_line, LONGEST_WAITING);
+            row += &format!("  {}: {message}", item.code.name());
+        }
+        rows.push(row.trim_end().to_owned());
+    }
+    terminal::print_line(&rows.join("\n"));
+}
+
+fn widest<'a>(cells: impl Iterator<Item = &'a String>) -> usize {
+    cells.map(|cell| cell.chars().count()).max().unwrap_or(0)
 }
 
 pub fn questions(daemon: &mut DaemonClient, name: &str) -> Result<bool> {
@@ -87,53 +107,74 @@ pub fn questions(daemon: &mut DaemonClient, name: &str) -> Result<bool> {
         .filter(|item| item.code == DiagnosticCode::Question)
         .map(|item| format!("{}. {}", item.number.unwrap_or(0), item.message))
         .collect();
+
     if open.is_empty() {
-        terminal::warn("No question is open.")
+        terminal::warn("No question is open.");
     } else {
-        terminal::say(&open.join("\n"))
+        terminal::print_line(&open.join("\n"));
     }
     Ok(true)
 }
 
 pub fn log(daemon: &mut DaemonClient, name: &str, follow: bool) -> Result<bool> {
     let run = daemon.run(name)?;
-    let path = store(daemon).run(&run.root, name).log();
-    let printed = std::cell::Cell::new(0);
-    let print_new = || {
-        let (Ok(mut log), mut new) = (std::fs::File::open(&path), Vec::new()) else {
-            return;
-        };
-        // A log that has shrunk is the next one.
-        let from = log
-            .metadata()
-            .ok()
-            .filter(|found| found.len() >= printed.get())
-            .map_or(0, |_| printed.get());
-        let _ = log
-            .seek(SeekFrom::Start(from))
-            .and_then(|_| log.read_to_end(&mut new));
-        printed.set(from + new.len() as u64);
-        terminal::raw(&String::from_utf8_lossy(&new));
+    let mut tail = LogTail {
+        path: store(&daemon.folders).run(&run.root, name).log(),
+        printed: 0,
     };
+
     if follow {
-        daemon.watch(&run.root, name, false, |_| print_new(), |_, _| print_new())?;
+        daemon.watch(&run.root, name, OnInterrupt::Exit, |_| tail.print_new())?;
     }
-    print_new();
-    if printed.get() == 0 {
+    tail.print_new();
+
+    if tail.printed == 0 {
         terminal::warn("Nothing has been run for this session on this machine.");
     }
     Ok(true)
 }
 
+struct LogTail {
+    path: PathBuf,
+    /// In bytes.
+    printed: u64,
+}
+
+impl LogTail {
+    fn print_new(&mut self) {
+        // There is no log before the first step.
+        if let Ok(new) = self.read_new() {
+            self.printed += new.len() as u64;
+            terminal::raw(&String::from_utf8_lossy(&new));
+        }
+    }
+
+    fn read_new(&mut self) -> std::io::Result<Vec<u8>> {
+        let mut log = File::open(&self.path)?;
+
+        // A log that has shrunk has been replaced by a new one.
+        if log.metadata()?.len() < self.printed {
+            self.printed = 0;
+        }
+
+        let mut new = Vec::new();
+        log.seek(SeekFrom::Start(self.printed))?;
+        log.read_to_end(&mut new)?;
+        Ok(new)
+    }
+}
+
 pub fn diff(daemon: &mut DaemonClient, name: &str) -> Result<bool> {
-    let (run, env) = (daemon.run(name)?, Env::current());
+    let run = daemon.run(name)?;
+    let env = Env::current();
+
     // `git apply` takes paths from the top level.
     let mut home = Scope::of(&run.root);
     home.root.clone_from(&home.top);
     let all = RunChanges {
         env: &env,
         home: &home,
-        folder: &store(daemon).run(&run.root, name),
+        folder: &store(&daemon.folders).run(&run.root, name),
         committed: run.committed,
     };
 
@@ -146,21 +187,22 @@ pub fn diff(daemon: &mut DaemonClient, name: &str) -> Result<bool> {
                 .write_exact(&mut std::io::stdout().lock())
                 .or_else(ignore_a_closed_pipe);
         }
-        part.read(&home, &mut |line| {
-            let line = console::style(text::visible(line));
-            let styled = match line.to_string().bytes().next() {
-                Some(b'+') => line.green(),
-                Some(b'-') => line.red(),
-                _ => line,
-            };
-            terminal::raw(&format!("{styled}\n"));
-        })
+        part.read(&home, &mut |line| print_diff_line(&text::visible(line)))
     })?;
 
     if is_empty {
         terminal::warn("The run has changed no file.");
     }
     Ok(true)
+}
+
+fn print_diff_line(line: &str) {
+    let styled = match line.chars().next() {
+        Some('+') => console::style(line).green(),
+        Some('-') => console::style(line).red(),
+        _ => console::style(line),
+    };
+    terminal::raw(&format!("{styled}\n"));
 }
 
 fn ignore_a_closed_pipe(error: anyhow::Error) -> Result<()> {

@@ -9,6 +9,10 @@ use std::path::Path;
 
 const LONGEST_INPUT: usize = 4 << 20;
 
+/// The bounds of the width at which text is wrapped, in columns.
+const NARROWEST: usize = 40;
+const WIDEST: usize = 110;
+
 /// Whether there is somebody to ask.
 pub fn is_interactive() -> bool {
     std::io::stdin().is_terminal()
@@ -21,7 +25,8 @@ pub fn raw(text: &str) {
     let _ = std::io::stdout().write_all(text.as_bytes());
 }
 
-pub fn say(text: &str) {
+/// Prints a line, with its control characters made visible.
+pub fn print_line(text: &str) {
     raw(&format!("{}\n", text::visible(text)));
 }
 
@@ -29,32 +34,32 @@ pub fn print_json(value: &serde_json::Value) {
     raw(&format!("{value:#}\n"));
 }
 
+/// Prints a line on standard error, with its control characters made visible.
 pub fn warn(text: &str) {
     let _ = writeln!(std::io::stderr(), "{}", text::visible(text));
 }
 
 /// Wraps at the terminal's width, under an indent. Without a terminal, lines stay whole.
 pub fn wrap(text: &str, indent: &str) -> String {
-    let width = console::Term::stdout()
-        .size_checked()
-        .map_or(usize::MAX, |(_, columns)| {
-            usize::from(columns).clamp(40, 110)
-        });
+    let width = match console::Term::stdout().size_checked() {
+        Some((_, columns)) => usize::from(columns).clamp(NARROWEST, WIDEST),
+        None => usize::MAX,
+    };
+
     let mut lines = Vec::new();
     for line in text::visible(text).lines() {
-        let (mut current, mut used) = (indent.to_owned(), indent.len());
+        let mut current = indent.to_owned();
+        let mut used = indent.len();
+
         for word in line.split_inclusive(' ') {
-            let wide = console::measure_text_width(word);
-            if used + wide > width && !current.trim().is_empty() {
-                lines.push(
-                    std::mem::replace(&mut current, indent.to_owned())
-                        .trim_end()
-                        .to_owned(),
-                );
+            let word_width = console::measure_text_width(word);
+            if used + word_width > width && !current.trim().is_empty() {
+                lines.push(current.trim_end().to_owned());
+                current.truncate(indent.len());
                 used = indent.len();
             }
             current += word;
-            used += wide;
+            used += word_width;
         }
         lines.push(current.trim_end().to_owned());
     }
@@ -64,15 +69,23 @@ pub fn wrap(text: &str, indent: &str) -> String {
 /// Prints Markdown, with its headings in bold.
 pub fn document(markdown: &str) {
     for line in wrap(markdown, "").lines() {
-        raw(&format!(
-            "{}\n",
-            if line.starts_with('#') {
-                style(line).bold()
-            } else {
-                style(line)
-            }
-        ));
+        if line.starts_with('#') {
+            raw(&format!("{}\n", style(line).bold()));
+        } else {
+            raw(&format!("{line}\n"));
+        }
     }
+}
+
+/// Shows a menu that ends in `way_out`. Returns the index of the entry that is picked, if any.
+pub fn select(entries: &[&str], way_out: &str) -> Result<Option<usize>> {
+    let picked = dialoguer::Select::new()
+        .with_prompt("What next")
+        .items(entries)
+        .item(way_out)
+        .default(0)
+        .interact_opt()?;
+    Ok(picked.filter(|index| *index < entries.len()))
 }
 
 pub fn agree(question: &str) -> Result<bool> {
@@ -84,13 +97,12 @@ pub fn agree(question: &str) -> Result<bool> {
 }
 
 pub fn ask(prompt: &str) -> Result<String> {
-    Ok(dialoguer::Input::<String>::new()
+    let typed = dialoguer::Input::<String>::new()
         .with_prompt(text::visible(prompt))
         .allow_empty(true)
         .report(true)
-        .interact_text()?
-        .trim()
-        .to_owned())
+        .interact_text()?;
+    Ok(typed.trim().to_owned())
 }
 
 /// The argument itself, or standard input for `-`.

@@ -17,29 +17,26 @@ pub fn open_for_tour(
     settings: &Path,
 ) -> Result<bool> {
     let env = Env::current();
-    let mut command =
-        Command::new(launcher(editor, &env).context("That editor is not on the PATH")?);
+    let editor_program = launcher(editor, &env).context("That editor is not on the PATH")?;
+    let mut command = Command::new(editor_program);
     command.current_dir(shop).env("SOCRATIC_CONFIG", settings);
+
     match editor {
         Editor::Nvim => {
-            nvim(&env, &folder.join("nvim"))?
-                .iter()
-                .try_for_each(Change::make)?;
-            command.env("SOCRATIC_PLUGIN", folder.join("nvim")).args([
+            let plugin = folder.join("nvim");
+            nvim(&env, &plugin)?.iter().try_for_each(Change::make)?;
+            command.env("SOCRATIC_PLUGIN", plugin).args([
                 "-c",
                 "lua vim.opt.runtimepath:prepend(vim.env.SOCRATIC_PLUGIN)",
                 "-c",
                 "runtime plugin/socratic.lua",
             ]);
         }
-        Editor::Helix => helix::changes(
-            &env,
-            &shop.join(".helix"),
-            &Scope::of(shop),
-            &program(&env)?,
-        )?
-        .iter()
-        .try_for_each(Change::make)?,
+        Editor::Helix => {
+            let config = shop.join(".helix");
+            let changes = helix::changes(&env, &config, &Scope::of(shop), &program(&env)?)?;
+            changes.iter().try_for_each(Change::make)?;
+        }
         Editor::Vscode => {
             terminal::document(
                 "This needs the extension (`socratic setup vscode`), and you must trust the folder.",
@@ -47,6 +44,7 @@ pub fn open_for_tour(
             command.arg("--new-window").arg(shop);
         }
     }
+
     if terminal::is_interactive() && editor != Editor::Vscode {
         terminal::ask("Press Enter to open the editor")?;
     }

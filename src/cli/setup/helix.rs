@@ -4,12 +4,18 @@ use super::Change;
 use crate::cli::arguments::Editor;
 use crate::config::Env;
 use crate::store::{Scope, disk};
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use std::collections::BTreeSet;
 use std::path::Path;
 use toml_edit::{Array, ArrayOfTables, DocumentMut, InlineTable, Item, Table, Value, value};
 
 const SERVER: &str = "socratic";
+const MARKDOWN: &str = "markdown";
+
+/// How many files are looked at to find a project's languages.
+const MOST_FILES: usize = 50_000;
+
+/// The keys follow Space and this one.
 const PREFIX_KEY: &str = "=";
 const KEYS: [(&str, &str); 3] = [
     ("s", r#"@:lsp-workspace-command socratic.start ""<left>"#),
@@ -53,24 +59,20 @@ const LANGUAGES: &[(&str, &[&str])] = &[
 ];
 
 fn project_languages(scope: &Scope) -> BTreeSet<&'static str> {
-    let files = scope
-        .walker(&scope.top)
-        .build()
-        .flatten()
-        .take(if scope.is_repository() { 50_000 } else { 0 });
-    let language = |entry: ignore::DirEntry| {
-        LANGUAGES.iter().find(|(_, endings)| {
-            entry
-                .path()
-                .extension()
-                .is_some_and(|found| endings.iter().any(|ending| found == *ending))
-        })
-    };
-    files
-        .filter_map(language)
-        .map(|(name, _)| *name)
-        .chain(["markdown"])
-        .collect()
+    let mut found = BTreeSet::from([MARKDOWN]);
+    if !scope.is_repository() {
+        return found;
+    }
+
+    for entry in scope.walker(&scope.top).build().flatten().take(MOST_FILES) {
+        let extension = entry.path().extension().unwrap_or_default();
+        for (language, endings) in LANGUAGES {
+            if endings.iter().any(|ending| extension == *ending) {
+                found.insert(language);
+            }
+        }
+    }
+    found
 }
 
 /// A language's list replaces Helix's own, so that has to be asked for and repeated.
@@ -81,35 +83,34 @@ fn current_servers(hx: &Path, language: &str) -> Result<Option<Vec<String>>> {
         .current_dir(std::env::temp_dir())
         .output()?;
     let report = console::strip_ansi_codes(&String::from_utf8_lossy(&output.stdout)).into_owned();
+
     let Some((_, listed)) = report.split_once("Configured language server") else {
         return Ok(None);
     };
-    let name = |line: &str| {
-        Some(
-            line.split_whitespace()
-                .nth(1)?
-                .trim_matches([':', '\''])
-                .to_owned(),
-        )
-    };
-    Ok(Some(
-        listed
-            .lines()
-            .skip(1)
-            .take_while(|line| line.starts_with(' '))
-            .filter_map(name)
-            .collect(),
-    ))
+
+    let (_heading, listed) = listed.split_once('\n').unwrap_or_default();
+    let entries = listed.lines().take_while(|line| line.starts_with(' '));
+    Ok(Some(entries.filter_map(server_name).collect()))
 }
 
+/// The name in a line of the health report, such as `  ✓ marksman: /usr/bin/marksman`.
+fn server_name(line: &str) -> Option<String> {
+    let mut words = line.split_whitespace();
+    let _mark = words.next()?;
+    Some(words.next()?.trim_matches([':', '\'']).to_owned())
+}
+
+/// Changes a TOML file, and keeps its line endings.
 fn edit(path: &Path, change: impl FnOnce(&mut DocumentMut) -> Result<()>) -> Result<Change> {
     let before = String::from_utf8(disk::read(path)?.unwrap_or_default())
         .with_context(|| format!("{} is not UTF-8", path.display()))?;
     let mut document: DocumentMut = before
         .parse()
         .with_context(|| format!("{} is not valid TOML, so it was left alone", path.display()))?;
+
     let untouched = document.to_string();
     change(&mut document).with_context(|| format!("{} was left alone", path.display()))?;
+
     let text = match document.to_string() {
         text if text == untouched => before,
         text if before.contains("\r\n") => text.replace("\r\n", "\n").replace('\n', "\r\n"),
@@ -141,60 +142,93 @@ fn table<'d>(
     Ok(current)
 }
 
-fn attach(document: &mut DocumentMut, hx: &Path, language: &str) -> Result<()> {
-    let Some(entries) = document
+fn is_language(entry: &Table, language: &str) -> bool {
+    entry.get("name").and_then(Item::as_str) == Some(language)
+}
+
+fn language_entries(document: &mut DocumentMut) -> Result<&mut ArrayOfTables> {
+    let entries = document
         .entry("language")
-        .or_insert(Item::ArrayOfTables(ArrayOfTables::new()))
+        .or_insert(Item::ArrayOfTables(ArrayOfTables::new()));
+    entries
         .as_array_of_tables_mut()
-    else {
-        bail!("`language` is not written as [[language]] tables");
-    };
-    let position = entries
-        .iter()
-        .position(|entry| entry.get("name").and_then(Item::as_str) == Some(language));
-    if position
-        .and_then(|at| entries.get(at))
-        .is_none_or(|entry| !entry.contains_key("language-servers"))
-    {
-        let Some(servers) = current_servers(hx, language)? else {
+        .context("`language` is not written as [[language]] tables")
+}
+
+fn find_language<'d>(entries: &'d mut ArrayOfTables, language: &str) -> Option<&'d mut Table> {
+    entries
+        .iter_mut()
+        .find(|entry| is_language(entry, language))
+}
+
+/// Adds this server to a language's list, if Helix knows the language.
+fn attach(entries: &mut ArrayOfTables, hx: &Path, language: &str) -> Result<()> {
+    const KEY: &str = "language-servers";
+
+    if find_language(entries, language).is_none_or(|entry| !entry.contains_key(KEY)) {
+        let Some(current) = current_servers(hx, language)? else {
             return Ok(());
         };
-        if position.is_none() {
-            entries.push(Table::from_iter([("name", language)]));
+        let others = value(Array::from_iter(
+            current.iter().filter(|name| *name != SERVER),
+        ));
+        match find_language(entries, language) {
+            Some(entry) => entry[KEY] = others,
+            None => entries.push(Table::from_iter([("name", value(language)), (KEY, others)])),
         }
-        let at = position.unwrap_or(entries.len() - 1);
-        entries.get_mut(at).map(|entry| {
-            entry.insert(
-                "language-servers",
-                value(Array::from_iter(
-                    servers.iter().filter(|name| *name != SERVER),
-                )),
-            )
-        });
     }
-    let at = position.unwrap_or(entries.len() - 1);
-    let servers = entries
-        .get_mut(at)
-        .and_then(|entry| entry.get_mut("language-servers")?.as_array_mut())
+
+    let servers = find_language(entries, language)
+        .and_then(|entry| entry.get_mut(KEY)?.as_array_mut())
         .context("`language-servers` is not a list")?;
-    let is_ours = |server: &Value| {
-        server.as_str().or(server
-            .as_inline_table()
-            .and_then(|server| server.get("name")?.as_str()))
-            == Some(SERVER)
+
+    // Helix asks only the first server for a hover or a rename, so this one goes last.
+    if !servers.iter().any(is_this_server) {
+        servers.push(server_entry(language));
+    }
+    Ok(())
+}
+
+fn is_this_server(entry: &Value) -> bool {
+    let name = match entry.as_inline_table() {
+        Some(table) => table.get("name"),
+        None => Some(entry),
     };
-    if !servers.iter().any(is_ours) {
-        // Helix asks only the first server for a hover or a rename, so ours goes last, and on code offers nothing more.
-        let features = Array::from_iter(["diagnostics", "code-action", "workspace-command"]);
-        servers.push(if language == "markdown" {
-            Value::from(SERVER)
-        } else {
-            InlineTable::from_iter([
-                ("name", Value::from(SERVER)),
-                ("only-features", features.into()),
-            ])
-            .into()
-        });
+    name.and_then(Value::as_str) == Some(SERVER)
+}
+
+/// On code, the server gives only what the language's own server does not.
+fn server_entry(language: &str) -> Value {
+    if language == MARKDOWN {
+        return Value::from(SERVER);
+    }
+
+    let features = Array::from_iter(["diagnostics", "code-action", "workspace-command"]);
+    InlineTable::from_iter([
+        ("name", Value::from(SERVER)),
+        ("only-features", features.into()),
+    ])
+    .into()
+}
+
+/// Keeps a command of the user's own, if it exists.
+fn define_server(document: &mut DocumentMut, env: &Env, program: &str) -> Result<()> {
+    let server = table(document, &["language-server", SERVER])?;
+
+    let command = server.get("command").and_then(Item::as_str);
+    if command.is_none_or(|command| env.which(command).is_none()) {
+        server.insert("command", value(program));
+    }
+    server
+        .entry("args")
+        .or_insert(value(Array::from_iter(["lsp"])));
+    Ok(())
+}
+
+fn bind_keys(document: &mut DocumentMut) -> Result<()> {
+    let bindings = table(document, &["keys", "normal", "space", PREFIX_KEY])?;
+    for (key, action) in KEYS {
+        bindings.entry(key).or_insert(value(action));
     }
     Ok(())
 }
@@ -203,44 +237,25 @@ pub fn changes(env: &Env, folder: &Path, scope: &Scope, program: &str) -> Result
     let hx = super::launcher(Editor::Helix, env).context(
         "`hx` is not on the PATH, and it has to be asked for each language's own servers. Install Helix first",
     )?;
-    let wraps_by_choice = std::fs::read_to_string(folder.join("config.toml"))
-        .is_ok_and(|settings| settings.contains("soft-wrap"));
+    let config = folder.join("config.toml");
+    let has_wrap_setting =
+        std::fs::read_to_string(&config).is_ok_and(|settings| settings.contains("soft-wrap"));
+
     let languages = edit(&folder.join("languages.toml"), |document| {
-        let server = table(document, &["language-server", SERVER])?;
-        if server
-            .get("command")
-            .and_then(Item::as_str)
-            .is_none_or(|command| env.which(command).is_none())
-        {
-            server.insert("command", value(program));
+        define_server(document, env, program)?;
+
+        let entries = language_entries(document)?;
+        for language in project_languages(scope) {
+            attach(entries, &hx, language)?;
         }
-        server
-            .entry("args")
-            .or_insert(value(Array::from_iter(["lsp"])));
-        project_languages(scope)
-            .into_iter()
-            .try_for_each(|language| attach(document, &hx, language))?;
+
         // A paragraph of a plan is one line, and Helix would show only its start.
-        let entries = document
-            .get_mut("language")
-            .and_then(Item::as_array_of_tables_mut)
-            .into_iter()
-            .flat_map(|entries| entries.iter_mut());
-        for markdown in entries.filter(|entry| {
-            entry.get("name").and_then(Item::as_str) == Some("markdown") && !wraps_by_choice
-        }) {
-            markdown
-                .entry("soft-wrap")
-                .or_insert(value(InlineTable::from_iter([("enable", true)])));
+        if !has_wrap_setting && let Some(markdown) = find_language(entries, MARKDOWN) {
+            let wrap = InlineTable::from_iter([("enable", true)]);
+            markdown.entry("soft-wrap").or_insert(value(wrap));
         }
         Ok(())
     })?;
-    let keys = edit(&folder.join("config.toml"), |document| {
-        let bindings = table(document, &["keys", "normal", "space", PREFIX_KEY])?;
-        for (key, action) in KEYS {
-            bindings.entry(key).or_insert(value(action));
-        }
-        Ok(())
-    })?;
-    Ok(vec![languages, keys])
+
+    Ok(vec![languages, edit(&config, bind_keys)?])
 }

@@ -20,6 +20,9 @@ use std::process::Command;
 
 static NVIM_PLUGIN: Dir = include_dir!("$CARGO_MANIFEST_DIR/editors/nvim");
 
+/// The folders of the plugin that Neovim reads.
+const RUNTIME_FOLDERS: &[&str] = &["lua", "plugin", "doc", "lsp"];
+
 /// A file as it should be.
 pub struct Change {
     pub path: PathBuf,
@@ -44,16 +47,13 @@ impl Change {
 /// How an editor should start this program: by name if that finds it.
 fn program(env: &Env) -> Result<String> {
     let this = std::env::current_exe()?;
-    Ok(
-        if env
-            .which("socratic")
-            .is_some_and(|found| canonical(&found) == canonical(&this))
-        {
-            "socratic".to_owned()
-        } else {
-            this.display().to_string()
-        },
-    )
+    let on_path = env.which("socratic");
+
+    if on_path.is_some_and(|found| canonical(&found) == canonical(&this)) {
+        Ok("socratic".to_owned())
+    } else {
+        Ok(this.display().to_string())
+    }
 }
 
 fn plugin_files(folder: &'static Dir, into: &Path) -> Vec<Change> {
@@ -67,12 +67,17 @@ fn plugin_files(folder: &'static Dir, into: &Path) -> Vec<Change> {
 }
 
 fn nvim(env: &Env, into: &Path) -> Result<Vec<Change>> {
-    let mut changes = plugin_files(&NVIM_PLUGIN, into);
-    changes.retain(|change| {
-        ["lua", "plugin", "doc", "lsp"]
+    let mut changes = Vec::new();
+    for folder in NVIM_PLUGIN.dirs() {
+        if RUNTIME_FOLDERS
             .iter()
-            .any(|part| change.path.starts_with(into.join(part)))
-    });
+            .any(|name| folder.path() == Path::new(name))
+        {
+            changes.extend(plugin_files(folder, into));
+        }
+    }
+
+    // The plugin reads from this file where the program is.
     changes.push(Change {
         path: into.join("program"),
         text: format!("{}\n", program(env)?),
@@ -112,81 +117,93 @@ pub fn launcher(editor: Editor, env: &Env) -> Option<PathBuf> {
     names.iter().find_map(|name| env.which(name))
 }
 
-fn agreed(yes: bool) -> Result<bool> {
+fn is_agreed(yes: bool) -> Result<bool> {
+    if yes {
+        return Ok(true);
+    }
     ensure!(
-        yes || terminal::is_interactive(),
+        terminal::is_interactive(),
         "Nothing was changed. Add --yes to make this change."
     );
-    Ok(yes || terminal::agree("Make this change?")?)
+    terminal::agree("Make this change?")
 }
 
 pub fn run(editor: Editor, yes: bool) -> Result<bool> {
     let env = Env::current();
     if editor == Editor::Vscode {
-        return vscode(&env, yes);
+        return install_extension(&env, yes);
     }
+
     let mut changes = changes(editor, &env)?;
     changes.retain(|change| !change.is_made());
     if changes.is_empty() {
-        terminal::say("It is set up already. Nothing was changed.");
+        terminal::print_line("It is set up already. Nothing was changed.");
         return Ok(true);
     }
+
     for change in &changes {
-        terminal::say(&match editor {
-            Editor::Helix => format!(
-                "{}\n{}",
-                change.path.display(),
-                diff::hunks(&change.current().unwrap_or_default(), &change.text, 2)
-                    .replace('\r', "")
-            ),
-            _ => format!("write {}", change.path.display()),
-        });
+        terminal::print_line(&describe(change, editor));
     }
-    if !agreed(yes)? {
+    if !is_agreed(yes)? {
         return Ok(false);
     }
+
     changes.iter().try_for_each(Change::make)?;
-    terminal::say(match editor {
-        Editor::Helix => "Done. Restart Helix, and press Space = s to start a session.",
-        _ => {
-            "Done. Restart Neovim, and run :Socratic start. Under lazy.nvim, which ignores packages, see :help socratic-install."
-        }
+    terminal::print_line(if editor == Editor::Helix {
+        "Done. Restart Helix, and press Space = s to start a session."
+    } else {
+        "Done. Restart Neovim, and run :Socratic start. Under lazy.nvim, which ignores packages, see :help socratic-install."
     });
     Ok(true)
 }
 
-fn vscode(env: &Env, yes: bool) -> Result<bool> {
+/// Helix's files are the user's own, so a change to them is shown as a diff.
+fn describe(change: &Change, editor: Editor) -> String {
+    let path = change.path.display();
+    if editor != Editor::Helix {
+        return format!("write {path}");
+    }
+
+    let hunks = diff::hunks(&change.current().unwrap_or_default(), &change.text, 2);
+    format!("{path}\n{}", hunks.replace('\r', ""))
+}
+
+fn install_extension(env: &Env, yes: bool) -> Result<bool> {
     let code = launcher(Editor::Vscode, env)
         .context("`code` is not on the PATH. In VS Code, run \"Shell Command: Install 'code' command in PATH\"")?;
-    let here = std::env::current_dir()?;
-    let folders = [
-        here.clone(),
-        here.join("editors/vscode"),
-        std::env::current_exe()?.with_file_name(""),
-    ];
-    let mut files = folders
-        .iter()
-        .flat_map(|folder| std::fs::read_dir(folder).into_iter().flatten().flatten())
-        .map(|entry| entry.path());
-    let is_package = |path: &PathBuf| {
-        path.file_name()
-            .and_then(|name| name.to_str())
-            .is_some_and(|name| name.starts_with("socratic") && name.ends_with(".vsix"))
-    };
-    let Some(package) = files.find(is_package) else {
-        bail!(
-            "There is no socratic*.vsix in this folder or beside the program. Take it from a release, or build it with `npm ci && npm run package` in editors/vscode."
-        );
-    };
-    terminal::say(&format!(
+    let package = find_extension_package()?;
+
+    terminal::print_line(&format!(
         "{} --install-extension {}",
         code.display(),
         package.display()
     ));
-    Ok(agreed(yes)?
-        && Command::new(code)
-            .arg("--install-extension")
-            .arg(package)
-            .status()?
-            .success())
+    if !is_agreed(yes)? {
+        return Ok(false);
+    }
+
+    let mut install = Command::new(code);
+    install.arg("--install-extension").arg(package);
+    Ok(install.status()?.success())
+}
+
+fn find_extension_package() -> Result<PathBuf> {
+    let here = std::env::current_dir()?;
+    let beside_program = std::env::current_exe()?.with_file_name("");
+
+    for folder in [&here, &here.join("editors/vscode"), &beside_program] {
+        let Ok(entries) = std::fs::read_dir(folder) else {
+            continue;
+        };
+        for entry in entries.flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if name.starts_with("socratic") && name.ends_with(".vsix") {
+                return Ok(entry.path());
+            }
+        }
+    }
+
+    bail!(
+        "There is no socratic*.vsix in this folder or beside the program. Take it from a release, or build it with `npm ci && npm run package` in editors/vscode."
+    )
 }
