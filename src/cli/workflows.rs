@@ -115,7 +115,7 @@ pub fn grammar(start: &Start) -> Command {
 }
 
 fn clap_argument(parameter: &Parameter) -> Arg {
-    let mut argument = Arg::new(parameter.name);
+    let mut argument = Arg::new(parameter.name).conflicts_with_all(parameter.conflicts);
     if let Some(help) = parameter.help {
         argument = argument.help(help);
     }

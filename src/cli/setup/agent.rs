@@ -19,7 +19,7 @@ pub fn offer_agent(folders: &Folders) -> Result<()> {
     for agent in models::installed_agents(&caller) {
         let question = format!("No model is set up. Use your {agent}, under its own login?");
         if terminal::agree(&question)? {
-            return set_default_model(&folders.settings, &agent);
+            return set_default_model(&folders.settings, agent);
         }
     }
     Ok(())

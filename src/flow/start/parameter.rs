@@ -41,6 +41,8 @@ pub struct Parameter {
     pub alternatives: &'static [&'static str],
     /// At most one parameter of a group can be given.
     pub group: Option<&'static str>,
+    /// Parameters that cannot be given with this one.
+    pub conflicts: &'static [&'static str],
 }
 
 impl Parameter {
@@ -54,6 +56,7 @@ impl Parameter {
             is_repeatable: false,
             alternatives: &[],
             group: None,
+            conflicts: &[],
         }
     }
 
@@ -80,6 +83,11 @@ impl Parameter {
 
     pub const fn required_unless(mut self, alternatives: &'static [&'static str]) -> Self {
         self.alternatives = alternatives;
+        self
+    }
+
+    pub const fn conflicts_with(mut self, conflicts: &'static [&'static str]) -> Self {
+        self.conflicts = conflicts;
         self
     }
 

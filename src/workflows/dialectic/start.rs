@@ -108,11 +108,9 @@ const PARAMETERS: &[Parameter] = &[
     Parameter::option("lens", "EXPERT", ValueKind::Text)
         .help("An expert's point of view, such as security or cost"),
     Parameter::flag("test-first").help("Put each finding to a test instead of to a defender"),
-    Parameter::flag("audit")
-        .group("auditing")
-        .help("Have a hostile auditor attack the synthesis"),
+    Parameter::flag("audit").help("Have a hostile auditor attack the synthesis"),
     Parameter::flag("no-audit")
-        .group("auditing")
+        .conflicts_with(&["audit"])
         .help("Leave the auditor out"),
     Parameter::option("file", "FILE", ValueKind::File)
         .repeatable()
