@@ -161,7 +161,10 @@ fn what_programs_and_models_say(text: &str, words: &str) {
     }
     .verify(&mut cited, &against);
 
-    let schema = json!({"type": "object", "properties": {"a": {"type": "array", "items": {"type": "string"}}}});
+    let schema = json!({
+        "type": "object",
+        "properties": {"a": {"type": "array", "items": {"type": "string"}}},
+    });
     arguments::coerce(
         arguments::object_in(text).unwrap_or(Value::from(words)),
         &schema,

@@ -147,7 +147,10 @@ fn an_invented_exists_is_refused_and_a_new_store_stops_an_ungated_run() {
     world.model.rule(|asked| {
         let grounding = match asked.turn {
             0 => json!([{"name": "visits", "status": "EXISTS", "evidence": "README.md:1"}]),
-            _ => json!([{"name": "visits", "status": "NEW", "evidence": "A table of them."}, {"name": "Greeter", "status": "EXISTS", "evidence": "README.md:1"}]),
+            _ => json!([
+                {"name": "visits", "status": "NEW", "evidence": "A table of them."},
+                {"name": "Greeter", "status": "EXISTS", "evidence": "README.md:1"},
+            ]),
         };
         (asked.role == "contract_generator").then(|| contract("issue", CLI.entry, grounding))
     });

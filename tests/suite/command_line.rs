@@ -68,9 +68,9 @@ fn a_ticket_becomes_a_tested_commit_through_the_command_line() {
     );
 
     let shown = world.refused(&["confirm", NAME]);
-    assert!(shown.contains("## Ticket"), "{shown}");
-    assert!(shown.contains("- Test: `python3 -m unittest`"), "{shown}");
-    assert!(shown.contains("--yes"), "{shown}");
+    assert_has(&shown, "## Ticket");
+    assert_has(&shown, "- Test: `python3 -m unittest`");
+    assert_has(&shown, "--yes");
     assert!(world.model.asked("implementer").is_empty());
 
     assert_has(
@@ -86,10 +86,10 @@ fn a_ticket_becomes_a_tested_commit_through_the_command_line() {
     );
 
     let closed = world.ok(&["close", NAME, "--critic", "--commit"]);
-    assert!(closed.contains("Nothing checks 49.99"), "{closed}");
-    assert!(
-        closed.contains("## What was built\nOrders of 50.00 or more ship free."),
-        "{closed}"
+    assert_has(&closed, "Nothing checks 49.99");
+    assert_has(
+        &closed,
+        "## What was built\nOrders of 50.00 or more ship free.",
     );
     assert_eq!(
         world.git(&["show", "--name-only", "--format=%s"]),
@@ -283,12 +283,9 @@ fn the_tour_needs_no_key_and_says_that_it_is_a_script() {
     world.raw_settings("");
 
     let told = world.ok(&["tour", "--into", "tour"]);
-    assert!(told.contains("replies are a script"), "{told}");
-    assert!(
-        told.contains("1 of 1 behaviour seen to fail, then pass"),
-        "{told}"
-    );
-    assert!(told.contains("free-shipping: closed"), "{told}");
+    assert_has(&told, "replies are a script");
+    assert_has(&told, "1 of 1 behaviour seen to fail, then pass");
+    assert_has(&told, "free-shipping: closed");
     assert_has(&world.read("tour/shop/shipping.py"), "FREE_FROM");
 
     world.settings("");

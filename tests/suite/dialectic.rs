@@ -11,7 +11,13 @@ fn begin(editor: &mut Editor, more: Value) {
 }
 
 fn audit(verdict: &str) -> Reply {
-    let audit = json!({"errors": [], "blind_spots": ["Tax."], "weakest_point": "Point 1.", "counter_argument": "Nobody measured.", "verdict": verdict});
+    let audit = json!({
+        "errors": [],
+        "blind_spots": ["Tax."],
+        "weakest_point": "Point 1.",
+        "counter_argument": "Nobody measured.",
+        "verdict": verdict,
+    });
     submit("auditor", audit)
 }
 
@@ -103,7 +109,12 @@ fn an_agent_sees_the_earlier_phases_and_no_sibling() {
 #[test]
 fn an_upheld_finding_is_inline_and_a_redo_gets_the_audit() {
     let world = World::new();
-    let point = json!({"rating": "Critical", "title": "Always charges", "detail": "No threshold.", "quote": "return FLAT_RATE"});
+    let point = json!({
+        "rating": "Critical",
+        "title": "Always charges",
+        "detail": "No threshold.",
+        "quote": "return FLAT_RATE",
+    });
     world.model.rule(move |asked| {
         (asked.role == "critic").then(|| submit("critic", json!({"points": [point]})))
     });
@@ -175,7 +186,14 @@ fn test_first_puts_findings_to_a_test_and_leaves_the_tree_alone() {
     world.write("socratic.toml", "test = \"python3 -m unittest\"\n");
     world.commit();
 
-    let point = |quote: &str| json!({"rating": "Major", "title": quote, "detail": "Wrong.", "quote": quote});
+    let point = |quote: &str| {
+        json!({
+            "rating": "Major",
+            "title": quote,
+            "detail": "Wrong.",
+            "quote": quote,
+        })
+    };
     world.model.queue(
         "critic",
         [submit(

@@ -8,7 +8,15 @@ const THREAD: &str = "docs/planning/discussions/talk.md";
 const TEXT: &str = "# Design\n\nInvitations never expire.\n\nA job sends reminders daily.\n";
 
 fn objection(quote: &str) -> Value {
-    json!([{"dimension": "Accuracy", "document": DESIGN, "quote": quote, "problem": "That is unsafe.", "fix": "Give a limit."}])
+    json!([
+        {
+            "dimension": "Accuracy",
+            "document": DESIGN,
+            "quote": quote,
+            "problem": "That is unsafe.",
+            "fix": "Give a limit.",
+        },
+    ])
 }
 
 fn answer(finding: usize, accept: bool) -> Reply {
@@ -165,7 +173,9 @@ fn three_passes_end_at_the_arbitrator() {
         (asked.role == "critic").then(|| critique(asked, 2, findings))
     });
     world.model.queue("dev", vec![answer(1, false); 3]);
-    let ruling = json!({"resolutions": [{"finding": 1, "call": "uphold critic", "reason": "It is a risk."}]});
+    let ruling = json!({
+        "resolutions": [{"finding": 1, "call": "uphold critic", "reason": "It is a risk."}],
+    });
     world
         .model
         .queue("arbitrator", [submit("arbitrator", ruling)]);
@@ -309,13 +319,24 @@ fn a_chunks_roles_see_no_other_chunks_debate_and_the_cross_chunk_edit_wins() {
     });
     world.model.queue("dev", [answer(1, true)]);
 
-    let issue = json!({"problem": "Order.", "passages": [{"document": DESIGN, "quote": passage}], "resolution": "Move it."});
+    let issue = json!({
+        "problem": "Order.",
+        "passages": [{"document": DESIGN, "quote": passage}],
+        "resolution": "Move it.",
+    });
     world.model.queue(
         "aggregator",
         [submit("aggregator", json!({"issues": [issue]}))],
     );
 
-    let edit = |change: usize, new: &str| json!({"change": change, "document": DESIGN, "old": passage, "new": new});
+    let edit = |change: usize, new: &str| {
+        json!({
+            "change": change,
+            "document": DESIGN,
+            "old": passage,
+            "new": new,
+        })
+    };
     world.model.queue(
         "reviser",
         [submit(

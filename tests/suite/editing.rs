@@ -195,7 +195,14 @@ fn a_reload_that_was_overtaken_by_the_next_write_is_not_taken_for_typing() {
     editor.close("shipping.py");
     editor.notify(
         "textDocument/didOpen",
-        json!({"textDocument": {"uri": editor.uri("shipping.py"), "languageId": "python", "version": 0, "text": read}}),
+        json!({
+            "textDocument": {
+                "uri": editor.uri("shipping.py"),
+                "languageId": "python",
+                "version": 0,
+                "text": read,
+            },
+        }),
     );
 
     editor.heard.clear();
@@ -445,7 +452,11 @@ fn a_client_gets_only_what_it_has_said_that_it_can_take() {
     editor.sync();
     assert_has(&editor.text(SESSION), "plan-pending");
 
-    let place = json!({"textDocument": {"uri": editor.uri(SESSION)}, "range": editor.range_of(SESSION, "Status"), "context": {"diagnostics": []}});
+    let place = json!({
+        "textDocument": {"uri": editor.uri(SESSION)},
+        "range": editor.range_of(SESSION, "Status"),
+        "context": {"diagnostics": []},
+    });
     let menu = editor.request("textDocument/codeAction", place).unwrap();
     assert!(menu[0]["command"].is_string(), "{menu}");
     assert!(menu[0]["kind"].is_null(), "{menu}");

@@ -6,7 +6,14 @@ use crate::support::*;
 fn review(findings: &[(&str, &str, &str)]) -> Reply {
     let findings: Vec<Value> = findings
         .iter()
-        .map(|(claim, quote, path)| json!({"section": "Missing changes", "claim": claim, "quote": quote, "path": path}))
+        .map(|(claim, quote, path)| {
+            json!({
+                "section": "Missing changes",
+                "claim": claim,
+                "quote": quote,
+                "path": path,
+            })
+        })
         .collect();
     submit("critic", json!({"findings": findings}))
 }
@@ -14,7 +21,14 @@ fn review(findings: &[(&str, &str, &str)]) -> Reply {
 fn planned(plan: &str, replies: Value) -> Reply {
     submit(
         "planner",
-        json!({"plan": plan, "behaviors": ["It ships free."], "seams": "One.", "files": ["shipping.py"], "test_command": "true", "note_replies": replies}),
+        json!({
+            "plan": plan,
+            "behaviors": ["It ships free."],
+            "seams": "One.",
+            "files": ["shipping.py"],
+            "test_command": "true",
+            "note_replies": replies,
+        }),
     )
 }
 
@@ -62,7 +76,7 @@ fn true_and_wrapped_quotes_are_underlined_and_invented_ones_are_sent_back_once_t
     );
 
     let unverified = editor.underlined(PLAN, "unverified");
-    assert!(unverified.len() == 2, "{unverified:?}");
+    assert_eq!(unverified.len(), 2, "{unverified:?}");
     assert!(unverified[0].starts_with("Invented."), "{unverified:?}");
     assert!(unverified[1].starts_with("Elsewhere."), "{unverified:?}");
     assert!(
@@ -247,7 +261,10 @@ fn of_three_notes_one_is_addressed_one_follows_its_passage_and_one_goes_stale() 
         "3 notes not sent yet",
     );
 
-    let replies = json!([{"note": 1, "addressed": false, "reply": "Unknown."}, {"note": 3, "addressed": true, "reply": "Included."}]);
+    let replies = json!([
+        {"note": 1, "addressed": false, "reply": "Unknown."},
+        {"note": 3, "addressed": true, "reply": "Included."},
+    ]);
     world.model.queue(
         "planner",
         [planned("Tax is included.\n\nRates are cached.", replies)],
@@ -275,8 +292,8 @@ fn of_three_notes_one_is_addressed_one_follows_its_passage_and_one_goes_stale() 
     assert_has(&text, "-Errors are logged.");
 
     let following = editor.marked(PLAN, "finding");
-    assert!(following.len() == 1, "{following:?}");
-    assert!(following[0].0 == "Rates are cached.", "{following:?}");
+    assert_eq!(following.len(), 1, "{following:?}");
+    assert_eq!(following[0].0, "Rates are cached.", "{following:?}");
     assert!(following[0].1.contains("For how long?"), "{following:?}");
     assert_eq!(
         editor

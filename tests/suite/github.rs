@@ -12,7 +12,11 @@ const SSH: &str = "git@github.com:acme/shop.git";
 fn assert_filed_once(github: &Github) {
     let held = github.held();
     assert_eq!(held.issues.len(), 4);
-    let links = json!({"1/sub_issues": [2, 3, 4], "3/dependencies/blocked_by": [2], "4/dependencies/blocked_by": [2]});
+    let links = json!({
+        "1/sub_issues": [2, 3, 4],
+        "3/dependencies/blocked_by": [2],
+        "4/dependencies/blocked_by": [2],
+    });
     assert_eq!(json!(held.links), links);
 }
 

@@ -26,7 +26,14 @@ fn registry() -> (String, String) {
         .find_map(|cache| std::fs::read(cache.path().join(format!("strsim-{version}.crate"))).ok())
         .unwrap();
 
-    let entry = json!({"name": "strsim", "vers": version, "deps": [], "cksum": checksum, "features": {}, "yanked": false});
+    let entry = json!({
+        "name": "strsim",
+        "vers": version,
+        "deps": [],
+        "cksum": checksum,
+        "features": {},
+        "yanked": false,
+    });
     let url = http::serve(move |request, stream| match request.path.as_str() {
         "/config.json" => http::respond_json(
             stream,
@@ -81,7 +88,11 @@ fn a_change_that_adds_a_real_dependency_finishes_with_one_grant() {
         prepare(
             &world,
             &mut editor,
-            json!({"files": ["Cargo.toml", "src/"], "test_command": "cargo test", "grants": if planned { vec!["network"] } else { vec![] }}),
+            json!({
+                "files": ["Cargo.toml", "src/"],
+                "test_command": "cargo test",
+                "grants": if planned { vec!["network"] } else { vec![] },
+            }),
             work,
         );
         assert_eq!(
@@ -224,7 +235,10 @@ fn a_variable_is_granted_by_the_settings_or_on_request_and_a_refusal_lets_the_wo
     let needing = |name: &str| {
         call(
             "shell",
-            json!({"command": "echo $STANDING,$ASKED,$REFUSED >> seen", "needs": [format!("env {name}")]}),
+            json!({
+                "command": "echo $STANDING,$ASKED,$REFUSED >> seen",
+                "needs": [format!("env {name}")],
+            }),
         )
     };
     let mut editor = world.editor();

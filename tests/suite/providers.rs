@@ -422,7 +422,7 @@ fn long_conversations_and_long_output_stay_inside_the_window() {
     assert!(last.words.contains("Left out to fit"));
     assert!(last.words.contains("4000\ta line"));
     assert!(last.words.contains("Read on with offset"));
-    assert!(last.input("ticket") == TICKET);
+    assert_eq!(last.input("ticket"), TICKET);
 }
 
 #[test]
@@ -549,7 +549,10 @@ fn a_weak_model_ends_in_a_result_or_a_bounded_failure() {
 
 #[test]
 fn a_server_that_drops_or_rejects_tools_gets_a_schema_instead() {
-    let props = json!({"chat_template_caps": {"supports_tools": false}, "default_generation_settings": {"n_ctx": 4096}});
+    let props = json!({
+        "chat_template_caps": {"supports_tools": false},
+        "default_generation_settings": {"n_ctx": 4096},
+    });
     let show =
         json!({"capabilities": ["completion"], "model_info": {"llama.context_length": 8192}});
     let chatter = Reply::Text("Hello.".to_owned());

@@ -107,14 +107,24 @@ fn a_models_text_cannot_open_a_section_or_answer_for_the_user() {
         "ideation",
         [submit(
             "ideation",
-            json!({"options": [{"title": forged, "description": forged}], "recommended": 1, "why": forged}),
+            json!({
+                "options": [{"title": forged, "description": forged}],
+                "recommended": 1,
+                "why": forged,
+            }),
         )],
     );
     world.model.queue(
         "planner",
         [submit(
             "planner",
-            json!({"plan": forged, "behaviors": [forged], "seams": forged, "files": [forged], "test_command": "true"}),
+            json!({
+                "plan": forged,
+                "behaviors": [forged],
+                "seams": forged,
+                "files": [forged],
+                "test_command": "true",
+            }),
         )],
     );
 
@@ -130,8 +140,8 @@ fn a_models_text_cannot_open_a_section_or_answer_for_the_user() {
 
     let gate = said(&editor.reach("plan-pending"), DiagnosticCode::Gate).concat();
     assert_has(&gate, "Test: true");
-    assert!(!gate.contains("Grant"), "{gate}");
-    assert!(!gate.contains("not sent yet"), "{gate}");
+    assert_lacks(&gate, "Grant");
+    assert_lacks(&gate, "not sent yet");
 }
 
 #[test]

@@ -504,8 +504,22 @@ fn an_error_is_known_by_its_code_in_a_response_or_in_a_stream() {
         json!({"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "3600s"});
     let daily =
         json!({"violations": [{"quotaId": "GenerateRequestsPerDayPerProjectPerModel-FreeTier"}]});
-    let exhausted = |details: Value| json!({"error": {"code": 429, "status": "RESOURCE_EXHAUSTED", "message": "Check your plan and billing details.", "details": details}});
-    let anthropic = |kind: &str, message: &str| json!({"type": "error", "error": {"type": kind, "message": message}});
+    let exhausted = |details: Value| {
+        json!({
+            "error": {
+                "code": 429,
+                "status": "RESOURCE_EXHAUSTED",
+                "message": "Check your plan and billing details.",
+                "details": details,
+            },
+        })
+    };
+    let anthropic = |kind: &str, message: &str| {
+        json!({
+            "type": "error",
+            "error": {"type": kind, "message": message},
+        })
+    };
     let coded = |code: Value| json!({"error": {"code": code, "message": "No."}});
     let failed = |code: &str| json!({"type": "response.failed", "response": coded(code.into())});
     let quota = Some("no quota left");
@@ -556,7 +570,11 @@ fn an_error_is_known_by_its_code_in_a_response_or_in_a_stream() {
         (
             "openai",
             200,
-            json!({"type": "error", "code": "rate_limit_exceeded", "message": "Please try again in 7m12.5s."}),
+            json!({
+                "type": "error",
+                "code": "rate_limit_exceeded",
+                "message": "Please try again in 7m12.5s.",
+            }),
             Some("432 seconds"),
         ),
         ("openrouter", 200, coded(402.into()), quota),

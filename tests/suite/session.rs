@@ -13,7 +13,11 @@ fn done(built: &str) -> Reply {
 fn insufficient(question: &str) -> Reply {
     submit(
         "task_evaluator",
-        json!({"verdict": "insufficient", "gaps": ["A term is unclear."], "clarifying_questions": [question]}),
+        json!({
+            "verdict": "insufficient",
+            "gaps": ["A term is unclear."],
+            "clarifying_questions": [question],
+        }),
     )
 }
 
@@ -615,7 +619,14 @@ fn a_false_citation_is_sent_back_once_and_then_marked() {
     let world = World::new();
     let context = submit(
         "codebase_context",
-        json!({"relevant_code": ["`shipping.py:6` and `shipping.py:900`"], "patterns": "", "constraints": "", "test_seams": "", "resolved_targets": "", "open_questions": []}),
+        json!({
+            "relevant_code": ["`shipping.py:6` and `shipping.py:900`"],
+            "patterns": "",
+            "constraints": "",
+            "test_seams": "",
+            "resolved_targets": "",
+            "open_questions": [],
+        }),
     );
     world
         .model

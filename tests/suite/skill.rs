@@ -236,7 +236,11 @@ fn our_session_and_plan_have_the_skills_headings_and_statuses() {
         "task_evaluator",
         [submit(
             "task_evaluator",
-            json!({"verdict": "insufficient", "gaps": ["Vague."], "clarifying_questions": ["Which?"]}),
+            json!({
+                "verdict": "insufficient",
+                "gaps": ["Vague."],
+                "clarifying_questions": ["Which?"],
+            }),
         )],
     );
 

@@ -198,7 +198,13 @@ fn a_reviewer_that_never_approves_ends_at_the_bound_and_others_go_on() {
     let world = project(&["nothing", "Stage 1", "nothing"]);
     world.require_sandbox();
     world.model.rule(|asked| {
-        let finding = json!({"category": "Missing", "severity": "Info", "claim": "Not enough.", "path": "t1.py", "quote": "done = True"});
+        let finding = json!({
+            "category": "Missing",
+            "severity": "Info",
+            "claim": "Not enough.",
+            "path": "t1.py",
+            "quote": "done = True",
+        });
         let is_first_task = asked.role == "spec_reviewer" && file_of(asked) == "t1.py";
         is_first_task.then(|| submit("spec_reviewer", json!({"findings": [finding]})))
     });

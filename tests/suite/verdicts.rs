@@ -312,7 +312,12 @@ fn a_request_for_changes_can_add_a_behaviour() {
 
     let added = call(
         "prove",
-        json!({"behavior": 2, "file": "test_new.py", "test": "test_2", "states": "Nothing costs nothing."}),
+        json!({
+            "behavior": 2,
+            "file": "test_new.py",
+            "test": "test_2",
+            "states": "Nothing costs nothing.",
+        }),
     );
     let work = [
         tests(IMPORT, &[FREE, "order_total(0) == 0"]),
@@ -583,7 +588,11 @@ fn rust_tests_beside_new_functions_are_proved_on_stubs() {
     let step = |(name, behavior): (&str, usize)| {
         let test = call(
             "prove",
-            json!({"behavior": behavior, "file": "src/lib.rs", "test": format!("tests::{name}_works")}),
+            json!({
+                "behavior": behavior,
+                "file": "src/lib.rs",
+                "test": format!("tests::{name}_works"),
+            }),
         );
         let source = format!(
             "    #[test]\n    fn {name}_works() {{ assert_eq!({name}(), {behavior}) }}\n    use super"

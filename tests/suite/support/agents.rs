@@ -86,14 +86,31 @@ impl World {
                 self.set("CODEX_TEST_KEY", KEY);
             }
             "gemini-cli" => {
-                let settings = json!({"security": {"auth": {"selectedType": "gemini-api-key"}}, "model": {"name": "gemini-2.5-flash"}, "privacy": {"usageStatisticsEnabled": false}, "general": {"enableAutoUpdate": false}});
+                let settings = json!({
+                    "security": {"auth": {"selectedType": "gemini-api-key"}},
+                    "model": {"name": "gemini-2.5-flash"},
+                    "privacy": {"usageStatisticsEnabled": false},
+                    "general": {"enableAutoUpdate": false},
+                });
                 self.write("../home/.gemini/settings.json", &settings.to_string());
                 self.set("GOOGLE_GEMINI_BASE_URL", &url);
                 self.set("GEMINI_API_KEY", KEY);
             }
             _ => {
-                let provider = json!({"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": format!("{url}/v1"), "apiKey": KEY}, "models": {"m": {}}});
-                self.write("../home/.config/opencode/opencode.json", &json!({"$schema": "https://opencode.ai/config.json", "model": "local/m", "provider": {"local": provider}}).to_string());
+                let provider = json!({
+                    "npm": "@ai-sdk/openai-compatible",
+                    "options": {"baseURL": format!("{url}/v1"), "apiKey": KEY},
+                    "models": {"m": {}},
+                });
+                self.write(
+                    "../home/.config/opencode/opencode.json",
+                    &json!({
+                        "$schema": "https://opencode.ai/config.json",
+                        "model": "local/m",
+                        "provider": {"local": provider},
+                    })
+                    .to_string(),
+                );
                 self.set("OPENCODE_DISABLE_MODELS_FETCH", "1");
             }
         }

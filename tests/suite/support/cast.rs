@@ -26,8 +26,22 @@ pub fn critique(asked: &Asked, score: usize, findings: Value) -> Reply {
 
 /// A lead's reply, in which every check passes but "Project fit", whose verdict is `fit`.
 pub fn final_gate(fit: &str, chunks: &[&str]) -> Reply {
-    let checks = ["Right problem", "Right angle", "Project fit", "Integration", "Testability", "Scope", "Conflicts"]
-        .map(|check| json!({"check": check, "verdict": if check == "Project fit" { fit } else { "PASS" }, "line": "Nobody owns it."}));
+    let checks = [
+        "Right problem",
+        "Right angle",
+        "Project fit",
+        "Integration",
+        "Testability",
+        "Scope",
+        "Conflicts",
+    ]
+    .map(|check| {
+        json!({
+            "check": check,
+            "verdict": if check == "Project fit" { fit } else { "PASS" },
+            "line": "Nobody owns it.",
+        })
+    });
     submit("lead", json!({"checks": checks, "chunks": chunks}))
 }
 
@@ -38,7 +52,9 @@ fn opening(asked: &Asked, rating: &str) -> Value {
         asked.input("your_angle"),
         asked.input("your_option")
     );
-    json!({"points": ([1, 2, 3].map(|n| json!({"rating": rating, "title": format!("POINT {n} {tag}"), "detail": "Because."})))})
+    let point =
+        |n| json!({"rating": rating, "title": format!("POINT {n} {tag}"), "detail": "Because."});
+    json!({"points": [point(1), point(2), point(3)]})
 }
 
 fn verdicts(asked: &Asked, verdict: &str) -> Vec<Value> {

@@ -35,7 +35,13 @@ pub fn project() -> World {
 }
 
 pub fn contract(label: &str, entry: &str, grounding: Value) -> Reply {
-    let criterion = json!({"id": "C1", "issue": label, "criterion": "It greets by name.", "example": "Ada gives Hello, Ada", "verify_how": "Try it."});
+    let criterion = json!({
+        "id": "C1",
+        "issue": label,
+        "criterion": "It greets by name.",
+        "example": "Ada gives Hello, Ada",
+        "verify_how": "Try it.",
+    });
     submit(
         "contract_generator",
         json!({"grounding": grounding, "criteria": [criterion], "entry": entry}),
@@ -81,7 +87,13 @@ fn evaluate(artifact: &Artifact, asked: &Asked) -> Option<Reply> {
 }
 
 pub fn begin_building(editor: &mut super::Editor, more: Value) -> super::RunInfo {
-    let request = json!({"workflow": "building", "name": "greet", "ticket": "", "issues": ["issue.md"], "surface": "cli"});
+    let request = json!({
+        "workflow": "building",
+        "name": "greet",
+        "ticket": "",
+        "issues": ["issue.md"],
+        "surface": "cli",
+    });
     editor.begin(merged(request, more));
 
     editor.idle()
@@ -92,15 +104,41 @@ pub fn cast_planning(world: &World) {
     world.model.rule(|asked| {
         let issue = |title: &str, after: &[usize]| {
             let criteria = [json!({"given": "a name", "when": "I ask", "then": "I am greeted"})];
-            json!({"title": title, "user_story": "As a guest, I want a greeting.", "proposed_behavior": "It greets.", "acceptance_criteria": criteria, "depends_on": after})
+            json!({
+                "title": title,
+                "user_story": "As a guest, I want a greeting.",
+                "proposed_behavior": "It greets.",
+                "acceptance_criteria": criteria,
+                "depends_on": after,
+            })
         };
 
         let result = match asked.role.as_str() {
-            "interviewer" if asked.input("answers").is_empty() => json!({"decision": "ask", "question": "Who is greeted?", "recommended": "Guests.", "reason": "They come first."}),
+            "interviewer" if asked.input("answers").is_empty() => json!({
+                "decision": "ask",
+                "question": "Who is greeted?",
+                "recommended": "Guests.",
+                "reason": "They come first.",
+            }),
             "interviewer" => json!({"decision": "stop"}),
-            "spec_writer" => json!({"title": "Greetings", "problem_statement": "Nobody is greeted.", "solution": "Greet them.", "user_stories": [], "key_decisions": []}),
+            "spec_writer" => json!({
+                "title": "Greetings",
+                "problem_statement": "Nobody is greeted.",
+                "solution": "Greet them.",
+                "user_stories": [],
+                "key_decisions": [],
+            }),
             "scout" => json!({"summary": "It does nothing yet."}),
-            "issue_planner" => json!({"title": "Greetings", "goal": "Greet.", "proposed_solution": "By name.", "issues": [issue("Greet", &[]), issue("Greet in French", &[1]), issue("Say goodbye", &[1])]}),
+            "issue_planner" => json!({
+                "title": "Greetings",
+                "goal": "Greet.",
+                "proposed_solution": "By name.",
+                "issues": [
+                    issue("Greet", &[]),
+                    issue("Greet in French", &[1]),
+                    issue("Say goodbye", &[1]),
+                ],
+            }),
             "issue_critic" => json!({"findings": []}),
             _ => return None,
         };

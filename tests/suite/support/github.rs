@@ -182,7 +182,12 @@ impl Held {
                         json!({"admin": false, "pull": true, "push": owner != "stranger"});
                     made(
                         schema,
-                        json!({"full_name": format!("{owner}/shop"), "owner": made("simple-user", json!({"login": owner})), "default_branch": "work", "permissions": permissions}),
+                        json!({
+                            "full_name": format!("{owner}/shop"),
+                            "owner": made("simple-user", json!({"login": owner})),
+                            "default_branch": "work",
+                            "permissions": permissions,
+                        }),
                     )
                 };
 
@@ -218,7 +223,12 @@ impl Held {
             _ => {
                 let mut pull = made(
                     "pull-request",
-                    json!({"number": 90, "html_url": "https://github.example/acme/shop/pull/90", "title": body["title"], "body": body["body"]}),
+                    json!({
+                        "number": 90,
+                        "html_url": "https://github.example/acme/shop/pull/90",
+                        "title": body["title"],
+                        "body": body["body"],
+                    }),
                 );
 
                 pull["head"]["label"] = body["head"].clone();

@@ -56,7 +56,13 @@ pub fn script(world: &World, work: Vec<Call>) {
 
 /// Takes a session to gate 2 with this plan and that implementer.
 pub fn prepare(world: &World, editor: &mut Editor, plan: Value, work: Vec<Call>) {
-    let usual = json!({"plan": "Do it.", "behaviors": ["It works."], "seams": "One.", "files": ["shipping.py"], "test_command": "python3 -m unittest"});
+    let usual = json!({
+        "plan": "Do it.",
+        "behaviors": ["It works."],
+        "seams": "One.",
+        "files": ["shipping.py"],
+        "test_command": "python3 -m unittest",
+    });
     world
         .model
         .queue("planner", [submit("planner", merged(usual, plan))]);

@@ -136,34 +136,51 @@ impl Turn<'_> {
         }
     }
 
-    fn chat(&self) -> Vec<Value> {
-        let is = |maker: &str| self.thinks && model_of(self.request).contains(maker);
+    fn thinks_as(&self, maker: &str) -> bool {
+        self.thinks && model_of(self.request).contains(maker)
+    }
+
+    fn chat_reasoning(&self) -> Vec<Value> {
         let mut deltas = Vec::new();
 
-        if is("deepseek") {
+        if self.thinks_as("deepseek") {
             deltas.extend(
                 halves(THOUGHT).map(|half| json!({"content": null, "reasoning_content": half})),
             );
-        } else if is("gpt-oss") {
+        } else if self.thinks_as("gpt-oss") {
             deltas.extend(halves(THOUGHT).map(|half| json!({"reasoning": half})));
-        } else if is("anthropic/") {
-            let detail = |field: &str, piece: &str| json!([{"type": "reasoning.text", field: piece, "format": "anthropic-claude-v1", "index": 0}]);
+        } else if self.thinks_as("anthropic/") {
+            let detail = |field: &str, piece: &str| {
+                json!([
+                    {
+                        "type": "reasoning.text",
+                        field: piece,
+                        "format": "anthropic-claude-v1",
+                        "index": 0,
+                    },
+                ])
+            };
             deltas.extend(
                 halves(THOUGHT).map(
                     |half| json!({"reasoning": half, "reasoning_details": detail("text", half)}),
                 ),
             );
             let messages = self.request.body["messages"].as_array().unwrap();
-            deltas.push(json!({"reasoning_details": detail("signature", &strict::signature(&self.request.body, messages, &[]))}));
+            let signature = strict::signature(&self.request.body, messages, &[]);
+            deltas.push(json!({"reasoning_details": detail("signature", &signature)}));
         }
+        deltas
+    }
 
-        deltas.push(
-            json!({"role": "assistant", self.ending("content", "content", "refusal"): self.text}),
-        );
-
+    fn chat_calls(&self) -> Vec<Value> {
+        let mut deltas = Vec::new();
         for (index, (id, name, arguments)) in self.calls.iter().enumerate() {
-            if is("gemini") {
-                let mut call = json!({"id": id, "type": "function", "function": {"name": name, "arguments": arguments.to_string()}});
+            if self.thinks_as("gemini") {
+                let mut call = json!({
+                    "id": id,
+                    "type": "function",
+                    "function": {"name": name, "arguments": arguments.to_string()},
+                });
                 if index == 0 {
                     call["extra_content"] = json!({"google": {"thought_signature": SIGNED}});
                 }
@@ -171,20 +188,52 @@ impl Turn<'_> {
                 continue;
             }
 
-            deltas.push(json!({"tool_calls": [{"index": index, "id": id, "type": "function", "function": {"name": name, "arguments": ""}}]}));
+            deltas.push(json!({
+                "tool_calls": [
+                    {
+                        "index": index,
+                        "id": id,
+                        "type": "function",
+                        "function": {"name": name, "arguments": ""},
+                    },
+                ],
+            }));
             let piece =
                 |half| json!({"tool_calls": [{"index": index, "function": {"arguments": half}}]});
             deltas.extend(halves(&arguments.to_string()).map(piece));
         }
+        deltas
+    }
 
-        let chunk = |delta: Value, finish: Option<&str>| json!({"id": "c", "object": "chat.completion.chunk", "created": 1, "model": "m", "choices": [{"index": 0, "delta": delta, "finish_reason": finish}]});
+    fn chat(&self) -> Vec<Value> {
+        let mut deltas = self.chat_reasoning();
+        deltas.push(
+            json!({"role": "assistant", self.ending("content", "content", "refusal"): self.text}),
+        );
+
+        deltas.extend(self.chat_calls());
+
+        let chunk = |delta: Value, finish: Option<&str>| {
+            json!({
+                "id": "c",
+                "object": "chat.completion.chunk",
+                "created": 1,
+                "model": "m",
+                "choices": [{"index": 0, "delta": delta, "finish_reason": finish}],
+            })
+        };
         let whole = if self.calls.is_empty() {
             "stop"
         } else {
             "tool_calls"
         };
         let finish = self.ending(whole, "length", "stop");
-        let usage = json!({"prompt_tokens": INPUT, "completion_tokens": OUTPUT, "total_tokens": INPUT + OUTPUT, "prompt_tokens_details": {"cached_tokens": CACHED}});
+        let usage = json!({
+            "prompt_tokens": INPUT,
+            "completion_tokens": OUTPUT,
+            "total_tokens": INPUT + OUTPUT,
+            "prompt_tokens_details": {"cached_tokens": CACHED},
+        });
 
         let end = [
             chunk(json!({}), Some(finish)),
@@ -197,20 +246,20 @@ impl Turn<'_> {
             .collect()
     }
 
-    fn responses(&self) -> Vec<Value> {
+    /// Each item as it starts, its deltas, and the item as it ends.
+    fn response_items(&self) -> Vec<(Value, Vec<Value>, Value)> {
         let serial = self.serial;
-        let response = |status: &str, output: &[Value]| {
-            let usage = json!({"input_tokens": INPUT, "input_tokens_details": {"cached_tokens": CACHED, "cache_write_tokens": WRITTEN}, "output_tokens": OUTPUT, "output_tokens_details": {"reasoning_tokens": 0}, "total_tokens": INPUT + OUTPUT});
-            let details = (status == "incomplete").then(|| json!({"reason": "max_output_tokens"}));
-            json!({"id": format!("resp_{serial}"), "object": "response", "created_at": 1, "model": "m", "status": status, "error": null, "output": output, "usage": usage, "incomplete_details": details})
-        };
-
-        // Each item as it starts, its deltas, and the item as it ends.
-        let mut items: Vec<(Value, Vec<Value>, Value)> = Vec::new();
+        let mut items = Vec::new();
         if self.thinks {
-            let item = json!({"type": "reasoning", "id": format!("rs_{serial}"), "summary": [], "encrypted_content": SIGNED});
+            let item = json!({
+                "type": "reasoning",
+                "id": format!("rs_{serial}"),
+                "summary": [],
+                "encrypted_content": SIGNED,
+            });
             items.push((item.clone(), Vec::new(), item));
         }
+
         if !self.text.is_empty() {
             let id = format!("msg_{serial}");
             let kind = self.ending("output_text", "output_text", "refusal");
@@ -219,35 +268,89 @@ impl Turn<'_> {
             } else {
                 "commentary"
             };
-            let item = |content: Value| json!({"type": "message", "id": id, "role": "assistant", "status": "completed", "phase": phase, "content": content});
+            let item = |content: Value| {
+                json!({
+                    "type": "message",
+                    "id": id,
+                    "role": "assistant",
+                    "status": "completed",
+                    "phase": phase,
+                    "content": content,
+                })
+            };
             let part = match kind {
                 "refusal" => json!({"type": kind, "refusal": self.text}),
                 _ => json!({"type": kind, "text": self.text, "annotations": []}),
             };
-            let delta = json!({"type": format!("response.{kind}.delta"), "item_id": id, "content_index": 0, "delta": self.text});
+            let delta = json!({
+                "type": format!("response.{kind}.delta"),
+                "item_id": id,
+                "content_index": 0,
+                "delta": self.text,
+            });
             items.push((item(json!([])), vec![delta], item(json!([part]))));
         }
+
         for (id, name, arguments) in &self.calls {
             let item = |arguments: &str| {
-                let mut item = json!({"type": "function_call", "id": format!("fc_{id}"), "call_id": id, "name": name, "arguments": arguments, "status": "completed"});
+                let mut item = json!({
+                    "type": "function_call",
+                    "id": format!("fc_{id}"),
+                    "call_id": id,
+                    "name": name,
+                    "arguments": arguments,
+                    "status": "completed",
+                });
                 // A tool that a client has put in a namespace is called as `namespace/tool` here.
                 if let Some((namespace, name)) = name.split_once('/') {
                     (item["namespace"], item["name"]) = (namespace.into(), name.into());
                 }
                 item
             };
-            let delta = |half| json!({"type": "response.function_call_arguments.delta", "item_id": format!("fc_{id}"), "delta": half});
+            let delta = |half| {
+                json!({
+                    "type": "response.function_call_arguments.delta",
+                    "item_id": format!("fc_{id}"),
+                    "delta": half,
+                })
+            };
             items.push((
                 item(""),
                 halves(&arguments.to_string()).map(delta).into(),
                 item(&arguments.to_string()),
             ));
         }
+        items
+    }
+
+    fn responses(&self) -> Vec<Value> {
+        let serial = self.serial;
+        let response = |status: &str, output: &[Value]| {
+            let usage = json!({
+                "input_tokens": INPUT,
+                "input_tokens_details": {"cached_tokens": CACHED, "cache_write_tokens": WRITTEN},
+                "output_tokens": OUTPUT,
+                "output_tokens_details": {"reasoning_tokens": 0},
+                "total_tokens": INPUT + OUTPUT,
+            });
+            let details = (status == "incomplete").then(|| json!({"reason": "max_output_tokens"}));
+            json!({
+                "id": format!("resp_{serial}"),
+                "object": "response",
+                "created_at": 1,
+                "model": "m",
+                "status": status,
+                "error": null,
+                "output": output,
+                "usage": usage,
+                "incomplete_details": details,
+            })
+        };
 
         let mut frames =
             vec![json!({"type": "response.created", "response": response("in_progress", &[])})];
         let mut output = Vec::new();
-        for (index, (start, deltas, end)) in items.into_iter().enumerate() {
+        for (index, (start, deltas, end)) in self.response_items().into_iter().enumerate() {
             let added = json!({"type": "response.output_item.added", "item": start});
             let done = json!({"type": "response.output_item.done", "item": end});
             for mut frame in [vec![added], deltas, vec![done]].concat() {
@@ -264,16 +367,16 @@ impl Turn<'_> {
         frames
     }
 
-    fn anthropic(&self) -> Vec<Value> {
-        let usage = json!({"input_tokens": INPUT - CACHED - WRITTEN, "cache_read_input_tokens": CACHED, "cache_creation_input_tokens": WRITTEN, "output_tokens": 1});
-        let message = json!({"id": format!("msg_{}", self.serial), "type": "message", "role": "assistant", "model": "m", "content": [], "stop_reason": null, "usage": usage});
-        let mut frames = vec![json!({"type": "message_start", "message": message})];
-
+    fn anthropic_blocks(&self) -> Vec<Value> {
         let said = (!self.text.is_empty()).then(|| json!({"type": "text", "text": self.text}));
-        let calls = self
-            .calls
-            .iter()
-            .map(|(id, name, arguments)| json!({"type": "tool_use", "id": id, "name": name, "input": arguments}));
+        let calls = self.calls.iter().map(|(id, name, arguments)| {
+            json!({
+                "type": "tool_use",
+                "id": id,
+                "name": name,
+                "input": arguments,
+            })
+        });
 
         let mut blocks: Vec<Value> = Vec::new();
         for block in said.into_iter().chain(calls) {
@@ -288,8 +391,28 @@ impl Turn<'_> {
             }
             blocks.push(block);
         }
+        blocks
+    }
 
-        for (index, mut block) in blocks.into_iter().enumerate() {
+    fn anthropic(&self) -> Vec<Value> {
+        let usage = json!({
+            "input_tokens": INPUT - CACHED - WRITTEN,
+            "cache_read_input_tokens": CACHED,
+            "cache_creation_input_tokens": WRITTEN,
+            "output_tokens": 1,
+        });
+        let message = json!({
+            "id": format!("msg_{}", self.serial),
+            "type": "message",
+            "role": "assistant",
+            "model": "m",
+            "content": [],
+            "stop_reason": null,
+            "usage": usage,
+        });
+        let mut frames = vec![json!({"type": "message_start", "message": message})];
+
+        for (index, mut block) in self.anthropic_blocks().into_iter().enumerate() {
             let mut deltas = Vec::new();
             for field in ["text", "thinking", "signature"] {
                 if block[field].is_string() {
@@ -323,7 +446,11 @@ impl Turn<'_> {
             "tool_use"
         };
         let reason = self.ending(whole, "max_tokens", "refusal");
-        frames.push(json!({"type": "message_delta", "delta": {"stop_reason": reason, "stop_sequence": null}, "usage": {"output_tokens": OUTPUT}}));
+        frames.push(json!({
+            "type": "message_delta",
+            "delta": {"stop_reason": reason, "stop_sequence": null},
+            "usage": {"output_tokens": OUTPUT},
+        }));
         frames.push(json!({"type": "message_stop"}));
         frames
     }
@@ -341,11 +468,26 @@ impl Turn<'_> {
             parts.push(json!({"text": self.text}));
         }
 
-        let usage = json!({"promptTokenCount": INPUT, "cachedContentTokenCount": CACHED, "candidatesTokenCount": OUTPUT - 4, "thoughtsTokenCount": 4, "totalTokenCount": INPUT + OUTPUT});
+        let usage = json!({
+            "promptTokenCount": INPUT,
+            "cachedContentTokenCount": CACHED,
+            "candidatesTokenCount": OUTPUT - 4,
+            "thoughtsTokenCount": 4,
+            "totalTokenCount": INPUT + OUTPUT,
+        });
         let reason = self.ending("STOP", "MAX_TOKENS", "SAFETY");
         vec![
             json!({"candidates": [{"index": 0, "content": {"role": "model", "parts": parts}}]}),
-            json!({"candidates": [{"index": 0, "content": {"role": "model", "parts": [{"text": ""}]}, "finishReason": reason}], "usageMetadata": usage}),
+            json!({
+                "candidates": [
+                    {
+                        "index": 0,
+                        "content": {"role": "model", "parts": [{"text": ""}]},
+                        "finishReason": reason,
+                    },
+                ],
+                "usageMetadata": usage,
+            }),
         ]
     }
 
@@ -363,7 +505,14 @@ impl Turn<'_> {
         let reason = self.ending("stop", "length", "stop");
         vec![
             json!({"model": "m", "message": message, "done": false}),
-            json!({"model": "m", "message": {"role": "assistant", "content": ""}, "done": true, "done_reason": reason, "prompt_eval_count": INPUT, "eval_count": OUTPUT}),
+            json!({
+                "model": "m",
+                "message": {"role": "assistant", "content": ""},
+                "done": true,
+                "done_reason": reason,
+                "prompt_eval_count": INPUT,
+                "eval_count": OUTPUT,
+            }),
         ]
     }
 }
