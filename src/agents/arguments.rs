@@ -3,7 +3,8 @@
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-/// Fits a value to a schema: JSON inside a string, a list for a text, a number in quotes, a word in another case.
+/// Fits a value to a schema: JSON inside a string, a list for a text, a number in quotes, a word in
+/// another case.
 pub fn coerce(value: Value, schema: &Value) -> Value {
     match (schema["type"].as_str(), value) {
         (Some("object" | "array" | "integer" | "boolean"), Value::String(text)) => {

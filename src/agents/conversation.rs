@@ -40,9 +40,11 @@ pub enum Turn {
         path: String,
         value: Value,
     },
-    /// In the turns before the first index long texts are left out; before the second, whole exchanges.
+    /// In the turns before the first index long texts are left out; before the second, whole
+    /// exchanges.
     Trimmed(usize, usize),
-    /// The server has refused the reasoning of the replies so far, which is therefore no longer sent.
+    /// The server has refused the reasoning of the replies so far, which is therefore no longer
+    /// sent.
     ReasoningDropped,
 }
 
@@ -224,8 +226,8 @@ impl Conversation {
             .collect()
     }
 
-    /// Leaves out the oldest material until the rest takes at most `bytes`. What the user said always stays, and so
-    /// does the last exchange. Returns whether anything went.
+    /// Leaves out the oldest material until the rest takes at most `bytes`. What the user said
+    /// always stays, and so does the last exchange. Returns whether anything went.
     pub fn trim_to(&mut self, bytes: usize) -> Result<bool> {
         let now = self.trimmed();
         let replies = self.replies();
@@ -244,8 +246,8 @@ impl Conversation {
         self.cut_to(bytes, &cuts)
     }
 
-    /// Shortens the last exchange too, until the conversation takes at most `bytes`: first the calls' arguments,
-    /// then one result after another. Returns whether anything went.
+    /// Shortens the last exchange too, until the conversation takes at most `bytes`: first the
+    /// calls' arguments, then one result after another. Returns whether anything went.
     pub fn trim_last_to(&mut self, bytes: usize) -> Result<bool> {
         let now = self.trimmed();
         let Some(last) = self.last_reply() else {

@@ -20,12 +20,14 @@ pub struct Dispatcher<'d> {
     toolbox: Toolbox<'d>,
     submission: Submission<'d>,
     pub conversation: Conversation,
-    /// The name and arguments of each call of the last reply, and how often in a row they were repeated.
+    /// The name and arguments of each call of the last reply, and how often in a row they were
+    /// repeated.
     last_calls: Vec<(String, Value)>,
     repeats: usize,
 }
 
-/// Forgets a read-only step's conversation once its result is journalled, so that a redo starts afresh.
+/// Forgets a read-only step's conversation once its result is journalled, so that a redo starts
+/// afresh.
 pub fn forget(folder: &RunFolder, path: &str, digest: &str) {
     let _ = disk::remove(&folder.conversation(&read_only_name(path, digest)));
 }
@@ -181,8 +183,8 @@ impl<'d> Dispatcher<'d> {
         reads.take(MOST_READS_AT_ONCE).cloned().collect()
     }
 
-    /// A call that fails stops the step, so that the user can mend the cause. If it fails again after that, the call
-    /// itself may be the cause, so the model is told and can do otherwise.
+    /// A call that fails stops the step, so that the user can mend the cause. If it fails again
+    /// after that, the call itself may be the cause, so the model is told and can do otherwise.
     fn run_tools(&mut self, call: &Call) -> Result<Vec<String>, Stop> {
         let reads = self.next_reads();
         let has_failed = self.conversation.has_failed();
@@ -215,7 +217,8 @@ impl<'d> Dispatcher<'d> {
         self.conversation.add(Turn::Started(true))?;
         let result = self.toolbox.call(call);
 
-        // A call that waits for the user is made again when they have acted. One that has failed may have done its work.
+        // A call that waits for the user is made again when they have acted. One that has failed
+        // may have done its work.
         let is_waiting = result
             .as_ref()
             .is_err_and(|stop| !matches!(stop, Stop::Failed(_)));

@@ -20,8 +20,8 @@ struct FoundWord {
     word: String,
 }
 
-/// The model has to read a word from a file, in a folder that holds nothing else, and hand it in. Returns what that
-/// has used, also if it has failed.
+/// The model has to read a word from a file, in a folder that holds nothing else, and hand it in.
+/// Returns what that has used, also if it has failed.
 pub fn play(model: Model, caller: &Caller, store: Store) -> Result<(Result<()>, Usage)> {
     let scratch = tempfile::Builder::new()
         .prefix("socratic-check-")

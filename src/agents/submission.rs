@@ -83,7 +83,8 @@ impl<'s> Submission<'s> {
         )))
     }
 
-    /// Checks a result, first against the schema and then as the step asks. It fails if a file cannot be read.
+    /// Checks a result, first against the schema and then as the step asks. It fails if a file
+    /// cannot be read.
     fn check(
         &self,
         arguments: Value,

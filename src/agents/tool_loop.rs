@@ -81,6 +81,7 @@ impl ToolLoop<'_> {
             schema: None,
             cache_key: self.agent.role.id(),
         };
+
         match self.client.complete(&request) {
             Ok((completion, native)) => self.handle_reply(completion, native),
             Err(RequestError::TooLong(_)) if self.halve()? => Ok(()),
@@ -108,8 +109,8 @@ impl ToolLoop<'_> {
             submit.name
         ))?;
 
-        // A weak model is offered only the submit tool. A writer has work to do first, and a hosted model's cache and
-        // reasoning hold only while its tools stay the same.
+        // A weak model is offered only the submit tool. A writer has work to do first, and a hosted
+        // model's cache and reasoning hold only while its tools stay the same.
         let keeps_tools = self.agent.writer.is_some() || self.client.is_hosted();
         Ok(if keeps_tools {
             self.dispatcher.tools()
@@ -118,7 +119,8 @@ impl ToolLoop<'_> {
         })
     }
 
-    /// Trims the conversation to the window. It cuts deep and seldom, since each trim costs the provider's cache.
+    /// Trims the conversation to the window. It cuts deep and seldom, since each trim costs the
+    /// provider's cache.
     fn fit_window(&mut self, tools: &[Tool]) -> Result<(), Stop> {
         let tools: usize = tools
             .iter()
@@ -137,7 +139,8 @@ impl ToolLoop<'_> {
             conversation.trim_last_to(room)?;
         }
 
-        // The estimate is cautious, so the server gets to judge a request that is only somewhat over it.
+        // The estimate is cautious, so the server gets to judge a request that is only somewhat
+        // over it.
         if conversation.size() + fixed > window * 4 / 3 {
             Err(self.too_long(""))
         } else {
@@ -165,7 +168,8 @@ impl ToolLoop<'_> {
         ))
     }
 
-    /// The cause may be something that was read or said on the way, so a retry does not send all of that again.
+    /// The cause may be something that was read or said on the way, so a retry does not send all of
+    /// that again.
     fn fail_with_less_history(&mut self, message: String) -> Result<(), Stop> {
         let conversation = &mut self.dispatcher.conversation;
         if !conversation.trim_last_to(0)? && !conversation.trim_to(0)? {
@@ -187,7 +191,9 @@ impl ToolLoop<'_> {
             )),
             // A call that was cut off may look whole, so nothing of such a reply is used.
             FinishReason::Cut => {
-                self.count_miss("its replies are cut off at the output limit. Raise `max_output_tokens` for the provider, or use another model")?;
+                let why = "its replies are cut off at the output limit. Raise `max_output_tokens` for the provider, or use another model";
+                self.count_miss(why)?;
+
                 let note = "Your last reply was cut off at the output limit and has been discarded. Do less in one reply.";
                 Ok(self.tell(note.to_owned())?)
             }

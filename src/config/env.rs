@@ -63,7 +63,8 @@ impl Env {
             .map(PathBuf::from)
     }
 
-    /// A program on this environment's PATH. Relative entries would find a repository's files, and are skipped.
+    /// A program on this environment's PATH. Relative entries would find a repository's files, and
+    /// are skipped.
     pub fn which(&self, program: &str) -> Option<PathBuf> {
         let folders =
             std::env::split_paths(self.get("PATH")?).filter(|folder| folder.is_absolute());

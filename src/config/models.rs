@@ -1,6 +1,6 @@
 //! Which model a role runs on.
 
-use super::services::{AGENTS, ANTHROPIC_TOKEN, SERVICES, Service, Vendor, installer};
+use super::services::{AGENTS, ANTHROPIC_TOKEN, CodingAgent, SERVICES, Service, Vendor, installer};
 use super::{Address, Api, Caller, CommandLine, Effort, Price, Provider};
 use crate::flow::Tier;
 use anyhow::{Context, Result, anyhow, bail};
@@ -63,7 +63,8 @@ fn chosen(caller: &Caller, role: &str, tier: Tier) -> Option<String> {
         Tier::Judgment => &models.judgment,
     };
 
-    // Somebody who has named one model wants their code to go there, and not to whichever key is about.
+    // Somebody who has named one model wants their code to go there, and not to whichever key is
+    // about.
     let named = [
         of_tier,
         &models.default,
@@ -150,18 +151,12 @@ pub fn named(caller: &Caller, id: &str) -> Result<Model> {
 
     let service = built_in_service(provider_name, &provider);
 
-    let usual_api = match service {
-        Some(service) if service.vendor == Vendor::Vertex && name.starts_with("claude") => {
-            Some(Api::Anthropic)
-        }
-        Some(service) => Some(service.api),
-        None => agent.map(|_| Api::Acp),
-    };
     let api = provider
         .api
-        .or(usual_api)
+        .or(usual_api(service, agent, name))
         .ok_or_else(|| no_such_provider(caller, id, provider_name))?;
 
+    let own_price = caller.settings.prices.get(id).copied();
     let mut model = Model {
         provider_name: provider_name.to_owned(),
         name: name.to_owned(),
@@ -170,12 +165,7 @@ pub fn named(caller: &Caller, id: &str) -> Result<Model> {
         provider,
         vendor: None,
         hosted: true,
-        price: caller
-            .settings
-            .prices
-            .get(id)
-            .copied()
-            .or(Price::listed(id)),
+        price: own_price.or(Price::listed(id)),
         effort: None,
     };
 
@@ -202,7 +192,18 @@ pub fn named(caller: &Caller, id: &str) -> Result<Model> {
     Ok(model)
 }
 
-/// An entry that gives both its API and its address is the user's own, whatever its name, unless it is a maker's.
+fn usual_api(service: Option<&Service>, agent: Option<&CodingAgent>, model: &str) -> Option<Api> {
+    match service {
+        Some(service) if service.vendor == Vendor::Vertex && model.starts_with("claude") => {
+            Some(Api::Anthropic)
+        }
+        Some(service) => Some(service.api),
+        None => agent.map(|_| Api::Acp),
+    }
+}
+
+/// An entry that gives both its API and its address is the user's own, whatever its name, unless it
+/// is a maker's.
 fn built_in_service(name: &str, entry: &Provider) -> Option<&'static Service> {
     let service = SERVICES.iter().find(|service| service.name == name)?;
     let is_own = entry.api.is_some() && entry.base_url.is_some();
@@ -305,7 +306,8 @@ fn use_key_of(service: &Service, entry: &mut Provider, caller: &Caller) {
         .key_variables
         .iter()
         .find(|name| caller.env.get(name).is_some());
-    // An entry's own headers may hold the key. Without any, the unset variable is named in the error.
+    // An entry's own headers may hold the key. Without any, the unset variable is named in the
+    // error.
     if variable.is_none() && entry.headers.is_empty() {
         variable = service.key_variables.first();
     }

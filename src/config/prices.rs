@@ -47,7 +47,8 @@ const fn listed(input: f64, cached: f64, output: f64, surcharge: Option<Surcharg
     }
 }
 
-/// The list prices of the default models in January 2027, as LiteLLM's and genai-prices' tables give them.
+/// The list prices of the default models in January 2027, as LiteLLM's and genai-prices' tables
+/// give them.
 const LISTED: &[(&str, Price)] = &[
     (
         "anthropic/claude-haiku-5-5",

@@ -35,7 +35,8 @@ fn configured<'c>(caller: &'c Caller, host: &str) -> Option<&'c str> {
     let parsed = reqwest::Url::parse(url).ok()?;
     let api_host = parsed.host_str()?;
 
-    // A server on this machine is a proxy or a stand-in, and serves whichever host the remote names.
+    // A server on this machine is a proxy or a stand-in, and serves whichever host the remote
+    // names.
     let is_local = matches!(api_host, "127.0.0.1" | "localhost");
     let is_of_host = api_host == host || api_host.strip_prefix("api.") == Some(host);
     (is_local || is_of_host).then_some(url)

@@ -230,7 +230,8 @@ impl<'a> RestApi<'a> {
         bail!("{path} has more than {MOST_PAGES} pages.")
     }
 
-    /// Makes something unless the list at the same path has it already, as it will after a lost reply.
+    /// Makes something unless the list at the same path has it already, as it will after a lost
+    /// reply.
     pub fn create(
         &self,
         path: &str,

@@ -17,7 +17,8 @@ pub struct Github<'g> {
     api: RestApi<'g>,
     git: Git<'g>,
     host: String,
-    /// As GitHub describes the repository that is pushed to, and the one that gets new issues and pull requests.
+    /// As GitHub describes the repository that is pushed to, and the one that gets new issues and
+    /// pull requests.
     origin: Value,
     target: Value,
 }
@@ -104,7 +105,8 @@ impl<'g> Github<'g> {
         format!("/repos/{}/{rest}", text(&self.target["full_name"]))
     }
 
-    /// The repository that has an issue. A bare number is the clone's own, unless that is a fork with no issues.
+    /// The repository that has an issue. A bare number is the clone's own, unless that is a fork
+    /// with no issues.
     fn repository_of(&self, issue: &IssueRef) -> Result<String> {
         if let Some(host) = &issue.host
             && !host.eq_ignore_ascii_case(&self.host)
@@ -147,7 +149,8 @@ impl<'g> Github<'g> {
         self.read_issue(&self.repository_of(issue)?, issue.number)
     }
 
-    /// An issue's sub-issues or blockers. Older servers have neither, and answer as for a path that does not exist.
+    /// An issue's sub-issues or blockers. Older servers have neither, and answer as for a path that
+    /// does not exist.
     fn linked(&self, repository: &str, number: u64, list: &str) -> Result<Vec<Value>> {
         match self
             .api
@@ -158,8 +161,8 @@ impl<'g> Github<'g> {
         }
     }
 
-    /// An epic stands for its next phase: the open sub-issues that no open issue blocks. One in another repository is
-    /// that repository's work.
+    /// An epic stands for its next phase: the open sub-issues that no open issue blocks. One in
+    /// another repository is that repository's work.
     fn next_phase(&self, repository: &str, number: u64) -> Result<Vec<u64>> {
         let children = self.linked(repository, number, "sub_issues")?;
         if children.is_empty() {
@@ -209,7 +212,8 @@ impl<'g> Github<'g> {
             .collect()
     }
 
-    /// Does what the `pre-push` hook of Git LFS would, which in the sandbox has neither the network nor a login.
+    /// Does what the `pre-push` hook of Git LFS would, which in the sandbox has neither the network
+    /// nor a login.
     fn upload_large_files(&self, commit: &str) -> Result<()> {
         let git = self.git.clone().with("GIT_LITERAL_PATHSPECS", "0");
         let uses_lfs = git

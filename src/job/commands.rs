@@ -73,7 +73,8 @@ fn exit_in_words(finished: &Finished) -> String {
     }
 }
 
-/// Runs a line of the shell. A build that fails to remove a folder, only because that is an overlay, gets another try.
+/// Runs a line of the shell. A build that fails to remove a folder, only because that is an
+/// overlay, gets another try.
 fn run_line(
     job: &Job,
     grants: &[Grant],

@@ -197,7 +197,8 @@ impl Job {
         files.iter().map(|file| self.home.name_of(file)).collect()
     }
 
-    /// The sandbox profile of a command with these grants. Outside a worktree it sees nothing of the project.
+    /// The sandbox profile of a command with these grants. Outside a worktree it sees nothing of
+    /// the project.
     pub fn profile(&self, grants: &[Grant]) -> Result<Profile> {
         match self.worktree_name {
             Some(_) => self.worktree()?.profile(self.host(), grants),
@@ -216,7 +217,8 @@ impl Job {
         Ok(move |output: &str| secrets.hide_in_output(&self.caller.redact(output)))
     }
 
-    /// The text of a file, without keys and without the granted secrets that a command may have copied into it.
+    /// The text of a file, without keys and without the granted secrets that a command may have
+    /// copied into it.
     pub fn hide_in_code(&self, text: &str) -> Result<String> {
         let secrets = if self.worktree_name.is_some() {
             self.worktree()?.granted_secrets()?

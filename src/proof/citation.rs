@@ -12,7 +12,8 @@ pub struct Citation<'t> {
     pub line: usize,
 }
 
-/// The `path:line` references of a text. Addresses such as `example.com:443` stand after `//`, and are left out.
+/// The `path:line` references of a text. Addresses such as `example.com:443` stand after `//`, and
+/// are left out.
 pub fn citations(text: &str) -> Vec<Citation<'_>> {
     text.match_indices(':')
         .filter_map(|(colon, _)| citation_at(text, colon))

@@ -40,7 +40,8 @@ impl Hunk {
         offset(self.new.start)..offset(self.new.end)
     }
 
-    /// The hunk up to where it runs into one of these spans, of the old text and of the new. None if nothing is left.
+    /// The hunk up to where it runs into one of these spans, of the old text and of the new. None
+    /// if nothing is left.
     pub fn without(
         &self,
         [old_spans, new_spans]: [&[Span]; 2],

@@ -1,4 +1,5 @@
-//! Proof that a test holds a behaviour: it passes on the final tree, and fails without the change to the code.
+//! Proof that a test holds a behaviour: it passes on the final tree, and fails without the change
+//! to the code.
 
 pub mod citation;
 pub mod drift;
@@ -121,7 +122,8 @@ impl Claim {
         claims
     }
 
-    /// An added behaviour goes by the last words that were given for it, or else by its test's name.
+    /// An added behaviour goes by the last words that were given for it, or else by its test's
+    /// name.
     fn added(runs: Vec<Observation>) -> Self {
         let stated = runs.iter().rfind(|run| run.behavior != run.test.name);
         let behavior = stated.or(runs.last()).map(|run| run.behavior.clone());
@@ -218,7 +220,8 @@ pub fn on_the_final_tree(green: &[&TestRecord], flaky: &[String]) -> Option<Verd
     }
 }
 
-/// Whether a case that fails in `red` passes in `green`. Where two suites have a test of that name, it must in both.
+/// Whether a case that fails in `red` passes in `green`. Where two suites have a test of that name,
+/// it must in both.
 pub fn has_turned_green(red: &[&TestRecord], green: &[&TestRecord]) -> bool {
     let has_turned = |now: &TestRecord| {
         let has_failed = |earlier: &&TestRecord| {
@@ -247,7 +250,8 @@ static MISSING_NAME: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-/// The message of a test that fails only because what it calls is not there. Any test of it would, so a stub tells more.
+/// The message of a test that fails only because what it calls is not there. Any test of it would,
+/// so a stub tells more.
 pub fn missing_name<'r>(red: &[&'r TestRecord]) -> Option<&'r str> {
     let failed = red
         .iter()
@@ -271,7 +275,8 @@ const DEFINING_WORDS: [&str; 8] = [
     "def ", "fn ", "func ", "fun ", "void ", "test", "it(", "it ",
 ];
 
-/// The line on which a test is defined, or else the first that names it and is no comment or import.
+/// The line on which a test is defined, or else the first that names it and is no comment or
+/// import.
 pub fn test_line(source: &str, name: &str) -> Option<usize> {
     if name.is_empty() {
         return None;

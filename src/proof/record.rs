@@ -107,7 +107,8 @@ fn after_last<'t>(text: &'t str, separator: &str) -> &'t str {
 }
 
 impl TestRef {
-    /// The name as the source has it: without the class or module before it, and the parameters after it.
+    /// The name as the source has it: without the class or module before it, and the parameters
+    /// after it.
     pub fn bare_name(&self) -> &str {
         let path = up_to(&self.name, &['[']);
         let function = up_to(after_last(path, "::"), &['/', '(']);
@@ -134,7 +135,8 @@ impl TestRef {
             .join(".*")
     }
 
-    /// This test's records: several if it has parameters. Another file's test of the same name is not among them.
+    /// This test's records: several if it has parameters. Another file's test of the same name is
+    /// not among them.
     pub fn find<'r>(&self, records: &'r [TestRecord]) -> Vec<&'r TestRecord> {
         let here: Vec<&TestRecord> = records
             .iter()
@@ -208,7 +210,8 @@ impl TestRef {
             || (is_compiled && stem(&record.file) == stem(&self.file))
     }
 
-    /// How much of this test's path a record repeats, for runners that name a package or module instead of a file.
+    /// How much of this test's path a record repeats, for runners that name a package or module
+    /// instead of a file.
     fn nearness(&self, record: &TestRecord) -> isize {
         if record.file == self.file {
             return isize::MAX;

@@ -27,7 +27,8 @@ pub struct Lost {
     pub is_skipped: bool,
 }
 
-/// pytest names a parameter that is no plain value by its row, as in `test_it[options3]`, and a new row moves the rest.
+/// pytest names a parameter that is no plain value by its row, as in `test_it[options3]`, and a new
+/// row moves the rest.
 static POSITION: LazyLock<Regex> = LazyLock::new(|| pattern(r"([\[-][A-Za-z_<][A-Za-z_>]*)\d+\b"));
 
 type Pair<'r> = (Option<&'r TestRecord>, Option<&'r TestRecord>);
@@ -54,7 +55,8 @@ fn pair_by<'r, K: Ord>(
     [waiting.into_values().flatten().collect(), new]
 }
 
-/// Each test before and after. Two tests can have one identity, and a test can move to another file or suite.
+/// Each test before and after. Two tests can have one identity, and a test can move to another file
+/// or suite.
 fn pairs<'r>(before: &'r [TestRecord], after: &'r [TestRecord]) -> Vec<Pair<'r>> {
     let without_position = |record: &TestRecord| {
         let id = POSITION.replace_all(&record.id(), "$1").into_owned();

@@ -87,12 +87,12 @@ pub fn try_overlays(program: &Path, folders: &[PathBuf], scratch: &Path) -> Resu
     Ok(trial.output()?.status.success())
 }
 
-struct Options {
+struct BubblewrapArguments {
     words: Vec<OsString>,
     work: Option<WorkFolders>,
 }
 
-impl Options {
+impl BubblewrapArguments {
     fn add(&mut self, option: &str, paths: &[&Path]) {
         self.words.push(option.into());
         self.words.extend(paths.iter().map(OsString::from));
@@ -115,7 +115,8 @@ impl Options {
     fn mount_paths(&mut self, profile: &Profile) -> Result<()> {
         for (path, access) in &profile.paths {
             match access {
-                // Nothing can be mounted on a link, and what it leads to is listed by its real name.
+                // Nothing can be mounted on a link, and what it leads to is listed by its real
+                // name.
                 Access::Read if profile.is_behind_link(path) => {}
                 Access::Read => self.add("--ro-bind-try", &[path, path]),
                 Access::Write => self.add("--bind", &[path, path]),
@@ -149,7 +150,7 @@ pub fn arguments(
     forwarding: Option<&ports::Forwarding>,
     command: Vec<String>,
 ) -> Result<(Vec<OsString>, Option<WorkFolders>)> {
-    let mut options = Options {
+    let mut options = BubblewrapArguments {
         words: ISOLATION.iter().map(OsString::from).collect(),
         work: None,
     };
@@ -181,7 +182,7 @@ pub fn arguments(
     options.add("--chdir", &[&profile.folder]);
     options.add("--", &[]);
 
-    let Options { mut words, work } = options;
+    let BubblewrapArguments { mut words, work } = options;
     words.extend(wrappers.into_iter().map(OsString::from));
     words.extend(command.into_iter().map(OsString::from));
     Ok((words, work))

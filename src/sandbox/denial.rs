@@ -50,7 +50,8 @@ pub fn wanted(output: &str) -> Option<Grant> {
     ports.find(|port| listening.contains(port)).map(Grant::Port)
 }
 
-/// Whether a command may run unconfined under a grant. A prefix covers only a command that chains and expands nothing.
+/// Whether a command may run unconfined under a grant. A prefix covers only a command that chains
+/// and expands nothing.
 pub fn covers(grant: &Grant, command: &str) -> bool {
     match grant {
         Grant::Command(allowed) => allowed == command,

@@ -98,7 +98,8 @@ impl Sandbox {
         !matches!(self, Self::None(_))
     }
 
-    /// Tries overlays on these folders, since that depends on bubblewrap's version, the kernel and each file system.
+    /// Tries overlays on these folders, since that depends on bubblewrap's version, the kernel and
+    /// each file system.
     pub fn can_overlay(&self, folders: Vec<PathBuf>, scratch: &Path) -> bool {
         static WORKING: Mutex<Vec<(PathBuf, Vec<PathBuf>)>> = Mutex::new(Vec::new());
         let Self::Bubblewrap(program) = self else {

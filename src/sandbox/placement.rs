@@ -1,5 +1,5 @@
-//! Makes a worktree stand in for the checkout. Editable installs, build caches and virtual environments all name the
-//! checkout's path, and would otherwise run the wrong code.
+//! Makes a worktree stand in for the checkout. Editable installs, build caches and virtual
+//! environments all name the checkout's path, and would otherwise run the wrong code.
 
 use super::{Access, Profile};
 use std::borrow::Cow;

@@ -1,6 +1,7 @@
 //! Lets a sandbox with no network reach granted ports of the host's loopback, and nothing else.
 //!
-//! Outside, each port gets a socket file. Inside, this program listens on the port and passes connections to that file.
+//! Outside, each port gets a socket file. Inside, this program listens on the port and passes
+//! connections to that file.
 
 use super::process::spawn_thread;
 use crate::platform::socket_name;
@@ -118,7 +119,8 @@ impl Forwarding {
         Ok(())
     }
 
-    /// The sandbox calls us, and waits for a byte. We never connect to a path that it could have made.
+    /// The sandbox calls us, and waits for a byte. We never connect to a path that it could have
+    /// made.
     fn forward_to_sandbox(&self, port: u16) -> Result<()> {
         let waiting = self.listen(&format!("{INBOUND}{port}"))?;
         let outside = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
@@ -157,7 +159,8 @@ impl Drop for Forwarding {
     }
 }
 
-/// Runs inside the sandbox: listens on each granted port, runs the command, and returns its exit status.
+/// Runs inside the sandbox: listens on each granted port, runs the command, and returns its exit
+/// status.
 pub fn serve_inside(command: &[String]) -> Result<i32> {
     for socket in std::fs::read_dir(SOCKETS)?.flatten() {
         let name = socket.file_name().to_string_lossy().into_owned();

@@ -94,7 +94,8 @@ enum ProcessEnd {
 
 /// Runs a command to its end.
 ///
-/// Without `input`, standard input stays open and silent until the end. `go_on` is asked at every tick.
+/// Without `input`, standard input stays open and silent until the end. `go_on` is asked at every
+/// tick.
 pub fn run(
     mut command: Command,
     input: Option<String>,

@@ -30,13 +30,15 @@ pub struct Profile {
     /// Where the command starts, as it sees it and as the host does.
     pub folder: PathBuf,
     pub real_folder: PathBuf,
-    /// A worktree, and the checkout at whose path the command sees it, where the sandbox can arrange that.
+    /// A worktree, and the checkout at whose path the command sees it, where the sandbox can
+    /// arrange that.
     pub stands_for: Option<(PathBuf, PathBuf)>,
     pub network: bool,
     pub ports: Vec<u16>,
     /// A port on which the command listens, and the host may reach it.
     pub serves: Option<u16>,
-    /// The command is talked to, so its standard input cannot be what ties its life to the daemon's.
+    /// The command is talked to, so its standard input cannot be what ties its life to the
+    /// daemon's.
     pub reads_input: bool,
     /// It is a coding agent, whose login may be in the system's keychain.
     pub has_login: bool,
@@ -44,7 +46,8 @@ pub struct Profile {
     pub sockets: Vec<PathBuf>,
     /// Where the caches and temporary files of this repository's commands are kept.
     pub private: PathBuf,
-    /// The checkout and the daemon's own folders. A sandbox that allows more than is listed must still withhold these.
+    /// The checkout and the daemon's own folders. A sandbox that allows more than is listed must
+    /// still withhold these.
     pub withheld: Vec<PathBuf>,
 }
 

@@ -1,6 +1,7 @@
 //! A profile as a Seatbelt policy. A later rule wins over an earlier one for the same operation.
 //!
-//! The rules were held against those of Codex and of Anthropic's sandbox runtime. `docs/safety.md` says where they differ.
+//! The rules were held against those of Codex and of Anthropic's sandbox runtime. `docs/safety.md`
+//! says where they differ.
 
 use super::{Access, Profile};
 use crate::store::canonical;
@@ -25,13 +26,15 @@ const SYSTEM_FILES: &str = r#"(allow file-read-metadata)
 (allow file-read* file-write* file-ioctl (require-all (regex #"^/dev/ttys[0-9]+$") (extension "com.apple.sandbox.pty")))
 "#;
 
-/// Some tools name `/tmp`, and `mktemp` and `xcrun` ask the system for a folder, whatever TMPDIR says.
+/// Some tools name `/tmp`, and `mktemp` and `xcrun` ask the system for a folder, whatever TMPDIR
+/// says.
 const TEMPORARY_FILES: &str = r#"(allow file-read* file-write* (subpath "/private/tmp") (regex #"^/private/var/folders/[^/]+/[^/]+/T/tmp\."))
 (allow file-read* (regex #"^/private/var/folders/[^/]+/[^/]+/T/xcrun_db$"))
 (deny file-read* file-write* (regex #"^/private/tmp/(socratic-|com\.apple\.launchd\.|ssh-|tmux-|\.tmp)"))
 "#;
 
-/// `kern.procargs2` must not be among them, since it gives the environment of the user's other processes.
+/// `kern.procargs2` must not be among them, since it gives the environment of the user's other
+/// processes.
 const SYSCTL_PREFIXES: &[&str] = &[
     "hw.",
     "machdep.",
@@ -129,7 +132,8 @@ fn readable(path: &Path) -> String {
     )
 }
 
-/// A deeper path overrides the one above it, so the rules go from the top down, by the paths' real names.
+/// A deeper path overrides the one above it, so the rules go from the top down, by the paths' real
+/// names.
 fn files(profile: &Profile, own_folders: &[PathBuf]) -> String {
     let mut rules: Vec<(PathBuf, String)> = Vec::new();
     let mut add =
@@ -162,8 +166,9 @@ fn files(profile: &Profile, own_folders: &[PathBuf]) -> String {
     rules.into_iter().map(|(_, rule)| rule).collect()
 }
 
-/// There is only one loopback. So that tests can reach the servers that they start, all of it is open, except the ports
-/// on which something listens already. If those are not known, only granted ones are open.
+/// There is only one loopback. So that tests can reach the servers that they start, all of it is
+/// open, except the ports on which something listens already. If those are not known, only granted
+/// ones are open.
 fn loopback(profile: &Profile, listening: Option<&BTreeSet<u16>>) -> String {
     let rule = |verdict: &str, port: &dyn std::fmt::Display| {
         format!("({verdict} network-outbound (remote ip \"localhost:{port}\"))\n")

@@ -1,7 +1,8 @@
 //! A home folder for commands under Seatbelt.
 //!
-//! Seatbelt cannot hide a file, only refuse it, and git, npm and others stop at a settings file that they may not read.
-//! Nor can it put one folder in another's place. So HOME is a folder of links to what the profile shows of the real one.
+//! Seatbelt cannot hide a file, only refuse it, and git, npm and others stop at a settings file
+//! that they may not read. Nor can it put one folder in another's place. So HOME is a folder of
+//! links to what the profile shows of the real one.
 
 use super::{Access, Profile};
 use crate::store::disk;
@@ -14,7 +15,8 @@ use std::path::{Path, PathBuf};
 /// Each link's place in the home folder, and its target.
 type Links<'p> = BTreeMap<&'p Path, &'p Path>;
 
-/// Points the variables at the stand-ins for the home folder and the temporary one, and returns those folders.
+/// Points the variables at the stand-ins for the home folder and the temporary one, and returns
+/// those folders.
 pub fn enter(profile: &Profile, variables: &mut BTreeMap<String, String>) -> Result<Vec<PathBuf>> {
     let text = |path: &Path| path.display().to_string();
     for value in variables.values_mut() {
@@ -83,8 +85,8 @@ fn links<'p>(profile: &'p Profile, real: &Path) -> Links<'p> {
     links
 }
 
-/// Builds are cached by their paths, so the same links always get the same folder. Commands can write there, so once
-/// it is made the daemon never touches it again.
+/// Builds are cached by their paths, so the same links always get the same folder. Commands can
+/// write there, so once it is made the daemon never touches it again.
 fn make(links: &Links, private: &Path) -> Result<PathBuf> {
     let homes = private.join("homes");
     let home = homes.join(&text::digest([format!("{links:?}")])[..16]);

@@ -5,7 +5,8 @@ use crate::config::Env;
 use crate::store::{Scope, Store, canonical, disk};
 use std::path::{Path, PathBuf};
 
-/// Where version managers keep toolchains: the variable that moves each, and its usual place in HOME.
+/// Where version managers keep toolchains: the variable that moves each, and its usual place in
+/// HOME.
 const TOOLCHAINS: &[(&str, &str)] = &[
     ("RUSTUP_HOME", ".rustup"),
     ("PYENV_ROOT", ".pyenv"),
@@ -51,7 +52,8 @@ const PRIVATE_FOLDERS: &[(&str, &str)] = &[
     ("GRADLE_USER_HOME", ".gradle"),
 ];
 
-/// Package managers' settings, which name mirrors and linkers. One that holds a credential stays hidden.
+/// Package managers' settings, which name mirrors and linkers. One that holds a credential stays
+/// hidden.
 const PACKAGE_SETTINGS: &[(&str, &str, &str)] = &[
     ("CARGO_HOME", ".cargo", "config.toml"),
     ("GRADLE_USER_HOME", ".gradle", "gradle.properties"),
@@ -79,7 +81,8 @@ const PREFIX_PARTS: [&str; 9] = [
     "pyvenv.cfg",
 ];
 
-/// Without these, package managers ask a registry about what they have in their cache, and wait for the answer.
+/// Without these, package managers ask a registry about what they have in their cache, and wait for
+/// the answer.
 pub const OFFLINE: [(&str, &str); 4] = [
     ("npm_config_offline", "true"),
     ("npm_config_audit", "false"),
@@ -105,7 +108,8 @@ fn may_hold_credentials(text: &str) -> bool {
     addresses.any(has_user) || CREDENTIAL_WORDS.iter().any(|word| text.contains(word))
 }
 
-/// Where a tool's folder is: where its variable says, or else in its usual place in the home folder.
+/// Where a tool's folder is: where its variable says, or else in its usual place in the home
+/// folder.
 fn place(env: &Env, home: &Path, variable: &str, usual: &str) -> PathBuf {
     env.get(variable).map_or(home.join(usual), PathBuf::from)
 }
@@ -190,11 +194,13 @@ impl Profile {
         }
     }
 
-    /// What commands download goes to folders of their own, so that it reaches none of the user's other projects.
+    /// What commands download goes to folders of their own, so that it reaches none of the user's
+    /// other projects.
     pub(super) fn add_private_folders(&mut self, env: &Env) {
         let Some(home) = env.home() else { return };
 
-        // Java takes its home from the system's list of users, and Maven splits this variable at spaces.
+        // Java takes its home from the system's list of users, and Maven splits this variable at
+        // spaces.
         if let Some(home) = home.to_str()
             && !home.contains(' ')
         {
@@ -230,7 +236,8 @@ impl Profile {
         }
     }
 
-    /// npm keeps its registry and its tokens in one file, so commands get a copy without the tokens.
+    /// npm keeps its registry and its tokens in one file, so commands get a copy without the
+    /// tokens.
     fn show_npm_settings(&mut self, file: &Path) {
         let Ok(settings) = std::fs::read_to_string(file) else {
             return;

@@ -14,8 +14,8 @@ const LONGEST: Duration = Duration::from_secs(30);
 type RunLine<'r> = &'r dyn Fn(&str) -> Result<process::Finished>;
 
 impl Sandbox {
-    /// Fails with the first thing that a command could not do and should, or could do and should not. It uses only
-    /// files and a port that it has made itself.
+    /// Fails with the first thing that a command could not do and should, or could do and should
+    /// not. It uses only files and a port that it has made itself.
     pub fn try_out(&self, caller: &Caller) -> Result<()> {
         let scratch = tempfile::Builder::new()
             .prefix("socratic-trial-")

@@ -1,6 +1,8 @@
-//! Remembers the trees on which a command's tests have passed, so that no baseline runs them there again.
+//! Remembers the trees on which a command's tests have passed, so that no baseline runs them there
+//! again.
 //!
-//! A failure is never remembered: what mends it, such as an install, may change no file of the tree.
+//! A failure is never remembered: what mends it, such as an install, may change no file of the
+//! tree.
 
 use super::TestRun;
 use crate::flow::{Permit, Stop};

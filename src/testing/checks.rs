@@ -79,7 +79,8 @@ fn compare(
     })
 }
 
-/// Counts the tests that have passed in only one of two runs as passed in the second, and returns them.
+/// Counts the tests that have passed in only one of two runs as passed in the second, and returns
+/// them.
 fn pass_flaky_tests(first: &TestRun, second: &mut TestRun) -> Vec<String> {
     use TestOutcome::{Failed, Passed};
     let mut flaky = Vec::new();

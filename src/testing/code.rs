@@ -77,7 +77,8 @@ fn retain_production_code(
 }
 
 impl<'c> ChangedCode<'c> {
-    /// `committed` is the range of commits in which a task has brought earlier work of the run into the checkout.
+    /// `committed` is the range of commits in which a task has brought earlier work of the run into
+    /// the checkout.
     pub fn read(
         job: &'c Job,
         permit: &Permit,
@@ -115,7 +116,8 @@ impl<'c> ChangedCode<'c> {
         self.versions.add_file(&self.job.scope.top.join(path))
     }
 
-    /// The text of a version, which is empty for a missing file. There is none for a binary or very long one.
+    /// The text of a version, which is empty for a missing file. There is none for a binary or very
+    /// long one.
     pub fn text(&self, version: &Option<Version>) -> Result<Option<String>> {
         if let Some(version) = version
             && self.versions.file(version).metadata()?.len() > LONGEST_SOURCE
@@ -204,7 +206,8 @@ impl<'c> ChangedCode<'c> {
         self.with_final_tests(variant)
     }
 
-    /// The final code with a stub put back, for a stub that lacks what later tests need in order to load.
+    /// The final code with a stub put back, for a stub that lacks what later tests need in order to
+    /// load.
     pub fn without_step(&self, red: &str, green: &str) -> Result<Variant> {
         let red = self.kept(red)?;
         let green = self.kept(green)?;

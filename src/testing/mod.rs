@@ -1,4 +1,5 @@
-//! Runs a project's tests in a worktree so that each leaves a record, and proves behaviours by those records.
+//! Runs a project's tests in a worktree so that each leaves a record, and proves behaviours by
+//! those records.
 
 mod baselines;
 pub mod checks;
@@ -43,7 +44,8 @@ pub fn run(
     })
 }
 
-/// The patterns that the gate showed, and those that `socratic.toml` has got since. They authorise nothing.
+/// The patterns that the gate showed, and those that `socratic.toml` has got since. They authorise
+/// nothing.
 fn patterns(job: &Job, permit: &Permit, of: fn(&Commands) -> &Vec<String>) -> Vec<String> {
     let mut patterns = of(&permit.brief().commands).clone();
     patterns.extend_from_slice(of(&project::load_commands(&job.home)));

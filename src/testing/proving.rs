@@ -29,7 +29,8 @@ pub struct Observed {
     pub is_on_the_old_code: bool,
 }
 
-/// Runs one test on the worktree as it stands, with the implementer's own arguments if it gives any.
+/// Runs one test on the worktree as it stands, with the implementer's own arguments if it gives
+/// any.
 pub fn observe(
     job: &Job,
     permit: &Permit,
@@ -71,7 +72,8 @@ pub fn observe(
     })
 }
 
-/// A behaviour whose test passes on the final tree, and has yet to be seen to fail without the change.
+/// A behaviour whose test passes on the final tree, and has yet to be seen to fail without the
+/// change.
 struct Candidate<'c> {
     position: usize,
     claim: &'c Claim,
@@ -80,7 +82,8 @@ struct Candidate<'c> {
 }
 
 impl Candidate<'_> {
-    /// What a run on other code shows. If `may_try_stub`, a test that only misses a name is left for one.
+    /// What a run on other code shows. If `may_try_stub`, a test that only misses a name is left
+    /// for one.
     fn verdict(&self, run: &Observation, tested: &TestRun, may_try_stub: bool) -> Verdict {
         let red = self
             .test
@@ -142,7 +145,8 @@ struct Prover<'p> {
     code: ChangedCode<'p>,
     /// By the position of the claim. A candidate has none until it has been tried.
     proofs: BTreeMap<usize, Proof>,
-    /// Whether the tests pass when only they are run. If not, their failing that way would show nothing.
+    /// Whether the tests pass when only they are run. If not, their failing that way would show
+    /// nothing.
     may_select: bool,
 }
 
@@ -234,7 +238,8 @@ impl Prover<'_> {
         self.job
             .log("Running the new tests on the code from before the change.");
         self.try_on(&before, &candidates, !stubs.is_empty())?;
-        // A test that loads without a stub has been judged, whatever the implementer has broken to see it fail.
+        // A test that loads without a stub has been judged, whatever the implementer has broken to
+        // see it fail.
         candidates.retain(|candidate| !self.has_run_its_test(candidate));
 
         for stub in &stubs {
@@ -288,7 +293,8 @@ impl Prover<'_> {
         Ok(stubs)
     }
 
-    /// Runs the candidates' tests on a variant. A verdict from a test that ran gives way only to a proof.
+    /// Runs the candidates' tests on a variant. A verdict from a test that ran gives way only to a
+    /// proof.
     fn try_on(
         &mut self,
         variant: &Variant,

@@ -1,6 +1,7 @@
 //! Gets a record of each test from a command, without changing the command or the project.
 //!
-//! Hooks reach the runner through its environment, so they work below `npm test`, `make`, `tox` and their like.
+//! Hooks reach the runner through its environment, so they work below `npm test`, `make`, `tox` and
+//! their like.
 
 use crate::config::{GRADLE_FILES, file_patterns};
 use crate::job::{Job, commands};
@@ -22,7 +23,8 @@ use std::time::SystemTime;
 
 static HOOKS: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/testing/hooks");
 
-/// The programs that `shim.sh` stands in for. Python's are there since a Makefile often sets PYTHONPATH afresh.
+/// The programs that `shim.sh` stands in for. Python's are there since a Makefile often sets
+/// PYTHONPATH afresh.
 const SHIMMED: [&str; 10] = [
     "cargo", "go", "node", "gradle", "python", "python3", "pytest", "uv", "poetry", "tox",
 ];
@@ -84,8 +86,8 @@ fn prepend(profile: &mut Profile, variable: &str, mut value: String, separator: 
     profile.set(variable, value);
 }
 
-/// A process that another thread starts meanwhile has the file open for a moment, and until then it cannot be run.
-/// That process shares the lock too, so the second lock waits for it.
+/// A process that another thread starts meanwhile has the file open for a moment, and until then it
+/// cannot be run. That process shares the lock too, so the second lock waits for it.
 fn write_program(path: &Path, text: &[u8]) -> std::io::Result<()> {
     let mut file = File::create(path)?;
     file.lock()?;
@@ -158,7 +160,8 @@ impl<'r> Recorder<'r> {
         Ok(())
     }
 
-    /// Writes the hooks and empties the folder of records. Returns the time by the file system's clock.
+    /// Writes the hooks and empties the folder of records. Returns the time by the file system's
+    /// clock.
     fn install_hooks(&self) -> Result<SystemTime> {
         let shims = self.hooks.join("bin");
         for folder in [&shims, &self.records] {

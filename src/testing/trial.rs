@@ -1,4 +1,5 @@
-//! Runs a project's tests outside any run, as a session's baseline would, in a worktree that is then removed.
+//! Runs a project's tests outside any run, as a session's baseline would, in a worktree that is
+//! then removed.
 
 use super::{Recorder, TestRun};
 use crate::config::{Caller, project};

@@ -48,7 +48,8 @@ struct Reference<'r> {
 impl Reference<'_> {
     /// Whether the tests do worse on the worktree as it stands.
     fn is_change_noticed(&self) -> Result<bool, Stop> {
-        // The run's own tests are quick, and notice most hunks. Only the whole suite can say that none does.
+        // The run's own tests are quick, and notice most hunks. Only the whole suite can say that
+        // none does.
         if let Some(earlier) = &self.own_records {
             let own = super::run_test_command(self.job, self.permit, self.own_tests)?;
             if is_worse(&own, earlier) {

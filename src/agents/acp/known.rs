@@ -13,6 +13,17 @@ pub const SERVER: &str = "socratic";
 /// A test suite can take long, and agents give up on a tool much sooner by default.
 const TOOL_SECONDS: u64 = 86_400;
 
+/// The features that give Codex tools of its own.
+const CODEX_FEATURES: [&str; 7] = [
+    "shell_tool",
+    "unified_exec",
+    "multi_agent",
+    "apps",
+    "plugins",
+    "view_image",
+    "goals",
+];
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum KnownAgent {
     Claude,
@@ -125,7 +136,8 @@ fn claude(
     scratch: &Path,
     caller: &Caller,
 ) -> Result<Recipe> {
-    // The user's settings name their gateway and login. Their hooks would be commands that no gate has shown.
+    // The user's settings name their gateway and login. Their hooks would be commands that no gate
+    // has shown.
     let mut settings = json!({"disableAllHooks": true});
     if let Some(line) = &login.key_command {
         let key = key_from_command(&CommandLine::Line(line.clone()), caller)
@@ -164,16 +176,7 @@ fn claude(
 }
 
 fn codex(model: Option<&str>, effort: Option<Effort>, login: &Login, env: &Env) -> Recipe {
-    let features = [
-        "shell_tool",
-        "unified_exec",
-        "multi_agent",
-        "apps",
-        "plugins",
-        "view_image",
-        "goals",
-    ];
-    let off: Value = features
+    let off: Value = CODEX_FEATURES
         .into_iter()
         .map(|feature| (feature, false))
         .collect();
@@ -217,7 +220,8 @@ fn gemini(model: Option<&str>, tools: &[String], scratch: &Path) -> Result<Recip
         arguments.extend(["--model", model]);
     }
 
-    // Without the trust it drops our tools without a word. The folder that it trusts is an empty one.
+    // Without the trust it drops our tools without a word. The folder that it trusts is an empty
+    // one.
     let variables = vec![
         ("GEMINI_CLI_TRUST_WORKSPACE", "true".to_owned()),
         ("NO_BROWSER", "true".to_owned()),

@@ -202,7 +202,8 @@ fn for_agent(mut profile: Profile, env: &Env) -> Profile {
     profile
 }
 
-/// `socket` leads to the step's tools, and `scratch` is a folder for what else the agent has to read.
+/// `socket` leads to the step's tools, and `scratch` is a folder for what else the agent has to
+/// read.
 pub fn prepare(
     job: &Job,
     model: &Model,

@@ -1,4 +1,5 @@
-//! What a known agent needs of the user's in order to reach the server that they chose, under the login that they chose.
+//! What a known agent needs of the user's in order to reach the server that they chose, under the
+//! login that they chose.
 
 use crate::config::{Env, read_text};
 use regex::Regex;
@@ -6,7 +7,8 @@ use serde_json::Value;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-/// For each cloud: what switches Claude Code to it, how the names of its variables start, and where its login is.
+/// For each cloud: what switches Claude Code to it, how the names of its variables start, and where
+/// its login is.
 const CLAUDE_CLOUDS: &[(&str, &[&str], &str)] = &[
     ("CLAUDE_CODE_USE_BEDROCK", &["AWS_"], ".aws"),
     ("CLAUDE_CODE_USE_MANTLE", &["AWS_"], ".aws"),
@@ -38,7 +40,8 @@ pub struct Login {
     pub folders: Vec<PathBuf>,
     /// What its settings name, such as a certificate.
     pub files: Vec<PathBuf>,
-    /// A command that prints its key. It may need anything of the user's, so the daemon runs it outside the sandbox.
+    /// A command that prints its key. It may need anything of the user's, so the daemon runs it
+    /// outside the sandbox.
     pub key_command: Option<String>,
     /// Whether it has a login of its own, which a key in the environment must not replace.
     pub is_logged_in: bool,
@@ -129,7 +132,8 @@ impl Login {
             }
         }
 
-        // On a terminal, Claude Code asks once before it uses such a key, and keeps the answer by the key's end.
+        // On a terminal, Claude Code asks once before it uses such a key, and keeps the answer by
+        // the key's end.
         let key = env.get("ANTHROPIC_API_KEY").unwrap_or_default().trim();
         let is_approved = strings(&account["customApiKeyResponses"]["approved"])
             .iter()

@@ -1,4 +1,5 @@
-//! Runs a step on the user's own coding agent, over ACP. It gets our tools, and hands in its result, over MCP.
+//! Runs a step on the user's own coding agent, over ACP. It gets our tools, and hands in its
+//! result, over MCP.
 
 mod known;
 mod launch;
@@ -65,6 +66,16 @@ pub fn run(agent: &Agent, job: &Job, model: &Model) -> Result<Value, Stop> {
     dispatcher.check_turn(0)?;
     dispatcher.add_new_messages()?;
 
+    run_process(dispatcher, agent, job, model)
+}
+
+/// Starts the agent's process, and has it go on with the conversation until that has a result.
+fn run_process<'p>(
+    dispatcher: Dispatcher<'p>,
+    agent: &Agent,
+    job: &'p Job,
+    model: &'p Model,
+) -> Result<Value, Stop> {
     let scratch = tempfile::Builder::new()
         .prefix("socratic-step-")
         .tempdir()

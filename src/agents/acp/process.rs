@@ -1,13 +1,13 @@
 //! One process of an outside agent: our requests to it, and its requests to us.
 
 use super::known::{KnownAgent, SERVER};
-use super::wire::Incoming;
+use super::wire::{Incoming, connect_pipes};
 use crate::agents::dispatcher::Dispatcher;
 use crate::agents::jsonrpc::{self, RpcMessage};
 use crate::config::models::Model;
 use crate::flow::Stop;
 use crate::job::Job;
-use crate::sandbox::process::{Tree, spawn_thread};
+use crate::sandbox::process::Tree;
 use crate::text;
 use agent_client_protocol_schema::v1::{
     CLIENT_METHOD_NAMES as METHODS, ContentBlock, Error, ErrorCode, Meta, PermissionOption,
@@ -19,7 +19,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::io::Write;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 const TICK: Duration = Duration::from_millis(50);
@@ -30,7 +30,8 @@ const MOST_MESSAGES_A_TURN: usize = 100_000;
 /// How many bytes are kept of what an agent says between two calls, and of its standard error.
 const LONGEST_REPLY: usize = 1 << 20;
 const KEPT_STDERR: usize = 1000;
-/// What an agent's error holds when it has no login, if it does not use the protocol's code for that.
+/// What an agent's error holds when it has no login, if it does not use the protocol's code for
+/// that.
 const LOGIN_SIGNS: [&str; 5] = ["authenticat", "log in", "login", "api key", "401"];
 
 // A process has one session, so these two leave out its id, as some agents do.
@@ -82,7 +83,7 @@ impl<'s> AgentProcess<'s> {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
         let mut tree = Tree::spawn(&mut command)?;
-        let to_agent = connect(&mut tree.0, sender);
+        let to_agent = connect_pipes(&mut tree.0, sender);
         tracing::info!(pid = tree.0.id(), "agent started");
 
         Ok(Self {
@@ -372,7 +373,8 @@ impl<'s> AgentProcess<'s> {
     }
 }
 
-/// Each agent spells the server's name into a title in a way of its own. A command line can hold it too, but not first.
+/// Each agent spells the server's name into a title in a way of its own. A command line can hold it
+/// too, but not first.
 fn is_ours(title: &str, kind: Option<ToolKind>) -> bool {
     let after_server = title
         .trim_start_matches("mcp")
@@ -388,32 +390,6 @@ fn is_ours(title: &str, kind: Option<ToolKind>) -> bool {
     let starts_with_server = after_server.is_some_and(is_tool_name);
     let ends_with_server = title.ends_with(&format!("({SERVER} MCP Server)"));
     starts_with_server || (ends_with_server && kind != Some(ToolKind::Execute))
-}
-
-/// Passes on all that a process prints, and returns the way to its standard input.
-fn connect(process: &mut Child, incoming: Sender<Incoming>) -> Sender<Vec<u8>> {
-    let (to_agent, outgoing) = crossbeam_channel::unbounded::<Vec<u8>>();
-    if let Some(mut input) = process.stdin.take() {
-        spawn_thread(move || {
-            outgoing
-                .iter()
-                .try_for_each(|message| input.write_all(&message))
-        });
-    }
-
-    if let Some(errors) = process.stderr.take() {
-        let incoming = incoming.clone();
-        let as_text = |line: Vec<u8>| Incoming::Stderr(String::from_utf8_lossy(&line).into_owned());
-        spawn_thread(move || jsonrpc::forward(jsonrpc::lines(errors).map(as_text), &incoming));
-    }
-
-    if let Some(output) = process.stdout.take() {
-        spawn_thread(move || {
-            jsonrpc::forward(jsonrpc::messages(output).map(Incoming::Agent), &incoming);
-            let _ = incoming.send(Incoming::Exited);
-        });
-    }
-    to_agent
 }
 
 /// About the last `bytes` of a text.

@@ -40,7 +40,8 @@ impl<'w> ReadOnlyWatch<'w> {
         }
     }
 
-    /// Fails if a file has changed that the user has not saved, unless a sandbox rules the agent out.
+    /// Fails if a file has changed that the user has not saved, unless a sandbox rules the agent
+    /// out.
     pub fn finish(self, agent: &str, was_confined: bool) -> Result<(), Stop> {
         let after = fingerprint(&self.job.scope);
         let changed = self.changed_files(&after, &self.job.editors()?);

@@ -1,4 +1,5 @@
-//! The socket that one step's tools are served on.
+//! The ways between a step and its agent: the process's pipes, and the socket that serves the
+//! tools.
 
 use crate::agents::jsonrpc::{RpcMessage, forward, lines, messages};
 use crate::platform::socket_name;
@@ -7,8 +8,9 @@ use anyhow::Result;
 use crossbeam_channel::Sender;
 use interprocess::local_socket::traits::{ListenerExt, Stream as _};
 use interprocess::local_socket::{ListenerOptions, Stream};
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
+use std::process::Child;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -21,6 +23,34 @@ pub enum Incoming {
     /// A line on the agent's standard error.
     Stderr(String),
     Exited,
+}
+
+/// Passes on all that a process prints, and returns the way to its standard input.
+pub fn connect_pipes(process: &mut Child, incoming: Sender<Incoming>) -> Sender<Vec<u8>> {
+    let (to_agent, outgoing) = crossbeam_channel::unbounded::<Vec<u8>>();
+    if let Some(mut input) = process.stdin.take() {
+        spawn_thread(move || {
+            while let Ok(message) = outgoing.recv() {
+                if input.write_all(&message).is_err() {
+                    break;
+                }
+            }
+        });
+    }
+
+    if let Some(errors) = process.stderr.take() {
+        let incoming = incoming.clone();
+        let as_text = |line: Vec<u8>| Incoming::Stderr(String::from_utf8_lossy(&line).into_owned());
+        spawn_thread(move || forward(lines(errors).map(as_text), &incoming));
+    }
+
+    if let Some(output) = process.stdout.take() {
+        spawn_thread(move || {
+            forward(messages(output).map(Incoming::Agent), &incoming);
+            let _ = incoming.send(Incoming::Exited);
+        });
+    }
+    to_agent
 }
 
 /// A socket that leads to one step's tools and to nothing else. It is gone when the step ends.
@@ -67,13 +97,21 @@ impl Drop for ToolSocket {
     }
 }
 
-/// The program that the agent starts as its MCP server. It only joins its own input and output to the socket.
+/// The program that the agent starts as its MCP server. It only joins its own input and output to
+/// the socket.
 pub fn relay(socket: &Path) -> Result<()> {
     let stream = Arc::new(Stream::connect(socket_name(socket)?)?);
     let back = Arc::clone(&stream);
     std::thread::spawn(move || {
-        let _ = lines(&*back).try_for_each(|line| std::io::stdout().write_all(&line));
+        let _ = copy_lines(&*back, std::io::stdout());
         std::process::exit(0);
     });
-    Ok(lines(std::io::stdin()).try_for_each(|line| (&*stream).write_all(&line))?)
+    Ok(copy_lines(std::io::stdin(), &*stream)?)
+}
+
+fn copy_lines(from: impl Read, mut to: impl Write) -> std::io::Result<()> {
+    for line in lines(from) {
+        to.write_all(&line)?;
+    }
+    Ok(())
 }

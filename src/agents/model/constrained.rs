@@ -1,4 +1,5 @@
-//! For servers that drop or reject tools: the tools go in the prompt, and each reply is held to a schema.
+//! For servers that drop or reject tools: the tools go in the prompt, and each reply is held to a
+//! schema.
 
 use super::{ChatMessage, Endpoint, ModelRequest, Reply, Tool};
 use crate::config::Api;

@@ -155,7 +155,8 @@ impl Endpoint {
         })
     }
 
-    /// Runs the key's command again, since a token may expire in a long step. Returns whether it gave another key.
+    /// Runs the key's command again, since a token may expire in a long step. Returns whether it
+    /// gave another key.
     pub(super) fn renew_key(&mut self, caller: &Caller) -> Result<bool> {
         let key = key(&self.model, caller)?;
         self.headers = headers(&self.model, &key, caller)?;
@@ -173,7 +174,8 @@ impl Endpoint {
         Frames::request(self.request(Method::POST, url).json(body), self.stall).await
     }
 
-    /// The limit on a reply's tokens. A local server has none of its own, and a weak model may never stop.
+    /// The limit on a reply's tokens. A local server has none of its own, and a weak model may
+    /// never stop.
     pub(super) fn output_limit(&self) -> Option<u32> {
         let local = (!self.model.hosted).then_some((self.window / 4).min(16_384) as u32);
         self.model.provider.max_output_tokens.or(local)

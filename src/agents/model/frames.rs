@@ -15,8 +15,10 @@ use tokio_util::io::StreamReader;
 /// A server that never stops talking is cut off here.
 const LONGEST_REPLY: usize = 64 << 20;
 
+type Pieces<T> = BoxStream<'static, io::Result<T>>;
+
 pub(super) struct Frames {
-    texts: BoxStream<'static, io::Result<String>>,
+    texts: Pieces<String>,
     /// Whether the server has marked the stream's end, as OpenAI's chat API does.
     pub is_done: bool,
 }
@@ -32,7 +34,7 @@ async fn unless_stalled<T>(stall: Duration, next: impl Future<Output = T>) -> io
     tokio::time::timeout(stall, next).await.map_err(stalled)
 }
 
-fn chunks(response: Response, stall: Duration) -> BoxStream<'static, io::Result<Bytes>> {
+fn chunks(response: Response, stall: Duration) -> Pieces<Bytes> {
     let next = move |(mut response, total): (Response, usize)| async move {
         if total > LONGEST_REPLY {
             return Err(io::Error::other(
@@ -46,6 +48,29 @@ fn chunks(response: Response, stall: Duration) -> BoxStream<'static, io::Result<
         Ok(chunk.map(|chunk| (chunk.clone(), (response, total + chunk.len()))))
     };
     stream::try_unfold((response, 0), next).boxed()
+}
+
+async fn whole_text(chunks: Pieces<Bytes>) -> io::Result<String> {
+    let body: Vec<Bytes> = chunks.try_collect().await?;
+    Ok(String::from_utf8_lossy(&body.concat()).into_owned())
+}
+
+fn lines(chunks: Pieces<Bytes>) -> Pieces<String> {
+    let next = |mut lines: tokio::io::Lines<_>| async {
+        Ok(lines.next_line().await?.map(|line| (line, lines)))
+    };
+    stream::try_unfold(StreamReader::new(chunks).lines(), next).boxed()
+}
+
+/// The data of each server-sent event.
+fn events(chunks: Pieces<Bytes>) -> Pieces<String> {
+    let events = SseByteStream::new(chunks).map_err(|error| match error {
+        sse_stream::Error::Body(cause) => io::Error::other(cause),
+        other => io::Error::other(other),
+    });
+    events
+        .map_ok(|event| event.data.unwrap_or_default())
+        .boxed()
 }
 
 impl From<io::Error> for Failure {
@@ -64,39 +89,26 @@ impl Frames {
             .to_owned();
         let chunks = chunks(response, stall);
 
-        let texts = if kind.contains("ndjson") && status.is_success() {
-            let next = |mut lines: tokio::io::Lines<_>| async {
-                Ok(lines.next_line().await?.map(|line| (line, lines)))
-            };
-            stream::try_unfold(StreamReader::new(chunks).lines(), next).boxed()
-        } else if kind.contains("json") || !status.is_success() {
-            let body: Vec<Bytes> = chunks.try_collect().await?;
-            let body = String::from_utf8_lossy(&body.concat()).into_owned();
-            if !status.is_success() {
-                return Err(Failure::Refused(ApiError::of_response(
-                    status.as_u16(),
-                    &body,
-                    wait,
-                )));
-            }
-            stream::iter([Ok(body)]).boxed()
-        } else {
-            let events = SseByteStream::new(chunks).map_err(|error| match error {
-                sse_stream::Error::Body(cause) => io::Error::other(cause),
-                other => io::Error::other(other),
-            });
-            events
-                .map_ok(|event| event.data.unwrap_or_default())
-                .boxed()
-        };
+        if !status.is_success() {
+            let error = ApiError::of_response(status.as_u16(), &whole_text(chunks).await?, wait);
+            return Err(Failure::Refused(error));
+        }
 
+        let texts = if kind.contains("ndjson") {
+            lines(chunks)
+        } else if kind.contains("json") {
+            stream::iter([Ok(whole_text(chunks).await?)]).boxed()
+        } else {
+            events(chunks)
+        };
         Ok(Self {
             texts,
             is_done: false,
         })
     }
 
-    /// An error that the server sends in the stream ends it, like one that it sends in place of the stream.
+    /// An error that the server sends in the stream ends it, like one that it sends in place of the
+    /// stream.
     pub async fn next(&mut self) -> Result<Option<Value>, Failure> {
         while let Some(text) = self.texts.try_next().await? {
             self.is_done = text.trim() == "[DONE]";

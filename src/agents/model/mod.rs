@@ -107,7 +107,8 @@ impl<'c> ModelClient<'c> {
         self.model.hosted
     }
 
-    /// Stops sending tools, and holds replies to a schema instead. Returns whether that is a change.
+    /// Stops sending tools, and holds replies to a schema instead. Returns whether that is a
+    /// change.
     pub fn constrain(&mut self) -> bool {
         let model = &self.model;
         let may_lack_tools = !model.hosted || (model.vendor.is_none() && model.api == Api::Openai);
@@ -159,7 +160,8 @@ impl<'c> ModelClient<'c> {
         }
     }
 
-    /// Waits as long as the server has `asked`, or else for `backoff`, which is none after the last try.
+    /// Waits as long as the server has `asked`, or else for `backoff`, which is none after the last
+    /// try.
     fn wait_to_retry(
         &self,
         cause: &str,
@@ -280,6 +282,7 @@ impl<'c> ModelClient<'c> {
                 )
             }
         };
+
         Ok(Retry::Later { cause, asked: None })
     }
 
@@ -300,21 +303,16 @@ impl<'c> ModelClient<'c> {
                     return Ok(Retry::AtOnce);
                 }
 
-                let entry = format!("`api_key_env` or `api_key_command` under [providers.{name}]");
-                let place = self.model.provider.api_key_env.as_ref().unwrap_or(&entry);
-                Err(RequestError::failed(format!(
-                    "{name} did not accept the key (HTTP {status}: {said}). Check {place}, then retry."
-                )))
+                Err(self.key_not_accepted(status, &said))
             }
             Cause::Quota => Err(RequestError::failed(format!(
                 "{name} has no quota left (HTTP {status}: {said}). Add credit, or wait until it is renewed, then retry."
             ))),
             Cause::TooLong => Err(RequestError::TooLong(said)),
-            Cause::UnknownModel => Err(RequestError::failed(
-                self.endpoint
-                    .as_ref()
-                    .map_or(said.clone(), |endpoint| endpoint.unknown_model(&said)),
-            )),
+            Cause::UnknownModel => match &self.endpoint {
+                Some(endpoint) => Err(RequestError::failed(endpoint.unknown_model(&said))),
+                None => Err(RequestError::failed(said)),
+            },
             Cause::Tools if self.constrain() => {
                 self.job.log(format!(
                     "The server rejects tools ({said}), so replies are now held to a schema."
@@ -331,20 +329,33 @@ impl<'c> ModelClient<'c> {
                     asked: refusal.wait,
                 })
             }
-            Cause::Tools | Cause::Request => {
-                let effort = if self.model.effort.is_some() {
-                    " and [effort]"
-                } else {
-                    ""
-                };
-                let message = format!(
-                    "{name} refused the request (HTTP {status}: {said}). Check the provider's entry{effort} in the settings, then retry."
-                );
-                Err(RequestError::Rejected {
-                    message,
-                    has_reasoning: replay::has_reasoning(sent),
-                })
-            }
+            Cause::Tools | Cause::Request => Err(self.rejected(sent, status, &said)),
+        }
+    }
+
+    fn key_not_accepted(&self, status: u16, said: &str) -> RequestError {
+        let name = &self.model.provider_name;
+        let entry = format!("`api_key_env` or `api_key_command` under [providers.{name}]");
+        let place = self.model.provider.api_key_env.as_ref().unwrap_or(&entry);
+
+        RequestError::failed(format!(
+            "{name} did not accept the key (HTTP {status}: {said}). Check {place}, then retry."
+        ))
+    }
+
+    fn rejected(&self, sent: &ModelRequest, status: u16, said: &str) -> RequestError {
+        let name = &self.model.provider_name;
+        let effort = match self.model.effort {
+            Some(_) => " and [effort]",
+            None => "",
+        };
+
+        let message = format!(
+            "{name} refused the request (HTTP {status}: {said}). Check the provider's entry{effort} in the settings, then retry."
+        );
+        RequestError::Rejected {
+            message,
+            has_reasoning: replay::has_reasoning(sent),
         }
     }
 

@@ -1,7 +1,8 @@
 //! Decides what of a model's earlier replies goes back to it.
 //!
-//! Reasoning goes back only to the model that made it. Claude also refuses its own once the system prompt, the tools or
-//! any earlier message have changed, as they do when a conversation is trimmed.
+//! Reasoning goes back only to the model that made it. Claude also refuses its own once the system
+//! prompt, the tools or any earlier message have changed, as they do when a conversation is
+//! trimmed.
 
 use super::{Call, ChatMessage, ModelRequest, Native, Reply};
 use crate::config::Api;

@@ -14,7 +14,10 @@ pub struct Tool {
 impl Tool {
     /// In the form that OpenAI and Ollama take.
     pub fn definition(&self) -> Value {
-        json!({"type": "function", "function": {"name": self.name, "description": self.description, "parameters": self.schema}})
+        json!({
+            "type": "function",
+            "function": {"name": self.name, "description": self.description, "parameters": self.schema},
+        })
     }
 }
 

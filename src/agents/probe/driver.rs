@@ -1,4 +1,5 @@
-//! The MCP server that drives a browser or a desktop program. It runs in a sandbox that reaches the artifact alone.
+//! The MCP server that drives a browser or a desktop program. It runs in a sandbox that reaches the
+//! artifact alone.
 
 use crate::agents::jsonrpc::{self, RpcMessage};
 use crate::agents::model::Tool;

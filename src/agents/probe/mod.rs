@@ -1,4 +1,5 @@
-//! The tools with which an evaluator drives an artifact. It sees neither git nor the tests, and each call is recorded.
+//! The tools with which an evaluator drives an artifact. It sees neither git nor the tests, and
+//! each call is recorded.
 
 mod driver;
 mod service;

@@ -194,7 +194,7 @@ impl<'t> Toolbox<'t> {
 fn check_required(tool: &Tool, sent: &Value, coerced: &Value) -> Result<(), String> {
     for name in arguments::required(&tool.schema) {
         let property = &tool.schema["properties"][name];
-        // A list becomes bullet points where a text is wanted, which no path, command or file means.
+        // Coercion turns a list into bullet points, which make no path, command or file.
         let is_list_for_text = property["type"] == "string" && sent[name].is_array();
 
         if is_list_for_text || !arguments::has_type(&coerced[name], property) {

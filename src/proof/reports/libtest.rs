@@ -17,7 +17,7 @@ static RESULT: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Where in the output of one test program a line stands.
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Section {
+enum OutputPart {
     #[default]
     Outside,
     Results,
@@ -30,7 +30,7 @@ struct Reader<'o> {
     records: Vec<TestRecord>,
     is_libtest: bool,
     target: String,
-    section: Section,
+    part: OutputPart,
     /// A test whose own output stands between its name and its outcome.
     unfinished: Option<&'o str>,
 }
@@ -47,7 +47,7 @@ pub fn read(output: &str) -> Option<Vec<TestRecord>> {
 
 impl<'o> Reader<'o> {
     fn read_line(&mut self, line: &'o str) {
-        if self.section != Section::TestOutput
+        if self.part != OutputPart::TestOutput
             && let Some(found) = TARGET.captures(line)
         {
             self.end_program();
@@ -57,16 +57,16 @@ impl<'o> Reader<'o> {
             return;
         }
 
-        match self.section {
-            Section::Outside if STARTED.is_match(line) => {
+        match self.part {
+            OutputPart::Outside if STARTED.is_match(line) => {
                 self.is_libtest = true;
-                self.section = Section::Results;
+                self.part = OutputPart::Results;
             }
-            Section::Outside => {}
-            _ if line.starts_with("test result: ") => self.section = Section::Outside,
-            _ if line == "failures:" || line == "successes:" => self.section = Section::TestOutput,
-            Section::Results => self.read_result(line),
-            Section::TestOutput => {}
+            OutputPart::Outside => {}
+            _ if line.starts_with("test result: ") => self.part = OutputPart::Outside,
+            _ if line == "failures:" || line == "successes:" => self.part = OutputPart::TestOutput,
+            OutputPart::Results => self.read_result(line),
+            OutputPart::TestOutput => {}
         }
     }
 
@@ -92,10 +92,10 @@ impl<'o> Reader<'o> {
 
     /// A program that has printed no summary by now has died.
     fn end_program(&mut self) {
-        if self.section != Section::Outside {
+        if self.part != OutputPart::Outside {
             self.records
                 .push(TestRecord::new(&self.target, "", TestOutcome::Broken));
         }
-        self.section = Section::Outside;
+        self.part = OutputPart::Outside;
     }
 }

@@ -1,4 +1,5 @@
-//! Reads the machine-readable reports of test runners. Each reader gives none if the text is not in its format.
+//! Reads the machine-readable reports of test runners. Each reader gives none if the text is not in
+//! its format.
 
 mod json;
 mod junit;
@@ -35,7 +36,8 @@ pub fn printed(output: &str) -> Option<Vec<TestRecord>> {
         .or_else(|| tap::read(output))
 }
 
-/// Output without noise, and with the events of `go test -json` turned back into the text that they carry.
+/// Output without noise, and with the events of `go test -json` turned back into the text that they
+/// carry.
 pub fn readable(output: &str) -> String {
     let mut readable = String::new();
     for line in output.split_inclusive('\n') {

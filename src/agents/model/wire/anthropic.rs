@@ -52,7 +52,8 @@ fn body(endpoint: &Endpoint, request: &ModelRequest) -> Value {
     let mut system = json!([text_block(&request.system)]);
     let mut messages: Vec<Value> = request.messages.iter().map(message).collect();
 
-    // The cache is searched only 20 blocks back from a mark, so the end of the last request gets one too.
+    // The cache is searched only 20 blocks back from a mark, so the end of the last request gets
+    // one too.
     let last_reply = request
         .messages
         .iter()

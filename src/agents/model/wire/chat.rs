@@ -33,7 +33,8 @@ fn reply_message(reply: &Reply, model: &Model, has_reasoned: bool) -> Value {
         message[name] = value.clone();
     }
 
-    // DeepSeek and Kimi refuse a turn without this field, even where its reasoning has been trimmed away.
+    // DeepSeek and Kimi refuse a turn without this field, even where its reasoning has been trimmed
+    // away.
     if message["reasoning_content"].is_null() && (has_reasoned || model.is_from(Vendor::DeepSeek)) {
         message["reasoning_content"] = "".into();
     }
@@ -92,6 +93,7 @@ fn body(endpoint: &Endpoint, request: &ModelRequest) -> Value {
         }
         None => body["tools"] = request.tools.iter().map(Tool::definition).collect(),
     }
+
     if let Some(limit) = endpoint.output_limit() {
         let name = if is_openai || RECENT_GPT.is_match(&model.name) {
             "max_completion_tokens"
@@ -100,6 +102,7 @@ fn body(endpoint: &Endpoint, request: &ModelRequest) -> Value {
         };
         body[name] = limit.into();
     }
+
     if let Some(effort) = model.effort {
         let most = if model.is_from(Vendor::Groq) || model.is_from(Vendor::Gemini) {
             Effort::High
@@ -182,7 +185,8 @@ impl ChatStream {
             self.finish_reason = reason.to_owned();
         }
 
-        // A gateway that cannot stream sends the whole message at once, and Mistral sends text in parts.
+        // A gateway that cannot stream sends the whole message at once, and Mistral sends text in
+        // parts.
         let delta = choice.get("delta").unwrap_or(&choice["message"]);
         self.text += text(&delta["content"]);
         self.text.extend(
@@ -213,8 +217,8 @@ impl ChatStream {
         }
     }
 
-    /// Some servers give no index, and others give every call the same. So a name starts a new call, unless its id or
-    /// its index says that it is only repeated.
+    /// Some servers give no index, and others give every call the same. So a name starts a new
+    /// call, unless its id or its index says that it is only repeated.
     fn take_call(&mut self, piece: &Value) {
         let index = piece["index"].as_u64();
         let id = text(&piece["id"]);
@@ -256,7 +260,8 @@ impl ChatStream {
         }
     }
 
-    /// OpenRouter streams a block of reasoning in pieces, of which the last is signed, and wants it back whole.
+    /// OpenRouter streams a block of reasoning in pieces, of which the last is signed, and wants it
+    /// back whole.
     fn take_detail(&mut self, piece: &Value) {
         let goes_on = |last: &&mut Value| {
             let is_open =

@@ -10,7 +10,8 @@ use crate::config::services::Vendor;
 use crate::flow::Usage;
 use serde_json::{Value, json};
 
-/// A turn's first call must be signed. Google documents this for a call whose signature one does not have.
+/// A turn's first call must be signed. Google documents this for a call whose signature one does
+/// not have.
 pub const NO_SIGNATURE: &str = "skip_thought_signature_validator";
 
 const REFUSALS: [&str; 6] = [
@@ -82,14 +83,23 @@ fn body(endpoint: &Endpoint, request: &ModelRequest) -> Value {
         config["thinkingConfig"] = json!({"thinkingLevel": text(&level).to_uppercase()});
     }
 
-    let mut body = json!({"systemInstruction": {"parts": [{"text": request.system}]}, "contents": contents(request)});
+    let mut body = json!({
+        "systemInstruction": {"parts": [{"text": request.system}]},
+        "contents": contents(request),
+    });
     match &request.schema {
         Some(schema) => {
             config["responseMimeType"] = "application/json".into();
             config["responseJsonSchema"] = schema.clone();
         }
         None => {
-            let tool = |tool: &Tool| json!({"name": tool.name, "description": tool.description, "parametersJsonSchema": tool.schema});
+            let tool = |tool: &Tool| {
+                json!({
+                    "name": tool.name,
+                    "description": tool.description,
+                    "parametersJsonSchema": tool.schema,
+                })
+            };
             body["tools"] = json!([{"functionDeclarations": request.tools.iter().map(tool).collect::<Vec<_>>()}]);
         }
     }

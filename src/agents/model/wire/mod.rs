@@ -1,7 +1,7 @@
 //! Each API's requests and replies.
 //!
-//! All five are spoken directly. Each wants its own reasoning back exactly as it sent it, in its place among the calls,
-//! and a library's common message type loses that.
+//! All five are spoken directly. Each wants its own reasoning back exactly as it sent it, in its
+//! place among the calls, and a library's common message type loses that.
 
 mod anthropic;
 mod chat;

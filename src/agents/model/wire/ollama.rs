@@ -35,7 +35,12 @@ fn body(endpoint: &Endpoint, request: &ModelRequest) -> Value {
 
     // Left to its default, Ollama drops the start of a long prompt without a word.
     let options = json!({"num_ctx": endpoint.window, "num_predict": endpoint.output_limit()});
-    let mut body = json!({"model": endpoint.model.name, "stream": true, "options": options, "messages": messages});
+    let mut body = json!({
+        "model": endpoint.model.name,
+        "stream": true,
+        "options": options,
+        "messages": messages,
+    });
     match &request.schema {
         Some(schema) => body["format"] = schema.clone(),
         None => body["tools"] = request.tools.iter().map(Tool::definition).collect(),

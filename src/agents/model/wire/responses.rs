@@ -18,7 +18,14 @@ fn reply_items(reply: &Reply) -> Vec<Value> {
     if !reply.calls.is_empty() {
         said["phase"] = "commentary".into();
     }
-    let call = |call: &Call| json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.object().to_string()});
+    let call = |call: &Call| {
+        json!({
+            "type": "function_call",
+            "call_id": call.id,
+            "name": call.name,
+            "arguments": call.object().to_string(),
+        })
+    };
     let said = (!reply.text.trim().is_empty()).then_some(said);
     said.into_iter()
         .chain(reply.calls.iter().map(call))
@@ -39,13 +46,29 @@ fn input(message: &ChatMessage) -> Vec<Value> {
 fn body(endpoint: &Endpoint, request: &ModelRequest) -> Value {
     let model = &endpoint.model;
     let input: Vec<Value> = request.messages.iter().flat_map(input).collect();
-    let mut body = json!({"model": model.name, "stream": true, "store": false, "instructions": request.system, "input": input});
+    let mut body = json!({
+        "model": model.name,
+        "stream": true,
+        "store": false,
+        "instructions": request.system,
+        "input": input,
+    });
 
     // Left unsaid, `strict` is on, and makes every optional argument a required one.
-    let tool = |tool: &Tool| json!({"type": "function", "name": tool.name, "description": tool.description, "parameters": tool.schema, "strict": false});
+    let tool = |tool: &Tool| {
+        json!({
+            "type": "function",
+            "name": tool.name,
+            "description": tool.description,
+            "parameters": tool.schema,
+            "strict": false,
+        })
+    };
     match &request.schema {
         Some(schema) => {
-            body["text"] = json!({"format": {"type": "json_schema", "name": "call", "schema": schema, "strict": false}});
+            body["text"] = json!({
+                "format": {"type": "json_schema", "name": "call", "schema": schema, "strict": false},
+            });
         }
         None => body["tools"] = request.tools.iter().map(tool).collect(),
     }
@@ -116,29 +139,7 @@ fn finish(response: &Value, mut output: Vec<Value>) -> Completion {
         ..Completion::default()
     };
     for item in &mut output {
-        match text(&item["type"]) {
-            "function_call" => {
-                let call = Call::parsed(
-                    text(&item["call_id"]),
-                    text(&item["name"]),
-                    text(&item["arguments"]),
-                );
-                if !call.arguments.is_object() {
-                    item["arguments"] = "{}".into();
-                }
-                completion.calls.push(call);
-            }
-            "message" => {
-                for part in items(&item["content"]) {
-                    completion.text += text(&part["text"]);
-                    completion.text += text(&part["refusal"]);
-                    if part["type"] == "refusal" {
-                        completion.ending = FinishReason::Refused;
-                    }
-                }
-            }
-            _ => {}
-        }
+        read_item(item, &mut completion);
     }
 
     // Reasoning that comes with nothing but an id would be looked for in the server's store.
@@ -149,4 +150,32 @@ fn finish(response: &Value, mut output: Vec<Value>) -> Completion {
     };
     completion.verbatim = (!output.iter().any(is_empty_reasoning)).then(|| output.into());
     completion
+}
+
+/// Adds an item of the output to the completion, and mends arguments that the API would not take
+/// back.
+fn read_item(item: &mut Value, completion: &mut Completion) {
+    match text(&item["type"]) {
+        "function_call" => {
+            let call = Call::parsed(
+                text(&item["call_id"]),
+                text(&item["name"]),
+                text(&item["arguments"]),
+            );
+            if !call.arguments.is_object() {
+                item["arguments"] = "{}".into();
+            }
+            completion.calls.push(call);
+        }
+        "message" => {
+            for part in items(&item["content"]) {
+                completion.text += text(&part["text"]);
+                completion.text += text(&part["refusal"]);
+                if part["type"] == "refusal" {
+                    completion.ending = FinishReason::Refused;
+                }
+            }
+        }
+        _ => {}
+    }
 }
