@@ -1,12 +1,16 @@
 //! Markdown documents: reading them as people write them, and patching them.
 
+mod escape;
 pub mod label;
+mod list;
 mod outline;
 pub mod patch;
 pub mod questions;
 pub mod render;
+mod section;
 
-pub use outline::Section;
+pub use list::ListItem;
+pub use section::Section;
 
 use crate::text::position::Lines;
 use crate::text::{self, Span, quote};
@@ -22,21 +26,14 @@ pub struct Doc {
     lines: OnceCell<Lines>,
     digest: OnceCell<String>,
     quotes: RefCell<quote::Index>,
+    /// The results of [`Self::read_once`], one for each type.
     readings: RefCell<Vec<Rc<dyn Any>>>,
 }
 
 /// A line without its ending.
-pub struct Line<'d> {
+pub struct DocLine<'d> {
     pub text: &'d str,
     pub span: Span,
-}
-
-/// A top-level list item.
-pub struct ListItem {
-    /// From after the marker to the end of the item, nested lists included.
-    pub span: Span,
-    /// The part before any nested list.
-    pub own: Span,
 }
 
 impl Doc {
@@ -44,20 +41,10 @@ impl Doc {
         Self::sharing(text.as_ref().into())
     }
 
-    pub fn sharing(mut text: Rc<str>) -> Self {
-        // A CR alone ends a line in LSP and in Markdown. As an LF it has the same length, so every place stays true.
-        if memchr::memchr_iter(b'\r', text.as_bytes())
-            .any(|at| text.as_bytes().get(at + 1) != Some(&b'\n'))
-        {
-            text = text
-                .split("\r\n")
-                .map(|part| part.replace('\r', "\n"))
-                .collect::<Vec<_>>()
-                .join("\r\n")
-                .into();
-        }
+    /// Like [`Self::new`], without copying the text.
+    pub fn sharing(text: Rc<str>) -> Self {
         Self {
-            text,
+            text: without_lone_cr(text),
             outline: OnceCell::new(),
             lines: OnceCell::new(),
             digest: OnceCell::new(),
@@ -84,18 +71,18 @@ impl Doc {
         self.lines.get_or_init(|| Lines::new(&self.text))
     }
 
-    /// What a workflow makes of this text, worked out once for each type. It must depend on the text alone.
+    /// What a workflow makes of this text, worked out once for each type. It must depend on the
+    /// text alone.
     pub fn read_once<T: Any>(&self, read: fn(&Self) -> T) -> Rc<T> {
-        let known = self
-            .readings
-            .borrow()
-            .iter()
-            .find_map(|reading| Rc::clone(reading).downcast().ok());
-        known.unwrap_or_else(|| {
-            let reading = Rc::new(read(self));
-            self.readings.borrow_mut().push(Rc::clone(&reading) as _);
-            reading
-        })
+        for reading in self.readings.borrow().iter() {
+            if let Ok(known) = Rc::clone(reading).downcast() {
+                return known;
+            }
+        }
+
+        let reading = Rc::new(read(self));
+        self.readings.borrow_mut().push(Rc::clone(&reading) as _);
+        reading
     }
 
     /// A digest that ignores how the file was saved.
@@ -141,12 +128,11 @@ impl Doc {
             .unwrap_or_default()
     }
 
-    /// The opening of a fence or comment that swallows the rest of the document, and the mark that would close it.
+    /// The opening of a fence or comment that swallows the rest of the document, and the mark that
+    /// would close it.
     pub fn unclosed(&self) -> Option<(Span, &str)> {
-        self.outline()
-            .unclosed
-            .as_ref()
-            .map(|(span, closer)| (span.clone(), closer.as_str()))
+        let (opener, closer) = self.outline().unclosed.as_ref()?;
+        Some((opener.clone(), closer))
     }
 
     /// The text of a span without comments, with LF line ends, trimmed.
@@ -158,68 +144,42 @@ impl Doc {
             at = comment.end.min(span.end);
         }
         prose.push_str(&self.text[at..span.end]);
+
         if prose.contains('\r') {
             prose = prose.replace("\r\n", "\n");
         }
+        // Trimming in place saves a copy.
         prose.truncate(prose.trim_end().len());
         prose.drain(..prose.len() - prose.trim_start().len());
         prose
     }
 
     /// The lines of a span that can carry structure: those outside fences and comments.
-    pub fn lines(&self, span: Span) -> impl Iterator<Item = Line<'_>> {
+    pub fn lines(&self, span: Span) -> impl Iterator<Item = DocLine<'_>> {
         let outline = self.outline();
-        let mut at = span.start;
+        let mut next_start = span.start;
+
         self.text[span]
             .split_inclusive('\n')
-            .filter_map(move |raw| {
-                let start = at;
-                at += raw.len();
-                let text = raw.trim_end();
-                let first = start + text.len() - text.trim_start().len();
-                let covered = |spans: &[Span]| !overlapping(spans, &(first..first + 1)).is_empty();
-                (!covered(&outline.fences) && !covered(&outline.comments)).then_some(Line {
-                    text,
-                    span: start..start + text.len(),
-                })
+            .filter_map(move |whole_line| {
+                let start = next_start;
+                next_start += whole_line.len();
+
+                let text = whole_line.trim_end();
+                let span = start..start + text.len();
+                let first = span.end - text.trim_start().len();
+                let starts_in =
+                    |blocks: &[Span]| !overlapping(blocks, &(first..first + 1)).is_empty();
+                if starts_in(&outline.fences) || starts_in(&outline.comments) {
+                    return None;
+                }
+                Some(DocLine { text, span })
             })
     }
 
     /// The top-level list items of a span, with their wrapped lines.
     pub fn items(&self, span: Span) -> Vec<ListItem> {
-        let mut items: Vec<ListItem> = Vec::new();
-        let (mut open, mut gap, mut nested, mut margin) = (false, false, false, usize::MAX);
-        for line in self.lines(span) {
-            let content = line.text.trim_start();
-            let indent: usize = line.text[..line.text.len() - content.len()]
-                .chars()
-                .map(|c| if c == '\t' { 4 } else { 1 })
-                .sum();
-            let marked = label::after_marker(content);
-            match (marked, items.last_mut()) {
-                _ if content.is_empty() => {}
-                (Some(rest), _) if !open || indent <= margin.saturating_add(1) => {
-                    let span = line.span.end - rest.len()..line.span.end;
-                    items.push(ListItem {
-                        own: span.clone(),
-                        span,
-                    });
-                    (open, nested, margin) = (true, false, indent);
-                }
-                (_, Some(item))
-                    if open && !content.starts_with(['>', '#']) && (!gap || indent > margin) =>
-                {
-                    nested |= marked.is_some();
-                    item.span.end = line.span.end;
-                    if !nested {
-                        item.own.end = line.span.end;
-                    }
-                }
-                _ => open = false,
-            }
-            gap = content.is_empty();
-        }
-        items
+        list::items(self.lines(span))
     }
 
     /// The words of a span on one line.
@@ -228,6 +188,22 @@ impl Doc {
     }
 }
 
+/// A CR alone ends a line in LSP and in Markdown. As an LF it has the same length, so every offset
+/// stays true.
+fn without_lone_cr(text: Rc<str>) -> Rc<str> {
+    let bytes = text.as_bytes();
+    if memchr::memchr_iter(b'\r', bytes).all(|at| bytes.get(at + 1) == Some(&b'\n')) {
+        return text;
+    }
+
+    let parts: Vec<String> = text
+        .split("\r\n")
+        .map(|part| part.replace('\r', "\n"))
+        .collect();
+    parts.join("\r\n").into()
+}
+
+/// Those of some sorted, separate spans that overlap `span`.
 fn overlapping<'s>(sorted: &'s [Span], span: &Span) -> &'s [Span] {
     let rest = &sorted[sorted.partition_point(|other| other.end <= span.start)..];
     &rest[..rest.partition_point(|other| other.start < span.end)]

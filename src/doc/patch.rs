@@ -4,8 +4,16 @@
 
 use super::questions::{self, Answers, Id};
 use super::{Doc, Section};
-use crate::text::{self, Span, diff};
+use crate::text::diff::{self, Edit};
+use crate::text::{self, Span};
 use serde::{Deserialize, Serialize};
+
+/// How the comments start that stand in a section until it is filled.
+const PLACEHOLDERS: [&str; 3] = [
+    "<!-- to be filled",
+    "<!-- product answers",
+    "<!-- the residue",
+];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -67,7 +75,8 @@ impl Patch {
         }
     }
 
-    /// Adds a block to the end of a document. `id` goes into a comment, and tells it from every other.
+    /// Adds a block to the end of a document. `id` goes into a comment, and tells it from every
+    /// other.
     pub fn entry(id: &str, heading: &str, body: &str) -> Self {
         let key = format!("<!-- {id} -->");
         Self::Append {
@@ -78,219 +87,232 @@ impl Patch {
     }
 
     pub fn apply(&self, text: &str) -> String {
-        let doc = Doc::new(text);
-        let Some((span, new)) = self.resolve(&doc) else {
+        let Some(Edit {
+            span,
+            text: mut new,
+        }) = self.resolve(text)
+        else {
             return text.to_owned();
         };
+        // A merge gives the whole text, and has chosen its line ends itself.
         if matches!(self, Self::Merge { .. }) {
             return new;
         }
-        let crlf = text
+
+        let uses_crlf = text
             .split_once('\n')
             .is_some_and(|(first, _)| first.ends_with('\r'));
-        let new = if crlf {
-            new.replace("\r\n", "\n").replace('\n', "\r\n")
-        } else {
-            new
-        };
+        if uses_crlf {
+            new = new.replace("\r\n", "\n").replace('\n', "\r\n");
+        }
         [&text[..span.start], &new, &text[span.end..]].concat()
     }
 
-    fn resolve(&self, doc: &Doc) -> Option<(Span, String)> {
+    /// The edit that carries out this patch, or nothing if there is none to make.
+    fn resolve(&self, exact_text: &str) -> Option<Edit> {
+        // A document reads a lone CR as LF, at the same offsets.
+        let doc = &Doc::new(exact_text);
         let text = doc.text();
         match self {
-            Self::Create { text: whole } => text
+            Self::Create { text: new } => text
                 .trim()
                 .is_empty()
-                .then(|| (0..text.len(), whole.clone())),
-            Self::Generate { text: whole } => Some((0..text.len(), whole.clone())),
-            Self::Append {
-                section: None,
-                key,
-                body,
-            } => (!holds(text, key)).then(|| append(doc, 0..text.len(), body)),
-            Self::Append {
-                section: Some(title),
-                key,
-                body,
-            } => match doc.section(title) {
-                Some(section) if holds(&text[section.body()], key) => None,
-                Some(section) => Some(append_to(section, body)),
-                None => Some(add_section(doc, title, body)),
-            },
-            Self::After { anchor, key, body } => {
-                let end = find_passage(text, anchor)?.end;
-                let line_end = end + text[end..].find(['\r', '\n']).unwrap_or(text.len() - end);
-                (!text[line_end..].trim_start().starts_with(key))
-                    .then(|| (line_end..line_end, format!("\n\n{body}\n")))
-            }
+                .then(|| Edit::new(0..text.len(), new)),
+            Self::Generate { text: new } => Some(Edit::new(0..text.len(), new)),
+            Self::Append { section, key, body } => append_once(doc, section.as_deref(), key, body),
+            Self::After { anchor, key, body } => insert_after(text, anchor, key, body),
             Self::Respond {
                 marker,
                 subsection,
                 line,
-            } => {
-                let at = text.find(marker)?;
-                let section = doc
-                    .sections()
-                    .filter(|section| section.level() == 2)
-                    .find(|section| section.span().contains(&at))?;
-                match section.child(subsection) {
-                    Some(child) if holds(&text[child.body()], line) => None,
-                    Some(child) => Some(append_to(child, line)),
-                    None => Some(append(
-                        doc,
-                        section.span(),
-                        &format!("### {subsection}\n{line}"),
-                    )),
-                }
-            }
-            Self::SetLine { section, line } => match doc.section(section) {
-                Some(found) => Some(
-                    match doc.lines(found.lead()).find(|line| !line.text.is_empty()) {
-                        Some(first) => (first.span, line.clone()),
-                        None => append_to(found, line),
-                    },
-                ),
-                None => Some(add_section(doc, section, line)),
-            },
+            } => respond(doc, marker, subsection, line),
+            Self::SetLine { section, line } => Some(set_line(doc, section, line)),
             Self::Rewrite { section, old, new } => match doc.section(section) {
-                Some(found) => rewrite(found, old, new),
+                Some(section) => rewrite(section, old, new),
                 None => Some(add_section(doc, section, new)),
             },
-            Self::Remove { passage } => {
-                find_passage(text, passage).map(|span| (span, String::new()))
-            }
-            Self::Replace { old, new }
-                if new.contains(old) && find_passage(text, new).is_some() =>
-            {
-                None
-            }
-            Self::Replace { old, new } => find_passage(text, old).map(|span| (span, new.clone())),
+            Self::Remove { passage } => Some(Edit::new(find_passage(text, passage)?, "")),
+            Self::Replace { old, new } => replace(text, old, new),
             Self::Answer { id, draft, entry } => answer(doc, *id, draft, entry),
-            Self::Merge { old, new } => match diff::merge_into_buffer(old, text, new) {
-                Ok(merged) => Some((0..text.len(), merged)),
-                // The user has typed on these lines in the last moment, so both sides stay.
-                Err(marked) => {
-                    (!text.contains(diff::CONFLICT_MARKER)).then_some((0..text.len(), marked))
-                }
-            },
-            Self::Line { line } => {
-                let bare = |line: &str| {
-                    line.trim()
-                        .trim_start_matches('\u{feff}')
-                        .trim_matches('/')
-                        .to_owned()
-                };
-                let separator = if text.is_empty() || text.ends_with('\n') {
-                    ""
-                } else {
-                    "\n"
-                };
-                let present = text.lines().any(|other| bare(other) == bare(line));
-                (!present).then(|| (text.len()..text.len(), format!("{separator}{line}\n")))
-            }
+            Self::Line { line } => add_line(text, line),
+            Self::Merge { old, new } => merge(text, old, new),
         }
     }
 }
 
-/// Formatters rewrap and trim lines, so white space does not count.
+/// Whether `key` stands in a text. Formatters rewrap and trim lines, so white space does not count.
 fn holds(text: &str, key: &str) -> bool {
     text.contains(key) || text::one_line(text).contains(&text::one_line(key))
 }
 
-/// The passage with either kind of line end.
+/// The first place of a passage, with either kind of line end.
 pub fn find_passage(text: &str, passage: &str) -> Option<Span> {
     let lf = passage.replace("\r\n", "\n");
-    [passage, &lf, &lf.replace('\n', "\r\n")]
+    let crlf = lf.replace('\n', "\r\n");
+    [passage, &lf, &crlf]
         .into_iter()
         .find_map(|form| text.find(form).map(|at| at..at + form.len()))
 }
 
-fn add_section(doc: &Doc, title: &str, body: &str) -> (Span, String) {
+fn last_line(text: &str) -> &str {
+    text.rsplit_once('\n').map_or(text, |(_, last)| last)
+}
+
+fn append_once(doc: &Doc, title: Option<&str>, key: &str, body: &str) -> Option<Edit> {
+    let text = doc.text();
+    let Some(title) = title else {
+        return (!holds(text, key)).then(|| append(doc, 0..text.len(), body));
+    };
+
+    match doc.section(title) {
+        Some(section) if holds(&text[section.body()], key) => None,
+        Some(section) => Some(append_to(section, body)),
+        None => Some(add_section(doc, title, body)),
+    }
+}
+
+fn add_section(doc: &Doc, title: &str, body: &str) -> Edit {
     append(doc, 0..doc.text().len(), &format!("## {title}\n{body}"))
 }
 
-fn append_to(section: Section, body: &str) -> (Span, String) {
-    let doc = section.doc();
-    let content = doc.text()[section.body()].trim();
-    let placeholder = [
-        "<!-- to be filled",
-        "<!-- product answers",
-        "<!-- the residue",
-    ]
-    .iter()
-    .any(|start| content.starts_with(start));
-    if placeholder && !section.is_filled() && !content.contains('\n') {
-        let start = section.body().start + doc.text()[section.body()].find("<!--").unwrap_or(0);
-        return (start..start + content.len(), body.to_owned());
+/// Adds to the end of a section, or takes the place of its placeholder.
+fn append_to(section: Section, body: &str) -> Edit {
+    let text = section.doc().text();
+    let span = text::trimmed_span(text, section.body());
+    let content = &text[span.clone()];
+
+    let is_placeholder = PLACEHOLDERS.iter().any(|start| content.starts_with(start));
+    if is_placeholder && !section.is_filled() && !content.contains('\n') {
+        return Edit::new(span, body);
     }
-    append(doc, section.span(), body)
+    append(section.doc(), section.span(), body)
 }
 
 /// Inserts after the last line of `span` that is not blank.
-fn append(doc: &Doc, span: Span, body: &str) -> (Span, String) {
+fn append(doc: &Doc, span: Span, body: &str) -> Edit {
     let text = doc.text();
     let content = text[span.clone()].trim_end();
-    let end = span.start + content.len();
-    let at = end
-        + text[end..span.end]
-            .find(['\r', '\n'])
-            .unwrap_or(span.end - end);
-    let last = content.rsplit('\n').next().unwrap_or("");
-    let joins = !body.starts_with('#')
-        && (last.starts_with('#') || (last.starts_with("- ") && body.starts_with("- ")));
-    let before = match () {
-        () if at == 0 => "",
-        () if joins || content.is_empty() => "\n",
-        () => "\n\n",
-    };
-    let crowded =
-        at == text.len() || (span.end < text.len() && text[at..span.end].matches('\n').count() < 2);
-    let closer = doc
-        .unclosed()
-        .filter(|(open, _)| open.end <= at)
-        .map_or(String::new(), |(_, closer)| format!("\n{closer}"));
-    (
-        at..at,
-        format!("{closer}{before}{body}{}", if crowded { "\n" } else { "" }),
-    )
+    let at = text::line_end(text, span.start + content.len()..span.end);
+    let mut inserted = String::new();
+
+    // An unclosed fence or comment would swallow the body.
+    if let Some((opener, closer)) = doc.unclosed()
+        && opener.end <= at
+    {
+        inserted.extend(["\n", closer]);
+    }
+
+    if at > 0 {
+        let needs_blank_line = !content.is_empty() && !follows_directly(last_line(content), body);
+        inserted += if needs_blank_line { "\n\n" } else { "\n" };
+    }
+    inserted += body;
+
+    // The text ends in a line end, and a blank line stands before the next section.
+    let touches_next_section =
+        span.end < text.len() && text[at..span.end].matches('\n').count() < 2;
+    if at == text.len() || touches_next_section {
+        inserted += "\n";
+    }
+    Edit::new(at..at, inserted)
 }
 
-fn rewrite(section: Section, old: &str, new: &str) -> Option<(Span, String)> {
-    let body = &section.doc().text()[section.body()];
-    let current = body.trim().replace("\r\n", "\n");
-    let (old, new) = (old.trim().replace("\r\n", "\n"), new.trim());
+/// Whether no blank line is to part `body` from the line above: text follows its heading directly,
+/// and so does an item its list.
+fn follows_directly(above: &str, body: &str) -> bool {
+    let continues_list = above.starts_with("- ") && body.starts_with("- ");
+    continues_list || (above.starts_with('#') && !body.starts_with('#'))
+}
+
+fn insert_after(text: &str, anchor: &str, key: &str, body: &str) -> Option<Edit> {
+    let anchor = find_passage(text, anchor)?;
+    let at = text::line_end(text, anchor.end..text.len());
+    if text[at..].trim_start().starts_with(key) {
+        return None;
+    }
+    Some(Edit::new(at..at, format!("\n\n{body}\n")))
+}
+
+fn respond(doc: &Doc, marker: &str, subsection: &str, line: &str) -> Option<Edit> {
+    let at = doc.text().find(marker)?;
+    let section = doc
+        .sections()
+        .find(|section| section.level() == 2 && section.span().contains(&at))?;
+
+    match section.child(subsection) {
+        Some(child) if holds(&doc.text()[child.body()], line) => None,
+        Some(child) => Some(append_to(child, line)),
+        None => Some(append(
+            doc,
+            section.span(),
+            &format!("### {subsection}\n{line}"),
+        )),
+    }
+}
+
+fn set_line(doc: &Doc, title: &str, line: &str) -> Edit {
+    let Some(section) = doc.section(title) else {
+        return add_section(doc, title, line);
+    };
+    match doc.lines(section.lead()).find(|line| !line.text.is_empty()) {
+        Some(first) => Edit::new(first.span, line),
+        None => append_to(section, line),
+    }
+}
+
+fn replace(text: &str, old: &str, new: &str) -> Option<Edit> {
+    // A replacement that contains the passage would otherwise be made again and again.
+    if new.contains(old) && find_passage(text, new).is_some() {
+        return None;
+    }
+    Some(Edit::new(find_passage(text, old)?, new))
+}
+
+fn rewrite(section: Section, old: &str, new: &str) -> Option<Edit> {
+    let text = section.doc().text();
+    let span = text::trimmed_span(text, section.body());
+    let current = text[span.clone()].replace("\r\n", "\n");
+    let old = old.trim().replace("\r\n", "\n");
+    let new = new.trim();
+
     if !section.is_filled() {
         return (current != new).then(|| append_to(section, new));
     }
-    let line_end = |text: &str| format!("{text}\n");
-    let merged = match diff::merge_text(&line_end(&old), &line_end(&current), &line_end(new)) {
-        _ if current == old => new.to_owned(),
-        // The change is there, and whatever else differs was typed after it.
-        _ if diff::added_lines(&current, new).is_empty()
-            && diff::added_lines(new, &old)
-                .iter()
-                .all(|line| !current.contains(line)) =>
-        {
-            return None;
-        }
-        Ok(merged) => merged,
-        Err(_) => {
-            let typed = diff::added_lines(&format!("{old}\n{new}"), &current);
-            let notes = typed.iter().map(|line| {
-                format!(
-                    "\n\n> note: {}",
-                    line.trim_start_matches("> note:").trim_start()
-                )
-            });
-            format!("{new}{}", notes.collect::<String>())
-        }
-    };
-    let start = section.body().start + body.len() - body.trim_start().len();
-    Some((start..start + body.trim().len(), merged.trim().to_owned()))
+    if current == old {
+        return Some(Edit::new(span, new));
+    }
+    if is_rewritten(&current, &old, new) {
+        return None;
+    }
+
+    let [old_lines, current_lines, new_lines] =
+        [old.as_str(), current.as_str(), new].map(|body| format!("{body}\n"));
+    let merged = diff::merge_text(&old_lines, &current_lines, &new_lines)
+        .unwrap_or_else(|_| with_typing_as_notes(&current, &old, new));
+    Some(Edit::new(span, merged.trim()))
 }
 
-fn answer(doc: &Doc, id: Id, taken: &str, entry: &str) -> Option<(Span, String)> {
+/// Whether a body has every line of `new`, and none that the change removes. Whatever else differs
+/// was then typed after the change.
+fn is_rewritten(current: &str, old: &str, new: &str) -> bool {
+    let removed = diff::added_lines(new, old);
+    diff::added_lines(current, new).is_empty() && removed.iter().all(|line| !current.contains(line))
+}
+
+/// The new body, followed by a note for each line that was typed and cannot be merged.
+fn with_typing_as_notes(current: &str, old: &str, new: &str) -> String {
+    let mut body = new.to_owned();
+    for line in diff::added_lines(&format!("{old}\n{new}"), current) {
+        body.extend([
+            "\n\n> note: ",
+            line.trim_start_matches("> note:").trim_start(),
+        ]);
+    }
+    body
+}
+
+/// `submitted` is the draft that `entry` was made from.
+fn answer(doc: &Doc, id: Id, submitted: &str, entry: &str) -> Option<Edit> {
     let answers = Answers::parse(doc);
     let existing = answers.get(id);
     if existing.is_some_and(|existing| existing.answer.is_some()) {
@@ -302,25 +324,57 @@ fn answer(doc: &Doc, id: Id, taken: &str, entry: &str) -> Option<(Span, String)>
             None => add_section(doc, questions::SECTION, entry),
         });
     };
+
+    // Typing that the entry does not have is kept in a comment. A draft leaves comments out.
     let mut entry = entry.to_owned();
     let block = &doc.text()[open.block.clone()];
-    if (!open.draft.is_empty() && open.draft != taken) || block.contains("<!--") {
-        let typed = block
-            .split_once(questions::ANSWER_LINE)
-            .map_or(open.draft.as_str(), |(_, typed)| typed.trim());
+    let draft_has_changed = !open.draft.is_empty() && open.draft != submitted;
+    if draft_has_changed || block.contains("<!--") {
+        let typed = match block.split_once(questions::ANSWER_LINE) {
+            Some((_, typed)) => typed.trim(),
+            None => &open.draft,
+        };
         entry += &format!(
             "\n\n<!-- typed, not submitted: {} -->",
             typed.replace("-->", "-- >")
         );
     }
+
     // Close up with the entry above, so that the answers form one list.
     let above = doc.text()[..open.block.start].trim_end();
-    if above
-        .rsplit('\n')
-        .next()
-        .is_some_and(|line| line.starts_with("- "))
-    {
-        return Some((above.len()..open.block.end, format!("\n{entry}")));
+    if last_line(above).starts_with("- ") {
+        return Some(Edit::new(above.len()..open.block.end, format!("\n{entry}")));
     }
-    Some((open.block.clone(), entry))
+    Some(Edit::new(open.block.clone(), entry))
+}
+
+fn add_line(text: &str, line: &str) -> Option<Edit> {
+    // In a `.gitignore`, the slashes around a folder's name make no difference to us.
+    fn bare(line: &str) -> &str {
+        line.trim().trim_start_matches('\u{feff}').trim_matches('/')
+    }
+    if text.lines().any(|other| bare(other) == bare(line)) {
+        return None;
+    }
+
+    let separator = if text.is_empty() || text.ends_with('\n') {
+        ""
+    } else {
+        "\n"
+    };
+    Some(Edit::new(
+        text.len()..text.len(),
+        format!("{separator}{line}\n"),
+    ))
+}
+
+fn merge(text: &str, old: &str, new: &str) -> Option<Edit> {
+    let merged = match diff::merge_into_buffer(old, text, new) {
+        Ok(merged) => merged,
+        // An earlier application has marked the conflict.
+        Err(_) if text.contains(diff::CONFLICT_MARKER) => return None,
+        // The user has typed on these lines in the last moment, so both sides stay.
+        Err(marked) => marked,
+    };
+    Some(Edit::new(0..text.len(), merged))
 }

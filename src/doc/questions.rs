@@ -1,10 +1,10 @@
 //! Questions and answers as they stand under `## Answers`.
 //!
-//! An open question has an `**Answer:**` line beneath it. What is typed there is a draft until it is
-//! submitted, which turns it into an entry such as `- Product answer (Q1): …`.
+//! An open question has an `**Answer:**` line beneath it. What is typed there is a draft until it
+//! is submitted, which turns it into an entry such as `- Product answer (Q1): …`.
 
 use super::{Doc, label, render};
-use crate::text::Span;
+use crate::text::{self, Span};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -39,6 +39,14 @@ impl Topic {
         }
     }
 
+    /// The topic that has this letter, in lower case.
+    fn with_letter(letter: &str) -> Option<Self> {
+        let letter: char = letter.parse().ok()?;
+        Self::ALL
+            .into_iter()
+            .find(|topic| topic.letter().to_ascii_lowercase() == letter)
+    }
+
     fn word(self) -> &'static str {
         match self {
             Self::Product => "product",
@@ -54,27 +62,52 @@ impl Topic {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Id(pub Topic, pub usize);
 
+impl Id {
+    pub fn topic(self) -> Topic {
+        self.0
+    }
+
+    pub fn number(self) -> usize {
+        self.1
+    }
+}
+
 impl fmt::Display for Id {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", self.0.letter(), self.1)
+        write!(f, "{}{}", self.topic().letter(), self.number())
     }
 }
 
 /// Everything that the section says about one question.
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct QuestionEntry {
     pub id: Id,
     pub question: String,
     pub recommended: String,
     pub reason: String,
     pub answer: Option<String>,
-    pub open: Option<Open>,
+    pub open: Option<OpenQuestion>,
     /// Every part of the section that belongs to this entry.
     pub spans: Vec<Span>,
 }
 
+impl QuestionEntry {
+    fn new(id: Id) -> Self {
+        Self {
+            id,
+            question: String::new(),
+            recommended: String::new(),
+            reason: String::new(),
+            answer: None,
+            open: None,
+            spans: Vec::new(),
+        }
+    }
+}
+
+/// A question that has a line to type its answer on.
 #[derive(Clone, Debug)]
-pub struct Open {
+pub struct OpenQuestion {
     pub question: Span,
     /// From the question to the end of the draft.
     pub block: Span,
@@ -83,14 +116,17 @@ pub struct Open {
 
 #[derive(Default)]
 pub struct Answers {
-    pub entries: Vec<Entry>,
+    pub entries: Vec<QuestionEntry>,
     /// What stands before the first label.
     pub unlabelled: String,
-    /// Lines such as `A2: …` or `2. …`, each with its number. They may be meant as answers, or be part of one.
+    /// Lines such as `A2: …` or `2. …`, each with its number. They may be meant as answers, or be
+    /// part of one.
     pub numbered: Vec<(usize, String)>,
 }
 
-enum Part {
+/// What the label at the start of a line introduces.
+#[derive(Clone, Copy, PartialEq)]
+enum FieldKind {
     Question(Topic, Option<usize>),
     Answer(Topic, Option<usize>),
     Recommended,
@@ -98,164 +134,190 @@ enum Part {
     Draft,
 }
 
-fn part(label: &str, in_question: bool) -> Option<Part> {
-    match label {
-        "recommended" if in_question => return Some(Part::Recommended),
-        "why" if in_question => return Some(Part::Reason),
-        "answer" if in_question => return Some(Part::Draft),
-        _ => {}
-    }
-    let label = label.replace("clarifying", "clarification");
-    let head = label.trim_end_matches(|c: char| c.is_ascii_digit());
-    let number = label[head.len()..].parse().ok();
-    let named = Topic::ALL
-        .into_iter()
-        .find(|topic| head.starts_with(topic.word()));
-    let rest = &head[named.map_or(0, |topic| topic.word().len())..];
-    let letter = rest
-        .strip_prefix("question")
-        .or(rest.strip_prefix("answer"))
-        .unwrap_or(rest);
-    let lettered = Topic::ALL
-        .into_iter()
-        .find(|topic| letter.len() == 1 && letter.starts_with(topic.letter().to_ascii_lowercase()));
-    let topic = named.or(lettered).filter(|_| {
-        if letter.is_empty() {
-            true
-        } else {
-            lettered.is_some() && number.is_some()
+impl FieldKind {
+    /// What a line starts, given its label and the field above it.
+    fn of_line(line: &str, label: &str, above: Option<Self>) -> Option<Self> {
+        let is_in_question = matches!(
+            above,
+            Some(Self::Question(..) | Self::Recommended | Self::Reason)
+        );
+        match label {
+            "recommended" if is_in_question => return Some(Self::Recommended),
+            "why" if is_in_question => return Some(Self::Reason),
+            "answer" if is_in_question => return Some(Self::Draft),
+            _ => {}
         }
-    })?;
-    Some(if rest.starts_with("question") {
-        Part::Question(topic, number)
-    } else {
-        Part::Answer(topic, number)
-    })
+
+        // What a user types or submits may look like a label. An indented one continues their text,
+        // and only one that is spelt out ends a draft.
+        let is_continuation = above.is_some() && line.starts_with([' ', '\t']);
+        let is_spelt_out = label.contains("answer") || label.contains("question");
+        if is_continuation || (above == Some(Self::Draft) && !is_spelt_out) {
+            return None;
+        }
+        Self::of_question_or_answer(label)
+    }
+
+    /// Reads a label such as `productanswerq1`, `questione2`, `productanswer` or `q3`. It may have a
+    /// topic's word, then `question` or `answer`, then a topic's letter, and then a number.
+    fn of_question_or_answer(label: &str) -> Option<Self> {
+        let label = label.replace("clarifying", "clarification");
+        let words = label.trim_end_matches(|c: char| c.is_ascii_digit());
+        let number = label[words.len()..].parse().ok();
+
+        let by_word = Topic::ALL
+            .into_iter()
+            .find(|topic| words.starts_with(topic.word()));
+        let rest = &words[by_word.map_or(0, |topic| topic.word().len())..];
+        let letter = rest
+            .strip_prefix("question")
+            .or(rest.strip_prefix("answer"))
+            .unwrap_or(rest);
+
+        let topic = if letter.is_empty() {
+            by_word?
+        } else {
+            // A letter counts only together with a number.
+            let by_letter = Topic::with_letter(letter).filter(|_| number.is_some())?;
+            by_word.unwrap_or(by_letter)
+        };
+        if rest.starts_with("question") {
+            Some(Self::Question(topic, number))
+        } else {
+            Some(Self::Answer(topic, number))
+        }
+    }
 }
 
+/// A labelled line, and the lines below it up to the next.
+struct LabelledField {
+    kind: FieldKind,
+    span: Span,
+    value_start: usize,
+}
+
+/// The number of a line such as `2. …`, `A2: …` or `Answer 2: …`.
 fn bare_number(line: &str) -> Option<usize> {
-    let listed = || {
-        line.split_once(['.', ')'])?
-            .0
-            .parse()
-            .ok()
-            .filter(|_| label::after_marker(line).is_some())
-    };
-    let labelled = || {
-        label::split(line)?
-            .0
-            .trim_start_matches("answer")
-            .trim_start_matches('a')
-            .parse()
-            .ok()
-    };
-    listed()
-        .or_else(labelled)
-        .filter(|_| !line.starts_with(char::is_whitespace))
+    if line.starts_with(char::is_whitespace) {
+        return None;
+    }
+    if label::after_marker(line).is_some()
+        && let Some((marker, _)) = line.split_once(['.', ')'])
+        && let Ok(number) = marker.parse()
+    {
+        return Some(number);
+    }
+
+    let (label, _) = label::split(line)?;
+    label
+        .trim_start_matches("answer")
+        .trim_start_matches('a')
+        .parse()
+        .ok()
 }
 
 impl Answers {
     pub fn parse(doc: &Doc) -> Self {
+        let mut answers = Self::default();
         let Some(body) = doc.section(SECTION).map(|section| section.body()) else {
-            return Self::default();
+            return answers;
         };
-        // Each part with the start of its line and of its value.
-        let mut parts: Vec<(Part, usize, usize)> = Vec::new();
-        let mut numbered = Vec::new();
+
+        let mut fields: Vec<LabelledField> = Vec::new();
         for line in doc.lines(body.clone()) {
-            let last = parts.last().map(|(part, ..)| part);
-            let in_question = matches!(
-                last,
-                Some(Part::Question(..) | Part::Recommended | Part::Reason)
-            );
-            if !matches!(last, Some(Part::Draft)) {
-                numbered
-                    .extend(bare_number(line.text).map(|number| (number, line.text.to_owned())));
+            let above = fields.last().map(|field| field.kind);
+            if above != Some(FieldKind::Draft)
+                && let Some(number) = bare_number(line.text)
+            {
+                answers.numbered.push((number, line.text.to_owned()));
             }
-            let Some((label, value)) = label::split(line.text) else {
-                continue;
-            };
-            let indented = line.text.starts_with([' ', '\t']);
-            // What a user types or submits may look like a label; only a full one ends their text.
-            let full = label.contains("answer") || label.contains("question");
-            match part(&label, in_question) {
-                Some(Part::Question(..) | Part::Answer(..)) if last.is_some() && indented => {}
-                Some(_) if matches!(last, Some(Part::Draft)) && !full => {}
-                Some(part) => parts.push((part, line.span.start, line.span.end - value.len())),
-                None => {}
+
+            if let Some((label, value)) = label::split(line.text)
+                && let Some(kind) = FieldKind::of_line(line.text, &label, above)
+            {
+                if let Some(last) = fields.last_mut() {
+                    last.span.end = line.span.start;
+                }
+                let value_start = line.span.end - value.len();
+                fields.push(LabelledField {
+                    kind,
+                    span: line.span.start..body.end,
+                    value_start,
+                });
             }
         }
-        let unlabelled =
-            doc.prose(body.start..parts.first().map_or(body.end, |(_, start, _)| *start));
-        let mut answers = Self {
-            entries: Vec::new(),
-            unlabelled,
-            numbered,
-        };
+
+        let first_label = fields.first().map_or(body.end, |field| field.span.start);
+        answers.unlabelled = doc.prose(body.start..first_label);
+        answers.add_fields(doc, fields);
+        answers
+    }
+
+    /// Sorts fields into entries. One that names no question belongs to the question above it.
+    fn add_fields(&mut self, doc: &Doc, fields: Vec<LabelledField>) {
         let mut current = 0;
-        let mut asked = 0..0;
-        for (index, (part, start, value)) in parts.iter().enumerate() {
-            let limit = parts.get(index + 1).map_or(body.end, |(_, next, _)| *next);
-            let end = value + doc.text()[*value..limit].trim_end().len();
-            let text = doc.prose(*value..end).replace("\n  ", "\n");
-            if let Part::Question(topic, number) | Part::Answer(topic, number) = part {
-                current = answers.slot(*topic, *number);
+        let mut question = 0..0;
+
+        for LabelledField {
+            kind,
+            span,
+            value_start,
+        } in fields
+        {
+            let value_end = value_start + doc.text()[value_start..span.end].trim_end().len();
+            // The further lines of a list item are indented.
+            let value = doc.prose(value_start..value_end).replace("\n  ", "\n");
+
+            if let FieldKind::Question(topic, number) | FieldKind::Answer(topic, number) = kind {
+                current = self.entry_index(topic, number);
             }
-            let entry = &mut answers.entries[current];
-            entry.spans.push(*start..limit);
-            match part {
-                Part::Question(..) => (entry.question, asked) = (text, *start..end),
-                Part::Answer(..) => entry.answer = Some(text).filter(|text| !text.is_empty()),
-                Part::Recommended => entry.recommended = text,
-                Part::Reason => entry.reason = text,
-                Part::Draft => {
-                    let line_end = value
-                        + doc.text()[*value..limit]
-                            .find(['\r', '\n'])
-                            .unwrap_or(limit - value);
-                    entry.open = Some(Open {
-                        question: asked.clone(),
-                        block: asked.start..end.max(line_end),
-                        draft: text,
+            let entry = &mut self.entries[current];
+            entry.spans.push(span.clone());
+
+            match kind {
+                FieldKind::Question(..) => {
+                    entry.question = value;
+                    question = span.start..value_end;
+                }
+                FieldKind::Answer(..) => {
+                    entry.answer = Some(value).filter(|value| !value.is_empty())
+                }
+                FieldKind::Recommended => entry.recommended = value,
+                FieldKind::Reason => entry.reason = value,
+                FieldKind::Draft => {
+                    let line_end = text::line_end(doc.text(), value_start..span.end);
+                    let block = question.start..value_end.max(line_end);
+                    entry.open = Some(OpenQuestion {
+                        question: question.clone(),
+                        block,
+                        draft: value,
                     });
                 }
             }
         }
-        answers
     }
 
-    /// The index of a question's entry. One without a number is the next of its topic.
-    fn slot(&mut self, topic: Topic, number: Option<usize>) -> usize {
-        let id = Id(
-            topic,
-            number.unwrap_or_else(|| self.answered(topic).count() + 1),
-        );
-        self.entries
-            .iter()
-            .position(|entry| entry.id == id)
-            .unwrap_or_else(|| {
-                let (question, recommended, reason) = Default::default();
-                self.entries.push(Entry {
-                    id,
-                    question,
-                    recommended,
-                    reason,
-                    answer: None,
-                    open: None,
-                    spans: Vec::new(),
-                });
-                self.entries.len() - 1
-            })
+    /// The index of a question's entry, which is added if need be. A question without a number is
+    /// the next of its topic.
+    fn entry_index(&mut self, topic: Topic, number: Option<usize>) -> usize {
+        let number = number.unwrap_or_else(|| self.answered(topic).count() + 1);
+        let id = Id(topic, number);
+        if let Some(index) = self.entries.iter().position(|entry| entry.id == id) {
+            return index;
+        }
+
+        self.entries.push(QuestionEntry::new(id));
+        self.entries.len() - 1
     }
 
-    pub fn get(&self, id: Id) -> Option<&Entry> {
+    pub fn get(&self, id: Id) -> Option<&QuestionEntry> {
         self.entries.iter().find(|entry| entry.id == id)
     }
 
-    pub fn answered(&self, topic: Topic) -> impl Iterator<Item = &Entry> {
+    pub fn answered(&self, topic: Topic) -> impl Iterator<Item = &QuestionEntry> {
         self.entries
             .iter()
-            .filter(move |entry| entry.id.0 == topic && entry.answer.is_some())
+            .filter(move |entry| entry.id.topic() == topic && entry.answer.is_some())
     }
 }
 
@@ -271,17 +333,16 @@ pub fn open_block(id: Id, question: &str, recommended: &str, reason: &str) -> St
 }
 
 pub fn answer_label(id: Id) -> String {
-    format!("{:?} answer ({id})", id.0)
+    format!("{:?} answer ({id})", id.topic())
 }
 
 /// A submitted answer. The question is kept with it unless another section lists it.
 pub fn entry(id: Id, question: &str, answer: &str) -> String {
     let answer = render::item(&format!("{}: {}", answer_label(id), answer.trim()));
-    match id.0 {
+    match id.topic() {
         Topic::Product | Topic::Clarification => answer,
-        _ => format!(
-            "- {:?} question ({id}): {}\n{answer}",
-            id.0,
+        topic => format!(
+            "- {topic:?} question ({id}): {}\n{answer}",
             render::inline(question)
         ),
     }

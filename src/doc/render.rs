@@ -1,102 +1,13 @@
 //! Turns anybody's text into Markdown that cannot open a section, a fence, a note or a comment.
 
+use super::escape::escape;
 use crate::text;
-use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
-
-const SENTINEL: &str = "\n\n# end\n";
+use regex::{Captures, Regex};
+use std::sync::LazyLock;
 
 /// Paragraphs, lists, emphasis and closed code blocks stay as they are. Everything else is escaped.
 pub fn block(source: &str) -> String {
-    let mut text = text::visible(source.replace("\r\n", "\n").trim()).into_owned();
-    // Escaping one construct can uncover another that it hid.
-    for _ in 0..6 {
-        let mut offsets = structure(&text);
-        if offsets.is_empty() {
-            return text;
-        }
-        offsets.sort_unstable();
-        offsets.dedup();
-        let mut escaped = String::with_capacity(text.len() + offsets.len());
-        let mut from = 0;
-        for at in offsets {
-            escaped.push_str(&text[from..at]);
-            let line = text[at..].lines().next().unwrap_or("");
-            let title = line.trim_start_matches('#').trim();
-            if line.starts_with('#')
-                && title.starts_with(char::is_alphanumeric)
-                && !title.contains(['<', '!', '*'])
-            {
-                escaped.push_str(&format!("**{title}**"));
-                from = at + line.len();
-            } else {
-                escaped.push('\\');
-                from = at;
-            }
-        }
-        text = escaped + &text[from..];
-    }
-    text.chars()
-        .flat_map(|c| {
-            c.is_ascii_punctuation()
-                .then_some('\\')
-                .into_iter()
-                .chain([c])
-        })
-        .collect()
-}
-
-/// Where `text` starts something that it must not.
-fn structure(text: &str) -> Vec<usize> {
-    let probe = format!("{}{SENTINEL}", super::outline::as_parsed(text));
-    let parser = Parser::new(&probe).into_offset_iter();
-    let mut offsets: Vec<usize> = parser
-        .reference_definitions()
-        .iter()
-        .map(|(_, definition)| definition.span.start)
-        .collect();
-    let mut code_ends = 0;
-    for (event, span) in parser.filter(|(_, span)| span.start < text.len()) {
-        let source = probe[span.clone()].trim_end();
-        let first = |mark: &[char]| span.start + source.find(mark).unwrap_or(0);
-        offsets.push(match event {
-            Event::Start(Tag::Heading { .. }) => match source.rsplit_once('\n') {
-                Some((above, underline)) => {
-                    span.start + above.len() + 1 + underline.find(['-', '=']).unwrap_or(0)
-                }
-                None => span.start,
-            },
-            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) if span.end > text.len() + 2 => {
-                first(&['`', '~'])
-            }
-            Event::Start(Tag::CodeBlock(_)) => {
-                code_ends = span.end;
-                continue;
-            }
-            // A session takes these for a heading that lacks its space, and for a merge conflict.
-            Event::Text(_)
-                if span.start >= code_ends
-                    && (span.start == 0 || probe[..span.start].ends_with('\n'))
-                    && ["##", "<<<<<<< "]
-                        .iter()
-                        .any(|mark| probe[span.start..].starts_with(mark)) =>
-            {
-                span.start
-            }
-            Event::Start(Tag::BlockQuote(_)) => first(&['>']),
-            Event::Start(Tag::HtmlBlock) | Event::InlineHtml(_) => first(&['<']),
-            Event::Start(Tag::Image { .. }) => span.start,
-            // An editor runs what a `command:` link names.
-            Event::Start(Tag::Link { dest_url, .. })
-                if dest_url.split(['/', '#']).next().is_some_and(|scheme| {
-                    scheme.contains(':') && !["http:", "https:"].contains(&scheme)
-                }) =>
-            {
-                span.start
-            }
-            _ => continue,
-        });
-    }
-    offsets
+    escape(text::visible(source.replace("\r\n", "\n").trim()).into_owned())
 }
 
 /// One line, to follow a label or a list marker.
@@ -114,25 +25,22 @@ pub fn item(source: &str) -> String {
 }
 
 pub fn bullets<S: AsRef<str>>(items: impl IntoIterator<Item = S>) -> String {
-    or_none(
-        items
-            .into_iter()
-            .map(|item| format!("- {}", inline(item.as_ref())))
-            .collect(),
-    )
+    let lines = items
+        .into_iter()
+        .map(|item| format!("- {}", inline(item.as_ref())));
+    or_none(lines.collect())
 }
 
 /// A numbered list that starts at `first`.
 pub fn numbered(items: &[String], first: usize) -> String {
-    or_none(
-        items
-            .iter()
-            .zip(first..)
-            .map(|(item, number)| format!("{number}. {}", inline(item)))
-            .collect(),
-    )
+    let lines = items
+        .iter()
+        .zip(first..)
+        .map(|(item, number)| format!("{number}. {}", inline(item)));
+    or_none(lines.collect())
 }
 
+/// The lines joined, or "None." if there are none.
 pub fn or_none(lines: Vec<String>) -> String {
     if lines.is_empty() {
         "None.".to_owned()
@@ -141,14 +49,10 @@ pub fn or_none(lines: Vec<String>) -> String {
     }
 }
 
+/// A run of at least `least` backticks that is longer than any in the text.
 fn backticks(text: &str, least: usize) -> String {
-    "`".repeat(
-        text.split(|c| c != '`')
-            .map(|run| run.len() + 1)
-            .max()
-            .unwrap_or(0)
-            .max(least),
-    )
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(least.max(longest + 1))
 }
 
 /// A code span that holds `source` exactly, apart from line breaks.
@@ -159,34 +63,35 @@ pub fn code(source: &str) -> String {
     format!("{mark}{padding}{source}{padding}{mark}")
 }
 
+/// A code block that nothing in `source` can close.
 pub fn fence(language: &str, source: &str) -> String {
     let mark = backticks(source, 3);
+    let source = source.replace("\r\n", "\n");
     format!(
         "{mark}{language}\n{}\n{mark}",
-        text::visible(source.replace("\r\n", "\n").trim_end())
+        text::visible(source.trim_end())
     )
 }
 
 /// A title and sections whose bodies have been rendered already.
 pub fn document(title: &str, sections: &[(&str, String)]) -> String {
-    sections
-        .iter()
-        .fold(format!("# {}\n", inline(title)), |text, (heading, body)| {
-            format!("{text}\n## {heading}\n{body}\n")
-        })
+    let mut text = format!("# {}\n", inline(title));
+    for (heading, body) in sections {
+        text += &format!("\n## {heading}\n{body}\n");
+    }
+    text
 }
 
-/// For GitHub, where `@name` notifies somebody and `fixes #1` closes an issue.
+/// Puts into code spans what GitHub acts on: `@name` notifies somebody, and `fixes #1` closes an
+/// issue.
 pub fn without_mentions(markdown: &str) -> String {
-    static LIVE: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+    static CODE_OR_MENTION: LazyLock<Regex> = LazyLock::new(|| {
         text::pattern(r"(?i)`[^`]*`|\B@[\w/-]+|\b(?:clos|fix|resolv)[a-z]*:? [\w/-]*#[0-9]+")
     });
-    LIVE.replace_all(markdown, |found: &regex::Captures| {
-        if found[0].starts_with('`') {
-            found[0].to_owned()
-        } else {
-            code(&found[0])
-        }
-    })
-    .into_owned()
+
+    let as_code = |found: &Captures| match &found[0] {
+        span if span.starts_with('`') => span.to_owned(),
+        mention => code(mention),
+    };
+    CODE_OR_MENTION.replace_all(markdown, as_code).into_owned()
 }

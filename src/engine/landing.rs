@@ -4,7 +4,7 @@ use crate::flow::MergeOutcome;
 use crate::git::changes::{ChangeLog, Landing};
 use crate::job::{Job, JobEvent};
 use crate::worktree::dependencies::install_commands;
-use crate::worktree::pending::Pending;
+use crate::worktree::pending::UnmergedWork;
 use anyhow::{Result, bail};
 use std::path::PathBuf;
 
@@ -20,7 +20,7 @@ pub fn apply(job: &Job, committed: Option<[String; 2]>) -> Result<MergeOutcome> 
     merge(job, job.run_changes(committed).pending(&log)?, log)
 }
 
-fn merge(job: &Job, pending: Pending, mut log: ChangeLog) -> Result<MergeOutcome> {
+fn merge(job: &Job, pending: UnmergedWork, mut log: ChangeLog) -> Result<MergeOutcome> {
     let overlaps = match log.merge(&pending.changes, pending.marks, job)? {
         Landing::Merged(files) => {
             report_touched(job, &files);

@@ -3,7 +3,7 @@
 use crate::flow::{Forbidden, WorktreeDiff};
 use crate::git::changes::ChangeLog;
 use crate::git::compare::{self, Comparison, Excerpt, file_named_in};
-use crate::git::versions::{Change, Versions};
+use crate::git::versions::{VersionChange, Versions};
 use crate::job::Job;
 use crate::store::disk;
 use crate::text::{self, diff::CONFLICT_MARKER};
@@ -28,14 +28,15 @@ pub fn diff(job: &Job, base: Option<&str>) -> Result<String> {
         }
     };
 
-    let is_too_large = |change: &Change| {
+    let is_too_large = |change: &VersionChange| {
         change
             .before
             .iter()
             .chain(&change.after)
             .any(|side| disk::is_too_large(&versions.file(side)))
     };
-    let (large, changes): (Vec<Change>, Vec<Change>) = changes.into_iter().partition(is_too_large);
+    let (large, changes): (Vec<VersionChange>, Vec<VersionChange>) =
+        changes.into_iter().partition(is_too_large);
     let mut excerpt = Excerpt::new(LONGEST_DIFF);
     for file in large.iter().map(|change| home.name_of(&change.path)) {
         excerpt.add(&format!(

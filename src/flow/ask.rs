@@ -2,7 +2,7 @@
 
 use super::{Cx, Flow, Halt, Reveal, Step, Transaction};
 use crate::doc::patch::Patch;
-use crate::doc::questions::{self, ANSWER_LINE, Answers, Entry, Id, Topic};
+use crate::doc::questions::{self, ANSWER_LINE, Answers, Id, QuestionEntry, Topic};
 use crate::text;
 use crate::view::{ActionKind, Diagnostic, DiagnosticCode, Input, MarkKind, Offer, Place};
 use schemars::JsonSchema;
@@ -32,7 +32,7 @@ impl Question {
     }
 
     /// A question as it stands under `## Answers`.
-    pub fn stored(file: &str, entry: &Entry) -> Self {
+    pub fn stored(file: &str, entry: &QuestionEntry) -> Self {
         let place = Place::new(file, entry.spans.first().cloned().unwrap_or_default());
         let line = text::one_line;
         Self {

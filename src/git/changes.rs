@@ -1,7 +1,8 @@
-//! What a run has merged into the user's checkout, with each file's bytes before and after, so that it can be taken back.
+//! What a run has merged into the user's checkout, with each file's bytes before and after, so that
+//! it can be taken back.
 
-use super::merge::{Overtaken, Plan, Unsaved};
-use super::versions::{Change, Merge, Versions};
+use super::merge::{MergePlan, SavedMeanwhile, Unsaved};
+use super::versions::{Merge, VersionChange, Versions};
 use crate::doc::patch::Patch;
 use crate::store::{Records, RunFolder, Scope, Stored, disk};
 use anyhow::Result;
@@ -9,24 +10,30 @@ use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-/// How often a merge is worked out afresh because the user has saved a file in the same moment.
-const TRIES: usize = 5;
+/// How often a merge is planned, if the user keeps saving a file in the same moment.
+const MOST_ATTEMPTS: usize = 5;
+
+/// For each source of changes, the tree or commit up to which it has been merged.
+pub type MergeMarks = BTreeMap<String, String>;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Entry {
-    /// These are about to be written. Unless the next entry says so, only the files can tell which were.
+enum ChangeRecord {
+    /// These changes are about to be written. Unless `Merged` follows, only the files can tell
+    /// which of them were.
     Merging {
-        changes: Vec<Change>,
+        changes: Vec<VersionChange>,
         new_folders: BTreeSet<PathBuf>,
     },
-    /// All of them were written, and with that these sources are merged up to these trees or commits.
-    Merged(BTreeMap<String, String>),
-    Changed(Vec<Change>),
+    /// All changes of the record before were written.
+    Merged(MergeMarks),
+    /// These changes of an interrupted merge were written.
+    Changed(Vec<VersionChange>),
+    /// Everything before was undone.
     Cleared,
 }
 
-impl Stored for Entry {
+impl Stored for ChangeRecord {
     /// Format 1 also noted the start of each command, which then ran in the checkout.
     fn migrate(_from: u64, records: &mut Vec<serde_json::Value>) {
         records.retain(|record| record.get("began").is_none());
@@ -35,9 +42,9 @@ impl Stored for Entry {
 
 /// How a merge into the checkout has ended.
 pub enum Landing {
-    /// With the files that it has changed.
+    /// It has changed these files.
     Merged(Vec<PathBuf>),
-    /// The user's edits overlap it in these files.
+    /// It has changed nothing, since the user's edits overlap it in these files.
     Overlap(Vec<PathBuf>),
 }
 
@@ -48,238 +55,253 @@ pub trait Buffers {
     fn patch(&self, patches: Vec<(PathBuf, Patch)>) -> Result<()>;
 }
 
-pub struct ChangeLog {
-    scope: Scope,
-    pub versions: Versions,
-    records: Records<Entry>,
-    files: BTreeMap<PathBuf, Vec<Change>>,
+/// What the records of a change log add up to.
+#[derive(Default)]
+struct MergeHistory {
+    /// The changes to each file, in order. There are several where the user has edited in between.
+    files: BTreeMap<PathBuf, Vec<VersionChange>>,
     /// The folders that merges have made. Format 1 did not note them.
     new_folders: Option<BTreeSet<PathBuf>>,
-    marks: BTreeMap<String, String>,
-    unfinished: Option<Vec<Change>>,
+    marks: MergeMarks,
+    /// The changes of a merge that has begun and not ended.
+    unfinished: Option<Vec<VersionChange>>,
 }
 
-impl ChangeLog {
-    pub fn open(scope: &Scope, run: &RunFolder) -> Result<Self> {
-        let mut log = Self::read(scope, run, Versions::lasting(run.changes()))?;
-        log.recover()?;
-        Ok(log)
-    }
-
-    /// Accounts for a merge that was cut short, and clears away what it had half made.
-    fn recover(&mut self) -> Result<()> {
-        let Some(written) = self.written_before_the_stop()? else {
-            return Ok(());
-        };
-        for change in self.unfinished.iter().flatten() {
-            disk::remove(&disk::scratch_for(&self.scope.top.join(&change.path)))?;
-        }
-        for folder in self.new_folders.iter().flatten().rev() {
-            let _ = std::fs::remove_dir(self.scope.top.join(folder));
-        }
-        self.record(Entry::Changed(written))
-    }
-
-    /// For looking, which writes nothing that lasts.
-    pub fn view(scope: &Scope, run: &RunFolder) -> Result<Self> {
-        let mut log = Self::read(scope, run, Versions::passing(run.changes())?)?;
-        let written = log.written_before_the_stop()?;
-        log.suppose(written.unwrap_or_default());
-        Ok(log)
-    }
-
-    fn read(scope: &Scope, run: &RunFolder, versions: Versions) -> Result<Self> {
-        let (records, entries) = Records::open(run.changes().join("changes.jsonl"))?;
-        let (files, new_folders, marks, unfinished) = Default::default();
-        let mut log = Self {
-            scope: scope.clone(),
-            versions,
-            records,
-            files,
-            new_folders,
-            marks,
-            unfinished,
-        };
-        entries.into_iter().for_each(|entry| log.take_in(entry));
-        Ok(log)
-    }
-
-    /// Of a merge that was cut short, the changes that the checkout has.
-    fn written_before_the_stop(&self) -> Result<Option<Vec<Change>>> {
-        let Some(unfinished) = &self.unfinished else {
-            return Ok(None);
-        };
-        let mut written = Vec::new();
-        for change in unfinished {
-            let now = self.versions.add_file(&self.scope.top.join(&change.path))?;
-            if !matches!(self.versions.merge(change, &now)?, Merge::Clean(merged) if merged != now)
-            {
-                written.push(change.clone());
-            }
-        }
-        Ok(Some(written))
-    }
-
-    fn take_in(&mut self, entry: Entry) {
+impl MergeHistory {
+    fn apply(&mut self, record: ChangeRecord) {
         let unfinished = self.unfinished.take();
-        match entry {
-            Entry::Merging {
+        match record {
+            ChangeRecord::Merging {
                 changes,
                 new_folders,
             } => {
                 self.unfinished = Some(changes);
                 self.new_folders.get_or_insert_default().extend(new_folders);
             }
-            Entry::Merged(marks) => {
-                self.suppose(unfinished.unwrap_or_default());
+            ChangeRecord::Merged(marks) => {
+                self.add(unfinished.unwrap_or_default());
                 self.marks.extend(marks);
             }
-            Entry::Changed(changes) => self.suppose(changes),
-            Entry::Cleared => (self.files, self.new_folders, self.marks) = Default::default(),
+            ChangeRecord::Changed(changes) => self.add(changes),
+            ChangeRecord::Cleared => *self = Self::default(),
         }
     }
 
-    /// Counts changes as made, without recording them.
-    pub fn suppose(&mut self, changes: Vec<Change>) {
+    fn add(&mut self, changes: Vec<VersionChange>) {
         for change in changes {
-            let history = self.files.entry(change.path.clone()).or_default();
-            match history.last_mut() {
+            let earlier = self.files.entry(change.path.clone()).or_default();
+            match earlier.last_mut() {
                 Some(last) if last.after == change.before => last.after = change.after,
-                _ => history.push(change),
+                _ => earlier.push(change),
             }
-            history.retain(|change| change.before != change.after);
+            earlier.retain(|change| change.before != change.after);
         }
-        self.files.retain(|_, history| !history.is_empty());
+        self.files.retain(|_, changes| !changes.is_empty());
     }
 
-    fn record(&mut self, entry: Entry) -> Result<()> {
-        self.records.append(&entry)?;
-        self.take_in(entry);
+    /// Whether a merge has made a folder. Where that was not noted, any folder counts.
+    fn has_made(&self, folder: &Path) -> bool {
+        self.new_folders
+            .as_ref()
+            .is_none_or(|made| made.contains(folder))
+    }
+}
+
+pub struct ChangeLog {
+    scope: Scope,
+    pub versions: Versions,
+    records: Records<ChangeRecord>,
+    history: MergeHistory,
+}
+
+impl ChangeLog {
+    /// Opens the log for merging and undoing.
+    pub fn open(scope: &Scope, run: &RunFolder) -> Result<Self> {
+        let mut log = Self::read(scope, run, Versions::lasting(run.changes()))?;
+        log.recover()?;
+        Ok(log)
+    }
+
+    /// Opens the log for reading, which writes nothing that lasts.
+    pub fn view(scope: &Scope, run: &RunFolder) -> Result<Self> {
+        let mut log = Self::read(scope, run, Versions::passing(run.changes())?)?;
+        let written = log.written_by_unfinished_merge()?;
+        log.assume_merged(written);
+        Ok(log)
+    }
+
+    fn read(scope: &Scope, run: &RunFolder, versions: Versions) -> Result<Self> {
+        let (records, stored) = Records::open(run.changes().join("changes.jsonl"))?;
+        let mut history = MergeHistory::default();
+        for record in stored {
+            history.apply(record);
+        }
+        Ok(Self {
+            scope: scope.clone(),
+            versions,
+            records,
+            history,
+        })
+    }
+
+    /// Records what an interrupted merge has written, and removes what it left half made.
+    fn recover(&mut self) -> Result<()> {
+        let Some(unfinished) = &self.history.unfinished else {
+            return Ok(());
+        };
+        let written = self.written_by_unfinished_merge()?;
+
+        for change in unfinished {
+            disk::remove(&disk::scratch_for(&self.scope.top.join(&change.path)))?;
+        }
+        // This removes only the empty ones, the innermost first.
+        for folder in self.history.new_folders.iter().flatten().rev() {
+            let _ = std::fs::remove_dir(self.scope.top.join(folder));
+        }
+        self.record(ChangeRecord::Changed(written))
+    }
+
+    /// The changes of an interrupted merge that the checkout has.
+    fn written_by_unfinished_merge(&self) -> Result<Vec<VersionChange>> {
+        let mut written = Vec::new();
+        for change in self.history.unfinished.iter().flatten() {
+            let now = self.versions.add_file(&self.scope.top.join(&change.path))?;
+            let is_missing = match self.versions.merge(change, &now)? {
+                Merge::Clean(merged) => merged != now,
+                Merge::Overlap(_) => false,
+            };
+            if !is_missing {
+                written.push(change.clone());
+            }
+        }
+        Ok(written)
+    }
+
+    /// Counts changes as merged, without recording them.
+    pub fn assume_merged(&mut self, changes: Vec<VersionChange>) {
+        self.history.add(changes);
+    }
+
+    fn record(&mut self, record: ChangeRecord) -> Result<()> {
+        self.records.append(&record)?;
+        self.history.apply(record);
         Ok(())
     }
 
     /// The tree or commit up to which a source has been merged.
     pub fn mark(&self, source: &str) -> Option<&str> {
-        self.marks.get(source).map(String::as_str)
+        self.history.marks.get(source).map(String::as_str)
     }
 
-    /// Merges changes into the checkout, all of them or none. Doing it again after a kill finishes it.
+    /// Merges changes into the checkout, all of them or none. Doing it again after a kill finishes
+    /// it.
     pub fn merge(
         &mut self,
-        wanted: &[Change],
-        marks: BTreeMap<String, String>,
+        wanted: &[VersionChange],
+        marks: MergeMarks,
         buffers: &dyn Buffers,
     ) -> Result<Landing> {
-        let top = self.scope.top.clone();
-        // A folder that has permissions of its own stays, since `undo` could not give them back.
+        self.with_retries(|log| log.merge_once(wanted, &marks, buffers))
+    }
+
+    fn merge_once(
+        &mut self,
+        wanted: &[VersionChange],
+        marks: &MergeMarks,
+        buffers: &dyn Buffers,
+    ) -> Result<Landing> {
+        let plan = MergePlan::new(&self.scope.top, &self.versions, wanted, &buffers.unsaved()?)?;
+        if !plan.overlaps.is_empty() {
+            return Ok(Landing::Overlap(plan.overlaps));
+        }
+
+        let intent = ChangeRecord::Merging {
+            changes: plan.changes.clone(),
+            new_folders: plan.new_folders(),
+        };
+        self.records.append(&intent)?;
+        self.history.apply(intent);
+
+        plan.write(|folder| self.has_usual_permissions(folder) && !self.scope.holds_root(folder))?;
+        buffers.patch(plan.buffers)?;
+
+        let files = plan.changes.into_iter().map(|change| change.path).collect();
+        self.record(ChangeRecord::Merged(marks.clone()))?;
+        Ok(Landing::Merged(files))
+    }
+
+    /// Whether a folder has the permissions of a new one. `undo` could not give any others back, so
+    /// a merge leaves a folder that has them in place.
+    fn has_usual_permissions(&self, folder: &Path) -> bool {
         let permissions = |folder: &Path| Some(std::fs::metadata(folder).ok()?.permissions());
-        let usual = permissions(self.versions.folder());
-        let is_ordinary = |folder: &Path| permissions(&top.join(folder)) == usual;
-
-        self.trying(|log| {
-            let plan = Plan::new(&top, &log.versions, wanted, &buffers.unsaved()?)?;
-            if !plan.overlaps.is_empty() {
-                return Ok(Landing::Overlap(plan.overlaps));
-            }
-
-            let intent = Entry::Merging {
-                changes: plan.changes.clone(),
-                new_folders: plan.new_folders(),
-            };
-            log.records.append(&intent)?;
-            let written = plan
-                .write(|folder| is_ordinary(folder) && !log.scope.subfolder().starts_with(folder));
-            let Plan {
-                changes,
-                buffers: patches,
-                ..
-            } = plan;
-            log.take_in(intent);
-            written?;
-
-            buffers.patch(patches)?;
-            log.record(Entry::Merged(marks.clone()))?;
-            Ok(Landing::Merged(
-                changes.into_iter().map(|change| change.path).collect(),
-            ))
-        })
+        permissions(&self.scope.top.join(folder)) == permissions(self.versions.folder())
     }
 
     /// Takes back the run's changes and keeps everybody else's.
     pub fn undo(&mut self, buffers: &dyn Buffers) -> Result<Landing> {
-        let backwards: Vec<Change> = self
-            .files
-            .values()
-            .flatten()
-            .rev()
-            .map(Change::reversed)
-            .collect();
-        let files: Vec<PathBuf> = self.files.keys().cloned().collect();
-
-        self.trying(|log| {
-            let plan = Plan::new(
-                &log.scope.top,
-                &log.versions,
-                &backwards,
-                &buffers.unsaved()?,
-            )?;
-            if !plan.overlaps.is_empty() {
-                return Ok(Landing::Overlap(plan.overlaps));
-            }
-
-            let is_ours = |folder: &Path| {
-                log.new_folders
-                    .as_ref()
-                    .is_none_or(|made| made.contains(folder))
-            };
-            plan.write(|folder| is_ours(folder) && !log.scope.subfolder().starts_with(folder))?;
-            buffers.patch(plan.buffers)?;
-            log.record(Entry::Cleared)?;
-            Ok(Landing::Merged(files.clone()))
-        })
+        self.with_retries(|log| log.undo_once(buffers))
     }
 
-    fn trying(&mut self, attempt: impl Fn(&mut Self) -> Result<Landing>) -> Result<Landing> {
-        for _ in 1..TRIES {
+    fn undo_once(&mut self, buffers: &dyn Buffers) -> Result<Landing> {
+        let changes = self.history.files.values().flatten();
+        let backwards: Vec<_> = changes.rev().map(VersionChange::reversed).collect();
+        let plan = MergePlan::new(
+            &self.scope.top,
+            &self.versions,
+            &backwards,
+            &buffers.unsaved()?,
+        )?;
+        if !plan.overlaps.is_empty() {
+            return Ok(Landing::Overlap(plan.overlaps));
+        }
+
+        plan.write(|folder| self.history.has_made(folder) && !self.scope.holds_root(folder))?;
+        buffers.patch(plan.buffers)?;
+
+        let files = self.history.files.keys().cloned().collect();
+        self.record(ChangeRecord::Cleared)?;
+        Ok(Landing::Merged(files))
+    }
+
+    fn with_retries(&mut self, attempt: impl Fn(&mut Self) -> Result<Landing>) -> Result<Landing> {
+        for _ in 1..MOST_ATTEMPTS {
             match attempt(self) {
-                Err(error) if error.is::<Overtaken>() => self.recover()?,
-                ended => return ended,
+                Err(error) if error.is::<SavedMeanwhile>() => self.recover()?,
+                result => return result,
             }
         }
         attempt(self)
     }
 
-    /// Each changed file, from the root, with a digest of what the run left in it.
+    /// Each changed file, named from the root, with a digest of what the run left in it.
     pub fn summary(&self) -> BTreeMap<String, String> {
-        let digest = |history: &[Change]| {
-            let left = history.last().and_then(|last| last.after.as_ref());
-            left.map_or(String::new(), |version| {
-                format!("{} {:?}", version.0, version.1)
-            })
-        };
-        self.files
-            .iter()
-            .map(|(path, history)| (self.scope.name_of(path), digest(history)))
-            .collect()
+        let mut summary = BTreeMap::new();
+        for (path, changes) in &self.history.files {
+            let content = match changes.last().and_then(|last| last.after.as_ref()) {
+                Some(version) => format!("{} {:?}", version.digest, version.kind),
+                None => String::new(),
+            };
+            summary.insert(self.scope.name_of(path), content);
+        }
+        summary
     }
 
-    /// Each file without and with the run's changes. Both sides have what the user did between two of them.
-    pub fn changes(&self) -> Result<Vec<Change>> {
-        let whole = |(path, history): (&PathBuf, &Vec<Change>)| {
-            let after = history[history.len() - 1].after.clone();
+    /// Each file without and with the run's changes. Both sides have what the user did between two
+    /// of them.
+    pub fn changes(&self) -> Result<Vec<VersionChange>> {
+        let mut combined = Vec::new();
+        for (path, changes) in &self.history.files {
+            let after = changes.last().and_then(|last| last.after.clone());
             let mut before = after.clone();
-            for change in history.iter().rev() {
-                before = match self.versions.merge(&change.reversed(), &before)? {
-                    Merge::Clean(earlier) => earlier,
-                    Merge::Overlap(_) => change.before.clone(),
-                };
+            for change in changes.iter().rev() {
+                before = self.versions.without(change, &before)?;
             }
-            Ok(Change {
+            combined.push(VersionChange {
                 path: path.clone(),
                 before,
                 after,
-            })
-        };
-        self.files.iter().map(whole).collect()
+            });
+        }
+        Ok(combined)
     }
 }

@@ -1,21 +1,20 @@
 //! Unified diffs: exact ones for `git apply`, and ones of bounded size for a reader.
 
 use super::Git;
-use super::trees::{Trees, differences};
-use super::versions::{Change, Version, Versions};
+use super::trees::{Trees, changed_files};
+use super::versions::{Version, VersionChange, Versions};
 use crate::config::Env;
-use crate::store::{Scope, is_secret};
+use crate::store::{Scope, canonical, disk, is_canonical, is_secret};
 use anyhow::Result;
 use std::io::{BufRead, Write};
 use std::path::{Path, PathBuf};
 
-/// Git's plumbing runs no diff driver of the repository's.
-const PATCH: [&str; 4] = ["diff-tree", "-r", "--patch", "--no-renames"];
-
 /// Two trees or commits to compare.
 pub struct Comparison<'c> {
     git: Git<'c>,
-    sides: [String; 2],
+    before: String,
+    after: String,
+    /// Holds the trees, if they were made for this comparison alone.
     _scratch: Option<tempfile::TempDir>,
 }
 
@@ -23,7 +22,8 @@ impl<'c> Comparison<'c> {
     pub fn new(git: Git<'c>, before: &str, after: &str) -> Self {
         Self {
             git,
-            sides: [before.to_owned(), after.to_owned()],
+            before: before.to_owned(),
+            after: after.to_owned(),
             _scratch: None,
         }
     }
@@ -32,129 +32,147 @@ impl<'c> Comparison<'c> {
         env: &'c Env,
         scope: &Scope,
         versions: &Versions,
-        changes: &[Change],
+        changes: &[VersionChange],
     ) -> Result<Self> {
-        std::fs::create_dir_all(versions.folder())?;
-        let scratch = tempfile::tempdir_in(versions.folder())?;
+        let scratch = versions.temporary_folder()?;
         let folder = scratch.path().join("git");
         Trees::prepare(&folder, &Git::new(env, &scope.top).object_format())?;
 
         let trees = Trees::new(env, &folder, scratch.path());
         Ok(Self {
-            sides: trees.import(versions, changes)?,
+            before: trees.import(versions, changes, |change| &change.before)?,
+            after: trees.import(versions, changes, |change| &change.after)?,
             git: trees.git,
             _scratch: Some(scratch),
         })
     }
 
     pub fn is_empty(&self) -> bool {
-        self.sides[0] == self.sides[1]
+        self.before == self.after
+    }
+
+    /// The arguments that print the diff. Git's plumbing runs no diff driver of the repository's.
+    fn diff_arguments(&self) -> Vec<&str> {
+        vec![
+            "diff-tree",
+            "-r",
+            "--patch",
+            "--no-renames",
+            &self.before,
+            &self.after,
+        ]
     }
 
     /// Writes a patch that `git apply` takes at the top level, binary files included.
     pub fn write_exact(&self, out: &mut dyn Write) -> Result<()> {
-        let arguments = [&PATCH[..], &["--binary", &self.sides[0], &self.sides[1]]].concat();
-        self.git.stream(&arguments, b"", |patch| {
-            Ok(std::io::copy(patch, out).map(drop)?)
-        })
+        let mut arguments = self.diff_arguments();
+        arguments.push("--binary");
+        self.git
+            .stream(&arguments, b"", |patch| Ok(std::io::copy(patch, out)?))?;
+        Ok(())
     }
 
-    /// Gives each line of the diff to `take`, with files named from the root. The content of secret files is left out.
+    /// Gives each line of the diff to `take`, with files named from the root. The content of secret
+    /// files is left out.
     pub fn read(&self, scope: &Scope, take: &mut dyn FnMut(&str)) -> Result<()> {
-        let files = differences(&self.git, &self.sides[0], &self.sides[1])?
-            .into_iter()
-            .map(|file| file.path);
-        let (secret, shown): (Vec<PathBuf>, Vec<PathBuf>) = files.partition(|file| is_secret(file));
-        let excluded = |path: &Path| format!(":(top,exclude,literal){}", path.display());
+        let files = changed_files(&self.git, &self.before, &self.after)?;
+        let (secret, shown): (Vec<_>, Vec<_>) = files.into_iter().partition(|file| is_secret(file));
+        let mut excluded: Vec<&Path> = secret.iter().map(PathBuf::as_path).collect();
 
-        let subfolder = scope.subfolder();
-        let (up, relative) = (
-            "../".repeat(subfolder.iter().count()),
-            format!("--relative={}", subfolder.display()),
-        );
-        let inside = vec![relative, "--".to_owned()];
-        let outside = vec![
-            format!("--src-prefix=a/{up}"),
-            format!("--dst-prefix=b/{up}"),
-            "--".to_owned(),
-            excluded(subfolder),
-        ];
-
-        for (options, is_inside) in [(inside, true), (outside, false)] {
-            if !shown
-                .iter()
-                .any(|file| file.starts_with(subfolder) == is_inside)
-            {
-                continue;
-            }
-            let rest: Vec<String> = options
-                .into_iter()
-                .chain(secret.iter().map(|file| excluded(file)))
-                .collect();
-            let arguments: Vec<&str> = PATCH
-                .into_iter()
-                .chain(self.sides.iter().chain(&rest).map(String::as_str))
-                .collect();
-            self.git.clone().with("GIT_LITERAL_PATHSPECS", "0").stream(
-                &arguments,
-                b"",
-                |patch| {
-                    for line in patch.split(b'\n') {
-                        take(&String::from_utf8_lossy(&line?));
-                    }
-                    Ok(())
-                },
+        // `--relative` drops the files outside the root, so those take a call of their own.
+        let root = scope.subfolder();
+        if shown.iter().any(|file| file.starts_with(root)) {
+            self.read_part(
+                &[&format!("--relative={}", root.display())],
+                &excluded,
+                take,
             )?;
         }
+        if shown.iter().any(|file| !file.starts_with(root)) {
+            let up = scope.way_to_top();
+            let old_prefix = format!("--src-prefix=a/{up}");
+            let new_prefix = format!("--dst-prefix=b/{up}");
+            excluded.push(root);
+            self.read_part(&[&old_prefix, &new_prefix], &excluded, take)?;
+        }
 
-        for file in secret.iter().map(|file| scope.name_of(file)) {
-            take(&format!("diff --git a/{file} b/{file}"));
+        for file in &secret {
+            let name = scope.name_of(file);
+            take(&format!("diff --git a/{name} b/{name}"));
             take("The content may hold secrets, and is left out.");
         }
         Ok(())
+    }
+
+    fn read_part(
+        &self,
+        options: &[&str],
+        excluded: &[&Path],
+        take: &mut dyn FnMut(&str),
+    ) -> Result<()> {
+        let pathspecs: Vec<String> = excluded
+            .iter()
+            .map(|path| format!(":(top,exclude,literal){}", path.display()))
+            .collect();
+        let mut arguments = self.diff_arguments();
+        arguments.extend(options);
+        arguments.push("--");
+        arguments.extend(pathspecs.iter().map(String::as_str));
+
+        self.git
+            .with_pathspec_magic()
+            .stream(&arguments, b"", |patch| {
+                for line in patch.split(b'\n') {
+                    take(&String::from_utf8_lossy(&line?));
+                }
+                Ok(())
+            })
     }
 }
 
 /// The start of a diff, and the names of the files that did not fit.
 pub struct Excerpt {
     text: String,
-    room: usize,
-    left_out: Option<Vec<String>>,
+    /// The most bytes of text.
+    limit: usize,
+    is_full: bool,
+    left_out: Vec<String>,
 }
 
 impl Excerpt {
     const MOST_NAMED: usize = 200;
 
-    pub fn new(room: usize) -> Self {
+    pub fn new(limit: usize) -> Self {
         Self {
             text: String::new(),
-            room,
-            left_out: None,
+            limit,
+            is_full: false,
+            left_out: Vec::new(),
         }
     }
 
     pub fn add(&mut self, line: &str) {
-        if self.left_out.is_none() && self.text.len() + line.len() < self.room {
+        self.is_full |= self.text.len() + line.len() >= self.limit;
+        if !self.is_full {
             self.text.extend([line, "\n"]);
-            return;
-        }
-        let names = self.left_out.get_or_insert_default();
-        if let Some(file) = file_named_in(line).filter(|_| names.len() < Self::MOST_NAMED) {
-            names.push(file.to_owned());
+        } else if self.left_out.len() < Self::MOST_NAMED
+            && let Some(file) = file_named_in(line)
+        {
+            self.left_out.push(file.to_owned());
         }
     }
 
     pub fn finish(self) -> String {
-        match self.left_out {
-            None => self.text,
-            Some(names) if names.is_empty() => {
-                self.text + "[… The rest of this file's diff is left out.]\n"
-            }
-            Some(names) => format!(
-                "{}[… The rest is left out. It also changes: {}]\n",
-                self.text,
-                names.join(", ")
-            ),
+        if !self.is_full {
+            self.text
+        } else if self.left_out.is_empty() {
+            self.text + "[… The rest of this file's diff is left out.]\n"
+        } else {
+            let files = self.left_out.join(", ");
+            format!(
+                "{}[… The rest is left out. It also changes: {files}]\n",
+                self.text
+            )
         }
     }
 }
@@ -162,13 +180,8 @@ impl Excerpt {
 /// The file whose part of a diff starts with this line.
 pub fn file_named_in(line: &str) -> Option<&str> {
     let names = line.strip_prefix("diff --git ")?;
-    Some(
-        names
-            .rsplit_once(" b/")
-            .or(names.rsplit_once(" \"b/"))?
-            .1
-            .trim_end_matches('"'),
-    )
+    let (_, new_name) = names.rsplit_once(" b/").or(names.rsplit_once(" \"b/"))?;
+    Some(new_name.trim_end_matches('"'))
 }
 
 /// These files of a commit, as a work tree would have them.
@@ -178,19 +191,15 @@ fn exported(
     files: &[PathBuf],
     versions: &Versions,
 ) -> Result<Vec<Option<Version>>> {
-    std::fs::create_dir_all(versions.folder())?;
-    let scratch = tempfile::tempdir_in(versions.folder())?;
+    let scratch = versions.temporary_folder()?;
     git.export(commit, files, scratch.path())?;
 
-    // Behind a link lies a file of another name.
-    let is_direct = |path: &Path| {
-        path.parent()
-            .is_some_and(|parent| crate::store::canonical(parent) == parent)
-    };
-    let top = crate::store::canonical(scratch.path());
+    let top = canonical(scratch.path());
     let version = |file: &PathBuf| {
-        if is_direct(&top.join(file)) {
-            versions.add_file(&top.join(file))
+        let path = top.join(file);
+        // A path that leads through a link reaches some other file.
+        if path.parent().is_some_and(is_canonical) {
+            versions.add_file(&path)
         } else {
             Ok(None)
         }
@@ -204,18 +213,14 @@ pub fn between_commits(
     from: &str,
     to: &str,
     versions: &Versions,
-) -> Result<Vec<Change>> {
-    let files: Vec<PathBuf> = differences(git, from, to)?
-        .into_iter()
-        .map(|file| file.path)
-        .collect();
-    let sides = exported(git, from, &files, versions)?
-        .into_iter()
-        .zip(exported(git, to, &files, versions)?);
-    Ok(files
-        .into_iter()
-        .zip(sides)
-        .map(|(path, (before, after))| Change {
+) -> Result<Vec<VersionChange>> {
+    let files = changed_files(git, from, to)?;
+    let before = exported(git, from, &files, versions)?;
+    let after = exported(git, to, &files, versions)?;
+
+    let changes = files.into_iter().zip(before).zip(after);
+    Ok(changes
+        .map(|((path, before), after)| VersionChange {
             path,
             before,
             after,
@@ -223,32 +228,41 @@ pub fn between_commits(
         .collect())
 }
 
-/// What the work tree has that the branch point with `base` had not: committed, staged, unstaged and new.
-pub fn against(env: &Env, scope: &Scope, base: &str, versions: &Versions) -> Result<Vec<Change>> {
+/// What the work tree has changed since it branched from `base`: committed, staged, unstaged and
+/// new.
+pub fn against(
+    env: &Env,
+    scope: &Scope,
+    base: &str,
+    versions: &Versions,
+) -> Result<Vec<VersionChange>> {
     let git = Git::new(env, &scope.top);
-    let named = git.commit_of(base)?;
-    let base = git.text(&["merge-base", &named, "HEAD"]).unwrap_or(named);
+    let base = git.commit_of(base)?;
+    let branch_point = git.text(&["merge-base", &base, "HEAD"]).unwrap_or(base);
 
-    let mut files = git.differing_from(&base)?;
+    let mut files = git.differing_from(&branch_point)?;
     files.extend(git.paths(&["ls-files", "-z", "--others", "--exclude-standard"])?);
-    files.retain(|path| {
-        !path.iter().any(|name| name == ".socratic")
-            && !path.starts_with("docs/planning/discussions")
-    });
+    files.retain(|file| !is_run_document(file));
     files.sort();
     files.dedup();
 
-    let committed = exported(&git, &base, &files, versions)?;
+    let committed = exported(&git, &branch_point, &files, versions)?;
     let mut changes = Vec::new();
     for (path, before) in files.into_iter().zip(committed) {
         match versions.add_file(&scope.top.join(&path)) {
-            Err(error) if !crate::store::disk::is_failure(&error) => {}
-            after => changes.push(Change {
-                before,
-                after: after?,
+            Ok(after) => changes.push(VersionChange {
                 path,
+                before,
+                after,
             }),
+            Err(error) if disk::is_failure(&error) => return Err(error),
+            // A file that the user may not read is left out.
+            Err(_) => {}
         }
     }
     Ok(changes)
+}
+
+fn is_run_document(file: &Path) -> bool {
+    file.iter().any(|name| name == ".socratic") || file.starts_with("docs/planning/discussions")
 }

@@ -1,92 +1,112 @@
-//! A three-way merge into a folder in which somebody else may be working. All of it is worked out before any is written.
+//! A three-way merge into a folder in which somebody else may be working. All of it is planned
+//! before any is written.
 
-use super::versions::{Change, Merge, Version, Versions};
+use super::versions::{Merge, Version, VersionChange, Versions};
 use crate::doc::patch::Patch;
 use crate::platform;
-use crate::store::disk;
+use crate::store::{disk, is_secret};
 use crate::text::diff;
 use anyhow::{Result, bail};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
+use walkdir::WalkDir;
 
 /// The text of each file that has unsaved changes in an editor.
 pub type Unsaved = BTreeMap<PathBuf, String>;
 
-/// Tells whether a file has been saved since it was read.
-type Stamp = Option<(u64, SystemTime)>;
+/// A file was saved between the plan and its writing, so the plan has to be made again.
+#[derive(Debug, thiserror::Error)]
+#[error("{} keeps changing while the run's change is merged into it. Retry when it has settled.", .0.display())]
+pub struct SavedMeanwhile(PathBuf);
 
-fn stamp(path: &Path) -> Stamp {
-    let found = std::fs::symlink_metadata(path)
-        .ok()
-        .filter(|found| !found.is_dir())?;
-    Some((found.len(), platform::changed_at(&found)))
+/// Tells whether a file has been saved since it was read.
+#[derive(PartialEq)]
+struct FileStamp {
+    length: u64,
+    changed_at: SystemTime,
 }
 
-pub struct Plan<'p> {
+impl FileStamp {
+    fn of(path: &Path) -> Option<Self> {
+        let metadata = std::fs::symlink_metadata(path).ok()?;
+        if metadata.is_dir() {
+            return None;
+        }
+        Some(Self {
+            length: metadata.len(),
+            changed_at: platform::changed_at(&metadata),
+        })
+    }
+}
+
+pub struct MergePlan<'p> {
     top: &'p Path,
     versions: &'p Versions,
     /// From each file as it is to what it becomes. One with an overlap gets conflict markers.
-    pub changes: Vec<Change>,
+    pub changes: Vec<VersionChange>,
     pub overlaps: Vec<PathBuf>,
-    /// For the files with unsaved changes, which get the change in the editor and not on disk.
+    /// The changes to files with unsaved text, which go to the editor and not to disk.
     pub buffers: Vec<(PathBuf, Patch)>,
-    stamps: BTreeMap<PathBuf, Stamp>,
+    /// The files to write on disk, as they were when the plan read them.
+    stamps: BTreeMap<PathBuf, Option<FileStamp>>,
 }
 
-impl<'p> Plan<'p> {
+impl<'p> MergePlan<'p> {
     /// Several changes to one file are made in their order.
     pub fn new(
         top: &'p Path,
         versions: &'p Versions,
-        wanted: &[Change],
+        wanted: &[VersionChange],
         unsaved: &Unsaved,
     ) -> Result<Self> {
-        let mut by_file: BTreeMap<&Path, Vec<&Change>> = BTreeMap::new();
-        wanted
-            .iter()
-            .for_each(|change| by_file.entry(&change.path).or_default().push(change));
+        let mut by_file: BTreeMap<&Path, Vec<&VersionChange>> = BTreeMap::new();
+        for change in wanted {
+            by_file.entry(&change.path).or_default().push(change);
+        }
         let removed: BTreeSet<PathBuf> = by_file
             .iter()
-            .filter(|(_, steps)| steps.last().is_some_and(|last| last.after.is_none()))
+            .filter(|(_, changes)| changes.last().is_some_and(|last| last.after.is_none()))
             .map(|(file, _)| top.join(file))
             .collect();
 
-        let (changes, overlaps, buffers, stamps) = Default::default();
         let mut plan = Self {
             top,
             versions,
-            changes,
-            overlaps,
-            buffers,
-            stamps,
+            changes: Vec::new(),
+            overlaps: Vec::new(),
+            buffers: Vec::new(),
+            stamps: BTreeMap::new(),
         };
-        for (file, steps) in by_file {
-            plan.add(file, &steps, &removed)?;
+        for (file, changes) in by_file {
+            plan.add_file(file, &changes, &removed)?;
             if let Some(buffer) = unsaved.get(&top.join(file)) {
-                plan.add_to_buffer(file, &steps, buffer.clone())?;
+                plan.add_buffer(file, &changes, buffer.clone())?;
             }
         }
         plan.overlaps.dedup();
         Ok(plan)
     }
 
-    fn add(&mut self, file: &Path, steps: &[&Change], removed: &BTreeSet<PathBuf>) -> Result<()> {
+    /// Plans the changes to one file on disk. `removed` has the paths that the whole plan removes.
+    fn add_file(
+        &mut self,
+        file: &Path,
+        changes: &[&VersionChange],
+        removed: &BTreeSet<PathBuf>,
+    ) -> Result<()> {
         let path = self.top.join(file);
         // What lies behind a link is somewhere else, and must be neither read nor written.
-        let mut folders = path
-            .ancestors()
-            .skip(1)
-            .take_while(|above| *above != self.top);
-        let obstacle = folders.find(|above| disk::is_taken(above) && !disk::is_folder(above));
-        let (seen, now) = match obstacle {
+        let obstacle = disk::folders_between(self.top, &path)
+            .find(|above| disk::is_taken(above) && !disk::is_folder(above));
+        let (stamp, now) = match obstacle {
             Some(_) => (None, None),
-            None => (stamp(&path), self.versions.add_file(&path)?),
+            None => (FileStamp::of(&path), self.versions.add_file(&path)?),
         };
 
         let mut merged = now.clone();
-        for step in steps {
-            merged = match self.versions.merge(step, &merged)? {
+        for change in changes {
+            merged = match self.versions.merge(change, &merged)? {
                 Merge::Clean(merged) => merged,
                 Merge::Overlap(marked) => {
                     self.overlaps.push(file.to_owned());
@@ -95,24 +115,15 @@ impl<'p> Plan<'p> {
             };
         }
 
-        let stays = |entry: walkdir::DirEntry| {
-            !entry.file_type().is_dir() && !removed.contains(entry.path())
-        };
         let is_blocked = || match obstacle {
             Some(obstacle) => !removed.contains(obstacle),
-            None => {
-                disk::is_folder(&path)
-                    && walkdir::WalkDir::new(&path)
-                        .into_iter()
-                        .flatten()
-                        .any(stays)
-            }
+            None => disk::is_folder(&path) && keeps_a_file(&path, removed),
         };
         if merged.is_some() && is_blocked() {
             self.overlaps.push(file.to_owned());
         } else if merged != now {
-            self.stamps.insert(file.to_owned(), seen);
-            self.changes.push(Change {
+            self.stamps.insert(file.to_owned(), stamp);
+            self.changes.push(VersionChange {
                 path: file.to_owned(),
                 before: now,
                 after: merged,
@@ -121,30 +132,39 @@ impl<'p> Plan<'p> {
         Ok(())
     }
 
-    fn add_to_buffer(&mut self, file: &Path, steps: &[&Change], mut buffer: String) -> Result<()> {
-        let text = |version: &Option<Version>| -> Result<Option<String>> {
-            let bytes = self.versions.text(version)?.filter(|_| version.is_some());
-            Ok(bytes.and_then(|bytes| String::from_utf8(bytes).ok()))
-        };
-
+    /// Sends the changes to one file to its unsaved buffer instead of the disk.
+    fn add_buffer(
+        &mut self,
+        file: &Path,
+        changes: &[&VersionChange],
+        mut buffer: String,
+    ) -> Result<()> {
         self.stamps.remove(file);
-        for step in steps {
-            let merged = text(&step.before)?
-                .zip(text(&step.after)?)
-                .and_then(|(old, new)| {
-                    Some((
-                        diff::merge_into_buffer(&old, &buffer, &new).ok()?,
-                        Patch::Merge { old, new },
-                    ))
-                });
-            let Some((merged, patch)) = merged.filter(|_| !crate::store::is_secret(file)) else {
+
+        for change in changes {
+            // A patch is journalled with its text, so a secret file gets none.
+            if let (Some(old), Some(new)) = (self.utf8(&change.before)?, self.utf8(&change.after)?)
+                && !is_secret(file)
+                && let Ok(merged) = diff::merge_into_buffer(&old, &buffer, &new)
+            {
+                buffer = merged;
+                self.buffers
+                    .push((self.top.join(file), Patch::Merge { old, new }));
+            } else {
                 self.overlaps.push(file.to_owned());
                 break;
-            };
-            buffer = merged;
-            self.buffers.push((self.top.join(file), patch));
+            }
         }
         Ok(())
+    }
+
+    /// The text of a version, if the file exists and a buffer could hold it.
+    fn utf8(&self, version: &Option<Version>) -> Result<Option<String>> {
+        if version.is_none() {
+            return Ok(None);
+        }
+        let bytes = self.versions.text(version)?;
+        Ok(bytes.and_then(|bytes| String::from_utf8(bytes).ok()))
     }
 
     /// The folders that have to be made for new files.
@@ -157,73 +177,58 @@ impl<'p> Plan<'p> {
             .collect()
     }
 
-    /// Writes the files on disk. A folder that this empties goes too, if it `may_go`.
-    pub fn write(&self, may_go: impl Fn(&Path) -> bool) -> Result<()> {
-        let (removed, written): (Vec<&Change>, Vec<&Change>) = self
+    /// Writes the files on disk. A folder that this empties is removed too, if `may_remove` agrees.
+    pub fn write(&self, may_remove: impl Fn(&Path) -> bool) -> Result<()> {
+        // Removals come first, since a file may take a folder's place, or a folder a file's.
+        let (removals, writes): (Vec<_>, Vec<_>) = self
             .changes
             .iter()
             .partition(|change| change.after.is_none());
 
-        for change in removed.into_iter().chain(written) {
-            let Some(seen) = self.stamps.get(&change.path) else {
+        for change in removals.into_iter().chain(writes) {
+            let Some(stamp) = self.stamps.get(&change.path) else {
                 continue;
             };
             let path = self.top.join(&change.path);
-            let is_unchanged = || stamp(&path) == *seen;
-            let is_done = match &change.after {
-                Some(version @ Version(_, kind, mode)) => {
+            let is_unchanged = || FileStamp::of(&path) == *stamp;
+
+            match &change.after {
+                Some(version) => {
                     remove_empty_folders(&path);
-                    disk::put_if(
-                        &path,
-                        disk::open(&self.versions.file(version))?,
-                        *kind,
-                        *mode,
-                        is_unchanged,
-                    )?
+                    let source = disk::open(&self.versions.file(version))?;
+                    if !disk::put_if(&path, source, version.kind, version.mode, is_unchanged)? {
+                        bail!(SavedMeanwhile(change.path.clone()));
+                    }
                 }
-                None if is_unchanged() => {
+                None => {
+                    if !is_unchanged() {
+                        bail!(SavedMeanwhile(change.path.clone()));
+                    }
                     disk::remove(&path)?;
-                    let folders = change
-                        .path
-                        .ancestors()
-                        .skip(1)
-                        .take_while(|above| *above != Path::new("") && may_go(above));
-                    let _ = folders
-                        .map(|folder| self.top.join(folder))
-                        .try_for_each(std::fs::remove_dir);
-                    true
+                    disk::remove_empty_parents(self.top, &change.path, &may_remove);
                 }
-                None => false,
-            };
-            if !is_done {
-                bail!(Overtaken(change.path.clone()));
             }
         }
         Ok(())
     }
 }
 
-/// Clears the way for a file that takes a folder's place.
-fn remove_empty_folders(path: &Path) {
-    if disk::is_folder(path) {
-        let entries = walkdir::WalkDir::new(path)
-            .contents_first(true)
-            .into_iter()
-            .flatten();
-        entries.for_each(|entry| drop(std::fs::remove_dir(entry.path())));
-    }
+/// Whether a folder still holds a file once the `removed` ones are gone.
+fn keeps_a_file(folder: &Path, removed: &BTreeSet<PathBuf>) -> bool {
+    let mut entries = WalkDir::new(folder).into_iter().flatten();
+    entries.any(|entry| !entry.file_type().is_dir() && !removed.contains(entry.path()))
 }
 
-/// A file was saved between the plan and its writing, so the plan has to be made again.
-#[derive(Debug)]
-pub struct Overtaken(PathBuf);
-
-impl std::fmt::Display for Overtaken {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            f,
-            "{} keeps changing while the run's change is merged into it. Retry when it has settled.",
-            self.0.display()
-        )
+/// Clears the way for a file that takes a folder's place.
+fn remove_empty_folders(path: &Path) {
+    if !disk::is_folder(path) {
+        return;
+    }
+    for entry in WalkDir::new(path)
+        .contents_first(true)
+        .into_iter()
+        .flatten()
+    {
+        let _ = std::fs::remove_dir(entry.path());
     }
 }

@@ -2,112 +2,141 @@
 
 use super::Git;
 use crate::config::Env;
-use crate::store::Scope;
-use crate::text::count;
+use crate::store::{Scope, disk, is_secret};
+use crate::text::{count, headline};
 use anyhow::Result;
+use std::path::Path;
+
+const NO_REPOSITORY: &str = "This folder is not a git repository, so git cannot take back what is \
+                             changed here. Run `git init` first, or proceed.";
+const DETACHED: &str = "HEAD is detached, so a commit of this work would be on no branch. Switch \
+                        to a branch first, or proceed.";
+const NO_COMMITS: &str = "The repository has no commits yet, so there is nothing to compare the \
+                          work with. Commit first, or proceed.";
+
+/// The most changed files that a warning names.
+const MOST_NAMED: usize = 20;
 
 pub fn warnings(env: &Env, scope: &Scope) -> Result<Vec<String>> {
     if !scope.is_repository() {
-        return Ok(vec!["This folder is not a git repository, so git cannot take back what is changed here. Run `git init` first, or proceed.".to_owned()]);
+        return Ok(vec![NO_REPOSITORY.to_owned()]);
     }
     let git = Git::new(env, &scope.top);
-    let status = status(&git)?;
-    let header = |name: &str| {
-        status
-            .split('\0')
-            .find_map(|line| line.strip_prefix("# branch.")?.strip_prefix(name))
-            .map(str::trim)
-    };
+    let status = GitStatus::read(&git)?;
     let mut warnings = Vec::new();
-    match header("head") {
-        Some("(detached)") => warnings.push(
-            "HEAD is detached, so a commit of this work would be on no branch. Switch to a branch first, or proceed."
-                .to_owned(),
-        ),
+
+    match status.branch_header("head") {
+        Some("(detached)") => warnings.push(DETACHED.to_owned()),
         Some(branch @ ("main" | "master")) => warnings.push(format!(
-            "You are on {branch}, and the change would be made there. Switch to a feature branch first, or proceed."
+            "You are on {branch}, and the change would be made there. Switch to a feature branch \
+             first, or proceed."
         )),
         _ => {}
     }
-    if header("oid") == Some("(initial)") {
-        warnings.push("The repository has no commits yet, so there is nothing to compare the work with. Commit first, or proceed.".to_owned());
+    if status.branch_header("oid") == Some("(initial)") {
+        warnings.push(NO_COMMITS.to_owned());
     }
-    let changed = changes_in(&status, &git, scope);
+
+    let changed = status.user_changes(&git, scope);
     if !changed.is_empty() {
-        let some = crate::text::headline(&changed[..changed.len().min(20)].join(", "), 100);
-        warnings.push(format!("There are uncommitted changes in {} ({some}). Agents will read them as part of the code. Commit or stash them first, or proceed.", count(changed.len(), "file")));
-    }
-    if let Some(behind) = header("ab")
-        .and_then(|counts| counts.split_once(" -")?.1.parse().ok())
-        .filter(|behind| *behind > 0)
-    {
-        let upstream = header("upstream").unwrap_or("its upstream");
+        let names = headline(&changed[..changed.len().min(MOST_NAMED)].join(", "), 100);
         warnings.push(format!(
-            "The branch is {} behind {upstream}, so agents would read old code. Pull first, or proceed.",
+            "There are uncommitted changes in {} ({names}). Agents will read them as part of the \
+             code. Commit or stash them first, or proceed.",
+            count(changed.len(), "file")
+        ));
+    }
+
+    if let Some(behind @ 1..) = status.commits_behind() {
+        let upstream = status.branch_header("upstream").unwrap_or("its upstream");
+        warnings.push(format!(
+            "The branch is {} behind {upstream}, so agents would read old code. Pull first, or \
+             proceed.",
             count(behind, "commit")
         ));
     }
     Ok(warnings)
 }
 
-fn status(git: &Git) -> Result<String> {
-    git.text(&[
-        "status",
-        "--porcelain=v2",
-        "--branch",
-        "--no-renames",
-        "--ignore-submodules=dirty",
-        "-z",
-    ])
-}
-
-fn changes_in(status: &str, git: &Git, scope: &Scope) -> Vec<String> {
-    // No agent sees an untracked secret file, and nobody should be told to commit one.
-    let is_seen = |entry: &&str| {
-        !entry
-            .strip_prefix("? ")
-            .is_some_and(|file| crate::store::is_secret(file.as_ref()))
-    };
-    status
-        .split('\0')
-        .filter(is_seen)
-        .filter_map(changed_path)
-        .filter(|path| !is_ours(git, scope, path))
-        .map(str::to_owned)
-        .collect()
-}
-
+/// The files in which the user has uncommitted changes, named from the top level.
 pub fn uncommitted(git: &Git, scope: &Scope) -> Result<Vec<String>> {
-    Ok(changes_in(&status(git)?, git, scope))
+    Ok(GitStatus::read(git)?.user_changes(git, scope))
 }
 
-fn changed_path(entry: &str) -> Option<&str> {
-    let fields = match entry.bytes().next()? {
-        b'?' => 2,
-        b'1' => 9,
-        b'u' => 11,
-        _ => return None,
-    };
-    entry.splitn(fields, ' ').last()
-}
+/// What `git status` prints in version 2 of its porcelain format.
+struct GitStatus(String);
 
-/// Our own documents, and a `.gitignore` that has gained nothing but our lines.
-pub fn is_ours(git: &Git, scope: &Scope, path: &str) -> bool {
-    if !path.ends_with(".gitignore") {
-        return path.split('/').any(|folder| {
-            folder == ".socratic" || folder.starts_with(crate::store::disk::SCRATCH_PREFIX)
-        });
+impl GitStatus {
+    fn read(git: &Git) -> Result<Self> {
+        let arguments = [
+            "status",
+            "--porcelain=v2",
+            "--branch",
+            "--no-renames",
+            "--ignore-submodules=dirty",
+            "-z",
+        ];
+        git.text(&arguments).map(Self)
     }
-    let theirs = |text: &str| {
-        text.lines()
-            .map(str::trim)
-            .filter(|line| !line.is_empty() && *line != ".socratic/")
-            .collect::<Vec<_>>()
-            .join("\n")
-    };
+
+    fn records(&self) -> impl Iterator<Item = &str> {
+        self.0.split('\0')
+    }
+
+    fn branch_header(&self, name: &str) -> Option<&str> {
+        let value = self
+            .records()
+            .find_map(|record| record.strip_prefix("# branch.")?.strip_prefix(name))?;
+        Some(value.trim())
+    }
+
+    fn commits_behind(&self) -> Option<usize> {
+        let (_ahead, behind) = self.branch_header("ab")?.split_once(" -")?;
+        behind.parse().ok()
+    }
+
+    fn user_changes(&self, git: &Git, scope: &Scope) -> Vec<String> {
+        self.records()
+            .filter_map(changed_path)
+            .filter(|path| !is_written_by_us(git, scope, path))
+            .map(str::to_owned)
+            .collect()
+    }
+}
+
+/// The path in a record of a changed, unmerged or untracked file.
+fn changed_path(record: &str) -> Option<&str> {
+    // The path is the last of these fields, and the only one that may hold spaces.
+    const CHANGED_FIELDS: usize = 8;
+    const UNMERGED_FIELDS: usize = 10;
+
+    match record.split_once(' ')? {
+        // No agent sees an untracked secret file, and nobody should be told to commit one.
+        ("?", path) if !is_secret(Path::new(path)) => Some(path),
+        ("1", fields) => fields.splitn(CHANGED_FIELDS, ' ').last(),
+        ("u", fields) => fields.splitn(UNMERGED_FIELDS, ' ').last(),
+        _ => None,
+    }
+}
+
+/// Whether a changed file is one of our own, or a `.gitignore` that has gained only our line.
+pub fn is_written_by_us(git: &Git, scope: &Scope, path: &str) -> bool {
+    if !path.ends_with(".gitignore") {
+        return path
+            .split('/')
+            .any(|name| name == ".socratic" || name.starts_with(disk::SCRATCH_PREFIX));
+    }
+
     let committed = git
         .text(&["cat-file", "blob", &format!("HEAD:{path}")])
         .unwrap_or_default();
-    std::fs::read_to_string(scope.top.join(path))
-        .is_ok_and(|now| theirs(&now) == theirs(&committed))
+    let now = std::fs::read_to_string(scope.top.join(path));
+    now.is_ok_and(|now| user_rules(&now).eq(user_rules(&committed)))
+}
+
+fn user_rules(gitignore: &str) -> impl Iterator<Item = &str> {
+    gitignore
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && *line != ".socratic/")
 }

@@ -10,15 +10,26 @@ mod windows;
 #[cfg(windows)]
 pub use windows::*;
 
-/// This program's file, as it was at the first call: once an upgrade has replaced it, Linux reports it as deleted.
-pub fn program() -> std::path::PathBuf {
-    static PROGRAM: std::sync::LazyLock<std::path::PathBuf> =
-        std::sync::LazyLock::new(|| std::env::current_exe().unwrap_or_else(|_| "socratic".into()));
+use serde::{Deserialize, Serialize};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+/// This program's file, as it was at the first call. Once an upgrade has replaced it, Linux reports
+/// it as deleted.
+pub fn program() -> PathBuf {
+    static PROGRAM: LazyLock<PathBuf> =
+        LazyLock::new(|| std::env::current_exe().unwrap_or_else(|_| "socratic".into()));
     PROGRAM.clone()
 }
 
+/// Makes a symbolic link at `path` that leads to `target`.
+pub fn link_to(target: &Path, path: &Path) -> io::Result<()> {
+    make_link(target.as_os_str().as_encoded_bytes(), path)
+}
+
 /// What a file is, as far as git and undo care.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum FileKind {
     Plain,

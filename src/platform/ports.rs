@@ -2,20 +2,33 @@
 
 use std::collections::BTreeSet;
 
-/// Linux gives a socket's address second and its state fourth, both in hexadecimal.
+/// The state of a listening socket in `/proc/net/tcp`.
+const LISTENING: &str = "0A";
+
+/// Reads `/proc/net/tcp`, which gives an address as `HOST:PORT` in hexadecimal.
 pub fn in_proc(table: &str) -> BTreeSet<u16> {
-    let port = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
-        [_, address, _, "0A", ..] => u16::from_str_radix(address.rsplit(':').next()?, 16).ok(),
+    let port = |line| match columns(line)[..] {
+        [_number, local, _remote, LISTENING, ..] => {
+            let (_host, port) = local.rsplit_once(':')?;
+            u16::from_str_radix(port, 16).ok()
+        }
         _ => None,
     };
     table.lines().filter_map(port).collect()
 }
 
-/// macOS puts a dot before the port.
+/// Reads the output of macOS's `netstat`, which gives an address as `HOST.PORT`.
 pub fn in_netstat(table: &str) -> BTreeSet<u16> {
-    let port = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
-        [_, _, _, address, _, "LISTEN", ..] => address.rsplit('.').next()?.parse().ok(),
+    let port = |line| match columns(line)[..] {
+        [_protocol, _received, _sent, local, _remote, "LISTEN", ..] => {
+            let (_host, port) = local.rsplit_once('.')?;
+            port.parse().ok()
+        }
         _ => None,
     };
     table.lines().filter_map(port).collect()
+}
+
+fn columns(line: &str) -> Vec<&str> {
+    line.split_whitespace().collect()
 }

@@ -1,6 +1,8 @@
+//! Windows. The functions mirror those for Unix, whose comments say what each is for.
+
 use super::FileKind;
 use interprocess::local_socket::{GenericFilePath, Name, ToFsName};
-use std::fs::{Metadata, Permissions};
+use std::fs::{File, Metadata, Permissions};
 use std::io;
 use std::os::windows::fs::OpenOptionsExt;
 use std::os::windows::process::CommandExt;
@@ -38,8 +40,8 @@ pub fn kill_tree(child: &Child) {
         .output();
 }
 
-/// Commands, hooks and what models write are all POSIX shell, so they run in the Bash that comes with git. The `bash`
-/// on the PATH may be WSL's, which sees another file system.
+/// Commands, hooks and what models write are all POSIX shell, so they run in the Bash that comes
+/// with git. The `bash` on the PATH may be WSL's, which sees another file system.
 pub fn shell(line: &str, find_git: impl FnOnce() -> Option<PathBuf>) -> Vec<String> {
     let beside_git = |git: PathBuf| {
         git.ancestors()
@@ -72,21 +74,21 @@ pub fn permissions(_mode: Option<u32>, _kind: FileKind) -> Option<Permissions> {
     None
 }
 
-pub fn open_up(_folder: &Path) -> io::Result<()> {
+pub fn allow_removal(_folder: &Path) -> io::Result<()> {
     Ok(())
 }
 
-pub fn open_if_plain(path: &Path) -> io::Result<Option<(std::fs::File, Metadata)>> {
-    let found = path.symlink_metadata()?;
-    found
-        .is_file()
-        .then(|| Ok((std::fs::File::open(path)?, found)))
-        .transpose()
+pub fn open_if_plain(path: &Path) -> io::Result<Option<(File, Metadata)>> {
+    let metadata = path.symlink_metadata()?;
+    if !metadata.is_file() {
+        return Ok(None);
+    }
+    Ok(Some((File::open(path)?, metadata)))
 }
 
 pub fn set_modified(path: &Path, time: SystemTime) -> io::Result<()> {
     const FILE_WRITE_ATTRIBUTES: u32 = 0x100;
-    std::fs::File::options()
+    File::options()
         .access_mode(FILE_WRITE_ATTRIBUTES)
         .open(path)?
         .set_modified(time)
@@ -112,14 +114,14 @@ pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
     String::from_utf8_lossy(bytes).into_owned().into()
 }
 
-/// Without the `\\?\` prefix, which git and editors do not take.
+/// The path with every link resolved, and without the `\\?\` prefix, which git and editors do not
+/// take.
 pub fn canonical(path: &Path) -> io::Result<PathBuf> {
     let path = path.canonicalize()?;
-    Ok(path
-        .to_str()
-        .and_then(|text| text.strip_prefix(r"\\?\"))
-        .filter(|rest| !rest.starts_with("UNC"))
-        .map_or(path.clone(), PathBuf::from))
+    match path.to_str().and_then(|text| text.strip_prefix(r"\\?\")) {
+        Some(rest) if !rest.starts_with("UNC") => Ok(rest.into()),
+        _ => Ok(path),
+    }
 }
 
 /// Only a sandbox asks, and there is none here.
@@ -128,6 +130,6 @@ pub fn listening_ports() -> Option<std::collections::BTreeSet<u16>> {
 }
 
 /// A child inherits no lock here, and could not write to a locked file.
-pub fn lock_for_child(_file: &std::fs::File) -> io::Result<()> {
+pub fn lock_for_child(_file: &File) -> io::Result<()> {
     Ok(())
 }

@@ -1,8 +1,10 @@
 //! The bounds of a repository: which paths lie inside it, and which of them an agent may read.
 
-use super::{disk, is_secret};
-use crate::platform;
+use super::disk;
+use super::secret_files::is_secret;
+use crate::{platform, text};
 use anyhow::Result;
+use std::borrow::Cow;
 use std::path::{Component, Path, PathBuf};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -11,7 +13,7 @@ pub struct Scope {
     pub root: PathBuf,
     /// The git top level, or the root outside a repository.
     pub top: PathBuf,
-    /// Folders that agents do not read, since other agents' words stand there.
+    /// Folders that agents do not read, since they hold what other agents have written.
     pub hidden: Vec<PathBuf>,
 }
 
@@ -20,6 +22,7 @@ pub fn canonical(path: &Path) -> PathBuf {
     if let Ok(resolved) = platform::canonical(path) {
         return resolved;
     }
+
     match (path.parent(), path.components().next_back()) {
         (Some(parent), Some(Component::Normal(name))) => canonical(parent).join(name),
         (Some(parent), Some(Component::ParentDir)) => {
@@ -31,14 +34,17 @@ pub fn canonical(path: &Path) -> PathBuf {
     }
 }
 
+/// Whether an absolute path is no link, and leads through none.
+pub fn is_canonical(path: &Path) -> bool {
+    canonical(path) == path
+}
+
 impl Scope {
+    /// The scope that has this root.
     pub fn of(root: &Path) -> Self {
         let root = canonical(root);
-        let top = root
-            .ancestors()
-            .find(|folder| folder.join(".git").exists())
-            .unwrap_or(&root)
-            .to_owned();
+        let repository = root.ancestors().find(|folder| folder.join(".git").exists());
+        let top = repository.unwrap_or(&root).to_owned();
         Self {
             root,
             top,
@@ -46,33 +52,33 @@ impl Scope {
         }
     }
 
-    /// The same scope in a copy of the top level, without these folders of the root.
+    /// This scope in a copy of the top level, with these folders of the root hidden.
     pub fn at(&self, top: PathBuf, hidden: &[&str]) -> Self {
+        // Joining an empty path adds a slash, which collecting the components drops.
         let root: PathBuf = top.join(self.subfolder()).components().collect();
-        Self {
-            hidden: hidden.iter().map(|folder| root.join(folder)).collect(),
-            root,
-            top,
-        }
+        let hidden = hidden.iter().map(|folder| root.join(folder)).collect();
+        Self { root, top, hidden }
     }
 
-    /// The scope that a command in `folder` means: the nearest `.socratic/` in the repository, or else its top level.
+    /// The scope that a command in `folder` means: that of the nearest `.socratic/` in the
+    /// repository, or else of its top level.
     pub fn around(folder: &Path) -> Self {
         let here = Self::of(folder);
-        let bound = if here.is_repository() {
-            here.top.as_path()
-        } else {
-            Path::new("")
-        };
-        let is_home = |folder: &Path| {
-            folder != here.root && std::env::home_dir().is_some_and(|home| home == folder)
-        };
-        let nearest = here
-            .root
-            .ancestors()
-            .take_while(|folder| folder.starts_with(bound) && !is_home(folder))
-            .find(|folder| folder.join(".socratic").is_dir());
-        Self::of(nearest.unwrap_or(&here.top))
+        let is_repository = here.is_repository();
+        let home = std::env::home_dir();
+
+        for above in here.root.ancestors() {
+            let is_outside = is_repository && !above.starts_with(&here.top);
+            // A `.socratic/` in the home folder does not claim every project below it.
+            let is_home = above != here.root && home.as_deref() == Some(above);
+            if is_outside || is_home {
+                break;
+            }
+            if above.join(".socratic").is_dir() {
+                return Self::of(above);
+            }
+        }
+        Self::of(&here.top)
     }
 
     pub fn is_repository(&self) -> bool {
@@ -83,22 +89,23 @@ impl Scope {
     pub fn resolve(&self, file: &str) -> Result<PathBuf, String> {
         // A second pass resolves a link that `..` has brought into view.
         let path = canonical(&canonical(&self.root.join(file)));
-        match path.strip_prefix(&self.top) {
-            Ok(inside) if inside.iter().any(|name| name.eq_ignore_ascii_case(".git")) => {
-                Err(format!("{file} belongs to git."))
-            }
-            Ok(inside)
-                if !inside
-                    .ancestors()
-                    .any(|part| self.top.join(part).is_symlink()) =>
-            {
-                Ok(path)
-            }
-            _ => Err(format!("{file} is outside the repository.")),
+        let outside = || format!("{file} is outside the repository.");
+
+        let inside = path.strip_prefix(&self.top).map_err(|_| outside())?;
+        if inside.iter().any(|name| name.eq_ignore_ascii_case(".git")) {
+            return Err(format!("{file} belongs to git."));
         }
+        // A link that could not be resolved may lead anywhere.
+        if inside
+            .ancestors()
+            .any(|part| self.top.join(part).is_symlink())
+        {
+            return Err(outside());
+        }
+        Ok(path)
     }
 
-    /// Like [`Self::resolve`], but not for ignored files or the usual homes of secrets.
+    /// Like [`Self::resolve`], but refuses secret, hidden and ignored files.
     pub fn readable(&self, file: &str) -> Result<PathBuf, String> {
         let path = self.resolve(file)?;
         if is_secret(&path) {
@@ -109,55 +116,73 @@ impl Scope {
                 "{file} belongs to a run. What you need of it is in your inputs."
             ));
         }
-        let inside = path.strip_prefix(&self.top).unwrap_or(&path);
-        let ignored = !inside.as_os_str().is_empty()
-            && self
-                .walker(&self.top)
-                .build_matchers()
-                .iter_mut()
-                .any(|matcher| matcher.matched(inside, path.is_dir()).is_ignore());
-        if ignored {
-            Err(format!("{file} is ignored by git, so it cannot be read."))
-        } else {
-            Ok(path)
+        if self.is_ignored(&path) {
+            return Err(format!("{file} is ignored by git, so it cannot be read."));
         }
+        Ok(path)
     }
 
-    /// Walks what git does not ignore, hidden files included, without following links.
+    fn is_ignored(&self, path: &Path) -> bool {
+        let inside = path.strip_prefix(&self.top).unwrap_or(path);
+        if inside.as_os_str().is_empty() {
+            return false;
+        }
+        let mut matchers = self.walker(&self.top).build_matchers();
+        matchers
+            .iter_mut()
+            .any(|matcher| matcher.matched(inside, path.is_dir()).is_ignore())
+    }
+
+    /// Walks what git does not ignore, dotfiles included, without following links.
     pub fn walker(&self, from: &Path) -> ignore::WalkBuilder {
-        let (mut walker, hidden) = (ignore::WalkBuilder::new(from), self.hidden.clone());
+        let hidden = self.hidden.clone();
+        let is_visible = move |entry: &ignore::DirEntry| {
+            let is_private = matches!(entry.file_name().to_str(), Some(".git" | ".socratic"));
+            let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+            let is_hidden = is_folder && hidden.iter().any(|folder| folder == entry.path());
+            !is_private && !is_hidden
+        };
+
+        let mut walker = ignore::WalkBuilder::new(from);
         walker
             .hidden(false)
             .require_git(self.is_repository())
-            .filter_entry(move |entry| {
-                let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
-                !(matches!(entry.file_name().to_str(), Some(".git" | ".socratic"))
-                    || (is_folder && hidden.iter().any(|folder| folder == entry.path())))
-            });
+            .filter_entry(is_visible);
         walker
     }
 
     /// The text of a file, if an agent may read it.
     pub fn text(&self, file: &str) -> Result<Option<String>> {
-        let bytes = self
-            .readable(file)
-            .map_or(Ok(None), |path| disk::read_if_readable(&path))?;
+        let Ok(path) = self.readable(file) else {
+            return Ok(None);
+        };
+        let bytes = disk::read_if_readable(&path)?;
         Ok(bytes.and_then(|bytes| String::from_utf8(bytes).ok()))
     }
 
-    /// For the files that people keep out of git, but write for agents.
+    /// The text of a file that people may keep out of git, but write for agents.
     pub fn text_even_if_ignored(&self, file: &str) -> Result<Option<String>> {
-        let bytes = self
-            .resolve(file)
-            .ok()
-            .filter(|path| !is_secret(path))
-            .map_or(Ok(None), |path| disk::read(&path))?;
-        Ok(bytes.map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
+        match self.resolve(file) {
+            Ok(path) if !is_secret(&path) => {
+                Ok(disk::read(&path)?.map(|bytes| text::decode(&bytes)))
+            }
+            _ => Ok(None),
+        }
     }
 
-    /// The way from the top level to the root.
+    /// The path from the top level to the root.
     pub fn subfolder(&self) -> &Path {
         self.root.strip_prefix(&self.top).unwrap_or(Path::new(""))
+    }
+
+    /// The path from the root to the top level, such as `../../`. It is empty if they are the same.
+    pub fn way_to_top(&self) -> String {
+        "../".repeat(self.subfolder().iter().count())
+    }
+
+    /// Whether a folder, named from the top level, is the root or lies above it.
+    pub fn holds_root(&self, folder: &Path) -> bool {
+        self.subfolder().starts_with(folder)
     }
 
     /// How the root names a file that git names from the top level.
@@ -173,9 +198,9 @@ impl Scope {
             .zip(path.components())
             .take_while(|(a, b)| a == b)
             .count();
-        let up = self.root.components().skip(shared).map(|_| "..".into());
-        up.chain(path.iter().skip(shared).map(|name| name.to_string_lossy()))
-            .collect::<Vec<_>>()
-            .join("/")
+
+        let up = self.root.components().skip(shared).map(|_| Cow::from(".."));
+        let down = path.iter().skip(shared).map(|name| name.to_string_lossy());
+        up.chain(down).collect::<Vec<_>>().join("/")
     }
 }

@@ -1,302 +1,268 @@
-//! The usual homes of secrets, and keeping their values out of what is shown and committed.
+//! Keeps the values of secrets out of what is shown and committed.
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use anyhow::Result;
 use std::collections::BTreeSet;
 use std::io::Read;
-use std::path::Path;
 
-const BLANK: &str = "[secret]";
-/// A shorter value is blanked only as a whole word.
-const TELLING_LENGTH: usize = 8;
-/// A shorter value, or one of these words, is blanked only after its name: it stands in every test runner's output.
+const PLACEHOLDER: &str = "[secret]";
+
+/// A shorter value may be part of another word by chance, so it is hidden only as a whole word.
+const DISTINCTIVE_LENGTH: usize = 8;
+/// A run of letters up to this length may be an ordinary word.
+const LONGEST_ORDINARY_WORD: usize = 15;
+/// A shorter value is hidden only after its name, since it stands in every test runner's output.
 const SHORTEST_WORD: usize = 4;
+/// These values too are hidden only after their name.
 const COMMON_WORDS: &[&str] = &[
     "true", "false", "null", "none", "test", "tests", "error", "info", "debug", "local",
 ];
+/// A setting whose name holds one of these is a credential.
+const CREDENTIAL_WORDS: &[&str] = &[
+    "KEY",
+    "SECRET",
+    "TOKEN",
+    "PASS",
+    "PWD",
+    "CREDENTIAL",
+    "DSN",
+    "AUTH",
+    "SALT",
+    "PRIVATE",
+];
 
-pub fn is_secret(path: &Path) -> bool {
-    let name = path
-        .file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .to_lowercase();
-    let is_example = [".example", ".sample", ".template", ".dist"]
-        .iter()
-        .any(|ending| name.ends_with(ending));
-    let names = [
-        ".env",
-        ".envrc",
-        ".netrc",
-        ".npmrc",
-        ".pypirc",
-        ".pgpass",
-        ".htpasswd",
-        ".git-credentials",
-        ".dev.vars",
-        ".secrets",
-        ".vault-token",
-        ".vault_pass",
-        "kubeconfig",
-        "local.settings.json",
-        "credentials",
-        "credentials.yml",
-        "credentials.yaml",
-        "credentials.json",
-        "credentials.toml",
-        "id_rsa",
-        "id_dsa",
-        "id_ecdsa",
-        "id_ed25519",
-    ];
-    let endings = [
-        ".env",
-        ".pem",
-        ".key",
-        ".p12",
-        ".pfx",
-        ".jks",
-        ".keystore",
-        ".ppk",
-        ".secret",
-        ".tfstate",
-        ".tfstate.backup",
-        ".tfvars.json",
-        ".tfvars",
-        "secrets.json",
-        "secrets.yml",
-        "secrets.yaml",
-        "secrets.toml",
-    ];
-    let in_vault = path.iter().any(|folder| {
-        [".ssh", ".aws", ".gnupg", ".kube", ".secrets"]
-            .iter()
-            .any(|vault| folder == *vault)
-    });
-    let is_account = name.ends_with(".json")
-        && [
-            "service-account",
-            "service_account",
-            "serviceaccount",
-            "client_secret",
-        ]
-        .iter()
-        .any(|start| name.starts_with(start));
-    !is_example
-        && (in_vault
-            || is_account
-            || names.contains(&name.as_str())
-            || [".env.", ".env-", ".env_", ".env~"]
-                .iter()
-                .any(|start| name.starts_with(start))
-            || endings.iter().any(|ending| name.ends_with(ending)))
+/// A value in a secret file or a variable.
+struct Setting<'s> {
+    /// Empty for a value that stands by itself, such as a line of a key.
+    name: &'s str,
+    value: &'s str,
+    /// The line that sets it. Empty if it has no name.
+    line: &'s str,
 }
 
-/// Whether a file starts as private keys do, whatever its name.
-pub fn holds_private_key(start: &[u8]) -> bool {
-    let start = String::from_utf8_lossy(start);
-    let start = start.trim_start();
-    (start.starts_with("-----BEGIN") || start.starts_with('{'))
-        && start.contains("PRIVATE KEY-----")
-}
+impl<'s> Setting<'s> {
+    /// Reads a line of a dotenv, INI, TOML, YAML or JSON file.
+    fn parse(line: &'s str) -> Option<Self> {
+        const SHORTEST_BASE64_LINE: usize = 40;
 
-/// The name and the value on a line of a dotenv, INI, TOML, YAML or JSON file.
-fn setting(line: &str) -> Option<(&str, &str)> {
-    let unquoted = |text| {
-        str::trim(text)
-            .trim_end_matches(',')
-            .trim_matches(['"', '\''])
-    };
-    let at = line
-        .find('=')
-        .into_iter()
-        .chain(line.find(": "))
-        .chain(line.find("\":").map(|at| at + 1))
-        .min()?;
-    let (name, value) = (
-        unquoted(line[..at].trim_start_matches("export ")),
-        line[at + 1..].trim(),
-    );
+        let json_colon = line.find("\":").map(|quote| quote + 1);
+        let separator = [line.find('='), line.find(": "), json_colon]
+            .into_iter()
+            .flatten()
+            .min()?;
+        let name = unquoted(line[..separator].trim_start_matches("export "));
+        let rest = line[separator + 1..].trim();
 
-    // Base64 ends in `=`, and is no name.
-    if value.chars().all(|c| c == '=') && name.len() >= 40 {
-        return None;
+        let is_base64_padding =
+            rest.chars().all(|c| c == '=') && name.len() >= SHORTEST_BASE64_LINE;
+        if is_base64_padding {
+            return None;
+        }
+        Some(Self {
+            name,
+            value: value_in(rest),
+            line,
+        })
     }
-    let value = match value.chars().next() {
-        Some(quote @ ('"' | '\'')) => value[1..]
-            .rsplit_once(quote)
-            .map_or(&value[1..], |(quoted, _)| quoted),
-        _ => unquoted(value.split(" #").next()?),
-    };
-    Some((name, value))
+
+    fn unnamed(value: &'s str) -> Self {
+        Self {
+            name: "",
+            value,
+            line: "",
+        }
+    }
+
+    /// The password in the value, if that is a URL with a login.
+    fn password(&self) -> Option<&'s str> {
+        let (_scheme, rest) = self.value.split_once("://")?;
+        let (login, _host) = rest.rsplit_once('@')?;
+        Some(
+            login
+                .split_once(':')
+                .map_or(login, |(_user, password)| password),
+        )
+    }
+
+    fn is_credential(&self) -> bool {
+        let name = self.name.to_uppercase();
+        name.is_empty()
+            || CREDENTIAL_WORDS.iter().any(|word| name.contains(word))
+            || self.password().is_some()
+    }
+
+    /// The value, and the password in it.
+    fn secrets(&self) -> impl Iterator<Item = &'s str> {
+        std::iter::once(self.value).chain(self.password())
+    }
+
+    fn redacted_line(&self) -> Option<String> {
+        let (before, after) = self.line.rsplit_once(self.value)?;
+        Some(format!("{before}{PLACEHOLDER}{after}"))
+    }
+}
+
+/// The value in what follows a setting's separator, without its quotes or a comment.
+fn value_in(rest: &str) -> &str {
+    for quote in ['"', '\''] {
+        if let Some(inside) = rest.strip_prefix(quote) {
+            return inside.rsplit_once(quote).map_or(inside, |(value, _)| value);
+        }
+    }
+    unquoted(
+        rest.split_once(" #")
+            .map_or(rest, |(value, _comment)| value),
+    )
+}
+
+fn unquoted(text: &str) -> &str {
+    text.trim().trim_end_matches(',').trim_matches(['"', '\''])
 }
 
 /// The variables that a file sets.
 pub fn variable_names(text: &str) -> impl Iterator<Item = &str> {
-    let is_variable = |name: &&str| {
-        name.len() >= SHORTEST_WORD
-            && name
-                .chars()
-                .all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
-    };
-    text.lines()
-        .filter_map(|line| Some(setting(line.trim())?.0))
-        .filter(is_variable)
+    let settings = text.lines().filter_map(|line| Setting::parse(line.trim()));
+    settings
+        .map(|setting| setting.name)
+        .filter(|name| is_variable_name(name))
+}
+
+fn is_variable_name(name: &str) -> bool {
+    name.len() >= SHORTEST_WORD
+        && name
+            .chars()
+            .all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
 }
 
 /// Whether a value is too unusual to stand in code by chance.
 fn is_distinctive(value: &str) -> bool {
-    let is_a_word = value.chars().all(char::is_alphabetic) && value.len() < 16;
-    value.len() >= TELLING_LENGTH && !is_a_word && !value.starts_with("-----")
+    let is_a_word = value.chars().all(char::is_alphabetic) && value.len() <= LONGEST_ORDINARY_WORD;
+    let is_pem_boundary = value.starts_with("-----");
+    value.len() >= DISTINCTIVE_LENGTH && !is_a_word && !is_pem_boundary
 }
 
-fn password_in(address: &str) -> Option<&str> {
-    let (login, _) = address.split_once("://")?.1.rsplit_once('@')?;
-    Some(
-        login
-            .split_once(':')
-            .map_or(login, |(_, password)| password),
-    )
+fn is_common(value: &str) -> bool {
+    value.len() < SHORTEST_WORD || COMMON_WORDS.contains(&value.to_lowercase().as_str())
 }
 
 #[derive(Default)]
 pub struct Secrets {
-    /// Keys, tokens and passwords.
+    /// Keys, tokens and passwords, whether they were granted or not.
     credentials: BTreeSet<String>,
-    /// Of what was granted: each line that sets a value, and how it is shown.
-    lines: Vec<(String, String)>,
-    /// Of what was granted: every value.
-    values: BTreeSet<String>,
+    /// Each granted line that sets a value, and how it is shown.
+    granted_lines: Vec<(String, String)>,
+    granted_values: BTreeSet<String>,
     /// The whole text of each granted file.
-    files: Vec<String>,
+    granted_files: Vec<String>,
 }
 
 impl Secrets {
-    /// Commands cannot read a file that was not granted, but a build may have copied its credentials elsewhere.
+    /// Commands cannot read a file that was not granted, but a build may have copied its
+    /// credentials elsewhere. So those are hidden too.
     pub fn add_file(&mut self, text: &str, is_granted: bool) {
-        let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
-        for line in lines.filter(|line| !line.is_empty()) {
-            match setting(line) {
-                Some((name, value)) => self.add(name, value, line, is_granted),
-                None if line.starts_with('#') => {}
-                None => line
-                    .split_whitespace()
-                    .for_each(|word| self.add("", word.trim_matches(['"', ',']), "", is_granted)),
+        for line in text.trim_start_matches('\u{feff}').lines().map(str::trim) {
+            if let Some(setting) = Setting::parse(line) {
+                self.add(&setting, is_granted);
+            } else if !line.starts_with('#') {
+                for word in line.split_whitespace() {
+                    self.add(&Setting::unnamed(word.trim_matches(['"', ','])), is_granted);
+                }
             }
         }
-        if is_granted && text.trim().len() >= 2 * TELLING_LENGTH {
-            self.files.push(text.trim().to_owned());
+
+        if is_granted && text.trim().len() >= 2 * DISTINCTIVE_LENGTH {
+            self.granted_files.push(text.trim().to_owned());
         }
     }
 
+    /// Adds a granted variable. Each further line of its value counts by itself too.
     pub fn add_variable(&mut self, name: &str, value: &str) {
-        self.add(name, value, &format!("{name}={value}"), true);
-        value
-            .lines()
-            .skip(1)
-            .for_each(|line| self.add("", line.trim(), "", true));
+        let line = &format!("{name}={value}");
+        self.add(&Setting { name, value, line }, true);
+        for line in value.lines().skip(1) {
+            self.add(&Setting::unnamed(line.trim()), true);
+        }
     }
 
-    fn add(&mut self, name: &str, value: &str, line: &str, is_granted: bool) {
-        let words = [
-            "KEY",
-            "SECRET",
-            "TOKEN",
-            "PASS",
-            "PWD",
-            "CREDENTIAL",
-            "DSN",
-            "AUTH",
-            "SALT",
-            "PRIVATE",
-        ];
-        let is_named_so =
-            name.is_empty() || words.iter().any(|word| name.to_uppercase().contains(word));
-        let password = password_in(value);
-        if is_named_so || password.is_some() {
-            self.credentials.extend(
-                [value]
-                    .into_iter()
-                    .chain(password)
-                    .filter(|it| is_distinctive(it))
-                    .map(str::to_owned),
-            );
+    fn add(&mut self, setting: &Setting, is_granted: bool) {
+        if setting.is_credential() {
+            let distinctive = setting.secrets().filter(|secret| is_distinctive(secret));
+            self.credentials.extend(distinctive.map(str::to_owned));
         }
 
-        if is_granted && value.chars().any(char::is_alphanumeric) {
-            self.values
-                .extend([value].into_iter().chain(password).map(str::to_owned));
-            if let Some(at) = line.rfind(value) {
-                self.lines.push((
-                    line.to_owned(),
-                    format!("{}{BLANK}{}", &line[..at], &line[at + value.len()..]),
-                ));
+        if is_granted && setting.value.chars().any(char::is_alphanumeric) {
+            self.granted_values
+                .extend(setting.secrets().map(str::to_owned));
+            if let Some(redacted) = setting.redacted_line() {
+                self.granted_lines.push((setting.line.to_owned(), redacted));
             }
         }
     }
 
-    /// For source files and diffs, in which an ordinary word must stay whatever a setting is set to.
+    /// Hides the credentials in a source file or a diff. An ordinary word stays there, even if a
+    /// setting has it as its value.
     pub fn hide_in_code(&self, text: &str) -> String {
-        replace(
+        redact(
             text,
-            self.credentials.iter().map(|value| (value.as_str(), BLANK)),
+            self.credentials
+                .iter()
+                .map(|value| (value.as_str(), PLACEHOLDER)),
         )
     }
 
-    /// For what a command has printed.
+    /// Hides the credentials, and all that was granted, in what a command has printed.
     pub fn hide_in_output(&self, text: &str) -> String {
-        let is_telling = |value: &&String| {
-            value.len() >= SHORTEST_WORD && !COMMON_WORDS.contains(&value.to_lowercase().as_str())
-        };
+        let granted = self.granted_values.iter().filter(|value| !is_common(value));
         let values = self
             .credentials
             .iter()
-            .chain(self.values.iter().filter(is_telling));
+            .chain(granted)
+            .map(|value| (value.as_str(), PLACEHOLDER));
         let lines = self
-            .lines
+            .granted_lines
             .iter()
-            .map(|(line, shown)| (line.as_str(), shown.as_str()));
-        replace(
-            text,
-            lines.chain(values.map(|value| (value.as_str(), BLANK))),
-        )
+            .map(|(line, redacted)| (line.as_str(), redacted.as_str()));
+        redact(text, lines.chain(values))
     }
 
-    /// The credentials and whole granted files that stand in a stream.
+    /// The credentials and whole granted files that stand in a stream, each by its number.
     pub fn found_in(&self, stream: impl Read) -> Result<BTreeSet<usize>> {
-        let finder = AhoCorasick::new(self.credentials.iter().chain(&self.files))?;
+        let finder = AhoCorasick::new(self.credentials.iter().chain(&self.granted_files))?;
         finder
             .stream_find_iter(stream)
             .map(|found| Ok(found?.pattern().as_usize()))
             .collect()
     }
 
+    /// Whether there is nothing that [`Self::found_in`] could find.
     pub fn is_empty(&self) -> bool {
-        self.credentials.is_empty() && self.files.is_empty()
+        self.credentials.is_empty() && self.granted_files.is_empty()
     }
 }
 
-fn replace<'s>(text: &str, pairs: impl Iterator<Item = (&'s str, &'s str)>) -> String {
-    let (old, new): (Vec<&str>, Vec<&str>) = pairs.unzip();
-    if old.is_empty() {
+/// Replaces each secret with its counterpart, the longest first where several start together.
+fn redact<'s>(text: &str, pairs: impl Iterator<Item = (&'s str, &'s str)>) -> String {
+    let (secrets, replacements): (Vec<&str>, Vec<&str>) = pairs.unzip();
+    if secrets.is_empty() {
         return text.to_owned();
     }
+    // If the secrets cannot be searched for, nothing is shown.
     let Ok(finder) = AhoCorasick::builder()
         .match_kind(MatchKind::LeftmostLongest)
-        .build(&old)
+        .build(&secrets)
     else {
-        return BLANK.to_owned();
+        return PLACEHOLDER.to_owned();
     };
 
     let mut shown = String::with_capacity(text.len());
-    finder.replace_all_with(text, &mut shown, |found, words, shown| {
+    finder.replace_all_with(text, &mut shown, |found, secret, shown| {
         let is_in_a_word = text[..found.start()].ends_with(char::is_alphanumeric)
             || text[found.end()..].starts_with(char::is_alphanumeric);
-        shown.push_str(if words.len() < TELLING_LENGTH && is_in_a_word {
-            words
+        if secret.len() < DISTINCTIVE_LENGTH && is_in_a_word {
+            shown.push_str(secret);
         } else {
-            new[found.pattern()]
-        });
+            shown.push_str(replacements[found.pattern()]);
+        }
         true
     });
     shown

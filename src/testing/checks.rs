@@ -6,7 +6,7 @@ use crate::job::Job;
 use crate::job::commands::{self, Origin};
 use crate::proof::record::{TestOutcome, TestRecord};
 use crate::proof::shift::Shift;
-use crate::store::disk;
+use crate::store::disk::{self, Durability};
 use crate::text;
 use anyhow::{Context, Result};
 
@@ -107,7 +107,7 @@ fn pass_flaky_tests(first: &TestRun, second: &mut TestRun) -> Vec<String> {
 fn keep_records(job: &Job, records: &[TestRecord], exit: Option<i32>) -> Result<TestCount> {
     let bytes = serde_json::to_vec(records)?;
     Ok(TestCount {
-        records: disk::keep_by_digest(&job.folder.proof(), &bytes[..], true)?,
+        records: disk::keep_by_digest(&job.folder.proof(), &bytes[..], Durability::Synced)?,
         ran: records.iter().filter(|record| record.has_run()).count(),
         exit,
     })

@@ -3,7 +3,7 @@
 use crate::config::file_patterns;
 use crate::flow::Permit;
 use crate::git::changes::ChangeLog;
-use crate::git::versions::{Change, Merge, Version, Versions};
+use crate::git::versions::{Version, VersionChange, Versions};
 use crate::git::{Git, compare};
 use crate::job::Job;
 use crate::platform::FileKind;
@@ -27,7 +27,7 @@ pub struct ChangedCode<'c> {
     /// The worktree as it stands.
     pub tree: String,
     pub versions: Versions,
-    pub changes: Vec<Change>,
+    pub changes: Vec<VersionChange>,
     /// Whether all that has changed is documentation.
     pub is_documentation: bool,
 }
@@ -37,7 +37,7 @@ pub fn is_rust(path: &Path) -> bool {
 }
 
 /// A file that has changed twice gets one change, from its first version to its last.
-fn add_earlier_changes(changes: &mut Vec<Change>, earlier: Vec<Change>) {
+fn add_earlier_changes(changes: &mut Vec<VersionChange>, earlier: Vec<VersionChange>) {
     for change in earlier {
         match changes.iter_mut().find(|later| later.path == change.path) {
             Some(later) => later.before = change.before,
@@ -48,7 +48,7 @@ fn add_earlier_changes(changes: &mut Vec<Change>, earlier: Vec<Change>) {
 
 /// Leaves out the changes to tests, and to the data that they read.
 fn retain_production_code(
-    changes: &mut Vec<Change>,
+    changes: &mut Vec<VersionChange>,
     job: &Job,
     permit: &Permit,
     tests: &[TestRef],
@@ -98,7 +98,8 @@ impl<'c> ChangedCode<'c> {
             add_earlier_changes(&mut changes, earlier);
         }
 
-        let documents = |change: &Change| sides::is_documentation(&job.home.name_of(&change.path));
+        let documents =
+            |change: &VersionChange| sides::is_documentation(&job.home.name_of(&change.path));
         let is_documentation = !changes.is_empty() && changes.iter().all(documents);
         retain_production_code(&mut changes, job, permit, tests)?;
 
@@ -131,17 +132,14 @@ impl<'c> ChangedCode<'c> {
 
     /// A version with this text, for the file at `path`.
     pub fn version(&self, path: &Path, text: &str) -> Result<Option<Version>> {
-        let kind = self.now(path)?.map_or(FileKind::Plain, |now| now.1);
+        let kind = self.now(path)?.map_or(FileKind::Plain, |now| now.kind);
         self.versions.add(text.as_bytes(), kind, None).map(Some)
     }
 
     /// A file without the run's change. What the user has done to it since stays, where it can.
-    pub fn earlier(&self, change: &Change) -> Result<Option<Version>> {
+    pub fn earlier(&self, change: &VersionChange) -> Result<Option<Version>> {
         let now = self.now(&change.path)?;
-        match self.versions.merge(&change.reversed(), &now)? {
-            Merge::Clean(earlier) => Ok(earlier),
-            Merge::Overlap(_) => Ok(change.before.clone()),
-        }
+        self.versions.without(change, &now)
     }
 
     /// The code from before the run.
@@ -213,7 +211,7 @@ impl<'c> ChangedCode<'c> {
         let green = self.kept(green)?;
 
         let mut variant = Variant::new();
-        for Change { path, before, .. } in &self.changes {
+        for VersionChange { path, before, .. } in &self.changes {
             let Some(new) = green.get(path) else { continue };
             let Some(latest) = self.text(&self.now(path)?)? else {
                 continue;
@@ -233,7 +231,7 @@ impl<'c> ChangedCode<'c> {
     pub fn trying<T>(&self, variant: &Variant, work: impl FnOnce() -> T) -> Result<T> {
         let mut changes = Vec::new();
         for (path, version) in variant {
-            changes.push(Change {
+            changes.push(VersionChange {
                 path: path.clone(),
                 before: self.now(path)?,
                 after: version.clone(),

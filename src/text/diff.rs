@@ -17,6 +17,15 @@ pub struct Edit {
     pub text: String,
 }
 
+impl Edit {
+    pub fn new(span: Span, text: impl Into<String>) -> Self {
+        Self {
+            span,
+            text: text.into(),
+        }
+    }
+}
+
 /// A run of lines that differs between two texts. Lines are counted from 0.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ChangedLines {
@@ -132,10 +141,10 @@ fn narrowest_edit(old: &str, span: Span, text: &str) -> Edit {
         tail -= 1;
     }
 
-    Edit {
-        span: span.start + head..span.end - tail,
-        text: text[head..text.len() - tail].to_owned(),
-    }
+    Edit::new(
+        span.start + head..span.end - tail,
+        &text[head..text.len() - tail],
+    )
 }
 
 /// How many bytes of whole lines two texts share at the start and, after that, at the end.

@@ -16,20 +16,20 @@ pub type Span = std::ops::Range<usize>;
 pub struct Digest(blake3::Hasher);
 
 impl Digest {
+    /// Each part goes in with its length, so that no other split of the bytes has this digest.
     pub fn add(&mut self, part: &[u8]) {
-        self.0
-            .update(&(part.len() as u64).to_le_bytes())
-            .update(part);
+        self.0.update(&(part.len() as u64).to_le_bytes());
+        self.0.update(part);
     }
 
+    /// Like [`Self::add`], for a part that is too large to hold.
     pub fn add_stream(&mut self, length: u64, part: impl std::io::Read) -> std::io::Result<()> {
-        self.0
-            .update(&length.to_le_bytes())
-            .update_reader(part)
-            .map(drop)
+        self.0.update(&length.to_le_bytes());
+        self.0.update_reader(part)?;
+        Ok(())
     }
 
-    /// In hexadecimal.
+    /// The digest in hexadecimal.
     pub fn finish(self) -> String {
         self.0.finalize().to_hex()[..32].to_owned()
     }
@@ -37,16 +37,25 @@ impl Digest {
 
 pub fn digest<S: AsRef<[u8]>>(parts: impl IntoIterator<Item = S>) -> String {
     let mut digest = Digest::default();
-    parts.into_iter().for_each(|part| digest.add(part.as_ref()));
+    for part in parts {
+        digest.add(part.as_ref());
+    }
     digest.finish()
+}
+
+/// The text of a file in UTF-8, or in the encoding that its byte-order mark names. Invalid bytes
+/// are replaced.
+pub fn decode(bytes: &[u8]) -> String {
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    text.into_owned()
 }
 
 /// Spells out the characters that a reader cannot see, or that steer a terminal.
 pub fn visible(text: &str) -> Cow<'_, str> {
-    let plain = |byte: u8| matches!(byte, b' '..=b'~' | b'\n' | b'\t');
-    if text.bytes().fold(true, |all, byte| all & plain(byte)) || !text.chars().any(is_invisible) {
+    if is_plain_ascii(text) || !text.chars().any(is_invisible) {
         return Cow::Borrowed(text);
     }
+
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
         if is_invisible(c) {
@@ -58,11 +67,39 @@ pub fn visible(text: &str) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
+fn is_plain_ascii(text: &str) -> bool {
+    // Without an early exit, the compiler can test many bytes at once.
+    text.bytes().fold(true, |all, byte| {
+        all & matches!(byte, b' '..=b'~' | b'\n' | b'\t')
+    })
+}
+
 /// Joiners and the emoji selector are left alone: Persian, Indic scripts and emoji need them.
 fn is_invisible(c: char) -> bool {
-    (c.is_control() && c != '\n' && c != '\t')
-        || matches!(c, '\u{ad}' | '\u{180e}' | '\u{200b}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}'
-            | '\u{3164}' | '\u{fe00}'..='\u{fe0d}' | '\u{feff}' | '\u{e0000}'..='\u{e0fff}')
+    match c {
+        '\n' | '\t' => false,
+        // The soft hyphen, the Mongolian vowel separator and the zero-width space.
+        '\u{ad}' | '\u{180e}' | '\u{200b}' => true,
+        // Line separators, and the controls of direction and formatting.
+        '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}' => true,
+        // The Hangul filler, variation selectors, the byte-order mark and tags.
+        '\u{3164}' | '\u{fe00}'..='\u{fe0d}' | '\u{feff}' | '\u{e0000}'..='\u{e0fff}' => true,
+        _ => c.is_control(),
+    }
+}
+
+/// A span without the white space at its ends.
+pub fn trimmed_span(text: &str, span: Span) -> Span {
+    let rest = text[span.clone()].trim_start();
+    let start = span.end - rest.len();
+    start..start + rest.trim_end().len()
+}
+
+/// Where the first line of a span ends, before any CR or LF.
+pub fn line_end(text: &str, span: Span) -> usize {
+    text[span.clone()]
+        .find(['\r', '\n'])
+        .map_or(span.end, |at| span.start + at)
 }
 
 /// The text with every run of white space reduced to one space.
@@ -80,15 +117,13 @@ pub fn one_line(text: &str) -> String {
 /// One line of at most `limit` characters.
 pub fn headline(text: &str, limit: usize) -> String {
     let line = one_line(text);
-    match line.char_indices().nth(limit) {
-        Some((end, _)) => format!(
-            "{}…",
-            line[..end]
-                .rsplit_once(' ')
-                .map_or(&line[..end], |(head, _)| head)
-        ),
-        None => line,
-    }
+    let Some((end, _)) = line.char_indices().nth(limit) else {
+        return line;
+    };
+
+    let start = &line[..end];
+    let whole_words = start.rsplit_once(' ').map_or(start, |(words, _)| words);
+    format!("{whole_words}…")
 }
 
 /// At most about `limit` bytes: the start and the end, where tools put what matters.
@@ -96,14 +131,11 @@ pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit {
         return Cow::Borrowed(text);
     }
-    let head = text.floor_char_boundary(limit / 3);
-    let tail = text.ceil_char_boundary(text.len() - limit * 2 / 3);
-    Cow::Owned(format!(
-        "{}\n[… {} bytes left out …]\n{}",
-        &text[..head],
-        tail - head,
-        &text[tail..]
-    ))
+
+    let head = &text[..text.floor_char_boundary(limit / 3)];
+    let tail = &text[text.ceil_char_boundary(text.len() - limit * 2 / 3)..];
+    let left_out = text.len() - head.len() - tail.len();
+    Cow::Owned(format!("{head}\n[… {left_out} bytes left out …]\n{tail}"))
 }
 
 /// Only the letters and digits, in lower case: how headings and labels are compared.
@@ -124,18 +156,19 @@ pub fn same_text(a: &str, b: &str) -> bool {
     a == b || lines(a).eq(lines(b))
 }
 
-/// "1 file", "2 files".
+/// A number with its noun, such as "1 file" or "2 files".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// The candidate that `word` is most likely a slip for.
+/// The candidate that `word` is most likely a misspelling of.
 pub fn nearest<'c>(word: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<&'c str> {
     candidates
         .into_iter()
         .min_by_key(|candidate| strsim::damerau_levenshtein(word, candidate))
 }
 
+/// Compiles a regular expression that is written in the source.
 pub fn pattern(constant: &str) -> regex::Regex {
     regex::Regex::new(constant).expect("the patterns are constants, and tested")
 }

@@ -1,10 +1,13 @@
-//! Finds quoted words in a text, forgiving wrapping, case, emphasis and quote marks but not other words.
+//! Finds quoted words in a text. Wrapping, case, emphasis and quote marks may differ, but no word.
 
 use super::Span;
 use super::diff::shared_ends;
 use std::collections::HashMap;
 
-/// Marks around words. They take no part in a comparison.
+/// Typing inside a quote leaves an anchor for each keystroke, so their number needs a bound.
+const MOST_ANCHORS: usize = 4096;
+
+/// Whether a character is one of the marks around words, which take no part in a comparison.
 fn is_mark(c: char) -> bool {
     matches!(
         c,
@@ -20,58 +23,62 @@ struct Folded {
 
 impl Folded {
     fn new(source: &str, within: Span) -> Self {
-        let mut folded = Self {
-            text: String::with_capacity(within.len()),
-            offsets: Vec::with_capacity(within.len()),
-        };
+        let mut text = String::with_capacity(within.len());
+        let mut offsets = Vec::with_capacity(within.len());
+
         for (at, c) in source[within.clone()].char_indices() {
             match c {
-                'a'..='z' => folded.text.push(c),
+                'a'..='z' => text.push(c),
                 _ if is_mark(c) => continue,
-                _ if c.is_whitespace() && folded.text.ends_with(' ') => continue,
-                _ if c.is_whitespace() => folded.text.push(' '),
-                '—' | '–' | '‑' => folded.text.push('-'),
-                _ => folded.text.extend(c.to_lowercase()),
+                _ if c.is_whitespace() && text.ends_with(' ') => continue,
+                _ if c.is_whitespace() => text.push(' '),
+                '—' | '–' | '‑' => text.push('-'),
+                _ => text.extend(c.to_lowercase()),
             }
-            folded
-                .offsets
-                .resize(folded.text.len(), (within.start + at) as u32);
+            offsets.resize(text.len(), (within.start + at) as u32);
         }
-        folded
+        Self { text, offsets }
     }
 
+    /// The spans of `source` at which a folded needle stands as whole words. They may overlap.
     fn find(&self, source: &str, needle: &str) -> Vec<Span> {
         let mut found = Vec::new();
+        if needle.is_empty() {
+            return found;
+        }
+
         let mut from = 0;
-        while let Some(at) = memchr::memmem::find(&self.text.as_bytes()[from..], needle.as_bytes())
-            .filter(|_| !needle.is_empty())
+        while let Some(distance) =
+            memchr::memmem::find(&self.text.as_bytes()[from..], needle.as_bytes())
         {
-            let last = self.offsets[from + at + needle.len() - 1] as usize;
-            let span = self.offsets[from + at] as usize..source.ceil_char_boundary(last + 1);
-            let inside_word = |at: usize| {
-                let wordy = |byte: Option<&u8>| byte.is_some_and(u8::is_ascii_alphanumeric);
-                at > 0 && wordy(source.as_bytes().get(at - 1)) && wordy(source.as_bytes().get(at))
-            };
-            if !inside_word(span.start) && !inside_word(span.end) {
-                found.push(span);
+            let at = from + distance;
+            let start = self.offsets[at] as usize;
+            let last = self.offsets[at + needle.len() - 1] as usize;
+            let end = source.ceil_char_boundary(last + 1);
+            if !is_inside_word(source, start) && !is_inside_word(source, end) {
+                found.push(start..end);
             }
-            from += at + 1;
+            from = at + 1;
         }
         found
     }
 }
 
-/// A quote without the marks and closing punctuation that writers add or drop at its ends.
-fn core(quote: &str) -> &str {
-    let loose = |c: char| is_mark(c) || c.is_whitespace() || c == '…';
-    quote
-        .trim_start_matches(loose)
-        .trim_end_matches(|c| loose(c) || matches!(c, '.' | ',' | ';'))
+fn is_inside_word(text: &str, at: usize) -> bool {
+    let is_word_byte = |at: usize| {
+        text.as_bytes()
+            .get(at)
+            .is_some_and(u8::is_ascii_alphanumeric)
+    };
+    at > 0 && is_word_byte(at - 1) && is_word_byte(at)
 }
 
-fn needle(quote: &str) -> String {
-    let core = core(quote);
-    Folded::new(core, 0..core.len()).text
+/// A quote without the marks and closing punctuation that writers add or drop at its ends.
+fn trimmed(quote: &str) -> &str {
+    let is_optional = |c: char| is_mark(c) || c.is_whitespace() || c == '…';
+    quote
+        .trim_start_matches(is_optional)
+        .trim_end_matches(|c| is_optional(c) || matches!(c, '.' | ',' | ';'))
 }
 
 /// Whether `text` holds the quote.
@@ -79,16 +86,74 @@ pub fn contains(text: &str, quote: &str) -> bool {
     Index::default().find(text, quote).next().is_some()
 }
 
+/// The places of one quote.
 struct Anchor {
+    /// The quote, trimmed and folded.
     needle: String,
     spans: Vec<Span>,
-    most: usize,
+    /// The most places that it has had in any version of the text.
+    most_spans: usize,
 }
 
-/// Every place of every quote asked for so far. An edit shifts them, and only its surroundings are searched again.
+/// The part of a text that an edit has replaced. It starts at the same offset in both versions.
+struct EditedRange {
+    start: usize,
+    old_end: usize,
+    new_end: usize,
+}
+
+impl EditedRange {
+    fn between(old: &str, new: &str) -> Self {
+        let (head, tail) = shared_ends(old, new);
+        Self {
+            start: head,
+            old_end: old.len() - tail,
+            new_end: new.len() - tail,
+        }
+    }
+
+    /// The range in the new text, with more than `reach` compared characters on either side.
+    fn surroundings(&self, new: &str, reach: usize) -> Span {
+        let is_compared = |(_, c): &(usize, char)| !is_mark(*c) && !c.is_whitespace();
+        let mut before = new[..self.start].char_indices().rev().filter(is_compared);
+        let mut after = new[self.new_end..].char_indices().filter(is_compared);
+
+        let start = before.nth(reach).map_or(0, |(at, _)| at);
+        let end = after
+            .nth(reach)
+            .map_or(new.len(), |(at, _)| self.new_end + at);
+        start..end
+    }
+}
+
+impl Anchor {
+    /// Moves the places after an edit, and searches again for those that touch it.
+    fn follow(&mut self, edit: &EditedRange, new: &str, surroundings: &Folded) {
+        self.spans
+            .retain(|span| span.end < edit.start || span.start > edit.old_end);
+        let shifted = |offset: usize| offset - edit.old_end + edit.new_end;
+        for span in &mut self.spans {
+            if span.start > edit.old_end {
+                *span = shifted(span.start)..shifted(span.end);
+            }
+        }
+
+        for span in surroundings.find(new, &self.needle) {
+            if span.end >= edit.start && span.start <= edit.new_end {
+                self.spans.push(span);
+            }
+        }
+        self.spans.sort_by_key(|span| span.start);
+        self.most_spans = self.most_spans.max(self.spans.len());
+    }
+}
+
+/// Every place of every quote asked for so far. An edit shifts them, and only its surroundings are
+/// searched again.
 #[derive(Default)]
 pub struct Index {
     anchors: HashMap<String, Anchor>,
+    /// The whole text, once a new quote has needed it.
     folded: Option<Folded>,
 }
 
@@ -98,90 +163,63 @@ impl Index {
         text: &'i str,
         quote: &'i str,
     ) -> impl Iterator<Item = Span> + use<'i> {
+        let words = trimmed(quote);
         if !self.anchors.contains_key(quote) {
-            let needle = needle(quote);
-            let spans = self
+            let needle = Folded::new(words, 0..words.len()).text;
+            let folded = self
                 .folded
-                .get_or_insert_with(|| Folded::new(text, 0..text.len()))
-                .find(text, &needle);
-            self.anchors.insert(
-                quote.to_owned(),
-                Anchor {
-                    needle,
-                    most: spans.len(),
-                    spans,
-                },
-            );
+                .get_or_insert_with(|| Folded::new(text, 0..text.len()));
+            let spans = folded.find(text, &needle);
+            let anchor = Anchor {
+                needle,
+                most_spans: spans.len(),
+                spans,
+            };
+            self.anchors.insert(quote.to_owned(), anchor);
         }
-        let (before, after) = quote.split_once(core(quote)).unwrap_or_default();
-        let widen = move |span: &Span| {
-            let start = span.start
-                - if text[..span.start].ends_with(before) {
-                    before.len()
-                } else {
-                    0
-                };
-            start
-                ..span.end
-                    + if text[span.end..].starts_with(after) {
-                        after.len()
-                    } else {
-                        0
-                    }
-        };
-        self.anchors[quote].spans.iter().map(widen)
+
+        // What was trimmed off the quote belongs to a place if the text has it there too.
+        let (before, after) = quote.split_once(words).unwrap_or_default();
+        self.anchors[quote]
+            .spans
+            .iter()
+            .cloned()
+            .map(move |mut span| {
+                if text[..span.start].ends_with(before) {
+                    span.start -= before.len();
+                }
+                if text[span.end..].starts_with(after) {
+                    span.end += after.len();
+                }
+                span
+            })
     }
 
     /// Whether an edit has taken away a place where the quote stood.
     pub fn lost(&self, quote: &str) -> bool {
         self.anchors
             .get(quote)
-            .is_some_and(|anchor| anchor.spans.len() < anchor.most)
+            .is_some_and(|anchor| anchor.spans.len() < anchor.most_spans)
     }
 
+    /// Brings the places in `old` up to date for `new`.
     pub fn follow(&mut self, old: &str, new: &str) {
-        // Typing inside a quote leaves an entry for each keystroke.
-        const MOST_ANCHORS: usize = 4096;
         self.folded = None;
         if self.anchors.len() > MOST_ANCHORS {
             self.anchors.clear();
         }
-        let Some(longest) = self
+        let lengths = self
             .anchors
             .values()
-            .map(|anchor| anchor.needle.chars().count())
-            .max()
-        else {
+            .map(|anchor| anchor.needle.chars().count());
+        let Some(longest) = lengths.max() else {
             return;
         };
-        let (head, tail) = shared_ends(old, new);
-        let (old_end, new_end) = (old.len() - tail, new.len() - tail);
-        let counts = |(_, c): &(usize, char)| !is_mark(*c) && !c.is_whitespace();
-        let start = new[..head]
-            .char_indices()
-            .rev()
-            .filter(counts)
-            .nth(longest)
-            .map_or(0, |(at, _)| at);
-        let end = new[new_end..]
-            .char_indices()
-            .filter(counts)
-            .nth(longest)
-            .map_or(new.len(), |(at, _)| new_end + at);
-        let around = Folded::new(new, start..end);
+
+        let edit = EditedRange::between(old, new);
+        let surroundings = Folded::new(new, edit.surroundings(new, longest));
         for anchor in self.anchors.values_mut() {
-            anchor
-                .spans
-                .retain(|span| span.end < head || span.start > old_end);
-            for span in anchor.spans.iter_mut().filter(|span| span.start > old_end) {
-                *span = span.start - old_end + new_end..span.end - old_end + new_end;
-            }
-            let touched = |span: &Span| span.end >= head && span.start <= new_end;
-            anchor
-                .spans
-                .extend(around.find(new, &anchor.needle).into_iter().filter(touched));
-            anchor.spans.sort_by_key(|span| span.start);
-            anchor.most = anchor.most.max(anchor.spans.len());
+            anchor.follow(&edit, new, &surroundings);
         }
     }
 }

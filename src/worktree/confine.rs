@@ -3,7 +3,7 @@
 use super::{Host, Worktree};
 use crate::flow::Grant;
 use crate::sandbox::{Access, Profile, Sandbox};
-use crate::store::canonical;
+use crate::store::{canonical, is_canonical};
 use anyhow::{Result, ensure};
 use std::path::Path;
 
@@ -18,48 +18,63 @@ impl Worktree<'_> {
         ensure!(
             self.state.layers.is_empty()
                 || matches!(Sandbox::probe(self.env), Sandbox::Bubblewrap(_)),
-            "This worktree was made for bubblewrap, which does not work now. Run `socratic doctor`, then retry."
+            "This worktree was made for bubblewrap, which does not work now. Run `socratic doctor`, \
+             then retry."
         );
-        self.outdate_their_builds()?;
+        self.outdate_user_builds()?;
 
         let mut profile = Profile::new(host.caller, self.home, host.store, grants);
-        profile.folder = self.top.join(self.home.subfolder()).components().collect();
+        profile.folder = self.home.at(self.top.clone(), &[]).root;
         profile.real_folder.clone_from(&profile.folder);
         profile.stands_for = Some((self.top.clone(), self.home.top.clone()));
         profile.paths.insert(self.top.clone(), Access::Write);
-        self.show_caches(&mut profile, host.store);
 
+        self.show_caches(&mut profile, host.store);
+        self.show_layers(&mut profile);
+        self.show_read_only(&mut profile);
+        self.show_history(&mut profile);
+        Ok(profile)
+    }
+
+    fn show_layers(&self, profile: &mut Profile) {
         for original in self
             .state
             .layers
             .iter()
             .filter(|original| original.is_dir())
         {
-            let place = original
-                .strip_prefix(&self.home.top)
-                .map_or(original.clone(), |inside| self.top.join(inside));
-            // A command may have moved the folder above it away.
-            if place == *original || (place.is_dir() && canonical(&place) == place) {
-                profile.paths.insert(
-                    place,
-                    Access::Overlay {
-                        lower: canonical(original),
-                        upper: self.upper(original),
-                    },
-                );
+            let place = match original.strip_prefix(&self.home.top) {
+                Ok(inside) => self.top.join(inside),
+                Err(_) => original.clone(),
+            };
+            // In the worktree, a command may have moved away the folder above it.
+            if place == *original || (place.is_dir() && is_canonical(&place)) {
+                let lower = canonical(original);
+                let upper = self.upper(original);
+                profile
+                    .paths
+                    .insert(place, Access::Overlay { lower, upper });
             }
         }
-        for shown in &self.state.shown {
-            if shown.is_absolute() {
-                profile.show_programs(self.env, shown);
-            } else if self.home.top.join(shown).is_file() {
-                profile.paths.insert(
-                    self.top.join(shown),
-                    Access::ReadInstead(self.home.top.join(shown)),
-                );
-            }
-        }
+    }
 
+    fn show_read_only(&self, profile: &mut Profile) {
+        for path in &self.state.read_only {
+            if path.is_absolute() {
+                profile.show_programs(self.env, path);
+                continue;
+            }
+            let original = self.home.top.join(path);
+            if original.is_file() {
+                profile
+                    .paths
+                    .insert(self.top.join(path), Access::ReadInstead(original));
+            }
+        }
+    }
+
+    /// Lets commands read the user's git objects, and those that the repository borrows in turn.
+    fn show_history(&self, profile: &mut Profile) {
         for (number, objects) in self.state.objects.iter().enumerate() {
             let access = if cfg!(target_os = "linux") {
                 Access::ReadInstead(objects.clone())
@@ -67,19 +82,19 @@ impl Worktree<'_> {
                 Access::Read
             };
             profile.paths.insert(self.objects_path(number), access);
-            let further =
-                std::fs::read_to_string(objects.join("info/alternates")).unwrap_or_default();
-            further
-                .lines()
-                .for_each(|folder| profile.show(Path::new(folder)));
+
+            let alternates = std::fs::read_to_string(objects.join("info/alternates"));
+            for folder in alternates.unwrap_or_default().lines() {
+                profile.show(Path::new(folder));
+            }
         }
-        Ok(profile)
     }
 
     /// Takes the repository's history out of a profile.
     pub fn hide_history(&self, profile: &mut Profile) {
-        (0..self.state.objects.len())
-            .for_each(|number| _ = profile.paths.remove(&self.objects_path(number)));
+        for number in 0..self.state.objects.len() {
+            profile.paths.remove(&self.objects_path(number));
+        }
         profile.mask(&self.top.join(".git"));
     }
 }

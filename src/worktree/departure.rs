@@ -1,87 +1,78 @@
 //! Finds how the user's files have departed from those on which a verdict was reached.
 
-use super::copy::copy_file;
+use super::SNAPSHOTS;
+use super::copy::{CopyTime, copy_file};
 use crate::config::Env;
-use crate::git::trees::Trees;
 use crate::git::{Git, preflight};
 use crate::store::{RunFolder, Scope, disk, holds_private_key, is_secret};
 use crate::view::Basis;
 use anyhow::Result;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-/// The files that differ, from the root.
+/// The files that differ from a verdict's basis, named from the root.
 pub fn departures(
     env: &Env,
     home: &Scope,
     folder: &RunFolder,
     basis: &Basis,
 ) -> Result<Vec<String>> {
-    let files: Vec<PathBuf> = match basis {
-        Basis::Commit(commit) => {
-            let git = Git::new(env, &home.top);
-            let is_theirs =
-                |file: &PathBuf| !preflight::is_ours(&git, home, &file.to_string_lossy());
-            let changed = git
-                .differing_from(commit)?
-                .into_iter()
-                .chain(new_files(&git, home)?);
-            changed.filter(is_theirs).collect()
-        }
+    let mut files = match basis {
+        Basis::Commit(commit) => changed_since_commit(env, home, commit)?,
         Basis::Tree {
             worktree_name,
             tree,
         } => {
-            let (git, changed) = changed_since(
-                env,
-                home,
-                folder.worktree(worktree_name).join("snapshots"),
-                tree,
-            )?;
-            [changed, new_files(&git, home)?].concat()
+            let snapshots = folder.worktree(worktree_name).join(SNAPSHOTS);
+            changed_since_snapshot(env, home, &snapshots, tree)?
         }
     };
 
-    let is_a_document = |file: &&PathBuf| file.iter().any(|name| name == ".socratic");
-    Ok(files
-        .iter()
-        .filter(|file| !is_a_document(file))
-        .map(|file| home.name_of(file))
-        .collect())
+    files.retain(|file| !file.iter().any(|name| name == ".socratic"));
+    Ok(files.iter().map(|file| home.name_of(file)).collect())
 }
 
-/// Those that a worktree would get, which are no other repository and no secret.
-fn new_files(git: &Git, home: &Scope) -> Result<Vec<PathBuf>> {
-    let is_copied = |file: &PathBuf| {
-        let path = home.top.join(file);
+fn changed_since_commit(env: &Env, home: &Scope, commit: &str) -> Result<Vec<PathBuf>> {
+    let git = Git::new(env, &home.top);
+    let mut files = git.differing_from(commit)?;
+    files.extend(new_files(&git)?);
+    files.retain(|file| !preflight::is_written_by_us(&git, home, &file.to_string_lossy()));
+    Ok(files)
+}
+
+/// A second index of the snapshots remembers the checkout's times, so that only the first call reads
+/// every file.
+fn changed_since_snapshot(
+    env: &Env,
+    home: &Scope,
+    snapshots: &Path,
+    tree: &str,
+) -> Result<Vec<PathBuf>> {
+    let git = Git::explicit(env, snapshots, &home.top);
+    let index = snapshots.join("checkout-index");
+
+    // Git works on a copy, so that no call finds the index locked.
+    let scratch = tempfile::tempdir_in(snapshots)?;
+    let draft = scratch.path().join("index");
+    copy_file(&index, &draft, CopyTime::Original)?;
+
+    let on_draft = git.with_index(&draft);
+    on_draft.text(&["read-tree", "--reset", "-i", tree])?;
+    on_draft.text(&["update-index", "-q", "--refresh"])?;
+    let mut files = on_draft.paths(&["diff-files", "--name-only", "-z"])?;
+    std::fs::rename(&draft, &index)?;
+
+    files.extend(new_files(&git.with_index(&index))?);
+    Ok(files)
+}
+
+/// The untracked files that a worktree would get: no other repository, and no secret.
+fn new_files(git: &Git) -> Result<Vec<PathBuf>> {
+    let mut files = git.untracked(&[])?;
+    files.retain(|file| {
+        let path = git.folder.join(file);
         !disk::is_folder(&path)
             && !is_secret(file)
             && !disk::read_start(&path).is_ok_and(|start| holds_private_key(&start))
-    };
-    Ok(git.untracked(&[])?.into_iter().filter(is_copied).collect())
-}
-
-/// A second index of the snapshots remembers the checkout's times, so that only the first look reads every file.
-fn changed_since<'e>(
-    env: &'e Env,
-    home: &Scope,
-    snapshots: PathBuf,
-    tree: &str,
-) -> Result<(Git<'e>, Vec<PathBuf>)> {
-    let (index, scratch) = (
-        snapshots.join("checkout-index"),
-        tempfile::tempdir_in(&snapshots)?,
-    );
-    let (git, draft) = (
-        Trees::new(env, &snapshots, &home.top).git,
-        scratch.path().join("index"),
-    );
-    copy_file(&index, &draft, true)?;
-
-    let drafting = git.clone().with("GIT_INDEX_FILE", &draft);
-    drafting.text(&["read-tree", "--reset", "-i", tree])?;
-    drafting.text(&["update-index", "-q", "--refresh"])?;
-    let changed = drafting.paths(&["diff-files", "--name-only", "-z"])?;
-
-    std::fs::rename(&draft, &index)?;
-    Ok((git.with("GIT_INDEX_FILE", index), changed))
+    });
+    Ok(files)
 }

@@ -1,11 +1,12 @@
-//! The work of a run that has not reached the checkout's files: for `diff` to show, and for `apply` to merge.
+//! The work of a run that has not reached the checkout's files: for `diff` to show, and for `apply`
+//! to merge.
 
 use super::Worktree;
 use crate::config::Env;
 use crate::git::Git;
-use crate::git::changes::ChangeLog;
+use crate::git::changes::{ChangeLog, MergeMarks};
 use crate::git::compare::{self, Comparison};
-use crate::git::versions::{Change, Versions};
+use crate::git::versions::{VersionChange, Versions};
 use crate::platform;
 use crate::store::{RunFolder, Scope, disk};
 use anyhow::Result;
@@ -15,14 +16,14 @@ use std::collections::BTreeMap;
 const COMMITS: &str = "commits";
 
 #[derive(Default)]
-pub struct Pending {
-    pub changes: Vec<Change>,
-    /// How far each source is merged once they are.
-    pub marks: BTreeMap<String, String>,
+pub struct UnmergedWork {
+    pub changes: Vec<VersionChange>,
+    /// How far each source will have been merged once these changes are.
+    pub marks: MergeMarks,
 }
 
 impl Worktree<'_> {
-    /// How the change log knows this worktree, until it is filled again.
+    /// The name by which the change log knows this worktree, until it is filled again.
     fn source_name(&self) -> String {
         format!("{} {}", self.name(), self.state.filled_at.unwrap_or(0))
     }
@@ -33,35 +34,51 @@ impl Worktree<'_> {
     }
 
     /// The work up to a tree of this worktree that is not in the checkout.
-    pub fn pending(&self, tree: &str, log: &ChangeLog) -> Result<Pending> {
+    pub fn pending(&self, tree: &str, log: &ChangeLog) -> Result<UnmergedWork> {
         let mut changes = self
             .trees()
             .changes(self.merged_up_to(log), tree, &log.versions)?;
+
         // A tree does not hold the permissions that a new file was given.
-        for change in changes.iter_mut().filter(|change| change.before.is_none()) {
-            let mode = self
-                .top
-                .join(&change.path)
-                .symlink_metadata()
-                .ok()
-                .and_then(|found| platform::mode(&found));
-            change.after.iter_mut().for_each(|version| version.2 = mode);
+        for change in &mut changes {
+            if let (None, Some(added)) = (&change.before, &mut change.after)
+                && let Ok(metadata) = self.top.join(&change.path).symlink_metadata()
+            {
+                added.mode = platform::mode(&metadata);
+            }
         }
-        Ok(Pending {
-            changes,
-            marks: [(self.source_name(), tree.to_owned())].into(),
-        })
+
+        let marks = MergeMarks::from([(self.source_name(), tree.to_owned())]);
+        Ok(UnmergedWork { changes, marks })
     }
 
-    /// The files that differ from the checkout's by this worktree's work, from the root, each with a name for its content.
+    /// What this worktree's writer has changed up to a tree, with what earlier rounds have merged
+    /// into the checkout.
+    pub fn all_work(
+        &self,
+        tree: &str,
+        mut log: ChangeLog,
+    ) -> Result<(Vec<VersionChange>, Versions)> {
+        let changes = if self.is_on_the_checkout() {
+            log.assume_merged(self.pending(tree, &log)?.changes);
+            log.changes()?
+        } else {
+            self.trees().changes(self.base(), tree, &log.versions)?
+        };
+        Ok((changes, log.versions))
+    }
+
+    /// The files that differ from the checkout's by this worktree's work, named from the root, each
+    /// with a name for its content.
     pub fn summary(&self, log: &ChangeLog) -> Result<BTreeMap<String, String>> {
-        let files = self
-            .trees()
-            .differences(self.merged_up_to(log), &self.snapshot()?.tree)?;
-        Ok(files
-            .into_iter()
-            .map(|file| (self.home.name_of(&file.path), format!("{:?}", file.after)))
-            .collect())
+        let tree = self.snapshot()?.tree;
+        let mut summary = BTreeMap::new();
+        for file in self.trees().differences(self.merged_up_to(log), &tree)? {
+            // Journals hold this form, so it must not change.
+            let content = format!("{:?}", file.after.map(|blob| (blob.id, blob.kind)));
+            summary.insert(self.home.name_of(&file.path), content);
+        }
+        Ok(summary)
     }
 }
 
@@ -75,87 +92,89 @@ pub struct RunChanges<'r> {
 }
 
 impl<'r> RunChanges<'r> {
+    /// The worktrees that hold work for the user.
     fn worktrees(&self) -> Result<Vec<Worktree<'r>>> {
-        let mut folders: Vec<_> = disk::children(&self.folder.sites()).collect();
+        let mut folders: Vec<_> = disk::children(&self.folder.worktrees()).collect();
         folders.sort();
-        let mut all = folders
-            .into_iter()
-            .map(|folder| Worktree::at(self.env, self.home, folder))
-            .collect::<Result<Vec<_>>>()?;
-        all.retain(|worktree| worktree.is_ready() && !worktree.state.is_disposable);
-        Ok(all)
+
+        let mut worktrees = Vec::new();
+        for folder in folders {
+            let worktree = Worktree::at(self.env, self.home, folder)?;
+            if worktree.is_ready() && !worktree.state.is_disposable {
+                worktrees.push(worktree);
+            }
+        }
+        Ok(worktrees)
     }
 
-    fn unmerged_commits(&self, log: &ChangeLog) -> Option<[String; 2]> {
-        let [from, to] = self.committed.clone()?;
-        Some([log.mark(COMMITS).map_or(from, str::to_owned), to]).filter(|[from, to]| from != to)
+    /// The last commit that is merged into the checkout's files and the run's last, if they differ.
+    fn unmerged_commits<'l>(&'l self, log: &'l ChangeLog) -> Option<(&'l str, &'l str)> {
+        let [start, last] = self.committed.as_ref()?;
+        let merged = log.mark(COMMITS).unwrap_or(start);
+        (merged != last).then_some((merged, last))
     }
 
     /// The work so far: commits that the user's branch lacks, and then what each worktree holds.
-    pub fn pending(&self, log: &ChangeLog) -> Result<Pending> {
-        let (git, mut all) = (Git::new(self.env, &self.home.top), Pending::default());
-        let is_undelivered = |[_, to]: &[String; 2]| {
-            git.text(&["merge-base", "--is-ancestor", to, "HEAD"])
-                .is_err()
-        };
-        if let Some([from, to]) = self.unmerged_commits(log).filter(is_undelivered) {
-            all.changes = compare::between_commits(&git, &from, &to, &log.versions)?;
-            all.marks.insert(COMMITS.to_owned(), to);
+    pub fn pending(&self, log: &ChangeLog) -> Result<UnmergedWork> {
+        let git = Git::new(self.env, &self.home.top);
+        let mut all = UnmergedWork::default();
+
+        if let Some((from, to)) = self.unmerged_commits(log)
+            && !git.is_ancestor(to, "HEAD")
+        {
+            all.changes = compare::between_commits(&git, from, to, &log.versions)?;
+            all.marks.insert(COMMITS.to_owned(), to.to_owned());
         }
 
         for worktree in self.worktrees()? {
-            let pending = worktree.pending(&worktree.snapshot()?.tree, log)?;
-            all.changes.extend(pending.changes);
-            all.marks.extend(pending.marks);
+            let work = worktree.pending(&worktree.snapshot()?.tree, log)?;
+            all.changes.extend(work.changes);
+            all.marks.extend(work.marks);
         }
         Ok(all)
     }
 
-    /// The changes to the checkout's files, those that are still in a session's worktree included.
-    pub fn to_the_checkout(&self, mut log: ChangeLog) -> Result<(Vec<Change>, Versions)> {
-        for worktree in self
-            .worktrees()?
-            .iter()
-            .filter(|worktree| worktree.state.commit.is_none())
-        {
-            let pending = worktree.pending(&worktree.glance()?.tree, &log)?;
-            log.suppose(pending.changes);
+    /// The changes to the checkout's files, with those that are still in a session's worktree.
+    pub fn to_the_checkout(&self, mut log: ChangeLog) -> Result<(Vec<VersionChange>, Versions)> {
+        for worktree in self.worktrees()? {
+            if worktree.is_on_the_checkout() {
+                let work = worktree.pending(&worktree.current_tree()?, &log)?;
+                log.assume_merged(work.changes);
+            }
         }
         Ok((log.changes()?, log.versions))
     }
 
-    /// Gives each part of the diff to `show`: the run's commits, what each task has made since, and the rest.
+    /// Gives each part of the diff to `show`: the run's commits, what each task has made since, and
+    /// the rest.
     pub fn compare(&self, mut show: impl FnMut(Comparison) -> Result<()>) -> Result<()> {
-        let (git, log) = (
-            Git::new(self.env, &self.home.top),
-            ChangeLog::view(self.home, self.folder)?,
-        );
+        let git = Git::new(self.env, &self.home.top);
+        let log = ChangeLog::view(self.home, self.folder)?;
+
         // Git prunes commits whose branch the user has deleted.
-        if let Some([from, to]) = self
-            .unmerged_commits(&log)
-            .filter(|[_, to]| git.commit_of(to).is_ok())
+        if let Some((from, to)) = self.unmerged_commits(&log)
+            && git.commit_of(to).is_ok()
         {
-            show(Comparison::new(git, &from, &to))?;
+            show(Comparison::new(git, from, to))?;
         }
-        for worktree in self
-            .worktrees()?
-            .iter()
-            .filter(|worktree| worktree.state.commit.is_some())
-        {
-            show(Comparison::new(
-                worktree.trees().git,
-                worktree.merged_up_to(&log),
-                &worktree.glance()?.tree,
-            ))?;
+
+        for worktree in self.worktrees()? {
+            if !worktree.is_on_the_checkout() {
+                let tree = worktree.current_tree()?;
+                show(Comparison::new(
+                    worktree.trees().git,
+                    worktree.merged_up_to(&log),
+                    &tree,
+                ))?;
+            }
         }
 
         let (changes, versions) = self.to_the_checkout(log)?;
-        if changes.is_empty() {
-            Ok(())
-        } else {
+        if !changes.is_empty() {
             show(Comparison::of_changes(
                 self.env, self.home, &versions, &changes,
-            )?)
+            )?)?;
         }
+        Ok(())
     }
 }

@@ -1,42 +1,54 @@
 //! The checkout's secret files, which a worktree has only by a grant.
 
 use super::Worktree;
-use super::copy::{copy_file, make_room};
+use super::copy::{CopyTime, copy_file, make_room};
 use crate::flow::Grant;
-use crate::platform;
 use crate::store::{Secrets, canonical, disk, variable_names};
+use crate::{platform, text};
 use anyhow::Result;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 /// A larger file is no list of settings, and is not read for values.
 const LARGEST_READ: u64 = 1 << 20;
+/// The most files without a grant that are read for values.
 const MOST_READ: usize = 500;
 
 impl Worktree<'_> {
-    /// A grant names a file, or a folder of them.
+    /// Whether a grant names a file, or a folder above it.
     fn is_granted(&self, file: &Path) -> bool {
-        let covers = |name: &str| {
-            self.home
-                .top
-                .join(file)
-                .starts_with(lexically(&self.home.root, name))
-        };
+        let path = self.home.top.join(file);
+        self.state.grants.iter().any(|grant| match grant {
+            Grant::File(name) => path.starts_with(join_lexically(&self.home.root, name)),
+            _ => false,
+        })
+    }
+
+    fn granted_files(&self) -> impl Iterator<Item = &PathBuf> {
         self.state
-            .grants
+            .secrets
             .iter()
-            .any(|grant| matches!(grant, Grant::File(name) if covers(name)))
+            .filter(|file| self.is_granted(file))
+    }
+
+    fn withheld_files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.state
+            .secrets
+            .iter()
+            .filter(|file| !self.is_granted(file))
     }
 
     /// Adds the files that these grants name. A grant holds for as long as the worktree does.
     pub fn grant(&mut self, grants: &[Grant]) -> Result<()> {
-        let is_new = |grant: &&Grant| {
-            matches!(grant, Grant::File(_) | Grant::Variable(_))
-                && !self.state.grants.contains(grant)
-        };
-        let new: Vec<Grant> = grants.iter().filter(is_new).cloned().collect();
         if !self.is_ready() {
             return Ok(());
         }
+
+        let new: Vec<Grant> = grants
+            .iter()
+            .filter(|grant| matches!(grant, Grant::File(_) | Grant::Variable(_)))
+            .filter(|grant| !self.state.grants.contains(grant))
+            .cloned()
+            .collect();
         if !new.is_empty() {
             self.state.grants.extend(new);
             self.save()?;
@@ -44,137 +56,118 @@ impl Worktree<'_> {
         self.add_granted_files()
     }
 
+    /// Copies the granted files that are not here. One in a layered folder goes into the layer.
     pub(super) fn add_granted_files(&self) -> Result<()> {
-        for file in self
-            .state
-            .secrets
-            .iter()
-            .filter(|file| self.is_granted(file))
-        {
+        for file in self.granted_files() {
             let original = self.home.top.join(file);
             let (folder, inside) = match self.layer_of(file) {
                 Some(layer) => (self.upper(layer), original.strip_prefix(layer)?),
                 None => (self.top.clone(), file.as_path()),
             };
-            if folder
-                .join(inside)
-                .symlink_metadata()
-                .map_or(true, |found| platform::is_whiteout(&found))
-            {
-                copy_file(&canonical(&original), &make_room(&folder, inside)?, true)?;
+
+            let copy = folder.join(inside).symlink_metadata();
+            let is_here = copy.is_ok_and(|metadata| !platform::is_whiteout(&metadata));
+            if !is_here {
+                copy_file(
+                    &canonical(&original),
+                    &make_room(&folder, inside)?,
+                    CopyTime::Original,
+                )?;
             }
         }
         Ok(())
     }
 
+    /// The text of one of the checkout's secret files. It is empty if the file is gone or too large.
     fn secret_text(&self, file: &Path) -> Result<String> {
         let original = self.home.top.join(file);
-        if original
+        let is_small = original
             .metadata()
-            .map_or(true, |found| found.len() > LARGEST_READ)
-        {
+            .is_ok_and(|metadata| metadata.len() <= LARGEST_READ);
+        if !is_small {
             return Ok(String::new());
         }
-        Ok(encoding_rs::UTF_8
-            .decode(&disk::read_if_readable(&original)?.unwrap_or_default())
-            .0
-            .into_owned())
+        Ok(text::decode(
+            &disk::read_if_readable(&original)?.unwrap_or_default(),
+        ))
     }
 
     /// What has been granted, and so must be neither shown nor passed on.
     pub fn granted_secrets(&self) -> Result<Secrets> {
         let mut secrets = Secrets::default();
-        for file in self
-            .state
-            .secrets
-            .iter()
-            .filter(|file| self.is_granted(file))
-        {
+        for file in self.granted_files() {
             secrets.add_file(&self.secret_text(file)?, true);
         }
+
         for grant in &self.state.grants {
-            if let Grant::Variable(name) = grant {
-                self.env
-                    .get(name)
-                    .into_iter()
-                    .for_each(|value| secrets.add_variable(name, value));
+            if let Grant::Variable(name) = grant
+                && let Some(value) = self.env.get(name)
+            {
+                secrets.add_variable(name, value);
             }
         }
         Ok(secrets)
     }
 
-    /// The same with the credentials of the files that were not granted.
+    /// What has been granted, and the credentials in the files that were not.
     pub fn all_secrets(&self) -> Result<Secrets> {
         let mut secrets = self.granted_secrets()?;
-        for file in self
-            .state
-            .secrets
-            .iter()
-            .filter(|file| !self.is_granted(file))
-            .take(MOST_READ)
-        {
+        for file in self.withheld_files().take(MOST_READ) {
             secrets.add_file(&self.secret_text(file)?, false);
         }
         Ok(secrets)
     }
 
-    /// The dotenv files that programs load by themselves, and that are not here. They are named from the root.
+    /// The dotenv files that programs load by themselves, and that are not here. They are named from
+    /// the root.
     pub fn withheld_settings(&self) -> Vec<String> {
-        let is_loaded = |file: &&PathBuf| {
-            let is_near = file
+        let is_loaded = |file: &Path| {
+            let name = file.file_name().unwrap_or_default().to_string_lossy();
+            let is_at_or_above_root = file
                 .parent()
-                .is_some_and(|folder| self.home.subfolder().starts_with(folder));
-            is_near
-                && file.file_name().is_some_and(|name| {
-                    name == ".env" || name.to_string_lossy().starts_with(".env.test")
-                })
+                .is_some_and(|folder| self.home.holds_root(folder));
+            is_at_or_above_root && (name == ".env" || name.starts_with(".env.test"))
         };
-        self.state
-            .secrets
-            .iter()
-            .filter(is_loaded)
-            .filter(|file| !self.is_granted(file))
+        self.withheld_files()
+            .filter(|file| is_loaded(file))
             .map(|file| self.home.name_of(file))
             .collect()
     }
 
     /// The files that are not here and that some output names, or that set a variable that it names.
     pub fn withheld_named_in(&self, output: &str) -> Result<Vec<String>> {
-        let is_wordy = |c: char| c.is_alphanumeric() || c == '_';
-        let names = |word: &str| {
-            let stands_alone = |(at, _): (usize, &str)| {
-                !output[..at].ends_with(is_wordy)
-                    && !output[at + word.len()..].starts_with(is_wordy)
-            };
-            output.match_indices(word).any(stands_alone)
-        };
+        let is_named = |word: &str| contains_word(output, word);
 
         let mut named = Vec::new();
-        for file in self
-            .state
-            .secrets
-            .iter()
-            .filter(|file| !self.is_granted(file))
-            .take(MOST_READ)
-        {
+        for file in self.withheld_files().take(MOST_READ) {
             let name = file.file_name().unwrap_or_default().to_string_lossy();
-            if names(&name) || variable_names(&self.secret_text(file)?).any(names) {
+            if is_named(&name) || variable_names(&self.secret_text(file)?).any(is_named) {
                 named.push(self.home.name_of(file));
             }
         }
+
         // Of several files that set a variable, `.env` itself is the likeliest.
         named.sort_by_key(String::len);
         Ok(named)
     }
 }
 
+/// Whether a word stands in a text as more than part of a longer name.
+fn contains_word(text: &str, word: &str) -> bool {
+    let is_in_name = |c: char| c.is_alphanumeric() || c == '_';
+    text.match_indices(word).any(|(at, _)| {
+        !text[..at].ends_with(is_in_name) && !text[at + word.len()..].starts_with(is_in_name)
+    })
+}
+
 /// Where a name leads from a folder, without following links.
-fn lexically(folder: &Path, name: &str) -> PathBuf {
+fn join_lexically(folder: &Path, name: &str) -> PathBuf {
     let mut path = folder.to_owned();
     for part in Path::new(name).components() {
-        match part {
-            std::path::Component::ParentDir => _ = path.pop(),
-            part => path.push(part),
+        if part == Component::ParentDir {
+            path.pop();
+        } else {
+            path.push(part);
         }
     }
     path

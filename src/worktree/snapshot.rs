@@ -1,105 +1,131 @@
 //! Byte-exact trees of a worktree. A run's change is the difference between two of them.
 
 use super::Worktree;
-use super::copy::copy_file;
-use crate::git::Git;
-use crate::store::{Secrets, canonical, disk, is_secret};
+use super::copy::{CopyTime, copy_file};
+use crate::git::{Git, listed_paths, path_list};
+use crate::store::disk::{self, Durability};
+use crate::store::{Secrets, is_canonical, is_secret};
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
 
-/// The files that write tools have written, one on a line.
+/// Lists the files that write tools have written.
 const WRITTEN: &str = "written";
 
-pub struct Snapshot {
+// Why a change is left out of a snapshot.
+const IS_PROTECTED: &str = "it belongs to a submodule, a git hook or a run's documents";
+const HAS_SECRET_NAME: &str = "its name is that of a secret file";
+const HOLDS_SECRET: &str = "it holds a secret that was granted";
+
+pub struct TreeSnapshot {
     pub tree: String,
     /// The files whose changes are not in the tree, each with the reason.
     pub withheld: Vec<(PathBuf, &'static str)>,
 }
 
+/// A temporary copy of the snapshots' index.
+pub(super) struct IndexCopy {
+    pub file: PathBuf,
+    _folder: tempfile::TempDir,
+}
+
+/// A file that does not look as the index has it.
+struct TouchedFile {
+    path: PathBuf,
+    /// Whether the index lacks it.
+    is_new: bool,
+}
+
 impl Worktree<'_> {
-    pub fn snapshot(&self) -> Result<Snapshot> {
+    /// Records the files as they stand. Only the step that works here may do that.
+    pub fn snapshot(&self) -> Result<TreeSnapshot> {
         self.end_trial()?;
         self.index_files()
     }
 
-    pub(super) fn index_files(&self) -> Result<Snapshot> {
-        // One step at a time works here, so a lock is what a killed daemon has left.
-        disk::remove(&self.folder.join("snapshots/index.lock"))?;
+    pub(super) fn index_files(&self) -> Result<TreeSnapshot> {
+        self.unlock_index()?;
         self.snapshot_with(&self.trees().git)
     }
 
-    /// The same for somebody who looks in while a step is at work.
-    pub(super) fn glance(&self) -> Result<Snapshot> {
-        if let Some(tree) = self.set_aside()? {
-            return Ok(Snapshot {
-                tree,
-                withheld: Vec::new(),
-            });
+    /// The tree that a snapshot would have. This is safe while a step is at work here.
+    pub(super) fn current_tree(&self) -> Result<String> {
+        if let Some(tree) = self.tree_before_trial()? {
+            return Ok(tree);
         }
-        let index = self.spare_index()?;
-        self.snapshot_with(
-            &self
-                .trees()
-                .git
-                .with("GIT_INDEX_FILE", index.path().join("index")),
-        )
+        let index = self.copy_index()?;
+        Ok(self
+            .snapshot_with(&self.trees().git.with_index(&index.file))?
+            .tree)
     }
 
-    /// A folder with a copy of the index.
-    pub(super) fn spare_index(&self) -> Result<tempfile::TempDir> {
+    pub(super) fn index(&self) -> PathBuf {
+        self.snapshots().join("index")
+    }
+
+    /// One step at a time works here, so any lock is what a killed daemon has left.
+    pub(super) fn unlock_index(&self) -> Result<()> {
+        disk::remove(&self.snapshots().join("index.lock"))
+    }
+
+    pub(super) fn copy_index(&self) -> Result<IndexCopy> {
         let folder = tempfile::tempdir_in(&self.folder)
             .with_context(|| format!("Cannot write in {}", self.folder.display()))?;
-        copy_file(
-            &self.folder.join("snapshots/index"),
-            &folder.path().join("index"),
-            true,
-        )?;
-        Ok(folder)
+        let file = folder.path().join("index");
+        copy_file(&self.index(), &file, CopyTime::Original)?;
+        Ok(IndexCopy {
+            file,
+            _folder: folder,
+        })
+    }
+
+    /// The files of the last snapshot.
+    pub(super) fn indexed_files(&self) -> Result<Vec<PathBuf>> {
+        self.trees().git.paths(&["ls-files", "-z"])
     }
 
     /// The files that may have changed since the last snapshot.
     pub(super) fn touched(&self) -> Result<Vec<PathBuf>> {
-        let (changed, new) = touched(&self.trees().git)?;
-        Ok([changed, new].concat())
+        Ok(touched_files(&self.trees().git)?
+            .into_iter()
+            .map(|file| file.path)
+            .collect())
     }
 
-    fn snapshot_with(&self, git: &Git) -> Result<Snapshot> {
-        let (changed, new) = touched(git)?;
+    fn snapshot_with(&self, git: &Git) -> Result<TreeSnapshot> {
+        let touched = touched_files(git)?;
         let secrets = self.granted_secrets()?;
 
-        let (mut taken, mut withheld) = (Vec::new(), Vec::new());
-        for (file, is_new) in changed
-            .into_iter()
-            .map(|file| (file, false))
-            .chain(new.into_iter().map(|file| (file, true)))
-        {
-            if is_new && self.is_the_users(&file) {
+        let mut taken = Vec::new();
+        let mut withheld = Vec::new();
+        for file in touched {
+            if file.is_new && self.is_borrowed_or_secret(&file.path) {
                 continue;
             }
-            match self.reason_to_withhold(git, &file, is_new, &secrets)? {
-                Some(reason) if is_new || !self.is_as_indexed(git, &file) => {
-                    withheld.push((file, reason))
-                }
-                _ => taken.push(file),
+            match self.reason_to_withhold(git, &file, &secrets)? {
+                Some(reason) if has_new_content(git, &file) => withheld.push((file.path, reason)),
+                _ => taken.push(file.path),
             }
         }
 
         git.stage(&taken)?;
-        Ok(Snapshot {
+        Ok(TreeSnapshot {
             tree: git.text(&["write-tree"])?,
             withheld,
         })
     }
 
-    /// Whether a file is one that the checkout ignores or keeps secret, whatever the ignore rules here have become.
-    fn is_the_users(&self, file: &Path) -> bool {
-        self.state.secrets.contains(file)
-            || (file
-                .ancestors()
-                .any(|above| self.state.borrowed.contains(above))
-                && disk::is_taken(&self.home.top.join(file)))
+    /// Whether a file is one that the checkout ignores or keeps secret, whatever the ignore rules
+    /// here have become.
+    fn is_borrowed_or_secret(&self, file: &Path) -> bool {
+        if self.state.secrets.contains(file) {
+            return true;
+        }
+        file.ancestors()
+            .any(|above| self.state.borrowed.contains(above))
+            && disk::is_taken(&self.home.top.join(file))
     }
 
+    /// Whether a file belongs to a submodule, a git hook or a run's documents.
     pub fn is_protected(&self, file: &Path) -> bool {
         file.iter()
             .any(|name| name.eq_ignore_ascii_case(".socratic"))
@@ -111,105 +137,118 @@ impl Worktree<'_> {
     fn reason_to_withhold(
         &self,
         git: &Git,
-        file: &Path,
-        is_new: bool,
+        file: &TouchedFile,
         secrets: &Secrets,
     ) -> Result<Option<&'static str>> {
-        let path = self.top.join(file);
-        if self.is_protected(file) {
-            return Ok(Some(
-                "it belongs to a submodule, a git hook or a run's documents",
-            ));
+        if self.is_protected(&file.path) {
+            Ok(Some(IS_PROTECTED))
+        } else if file.is_new && is_secret(&file.path) {
+            Ok(Some(HAS_SECRET_NAME))
+        } else if self.has_gained_a_secret(git, file, secrets)? {
+            Ok(Some(HOLDS_SECRET))
+        } else {
+            Ok(None)
         }
-        if is_new && is_secret(file) {
-            return Ok(Some("its name is that of a secret file"));
-        }
-        if secrets.is_empty() || !path.is_file() || canonical(&path) != path {
-            return Ok(None);
+    }
+
+    /// Whether a file holds a secret that its indexed version does not.
+    fn has_gained_a_secret(
+        &self,
+        git: &Git,
+        file: &TouchedFile,
+        secrets: &Secrets,
+    ) -> Result<bool> {
+        let path = self.top.join(&file.path);
+        if secrets.is_empty() || !path.is_file() || !is_canonical(&path) {
+            return Ok(false);
         }
 
         let found = secrets.found_in(disk::open(&path)?)?;
-        let had = |old: &mut dyn std::io::BufRead| secrets.found_in(old);
-        let is_gained = !found.is_empty()
-            && (is_new
-                || !found.is_subset(&git.stream(
-                    &["cat-file", "blob", &format!(":0:{}", file.display())],
-                    b"",
-                    had,
-                )?));
-        Ok(is_gained.then_some("it holds a secret that was granted"))
-    }
+        if found.is_empty() {
+            return Ok(false);
+        }
+        if file.is_new {
+            return Ok(true);
+        }
 
-    /// A file that was only touched looks changed until it is read.
-    fn is_as_indexed(&self, git: &Git, file: &Path) -> bool {
-        git.text(&[
-            "diff",
-            "--quiet",
-            "--no-ext-diff",
-            "--",
-            &file.to_string_lossy(),
-        ])
-        .is_ok()
+        let indexed = format!(":0:{}", file.path.display());
+        let found_before = git.stream(&["cat-file", "blob", &indexed], b"", |old| {
+            secrets.found_in(old)
+        })?;
+        Ok(!found.is_subset(&found_before))
     }
 
     /// Makes the files those of a tree, and drops the changes that no snapshot takes.
     pub fn restore(&self, tree: &str) -> Result<()> {
-        let withheld = self.snapshot()?.withheld;
-        withheld
-            .iter()
-            .try_for_each(|(file, _)| self.remove_file(file))?;
+        for (file, _reason) in self.snapshot()?.withheld {
+            self.remove_file(&file)?;
+        }
+        self.check_out(tree)
+    }
+
+    /// Makes the index and its files those of a tree.
+    pub(super) fn check_out(&self, tree: &str) -> Result<()> {
         self.trees()
             .git
             .change(&["read-tree", "--reset", "-u", tree], b"")
     }
 
-    /// Removes a file, and the folders that this empties. What lies behind a link is not the worktree's.
+    /// Removes a file, and the folders that this empties. What lies behind a link is not the
+    /// worktree's, and stays.
     pub(super) fn remove_file(&self, file: &Path) -> Result<()> {
         let path = self.top.join(file);
-        if path
-            .parent()
-            .is_some_and(|folder| canonical(folder) == folder)
-            && !disk::is_folder(&path)
-        {
+        if path.parent().is_some_and(is_canonical) && !disk::is_folder(&path) {
             disk::remove(&path)?;
-            let is_below_root = |folder: &&Path| !self.home.subfolder().starts_with(folder);
-            let _ = file
-                .ancestors()
-                .skip(1)
-                .take_while(is_below_root)
-                .try_for_each(|folder| std::fs::remove_dir(self.top.join(folder)));
+            disk::remove_empty_parents(&self.top, file, |folder| !self.home.holds_root(folder));
         }
         Ok(())
     }
 
+    /// Notes that a write tool has written a file.
     pub fn note_written(&self, file: &Path) -> Result<()> {
         disk::append(
             &self.folder.join(WRITTEN),
-            &crate::git::path_list([file]),
-            false,
+            &path_list([file]),
+            Durability::Unsynced,
         )
     }
 
     /// The files that a write tool has written and that git ignores, so that no snapshot holds them.
     pub fn written_and_ignored(&self) -> Result<Vec<PathBuf>> {
-        let mut written = crate::git::listed_paths(
-            &disk::read_unbounded(&self.folder.join(WRITTEN))?.unwrap_or_default(),
-        );
+        let list = disk::read_unbounded(&self.folder.join(WRITTEN))?.unwrap_or_default();
+        let mut written = listed_paths(&list);
         written.sort();
         written.dedup();
         written.retain(|file| self.top.join(file).is_file());
-        Ok(if written.is_empty() {
-            written
-        } else {
-            self.trees().git.ignored(written)
-        })
+
+        if written.is_empty() {
+            return Ok(written);
+        }
+        Ok(self.trees().git.ignored(written))
     }
 }
 
-/// The files that do not look as the index has them, and those that it lacks.
-fn touched(git: &Git) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
+fn touched_files(git: &Git) -> Result<Vec<TouchedFile>> {
     let mut new = git.untracked(&[])?;
     // A folder is another repository, in which git must not be made to run.
     new.retain(|path| !disk::is_folder(&git.folder.join(path)));
-    Ok((git.paths(&["diff-files", "--name-only", "-z"])?, new))
+    let changed = git.paths(&["diff-files", "--name-only", "-z"])?;
+
+    let changed = changed.into_iter().map(|path| TouchedFile {
+        path,
+        is_new: false,
+    });
+    let new = new
+        .into_iter()
+        .map(|path| TouchedFile { path, is_new: true });
+    Ok(changed.chain(new).collect())
+}
+
+/// A file whose time alone has changed looks touched until git reads it.
+fn has_new_content(git: &Git, file: &TouchedFile) -> bool {
+    let path = file.path.to_string_lossy();
+    file.is_new
+        || git
+            .text(&["diff", "--quiet", "--no-ext-diff", "--", &path])
+            .is_err()
 }

@@ -1,65 +1,50 @@
 //! Takes over the work in a worktree of format 1, which was one of git's own inside the checkout.
 
 use super::Worktree;
-use super::copy::{Extras, make_room, mirror};
-use super::listing::OLD_WORKTREES;
+use super::copy::{ExtraFiles, make_room, mirror};
+use super::listing::{OLD_WORKTREES, outermost_ignored};
 use crate::git::Git;
 use crate::store::{disk, is_secret};
 use anyhow::Result;
 use std::path::PathBuf;
 
 /// The file by which format 1 claimed a worktree and its branch for a run.
-pub const MARK: &str = "claimed";
+pub const CLAIM_FILE: &str = "claimed";
 
 impl Worktree<'_> {
-    pub(super) fn name(&self) -> String {
-        self.folder
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned()
+    /// Where format 1 kept this worktree, if it has claimed one.
+    fn old_worktree(&self) -> Option<PathBuf> {
+        let is_claimed = self.folder.join(CLAIM_FILE).exists();
+        is_claimed.then(|| self.home.top.join(OLD_WORKTREES).join(self.name()))
     }
 
-    fn in_checkout(&self) -> Option<PathBuf> {
-        self.folder
-            .join(MARK)
-            .exists()
-            .then(|| self.home.top.join(OLD_WORKTREES).join(self.name()))
-    }
-
-    pub(super) fn take_over(&mut self, commit: &str) -> Result<()> {
-        let Some(old) = self.in_checkout().filter(|old| old.join(".git").exists()) else {
+    /// Copies all that the old worktree has changed since a commit, ignored files included.
+    pub(super) fn take_over_old_worktree(&mut self, commit: &str) -> Result<()> {
+        let Some(old) = self.old_worktree().filter(|old| old.join(".git").exists()) else {
             return Ok(());
         };
         let git = Git::new(self.env, &old);
-        let mut ignored =
-            super::listing::outermost_ignored(&old, git.untracked(&["--ignored", "--directory"])?);
+
+        let mut ignored = outermost_ignored(&old, git.untracked(&["--ignored", "--directory"])?);
         // An empty folder was only a place to mount the checkout's.
-        ignored.retain(|path| {
-            !is_secret(path)
-                && old
-                    .join(path)
-                    .read_dir()
-                    .map_or(true, |mut entries| entries.next().is_some())
-        });
+        ignored.retain(|path| !is_secret(path) && !disk::is_empty_folder(&old.join(path)));
 
         for path in [git.differing_from(commit)?, git.untracked(&[])?, ignored].concat() {
             self.state.layers.remove(&self.home.top.join(&path));
-            mirror(
-                &old.join(&path),
-                &make_room(&self.top, &path)?,
-                &[],
-                Extras::Remove,
-            )?;
+            let copy = make_room(&self.top, &path)?;
+            mirror(&old.join(&path), &copy, &[], ExtraFiles::Remove)?;
         }
         Ok(())
     }
 
-    pub(super) fn remove_from_checkout(&self) -> Result<()> {
-        let Some(old) = self.in_checkout() else {
+    /// Removes the old worktree and its branch and, after the last, the folders that held them.
+    pub(super) fn remove_old_worktree(&self) -> Result<()> {
+        let Some(old) = self.old_worktree() else {
             return Ok(());
         };
         let git = self.checkout();
+
+        // This fails if git no longer knows the worktree, and then only the folder is left.
         let _ = git.change(
             &[
                 "worktree",
@@ -71,20 +56,14 @@ impl Worktree<'_> {
             b"",
         );
         disk::remove(&old)?;
-        git.change(
-            &[
-                "update-ref",
-                "-d",
-                &format!("refs/heads/socratic/{}", self.name()),
-            ],
-            b"",
-        )?;
+        let branch = format!("refs/heads/socratic/{}", self.name());
+        git.change(&["update-ref", "-d", &branch], b"")?;
 
         let all = self.home.top.join(OLD_WORKTREES);
         if disk::children(&all).all(|left| left.ends_with(".gitignore")) {
             disk::remove(&all)?;
-            let _ = all.parent().map(std::fs::remove_dir);
+            disk::remove_empty_parents(&self.home.top, OLD_WORKTREES.as_ref(), |_| true);
         }
-        disk::remove(&self.folder.join(MARK))
+        disk::remove(&self.folder.join(CLAIM_FILE))
     }
 }

@@ -2,7 +2,7 @@
 
 use super::roles::DIMENSIONS;
 use super::{ATTEMPT, Attempt, FOLDER, Request};
-use crate::doc::{Doc, Line, Section, label};
+use crate::doc::{Doc, DocLine, Section, label};
 use crate::flow::{Cx, Flow, Transaction};
 use crate::text;
 use crate::view::finding::{self, Evidence, Finding};
@@ -67,10 +67,10 @@ pub fn show(cx: &mut Cx, file: &str, thread: &Doc) -> Flow<()> {
         status != "ship" || Some(critic.span()) == last_critic.map(|last| last.span())
     }) {
         let approved = field(&critic, "gate").is_some_and(|gate| gate.starts_with("approved"));
-        let is_label = |line: &Line| {
+        let is_label = |line: &DocLine| {
             line.text.starts_with(['*', '#']) && label::after_marker(line.text).is_none()
         };
-        let labels: Vec<Line> = thread.lines(critic.body()).filter(is_label).collect();
+        let labels: Vec<DocLine> = thread.lines(critic.body()).filter(is_label).collect();
         for item in critic.items() {
             let above =
                 labels[..labels.partition_point(|line| line.span.end < item.span.start)].last();
