@@ -3,7 +3,7 @@
 use super::{Git, listed_paths, path_list};
 use crate::platform;
 use crate::store::disk;
-use anyhow::Result;
+use anyhow::{Context, Result};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
@@ -79,7 +79,13 @@ impl Git<'_> {
 
     /// The tracked files whose content in the work tree is not a commit's.
     pub fn differing_from(&self, commit: &str) -> Result<Vec<PathBuf>> {
-        self.paths(&[
+        // `git diff` rewrites the index if it finds a file that was only touched, even with
+        // optional locks off. So it gets a copy.
+        let scratch = tempfile::tempdir()?;
+        let index = scratch.path().join("index");
+        self.copy_index(&index)?;
+
+        self.with_index(&index).paths(&[
             "diff",
             "--name-only",
             "-z",
@@ -89,6 +95,20 @@ impl Git<'_> {
             commit,
             "--",
         ])
+    }
+
+    /// Copies the index, if there is one. The copy keeps its time, by which git tells the entries
+    /// that may be out of date.
+    fn copy_index(&self, to: &Path) -> Result<()> {
+        let index = self
+            .folder
+            .join(self.text(&["rev-parse", "--git-path", "index"])?);
+        let Ok(modified) = index.metadata().and_then(|metadata| metadata.modified()) else {
+            return Ok(());
+        };
+
+        std::fs::copy(&index, to).with_context(|| format!("Cannot copy {}", index.display()))?;
+        Ok(platform::set_modified(to, modified)?)
     }
 
     /// Makes the index hold these paths as they are in the work tree.

@@ -14,7 +14,7 @@ fn lived_in() -> World {
         git init -q ../lib; echo 'lib = 1' >../lib/lib.py; git -C ../lib add .; git -C ../lib commit -qm Lib
         git -c protocol.file.allow=always submodule -q add ../lib lib
         git add -A; git commit -qm More
-        chmod 600 README.md private/only; chmod 700 private
+        chmod 600 README.md private/only; chmod 700 private; touch -t 202001010000 run.sh
         echo 'lib = 2  # uncommitted' >lib/lib.py; echo 31 >>docs/guide.md; echo draft >draft.txt
         echo KEY=dummy-0123456789 >.env; echo rows >dev.db; echo out >build/out
         echo pad >node_modules/pad/index.js; echo b >pkg/a/node_modules/b/index.js");
