@@ -135,7 +135,7 @@ impl Patch {
             Self::Replace { old, new } => replace(text, old, new),
             Self::Answer { id, draft, entry } => answer(doc, *id, draft, entry),
             Self::Line { line } => add_line(text, line),
-            Self::Merge { old, new } => merge(text, old, new),
+            Self::Merge { old, new } => merge(exact_text, old, new),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Diffs and three-way merges of text.
 
 use proptest::prelude::*;
+use socratic::doc::patch::Patch;
 use socratic::text::diff;
 
 #[test]
@@ -40,6 +41,15 @@ fn a_conflict_holds_both_sides_between_markers() {
         conflict("b\r\n", ""),
         "<<<<<<< ours\r\nb\r\n=======\r\n>>>>>>> theirs\r\n"
     );
+}
+
+#[test]
+fn a_merge_into_a_buffer_keeps_a_lone_carriage_return() {
+    let patch = Patch::Merge {
+        old: "a\rb\nc\n".into(),
+        new: "a\rb\nd\n".into(),
+    };
+    assert_eq!(patch.apply("typed\r.\na\rb\nc\n"), "typed\r.\na\rb\nd\n");
 }
 
 fn edited(old: &str, new: &str) -> String {
