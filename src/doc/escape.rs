@@ -29,6 +29,11 @@ fn escape_at(text: &str, offsets: &[usize]) -> String {
     let mut copied = 0;
 
     for &at in offsets {
+        // This lies in a heading that has just become bold, and is left to the next pass.
+        if at < copied {
+            continue;
+        }
+
         escaped.push_str(&text[copied..at]);
         let line = text[at..].lines().next().unwrap_or("");
         if let Some(title) = simple_title(line) {

@@ -192,6 +192,14 @@ proptest! {
 }
 
 #[test]
+fn a_link_in_a_heading_is_escaped_too() {
+    assert_eq!(
+        render::block("## See [a](command:x)"),
+        "**See \\[a](command:x)**"
+    );
+}
+
+#[test]
 fn only_web_links_stay_links() {
     assert_eq!(
         render::block("[a](command:x) <file:///b> ![c](https://d) [e](https://f)"),
