@@ -12,14 +12,14 @@ use std::path::PathBuf;
     version,
     after_help = "New here? `socratic tour` shows the whole loop in two minutes, with no key."
 )]
-pub struct Arguments {
+pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
 }
 
 /// The run that a command acts on.
 #[derive(Args)]
-pub struct Target {
+pub struct RunTarget {
     /// The run's name
     pub name: String,
     /// Return at once, and leave the agents running
@@ -27,7 +27,7 @@ pub struct Target {
     pub detach: bool,
 }
 
-impl Target {
+impl RunTarget {
     /// For a command that has no `--detach`.
     pub fn attached(name: String) -> Self {
         Self {
@@ -40,11 +40,11 @@ impl Target {
 #[derive(Subcommand)]
 pub enum Command {
     /// Start a session from a ticket
-    Start(Session),
+    Start(SessionArgs),
     /// Go on from wherever a run stands, also after a failure
     Resume {
         #[command(flatten)]
-        target: Target,
+        target: RunTarget,
         /// Let the run use this many tokens in all
         #[arg(long, value_name = "N")]
         budget: Option<u64>,
@@ -53,7 +53,7 @@ pub enum Command {
         task: Option<String>,
     },
     /// Answer the first open question
-    Answer(Answer),
+    Answer(AnswerArgs),
     /// Print the open questions alone, to send on
     Questions {
         /// The run's name
@@ -62,7 +62,7 @@ pub enum Command {
     /// Choose an option at gate 1
     Approve {
         #[command(flatten)]
-        target: Target,
+        target: RunTarget,
         /// The option's number
         #[arg(value_name = "N")]
         option: usize,
@@ -73,14 +73,14 @@ pub enum Command {
     /// Ask for changes at the pending gate; after implementation, an amendment that is built and tested
     Revise {
         #[command(flatten)]
-        target: Target,
+        target: RunTarget,
         /// What should change; your notes and accepted findings go with it
         text: Option<String>,
     },
     /// Run the critic at the pending gate
     Critic {
         #[command(flatten)]
-        target: Target,
+        target: RunTarget,
         /// At the last gate, review the work tree against this commit or branch
         #[arg(long, value_name = "REF")]
         base: Option<String>,
@@ -92,13 +92,13 @@ pub enum Command {
         /// The finding's number, as `status` shows it
         #[arg(value_name = "N")]
         number: usize,
-        response: Response,
+        response: ResponseKind,
         /// The rebuttal
         #[arg(required_if_eq("response", "rebut"))]
         text: Option<String>,
     },
     /// Approve the plan at gate 2, or whatever else waits for your leave
-    Confirm(Confirm),
+    Confirm(ConfirmArgs),
     /// Steer a running implementer, or add your reply to a review's thread
     Say {
         /// The run's name
@@ -112,7 +112,7 @@ pub enum Command {
     /// Go back to a phase; what follows it moves to .socratic/history/
     Redo {
         #[command(flatten)]
-        target: Target,
+        target: RunTarget,
         /// questions, evaluation, context, grilling, options or plan
         phase: String,
     },
@@ -122,7 +122,7 @@ pub enum Command {
         name: String,
     },
     /// Close a session, and print the handoff
-    Close(Close),
+    Close(CloseArgs),
     /// Give a run up
     Abandon {
         /// The run's name
@@ -160,7 +160,7 @@ pub enum Command {
     /// Run the checks and the proof again, on your files as they stand
     Verify {
         #[command(flatten)]
-        target: Target,
+        target: RunTarget,
         /// Also take each hunk back in turn, and show those that no test misses
         #[arg(long)]
         untested: bool,
@@ -193,7 +193,7 @@ pub enum Command {
     },
     /// Run, look at or stop the daemon
     #[command(subcommand)]
-    Daemon(Daemon),
+    Daemon(DaemonCommand),
     /// Set an editor up
     Setup {
         editor: Editor,
@@ -235,7 +235,7 @@ pub enum Command {
 }
 
 #[derive(Args)]
-pub struct Session {
+pub struct SessionArgs {
     /// What should change, or - to read it from standard input
     #[arg(required_unless_present_any = ["file", "issue"], conflicts_with_all = ["file", "issue"])]
     pub ticket: Option<String>,
@@ -253,9 +253,9 @@ pub struct Session {
 }
 
 #[derive(Args)]
-pub struct Answer {
+pub struct AnswerArgs {
     #[command(flatten)]
-    pub target: Target,
+    pub target: RunTarget,
     /// The answer, or - to read it from standard input
     #[arg(required_unless_present = "accept", conflicts_with = "accept")]
     pub text: Option<String>,
@@ -271,9 +271,9 @@ pub struct Answer {
 }
 
 #[derive(Args)]
-pub struct Confirm {
+pub struct ConfirmArgs {
     #[command(flatten)]
-    pub target: Target,
+    pub target: RunTarget,
     /// Do not ask; needed where there is no terminal
     #[arg(long)]
     pub yes: bool,
@@ -298,7 +298,7 @@ pub struct Confirm {
 }
 
 #[derive(Args)]
-pub struct Close {
+pub struct CloseArgs {
     /// The run's name
     pub name: String,
     /// Run the critic on the diff first
@@ -323,7 +323,7 @@ fn issue(text: &str) -> Result<IssueRef, &'static str> {
 }
 
 #[derive(Subcommand)]
-pub enum Daemon {
+pub enum DaemonCommand {
     /// Run in the foreground until stopped, as a service manager wants
     Run {
         /// Exit when idle
@@ -343,7 +343,7 @@ pub enum Daemon {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-pub enum Response {
+pub enum ResponseKind {
     Accept,
     Dismiss,
     Rebut,

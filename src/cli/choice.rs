@@ -5,7 +5,7 @@ use crate::view::{ActionKind, Flags};
 use anyhow::{Result, anyhow, bail};
 
 /// A decision as the user has typed it.
-pub struct Choice {
+pub struct OfferChoice {
     kind: ActionKind,
     /// None matches any subject.
     subject: Option<String>,
@@ -13,7 +13,7 @@ pub struct Choice {
     flags: Option<Flags>,
 }
 
-impl Choice {
+impl OfferChoice {
     pub fn of(kind: ActionKind) -> Self {
         Self {
             kind,

@@ -1,7 +1,7 @@
 //! The commands that take a decision. Each picks one of the daemon's offers, as a code action would.
 
-use super::arguments::{Answer, Close, Confirm, Target};
-use super::choice::{Choice, not_possible_now};
+use super::arguments::{AnswerArgs, CloseArgs, ConfirmArgs, RunTarget};
+use super::choice::{OfferChoice, not_possible_now};
 use super::daemon_client::DaemonClient;
 use super::interaction::{carry_on, is_approved};
 use super::{present, progress, terminal};
@@ -19,20 +19,25 @@ const AS_A_TASK: &str = "worktree";
 /// Ends the subject of the Allow offer that covers every command with the same start.
 const PREFIX_GRANT_SUFFIX: &str = "#1";
 
-fn take(daemon: &mut DaemonClient, target: &Target, run: RunInfo, action: &Action) -> Result<bool> {
+fn take(
+    daemon: &mut DaemonClient,
+    target: &RunTarget,
+    run: RunInfo,
+    action: &Action,
+) -> Result<bool> {
     daemon.act(action)?;
     carry_on(daemon, &action.root, &action.run, target.detach, Some(run))
 }
 
 /// Takes a decision, and goes on to the next.
-pub fn decide(daemon: &mut DaemonClient, target: &Target, choice: Choice) -> Result<bool> {
+pub fn decide(daemon: &mut DaemonClient, target: &RunTarget, choice: OfferChoice) -> Result<bool> {
     let run = daemon.run(&target.name)?;
     let action = choice.pick(&run)?;
     take(daemon, target, run, &action)
 }
 
 /// Takes a decision that starts no agent.
-pub fn record(daemon: &mut DaemonClient, name: &str, choice: Choice) -> Result<bool> {
+pub fn record(daemon: &mut DaemonClient, name: &str, choice: OfferChoice) -> Result<bool> {
     let action = choice.pick(&daemon.run(name)?)?;
     if daemon.act(&action)?.notice.is_none() {
         terminal::print_line(&format!("Recorded. {}", action.title));
@@ -41,7 +46,7 @@ pub fn record(daemon: &mut DaemonClient, name: &str, choice: Choice) -> Result<b
 }
 
 /// Takes a decision and waits for its effect, without asking for the next.
-pub fn decide_and_wait(daemon: &mut DaemonClient, name: &str, choice: Choice) -> Result<bool> {
+pub fn decide_and_wait(daemon: &mut DaemonClient, name: &str, choice: OfferChoice) -> Result<bool> {
     let action = choice.pick(&daemon.run(name)?)?;
     daemon.act(&action)?;
 
@@ -62,7 +67,7 @@ pub fn decide_and_wait(daemon: &mut DaemonClient, name: &str, choice: Choice) ->
     })
 }
 
-pub fn answer(daemon: &mut DaemonClient, answer: Answer) -> Result<bool> {
+pub fn answer(daemon: &mut DaemonClient, answer: AnswerArgs) -> Result<bool> {
     let text = answer.text.map(terminal::text_or_stdin).transpose()?;
     let run = daemon.run(&answer.target.name)?;
 
@@ -80,11 +85,13 @@ pub fn answer(daemon: &mut DaemonClient, answer: Answer) -> Result<bool> {
     }
 
     let choice = if answer.all {
-        Choice::of(ActionKind::AcceptAll)
+        OfferChoice::of(ActionKind::AcceptAll)
     } else if answer.accept {
-        Choice::of(ActionKind::Accept).subject(number)
+        OfferChoice::of(ActionKind::Accept).subject(number)
     } else {
-        Choice::of(ActionKind::Answer).subject(number).text(text)
+        OfferChoice::of(ActionKind::Answer)
+            .subject(number)
+            .text(text)
     };
     match choice.pick(&run) {
         Ok(action) => take(daemon, &answer.target, run, &action),
@@ -97,7 +104,7 @@ pub fn answer(daemon: &mut DaemonClient, answer: Answer) -> Result<bool> {
 
 pub fn resume(
     daemon: &mut DaemonClient,
-    target: &Target,
+    target: &RunTarget,
     task: Option<String>,
     budget: Option<u64>,
 ) -> Result<bool> {
@@ -106,7 +113,9 @@ pub fn resume(
         ..Flags::default()
     };
     if let Some(task) = task {
-        let retry = Choice::of(ActionKind::Retry).subject(task).flags(flags);
+        let retry = OfferChoice::of(ActionKind::Retry)
+            .subject(task)
+            .flags(flags);
         return decide(daemon, target, retry);
     }
 
@@ -130,17 +139,17 @@ pub fn resume(
     take(daemon, target, run, &action)
 }
 
-pub fn confirm(daemon: &mut DaemonClient, confirm: &Confirm) -> Result<bool> {
+pub fn confirm(daemon: &mut DaemonClient, confirm: &ConfirmArgs) -> Result<bool> {
     let target = &confirm.target;
     if let Some(number) = confirm.edit {
         return decide(
             daemon,
             target,
-            Choice::of(ActionKind::Apply).subject(number),
+            OfferChoice::of(ActionKind::Apply).subject(number),
         );
     }
     if confirm.refuse {
-        return decide(daemon, target, Choice::of(ActionKind::Deny));
+        return decide(daemon, target, OfferChoice::of(ActionKind::Deny));
     }
 
     let run = daemon.run(&target.name)?;
@@ -159,7 +168,7 @@ pub fn confirm(daemon: &mut DaemonClient, confirm: &Confirm) -> Result<bool> {
 }
 
 /// The offer that the flags of `confirm` ask for.
-fn approval<'r>(run: &'r RunInfo, confirm: &Confirm) -> Option<&'r Action> {
+fn approval<'r>(run: &'r RunInfo, confirm: &ConfirmArgs) -> Option<&'r Action> {
     let first = |kind| run.actions(kind).next();
 
     if confirm.allow {
@@ -177,13 +186,13 @@ fn approval<'r>(run: &'r RunInfo, confirm: &Confirm) -> Option<&'r Action> {
     }
 }
 
-pub fn close(daemon: &mut DaemonClient, close: Close) -> Result<bool> {
+pub fn close(daemon: &mut DaemonClient, close: CloseArgs) -> Result<bool> {
     let mut run = daemon.run(&close.name)?;
-    let action = Choice::of(ActionKind::Close).pick(&run)?;
+    let action = OfferChoice::of(ActionKind::Close).pick(&run)?;
 
     // Only a session has a critic at its end, and a handoff.
     if run.workflow != socratic::WORKFLOW.name {
-        return take(daemon, &Target::attached(close.name), run, &action);
+        return take(daemon, &RunTarget::attached(close.name), run, &action);
     }
 
     let flags = Flags {
@@ -204,7 +213,7 @@ pub fn close(daemon: &mut DaemonClient, close: Close) -> Result<bool> {
         }
     }
 
-    let choice = Choice::of(ActionKind::Close)
+    let choice = OfferChoice::of(ActionKind::Close)
         .text(close.message)
         .flags(flags);
     daemon.act(&choice.pick(&run)?)?;
@@ -220,10 +229,10 @@ fn wants_critic(run: &RunInfo) -> Result<bool> {
 
 /// Returns the run with its new review, or None if the critic has failed.
 fn run_critic(daemon: &mut DaemonClient, run: &RunInfo, flags: &Flags) -> Result<Option<RunInfo>> {
-    let critic = Choice::of(ActionKind::Critic).flags(flags.clone());
+    let critic = OfferChoice::of(ActionKind::Critic).flags(flags.clone());
     let action = critic
         .pick(run)
-        .or_else(|_| Choice::of(ActionKind::Retry).pick(run))?;
+        .or_else(|_| OfferChoice::of(ActionKind::Retry).pick(run))?;
     daemon.act(&action)?;
 
     let reviewed = progress::follow(daemon, &run.root, &run.name)?;

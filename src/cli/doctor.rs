@@ -58,13 +58,13 @@ impl From<anyhow::Error> for Health {
 
 /// The checks that take time or money.
 #[derive(Clone, Copy)]
-pub struct Extras {
+pub struct SlowChecks {
     pub live: bool,
     pub tests: bool,
 }
 
 /// Returns whether nothing is at fault.
-pub fn run(folders: &Folders, extras: Extras) -> anyhow::Result<bool> {
+pub fn run(folders: &Folders, extras: SlowChecks) -> anyhow::Result<bool> {
     let env = Env::current();
     let scope = Scope::around(&std::env::current_dir()?);
     setup::offer_agent(folders)?;
@@ -271,7 +271,7 @@ fn editor(editor: Editor, name: &str, program: &Path, env: &Env) -> Health {
     let is_set_up = match editor {
         Editor::Vscode => output_of(program, "--list-extensions").contains("socratic"),
         Editor::Nvim | Editor::Helix => setup::changes(editor, env)
-            .is_ok_and(|changes| changes.iter().all(setup::Change::is_made)),
+            .is_ok_and(|changes| changes.iter().all(setup::ConfigFile::is_made)),
     };
     if is_set_up {
         return Health::Well(format!("{name} is set up."));

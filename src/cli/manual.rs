@@ -1,6 +1,6 @@
 //! What is generated from the grammar: the manual page, and completions.
 
-use super::arguments::Arguments;
+use super::arguments::Cli;
 use anyhow::Result;
 use clap::CommandFactory;
 use clap_complete::Shell;
@@ -8,13 +8,13 @@ use clap_mangen::Man;
 
 pub fn completions(shell: Shell) -> String {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Arguments::command(), "socratic", &mut script);
+    clap_complete::generate(shell, &mut Cli::command(), "socratic", &mut script);
     String::from_utf8_lossy(&script).into_owned()
 }
 
 /// One page that holds every command, in roff.
 pub fn page() -> Result<String> {
-    let mut command = Arguments::command().disable_help_subcommand(true);
+    let mut command = Cli::command().disable_help_subcommand(true);
     command.build();
 
     let man = Man::new(command.clone());

@@ -24,15 +24,15 @@ use crate::config::Folders;
 use crate::store::{Store, canonical};
 use crate::view::{ActionKind, Flags};
 use anyhow::Result;
-use arguments::{Arguments, Command, Response, Target};
-use choice::Choice;
+use arguments::{Cli, Command, ResponseKind, RunTarget};
+use choice::OfferChoice;
 use clap::Parser;
 use daemon_client::DaemonClient;
 use std::process::ExitCode;
 use workflows::WorkflowCommand;
 
 pub fn main() -> ExitCode {
-    match run(Arguments::parse().command) {
+    match run(Cli::parse().command) {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::FAILURE,
         Err(error) => {
@@ -69,25 +69,33 @@ fn run(command: Command) -> Result<bool> {
             note,
         } => decide(
             &target,
-            Choice::of(ActionKind::Approve).subject(option).text(note),
+            OfferChoice::of(ActionKind::Approve)
+                .subject(option)
+                .text(note),
         ),
         Command::Revise { target, text } => {
-            decide(&target, Choice::of(ActionKind::Revise).text(text))
+            decide(&target, OfferChoice::of(ActionKind::Revise).text(text))
         }
         Command::Critic { target, base } => {
             let flags = Flags {
                 base,
                 ..Flags::default()
             };
-            decide(&target, Choice::of(ActionKind::Critic).flags(flags))
+            decide(&target, OfferChoice::of(ActionKind::Critic).flags(flags))
         }
         Command::Redo { target, phase } => {
-            decide(&target, Choice::of(ActionKind::Redo).subject(phase))
+            decide(&target, OfferChoice::of(ActionKind::Redo).subject(phase))
         }
-        Command::Keep { name } => decide(&Target::attached(name), Choice::of(ActionKind::Keep)),
+        Command::Keep { name } => decide(
+            &RunTarget::attached(name),
+            OfferChoice::of(ActionKind::Keep),
+        ),
         Command::Verify { target, untested } => {
             let subject = if untested { "untested" } else { "" };
-            decide(&target, Choice::of(ActionKind::Verify).subject(subject))
+            decide(
+                &target,
+                OfferChoice::of(ActionKind::Verify).subject(subject),
+            )
         }
 
         // Decisions that are only recorded.
@@ -97,25 +105,25 @@ fn run(command: Command) -> Result<bool> {
             response,
             text,
         } => {
-            let choice = Choice::of(response_kind(response)).subject(number);
+            let choice = OfferChoice::of(response_kind(response)).subject(number);
             record(&name, choice.text(text))
         }
         Command::Say { name, text, task } => {
-            let choice = Choice::of(ActionKind::Say).subject(task.unwrap_or_default());
+            let choice = OfferChoice::of(ActionKind::Say).subject(task.unwrap_or_default());
             record(&name, choice.text(Some(text)))
         }
         Command::Cancel {
             name,
             task: Some(task),
-        } => record(&name, Choice::of(ActionKind::Cancel).subject(task)),
+        } => record(&name, OfferChoice::of(ActionKind::Cancel).subject(task)),
 
         // Decisions after which nothing more is asked.
         Command::Cancel { name, task: None } => {
-            decide_and_wait(&name, Choice::of(ActionKind::Cancel).subject(""))
+            decide_and_wait(&name, OfferChoice::of(ActionKind::Cancel).subject(""))
         }
-        Command::Abandon { name } => decide_and_wait(&name, Choice::of(ActionKind::Abandon)),
-        Command::Apply { name } => decide_and_wait(&name, Choice::of(ActionKind::Merge)),
-        Command::Undo { name } => decide_and_wait(&name, Choice::of(ActionKind::Undo)),
+        Command::Abandon { name } => decide_and_wait(&name, OfferChoice::of(ActionKind::Abandon)),
+        Command::Apply { name } => decide_and_wait(&name, OfferChoice::of(ActionKind::Merge)),
+        Command::Undo { name } => decide_and_wait(&name, OfferChoice::of(ActionKind::Undo)),
 
         // Looking.
         Command::Status { name, json } => status::status(&mut connect()?, name.as_deref(), json),
@@ -127,7 +135,7 @@ fn run(command: Command) -> Result<bool> {
         // Getting started.
         Command::Setup { editor, yes } => setup::run(editor, yes),
         Command::Doctor { live, tests } => {
-            doctor::run(&Folders::current()?, doctor::Extras { live, tests })
+            doctor::run(&Folders::current()?, doctor::SlowChecks { live, tests })
         }
         Command::Tour { live, editor, into } => tour::run(Folders::current()?, live, editor, into),
         Command::Completions { shell } => {
@@ -159,22 +167,22 @@ fn store(folders: &Folders) -> Store {
     }
 }
 
-fn decide(target: &Target, choice: Choice) -> Result<bool> {
+fn decide(target: &RunTarget, choice: OfferChoice) -> Result<bool> {
     decide::decide(&mut connect()?, target, choice)
 }
 
-fn record(name: &str, choice: Choice) -> Result<bool> {
+fn record(name: &str, choice: OfferChoice) -> Result<bool> {
     decide::record(&mut connect()?, name, choice)
 }
 
-fn decide_and_wait(name: &str, choice: Choice) -> Result<bool> {
+fn decide_and_wait(name: &str, choice: OfferChoice) -> Result<bool> {
     decide::decide_and_wait(&mut connect()?, name, choice)
 }
 
-fn response_kind(response: Response) -> ActionKind {
+fn response_kind(response: ResponseKind) -> ActionKind {
     match response {
-        Response::Accept => ActionKind::AcceptFinding,
-        Response::Dismiss => ActionKind::DismissFinding,
-        Response::Rebut => ActionKind::RebutFinding,
+        ResponseKind::Accept => ActionKind::AcceptFinding,
+        ResponseKind::Dismiss => ActionKind::DismissFinding,
+        ResponseKind::Rebut => ActionKind::RebutFinding,
     }
 }

@@ -1,6 +1,6 @@
 //! `socratic daemon`.
 
-use super::arguments::Daemon;
+use super::arguments::DaemonCommand;
 use super::terminal;
 use crate::config::Folders;
 use crate::daemon::{self, connect};
@@ -9,13 +9,13 @@ use crate::{platform, text};
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-pub fn run(folders: &Folders, command: Daemon) -> Result<bool> {
+pub fn run(folders: &Folders, command: DaemonCommand) -> Result<bool> {
     match command {
-        Daemon::Launch => connect::launch()?,
-        Daemon::Run { transient: true } => run_for_a_client(folders)?,
-        Daemon::Run { transient: false } => run_as_a_service(folders)?,
-        Daemon::Status { json } => return Ok(status(folders, json)),
-        Daemon::Stop => stop(folders)?,
+        DaemonCommand::Launch => connect::launch()?,
+        DaemonCommand::Run { transient: true } => run_for_a_client(folders)?,
+        DaemonCommand::Run { transient: false } => run_as_a_service(folders)?,
+        DaemonCommand::Status { json } => return Ok(status(folders, json)),
+        DaemonCommand::Stop => stop(folders)?,
     }
     Ok(true)
 }

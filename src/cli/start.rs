@@ -1,6 +1,6 @@
 //! The commands that start a run.
 
-use super::arguments::Session;
+use super::arguments::SessionArgs;
 use super::daemon_client::DaemonClient;
 use super::interaction::carry_on;
 use super::terminal;
@@ -53,7 +53,7 @@ fn issue_as_ticket(daemon: &DaemonClient, reference: &IssueRef) -> Result<String
     ))
 }
 
-pub fn session(daemon: &mut DaemonClient, session: Session) -> Result<bool> {
+pub fn session(daemon: &mut DaemonClient, session: SessionArgs) -> Result<bool> {
     let ticket = if let Some(issue) = &session.issue {
         issue_as_ticket(daemon, issue)?
     } else if let Some(file) = &session.file {

@@ -362,3 +362,31 @@ fn a_flag_of_confirm_never_takes_another_decision() {
     );
     assert!(world.model.asked("implementer").is_empty());
 }
+
+#[test]
+#[cfg_attr(windows, ignore = "needs a sandbox")]
+fn confirm_with_worktree_builds_the_plan_as_a_task() {
+    let mut world = World::new();
+    world.require_sandbox();
+    world.editor().reach("plan-pending");
+    world.restart();
+
+    world.ok(&["confirm", NAME, "--yes", "--worktree"]);
+    assert_eq!(world.model.asked("quality_reviewer").len(), 1);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn confirm_with_prefix_allows_every_command_that_starts_alike() {
+    let mut world = World::new();
+    world.only_programs(&["git", "python3", "touch"]);
+    world.editor().reach("plan-pending");
+    world.restart();
+    world.ok(&["confirm", NAME, "--yes"]);
+
+    let commands = ["touch -m one", "touch -m two"].map(crate::support::project::shell);
+    world.model.queue("implementer", [calls(commands)]);
+    world.ok(&["revise", NAME, "More."]);
+    world.ok(&["confirm", NAME, "--yes", "--prefix"]);
+    assert!(world.path("two").exists());
+}

@@ -32,7 +32,7 @@ fn render(command: &Command, name: &str) -> String {
 
 #[test]
 fn the_command_reference_is_up_to_date() {
-    let mut command = socratic::cli::arguments::Arguments::command();
+    let mut command = socratic::cli::arguments::Cli::command();
     command.build();
     let expected = format!(
         "# Command reference\n\nGenerated from `--help` by `SOCRATIC_REWRITE=1 cargo test reference`. [Commands](commands.md) says how they work together.\n{}",

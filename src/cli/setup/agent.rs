@@ -1,6 +1,6 @@
 //! Setting up a model: offers a coding agent that is installed.
 
-use super::Change;
+use super::ConfigFile;
 use crate::cli::terminal;
 use crate::config::{Caller, Env, Folders, models};
 use anyhow::Result;
@@ -31,7 +31,7 @@ fn set_default_model(path: &Path, model: &str) -> Result<()> {
     settings.entry("models").or_insert(toml_edit::table())["default"] = toml_edit::value(model);
 
     terminal::warn(&format!("Noted in {}.", path.display()));
-    let change = Change {
+    let change = ConfigFile {
         path: path.to_owned(),
         text: settings.to_string(),
     };

@@ -1,6 +1,6 @@
 //! Opens the tour's session in an editor, without changing the user's configuration.
 
-use super::{Change, helix, launcher, nvim, program};
+use super::{ConfigFile, helix, launcher, nvim, program};
 use crate::cli::arguments::Editor;
 use crate::cli::terminal;
 use crate::config::Env;
@@ -24,7 +24,7 @@ pub fn open_for_tour(
     match editor {
         Editor::Nvim => {
             let plugin = folder.join("nvim");
-            nvim(&env, &plugin)?.iter().try_for_each(Change::make)?;
+            nvim(&env, &plugin)?.iter().try_for_each(ConfigFile::make)?;
             command.env("SOCRATIC_PLUGIN", plugin).args([
                 "-c",
                 "lua vim.opt.runtimepath:prepend(vim.env.SOCRATIC_PLUGIN)",
@@ -35,7 +35,7 @@ pub fn open_for_tour(
         Editor::Helix => {
             let config = shop.join(".helix");
             let changes = helix::changes(&env, &config, &Scope::of(shop), &program(&env)?)?;
-            changes.iter().try_for_each(Change::make)?;
+            changes.iter().try_for_each(ConfigFile::make)?;
         }
         Editor::Vscode => {
             terminal::document(

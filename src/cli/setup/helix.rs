@@ -1,6 +1,6 @@
 //! Helix has no plugins, so its two files are edited in place, comments and all.
 
-use super::Change;
+use super::ConfigFile;
 use crate::cli::arguments::Editor;
 use crate::config::Env;
 use crate::store::{Scope, disk};
@@ -101,7 +101,7 @@ fn server_name(line: &str) -> Option<String> {
 }
 
 /// Changes a TOML file, and keeps its line endings.
-fn edit(path: &Path, change: impl FnOnce(&mut DocumentMut) -> Result<()>) -> Result<Change> {
+fn edit(path: &Path, change: impl FnOnce(&mut DocumentMut) -> Result<()>) -> Result<ConfigFile> {
     let before = String::from_utf8(disk::read(path)?.unwrap_or_default())
         .with_context(|| format!("{} is not UTF-8", path.display()))?;
     let mut document: DocumentMut = before
@@ -116,7 +116,7 @@ fn edit(path: &Path, change: impl FnOnce(&mut DocumentMut) -> Result<()>) -> Res
         text if before.contains("\r\n") => text.replace("\r\n", "\n").replace('\n', "\r\n"),
         text => text,
     };
-    Ok(Change {
+    Ok(ConfigFile {
         path: path.to_owned(),
         text,
     })
@@ -233,7 +233,7 @@ fn bind_keys(document: &mut DocumentMut) -> Result<()> {
     Ok(())
 }
 
-pub fn changes(env: &Env, folder: &Path, scope: &Scope, program: &str) -> Result<Vec<Change>> {
+pub fn changes(env: &Env, folder: &Path, scope: &Scope, program: &str) -> Result<Vec<ConfigFile>> {
     let hx = super::launcher(Editor::Helix, env).context(
         "`hx` is not on the PATH, and it has to be asked for each language's own servers. Install Helix first",
     )?;

@@ -24,12 +24,12 @@ static NVIM_PLUGIN: Dir = include_dir!("$CARGO_MANIFEST_DIR/editors/nvim");
 const RUNTIME_FOLDERS: &[&str] = &["lua", "plugin", "doc", "lsp"];
 
 /// A file as it should be.
-pub struct Change {
+pub struct ConfigFile {
     pub path: PathBuf,
     pub text: String,
 }
 
-impl Change {
+impl ConfigFile {
     fn current(&self) -> Option<String> {
         std::fs::read_to_string(&self.path).ok()
     }
@@ -56,8 +56,8 @@ fn program(env: &Env) -> Result<String> {
     }
 }
 
-fn plugin_files(folder: &'static Dir, into: &Path) -> Vec<Change> {
-    let files = folder.files().map(|file| Change {
+fn plugin_files(folder: &'static Dir, into: &Path) -> Vec<ConfigFile> {
+    let files = folder.files().map(|file| ConfigFile {
         path: into.join(file.path()),
         text: String::from_utf8_lossy(file.contents()).into_owned(),
     });
@@ -66,7 +66,7 @@ fn plugin_files(folder: &'static Dir, into: &Path) -> Vec<Change> {
         .collect()
 }
 
-fn nvim(env: &Env, into: &Path) -> Result<Vec<Change>> {
+fn nvim(env: &Env, into: &Path) -> Result<Vec<ConfigFile>> {
     let mut changes = Vec::new();
     for folder in NVIM_PLUGIN.dirs() {
         if RUNTIME_FOLDERS
@@ -78,7 +78,7 @@ fn nvim(env: &Env, into: &Path) -> Result<Vec<Change>> {
     }
 
     // The plugin reads from this file where the program is.
-    changes.push(Change {
+    changes.push(ConfigFile {
         path: into.join("program"),
         text: format!("{}\n", program(env)?),
     });
@@ -86,7 +86,7 @@ fn nvim(env: &Env, into: &Path) -> Result<Vec<Change>> {
 }
 
 /// The changes that set up an editor for this user.
-pub fn changes(editor: Editor, env: &Env) -> Result<Vec<Change>> {
+pub fn changes(editor: Editor, env: &Env) -> Result<Vec<ConfigFile>> {
     let base = etcetera::choose_base_strategy()?;
     match editor {
         Editor::Nvim => {
@@ -148,7 +148,7 @@ pub fn run(editor: Editor, yes: bool) -> Result<bool> {
         return Ok(false);
     }
 
-    changes.iter().try_for_each(Change::make)?;
+    changes.iter().try_for_each(ConfigFile::make)?;
     terminal::print_line(if editor == Editor::Helix {
         "Done. Restart Helix, and press Space = s to start a session."
     } else {
@@ -158,7 +158,7 @@ pub fn run(editor: Editor, yes: bool) -> Result<bool> {
 }
 
 /// Helix's files are the user's own, so a change to them is shown as a diff.
-fn describe(change: &Change, editor: Editor) -> String {
+fn describe(change: &ConfigFile, editor: Editor) -> String {
     let path = change.path.display();
     if editor != Editor::Helix {
         return format!("write {path}");

@@ -1,7 +1,7 @@
 //! `socratic tour`: the whole loop on a small sample repository.
 
 use super::arguments::Editor;
-use super::choice::Choice;
+use super::choice::OfferChoice;
 use super::daemon_client::DaemonClient;
 use super::interaction::carry_on;
 use super::{present, progress, setup, start, terminal};
@@ -179,18 +179,18 @@ fn obvious_decision(run: &RunInfo) -> Option<Action> {
         return None;
     }
     if run.latest.is_empty()
-        && let Ok(critic) = Choice::of(ActionKind::Critic).pick(run)
+        && let Ok(critic) = OfferChoice::of(ActionKind::Critic).pick(run)
     {
         return Some(critic);
     }
 
     let answer = "Keep it simple: the same for every customer.".to_owned();
     let choices = [
-        Choice::of(ActionKind::Accept),
-        Choice::of(ActionKind::Answer).text(Some(answer)),
-        Choice::of(ActionKind::Approve),
-        Choice::of(ActionKind::Confirm),
-        Choice::of(ActionKind::Close),
+        OfferChoice::of(ActionKind::Accept),
+        OfferChoice::of(ActionKind::Answer).text(Some(answer)),
+        OfferChoice::of(ActionKind::Approve),
+        OfferChoice::of(ActionKind::Confirm),
+        OfferChoice::of(ActionKind::Close),
     ];
     choices.into_iter().find_map(|choice| choice.pick(run).ok())
 }
