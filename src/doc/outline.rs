@@ -34,8 +34,8 @@ pub(super) struct Outline {
     pub unclosed: Option<(Span, String)>,
 }
 
-/// The text as it is given to the parser. Some keyboards type a no-break space after `#`. Two spaces
-/// have its length, so every offset stays true.
+/// The text as it is given to the parser. Some keyboards type a no-break space after `#`. Two
+/// spaces have its length, so every offset stays true.
 pub(super) fn as_parsed(text: &str) -> Cow<'_, str> {
     if text.contains("#\u{a0}") {
         text.replace("#\u{a0}", "#  ").into()

@@ -158,8 +158,8 @@ impl FieldKind {
         Self::of_question_or_answer(label)
     }
 
-    /// Reads a label such as `productanswerq1`, `questione2`, `productanswer` or `q3`. It may have a
-    /// topic's word, then `question` or `answer`, then a topic's letter, and then a number.
+    /// Reads a label such as `productanswerq1`, `questione2`, `productanswer` or `q3`. It may have
+    /// a topic's word, then `question` or `answer`, then a topic's letter, and then a number.
     fn of_question_or_answer(label: &str) -> Option<Self> {
         let label = label.replace("clarifying", "clarification");
         let words = label.trim_end_matches(|c: char| c.is_ascii_digit());

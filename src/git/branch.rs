@@ -83,7 +83,8 @@ fn check_writable(git: &Git, commit: &str) -> Result<()> {
         tempfile::tempfile_in(&folder).with_context(|| {
             format!(
                 "{} cannot be written from here. Where it can, run for each task: \
-                 git worktree add -b socratic/TASK ../TASK {commit}, and later git merge socratic/TASK",
+                 git worktree add -b socratic/TASK ../TASK {commit}, \
+                 and later git merge socratic/TASK",
                 folder.display()
             )
         })?;

@@ -17,7 +17,10 @@ pub type Unsaved = BTreeMap<PathBuf, String>;
 
 /// A file was saved between the plan and its writing, so the plan has to be made again.
 #[derive(Debug, thiserror::Error)]
-#[error("{} keeps changing while the run's change is merged into it. Retry when it has settled.", .0.display())]
+#[error(
+    "{} keeps changing while the run's change is merged into it. Retry when it has settled.",
+    .0.display()
+)]
 pub struct SavedMeanwhile(PathBuf);
 
 /// Tells whether a file has been saved since it was read.

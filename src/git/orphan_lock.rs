@@ -86,8 +86,8 @@ fn make_stream_files(folder: &Path, input: &[u8]) -> io::Result<(File, NamedTemp
     Ok((stdin, output))
 }
 
-/// Waits for the commands that earlier daemons have left running. `on_wait` is called first if there
-/// are any.
+/// Waits for the commands that earlier daemons have left running. `on_wait` is called first if
+/// there are any.
 pub fn await_inherited(on_wait: impl FnOnce(), is_cancelled: impl Fn() -> bool) -> Result<()> {
     let Some(folder) = LOCK_FOLDER.get().filter(|folder| folder.should_wait()) else {
         return Ok(());

@@ -75,7 +75,8 @@ impl VersionChange {
 /// What a file becomes when a change is merged into it.
 pub enum Merge {
     Clean(Option<Version>),
-    /// Has both sides between conflict markers or, where that cannot be, the side that still exists.
+    /// Has both sides between conflict markers or, where that cannot be, the side that still
+    /// exists.
     Overlap(Option<Version>),
 }
 

@@ -8,10 +8,10 @@ pub const CONFLICT_MARKER: &str = "<<<<<<< ";
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 /// The merged text, or else the text with each conflict between markers.
-type Merged<T> = Result<T, T>;
+type MergeResult<T> = Result<T, T>;
 
 /// `now` with the change from `old` to `new`. A conflict shows the side of `now` first.
-pub fn merge(old: &[u8], now: &[u8], new: &[u8]) -> Merged<Vec<u8>> {
+pub fn merge(old: &[u8], now: &[u8], new: &[u8]) -> MergeResult<Vec<u8>> {
     if now == old {
         return Ok(new.to_vec());
     }
@@ -32,7 +32,7 @@ pub fn merge(old: &[u8], now: &[u8], new: &[u8]) -> Merged<Vec<u8>> {
 }
 
 /// Like [`merge`], for strings.
-pub fn merge_text(old: &str, now: &str, new: &str) -> Merged<String> {
+pub fn merge_text(old: &str, now: &str, new: &str) -> MergeResult<String> {
     // A merge moves whole lines, so it keeps UTF-8 valid.
     let text = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).into_owned();
     merge(old.as_bytes(), now.as_bytes(), new.as_bytes())
@@ -42,7 +42,7 @@ pub fn merge_text(old: &str, now: &str, new: &str) -> Merged<String> {
 
 /// Merges a change to a file into an editor's text, whose byte-order mark and line ends may not be
 /// the file's.
-pub fn merge_into_buffer(old: &str, buffer: &str, new: &str) -> Merged<String> {
+pub fn merge_into_buffer(old: &str, buffer: &str, new: &str) -> MergeResult<String> {
     if let Ok(merged) = merge_text(old, buffer, new) {
         return Ok(merged);
     }

@@ -1,7 +1,7 @@
 //! The checkout's ignored files and folders, which a worktree needs and must never write to.
 //!
-//! A small one is copied. A large one is seen through an overlay where the sandbox has those, and is
-//! otherwise copied too.
+//! A small one is copied. A large one is seen through an overlay where the sandbox has those, and
+//! is otherwise copied too.
 
 use super::copy::{ExtraFiles, make_folder, make_room, mirror};
 use super::large_folders::{FolderScan, LargeFolder};

@@ -1,4 +1,5 @@
-//! Copies the checkout's files into a worktree on all cores, while git indexes what has been copied.
+//! Copies the checkout's files into a worktree on all cores, while git indexes what has been
+//! copied.
 
 use super::Worktree;
 use super::copy::{CopyTime, are_alike, copy_file};

@@ -174,7 +174,8 @@ impl Worktree<'_> {
         Ok(disk::read(&path)?.unwrap_or_default())
     }
 
-    /// Runs `pre-push` for the commit that the worktree holds. Returns its objection, if it has one.
+    /// Runs `pre-push` for the commit that the worktree holds. Returns its objection, if it has
+    /// one.
     pub fn check_push(
         &self,
         branch: &str,

@@ -18,8 +18,8 @@ impl Worktree<'_> {
         ensure!(
             self.state.layers.is_empty()
                 || matches!(Sandbox::probe(self.env), Sandbox::Bubblewrap(_)),
-            "This worktree was made for bubblewrap, which does not work now. Run `socratic doctor`, \
-             then retry."
+            "This worktree was made for bubblewrap, which does not work now. \
+             Run `socratic doctor`, then retry."
         );
         self.outdate_user_builds()?;
 
@@ -47,6 +47,7 @@ impl Worktree<'_> {
                 Ok(inside) => self.top.join(inside),
                 Err(_) => original.clone(),
             };
+
             // In the worktree, a command may have moved away the folder above it.
             if place == *original || (place.is_dir() && is_canonical(&place)) {
                 let lower = canonical(original);

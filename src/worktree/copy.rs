@@ -34,8 +34,8 @@ pub fn are_alike(a: &Metadata, b: &Metadata) -> bool {
         && a.permissions() == b.permissions()
 }
 
-/// Copies a file or link to a path at which nothing is. Returns false if there is none that the user
-/// could read.
+/// Copies a file or link to a path at which nothing is. Returns false if there is none that the
+/// user could read.
 pub fn copy_file(from: &Path, to: &Path, time: CopyTime) -> Result<bool> {
     match copy_file_or_link(from, to, time) {
         Err(error) if is_unreadable(&error) => Ok(false),
@@ -86,7 +86,8 @@ fn copy_small(original: File, to: &Path, metadata: &Metadata, time: SystemTime) 
     copy.set_modified(time)
 }
 
-/// Makes a folder below `top`. A command may have put a link in its way, which must not be followed.
+/// Makes a folder below `top`. A command may have put a link in its way, which must not be
+/// followed.
 pub fn make_folder(top: &Path, folder: &Path) -> Result<()> {
     let mut path = top.to_owned();
     for name in folder {

@@ -39,8 +39,8 @@ fn changed_since_commit(env: &Env, home: &Scope, commit: &str) -> Result<Vec<Pat
     Ok(files)
 }
 
-/// A second index of the snapshots remembers the checkout's times, so that only the first call reads
-/// every file.
+/// A second index of the snapshots remembers the checkout's times, so that only the first call
+/// reads every file.
 fn changed_since_snapshot(
     env: &Env,
     home: &Scope,

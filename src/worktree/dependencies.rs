@@ -74,7 +74,8 @@ impl Manifest {
             .any(|part| before.pointer(part) != after.pointer(part)))
     }
 
-    /// The command for this manifest in a folder. A workspace has one lock file, above its packages.
+    /// The command for this manifest in a folder. A workspace has one lock file, above its
+    /// packages.
     fn install_command(&self, home: &Scope, folder: &Path) -> String {
         for above in folder.ancestors() {
             for (lock_file, command) in self.lock_files {

@@ -143,8 +143,8 @@ impl<'w> Worktree<'w> {
         Ok(())
     }
 
-    /// Copies the files of all repositories, and meanwhile makes their git folders. Returns the tree
-    /// of the files.
+    /// Copies the files of all repositories, and meanwhile makes their git folders. Returns the
+    /// tree of the files.
     fn copy_repositories(
         &mut self,
         listing: &Listing,
@@ -211,6 +211,7 @@ impl<'w> Worktree<'w> {
                 repository
                     .git
                     .export(commit, &differing, &self.top.join(&repository.place))?;
+
                 let files: Vec<_> = differing
                     .iter()
                     .map(|file| repository.place.join(file))

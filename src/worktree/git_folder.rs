@@ -23,8 +23,8 @@ const IDENTITY_VARIABLES: [&str; 4] = [
 ];
 
 impl<'w> Worktree<'w> {
-    /// Makes the `.git` of `original` afresh at `place`, with `head` in its index, and returns git in
-    /// it.
+    /// Makes the `.git` of `original` afresh at `place`, with `head` in its index, and returns git
+    /// in it.
     pub(super) fn fresh_git_folder(
         &self,
         original: &Git,
@@ -67,7 +67,8 @@ impl<'w> Worktree<'w> {
         }
     }
 
-    /// Makes [`Self::objects_path`] lead to an object folder outside the sandbox too, and returns it.
+    /// Makes [`Self::objects_path`] lead to an object folder outside the sandbox too, and returns
+    /// it.
     fn link_objects(&self, objects: &Path) -> Result<PathBuf> {
         let number = self.state.objects.iter().position(|known| known == objects);
         let path = self.objects_path(number.context("The repository has moved")?);

@@ -79,8 +79,8 @@ impl<'h> GitHooks<'h> {
         Ok(())
     }
 
-    /// Runs a hook at the top level, if the user has it. On its line of the shell, `variables` stand
-    /// before it and `rest` after it. Returns its objection, if it has one.
+    /// Runs a hook at the top level, if the user has it. On its line of the shell, `variables`
+    /// stand before it and `rest` after it. Returns its objection, if it has one.
     pub fn run(
         &self,
         shell: RunShell,

@@ -203,35 +203,8 @@ impl<'l> Listing<'l> {
         }
 
         let mut inner = Vec::new();
-        let mut untracked = Vec::new();
-        for path in others {
-            // Git lists a repository as a folder, with a final slash.
-            if disk::is_folder(&git.folder.join(&path)) {
-                inner.push(InnerRepository {
-                    path: path.components().collect(),
-                    pinned: None,
-                });
-            } else {
-                untracked.push(path);
-            }
-        }
-        let mut tracked = Vec::new();
-        for TrackedFile {
-            path,
-            id,
-            is_submodule,
-        } in scan.tracked
-        {
-            if is_submodule {
-                inner.push(InnerRepository {
-                    path,
-                    pinned: commit.is_some().then_some(id),
-                });
-            } else {
-                tracked.push(path);
-            }
-        }
-
+        let untracked = take_untracked_repositories(git, others, &mut inner);
+        let tracked = take_submodules(scan.tracked, commit, &mut inner);
         self.repositories.push(Repository {
             git: git.clone(),
             place: place.to_owned(),
@@ -299,6 +272,48 @@ impl<'l> Listing<'l> {
     }
 }
 
+/// Moves the repositories among some untracked paths to `inner`, and returns the files.
+fn take_untracked_repositories(
+    git: &Git,
+    paths: Vec<PathBuf>,
+    inner: &mut Vec<InnerRepository>,
+) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for path in paths {
+        // Git lists a repository as a folder, with a final slash.
+        if disk::is_folder(&git.folder.join(&path)) {
+            inner.push(InnerRepository {
+                path: path.components().collect(),
+                pinned: None,
+            });
+        } else {
+            files.push(path);
+        }
+    }
+    files
+}
+
+/// Moves the submodules of a commit, or else of the index, to `inner`, and returns the files.
+fn take_submodules(
+    tracked: Vec<TrackedFile>,
+    commit: Option<&str>,
+    inner: &mut Vec<InnerRepository>,
+) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for file in tracked {
+        if file.is_submodule {
+            let pinned = commit.is_some().then_some(file.id);
+            inner.push(InnerRepository {
+                path: file.path,
+                pinned,
+            });
+        } else {
+            files.push(file.path);
+        }
+    }
+    files
+}
+
 /// Whether a folder holds installed packages or a tool's cache. Names such as `cacert.pem` are no
 /// secrets there.
 pub fn is_package_folder(folder: &Path) -> bool {
@@ -320,8 +335,8 @@ fn is_secret_file(top: &Path, file: &Path) -> bool {
 
 /// The outermost of the ignored paths that git has listed.
 ///
-/// Git also lists a folder that merely holds nothing but ignored files, and then those files. Such a
-/// folder is dropped, unless it holds packages: a virtual environment ignores itself in this way.
+/// Git also lists a folder that merely holds nothing but ignored files, and then those files. Such
+/// a folder is dropped, unless it holds packages: a virtual environment ignores itself in this way.
 pub fn outermost_ignored(top: &Path, listed: Vec<PathBuf>) -> Vec<PathBuf> {
     let sorted: BTreeSet<PathBuf> = listed
         .iter()

@@ -78,7 +78,8 @@ impl Worktree<'_> {
         Ok(())
     }
 
-    /// The text of one of the checkout's secret files. It is empty if the file is gone or too large.
+    /// The text of one of the checkout's secret files. It is empty if the file is gone or too
+    /// large.
     fn secret_text(&self, file: &Path) -> Result<String> {
         let original = self.home.top.join(file);
         let is_small = original
@@ -118,8 +119,8 @@ impl Worktree<'_> {
         Ok(secrets)
     }
 
-    /// The dotenv files that programs load by themselves, and that are not here. They are named from
-    /// the root.
+    /// The dotenv files that programs load by themselves, and that are not here. They are named
+    /// from the root.
     pub fn withheld_settings(&self) -> Vec<String> {
         let is_loaded = |file: &Path| {
             let name = file.file_name().unwrap_or_default().to_string_lossy();
@@ -134,7 +135,8 @@ impl Worktree<'_> {
             .collect()
     }
 
-    /// The files that are not here and that some output names, or that set a variable that it names.
+    /// The files that are not here and that some output names, or that set a variable that it
+    /// names.
     pub fn withheld_named_in(&self, output: &str) -> Result<Vec<String>> {
         let is_named = |word: &str| contains_word(output, word);
 

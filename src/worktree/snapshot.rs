@@ -213,7 +213,8 @@ impl Worktree<'_> {
         )
     }
 
-    /// The files that a write tool has written and that git ignores, so that no snapshot holds them.
+    /// The files that a write tool has written and that git ignores, so that no snapshot holds
+    /// them.
     pub fn written_and_ignored(&self) -> Result<Vec<PathBuf>> {
         let list = disk::read_unbounded(&self.folder.join(WRITTEN))?.unwrap_or_default();
         let mut written = listed_paths(&list);
