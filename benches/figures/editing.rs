@@ -1,4 +1,5 @@
-//! Latency and memory beside `rumdl server`, with the two taking turns.
+//! Latency and memory beside `rumdl server`, with the two taking turns. If `SOCRATIC_BASELINE`
+//! names another `socratic` program, a second table compares this build with that one.
 
 use crate::peer::{Peer, memory};
 use crate::support::world::REPOSITORY;
@@ -6,7 +7,14 @@ use crate::support::{World, http, json};
 use crate::workspace::{self, OPEN};
 use crate::{daemon_pid, median, timed};
 use std::io::Write;
+use std::time::Duration;
 
+/// Each workspace's name, its sessions, and the lines and findings of the plan that is open.
+const WORKSPACES: [(&str, usize, usize, usize); 3] = [
+    ("small", 10, 200, 0),
+    ("large", 1000, 5000, 0),
+    ("large, 200 findings", 1000, 5000, 200),
+];
 const STARTS: usize = 9;
 const EDITS: usize = 100;
 
@@ -54,7 +62,13 @@ fn set_agents_streaming(world: &World) {
 }
 
 /// rumdl syncs whole texts only, and we sync ranges. Each gets what it asks for.
-fn typing(name: &str, world: &World, ours: &mut Peer, theirs: &mut Peer) -> String {
+fn typing(
+    name: &str,
+    world: &World,
+    ours: &mut Peer,
+    theirs: &mut Peer,
+    takes_whole_text: bool,
+) -> String {
     let mut text = world.read(OPEN);
     let at = text
         .split_inclusive('\n')
@@ -62,17 +76,37 @@ fn typing(name: &str, world: &World, ours: &mut Peer, theirs: &mut Peer) -> Stri
         .map(str::len)
         .sum::<usize>()
         + 2;
-    let mut times: [Vec<_>; 4] = Default::default();
+
+    let mut edits = Timings::default();
+    let mut actions = Timings::default();
     for _ in 0..EDITS {
         text.insert(at, 'x');
-        times[0].push(timed(|| ours.change(None)));
-        times[2].push(timed(|| ours.code_action()));
-        times[1].push(timed(|| theirs.change(Some(&text))));
-        times[3].push(timed(|| theirs.code_action()));
+        edits.ours.push(timed(|| ours.change(None)));
+        actions.ours.push(timed(|| ours.code_action()));
+        edits
+            .theirs
+            .push(timed(|| theirs.change(takes_whole_text.then_some(&text))));
+        actions.theirs.push(timed(|| theirs.code_action()));
     }
-    let [our_edit, their_edit, our_action, their_action] = times.map(median);
-    row(name, "edit to diagnostics", "ms", our_edit, their_edit)
-        + &row(name, "code action", "ms", our_action, their_action)
+    edits.row(name, "edit to diagnostics") + &actions.row(name, "code action")
+}
+
+#[derive(Default)]
+struct Timings {
+    ours: Vec<Duration>,
+    theirs: Vec<Duration>,
+}
+
+impl Timings {
+    fn row(self, workspace: &str, measure: &str) -> String {
+        row(
+            workspace,
+            measure,
+            "ms",
+            median(self.ours),
+            median(self.theirs),
+        )
+    }
 }
 
 fn rows(name: &str, sessions: usize, lines: usize, findings: usize) -> String {
@@ -99,7 +133,7 @@ fn rows(name: &str, sessions: usize, lines: usize, findings: usize) -> String {
         "workspace/symbol",
         json!({"query": "every session has been read"}),
     );
-    rows += &typing(name, &world, &mut ours, &mut theirs);
+    rows += &typing(name, &world, &mut ours, &mut theirs, true);
     rows += &row(
         name,
         "memory (PSS)",
@@ -114,18 +148,55 @@ fn rows(name: &str, sessions: usize, lines: usize, findings: usize) -> String {
             &world,
             &mut ours,
             &mut theirs,
+            true,
         );
     }
     rows
 }
 
+/// The baseline gets a workspace and a daemon of its own, or the newer build would replace it.
+fn beside_baseline(program: &str) {
+    println!("\n| Workspace | Measure | socratic | baseline | Ratio |\n|---|---|---|---|---|");
+    for (name, sessions, lines, findings) in WORKSPACES {
+        let world = workspace::make(sessions, lines, findings);
+        let other_world = workspace::make(sessions, lines, findings);
+        let mut command = other_world.command(program);
+        command.arg("lsp");
+
+        let mut ours = ours(&world);
+        let mut baseline = Peer::start(command, &other_world, OPEN);
+        for peer in [&mut ours, &mut baseline] {
+            peer.request(
+                "workspace/symbol",
+                json!({"query": "every session has been read"}),
+            );
+        }
+        print!("{}", typing(name, &world, &mut ours, &mut baseline, false));
+
+        let used = |peer: &Peer, world| memory(peer.pid()) + memory(daemon_pid(world));
+        print!(
+            "{}",
+            row(
+                name,
+                "memory (PSS)",
+                "MB",
+                used(&ours, &world),
+                used(&baseline, &other_world)
+            )
+        );
+    }
+}
+
 pub fn table() {
+    beside_rumdl();
+    if let Ok(program) = std::env::var("SOCRATIC_BASELINE") {
+        beside_baseline(&std::path::absolute(program).unwrap().to_string_lossy());
+    }
+}
+
+fn beside_rumdl() {
     println!("| Workspace | Measure | socratic | rumdl | Ratio |\n|---|---|---|---|---|");
-    for (name, sessions, lines, findings) in [
-        ("small", 10, 200, 0),
-        ("large", 1000, 5000, 0),
-        ("large, 200 findings", 1000, 5000, 200),
-    ] {
+    for (name, sessions, lines, findings) in WORKSPACES {
         // Now and then rumdl leaves a message unanswered. A silence of ours is never tried again.
         let attempt = |_| match std::panic::catch_unwind(|| rows(name, sessions, lines, findings)) {
             Err(cause)

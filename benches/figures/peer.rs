@@ -49,7 +49,7 @@ impl Peer {
             .spawn()
             .unwrap();
         let (text, uri) = (world.read(file), |path| {
-            lsp_types::Url::from_file_path(path).unwrap().to_string()
+            url::Url::from_file_path(path).unwrap().to_string()
         });
         let middle = text
             .lines()

@@ -3,7 +3,7 @@
 use super::interrupt::{self, Interrupt};
 use super::terminal;
 use crate::config::Folders;
-use crate::daemon::connect::{Connection, Half, connect};
+use crate::daemon::connect::{Connection, SharedStream, connect};
 use crate::engine::discover;
 use crate::lsp::protocol::{self, Action, Done, News, Options, RunInfo, RunsQuery};
 use crate::store::Scope;
@@ -38,7 +38,7 @@ pub enum Update<'a> {
 pub struct DaemonClient {
     pub scope: Scope,
     pub folders: Folders,
-    writer: BufWriter<Half>,
+    writer: BufWriter<SharedStream>,
     messages: Receiver<Message>,
     /// Notifications that came while a reply was awaited.
     news: VecDeque<Notification>,

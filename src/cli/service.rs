@@ -20,16 +20,9 @@ pub fn run(folders: &Folders, command: DaemonCommand) -> Result<bool> {
     Ok(true)
 }
 
-fn log_to_stderr() {
-    tracing_subscriber::fmt()
-        .with_writer(std::io::stderr)
-        .with_max_level(tracing::Level::WARN)
-        .init();
-}
-
 /// The client that has started this reads one line, which says whether it is listening.
 fn run_for_a_client(folders: &Folders) -> Result<()> {
-    log_to_stderr();
+    daemon::log::init(folders, false);
     platform::leave_session();
 
     daemon::run(folders, true, |_| terminal::raw("listening\n"))
@@ -38,7 +31,7 @@ fn run_for_a_client(folders: &Folders) -> Result<()> {
 }
 
 fn run_as_a_service(folders: &Folders) -> Result<()> {
-    log_to_stderr();
+    daemon::log::init(folders, true);
 
     // A daemon that an editor has started makes way for the service, unless it is working.
     if let Some((connection, welcome)) = connect::existing(folders) {

@@ -26,7 +26,7 @@ pub fn begin(
 
     let start = Start {
         name,
-        uri: lsp_types::Url::from_file_path(&daemon.scope.root).ok(),
+        uri: crate::lsp::uri::from_path(&daemon.scope.root),
         ..Start::of(workflow, request)
     };
     daemon.command(protocol::START, start)

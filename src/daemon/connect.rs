@@ -1,7 +1,7 @@
 //! A client's side of the socket: finding the daemon, or starting it.
 
 use crate::config::{Env, Folders};
-use crate::lsp::protocol::{self, Build, Hello, Stop, Welcome};
+use crate::lsp::protocol::{self, Build, Hello, StopParams, Welcome};
 use crate::platform;
 use anyhow::{Context, Result, bail};
 use interprocess::local_socket::Stream;
@@ -14,7 +14,10 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-const LONGEST_LOG: u64 = 1 << 20;
+const BUFFER_BYTES: usize = 64 << 10;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+const SUCCESSOR_TIMEOUT: Duration = Duration::from_secs(10);
+const LONGEST_PAUSE: Duration = Duration::from_millis(200);
 
 /// All that the daemon's own environment holds. Keys come with each client, and stay in memory.
 const DAEMON_VARIABLES: &[&str] = &[
@@ -35,16 +38,16 @@ const DAEMON_VARIABLES: &[&str] = &[
     "TEMP",
 ];
 
-/// One direction of a socket.
-pub struct Half(Arc<Stream>);
+/// A socket that one thread reads while another writes.
+pub struct SharedStream(Arc<Stream>);
 
-impl Read for Half {
+impl Read for SharedStream {
     fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
         (&*self.0).read(buffer)
     }
 }
 
-impl Write for Half {
+impl Write for SharedStream {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
         (&*self.0).write(bytes)
     }
@@ -55,31 +58,27 @@ impl Write for Half {
 }
 
 pub struct Connection {
-    pub reader: BufReader<Half>,
-    pub writer: BufWriter<Half>,
+    pub reader: BufReader<SharedStream>,
+    pub writer: BufWriter<SharedStream>,
 }
 
 impl Connection {
-    pub fn new(stream: Stream) -> Self {
+    fn new(stream: Stream) -> Self {
         let stream = Arc::new(stream);
         Self {
-            reader: BufReader::with_capacity(64 << 10, Half(Arc::clone(&stream))),
-            writer: BufWriter::with_capacity(64 << 10, Half(stream)),
+            reader: BufReader::with_capacity(BUFFER_BYTES, SharedStream(Arc::clone(&stream))),
+            writer: BufWriter::with_capacity(BUFFER_BYTES, SharedStream(stream)),
         }
     }
 
     /// One request before the LSP session begins.
     fn call<T: DeserializeOwned>(&mut self, method: &str, params: impl Serialize) -> Result<T> {
-        Message::from(Request::new(
-            method.to_owned().into(),
-            method.to_owned(),
-            params,
-        ))
-        .write(&mut self.writer)?;
+        let request = Request::new(method.to_owned().into(), method.to_owned(), params);
+        Message::from(request).write(&mut self.writer)?;
+
         loop {
-            if let Message::Response(response) =
-                Message::read(&mut self.reader)?.context("The daemon has gone")?
-            {
+            let message = Message::read(&mut self.reader)?.context("The daemon has gone")?;
+            if let Message::Response(response) = message {
                 return protocol::result_of(response);
             }
         }
@@ -87,7 +86,9 @@ impl Connection {
 
     /// Returns whether the daemon has stopped.
     pub fn stop(mut self, folders: &Folders, if_idle: bool) -> Result<bool> {
-        let stopping = self.call(protocol::STOP, Stop { if_idle }).unwrap_or(true);
+        let stopping = self
+            .call(protocol::STOP, StopParams { if_idle })
+            .unwrap_or(true);
         if stopping {
             super::await_exit(folders)?;
         }
@@ -99,13 +100,12 @@ impl Connection {
 pub fn existing(folders: &Folders) -> Option<(Connection, Welcome)> {
     let address = super::address(folders)?;
     // The environment holds keys, so it goes only to a socket in a folder that is ours.
-    address
-        .parent()
-        .filter(|folder| folder.is_dir())
-        .map_or(Ok(()), platform::private_folder)
-        .ok()?;
-    let mut connection =
-        Connection::new(Stream::connect(platform::socket_name(&address).ok()?).ok()?);
+    if let Some(folder) = address.parent().filter(|folder| folder.is_dir()) {
+        platform::private_folder(folder).ok()?;
+    }
+
+    let stream = Stream::connect(platform::socket_name(&address).ok()?).ok()?;
+    let mut connection = Connection::new(stream);
     let hello = Hello {
         env: Env::current(),
         settings: folders.settings.clone(),
@@ -114,77 +114,73 @@ pub fn existing(folders: &Folders) -> Option<(Connection, Welcome)> {
     Some((connection, welcome))
 }
 
+/// Waits for the daemon that a newer client is starting.
 pub fn await_successor(folders: &Folders) {
-    let deadline = Instant::now() + Duration::from_secs(10);
+    let deadline = Instant::now() + SUCCESSOR_TIMEOUT;
     while existing(folders).is_none() && Instant::now() < deadline {
         std::thread::sleep(Duration::from_millis(10));
     }
 }
 
+fn is_replaceable(daemon: &Welcome) -> bool {
+    daemon.transient && !daemon.busy && daemon.build < *Build::current()
+}
+
 /// Connects, starting the daemon if there is none, and replacing it if it is older and idle.
 pub fn connect(folders: &Folders) -> Result<Connection> {
-    let deadline = Instant::now() + Duration::from_secs(15);
-    let (mut may_replace, mut pause) = (true, Duration::from_millis(1));
+    let deadline = Instant::now() + CONNECT_TIMEOUT;
+    let mut may_replace = true;
+    let mut pause = Duration::from_millis(1);
+
     while Instant::now() < deadline {
-        match existing(folders) {
-            Some((connection, welcome))
-                if may_replace
-                    && welcome.transient
-                    && !welcome.busy
-                    && welcome.build < *Build::current() =>
-            {
-                may_replace = false;
-                connection.stop(folders, true)?;
+        if let Some((connection, welcome)) = existing(folders) {
+            if !(may_replace && is_replaceable(&welcome)) {
+                return Ok(connection);
             }
-            Some((connection, _)) => return Ok(connection),
-            None if start(folders)? => {}
+            may_replace = false;
+            connection.stop(folders, true)?;
+        } else if !start(folders)? {
             // Another client's daemon has won the election, or the last one is still leaving.
-            None => {
-                std::thread::sleep(pause);
-                pause = (pause * 2).min(Duration::from_millis(200));
-            }
+            std::thread::sleep(pause);
+            pause = (pause * 2).min(LONGEST_PAUSE);
         }
     }
     bail!(
         "The daemon does not answer. See {}.",
-        folders.state.join("daemon.log").display()
+        super::log::path(folders).display()
     )
 }
 
-/// Starts a daemon through a process that exits, since editors kill their server's descendants. Returns whether it listens.
+/// Starts a daemon through a process that exits, since editors kill their server's descendants.
+/// Returns whether it listens.
 fn start(folders: &Folders) -> Result<bool> {
     if super::lock_file(folders)?.try_lock().is_err() {
         return Ok(false);
     }
-    let path = folders.state.join("daemon.log");
-    let is_long = std::fs::metadata(&path).is_ok_and(|log| log.len() > LONGEST_LOG);
-    let log = std::fs::File::options()
-        .create(true)
-        .write(true)
-        .append(!is_long)
-        .truncate(is_long)
-        .open(&path)?;
+
+    let variables = DAEMON_VARIABLES
+        .iter()
+        .filter_map(|name| Some((name, std::env::var_os(name)?)));
     let mut launcher = Command::new(platform::program())
         .args(["daemon", "launch"])
         .current_dir(folders.state.ancestors().last().unwrap_or(&folders.state))
         .env_clear()
-        .envs(
-            DAEMON_VARIABLES
-                .iter()
-                .filter_map(|name| Some((name, std::env::var_os(name)?))),
-        )
+        .envs(variables)
         .stdin(Stdio::null())
         .stdout(Stdio::piped())
-        .stderr(log)
+        .stderr(super::log::open(&super::log::path(folders))?)
         .spawn()
         .with_context(|| format!("Cannot start {}", platform::program().display()))?;
-    let mut said = String::new();
-    BufReader::new(launcher.stdout.take().context("The daemon has no output")?)
-        .read_line(&mut said)?;
+
+    // The daemon writes one line, or none if it has lost the election.
+    let output = launcher.stdout.take().context("The daemon has no output")?;
+    let mut line = String::new();
+    BufReader::new(output).read_line(&mut line)?;
     launcher.wait()?;
-    match said.trim().strip_prefix("failed: ") {
+
+    match line.trim().strip_prefix("failed: ") {
         Some(cause) => bail!("The daemon cannot start. {cause}"),
-        None => Ok(!said.is_empty()),
+        None => Ok(!line.is_empty()),
     }
 }
 

@@ -37,7 +37,7 @@ impl Engine {
         self.touch(path);
     }
 
-    pub fn changed(&mut self, client: ClientId, path: &Path, text: String, version: i32) {
+    pub fn changed(&mut self, client: ClientId, path: &Path, text: ropey::Rope, version: i32) {
         let Some(entry) = self.documents.entries.get_mut(path) else {
             return;
         };
@@ -95,31 +95,28 @@ impl Engine {
         let Some(run) = self.runs.get_mut(&key) else {
             return;
         };
-        let (mut by_path, mut homeless): (BTreeMap<PathBuf, Vec<_>>, Vec<u64>) = Default::default();
-        for pending in run
-            .journal
-            .pending
-            .iter()
-            .filter(|pending| pending.id >= first)
-            .cloned()
-            .collect::<Vec<_>>()
-        {
-            match run.locate(&pending.file) {
-                Some(path) => by_path.entry(path).or_default().push((
-                    (key, pending.id),
-                    pending.patch,
-                    pending.delivered,
-                )),
-                None => homeless.push(pending.id),
-            }
+        let mut pending = run.journal.pending.clone();
+        pending.retain(|pending| pending.id >= first);
+
+        let mut by_path: BTreeMap<PathBuf, Vec<_>> = BTreeMap::new();
+        let mut outside = Vec::new();
+        for pending in pending {
+            let Some(path) = run.locate(&pending.file) else {
+                outside.push(pending.id);
+                continue;
+            };
+            let patch = ((key, pending.id), pending.patch, pending.delivered);
+            by_path.entry(path).or_default().push(patch);
         }
-        if !homeless.is_empty() {
+
+        if !outside.is_empty() {
             run.log(
                 "",
                 "A file that leads out of the repository was not written.",
             );
-            run.note(Record::Settled(homeless));
+            run.note(Record::Settled(outside));
         }
+
         for (path, patches) in by_path {
             self.reread(&path);
             self.documents.load(&path).document.queue(patches);
@@ -141,16 +138,16 @@ impl Engine {
             .map(|(path, _)| path)
             .collect();
         for path in due {
-            self.documents
-                .entries
-                .get_mut(&path)
-                .map(|entry| entry.read_with(&path, Document::believe));
+            if let Some(entry) = self.documents.entries.get_mut(&path) {
+                entry.read_with(&path, Document::believe);
+            }
             self.with_document(&path, Document::stop_awaiting);
             self.outputs.push(Output::Reread(path));
         }
     }
 
-    pub(super) fn flush(&mut self, path: &Path) {
+    /// Sends a document's patches to an editor or to the disk, as far as they can go now.
+    fn move_patches(&mut self, path: &Path) {
         while let Some(next) = self
             .documents
             .entries
@@ -182,28 +179,25 @@ impl Engine {
                 }
             }
         }
-        if let Some(entry) = self
-            .documents
-            .entries
-            .get_mut(path)
-            .filter(|entry| !entry.readers.is_empty() && !entry.document.is_settled())
-        {
-            entry.document.current();
-            self.to_evaluate.extend(&entry.readers);
-        }
-        match self
-            .documents
-            .entries
-            .get(path)
-            .and_then(|entry| entry.document.awaits_editor())
-        {
-            Some(wait) => {
-                _ = self
-                    .editor_deadlines
-                    .entry(path.to_owned())
-                    .or_insert_with(|| Instant::now() + wait)
+    }
+
+    pub(super) fn flush(&mut self, path: &Path) {
+        self.move_patches(path);
+
+        let mut wait = None;
+        if let Some(entry) = self.documents.entries.get_mut(path) {
+            if !entry.readers.is_empty() && !entry.document.is_settled() {
+                entry.document.current();
+                self.to_evaluate.extend(&entry.readers);
             }
-            None => _ = self.editor_deadlines.remove(path),
+            wait = entry.document.awaits_editor();
+        }
+
+        if let Some(wait) = wait {
+            let deadline = self.editor_deadlines.entry(path.to_owned());
+            deadline.or_insert_with(|| Instant::now() + wait);
+        } else {
+            self.editor_deadlines.remove(path);
         }
         self.documents.release(path);
     }
@@ -226,6 +220,7 @@ impl Engine {
         if entry.unreadable.is_some() {
             return false;
         }
+
         let mut written = Ok(());
         if entry.document.disk() != Some(text) {
             if let Some((old, run)) = entry
@@ -238,7 +233,9 @@ impl Engine {
             written = disk::replace(path, text.as_bytes());
         }
         let fault = written.err().map(|error| format!("{error:#}"));
-        if std::mem::replace(&mut entry.unwritable, fault.clone()) != fault {
+
+        if entry.unwritable != fault {
+            entry.unwritable.clone_from(&fault);
             self.to_evaluate.extend(&entry.readers);
         }
         if fault.is_none() {

@@ -103,7 +103,7 @@ impl Engine {
             .collect::<Vec<_>>()
         {
             let new = self.next_key;
-            self.recognise(&path);
+            self.guard_document(&path, |engine| engine.recognise(&path));
             (new..self.next_key).for_each(|key| self.file_away(key));
         }
     }

@@ -3,11 +3,12 @@
 //! This decides, and does no IO. With an editor on the file the disk is left alone; a patch goes to the buffer
 //! that was edited last, counts as delivered when a change from the editor shows it, and is pending until it is on disk.
 
-use super::ClientId;
+use super::{ClientId, OwnFault, catch_panic};
 use crate::doc::Doc;
 use crate::doc::patch::Patch;
 use crate::text::diff::{self, Edit};
 use crate::text::{self, same_text};
+use ropey::Rope;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::Duration;
@@ -19,6 +20,11 @@ const REPORTS_WITHIN: Duration = Duration::from_millis(300);
 
 /// How many versions of the file are remembered for a buffer that has not caught up.
 const REMEMBERED: usize = 8;
+/// How many replaced versions are kept for an editor that has yet to open one, and up to what size.
+const PREVIOUS_VERSIONS: usize = 3;
+const LONGEST_PREVIOUS: usize = 1 << 20;
+/// A shorter part of an edit could have been typed, so it is no sign that the edit has arrived.
+const SHORTEST_FRAGMENT: usize = 9;
 
 /// A patch is known by its run's key and its number in that run's journal.
 pub type PatchId = (usize, u64);
@@ -39,8 +45,21 @@ struct Sent {
     answered: bool,
 }
 
+impl Sent {
+    /// An editor's word that it applied an edit proves nothing, so only the text does.
+    fn shows_in(&self, text: &str, waiting: &[Waiting]) -> bool {
+        let has_every_fragment =
+            || !self.fragments.is_empty() && self.fragments.iter().all(|it| text.contains(it));
+        let patches = waiting.iter().filter(|it| self.ids.contains(&it.id));
+        text == self.expected || has_every_fragment() || is_applied(patches, text)
+    }
+}
+
 pub struct Buffer {
     client: ClientId,
+    /// What the editor's changes are applied to.
+    pub rope: Rope,
+    /// The rope's text in one piece, which parsing and patching need.
     pub text: String,
     pub version: i32,
     takes_edits: bool,
@@ -117,12 +136,24 @@ pub struct Document {
     in_doubt: bool,
     /// The file looks half saved. It is not believed until it has stayed so for a while.
     half_saved: bool,
+    /// Work on this text has panicked. Its patches wait until the text changes.
+    has_fault: bool,
 }
 
-fn apply<'p>(patches: impl IntoIterator<Item = &'p Waiting>, text: &str) -> String {
-    patches
-        .into_iter()
-        .fold(text.to_owned(), |text, waiting| waiting.patch.apply(&text))
+/// A patch comes back from the journal at every start, so a panic in one must not end the daemon.
+fn apply<'p>(
+    patches: impl IntoIterator<Item = &'p Waiting>,
+    text: &str,
+) -> Result<String, OwnFault> {
+    catch_panic(|| {
+        let patches = patches.into_iter();
+        patches.fold(text.to_owned(), |text, waiting| waiting.patch.apply(&text))
+    })
+}
+
+/// Whether the patches would leave a text as it is.
+fn is_applied<'p>(patches: impl IntoIterator<Item = &'p Waiting>, text: &str) -> bool {
+    apply(patches, text).is_ok_and(|patched| patched == text)
 }
 
 impl Document {
@@ -139,6 +170,14 @@ impl Document {
 
     pub fn buffer(&self, client: ClientId) -> Option<&Buffer> {
         self.buffers.iter().find(|buffer| buffer.client == client)
+    }
+
+    pub fn has_fault(&self) -> bool {
+        self.has_fault
+    }
+
+    pub fn mark_fault(&mut self) {
+        self.has_fault = true;
     }
 
     pub fn is_open(&self) -> bool {
@@ -188,19 +227,13 @@ impl Document {
 
     /// The text with every pending patch applied.
     pub fn current(&mut self) -> Option<Rc<Doc>> {
-        if !std::mem::replace(&mut self.is_current, true) {
-            let lead = self.lead();
-            let base = lead
-                .map(|buffer| buffer.text.as_str())
-                .or(self.disk())
-                .or(self.can_exist().then_some(""));
-            let patched = |base: &str| match &self.disk {
-                // Most files are as the disk has them, and their text is held once.
-                Some(disk) if lead.is_none() && self.waiting.is_empty() => Rc::clone(disk),
-                _ if self.missing_from(lead).next().is_none() => Rc::from(base),
-                _ => apply(self.missing_from(lead), base).into(),
-            };
-            self.current = base.map(patched).map(|text| match &self.current {
+        if !self.is_current {
+            self.is_current = true;
+            let text = self.patched_text().unwrap_or_else(|OwnFault| {
+                self.has_fault = true;
+                self.base_text().map(Rc::from)
+            });
+            self.current = text.map(|text| match &self.current {
                 Some(doc) if *doc.text() == *text => Rc::clone(doc),
                 Some(doc) => Rc::new(doc.revised(text)),
                 None => Rc::new(Doc::sharing(text)),
@@ -209,12 +242,36 @@ impl Document {
         self.current.clone()
     }
 
+    /// The text that pending patches are applied to.
+    fn base_text(&self) -> Option<&str> {
+        match self.lead() {
+            Some(buffer) => Some(&buffer.text),
+            None => self.disk().or(self.can_exist().then_some("")),
+        }
+    }
+
+    fn patched_text(&self) -> Result<Option<Rc<str>>, OwnFault> {
+        let lead = self.lead();
+        if lead.is_none() && self.waiting.is_empty() {
+            // Most files are as the disk has them, and their text is held once.
+            return Ok(self.disk.clone());
+        }
+
+        let Some(base) = self.base_text() else {
+            return Ok(None);
+        };
+        if self.missing_from(lead).next().is_none() {
+            return Ok(Some(base.into()));
+        }
+        Ok(Some(apply(self.missing_from(lead), base)?.into()))
+    }
+
     /// What [`Self::current`] returned last.
     pub fn last_current(&self) -> Option<Rc<Doc>> {
         self.current.clone()
     }
 
-    /// Whether nothing has happened since then.
+    /// Whether nothing has happened since the last call of [`Self::current`].
     pub fn is_settled(&self) -> bool {
         self.is_current
     }
@@ -243,15 +300,18 @@ impl Document {
         Some(diff::hunks(&other.text, &lead.text, 0))
     }
 
-    /// Returns whether that is news.
+    /// Takes in what the file holds, unless it looks half saved. Returns whether that is news.
     pub fn read(&mut self, disk: Option<&str>) -> bool {
         let cut_short = |buffer: &Buffer| {
             buffer.text.starts_with(disk.unwrap_or(""))
                 && !same_text(&buffer.text, disk.unwrap_or(""))
         };
         let half_saved = self.disk() != disk && self.buffers.iter().any(cut_short);
-        (std::mem::replace(&mut self.half_saved, half_saved) != half_saved)
-            | (!half_saved && self.believe(disk))
+
+        let look_has_changed = self.half_saved != half_saved;
+        self.half_saved = half_saved;
+        let text_has_changed = !half_saved && self.believe(disk);
+        look_has_changed || text_has_changed
     }
 
     /// Takes this for the file's text, however it looks.
@@ -260,11 +320,15 @@ impl Document {
         if self.disk() == disk {
             return false;
         }
+        self.has_fault = false;
+
         let replaced = std::mem::replace(&mut self.disk, disk.map(Rc::from));
         self.previous
-            .extend(replaced.filter(|text| text.len() < 1 << 20));
-        self.previous.drain(..self.previous.len().saturating_sub(3));
+            .extend(replaced.filter(|text| text.len() < LONGEST_PREVIOUS));
+        self.previous
+            .drain(..self.previous.len().saturating_sub(PREVIOUS_VERSIONS));
         self.is_current = false;
+
         let Some(text) = self.disk.clone() else {
             return true;
         };
@@ -299,9 +363,9 @@ impl Document {
     fn settle(&mut self, ids: Vec<PatchId>) {
         self.is_current = false;
         self.waiting.retain(|waiting| !ids.contains(&waiting.id));
-        self.buffers
-            .iter_mut()
-            .for_each(|buffer| buffer.has.retain(|id| !ids.contains(id)));
+        for buffer in &mut self.buffers {
+            buffer.has.retain(|id| !ids.contains(id));
+        }
         if !ids.is_empty() {
             self.moves.push(Move::Settled(ids));
         }
@@ -316,6 +380,8 @@ impl Document {
     pub fn open(&mut self, client: ClientId, text: String, version: i32, takes_edits: bool) {
         self.close(client);
         self.clock += 1;
+
+        // The editor may have read the file just before it was replaced.
         let differs = self.disk().is_some_and(|disk| !same_text(disk, &text));
         let earlier = self
             .previous
@@ -326,8 +392,10 @@ impl Document {
             .into_iter()
             .chain([self.disk.clone().unwrap_or_default()])
             .collect();
+
         let mut buffer = Buffer {
             client,
+            rope: Rope::from_str(&text),
             text,
             version,
             takes_edits,
@@ -353,42 +421,36 @@ impl Document {
             buffer.dirty
                 && inherited
                     .iter()
-                    .any(|waiting| waiting.patch.apply(&buffer.text) == buffer.text)
+                    .any(|waiting| is_applied([*waiting], &buffer.text))
         };
         if let Some(buffer) = self.buffers.iter_mut().find(holds) {
             buffer
                 .has
                 .extend(inherited.iter().map(|waiting| waiting.id));
-            self.waiting
-                .iter_mut()
-                .for_each(|waiting| waiting.inherited = false);
+            for waiting in &mut self.waiting {
+                waiting.inherited = false;
+            }
         }
     }
 
-    pub fn change(&mut self, client: ClientId, text: String, version: i32) {
+    pub fn change(&mut self, client: ClientId, text: impl Into<Rope>, version: i32) {
         let Some(index) = self.index(client) else {
             return;
         };
         self.clock += 1;
         self.is_current = false;
+        self.has_fault = false;
+
         let buffer = &mut self.buffers[index];
-        (buffer.text, buffer.version, buffer.active) = (text, version, self.clock);
+        buffer.rope = text.into();
+        buffer.text.clear();
+        buffer.text.extend(buffer.rope.chunks());
+        buffer.version = version;
+        buffer.active = self.clock;
         buffer.compare();
-        let Some(sent) = &buffer.sent else { return };
-        // An editor's word that it applied an edit proves nothing, so only the text does.
-        let arrived = buffer.text == sent.expected
-            || (!sent.fragments.is_empty()
-                && sent
-                    .fragments
-                    .iter()
-                    .all(|fragment| buffer.text.contains(fragment)))
-            || apply(
-                self.waiting
-                    .iter()
-                    .filter(|waiting| sent.ids.contains(&waiting.id)),
-                &buffer.text,
-            ) == buffer.text;
-        if let Some(sent) = buffer.sent.take_if(|_| arrived) {
+
+        let has_arrived = |sent: &mut Sent| sent.shows_in(&buffer.text, &self.waiting);
+        if let Some(sent) = buffer.sent.take_if(has_arrived) {
             self.deliver(index, sent.ids);
         }
     }
@@ -432,6 +494,7 @@ impl Document {
     }
 
     pub fn close(&mut self, client: ClientId) {
+        self.has_fault = false;
         self.is_current = false;
         let Some(buffer) = self.index(client).map(|index| self.buffers.remove(index)) else {
             return;
@@ -449,10 +512,7 @@ impl Document {
                 && !matches!(waiting.patch, Patch::SetLine { .. } | Patch::Remove { .. })
         });
         if let Some(last) = telling
-            .filter(|last| {
-                self.disk()
-                    .is_some_and(|disk| last.patch.apply(disk) == disk)
-            })
+            .filter(|last| self.disk().is_some_and(|disk| is_applied([*last], disk)))
             .map(|last| last.id)
         {
             self.settle(ids.into_iter().filter(|id| *id <= last).collect());
@@ -483,6 +543,7 @@ impl Document {
     /// Drops the patches of a run that is no longer held. Its journal still has them.
     pub fn withdraw(&mut self, run: usize) {
         self.waiting.retain(|waiting| waiting.id.0 != run);
+        self.has_fault = false;
         self.is_current = false;
     }
 
@@ -500,9 +561,9 @@ impl Document {
 
     pub fn stop_awaiting(&mut self) {
         self.in_doubt = false;
-        self.waiting
-            .iter_mut()
-            .for_each(|waiting| waiting.inherited = false);
+        for waiting in &mut self.waiting {
+            waiting.inherited = false;
+        }
     }
 
     /// The write that [`Move::Write`] asked for has been made.
@@ -512,55 +573,61 @@ impl Document {
     }
 
     pub fn next_move(&mut self) -> Option<Move> {
-        if self.moves.is_empty() && !self.waiting.is_empty() && self.awaits_editor().is_none() {
-            let planned = self.plan();
-            self.moves.extend(planned);
+        let may_plan = self.has_waiting() && !self.has_fault && self.awaits_editor().is_none();
+        if self.moves.is_empty() && may_plan && self.plan().is_err() {
+            self.has_fault = true;
+            self.is_current = false;
         }
         (!self.moves.is_empty()).then(|| self.moves.remove(0))
     }
 
-    fn plan(&mut self) -> Option<Move> {
+    fn plan(&mut self) -> Result<(), OwnFault> {
+        if let Some(index) = self.buffer_to_edit() {
+            return self.plan_edit(index);
+        }
+
+        if !self.is_unsaved() && self.can_exist() {
+            self.moves.push(Move::Write {
+                text: apply(&self.waiting, self.disk().unwrap_or(""))?,
+                ids: self.waiting.iter().map(|waiting| waiting.id).collect(),
+            });
+        }
+        Ok(())
+    }
+
+    /// The index of the buffer that gets the patches, if they do not go to the disk.
+    fn buffer_to_edit(&self) -> Option<usize> {
         let up_to_date = self
             .buffers
             .iter()
             .filter(|buffer| !buffer.is_outdated() && buffer.takes_edits && self.disk.is_some());
         // One edit at a time is on its way, or two buffers could both end up changed.
-        let target = self
-            .lead()
-            .or(up_to_date.max_by_key(|buffer| (buffer.sent.is_some(), buffer.active)));
-        let Some(buffer) = target.filter(|buffer| buffer.takes_edits) else {
-            let ids = self.waiting.iter().map(|waiting| waiting.id).collect();
-            return (!self.is_unsaved() && self.can_exist()).then(|| Move::Write {
-                text: apply(&self.waiting, self.disk().unwrap_or("")),
-                ids,
-            });
-        };
-        let ids: Vec<PatchId> = self
-            .missing_from(Some(buffer))
-            .map(|waiting| waiting.id)
-            .collect();
-        if ids.is_empty()
-            || buffer
-                .sent
-                .as_ref()
-                .is_some_and(|sent| !sent.answered || sent.version == buffer.version)
-        {
-            return None;
+        let preferred = up_to_date.max_by_key(|buffer| (buffer.sent.is_some(), buffer.active));
+        let buffer = self.lead().or(preferred).filter(|it| it.takes_edits)?;
+        self.index(buffer.client)
+    }
+
+    fn plan_edit(&mut self, index: usize) -> Result<(), OwnFault> {
+        let buffer = &self.buffers[index];
+        let ids: Vec<PatchId> = self.missing_from(Some(buffer)).map(|it| it.id).collect();
+        // An edit is sent again only after a reply and a change that does not show it.
+        let is_under_way = |sent: &Sent| !sent.answered || sent.version == buffer.version;
+        if ids.is_empty() || buffer.sent.as_ref().is_some_and(is_under_way) {
+            return Ok(());
         }
-        let (index, expected) = (
-            self.index(buffer.client)?,
-            apply(self.missing_from(Some(buffer)), &buffer.text),
-        );
-        let buffer = &mut self.buffers[index];
+
+        let expected = apply(self.missing_from(Some(buffer)), &buffer.text)?;
         if expected == buffer.text {
             self.deliver(index, ids);
-            return None;
+            return Ok(());
         }
+
+        let buffer = &mut self.buffers[index];
         let edits = diff::edits(&buffer.text, &expected);
         let fragments = edits
             .iter()
             .map(|edit| edit.text.trim().to_owned())
-            .filter(|fragment| fragment.len() > 8 && !buffer.text.contains(fragment))
+            .filter(|it| it.len() >= SHORTEST_FRAGMENT && !buffer.text.contains(it))
             .collect();
         buffer.sent = Some(Sent {
             ids,
@@ -569,11 +636,12 @@ impl Document {
             fragments,
             answered: false,
         });
-        Some(Move::Edit {
+        self.moves.push(Move::Edit {
             client: buffer.client,
             version: buffer.version,
             before: buffer.text.clone(),
             edits,
-        })
+        });
+        Ok(())
     }
 }

@@ -10,12 +10,14 @@ pub mod document;
 mod document_cache;
 mod effects;
 mod landing;
+mod panics;
 mod reading;
 mod run;
 mod steps;
 mod verdict_freshness;
 
 pub use decide::{Decision, Requester};
+pub use panics::{OwnFault, catch_panic};
 pub use run::Run;
 pub use steps::StepEvent;
 pub use verdict_freshness::Compared;
@@ -171,9 +173,9 @@ impl Engine {
         loop {
             // Documents first, so that a step starts with them written.
             if let Some(path) = self.to_flush.pop_first() {
-                self.flush(&path);
+                self.guard_document(&path, |engine| engine.flush(&path));
             } else if let Some(key) = self.to_evaluate.pop_first() {
-                self.advance(key);
+                self.guard_run(key, |engine| engine.advance(key));
             } else {
                 return std::mem::take(&mut self.outputs);
             }

@@ -183,7 +183,7 @@ impl Run {
         ));
     }
 
-    fn view_of_own_fault(&self) -> View {
+    pub(super) fn view_of_own_fault(&self) -> View {
         let files: Vec<String> = self
             .reads
             .iter()
@@ -304,6 +304,18 @@ impl Run {
             self.view
                 .diagnostics
                 .extend(entry.unwritable.iter().map(unwritten));
+        }
+        let mut read = self
+            .reads
+            .iter()
+            .filter_map(|path| documents.entries.get(path));
+        if read.any(|entry| entry.document.has_fault()) {
+            let home = self.view.home.clone();
+            faults.push(Diagnostic::new(
+                DiagnosticCode::Failed,
+                home,
+                super::OWN_FAULT,
+            ));
         }
         if !faults.is_empty() {
             (self.view.diagnostics, self.view.offers, self.needs) =

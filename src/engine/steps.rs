@@ -250,7 +250,21 @@ impl Engine {
         });
     }
 
-    pub fn on_step_event(
+    /// Takes in a step's report. A panic stops that step, which the user can then retry.
+    pub fn on_step_event(&mut self, event: StepEvent) {
+        let key = event.run;
+        let path = event.path.clone();
+        if super::catch_panic(|| self.handle_step_event(event)).is_err()
+            && let Some(run) = self.runs.get_mut(&key)
+        {
+            let stop = Stop::Failed(super::OWN_FAULT.to_owned());
+            run.note(Record::Stopped { path, stop });
+            self.to_evaluate.insert(key);
+            self.wake_waiting();
+        }
+    }
+
+    fn handle_step_event(
         &mut self,
         StepEvent {
             run: key,

@@ -2,202 +2,220 @@
 
 use super::client::Client;
 use super::progress::waiting_on;
-use super::protocol::{self, Action};
+use super::protocol::{self, Action, RunName};
+use crate::doc::Doc;
 use crate::engine::{Engine, Run};
 use crate::text::{self, Span};
 use crate::view::{ActionKind, Offer, Place};
-use anyhow::Result;
-use lsp_types::{CodeLensParams, Command, Location, Range, Url};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use ls_types::{
+    CodeAction, CodeActionContext, CodeActionKind, CodeActionOrCommand, CodeActionParams,
+    CodeActionTriggerKind, CodeLens, Command, Location, Uri,
+};
+use serde::Serialize;
+use std::path::Path;
 
 pub fn action(run: &Run, offer: &Offer) -> Action {
-    let Offer {
-        kind,
-        subject,
-        digest,
-        prompt,
-        ..
-    } = offer;
-    let title = text::visible(&offer.title).into_owned();
     Action {
         root: run.scope.root.clone(),
         run: run.name.clone(),
-        kind: *kind,
-        subject: subject.clone(),
-        digest: digest.clone(),
-        title,
-        prompt: prompt.clone(),
+        kind: offer.kind,
+        subject: offer.subject.clone(),
+        digest: offer.digest.clone(),
+        title: text::visible(&offer.title).into_owned(),
+        prompt: offer.prompt.clone(),
         at: None,
         text: None,
         flags: None,
     }
 }
 
-fn command(action: Action) -> Command {
-    Command {
-        title: action.title.clone(),
-        command: protocol::ACT.to_owned(),
-        arguments: Some(vec![json!(action)]),
-    }
+fn command(title: String, name: &str, argument: impl Serialize) -> Command {
+    let argument = serde_json::to_value(argument).expect("a run's root is Unicode");
+    Command::new(title, name.to_owned(), Some(vec![argument]))
 }
 
-/// Orders a menu: what belongs to the cursor's place comes first, and nothing that lets an agent write leads it.
-pub fn menu<'r>(offers: impl Iterator<Item = &'r Offer>) -> Vec<&'r Offer> {
+fn act_command(action: Action) -> Command {
+    command(action.title.clone(), protocol::ACT, action)
+}
+
+fn discards_work(offer: &Offer) -> bool {
+    matches!(
+        offer.kind,
+        ActionKind::Redo | ActionKind::Abandon | ActionKind::Undo
+    )
+}
+
+/// Orders a menu. What belongs to the cursor's place comes first, and the very first entry, which
+/// is easily chosen by accident, lets no agent write.
+pub fn menu_order<'r>(offers: impl Iterator<Item = &'r Offer>) -> Vec<&'r Offer> {
     let mut offers: Vec<&Offer> = offers.collect();
-    let drastic = |offer: &Offer| {
-        matches!(
-            offer.kind,
-            ActionKind::Redo | ActionKind::Abandon | ActionKind::Undo
-        )
-    };
     offers.sort_by_key(|offer| {
         (
-            drastic(offer),
+            discards_work(offer),
             offer.kind.only_shows(),
             matches!(offer.kind, ActionKind::Note | ActionKind::Start),
             offer.places.is_empty(),
         )
     });
-    if let Some(harmless) = offers
-        .iter()
-        .position(|offer| !offer.kind.may_write() && !drastic(offer))
-    {
-        offers[..=harmless].rotate_right(1);
+
+    let is_harmless = |offer: &&Offer| !offer.kind.may_write() && !discards_work(offer);
+    if let Some(first_harmless) = offers.iter().position(is_harmless) {
+        offers[..=first_harmless].rotate_right(1);
     }
     offers
 }
 
+fn wants_quick_fixes(context: &CodeActionContext) -> bool {
+    context.only.as_ref().is_none_or(|kinds| {
+        kinds.contains(&CodeActionKind::QUICKFIX) || kinds.contains(&CodeActionKind::EMPTY)
+    })
+}
+
+/// Whether a file is a run's own, and so no place to start another. A finished run keeps only its
+/// main file.
+fn is_claimed_by(run: &Run, path: &Path) -> bool {
+    if run.view.finished {
+        let main = run.view.files.first();
+        main.is_some_and(|main| run.is_at(main, path))
+    } else {
+        run.owns(path)
+    }
+}
+
+/// Widens a selection to whole lines, so that the cursor need not be on the very words.
+fn whole_lines(doc: &Doc, selected: &Span) -> Span {
+    let last = selected.end.saturating_sub(1).max(selected.start);
+    let line_around = |offset| doc.index().span_around(doc.text(), offset);
+    line_around(selected.start).start..line_around(last).end
+}
+
 impl Client {
-    pub(super) fn may_decide(&self, engine: &Engine, run: &Run) -> bool {
-        !self.options.display_only && !self.is_behind(engine, run)
-    }
-
-    pub(super) fn code_actions(&mut self, engine: &Engine, params: &Value) -> Result<Value> {
-        let (uri, range) = (
-            Url::deserialize(&params["textDocument"]["uri"])?,
-            Range::deserialize(&params["range"])?,
-        );
-        let wanted = params["context"]["only"]
-            .as_array()
-            .is_none_or(|kinds| kinds.iter().any(|kind| *kind == "quickfix" || *kind == ""));
-        let Some(path) = self
-            .path(&uri)
-            .filter(|_| wanted && !self.options.display_only)
-        else {
-            return Ok(json!([]));
+    pub(super) fn code_actions(
+        &mut self,
+        engine: &Engine,
+        params: &CodeActionParams,
+    ) -> Vec<CodeActionOrCommand> {
+        if self.options.display_only || !wants_quick_fixes(&params.context) {
+            return Vec::new();
+        }
+        let selection = Location::new(params.text_document.uri.clone(), params.range);
+        let Some(path) = self.path(&selection.uri) else {
+            return Vec::new();
         };
+
         let mut commands = Vec::new();
-        let mut is_ours = false;
         for (_, run) in engine.readers(&path) {
-            is_ours |= run.owns(&path)
-                && (!run.view.finished
-                    || run
-                        .view
-                        .files
-                        .first()
-                        .is_some_and(|main| run.is_at(main, &path)));
-            let Some((doc, file)) = engine
-                .doc(&path)
-                .zip(run.name_of(&path))
-                .filter(|_| self.may_decide(engine, run))
-            else {
-                continue;
-            };
-            // Whole lines count, so that the cursor need not be on the very words.
-            let selected = self.span(&doc, range);
-            let line = |offset| doc.index().span(doc.text(), doc.index().line(offset));
-            let lines: Span = line(selected.start).start
-                ..line(selected.end.saturating_sub(1).max(selected.start)).end;
-            let here = |place: &Place| {
-                place.file == file && place.span.start <= lines.end && lines.start <= place.span.end
-            };
-            let anywhere = run.owns(&path) && (!run.view.finished || here(&run.view.home));
-            let applies = |offer: &&Offer| {
-                if offer.places.is_empty() {
-                    anywhere
-                } else {
-                    offer.places.iter().any(here)
-                }
-            };
-            let offers = run
-                .view
-                .offers
-                .iter()
-                .filter(applies)
-                .filter(|offer| offer.kind != ActionKind::Say || self.options.rich);
-            let at = |offer: &Offer| {
-                matches!(offer.kind, ActionKind::Note | ActionKind::Revise).then(|| Location {
-                    uri: uri.clone(),
-                    range,
-                })
-            };
-            commands.extend(menu(offers).into_iter().map(|offer| {
-                command(Action {
-                    at: at(offer),
-                    ..action(run, offer)
-                })
-            }));
-            if let Some(item) =
-                waiting_on(run).filter(|item| run.owns(&path) && item.place.file != file)
-            {
-                let title = format!("Go to what is waiting, in {}", item.place.file);
-                commands.push(Command {
-                    title,
-                    command: protocol::NEXT.to_owned(),
-                    arguments: Some(vec![json!({"root": run.scope.root, "run": run.name})]),
-                });
+            if self.may_decide(engine, run) {
+                commands.extend(self.commands_at(engine, run, &path, &selection));
             }
         }
-        if !is_ours {
-            commands.extend(self.starters(
-                engine,
-                &path,
-                range,
-                params["context"]["triggerKind"] == 2,
-            ));
+        if !engine
+            .readers(&path)
+            .any(|(_, run)| is_claimed_by(run, &path))
+        {
+            let is_automatic =
+                params.context.trigger_kind == Some(CodeActionTriggerKind::AUTOMATIC);
+            commands.extend(self.starters(engine, &path, params.range, is_automatic));
         }
+
         self.focus = Some(path);
-        if !self.can.action_literals {
-            return Ok(json!(commands));
-        }
-        Ok(commands
-            .into_iter()
-            .map(|command| json!({"title": command.title, "kind": "quickfix", "command": command}))
-            .collect())
+        commands.into_iter().map(|it| self.menu_entry(it)).collect()
     }
 
-    pub(super) fn code_lenses(&self, engine: &Engine, params: &CodeLensParams) -> Value {
-        let Some(path) = self.path(&params.text_document.uri) else {
-            return json!([]);
+    fn menu_entry(&self, command: Command) -> CodeActionOrCommand {
+        if !self.can.action_literals {
+            return CodeActionOrCommand::Command(command);
+        }
+        CodeActionOrCommand::CodeAction(CodeAction {
+            title: command.title.clone(),
+            kind: Some(CodeActionKind::QUICKFIX),
+            command: Some(command),
+            ..CodeAction::default()
+        })
+    }
+
+    /// What one run offers at a selection in the file at `path`.
+    fn commands_at(
+        &self,
+        engine: &Engine,
+        run: &Run,
+        path: &Path,
+        selection: &Location,
+    ) -> Vec<Command> {
+        let (Some(doc), Some(file)) = (engine.doc(path), run.name_of(path)) else {
+            return Vec::new();
         };
-        let mut lenses = Vec::new();
-        for (_, run) in engine
-            .readers(&path)
-            .filter(|(_, run)| self.may_decide(engine, run))
+        let lines = whole_lines(&doc, &self.span(&doc, selection.range));
+        let is_selected = |place: &Place| {
+            place.file == file && place.span.start <= lines.end && lines.start <= place.span.end
+        };
+
+        let shows_unplaced = run.owns(path) && (!run.view.finished || is_selected(&run.view.home));
+        let offers = run.view.offers.iter().filter(|offer| {
+            // Only a rich client can ask for the words to say.
+            let can_be_taken = offer.kind != ActionKind::Say || self.options.rich;
+            let is_here = match offer.places.as_slice() {
+                [] => shows_unplaced,
+                places => places.iter().any(is_selected),
+            };
+            can_be_taken && is_here
+        });
+
+        let mut commands = Vec::new();
+        for offer in menu_order(offers) {
+            let mut action = action(run, offer);
+            if matches!(offer.kind, ActionKind::Note | ActionKind::Revise) {
+                action.at = Some(selection.clone());
+            }
+            commands.push(act_command(action));
+        }
+
+        if let Some(item) = waiting_on(run)
+            && run.owns(path)
+            && item.place.file != file
         {
-            for (offer, place) in run.view.offers.iter().filter_map(|offer| {
-                Some((
-                    offer,
-                    offer
-                        .lens
-                        .as_ref()
-                        .filter(|place| run.is_at(&place.file, &path))?,
-                ))
-            }) {
-                let mut command = command(action(run, offer));
-                // The line below says the rest.
-                command.title.truncate(
-                    command
-                        .title
-                        .find([':', ','])
-                        .unwrap_or(command.title.len()),
-                );
-                lenses.push(
-                    json!({"range": self.location(engine, run, place).range, "command": command}),
-                );
+            let title = format!("Go to what is waiting, in {}", item.place.file);
+            let name = RunName {
+                root: run.scope.root.clone(),
+                run: run.name.clone(),
+            };
+            commands.push(command(title, protocol::NEXT, name));
+        }
+        commands
+    }
+
+    pub(super) fn code_lenses(&self, engine: &Engine, uri: &Uri) -> Vec<CodeLens> {
+        let Some(path) = self.path(uri) else {
+            return Vec::new();
+        };
+
+        let mut lenses = Vec::new();
+        for (_, run) in engine.readers(&path) {
+            if !self.may_decide(engine, run) {
+                continue;
+            }
+            for offer in &run.view.offers {
+                if let Some(place) = &offer.lens
+                    && run.is_at(&place.file, &path)
+                {
+                    lenses.push(self.code_lens(engine, run, offer, place));
+                }
             }
         }
-        Value::Array(lenses)
+        lenses
+    }
+
+    fn code_lens(&self, engine: &Engine, run: &Run, offer: &Offer, place: &Place) -> CodeLens {
+        // The line under a lens says the rest of the title.
+        let mut command = act_command(action(run, offer));
+        if let Some(end) = command.title.find([':', ',']) {
+            command.title.truncate(end);
+        }
+
+        CodeLens {
+            range: self.location(engine, run, place).range,
+            command: Some(command),
+            data: None,
+        }
     }
 }

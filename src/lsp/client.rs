@@ -1,290 +1,236 @@
-//! One connected client: what it can do, what it has open, and the conversions at its boundary.
+//! One connected client: what it can do, has open and has been shown, and the conversions at its
+//! boundary.
 
+use super::capabilities::Abilities;
+use super::outbox::Outbox;
 use super::protocol::Options;
+use super::{changes, uri};
 use crate::doc::Doc;
-use crate::engine::document::BufferState;
+use crate::engine::document::{Buffer, BufferState};
 use crate::engine::{ClientId, Engine, Requester, Run, RunKey};
 use crate::store::canonical;
-use crate::text::Span;
-use crate::text::diff::Edit;
-use crate::text::position::{Encoding, Lines};
+use crate::text::position::Encoding;
+use crate::text::{self, Span};
 use crate::view::Place;
-use crossbeam_channel::Sender;
-use lsp_server::{Message, Notification, Request, RequestId};
-use lsp_types::{Location, MessageType, Position, Range, Url};
-use serde::Serialize;
-use serde_json::{Value, json};
+use ls_types::notification::ShowMessage;
+use ls_types::request::ShowDocument;
+use ls_types::{
+    Diagnostic, Location, MessageType, ProgressToken, Range, ShowDocumentParams, ShowMessageParams,
+    Uri,
+};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-/// A client's capabilities, as plain flags.
+const LONGEST_MESSAGE: usize = 200;
+
+/// A workspace folder.
+pub(super) struct Folder {
+    pub canonical: PathBuf,
+    /// The path that the client uses, which may lead through links.
+    pub as_given: PathBuf,
+}
+
+impl Folder {
+    pub fn at(uri: &Uri) -> Option<Self> {
+        let as_given = uri::to_path(uri)?;
+        Some(Self {
+            canonical: canonical(&as_given),
+            as_given,
+        })
+    }
+}
+
+/// The diagnostics that a client has been sent.
 #[derive(Default)]
-pub struct Abilities {
-    pub edits: bool,
-    pub versioned_edits: bool,
-    pub show_document: bool,
-    pub action_literals: bool,
-    pub nested_symbols: bool,
-    pub markdown_hover: bool,
-    pub progress: bool,
-    pub lens_refresh: bool,
-    pub hint_refresh: bool,
+pub(super) struct Published {
+    pub by_file: HashMap<PathBuf, Vec<Diagnostic>>,
+    pub files_by_run: HashMap<RunKey, BTreeSet<PathBuf>>,
+    /// Files that the client has just opened or changed. It expects their diagnostics, even if
+    /// those are the same as before.
+    pub due: BTreeSet<PathBuf>,
 }
 
-/// What a reply from the client is for.
-pub enum Awaited {
-    Edit(PathBuf),
-    Progress(RunKey, String),
+/// What a client was last told about a run.
+#[derive(Default)]
+pub(super) struct ShownRun {
+    pub fingerprint: u64,
+    pub is_busy: bool,
+    pub progress: Option<ProgressBar>,
 }
 
-pub struct Client {
+pub(super) struct ProgressBar {
+    pub token: ProgressToken,
+    /// Nothing may be reported until the client has accepted the token.
+    pub is_accepted: bool,
+}
+
+pub(super) struct Client {
     pub id: ClientId,
-    outbox: Sender<Message>,
+    pub outbox: Outbox,
     pub requester: Requester,
+    pub is_initialized: bool,
     pub options: Options,
     pub can: Abilities,
-    /// None until `initialize`.
-    encoding: Option<Encoding>,
-    /// Each workspace folder as it really is, and as the client spells it.
-    pub folders: Vec<(PathBuf, PathBuf)>,
+    pub encoding: Encoding,
+    pub folders: Vec<Folder>,
     /// The roots that it has asked about or started a run in.
     pub roots: BTreeSet<PathBuf>,
-    pub open: BTreeMap<PathBuf, Url>,
-    paths: HashMap<Url, PathBuf>,
+    pub open: BTreeMap<PathBuf, Uri>,
+    /// The inverse of `open`, so that a keystroke needs no system call to find its file.
+    open_paths: HashMap<Uri, PathBuf>,
     /// The file in which the user last did something.
     pub focus: Option<PathBuf>,
-    pub published: super::diagnostics::Published,
-    pub progress: HashMap<RunKey, super::progress::Shown>,
-    /// What has happened to each run since the last message. Editors have one line for it all.
+    pub published: Published,
+    pub shown_runs: HashMap<RunKey, ShownRun>,
+    /// Each run's notices since the last message, joined because editors have one line for them.
     pub notices: BTreeMap<RunKey, String>,
-    pub awaited: HashMap<RequestId, Awaited>,
-    requests: u64,
 }
 
 impl Client {
-    pub fn new(id: ClientId, outbox: Sender<Message>) -> Self {
-        let (requester, options, can, folders, roots, open, paths, published, progress, awaited) =
-            Default::default();
+    pub fn new(id: ClientId, outbox: Outbox) -> Self {
         Self {
             id,
             outbox,
-            requester,
-            options,
-            can,
-            encoding: None,
-            folders,
-            roots,
-            open,
-            paths,
+            requester: Requester::default(),
+            is_initialized: false,
+            options: Options::default(),
+            can: Abilities::default(),
+            encoding: Encoding::default(),
+            folders: Vec::new(),
+            roots: BTreeSet::new(),
+            open: BTreeMap::new(),
+            open_paths: HashMap::new(),
             focus: None,
-            published,
-            progress,
+            published: Published::default(),
+            shown_runs: HashMap::new(),
             notices: BTreeMap::new(),
-            awaited,
-            requests: 0,
         }
     }
 
-    /// Reads the parameters loosely, since clients differ in what they leave out. Returns the chosen encoding's name.
-    pub fn initialize(&mut self, params: &Value) -> &'static str {
-        let can =
-            |pointer: &str| params["capabilities"].pointer(pointer) == Some(&Value::Bool(true));
-        self.can = Abilities {
-            edits: can("/workspace/applyEdit"),
-            // Neovim says only the second, which implies the first.
-            versioned_edits: can("/workspace/workspaceEdit/documentChanges")
-                || params["capabilities"]["workspace"]["workspaceEdit"]["resourceOperations"]
-                    .is_array(),
-            show_document: can("/window/showDocument/support"),
-            action_literals:
-                params["capabilities"]["textDocument"]["codeAction"]["codeActionLiteralSupport"]
-                    .is_object(),
-            nested_symbols: can("/textDocument/documentSymbol/hierarchicalDocumentSymbolSupport"),
-            markdown_hover: params["capabilities"]["textDocument"]["hover"]["contentFormat"]
-                .as_array()
-                .is_some_and(|formats| formats.contains(&json!("markdown"))),
-            progress: can("/window/workDoneProgress"),
-            lens_refresh: can("/workspace/codeLens/refreshSupport"),
-            hint_refresh: can("/workspace/inlayHint/refreshSupport"),
-        };
-        self.options =
-            serde_json::from_value(params["initializationOptions"].clone()).unwrap_or_default();
-        let offered = |name: &&(&str, Encoding)| {
-            params["capabilities"]["general"]["positionEncodings"]
-                .as_array()
-                .is_some_and(|all| all.contains(&json!(name.0)))
-        };
-        let (name, encoding) = *[("utf-8", Encoding::Utf8), ("utf-32", Encoding::Utf32)]
+    /// The first workspace folder that holds a path.
+    pub fn folder_of(&self, path: &Path) -> Option<&Folder> {
+        self.folders
             .iter()
-            .find(offered)
-            .unwrap_or(&("utf-16", Encoding::Utf16));
-        self.encoding = Some(encoding);
-        name
+            .find(|folder| path.starts_with(&folder.canonical))
     }
 
-    pub fn is_initialized(&self) -> bool {
-        self.encoding.is_some()
-    }
-
-    pub fn encoding(&self) -> Encoding {
-        self.encoding.unwrap_or(Encoding::Utf16)
-    }
-
+    /// Whether the runs under a root concern this client.
     pub fn looks_at(&self, root: &Path) -> bool {
-        self.roots.contains(root)
-            || self
-                .folders
-                .iter()
-                .any(|(folder, _)| root.starts_with(folder))
-            || self
-                .open
-                .range(root.to_owned()..)
-                .next()
-                .is_some_and(|(path, _)| path.starts_with(root))
+        let has_file_open = || {
+            let first_from_root = self.open.range(root.to_owned()..).next();
+            first_from_root.is_some_and(|(path, _)| path.starts_with(root))
+        };
+        self.roots.contains(root) || self.folder_of(root).is_some() || has_file_open()
     }
 
-    /// Whether this client's copy of one of the run's files is not the text that the run is evaluated on.
+    /// A run, if it exists and concerns this client.
+    pub fn visible_run<'e>(&self, engine: &'e Engine, key: RunKey) -> Option<&'e Run> {
+        engine.run(key).filter(|run| self.looks_at(&run.scope.root))
+    }
+
+    pub fn visible_runs<'e>(&self, engine: &'e Engine) -> impl Iterator<Item = (RunKey, &'e Run)> {
+        engine
+            .runs()
+            .filter(|(_, run)| self.looks_at(&run.scope.root))
+    }
+
+    /// Whether its copy of one of a run's files is not the text that the run is evaluated on.
     pub fn is_behind(&self, engine: &Engine, run: &Run) -> bool {
-        run.view
-            .files
-            .iter()
-            .any(|file| self.buffer_state(engine, &run.path(file)) != BufferState::Current)
+        let mut paths = run.view.files.iter().map(|file| run.path(file));
+        paths.any(|path| self.buffer_state(engine, &path) != BufferState::Current)
+    }
+
+    pub fn may_decide(&self, engine: &Engine, run: &Run) -> bool {
+        !self.options.display_only && !self.is_behind(engine, run)
+    }
+
+    pub fn buffer<'e>(&self, engine: &'e Engine, path: &Path) -> Option<&'e Buffer> {
+        engine.document(path)?.buffer(self.id)
     }
 
     pub fn buffer_state(&self, engine: &Engine, path: &Path) -> BufferState {
-        engine
-            .document(path)
-            .map_or(BufferState::Current, |document| {
-                document.buffer_state(self.id)
-            })
+        match engine.document(path) {
+            Some(document) => document.buffer_state(self.id),
+            None => BufferState::Current,
+        }
     }
 
-    pub fn send(&self, message: impl Into<Message>) {
-        let _ = self.outbox.send(message.into());
+    /// Shows one line, since a longer message makes some editors wait for a key.
+    pub fn show_message(&self, kind: MessageType, message: &str) {
+        self.show_whole_message(kind, &text::headline(message, LONGEST_MESSAGE));
     }
 
-    pub fn notify(&self, method: &str, params: impl Serialize) {
-        self.send(Notification::new(method.to_owned(), params));
-    }
-
-    pub fn request(&mut self, method: &str, params: Value, awaited: Option<Awaited>) {
-        self.requests += 1;
-        // A relay outlives the daemon, so a late reply must not be taken for one to the next daemon.
-        let id = RequestId::from(format!("{}-{}", std::process::id(), self.requests));
-        self.awaited
-            .extend(awaited.map(|awaited| (id.clone(), awaited)));
-        self.send(Request {
-            id,
-            method: method.to_owned(),
-            params,
+    fn show_whole_message(&self, kind: MessageType, message: &str) {
+        self.outbox.notify::<ShowMessage>(&ShowMessageParams {
+            typ: kind,
+            message: text::visible(message).into_owned(),
         });
     }
 
-    /// One line, since a longer message makes some editors wait for a key.
-    pub fn show_message(&self, kind: MessageType, text: &str) {
-        self.notify(
-            "window/showMessage",
-            json!({"type": kind, "message": crate::text::visible(&crate::text::headline(text, 200))}),
-        );
-    }
-
-    /// A client that cannot open a file is told where it is.
-    pub fn show_document(&mut self, location: &Location) {
+    /// Opens a location. A client that cannot do that is told where it is.
+    pub fn show_document(&self, location: Location) {
         if !self.can.show_document {
-            let path = location.uri.to_file_path().unwrap_or_default();
+            let path = uri::to_path(&location.uri).unwrap_or_default();
             let message = format!("Open {}:{}", path.display(), location.range.start.line + 1);
-            return self.notify(
-                "window/showMessage",
-                json!({"type": MessageType::INFO, "message": crate::text::visible(&message)}),
-            );
+            return self.show_whole_message(MessageType::INFO, &message);
         }
-        self.request(
-            "window/showDocument",
-            json!({"uri": location.uri, "takeFocus": true, "selection": location.range}),
-            None,
-        );
+
+        self.outbox.request::<ShowDocument>(ShowDocumentParams {
+            uri: location.uri,
+            external: None,
+            take_focus: Some(true),
+            selection: Some(location.range),
+        });
     }
 
-    pub fn remember(&mut self, uri: &Url) -> Option<PathBuf> {
+    /// Returns the document's path, if it is a file.
+    pub fn mark_open(&mut self, uri: &Uri) -> Option<PathBuf> {
         let path = self.path(uri)?;
         self.open.insert(path.clone(), uri.clone());
-        self.paths.insert(uri.clone(), path.clone());
+        self.open_paths.insert(uri.clone(), path.clone());
         Some(path)
     }
 
-    pub fn forget(&mut self, uri: &Url) -> Option<PathBuf> {
-        let path = self.paths.remove(uri)?;
+    /// Returns the document's path, if it was open.
+    pub fn mark_closed(&mut self, uri: &Uri) -> Option<PathBuf> {
+        let path = self.open_paths.remove(uri)?;
         self.open.remove(&path);
         Some(path)
     }
 
-    pub fn path(&self, uri: &Url) -> Option<PathBuf> {
-        self.paths.get(uri).cloned().or_else(|| {
-            Some(canonical(
-                &uri.to_file_path().ok().filter(|_| uri.scheme() == "file")?,
-            ))
-        })
-    }
-
-    /// A file's address as this client would spell it, through the links that it came by.
-    pub fn uri(&self, path: &Path) -> Url {
-        let spelt = || {
-            self.folders
-                .iter()
-                .find_map(|(real, spelt)| Some(spelt.join(path.strip_prefix(real).ok()?)))
-                .unwrap_or_else(|| path.to_owned())
-        };
-        self.open.get(path).cloned().unwrap_or_else(|| {
-            Url::from_file_path(spelt()).expect("the engine's paths are absolute")
-        })
-    }
-
-    fn range_in(&self, lines: &Lines, text: &str, span: &Span) -> Range {
-        let position = |offset| {
-            let (line, character) = lines.position(text, offset, self.encoding());
-            Position { line, character }
-        };
-        Range {
-            start: position(span.start),
-            end: position(span.end),
+    /// The canonical path of a document, if it is a file.
+    pub fn path(&self, uri: &Uri) -> Option<PathBuf> {
+        match self.open_paths.get(uri) {
+            Some(path) => Some(path.clone()),
+            None => Some(canonical(&uri::to_path(uri)?)),
         }
     }
 
+    /// A file's URI as this client would write it, through the links that it came by.
+    pub fn uri(&self, path: &Path) -> Uri {
+        if let Some(uri) = self.open.get(path) {
+            return uri.clone();
+        }
+
+        let as_given = self.folders.iter().find_map(|folder| {
+            let relative = path.strip_prefix(&folder.canonical).ok()?;
+            Some(folder.as_given.join(relative))
+        });
+        uri::from_path(as_given.as_deref().unwrap_or(path))
+            .expect("the engine's paths are absolute")
+    }
+
     pub fn range(&self, doc: &Doc, span: &Span) -> Range {
-        self.range_in(doc.index(), doc.text(), span)
+        changes::range(doc.index(), doc.text(), span, self.encoding)
     }
 
     pub fn span(&self, doc: &Doc, range: Range) -> Span {
-        super::changes::span(doc.index(), doc.text(), range, self.encoding())
+        changes::span(doc.index(), doc.text(), range, self.encoding)
     }
 
     pub fn location(&self, engine: &Engine, run: &Run, place: &Place) -> Location {
         let path = run.path(&place.file);
-        Location {
-            range: engine
-                .doc(&path)
-                .map(|doc| self.range(&doc, &place.span))
-                .unwrap_or_default(),
-            uri: self.uri(&path),
-        }
-    }
-
-    pub fn edit(&mut self, path: &Path, version: i32, before: &str, edits: &[Edit]) {
-        let lines = Lines::new(before);
-        let edits: Vec<Value> = edits
-            .iter()
-            .map(|edit| json!({"range": self.range_in(&lines, before, &edit.span), "newText": edit.text}))
-            .collect();
-        let uri = self.uri(path);
-        let edit = if self.can.versioned_edits {
-            json!({"documentChanges": [{"textDocument": {"uri": uri, "version": version}, "edits": edits}]})
-        } else {
-            json!({"changes": {uri: edits}})
-        };
-        self.request(
-            "workspace/applyEdit",
-            json!({"label": "socratic", "edit": edit}),
-            Some(Awaited::Edit(path.to_owned())),
-        );
+        let range = engine.doc(&path).map(|doc| self.range(&doc, &place.span));
+        Location::new(self.uri(&path), range.unwrap_or_default())
     }
 }

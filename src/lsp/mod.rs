@@ -1,227 +1,250 @@
-//! The language server: one loop that serves every editor and the command line from one engine.
+//! The language server. One thread owns the engine and what is known of every client, and takes
+//! events from one queue. Connections run elsewhere, and reach it only through that queue.
 
 mod actions;
+pub mod capabilities;
 pub mod changes;
 mod client;
 mod commands;
+mod connection;
 mod diagnostics;
-mod dispatch;
+pub mod framing;
+mod handlers;
+mod lenient;
+mod lifecycle;
 mod navigation;
+mod outbox;
 mod progress;
 pub mod protocol;
+mod reveal;
 mod runs;
+mod server_handle;
 mod starters;
+mod text_sync;
+pub mod uri;
 mod verdicts;
 mod watcher;
 
+pub use connection::Acceptor;
 pub use runs::describe_diagnostics;
 
-use crate::engine::{self, ClientId, Engine, Output, RunKey, StepEvent};
+use crate::engine::discover::Survey;
+use crate::engine::{ClientId, Compared, Engine, Output, RunKey, StepEvent, catch_panic};
 use crate::flow::Workflow;
 use crate::store::Store;
 use client::Client;
 use crossbeam_channel::{Receiver, Sender};
-use lsp_server::Message;
+use outbox::Outbox;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
+use verdicts::Comparisons;
+use watcher::Watcher;
 
 /// An editor's save is several events, between which the file is empty or missing.
-const DISK_SETTLES: Duration = Duration::from_millis(4);
+const DISK_DEBOUNCE: Duration = Duration::from_millis(4);
 /// How many found files are read between two looks at the queue.
 const BACKLOG_BATCH: usize = 4;
-/// How long cancelled steps get to end before a daemon that was told to stop exits.
-const STOP_GRACE: Duration = Duration::from_secs(5);
 
 enum Event {
-    Connected(ClientId, Sender<Message>),
-    Message(ClientId, Message),
+    Connected(ClientId, Outbox),
+    /// The work that one message from a client asks for.
+    Message(Box<dyn FnOnce(&mut Server) + Send>),
     Disconnected(ClientId),
     Step(StepEvent),
-    /// With no paths, the watcher has lost events.
-    Disk(Vec<PathBuf>),
-    Surveyed(engine::discover::Survey),
-    Compared(RunKey, engine::Compared),
+    PathsChanged(Vec<PathBuf>),
+    /// The watcher has lost events, so any file may have changed.
+    Rescan,
+    Surveyed(Survey),
+    Compared(RunKey, Compared),
 }
 
-/// Lets clients in, from any thread.
-#[derive(Clone)]
-pub struct Acceptor {
-    events: Sender<Event>,
-    count: Arc<AtomicU64>,
-}
-
-/// One client's way to the server. Dropping it disconnects the client.
-pub struct Inlet {
-    events: Sender<Event>,
-    id: ClientId,
-}
-
-impl Acceptor {
-    pub fn connect(&self) -> (Inlet, Receiver<Message>) {
-        let (id, (outbox, messages)) = (
-            self.count.fetch_add(1, Ordering::Relaxed),
-            crossbeam_channel::unbounded(),
-        );
-        let _ = self.events.send(Event::Connected(id, outbox));
-        (
-            Inlet {
-                events: self.events.clone(),
-                id,
-            },
-            messages,
-        )
-    }
-}
-
-impl Inlet {
-    pub fn send(&self, message: Message) {
-        let _ = self.events.send(Event::Message(self.id, message));
-    }
-}
-
-impl Drop for Inlet {
-    fn drop(&mut self) {
-        let _ = self.events.send(Event::Disconnected(self.id));
-    }
+/// Paths that the watcher has named, and when to read them.
+struct ChangedPaths {
+    paths: BTreeSet<PathBuf>,
+    read_at: Instant,
 }
 
 struct Server {
     engine: Engine,
     clients: BTreeMap<ClientId, Client>,
     events: Sender<Event>,
-    watcher: watcher::Watcher,
-    comparisons: verdicts::Comparisons,
-    /// Paths that the watcher has named, and when to look at them.
-    unsettled: Option<(Instant, BTreeSet<PathBuf>)>,
+    watcher: Watcher,
+    comparisons: Comparisons,
+    changed_paths: Option<ChangedPaths>,
+    /// After `socratic/stop`, the time at which to exit even if steps are still running.
     stop_by: Option<Instant>,
+    /// How long to stay with no client and no step. None is for ever.
     linger: Option<Duration>,
+    idle_since: Option<Instant>,
 }
 
-/// Returns the door, and the function that serves. That ends when it is told to, or after `linger` with no client and no step.
+/// Returns the acceptor for connections, and the function that runs the server's thread. That
+/// function returns after `socratic/stop`, or after `linger` with no client and no step.
 pub fn server(
     workflows: &'static [&'static Workflow],
     store: Store,
     linger: Option<Duration>,
 ) -> (Acceptor, impl FnOnce() + Send) {
     let (events, queue) = crossbeam_channel::unbounded();
-    let acceptor = Acceptor {
-        events: events.clone(),
-        count: Arc::default(),
-    };
-    let serve = move || {
-        let reports = events.clone();
-        let engine = Engine::new(workflows, store, move |report| {
-            drop(reports.send(Event::Step(report)))
-        });
-        let watcher = watcher::Watcher::start(events.clone());
-        let (clients, comparisons) = Default::default();
-        Server {
-            engine,
-            clients,
-            events,
-            watcher,
-            comparisons,
-            unsettled: None,
-            stop_by: None,
-            linger,
-        }
-        .serve(&queue);
-    };
+    let acceptor = Acceptor::new(events.clone());
+    let serve = move || Server::new(workflows, store, linger, events).serve(&queue);
     (acceptor, serve)
 }
 
+fn is_due(deadline: Option<Instant>) -> bool {
+    deadline.is_some_and(|deadline| deadline <= Instant::now())
+}
+
 impl Server {
+    fn new(
+        workflows: &'static [&'static Workflow],
+        store: Store,
+        linger: Option<Duration>,
+        events: Sender<Event>,
+    ) -> Self {
+        let step_events = events.clone();
+        let engine = Engine::new(workflows, store, move |event| {
+            let _ = step_events.send(Event::Step(event));
+        });
+
+        Self {
+            engine,
+            clients: BTreeMap::new(),
+            watcher: Watcher::start(events.clone()),
+            events,
+            comparisons: Comparisons::default(),
+            changed_paths: None,
+            stop_by: None,
+            linger,
+            idle_since: None,
+        }
+    }
+
     fn serve(mut self, queue: &Receiver<Event>) {
-        let mut idle_since = None;
         loop {
-            let idle = self.clients.is_empty()
-                && !self.engine.is_busy()
-                && self.engine.next_editor_deadline().is_none();
-            idle_since = idle.then(|| idle_since.unwrap_or_else(Instant::now));
-            let exit_at = self.stop_by.or(idle_since
-                .zip(self.linger)
-                .map(|(since, linger)| since + linger));
-            let due = |at: Option<Instant>| at.is_some_and(|at| at <= Instant::now());
-            if due(exit_at) || (self.stop_by.is_some() && !self.engine.is_busy()) {
+            self.track_idleness();
+            let has_stopped = self.stop_by.is_some() && !self.engine.is_busy();
+            if has_stopped || is_due(self.exit_deadline()) {
                 return;
             }
-            if due(self.engine.next_editor_deadline()) {
-                self.engine.expire_editor_waits();
-            } else if let Some((_, paths)) = self.unsettled.take_if(|(at, _)| due(Some(*at))) {
-                paths.iter().for_each(|path| self.engine.look_again(path));
-            } else {
-                let backlog = self.engine.has_backlog().then(Instant::now);
-                let deadline = [
-                    exit_at,
-                    self.engine.next_editor_deadline(),
-                    self.unsettled.as_ref().map(|(at, _)| *at),
-                    backlog,
-                ]
-                .into_iter()
-                .flatten()
-                .min();
-                match deadline.map_or_else(
-                    || queue.recv().ok(),
-                    |deadline| queue.recv_deadline(deadline).ok(),
-                ) {
-                    Some(event) => self.handle(event),
-                    None => self.engine.read_backlog(BACKLOG_BATCH),
-                }
+
+            // Each piece of work leaves its queue before it starts, so one that panics is not
+            // tried again and again.
+            let _ = catch_panic(|| self.work_or_wait(queue));
+            let _ = catch_panic(|| self.update_clients());
+        }
+    }
+
+    fn track_idleness(&mut self) {
+        let is_idle = self.clients.is_empty()
+            && !self.engine.is_busy()
+            && self.engine.next_editor_deadline().is_none();
+        if is_idle {
+            self.idle_since.get_or_insert_with(Instant::now);
+        } else {
+            self.idle_since = None;
+        }
+    }
+
+    fn exit_deadline(&self) -> Option<Instant> {
+        self.stop_by
+            .or_else(|| Some(self.idle_since? + self.linger?))
+    }
+
+    /// The next time at which there is something to do without an event.
+    fn next_deadline(&self) -> Option<Instant> {
+        if self.engine.has_backlog() {
+            return Some(Instant::now());
+        }
+
+        let deadlines = [
+            self.exit_deadline(),
+            self.engine.next_editor_deadline(),
+            self.changed_paths.as_ref().map(|changed| changed.read_at),
+        ];
+        deadlines.into_iter().flatten().min()
+    }
+
+    /// Does one piece of work: what is due, else the next event, else some of the backlog.
+    fn work_or_wait(&mut self, queue: &Receiver<Event>) {
+        if is_due(self.engine.next_editor_deadline()) {
+            return self.engine.expire_editor_waits();
+        }
+
+        let is_ready = |changed: &mut ChangedPaths| changed.read_at <= Instant::now();
+        if let Some(changed) = self.changed_paths.take_if(is_ready) {
+            for path in &changed.paths {
+                self.engine
+                    .guard_document(path, |engine| engine.look_again(path));
             }
-            self.pass_on();
+            return;
+        }
+
+        let event = match self.next_deadline() {
+            Some(deadline) => queue.recv_deadline(deadline).ok(),
+            None => queue.recv().ok(),
+        };
+        match event {
+            Some(event) => self.handle(event),
+            None => self.engine.read_backlog(BACKLOG_BATCH),
         }
     }
 
     fn handle(&mut self, event: Event) {
         match event {
-            Event::Connected(id, outbox) => drop(self.clients.insert(id, Client::new(id, outbox))),
-            Event::Message(id, message) => self.dispatch(id, message),
+            Event::Connected(id, outbox) => {
+                self.clients.insert(id, Client::new(id, outbox));
+            }
+            Event::Message(work) => work(self),
             Event::Disconnected(id) => self.disconnect(id),
-            Event::Step(report) => self.engine.on_step_event(report),
-            Event::Disk(paths) if paths.is_empty() => self.engine.look_everywhere(),
-            Event::Disk(paths) => self
-                .unsettled
-                .get_or_insert_with(|| (Instant::now() + DISK_SETTLES, BTreeSet::new()))
-                .1
-                .extend(paths),
-            Event::Compared(key, compared) => self.compared(key, compared),
+            Event::Step(event) => self.engine.on_step_event(event),
+            Event::PathsChanged(paths) => {
+                let changed = self.changed_paths.get_or_insert_with(|| ChangedPaths {
+                    paths: BTreeSet::new(),
+                    read_at: Instant::now() + DISK_DEBOUNCE,
+                });
+                changed.paths.extend(paths);
+            }
+            Event::Rescan => self.engine.look_everywhere(),
+            Event::Compared(key, compared) => self.on_compared(key, compared),
             Event::Surveyed(survey) => {
-                survey.roots.iter().for_each(|root| self.engine.scan(root));
-                survey
-                    .likely
-                    .into_iter()
-                    .for_each(|folder| self.watcher.watch(folder));
+                for root in &survey.roots {
+                    self.engine.scan(root);
+                }
+                for folder in survey.likely {
+                    self.watcher.watch(folder);
+                }
             }
         }
     }
 
-    fn disconnect(&mut self, id: ClientId) {
-        if let Some(client) = self.clients.remove(&id) {
-            client
-                .open
-                .keys()
-                .for_each(|path| self.engine.closed(id, path));
-        }
-        self.pass_on();
-        self.release_roots();
+    /// The client whose message is being handled, and the engine beside it.
+    fn client_and_engine(&mut self, id: ClientId) -> (&mut Client, &mut Engine) {
+        let client = self.clients.get_mut(&id);
+        let client = client.expect("a client's messages are queued before its disconnection");
+        (client, &mut self.engine)
     }
 
-    fn release_roots(&mut self) {
-        self.engine
-            .retain_roots(|root| self.clients.values().any(|client| client.looks_at(root)));
+    /// Reads every file that has been found, for a request that must see all runs.
+    fn catch_up(&mut self) {
+        self.engine.read_backlog(usize::MAX);
+        self.update_clients();
     }
 
     /// Settles the engine, and tells each client what concerns it.
-    fn pass_on(&mut self) {
-        let (mut changed, mut files): (BTreeSet<RunKey>, BTreeSet<PathBuf>) = Default::default();
-        let mut later = Vec::new();
+    fn update_clients(&mut self) {
+        let mut changed_runs = BTreeSet::new();
+        let mut changed_files = BTreeSet::new();
+        let mut reports = Vec::new();
         for output in self.engine.settle() {
             match output {
-                Output::Changed(key) | Output::Removed(key) => drop(changed.insert(key)),
-                Output::Reread(path) => drop(files.insert(path)),
+                Output::Changed(key) | Output::Removed(key) => {
+                    changed_runs.insert(key);
+                }
+                Output::Reread(path) => {
+                    changed_files.insert(path);
+                }
                 Output::Watch(folder) => self.watcher.watch(folder),
                 Output::Edit {
                     client,
@@ -229,26 +252,29 @@ impl Server {
                     version,
                     before,
                     edits,
-                } => self
-                    .clients
-                    .get_mut(&client)
-                    .into_iter()
-                    .for_each(|client| client.edit(&path, version, &before, &edits)),
-                other => later.push(other),
+                } => {
+                    if let Some(client) = self.clients.get(&client) {
+                        client.apply_edit(path, version, &before, &edits);
+                    }
+                }
+                Output::Activity { .. } | Output::Notice { .. } | Output::Touched(_) => {
+                    reports.push(output);
+                }
             }
         }
-        self.compare_new_verdicts(&changed);
-        for client in self
-            .clients
-            .values_mut()
-            .filter(|client| client.is_initialized())
-        {
-            client.publish(&self.engine, &changed, files.clone());
-            later
-                .iter()
-                .for_each(|output| client.tell(&self.engine, output));
-            client.show_progress(&self.engine, &changed);
-            client.pass_on_notices(&self.engine);
+        self.compare_new_verdicts(&changed_runs);
+
+        let engine = &self.engine;
+        for client in self.clients.values_mut() {
+            if !client.is_initialized {
+                continue;
+            }
+            client.publish_diagnostics(engine, &changed_runs, changed_files.clone());
+            for report in &reports {
+                client.show_report(engine, report);
+            }
+            client.show_progress(engine, &changed_runs);
+            client.flush_notices(engine);
         }
     }
 }

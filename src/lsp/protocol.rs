@@ -4,10 +4,13 @@ use crate::config::Env;
 use crate::flow::start::StartRequest;
 use crate::flow::{Usage, Workflow};
 use crate::view::{ActionKind, DiagnosticCode, Flags, Prompt, Severity};
-use lsp_types::{Location, Url};
+use ls_types::notification::Notification;
+use ls_types::{Location, Uri};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::LazyLock;
+use std::time::UNIX_EPOCH;
 
 pub const HELLO: &str = "socratic/hello";
 pub const RUNS: &str = "socratic/runs";
@@ -24,6 +27,33 @@ pub const START: &str = "socratic.start";
 pub const ANSWER: &str = "socratic.answer";
 pub const NEXT: &str = "socratic.next";
 pub const ACT: &str = "socratic.act";
+pub const COMMANDS: [&str; 4] = [START, ANSWER, NEXT, ACT];
+
+/// Declares a notification: its type, its method and its parameters.
+macro_rules! notification {
+    ($name:ident, $method:expr, $params:ty) => {
+        pub enum $name {}
+
+        impl Notification for $name {
+            type Params = $params;
+            const METHOD: &'static str = $method;
+        }
+    };
+}
+
+notification!(RunsChanged, RUNS_CHANGED, RunsChangedParams);
+notification!(Activity, ACTIVITY, News);
+notification!(Notice, NOTICE, News);
+notification!(FilesChanged, FILES_CHANGED, FilesChangedParams);
+notification!(Stopping, STOPPING, StopParams);
+
+#[derive(Serialize, Deserialize)]
+pub struct RunsChangedParams {}
+
+#[derive(Serialize, Deserialize)]
+pub struct FilesChangedParams {
+    pub uris: Vec<Uri>,
+}
 
 /// Orders builds: by version, and within one by the time of the program's file.
 #[derive(Clone, Debug, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
@@ -33,33 +63,37 @@ pub struct Build {
 }
 
 impl Build {
-    /// As it was at the first call, since an upgrade replaces the file.
+    /// This program's build. It is read once, since an upgrade replaces the file.
     pub fn current() -> &'static Self {
-        static BUILD: std::sync::LazyLock<Build> = std::sync::LazyLock::new(|| {
-            let modified =
-                std::fs::metadata(crate::platform::program()).and_then(|file| file.modified());
-            let built = modified
-                .ok()
-                .and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok())
-                .map_or(0, |age| age.as_secs());
+        static CURRENT: LazyLock<Build> = LazyLock::new(|| {
+            let version = env!("CARGO_PKG_VERSION").split('.');
             Build {
-                version: env!("CARGO_PKG_VERSION")
-                    .split('.')
-                    .filter_map(|part| part.parse().ok())
-                    .collect(),
-                built,
+                version: version.filter_map(|part| part.parse().ok()).collect(),
+                built: program_modified().unwrap_or(0),
             }
         });
-        &BUILD
+        &CURRENT
     }
 }
 
+/// When this program's file was written, in seconds since 1970.
+fn program_modified() -> Option<u64> {
+    let modified = crate::platform::program()
+        .metadata()
+        .ok()?
+        .modified()
+        .ok()?;
+    Some(modified.duration_since(UNIX_EPOCH).ok()?.as_secs())
+}
+
+/// The parameters of `socratic/hello`: what the steps that this client starts run with.
 #[derive(Serialize, Deserialize)]
 pub struct Hello {
     pub env: Env,
     pub settings: PathBuf,
 }
 
+/// The result of `socratic/hello`.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Welcome {
     pub build: Build,
@@ -67,13 +101,14 @@ pub struct Welcome {
     pub busy: bool,
     /// A client started it, and it exits when idle.
     pub transient: bool,
-    /// Besides this one.
+    /// How many other clients are connected.
     pub clients: usize,
 }
 
+/// The parameters of `socratic/stop` and `socratic/stopping`.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Stop {
+pub struct StopParams {
     /// Another daemon is about to take over, so refuse while a step is running.
     pub if_idle: bool,
 }
@@ -92,6 +127,7 @@ pub struct Options {
     pub command_line: bool,
 }
 
+/// The parameters of `socratic/runs`.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RunsQuery {
@@ -99,6 +135,12 @@ pub struct RunsQuery {
     pub roots: Vec<PathBuf>,
     /// Only this run, with what there is to read.
     pub name: Option<String>,
+}
+
+/// The result of `socratic/runs`.
+#[derive(Serialize, Deserialize)]
+pub struct RunList {
+    pub runs: Vec<RunInfo>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -110,7 +152,7 @@ pub struct RunInfo {
     pub finished: bool,
     pub root: PathBuf,
     pub file: String,
-    pub uri: Url,
+    pub uri: Uri,
     pub pending: Vec<DiagnosticInfo>,
     pub usage: Usage,
     pub steps: BTreeMap<String, Usage>,
@@ -186,7 +228,7 @@ pub struct Start {
     pub name: Option<String>,
     /// Any file or folder of the project.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub uri: Option<Url>,
+    pub uri: Option<Uri>,
     /// Stands in for `workflow`, `ticket` and the workflow's own fields.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub invocation: Option<Invocation>,
@@ -221,6 +263,13 @@ pub struct Invocation {
     pub folder: PathBuf,
 }
 
+/// The argument of `socratic.next`.
+#[derive(Serialize, Deserialize)]
+pub struct RunName {
+    pub root: PathBuf,
+    pub run: String,
+}
+
 /// The result of every command.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -239,7 +288,7 @@ pub struct Done {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct FileChange {
     pub file: String,
-    pub uri: Url,
+    pub uri: Uri,
     /// Without and with the run's changes. Null where there is no file.
     pub before: Option<String>,
     pub after: Option<String>,
@@ -262,9 +311,8 @@ pub struct News {
 pub fn result_of<T: serde::de::DeserializeOwned>(
     response: lsp_server::Response,
 ) -> anyhow::Result<T> {
-    Ok(serde_json::from_value(
-        response
-            .response_result
-            .map_err(|error| anyhow::anyhow!(error.message))?,
-    )?)
+    match response.response_result {
+        Ok(result) => Ok(serde_json::from_value(result)?),
+        Err(error) => Err(anyhow::anyhow!(error.message)),
+    }
 }

@@ -10,7 +10,7 @@ use crate::flow::start::{
 use crate::store::Scope;
 use crate::text::position::Lines;
 use anyhow::{Context, Result};
-use lsp_types::{Command, Range};
+use ls_types::{Command, Range};
 use serde::Serialize;
 use serde_json::{Value, json};
 use std::cell::LazyCell;
@@ -45,7 +45,7 @@ impl Client {
         let lines = Lines::new(text);
         let line = range.start.line as usize;
         let rest = &text[lines.span(text, line).start..];
-        let selected = text[super::changes::span(&lines, text, range, self.encoding())].trim();
+        let selected = text[super::changes::span(&lines, text, range, self.encoding)].trim();
         let is_subject = selected.split_whitespace().take(FEWEST_WORDS).count() == FEWEST_WORDS;
         let is_document = path.extension().is_some() && is_prose(path);
         let file = LazyCell::new(|| Scope::around(path.parent().unwrap_or(path)).relative(path));

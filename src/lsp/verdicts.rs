@@ -1,100 +1,99 @@
-//! Has verdicts compared with the user's files in the background, so that an editor shows when one has gone stale.
+//! Compares verdicts with the user's files in the background, so that an editor shows when one has
+//! gone stale.
 
 use super::{Event, Server};
 use crate::engine::{ClientId, Compared, Run, RunKey};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 #[derive(Default)]
-pub struct Comparisons {
-    /// The runs whose verdict has had its first look.
-    known: BTreeSet<RunKey>,
-    /// Those that are being compared, and whether a file was saved meanwhile.
-    under_way: BTreeMap<RunKey, bool>,
+pub(super) struct Comparisons {
+    /// The runs whose current verdict has been compared at least once.
+    started: BTreeSet<RunKey>,
+    running: BTreeSet<RunKey>,
+    /// The runs in `running` that need another comparison, because a file was saved meanwhile.
+    to_repeat: BTreeSet<RunKey>,
+}
+
+fn has_verdict(run: &Run) -> bool {
+    run.view.basis.is_some()
 }
 
 impl Server {
-    fn compare_later(&mut self, key: RunKey) {
-        if let Some(is_outdated) = self.comparisons.under_way.get_mut(&key) {
-            *is_outdated = true;
+    fn compare_in_background(&mut self, key: RunKey) {
+        if self.comparisons.running.contains(&key) {
+            self.comparisons.to_repeat.insert(key);
             return;
         }
         let Some(run) = self.engine.run(key) else {
             return;
         };
-        let editor = self
-            .clients
-            .values()
-            .find(|it| !it.options.command_line && it.looks_at(&run.scope.root));
-        let trusted = editor.filter(|editor| !editor.options.display_only);
-        let Some(compare) =
-            trusted.and_then(|editor| self.engine.comparison(key, &editor.requester.env))
-        else {
+
+        // A comparison runs git, so it needs the environment of an editor that trusts the project.
+        let mut clients = self.clients.values();
+        let editor = clients.find(|it| !it.options.command_line && it.looks_at(&run.scope.root));
+        let Some(editor) = editor.filter(|editor| !editor.options.display_only) else {
+            return;
+        };
+        let Some(compare) = self.engine.comparison(key, &editor.requester.env) else {
             return;
         };
 
-        self.comparisons.known.insert(key);
-        self.comparisons.under_way.insert(key, false);
+        self.comparisons.started.insert(key);
+        self.comparisons.running.insert(key);
         let events = self.events.clone();
-        std::thread::spawn(move || drop(events.send(Event::Compared(key, compare()))));
+        std::thread::spawn(move || {
+            let _ = events.send(Event::Compared(key, compare()));
+        });
     }
 
-    pub(super) fn compared(&mut self, key: RunKey, compared: Compared) {
+    pub(super) fn on_compared(&mut self, key: RunKey, compared: Compared) {
         self.engine.note_comparison(compared);
-        if self.comparisons.under_way.remove(&key) == Some(true) {
-            self.compare_later(key);
+        self.comparisons.running.remove(&key);
+        if self.comparisons.to_repeat.remove(&key) {
+            self.compare_in_background(key);
         }
     }
 
     pub(super) fn compare_new_verdicts(&mut self, changed: &BTreeSet<RunKey>) {
-        for key in changed {
-            if self
-                .engine
-                .run(*key)
-                .is_none_or(|run| run.view.basis.is_none())
-            {
-                self.comparisons.known.remove(key);
-            } else if !self.comparisons.known.contains(key) {
-                self.compare_later(*key);
+        for &key in changed {
+            if !self.engine.run(key).is_some_and(has_verdict) {
+                self.comparisons.started.remove(&key);
+            } else if !self.comparisons.started.contains(&key) {
+                self.compare_in_background(key);
             }
         }
     }
 
-    /// Brings verdicts up to date before a client reads them. An editor's list of all runs does not wait for that.
-    pub(super) fn compare_for(
-        &mut self,
-        id: ClientId,
-        is_wanted: impl Fn(&Run) -> bool,
-        is_one: bool,
-    ) {
-        let client = &self.clients[&id];
-        if client.options.display_only || !(is_one || client.options.command_line) {
-            return;
-        }
-        let is_due = |run: &Run| {
-            run.view.basis.is_some() && is_wanted(run) && client.looks_at(&run.scope.root)
-        };
-        let due: Vec<RunKey> = self
+    pub(super) fn compare_after_save(&mut self, saved: &Path) {
+        let affected: Vec<RunKey> = self
             .engine
             .runs()
-            .filter(|(_, run)| is_due(run))
+            .filter(|(_, run)| has_verdict(run) && saved.starts_with(&run.scope.top))
             .map(|(key, _)| key)
             .collect();
-
-        due.into_iter()
-            .for_each(|key| self.engine.compare_now(key, &client.requester.env));
-        self.pass_on();
+        for key in affected {
+            self.compare_in_background(key);
+        }
     }
 
-    /// The user has saved a file.
-    pub(super) fn compare_around(&mut self, path: &Path) {
-        let near = self
-            .engine
-            .runs()
-            .filter(|(_, run)| run.view.basis.is_some() && path.starts_with(&run.scope.top));
-        near.map(|(key, _)| key)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .for_each(|key| self.compare_later(key));
+    /// Brings the verdict of the named run, or else of every run, up to date before a client
+    /// reads it. An editor's list of all runs does not wait for that.
+    pub(super) fn compare_before_reading(&mut self, id: ClientId, name: Option<&str>) {
+        let client = &self.clients[&id];
+        let is_editors_list = name.is_none() && !client.options.command_line;
+        if client.options.display_only || is_editors_list {
+            return;
+        }
+
+        let wanted: Vec<RunKey> = client
+            .visible_runs(&self.engine)
+            .filter(|(_, run)| has_verdict(run) && name.is_none_or(|name| name == run.name))
+            .map(|(key, _)| key)
+            .collect();
+        for key in wanted {
+            self.engine.compare_now(key, &client.requester.env);
+        }
+        self.update_clients();
     }
 }

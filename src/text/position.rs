@@ -2,10 +2,14 @@
 
 use super::Span;
 
+/// Editors hide this at the start of a file, so columns start after it.
+pub const BYTE_ORDER_MARK: char = '\u{feff}';
+
 /// The unit in which a column is counted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Encoding {
     Utf8,
+    #[default]
     Utf16,
     Utf32,
 }
@@ -18,60 +22,74 @@ impl Encoding {
             Self::Utf32 => 1,
         }
     }
+
+    /// The characters of a line that start before a column.
+    pub fn chars_before(
+        self,
+        column: u32,
+        line: impl Iterator<Item = char>,
+    ) -> impl Iterator<Item = char> {
+        let mut passed = 0;
+        line.take_while(move |&c| {
+            let starts_before = passed < column as usize;
+            passed += self.width(c);
+            starts_before
+        })
+    }
 }
 
 /// Where each line starts. Lines end at LF, CRLF or CR, as in LSP.
 #[derive(Debug)]
-pub struct Lines(Vec<usize>);
+pub struct Lines {
+    starts: Vec<usize>,
+}
 
 impl Lines {
     pub fn new(text: &str) -> Self {
+        let mut starts = vec![0];
+        if text.starts_with(BYTE_ORDER_MARK) {
+            starts = vec![BYTE_ORDER_MARK.len_utf8()];
+        }
+
         let bytes = text.as_bytes();
-        // Editors hide a byte-order mark, so columns start after it.
-        let first = if text.starts_with('\u{feff}') { 3 } else { 0 };
         let ends = memchr::memchr2_iter(b'\n', b'\r', bytes)
             .filter(|&at| bytes[at] == b'\n' || bytes.get(at + 1) != Some(&b'\n'));
-        Self(
-            std::iter::once(first)
-                .chain(ends.map(|at| at + 1))
-                .collect(),
-        )
+        starts.extend(ends.map(|at| at + 1));
+        Self { starts }
     }
 
     /// The line of an offset, from 0.
     pub fn line(&self, offset: usize) -> usize {
-        self.0
+        self.starts
             .partition_point(|&start| start <= offset)
             .saturating_sub(1)
     }
 
-    /// A line without its ending; past the last line, the end of the text.
+    /// A line without its ending. Past the last line, this is the end of the text.
     pub fn span(&self, text: &str, line: usize) -> Span {
-        let start = self.0.get(line).copied().unwrap_or(text.len());
-        let end = self.0.get(line + 1).copied().unwrap_or(text.len());
+        let start = self.starts.get(line).copied().unwrap_or(text.len());
+        let end = self.starts.get(line + 1).copied().unwrap_or(text.len());
         start..start + text[start..end].trim_end_matches(['\r', '\n']).len()
     }
 
+    /// The line that holds an offset, without its ending.
+    pub fn span_around(&self, text: &str, offset: usize) -> Span {
+        self.span(text, self.line(offset))
+    }
+
+    /// The line and the column of an offset, both from 0.
     pub fn position(&self, text: &str, offset: usize, encoding: Encoding) -> (u32, u32) {
         let offset = text.floor_char_boundary(offset);
         let line = self.line(offset);
-        let before = text.get(self.0[line]..offset).unwrap_or("");
-        (
-            line as u32,
-            before.chars().map(|c| encoding.width(c)).sum::<usize>() as u32,
-        )
+        let before = text.get(self.starts[line]..offset).unwrap_or("");
+        let column: usize = before.chars().map(|c| encoding.width(c)).sum();
+        (line as u32, column as u32)
     }
 
     /// A column past the end of its line means the end of that line.
     pub fn offset(&self, text: &str, (line, column): (u32, u32), encoding: Encoding) -> usize {
         let span = self.span(text, line as usize);
-        let mut passed = 0;
-        for (at, c) in text[span.clone()].char_indices() {
-            if passed >= column as usize {
-                return span.start + at;
-            }
-            passed += encoding.width(c);
-        }
-        span.end
+        let before = encoding.chars_before(column, text[span.clone()].chars());
+        span.start + before.map(char::len_utf8).sum::<usize>()
     }
 }

@@ -425,3 +425,46 @@ fn the_relay_takes_text_that_is_not_unicode() {
     drop(input);
     assert!(relay.wait().unwrap().success());
 }
+
+#[test]
+fn a_client_may_leave_out_fields_and_escapes() {
+    let world = World::new();
+    let mut editor = Editor::connected(&world, world.project.clone());
+    assert_eq!(
+        editor.request("socratic/runs", Value::Null).unwrap_err(),
+        "Send initialize first."
+    );
+
+    let capabilities = json!({"window": 1, "general": {"positionEncodings": [7, "utf-8"]}});
+    let result = editor
+        .request("initialize", json!({"capabilities": capabilities}))
+        .unwrap();
+    assert_eq!(result["capabilities"]["positionEncoding"], "utf-8");
+    assert_eq!(
+        editor.request("nothing", Value::Null).unwrap_err(),
+        "There is no method nothing."
+    );
+
+    let uri = format!("{}/[id].py", editor.uri("pages").as_str());
+    let text = "# TODO: ship large orders free\n";
+    let item = json!({"uri": uri, "languageId": "python", "version": 1, "text": text});
+    editor.notify("textDocument/didOpen", json!({"textDocument": item}));
+    let params = json!({"textDocument": {"uri": uri}, "range": ls_types::Range::default()});
+    let actions = editor.request("textDocument/codeAction", params).unwrap();
+    assert_eq!(actions[0]["title"], "Start session from this TODO");
+}
+
+#[test]
+fn the_log_is_bounded_and_shows_requests_without_their_text() {
+    let world = World::new();
+    let log = world.state().join("daemon.log");
+    world.ok(&["status"]);
+    std::fs::write(&log, "x".repeat(2 << 20)).unwrap();
+
+    world.ok(&["start", TICKET]);
+
+    let log = std::fs::read_to_string(log).unwrap();
+    assert!(log.len() < 1 << 20);
+    assert_has(&log, "lsp{method=\"workspace/executeCommand\" client=");
+    assert_lacks(&log, TICKET);
+}

@@ -1,6 +1,6 @@
 //! Seeded properties of the parsers, the patches and their delivery.
 
-use lsp_types::{Position, Range, TextDocumentContentChangeEvent};
+use ls_types::{Position, Range, TextDocumentContentChangeEvent};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use socratic::doc::patch::Patch;
@@ -153,7 +153,8 @@ proptest! {
 
     #[test]
     fn changes_in_one_message_end_as_they_do_one_by_one(
-        text in markdown(),
+        text in (proptest::sample::select(&["", "\u{feff}", "\r"][..]), markdown()).prop_map(|(start, text)| format!("{start}{text}")),
+        encoding in proptest::sample::select(&[Encoding::Utf8, Encoding::Utf16, Encoding::Utf32][..]),
         edits in proptest::collection::vec((0..6_u32, 0..9_u32, 0..2_u32, markdown()), 0..5),
     ) {
         let change = |(line, character, lines, text): &(u32, u32, u32, String)| TextDocumentContentChangeEvent {
@@ -162,14 +163,17 @@ proptest! {
             text: text.clone(),
         };
 
-        let mut together = text.clone();
+        let changes: Vec<_> = edits.iter().map(change).collect();
+        let mut together = ropey::Rope::from_str(&text);
+        changes::apply(&mut together, &changes, encoding);
+
         let mut singly = text;
-        changes::apply(&mut together, edits.iter().map(change).collect(), Encoding::Utf16);
-        for edit in &edits {
-            changes::apply(&mut singly, vec![change(edit)], Encoding::Utf16);
+        for change in &changes {
+            let span = changes::span(&Lines::new(&singly), &singly, change.range.unwrap(), encoding);
+            singly.replace_range(span, &change.text);
         }
 
-        prop_assert_eq!(together, singly);
+        prop_assert_eq!(together.to_string(), singly);
     }
 
     #[test]

@@ -186,3 +186,46 @@ fn a_fault_in_a_workflow_shows_on_its_run_and_the_server_goes_on() {
     world.write(FILE, "# Toy\n");
     assert!(editor.state().finished);
 }
+
+#[test]
+fn a_fault_in_taking_a_result_stops_its_step_and_the_server_goes_on() {
+    const FAULTY: Workflow = Workflow {
+        run: |cx| {
+            cx.main(FILE)?;
+            let step = || Step::new(&WORKER, "work").input("task", "work");
+            cx.agent::<Worked>("work", || step().writes(|_, _| panic!("a fault")))?;
+            Ok(())
+        },
+        ..TOY
+    };
+    let mut world = toy_world();
+    world.workflows = &[&FAULTY];
+
+    let run = begin(&world).idle();
+
+    assert_says(&run, DiagnosticCode::Failed, "socratic itself has a fault");
+    assert_eq!(run.actions(ActionKind::Retry).count(), 1);
+    assert_eq!(world.model.all().len(), 1);
+}
+
+#[test]
+fn a_fault_on_a_file_that_is_found_at_the_start_spares_the_other_runs() {
+    const FAULTY: Workflow = Workflow {
+        recognise: |file, text| {
+            assert!(!file.contains("poison"));
+            (TOY.recognise)(file, text)
+        },
+        ..TOY
+    };
+    let mut world = toy_world();
+    world.workflows = &[&FAULTY];
+    world.write(".socratic/poison.md", "# Poison\n");
+    world.write(FILE, "# Toy\n");
+
+    let listed = world
+        .editor()
+        .request("socratic/runs", Value::Null)
+        .unwrap();
+
+    assert_eq!(listed["runs"][0]["name"], "toy");
+}

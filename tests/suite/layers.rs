@@ -29,7 +29,8 @@ const PURE: Layer = Layer {
         "tokio_util",
         "jiff",
         "lsp_server",
-        "lsp_types",
+        "ls_types",
+        "tower_lsp_server",
     ],
 };
 
@@ -40,7 +41,8 @@ const EFFECTS: Layer = Layer {
     ],
     forbidden: &[
         "lsp_server",
-        "lsp_types",
+        "ls_types",
+        "tower_lsp_server",
         "crate::workflows::socratic",
         "crate::workflows::dialogue",
         "crate::workflows::dialectic",
@@ -195,13 +197,10 @@ fn each_layer_is_held_to_its_own_rules() {
     let violations = layer_violations(&[
         (
             "cli/mod.rs",
-            "use {crate::git, lsp_types::Url, std::os::unix};",
+            "use {crate::git, ls_types::Url, std::os::unix};",
         ),
         ("engine/run.rs", "use crate::workflows::Ledger;"),
-        (
-            "git/mod.rs",
-            "use {crate::daemon, lsp_types::Url, std::fs};",
-        ),
+        ("git/mod.rs", "use {crate::daemon, ls_types::Url, std::fs};"),
         ("novel.rs", ""),
         ("platform/mod.rs", "use {rustix::fs, std::os::unix};"),
         ("workflows/mod.rs", "mod tasks; pub use tasks::Ledger;"),
@@ -213,7 +212,7 @@ fn each_layer_is_held_to_its_own_rules() {
             "crate::cli uses std::os",
             "crate::engine::run uses crate::workflows::tasks",
             "crate::git uses crate::daemon",
-            "crate::git uses lsp_types",
+            "crate::git uses ls_types",
             "crate::novel is in no layer",
         ]
     );

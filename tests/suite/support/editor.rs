@@ -2,26 +2,73 @@
 
 use super::{NAME, PATIENCE, TICKET, World};
 use crossbeam_channel::Receiver;
+use ls_types::{Diagnostic, NumberOrString, Position, Range, TextEdit, Uri};
 use lsp_server::{Message, Notification, Request, Response};
-use lsp_types::{Diagnostic, NumberOrString, Position, Range, TextEdit, Url};
 use serde_json::{Value, from_value, json};
 use socratic::lsp::protocol::{Action, RunInfo};
+use socratic::lsp::{Acceptor, uri};
 use socratic::text::position::{Encoding, Lines};
 use socratic::view::ActionKind;
 use std::collections::BTreeMap;
+use std::io::{BufReader, Read};
 use std::path::PathBuf;
 use std::process::{Child, Stdio};
+use std::sync::LazyLock;
+use tokio::io::AsyncWriteExt;
+use tokio::runtime::{Builder, Runtime};
+use tokio_util::io::SyncIoBridge;
+
+/// Serves the connections of every server in this process.
+static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+    Builder::new_multi_thread()
+        .worker_threads(2)
+        .build()
+        .unwrap()
+});
+
+/// Sends a message to the server. Dropping it disconnects.
+type SendMessage = Box<dyn FnMut(Message) + Send>;
+
+/// Connects to a server in this process.
+pub fn connect(acceptor: &Acceptor) -> (SendMessage, Receiver<Message>) {
+    let (mut input, server_input) = tokio::io::duplex(1 << 16);
+    let (server_output, output) = tokio::io::duplex(1 << 16);
+    RUNTIME.spawn(
+        acceptor
+            .clone()
+            .serve(tokio::io::join(server_input, server_output)),
+    );
+
+    let send = move |message: Message| {
+        let mut frame = Vec::new();
+        message.write(&mut frame).unwrap();
+        let _ = RUNTIME.block_on(input.write_all(&frame));
+    };
+    let output = SyncIoBridge::new_with_handle(output, RUNTIME.handle().clone());
+    (Box::new(send), read_in_background(output))
+}
+
+fn read_in_background(output: impl Read + Send + 'static) -> Receiver<Message> {
+    let (sender, messages) = crossbeam_channel::unbounded();
+    std::thread::spawn(move || {
+        let mut output = BufReader::new(output);
+        while let Ok(Some(message)) = Message::read(&mut output)
+            && sender.send(message).is_ok()
+        {}
+    });
+    messages
+}
 
 pub struct Editor {
-    send: Box<dyn FnMut(Message) + Send>,
+    send: SendMessage,
     messages: Receiver<Message>,
     relay: Option<Child>,
     pub root: PathBuf,
     /// The run that the helpers act on.
     pub run: String,
     requests: i32,
-    buffers: BTreeMap<Url, (String, i32)>,
-    diagnostics: BTreeMap<Url, Vec<Diagnostic>>,
+    buffers: BTreeMap<Uri, (String, i32)>,
+    diagnostics: BTreeMap<Uri, Vec<Diagnostic>>,
     /// Every other request and notification from the server.
     pub heard: Vec<(String, Value)>,
 }
@@ -44,11 +91,10 @@ fn position(text: &str, offset: usize) -> Position {
 impl Editor {
     fn new(
         world: &World,
-        send: Box<dyn FnMut(Message) + Send>,
+        send: SendMessage,
         messages: Receiver<Message>,
         relay: Option<Child>,
     ) -> Self {
-        let (buffers, diagnostics, heard) = Default::default();
         Self {
             send,
             messages,
@@ -56,9 +102,9 @@ impl Editor {
             root: world.project.clone(),
             run: NAME.to_owned(),
             requests: 0,
-            buffers,
-            diagnostics,
-            heard,
+            buffers: BTreeMap::new(),
+            diagnostics: BTreeMap::new(),
+            heard: Vec::new(),
         }
     }
 
@@ -76,7 +122,7 @@ impl Editor {
     }
 
     fn initialized_with(mut self, capabilities: Value, options: Value) -> Self {
-        let folders = json!([{"uri": Url::from_file_path(&self.root).unwrap(), "name": "project"}]);
+        let folders = json!([{"uri": uri::from_path(&self.root).unwrap(), "name": "project"}]);
         self.request(
             "initialize",
             json!({"capabilities": capabilities, "workspaceFolders": folders, "initializationOptions": options}),
@@ -100,14 +146,10 @@ impl Editor {
             .initialized_with(json!({"workspace": {"applyEdit": true}}), json!({}))
     }
 
-    fn connected(world: &World, root: PathBuf) -> Self {
-        let (inlet, messages) = world.acceptor().connect();
-        let mut editor = Self::new(
-            world,
-            Box::new(move |message| inlet.send(message)),
-            messages,
-            None,
-        );
+    /// A client that has not sent `initialize` yet.
+    pub fn connected(world: &World, root: PathBuf) -> Self {
+        let (send, messages) = connect(world.acceptor());
+        let mut editor = Self::new(world, send, messages, None);
         editor.root = root;
         editor
             .request(
@@ -127,15 +169,9 @@ impl Editor {
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
-        let (mut input, mut output) = (
-            child.stdin.take().unwrap(),
-            std::io::BufReader::new(child.stdout.take().unwrap()),
-        );
-        let (sender, messages) = crossbeam_channel::unbounded();
-        std::thread::spawn(move || {
-            std::iter::from_fn(|| Message::read(&mut output).ok()?)
-                .try_for_each(|message| sender.send(message).map_err(drop))
-        });
+        let mut input = child.stdin.take().unwrap();
+        let messages = read_in_background(child.stdout.take().unwrap());
+
         Self::new(
             world,
             Box::new(move |message| message.write(&mut input).unwrap()),
@@ -145,8 +181,8 @@ impl Editor {
         .initialized(json!({}))
     }
 
-    pub fn uri(&self, file: &str) -> Url {
-        Url::from_file_path(self.root.join(file)).unwrap()
+    pub fn uri(&self, file: &str) -> Uri {
+        uri::from_path(self.root.join(file)).unwrap()
     }
 
     pub fn notify(&mut self, method: &str, params: Value) {
@@ -211,7 +247,7 @@ impl Editor {
         }
 
         let change = &edit["documentChanges"][0];
-        let uri: Url = from_value(change["textDocument"]["uri"].clone()).unwrap();
+        let uri: Uri = from_value(change["textDocument"]["uri"].clone()).unwrap();
         if self
             .buffers
             .get(&uri)
@@ -230,7 +266,7 @@ impl Editor {
         true
     }
 
-    fn edit(&mut self, uri: &Url, edits: Vec<TextEdit>) {
+    fn edit(&mut self, uri: &Uri, edits: Vec<TextEdit>) {
         let (text, version) = self.buffers.get_mut(uri).expect("the file is open");
         edits
             .iter()

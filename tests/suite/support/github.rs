@@ -264,7 +264,7 @@ fn handle(held: &mut Held, bare: &Path, request: &Request, stream: &mut TcpStrea
         Some(Mishap::LostReply) | None => {}
     }
 
-    let address = lsp_types::Url::parse(&format!("http://127.0.0.1{}", request.path)).unwrap();
+    let address = url::Url::parse(&format!("http://127.0.0.1{}", request.path)).unwrap();
     let path = address.path().strip_prefix("/api/v3/").unwrap();
     let path: Vec<&str> = path.split('/').collect();
     let query: BTreeMap<String, String> = address.query_pairs().into_owned().collect();

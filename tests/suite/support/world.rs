@@ -380,8 +380,8 @@ impl World {
     /// Ends the server in this process. The next editor gets a new one.
     pub fn restart(&mut self) {
         if let Some(acceptor) = self.acceptor.take() {
-            let (inlet, messages) = acceptor.connect();
-            inlet.send(lsp_server::Request::new(0.into(), "socratic/stop".to_owned(), ()).into());
+            let (mut send, messages) = super::editor::connect(&acceptor);
+            send(lsp_server::Request::new(0.into(), "socratic/stop".to_owned(), ()).into());
             // The channel closes when the server has ended.
             while messages.recv_timeout(super::PATIENCE).is_ok() {}
         }
