@@ -169,6 +169,11 @@ fn modules_keep_to_their_layers() {
 }
 
 #[test]
+fn sibling_modules_form_no_cycle() {
+    assert_library_has_none(cyclic_imports);
+}
+
+#[test]
 fn a_forbidden_use_is_caught_however_it_is_written() {
     let cases = [
         ("use crate::git::Git;", "crate::git"),
