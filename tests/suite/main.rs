@@ -6,6 +6,7 @@ mod agents;
 mod building;
 mod command_line;
 mod daemon;
+mod daemon_log;
 mod dialectic;
 mod dialogue;
 mod diffs;
