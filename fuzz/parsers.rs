@@ -5,20 +5,20 @@ use socratic::agents::arguments;
 use socratic::doc::patch::Patch;
 use socratic::doc::questions::{self, Id, Topic};
 use socratic::doc::{Doc, render};
-use socratic::proof::{self, citation, quotation, reports};
+use socratic::flow::quotation;
+use socratic::proof::{self, reports};
 use socratic::text::position::{Encoding, Lines};
 use socratic::text::{self, diff, quote};
-use socratic::workflows::tasks::dialects;
+use socratic::workflows::tasks::plan;
 
 pub fn check(first: &str, second: &str) {
     let words = &second[..second.floor_char_boundary(200)];
     rendering(words);
     patches(first, words);
     edits(first, second, &words[..words.floor_char_boundary(12)]);
-
-    for task in dialects::parse(first).tasks {
+    for task in plan::parse(first).tasks {
         assert!(task.span.contains(&task.line.start));
-        dialects::ticked(&first[task.span], true);
+        plan::ticked(&first[task.span], true);
     }
 
     what_programs_and_models_say(first, words);
@@ -146,11 +146,10 @@ fn what_programs_and_models_say(text: &str, words: &str) {
     let against = socratic::flow::Check {
         read: &read,
         asked_before: false,
-        heard: 0,
+        messages_read: 0,
         observed: &[],
     };
-    let _ = citation::check([&mut text.to_owned()], &against);
-
+    let _ = quotation::check_citations([&mut text.to_owned()], &against);
     let mut cited = quotation::Quotation {
         quote: words.to_owned(),
         ..Default::default()

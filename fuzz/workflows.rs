@@ -70,7 +70,7 @@ pub fn check(first: &str, second: &str) {
         second: Rc::new(Doc::new(second)),
     };
     let project = &Project::default();
-    let live = &RunState::default();
+    let state = &RunState::default();
 
     for (name, facts) in situations() {
         let workflow = socratic::workflows::ALL
@@ -82,7 +82,7 @@ pub fn check(first: &str, second: &str) {
         let mut journal = Journal::default();
         let mut known = Transaction::default();
         for (path, fact) in facts.as_object().unwrap() {
-            known = known.fact(path, fact);
+            known = known.result(path, fact.clone(), String::new());
         }
         journal.apply(Record::Transaction(known));
 
@@ -93,7 +93,7 @@ pub fn check(first: &str, second: &str) {
                 files: &files,
                 journal: &journal,
                 project,
-                live,
+                state,
             },
         );
 

@@ -25,4 +25,5 @@ pub mod worktree;
 // Edges: they know nothing of how a step is run.
 pub mod cli;
 pub mod daemon;
+pub mod journal;
 pub mod lsp;

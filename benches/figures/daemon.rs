@@ -72,7 +72,7 @@ fn over_many_runs() {
             editor.begin(json!({"workflow": "dialectic", "ticket": "Delivery", "name": "again", "agents": [1, 1, 1]}));
             editor.idle();
             std::fs::remove_file(world.path(".socratic/dialectic/again.md")).unwrap();
-            editor.heard.clear();
+            editor.received.clear();
         }
         memory(daemon_pid(&world))
     };

@@ -11,10 +11,10 @@ const ROUNDS: usize = 7;
 
 /// From when the daemon says that it is making the worktree until it says that the next step has begun.
 fn until_ready(editor: &mut Editor) -> Duration {
-    let heard = editor.heard.len();
+    let received = editor.received.len();
     let has_said = |words| {
         move |editor: &Editor| {
-            editor.heard[heard..]
+            editor.received[received..]
                 .iter()
                 .any(|(_, params)| params.to_string().contains(words))
         }

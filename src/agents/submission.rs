@@ -111,7 +111,7 @@ impl<'s> Submission<'s> {
             observed: &self.job.probes(),
             read: &read,
             asked_before: self.asked_before,
-            heard: messages_read,
+            messages_read,
         };
 
         let checked = (self.agent.check)(arguments, &check);

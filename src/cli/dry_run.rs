@@ -3,7 +3,7 @@
 use super::terminal;
 use crate::doc::Doc;
 use crate::text::{self, position::Lines};
-use crate::workflows::tasks::dialects;
+use crate::workflows::tasks::plan;
 use anyhow::Result;
 use serde_json::json;
 use std::path::Path;
@@ -13,15 +13,15 @@ const LONGEST_TITLE: usize = 80;
 /// Returns whether the plan is free of faults.
 pub fn list_tasks(path: &Path, as_json: bool) -> Result<bool> {
     let doc = Doc::new(terminal::read_file(path)?);
-    let plan = dialects::parse(doc.text());
+    let plan = plan::parse(doc.text());
     let lines = Lines::new(doc.text());
-    let dependencies = |task: &dialects::Listed| -> Vec<&str> {
+    let dependencies = |task: &plan::ListedTask| -> Vec<&str> {
         let others = task.depends_on.iter();
         others.map(|other| plan.tasks[*other].id.as_str()).collect()
     };
 
     if as_json {
-        let describe = |task: &dialects::Listed| {
+        let describe = |task: &plan::ListedTask| {
             json!({
                 "id": task.id,
                 "title": task.title,
@@ -50,7 +50,7 @@ pub fn list_tasks(path: &Path, as_json: bool) -> Result<bool> {
     Ok(plan.faults.is_empty())
 }
 
-fn task_line(task: &dialects::Listed, dependencies: &[&str]) -> String {
+fn task_line(task: &plan::ListedTask, dependencies: &[&str]) -> String {
     let mark = if task.done { 'x' } else { ' ' };
     let title = text::headline(&task.title, LONGEST_TITLE);
 

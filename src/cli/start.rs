@@ -11,7 +11,7 @@ use crate::flow::start::StartRequest;
 use crate::flow::{IssueRef, Workflow};
 use crate::git::preflight;
 use crate::github::Github;
-use crate::lsp::protocol::{self, Done, Start};
+use crate::lsp::protocol::{self, Done, StartParams};
 use crate::workflows::{self, socratic};
 use anyhow::{Result, ensure};
 
@@ -24,10 +24,10 @@ pub fn begin(
 ) -> Result<Done> {
     super::setup::offer_agent(&daemon.folders)?;
 
-    let start = Start {
+    let start = StartParams {
         name,
         uri: crate::lsp::uri::from_path(&daemon.scope.root),
-        ..Start::of(workflow, request)
+        ..StartParams::of(workflow, request)
     };
     daemon.command(protocol::START, start)
 }

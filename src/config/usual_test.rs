@@ -10,10 +10,10 @@ pub const GRADLE_FILES: &[&str] = &[
     "settings.gradle.kts",
 ];
 
-struct Folder<'f>(&'f Path);
+struct ProjectFolder<'f>(&'f Path);
 
 pub fn find(root: &Path) -> Option<String> {
-    let folder = Folder(root);
+    let folder = ProjectFolder(root);
     if let Some(command) = folder.by_manifest() {
         return Some(command.to_owned());
     }
@@ -23,7 +23,7 @@ pub fn find(root: &Path) -> Option<String> {
         .or_else(|| folder.make())
 }
 
-impl Folder<'_> {
+impl ProjectFolder<'_> {
     /// Whether any of these files is there.
     fn has(&self, files: &[&str]) -> bool {
         files.iter().any(|file| self.0.join(file).exists())

@@ -51,7 +51,7 @@ impl Engine {
         self.saves
             .drain(..self.saves.len().saturating_sub(REMEMBERED_SAVES));
         self.with_document(path, |document| document.saved(client));
-        self.look_again(path);
+        self.on_path_change(path);
         self.outputs.push(Output::Reread(path.to_owned()));
     }
 

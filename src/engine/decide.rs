@@ -1,15 +1,20 @@
-//! The user's decisions. Each is checked against what is on offer now, and journalled before it counts.
+//! The user's decisions. Each is checked against what is on offer now, and journalled before it
+//! counts.
 
 use super::run::Armed;
 use super::{Engine, Output, RunKey};
 use crate::config::{Caller, Env};
-use crate::flow::{Journal, Record, Transaction};
+use crate::flow::{Record, Transaction, Workflow};
 use crate::store::disk;
 use crate::view::{ActionKind, Input};
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::Value;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+/// How many runs can share a suggested name, each with a number.
+const MOST_NAMESAKES: usize = 999;
 
 /// The client that a decision comes from.
 #[derive(Clone, Default)]
@@ -36,71 +41,78 @@ impl Engine {
         request: &Value,
         requester: &Requester,
     ) -> Result<RunKey> {
-        let workflow = *self
-            .workflows
-            .iter()
-            .find(|known| known.name == workflow)
-            .with_context(|| format!("There is no workflow `{workflow}`."))?;
+        let known = self.workflows.iter().find(|known| known.name == workflow);
+        let workflow = *known.with_context(|| format!("There is no workflow `{workflow}`."))?;
         if !root.is_dir() {
             bail!("{} is not a folder.", root.display());
         }
-        let candidates = name.map_or_else(
-            || {
-                (1..1000)
-                    .map(|n| {
-                        if n == 1 {
-                            suggestion.to_owned()
-                        } else {
-                            format!("{suggestion}-{n}")
-                        }
-                    })
-                    .collect()
-            },
-            |name| vec![name.to_owned()],
-        );
-        let scope = self.root(root).scope.clone();
-        for name in &candidates {
-            crate::workflows::check_name(name).map_err(anyhow::Error::msg)?;
-            let commit =
-                (workflow.begin)(name, request, &super::now()).map_err(anyhow::Error::msg)?;
-            let main = commit
-                .patches
-                .first()
-                .map(|(file, _)| scope.resolve(file))
-                .transpose()
-                .map_err(|fault| anyhow!("{fault} Replace the link with a folder."))?;
-            let mut namesakes = self
-                .workflows
-                .iter()
-                .flat_map(|other| other.folders)
-                .flat_map(|folder| {
-                    ["", "-plan"].map(|ending| root.join(format!("{folder}/{name}{ending}.md")))
-                });
-            if let Some(key) = self.roots[root].runs.get(name).copied() {
-                self.refresh(key);
+
+        let wanted = name.unwrap_or(suggestion);
+        let tries = if name.is_some() { 1 } else { MOST_NAMESAKES };
+        for number in 1..=tries {
+            let name = if number == 1 {
+                wanted.to_owned()
+            } else {
+                format!("{wanted}-{number}")
+            };
+            if let Some(key) = self.begin_as(root, workflow, &name, request, requester)? {
+                return Ok(key);
             }
-            if self.roots[root].runs.contains_key(name)
-                || namesakes.any(|path| path.exists())
-                || main.as_ref().is_some_and(|path| path.exists())
-            {
-                continue;
-            }
-            // Whatever an earlier run of this name was allowed, this one is not.
-            disk::remove(&self.store.run(root, name).0)?;
-            let key = self.open_run(root, name, workflow);
-            self.reload_project(root);
-            self.enact(key, commit, requester, "Started")?;
-            main.iter()
-                .for_each(|main| self.store.run(root, name).belongs_to(main));
-            return Ok(key);
         }
-        bail!(
-            "There is a run named `{}` already. Resume it, or choose another name.",
-            candidates[0]
-        )
+        bail!("There is a run named `{wanted}` already. Resume it, or choose another name.")
     }
 
-    /// Takes an offer. Returns its commit, for what it has to show.
+    /// Starts a run, unless the name is taken.
+    fn begin_as(
+        &mut self,
+        root: &Path,
+        workflow: &'static Workflow,
+        name: &str,
+        request: &Value,
+        requester: &Requester,
+    ) -> Result<Option<RunKey>> {
+        let scope = self.root(root).scope.clone();
+        crate::workflows::check_name(name).map_err(anyhow::Error::msg)?;
+        let opening = (workflow.begin)(name, request, &super::now()).map_err(anyhow::Error::msg)?;
+
+        let main = opening
+            .patches
+            .first()
+            .map(|(file, _)| scope.resolve(file))
+            .transpose();
+        let main = main.map_err(|fault| anyhow!("{fault} Replace the link with a folder."))?;
+        if self.is_name_taken(root, name) || main.as_ref().is_some_and(|path| path.exists()) {
+            return Ok(None);
+        }
+
+        // Whatever an earlier run of this name was allowed, this one is not.
+        let folder = self.store.run(root, name);
+        disk::remove(&folder.0)?;
+
+        let key = self.open_run(root, name, workflow);
+        self.reload_project(root);
+        self.enact(key, opening, requester, "Started")?;
+        if let Some(main) = &main {
+            folder.set_origin(main);
+        }
+        Ok(Some(key))
+    }
+
+    fn is_name_taken(&mut self, root: &Path, name: &str) -> bool {
+        // A run whose documents have been deleted is dropped here.
+        if let Some(key) = self.roots[root].runs.get(name).copied() {
+            self.refresh(key);
+        }
+
+        self.roots[root].runs.contains_key(name)
+            || self
+                .workflows
+                .iter()
+                .flat_map(|workflow| workflow.documents(name))
+                .any(|file| root.join(file).exists())
+    }
+
+    /// Takes an offer. Returns its transaction, for what that has to show.
     pub fn decide(
         &mut self,
         key: RunKey,
@@ -108,99 +120,91 @@ impl Engine {
         requester: &Requester,
     ) -> Result<Transaction> {
         let run = self.runs.get(&key).context("That run no longer exists.")?;
-        let offer = run
-            .view
-            .offers
-            .iter()
-            .find(|offer| offer.kind == decision.kind && offer.subject == decision.subject);
-        let offer = offer.context(
-            "That is no longer on offer: it has been decided already, or the run has moved on.",
-        )?;
+        let mut offers = run.view.offers.iter();
+        let Some(offer) =
+            offers.find(|offer| offer.kind == decision.kind && offer.subject == decision.subject)
+        else {
+            bail!(
+                "That is no longer on offer: it has been decided already, or the run has moved on."
+            );
+        };
         if offer.digest != decision.digest {
             bail!("The text has changed since this was offered. Read it again, and choose again.");
         }
-        let (commit, title) = (
-            offer.take(&decision.input).map_err(anyhow::Error::msg)?,
-            offer.title.clone(),
-        );
+
+        let transaction = offer.take(&decision.input).map_err(anyhow::Error::msg)?;
         if !decision.kind.only_shows() {
+            tracing::info!(parent: &run.span, kind = ?decision.kind, "decided");
+            let log_entry = format!("You chose: {}", offer.title);
             self.enact(
                 key,
-                commit.clone().budget(decision.input.flags.budget),
+                transaction.clone().budget(decision.input.flags.budget),
                 requester,
-                &format!("You chose: {title}"),
+                &log_entry,
             )?;
         }
-        Ok(commit)
+        Ok(transaction)
     }
 
+    /// Journals a decision, and arms the run if the decision says so. Nothing else arms a run.
     fn enact(
         &mut self,
         key: RunKey,
-        commit: Transaction,
+        mut transaction: Transaction,
         requester: &Requester,
-        entry: &str,
+        log_entry: &str,
     ) -> Result<()> {
-        let arm = commit.arm;
-        self.commit(
-            key,
-            Transaction {
-                notice: None,
-                ..commit
-            },
-        )?;
+        // The notice goes to the requester alone, in the reply.
+        transaction.notice = None;
+        let arms = transaction.arm;
+        self.commit(key, transaction)?;
+
         let Some(run) = self.runs.get_mut(&key) else {
             return Ok(());
         };
-        run.log("", entry);
-        run.view
-            .files
-            .first()
-            .into_iter()
-            .for_each(|main| run.folder.belongs_to(&run.path(main)));
-        if arm {
-            let caller = Caller::load(requester.env.clone(), &requester.settings)
-                .map(Arc::new)
-                .map_err(|error| format!("{error:#}"));
+        run.log("", log_entry);
+        if let Some(main) = run.view.files.first() {
+            run.folder.set_origin(&run.path(main));
+        }
+
+        if arms {
+            let caller = Caller::load(requester.env.clone(), &requester.settings);
             run.armed = Some(Armed {
-                caller,
-                started: Default::default(),
-                gated: false,
+                caller: caller.map(Arc::new).map_err(|error| format!("{error:#}")),
+                started: BTreeSet::new(),
+                was_at_a_gate: false,
             });
         }
         Ok(())
     }
 
-    pub(super) fn commit(&mut self, key: RunKey, commit: Transaction) -> Result<()> {
+    /// Journals a transaction, and then does what it asks for.
+    pub(super) fn commit(&mut self, key: RunKey, mut transaction: Transaction) -> Result<()> {
         let Some(run) = self.runs.get_mut(&key) else {
             return Ok(());
         };
         self.to_evaluate.insert(key);
-        let (first, notice) = (
-            run.journal
-                .pending
-                .last()
-                .map_or(0, |pending| pending.id + 1),
-            commit.notice.clone(),
-        );
-        let cancel = commit.cancel.clone();
-        if !commit.changes_nothing() {
-            run.record(Record::Transaction(commit))?;
+
+        let first_new_patch = run
+            .journal
+            .pending
+            .last()
+            .map_or(0, |pending| pending.id + 1);
+        let notice = transaction.notice.take();
+        let cancel = transaction.cancel.take();
+        if !transaction.changes_nothing() {
+            run.record(Record::Transaction(transaction))?;
             run.just_committed = true;
         }
 
         if let Some(above) = cancel {
-            run.running
-                .iter()
-                .filter(|(path, _)| Journal::within(path, &above))
-                .for_each(|(_, step)| step.cancel.set());
-            run.armed.take_if(|_| above.is_empty());
+            run.cancel(&above);
         }
         if let Some(text) = notice {
             run.log("", &text);
             self.outputs.push(Output::Notice { run: key, text });
         }
-        self.queue_patches(key, first);
+        self.queue_patches(key, first_new_patch);
         Ok(())
     }
 }

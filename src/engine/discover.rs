@@ -1,7 +1,8 @@
 //! Finding runs: the folders that hold documents, and the documents in them.
 
-use super::{Engine, Output, RunKey};
+use super::{Engine, Output, Run, RunKey};
 use crate::flow::Workflow;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 const MANIFESTS: &[&str] = &[
@@ -15,6 +16,11 @@ const MANIFESTS: &[&str] = &[
     "Gemfile",
     "socratic.toml",
 ];
+
+/// The files that a root's `Project` and `Scope` are read from.
+const PROJECT_FILES: &[&str] = &["socratic.toml", "AGENTS.md", "CLAUDE.md", ".git"];
+
+const DEEPEST_FOLDER: usize = 8;
 const MOST_FOLDERS: usize = 50_000;
 const MOST_WATCHED: usize = 1000;
 
@@ -31,20 +37,23 @@ pub fn survey(workspace: &Path) -> Survey {
     let mut walker = ignore::WalkBuilder::new(workspace);
     walker
         .require_git(false)
-        .max_depth(Some(8))
+        .max_depth(Some(DEEPEST_FOLDER))
         .filter_entry(|entry| {
             entry.file_type().is_some_and(|kind| kind.is_dir())
                 && entry.file_name() != "node_modules"
         });
+    let is_package = |folder: &Path| {
+        MANIFESTS
+            .iter()
+            .any(|manifest| folder.join(manifest).exists())
+    };
+
     let mut survey = Survey::default();
     for entry in walker.build().flatten().take(MOST_FOLDERS) {
         if entry.path().join(".socratic").is_dir() {
             survey.roots.push(entry.into_path());
         } else if survey.likely.len() < MOST_WATCHED
-            && (entry.depth() <= 2
-                || MANIFESTS
-                    .iter()
-                    .any(|manifest| entry.path().join(manifest).exists()))
+            && (entry.depth() <= 2 || is_package(entry.path()))
         {
             survey.likely.push(entry.into_path());
         }
@@ -52,42 +61,59 @@ pub fn survey(workspace: &Path) -> Survey {
     survey
 }
 
+fn is_markdown(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "md")
+}
+
+/// What is left of `path` without `ending`, if it ends so.
+fn strip_ending<'p>(path: &'p Path, ending: &Path) -> Option<&'p Path> {
+    if !path.ends_with(ending) {
+        return None;
+    }
+    path.ancestors().nth(ending.components().count())
+}
+
 impl Engine {
+    /// Each workflow's document folders.
     fn folders(&self) -> impl Iterator<Item = (&'static Workflow, &'static str)> + use<> {
-        self.workflows.iter().flat_map(|workflow| {
+        self.workflows.iter().flat_map(|&workflow| {
             workflow
                 .folders
                 .iter()
-                .map(move |folder| (*workflow, *folder))
+                .map(move |&folder| (workflow, folder))
         })
     }
 
     /// Watches a root's document folders, and queues the files in them.
     pub fn scan(&mut self, root: &Path) {
-        let folders: std::collections::BTreeSet<&str> =
-            self.folders().map(|(_, folder)| folder).collect();
+        let folders: BTreeSet<PathBuf> = self
+            .folders()
+            .map(|(_, folder)| root.join(folder))
+            .collect();
         for folder in folders {
-            let folder = root.join(folder);
             // The nearest folder that exists tells when the next one appears.
-            let existing = folder
+            for above in folder
                 .ancestors()
                 .take_while(|above| above.starts_with(root))
-                .filter(|above| above.is_dir());
-            self.outputs
-                .extend(existing.map(|above| Output::Watch(above.to_owned())));
-            let files = std::fs::read_dir(&folder)
-                .into_iter()
-                .flatten()
-                .flatten()
-                .map(|entry| entry.path());
-            self.backlog.extend(files.filter(|path| {
-                path.extension().is_some_and(|extension| extension == "md")
-                    && self
-                        .documents
-                        .entries
-                        .get(path)
-                        .is_none_or(|entry| entry.readers.is_empty())
-            }));
+            {
+                if above.is_dir() {
+                    self.outputs.push(Output::Watch(above.to_owned()));
+                }
+            }
+
+            let Ok(files) = std::fs::read_dir(&folder) else {
+                continue;
+            };
+            for path in files.flatten().map(|file| file.path()) {
+                let is_read = self
+                    .documents
+                    .entries
+                    .get(&path)
+                    .is_some_and(|entry| !entry.readers.is_empty());
+                if is_markdown(&path) && !is_read {
+                    self.backlog.push_back(path);
+                }
+            }
         }
     }
 
@@ -95,51 +121,54 @@ impl Engine {
         !self.backlog.is_empty()
     }
 
-    /// Takes up some of the files that a scan has found. A few at a time keeps the editor's requests quick.
+    /// Takes up some of the files that a scan has found. A few at a time keeps editors responsive.
     pub fn read_backlog(&mut self, count: usize) {
-        for path in self
-            .backlog
-            .drain(..count.min(self.backlog.len()))
-            .collect::<Vec<_>>()
-        {
-            let new = self.next_key;
+        for _ in 0..count {
+            let Some(path) = self.backlog.pop_front() else {
+                break;
+            };
+
+            let first_new_run = self.next_key;
             self.guard_document(&path, |engine| engine.recognise(&path));
-            (new..self.next_key).for_each(|key| self.file_away(key));
+            for key in first_new_run..self.next_key {
+                self.to_evaluate.remove(&key);
+                self.evaluate(key);
+                self.evict_if_ended(key);
+            }
         }
     }
 
     /// Most runs of a workspace have ended long ago. Their state is kept, and their text is not.
-    fn file_away(&mut self, key: RunKey) {
-        self.to_evaluate.remove(&key);
-        self.evaluate(key);
-        let has_ended = |run: &&super::Run| run.view.finished && run.view.diagnostics.is_empty();
-        for path in self
-            .runs
-            .get(&key)
-            .filter(has_ended)
-            .into_iter()
-            .flat_map(|run| &run.reads)
-        {
-            self.documents
-                .entries
-                .get_mut(path)
-                .into_iter()
-                .for_each(super::document_cache::Entry::sleep);
+    fn evict_if_ended(&mut self, key: RunKey) {
+        let Some(run) = self.runs.get(&key) else {
+            return;
+        };
+        if !run.view.finished || !run.view.diagnostics.is_empty() {
+            return;
+        }
+
+        for path in &run.reads {
+            if let Some(entry) = self.documents.entries.get_mut(path) {
+                entry.evict();
+            }
         }
     }
 
     /// The run of that name, read afresh.
     pub fn find(&mut self, root: &Path, name: &str) -> Option<RunKey> {
         let known = |engine: &Self| engine.roots.get(root)?.runs.get(name).copied();
+
+        // Most runs are named after their file, which spares reading all the others.
         if known(self).is_none() && !name.contains(['/', '\\']) {
-            self.folders().for_each(|(_, folder)| {
-                self.recognise(&root.join(folder).join(format!("{name}.md")))
-            });
+            for (_, folder) in self.folders() {
+                self.recognise(&root.join(folder).join(format!("{name}.md")));
+            }
         }
         if known(self).is_none() {
             self.scan(root);
             self.read_backlog(usize::MAX);
         }
+
         let key = known(self)?;
         self.refresh(key);
         self.runs.contains_key(&key).then_some(key)
@@ -150,13 +179,16 @@ impl Engine {
         let Some(run) = self.runs.get_mut(&key) else {
             return;
         };
-        let (root, reads) = (run.scope.root.clone(), run.reads.clone());
+        let root = run.scope.root.clone();
+        let reads = run.reads.clone();
+
         if run.lacks_journal() {
-            *run = super::Run::open(&run.name, &run.scope, run.workflow, &self.store);
+            *run = Run::open(&run.name, &run.scope, run.workflow, &self.store);
             run.reads.clone_from(&reads);
             self.queue_patches(key, 0);
             self.to_evaluate.insert(key);
         }
+
         self.reload_project(&root);
         for path in &reads {
             self.reread(path);
@@ -169,41 +201,27 @@ impl Engine {
 
     /// Makes a run of a file, if it belongs to one.
     pub(super) fn recognise(&mut self, path: &Path) {
-        let Some(parent) = path
-            .parent()
-            .filter(|_| path.extension().is_some_and(|extension| extension == "md"))
-        else {
+        let Some(parent) = path.parent().filter(|_| is_markdown(path)) else {
             return;
         };
-        for (workflow, folder) in self
-            .folders()
-            .filter(|(_, folder)| parent.ends_with(folder))
-        {
-            let Some(root) = parent
-                .ancestors()
-                .nth(Path::new(folder).components().count())
-            else {
+
+        for (workflow, folder) in self.folders() {
+            let Some(root) = strip_ending(parent, Path::new(folder)) else {
                 continue;
             };
+            if self.readers(path).any(|(_, run)| run.owns(path)) || path.is_symlink() {
+                return;
+            }
+
             let file = format!(
                 "{folder}/{}",
                 path.file_name().unwrap_or_default().to_string_lossy()
             );
-            if self.readers(path).any(|(_, run)| run.owns(path)) || path.is_symlink() {
-                return;
-            }
-            // A run that was started here is known whatever has become of its title.
-            let started_here = || {
-                let name = path.file_stem()?.to_str()?;
-                self.store
-                    .run(root, name)
-                    .origin()
-                    .is_some_and(|origin| origin == path)
-                    .then(|| name.to_owned())
-            };
             let doc = self.documents.load(path).document.current();
-            match doc.and_then(|doc| (workflow.recognise)(&file, doc.text()).or_else(started_here))
-            {
+            let name = doc.and_then(|doc| {
+                (workflow.recognise)(&file, doc.text()).or_else(|| self.started_at(root, path))
+            });
+            match name {
                 Some(name) => {
                     let key = self.open_run(root, &name, workflow);
                     self.to_evaluate.insert(key);
@@ -213,75 +231,70 @@ impl Engine {
         }
     }
 
+    /// The run that was started with this file. It is known whatever has become of the file's title.
+    fn started_at(&self, root: &Path, path: &Path) -> Option<String> {
+        let name = path.file_stem()?.to_str()?;
+        (self.store.run(root, name).origin()? == path).then(|| name.to_owned())
+    }
+
     pub(super) fn reread(&mut self, path: &Path) {
         let Some(entry) = self.documents.entries.get_mut(path) else {
             return;
         };
         if entry.refresh(path) || entry.unwritable.is_some() {
-            self.outputs.extend(
-                entry
-                    .document
-                    .is_open()
-                    .then(|| Output::Reread(path.to_owned())),
-            );
+            if entry.document.is_open() {
+                self.outputs.push(Output::Reread(path.to_owned()));
+            }
             self.touch(path);
         }
     }
 
+    fn reread_below(&mut self, folder: &Path) {
+        let known = self
+            .documents
+            .entries
+            .keys()
+            .filter(|path| path.starts_with(folder));
+        for path in known.cloned().collect::<Vec<_>>() {
+            self.reread(&path);
+        }
+    }
+
+    /// The root of which `path` is a document folder, or a folder on the way to one.
+    fn root_of_folder<'p>(&self, path: &'p Path) -> Option<&'p Path> {
+        let mut endings = self
+            .folders()
+            .flat_map(|(_, folder)| Path::new(folder).ancestors());
+        endings.find_map(|ending| strip_ending(path, ending).filter(|_| ending != ""))
+    }
+
     /// Something has happened to a path. What happened is found out by looking.
-    pub fn look_again(&mut self, path: &Path) {
+    pub fn on_path_change(&mut self, path: &Path) {
         self.reread(path);
         self.recognise(path);
-        if ["socratic.toml", "AGENTS.md", "CLAUDE.md", ".git"]
-            .iter()
-            .any(|name| path.ends_with(name))
+
+        if PROJECT_FILES.iter().any(|name| path.ends_with(name))
+            && let Some(root) = path.parent()
         {
-            path.parent()
-                .into_iter()
-                .for_each(|root| self.reload_project(root));
+            self.reload_project(root);
         }
-        let on_the_way = |(_, folder): (_, &'static str)| {
-            Path::new(folder)
-                .ancestors()
-                .find(|part| !part.as_os_str().is_empty() && path.ends_with(part))
-        };
-        if let Some(part) = self.folders().find_map(on_the_way) {
-            let inside: Vec<PathBuf> = self
-                .documents
-                .entries
-                .keys()
-                .filter(|known| known.starts_with(path))
-                .cloned()
-                .collect();
-            inside.iter().for_each(|known| self.reread(known));
-            path.ancestors()
-                .nth(part.components().count())
-                .into_iter()
-                .for_each(|root| self.scan(root));
+        if let Some(root) = self.root_of_folder(path) {
+            self.reread_below(path);
+            self.scan(root);
         }
     }
 
     /// Reads all of a root's documents again.
-    pub fn look_over(&mut self, root: &Path) {
-        let known: Vec<PathBuf> = self
-            .documents
-            .entries
-            .keys()
-            .filter(|path| path.starts_with(root))
-            .cloned()
-            .collect();
-        known.iter().for_each(|path| self.reread(path));
+    pub fn reread_root(&mut self, root: &Path) {
+        self.reread_below(root);
         self.reload_project(root);
         self.scan(root);
     }
 
-    /// After the watcher has lost events.
-    pub fn look_everywhere(&mut self) {
-        self.roots
-            .keys()
-            .cloned()
-            .collect::<Vec<_>>()
-            .iter()
-            .for_each(|root| self.look_over(root));
+    /// Reads every root again, after the watcher has lost events.
+    pub fn reread_everything(&mut self) {
+        for root in self.roots.keys().cloned().collect::<Vec<_>>() {
+            self.reread_root(&root);
+        }
     }
 }

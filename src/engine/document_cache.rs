@@ -4,6 +4,7 @@ use super::document::Document;
 use crate::doc::Doc;
 use crate::flow::{Files, IN_WORKTREE};
 use crate::store::{RunFolder, Scope, disk, is_secret};
+use crate::worktree;
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::path::{Path, PathBuf};
@@ -11,7 +12,8 @@ use std::rc::Rc;
 
 /// The largest document that a run takes up.
 const LARGEST_DOCUMENT: u64 = 8 << 20;
-const RELEASED: usize = 16;
+/// How many released documents are kept.
+const MOST_RELEASED: usize = 16;
 
 #[derive(Default)]
 pub struct Entry {
@@ -25,75 +27,87 @@ pub struct Entry {
     /// The keys of the runs whose last evaluation read it.
     pub readers: BTreeSet<usize>,
     /// The hash of a text that has been let go until somebody asks for it.
-    asleep: Option<blake3::Hash>,
+    evicted: Option<blake3::Hash>,
+}
+
+/// A file's text as far as it can be read, and why it must not be written, if so.
+fn read(path: &Path) -> anyhow::Result<(Option<String>, Option<&'static str>)> {
+    if path
+        .metadata()
+        .is_ok_and(|found| found.len() > LARGEST_DOCUMENT)
+    {
+        let start = String::from_utf8_lossy(&disk::read_start(path)?).into_owned();
+        return Ok((
+            Some(start),
+            Some("The file is larger than 8 MB. Move old reviews out of it."),
+        ));
+    }
+
+    Ok(match disk::read(path)?.map(String::from_utf8) {
+        None => (None, None),
+        Some(Ok(text)) => (Some(text), None),
+        Some(Err(error)) => {
+            let (text, ..) = encoding_rs::UTF_8.decode(error.as_bytes());
+            (
+                Some(text.into_owned()),
+                Some("The file is not UTF-8. Save it as UTF-8."),
+            )
+        }
+    })
 }
 
 impl Entry {
     /// Reads the disk again. Returns whether anything has changed.
     pub fn refresh(&mut self, path: &Path) -> bool {
-        if self.asleep.is_some()
-            && self.asleep
-                == disk::read(path)
-                    .ok()
-                    .flatten()
-                    .map(|bytes| blake3::hash(&bytes))
-        {
+        let Some(hash) = self.evicted else {
+            return self.read_with(path, Document::read);
+        };
+        if matches!(disk::read(path), Ok(Some(bytes)) if blake3::hash(&bytes) == hash) {
             return false;
         }
-        self.asleep.take().is_some() | self.read_with(path, Document::read)
+
+        self.evicted = None;
+        self.read_with(path, Document::read);
+        true
+    }
+
+    fn has_no_editor_or_patch(&self) -> bool {
+        !self.document.is_open() && !self.document.has_waiting()
     }
 
     /// Lets go of the text, if only one run reads it and it is as the disk has it.
-    pub fn sleep(&mut self) {
-        let is_quiet =
-            self.readers.len() == 1 && !self.document.is_open() && !self.document.has_waiting();
-        if let Some(text) = self
-            .document
-            .disk()
-            .filter(|_| is_quiet && self.unreadable.is_none())
+    pub fn evict(&mut self) {
+        if self.readers.len() == 1
+            && self.has_no_editor_or_patch()
+            && self.unreadable.is_none()
+            && let Some(text) = self.document.disk()
         {
-            (self.asleep, self.document) =
-                (Some(blake3::hash(text.as_bytes())), Document::default());
+            self.evicted = Some(blake3::hash(text.as_bytes()));
+            self.document = Document::default();
         }
     }
 
+    /// Gives the file's text to the document through `take`. Returns whether anything has changed.
     pub fn read_with(
         &mut self,
         path: &Path,
         take: fn(&mut Document, Option<&str>) -> bool,
     ) -> bool {
-        let is_too_large = path
-            .metadata()
-            .is_ok_and(|found| found.len() > LARGEST_DOCUMENT);
-        let read = if is_too_large {
-            disk::read_start(path).map(Some)
-        } else {
-            disk::read(path)
-        };
+        let read = read(path);
         self.has_failed = read.as_ref().is_err_and(disk::is_failure);
+
         let (text, fault) = match read {
-            Ok(None) => (None, None),
-            Ok(Some(start)) if is_too_large => (
-                Some(String::from_utf8_lossy(&start).into_owned()),
-                Some("The file is larger than 8 MB. Move old reviews out of it.".to_owned()),
-            ),
-            Ok(Some(bytes)) => match String::from_utf8(bytes) {
-                Ok(text) => (Some(text), None),
-                Err(error) => (
-                    Some(encoding_rs::UTF_8.decode(error.as_bytes()).0.into_owned()),
-                    Some("The file is not UTF-8. Save it as UTF-8.".to_owned()),
-                ),
-            },
-            Err(error) => (
-                self.document
-                    .disk()
-                    .or(path.is_file().then_some(""))
-                    .map(str::to_owned),
-                Some(format!("{error:#}")),
-            ),
+            Ok((text, fault)) => (text, fault.map(str::to_owned)),
+            Err(error) => {
+                // A file that cannot be read must not look like one that is gone.
+                let known = self.document.disk().or(path.is_file().then_some(""));
+                (known.map(str::to_owned), Some(format!("{error:#}")))
+            }
         };
-        let was = std::mem::replace(&mut self.unreadable, fault);
-        take(&mut self.document, text.as_deref()) | (was != self.unreadable)
+
+        let has_changed = take(&mut self.document, text.as_deref()) || fault != self.unreadable;
+        self.unreadable = fault;
+        has_changed
     }
 }
 
@@ -107,16 +121,15 @@ pub struct DocumentCache {
 impl DocumentCache {
     pub fn load(&mut self, path: &Path) -> &mut Entry {
         let entry = self.entries.entry(path.to_owned()).or_insert_with(|| {
-            let known = self
-                .released
-                .iter()
-                .position(|(other, _)| other == path)
-                .and_then(|at| self.released.remove(at));
-            let mut entry = known.map(|(_, entry)| entry).unwrap_or_default();
+            let position = self.released.iter().position(|(other, _)| other == path);
+            let (_, mut entry) = position
+                .and_then(|at| self.released.remove(at))
+                .unwrap_or_default();
             entry.refresh(path);
             entry
         });
-        if entry.asleep.take().is_some() {
+
+        if entry.evicted.take().is_some() {
             entry.refresh(path);
         }
         entry
@@ -124,12 +137,14 @@ impl DocumentCache {
 
     /// Lets go of a document that nothing uses.
     pub fn release(&mut self, path: &Path) {
-        if self.entries.get(path).is_some_and(|entry| {
-            entry.readers.is_empty() && !entry.document.is_open() && !entry.document.has_waiting()
-        }) {
-            self.released.extend(self.entries.remove_entry(path));
-            self.released
-                .drain(..self.released.len().saturating_sub(RELEASED));
+        let is_unused = |entry: &Entry| entry.readers.is_empty() && entry.has_no_editor_or_patch();
+        if !self.entries.get(path).is_some_and(is_unused) {
+            return;
+        }
+
+        self.released.extend(self.entries.remove_entry(path));
+        if self.released.len() > MOST_RELEASED {
+            self.released.pop_front();
         }
     }
 }
@@ -143,19 +158,23 @@ pub fn locate(
     run: &RunFolder,
     file: &str,
 ) -> Option<PathBuf> {
-    if !locations.contains_key(file) {
-        let path = match file
-            .strip_prefix(IN_WORKTREE)
-            .and_then(|rest| rest.split_once('/'))
-        {
-            Some((worktree_name, file)) => scope
-                .at(crate::worktree::tree_in(&run.worktree(worktree_name)), &[])
-                .resolve(file),
-            None => scope.resolve(file),
-        };
-        locations.insert(file.to_owned(), path.ok().filter(|path| !is_secret(path)));
+    if let Some(known) = locations.get(file) {
+        return known.clone();
     }
-    locations[file].clone()
+
+    let in_worktree = file
+        .strip_prefix(IN_WORKTREE)
+        .and_then(|rest| rest.split_once('/'));
+    let path = match in_worktree {
+        Some((name, file)) => scope
+            .at(worktree::tree_in(&run.worktree(name)), &[])
+            .resolve(file),
+        None => scope.resolve(file),
+    };
+
+    let path = path.ok().filter(|path| !is_secret(path));
+    locations.insert(file.to_owned(), path.clone());
+    path
 }
 
 /// The files of one evaluation. It notes which were read.

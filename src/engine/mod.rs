@@ -2,29 +2,28 @@
 //!
 //! It lives on one thread and never waits for a step: steps run on threads of their own, and report back.
 
-mod branching;
 mod buffers;
 mod decide;
 pub mod discover;
 pub mod document;
 mod document_cache;
 mod effects;
-mod landing;
+mod evaluation;
 mod panics;
-mod reading;
 mod run;
+mod schedule;
 mod steps;
 mod verdict_freshness;
 
 pub use decide::{Decision, Requester};
-pub use panics::{OwnFault, catch_panic};
+pub use panics::{OWN_FAULT, OwnFault, catch_panic};
 pub use run::Run;
 pub use steps::StepEvent;
 pub use verdict_freshness::Compared;
 
 use crate::config::project;
 use crate::doc::Doc;
-use crate::flow::{Project, Workflow};
+use crate::flow::{KeyPath, Project, Workflow};
 use crate::store::{Scope, Store};
 use crate::text::diff::Edit;
 use document_cache::DocumentCache;
@@ -33,9 +32,6 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
-
-pub const OWN_FAULT: &str =
-    "socratic itself has a fault here. daemon.log in the state folder has the details.";
 
 pub type ClientId = u64;
 
@@ -71,6 +67,7 @@ pub enum Output {
     Watch(PathBuf),
 }
 
+/// A folder that has runs.
 struct Root {
     scope: Scope,
     project: Project,
@@ -89,6 +86,7 @@ pub struct Engine {
     backlog: VecDeque<PathBuf>,
     to_evaluate: BTreeSet<RunKey>,
     to_flush: BTreeSet<PathBuf>,
+    /// The files that editors have saved lately, and when.
     saves: VecDeque<(PathBuf, Instant)>,
     /// Until when a document's patches wait for word from an editor.
     editor_deadlines: HashMap<PathBuf, Instant>,
@@ -102,22 +100,20 @@ impl Engine {
         store: Store,
         report: impl Fn(StepEvent) + Send + Sync + 'static,
     ) -> Self {
-        let (documents, roots, runs, backlog, to_evaluate, to_flush, saves, outputs) =
-            Default::default();
         Self {
             workflows,
             store,
             report: Arc::new(report),
-            documents,
-            roots,
-            runs,
+            documents: DocumentCache::default(),
+            roots: HashMap::new(),
+            runs: BTreeMap::new(),
             next_key: 0,
-            backlog,
-            to_evaluate,
-            to_flush,
-            saves,
+            backlog: VecDeque::new(),
+            to_evaluate: BTreeSet::new(),
+            to_flush: BTreeSet::new(),
+            saves: VecDeque::new(),
             editor_deadlines: HashMap::new(),
-            outputs,
+            outputs: Vec::new(),
         }
     }
 
@@ -139,12 +135,13 @@ impl Engine {
 
     /// The runs that read a file.
     pub fn readers(&self, path: &Path) -> impl Iterator<Item = (RunKey, &Run)> + use<'_> {
-        self.documents
+        let keys = self
+            .documents
             .entries
             .get(path)
             .into_iter()
-            .flat_map(|entry| &entry.readers)
-            .filter_map(|key| Some((*key, self.runs.get(key)?)))
+            .flat_map(|entry| &entry.readers);
+        keys.filter_map(|key| Some((*key, self.runs.get(key)?)))
     }
 
     /// The text that places in a file refer to.
@@ -163,9 +160,9 @@ impl Engine {
     /// Evaluates what has been found, and writes nothing. This is for looking without a daemon.
     pub fn evaluate_only(&mut self) {
         self.read_backlog(usize::MAX);
-        std::mem::take(&mut self.to_evaluate)
-            .into_iter()
-            .for_each(|key| self.evaluate(key));
+        for key in std::mem::take(&mut self.to_evaluate) {
+            self.evaluate(key);
+        }
     }
 
     /// Brings everything up to date after a change, and returns what has to be passed on.
@@ -201,25 +198,31 @@ impl Engine {
         };
         let scope = Scope::of(&root.scope.root);
         let project = project::load(&scope);
-        if root.project != project || root.scope != scope {
-            self.runs
-                .values_mut()
-                .filter(|run| run.scope.root == scope.root && !run.is_busy())
-                .for_each(|run| run.scope = scope.clone());
-            (root.scope, root.project) = (scope, project);
-            self.to_evaluate.extend(root.runs.values());
+        if root.project == project && root.scope == scope {
+            return;
         }
+
+        for key in root.runs.values() {
+            self.to_evaluate.insert(*key);
+            if let Some(run) = self.runs.get_mut(key).filter(|run| !run.is_busy()) {
+                run.scope = scope.clone();
+            }
+        }
+        root.scope = scope;
+        root.project = project;
     }
 
     fn open_run(&mut self, root: &Path, name: &str, workflow: &'static Workflow) -> RunKey {
         if let Some(key) = self.root(root).runs.get(name) {
             return *key;
         }
-        let (key, scope) = (self.next_key, self.root(root).scope.clone());
+
+        let key = self.next_key;
         self.next_key += 1;
         self.root(root).runs.insert(name.to_owned(), key);
-        self.runs
-            .insert(key, Run::open(name, &scope, workflow, &self.store));
+        let run = Run::open(name, &self.roots[root].scope, workflow, &self.store);
+        self.runs.insert(key, run);
+
         self.queue_patches(key, 0);
         self.to_evaluate.insert(key);
         key
@@ -229,9 +232,10 @@ impl Engine {
         let Some(run) = self.runs.remove(&key) else {
             return;
         };
-        self.roots
-            .get_mut(&run.scope.root)
-            .map(|root| root.runs.remove(&run.name));
+        if let Some(root) = self.roots.get_mut(&run.scope.root) {
+            root.runs.remove(&run.name);
+        }
+
         for path in run.locations.values().flatten() {
             if let Some(entry) = self.documents.entries.get_mut(path) {
                 entry.readers.remove(&key);
@@ -243,27 +247,27 @@ impl Engine {
     }
 
     /// Lets go of the roots that nobody looks at and in which nothing is under way.
-    pub fn retain_roots(&mut self, wanted: impl Fn(&Path) -> bool) {
-        let occupied: BTreeSet<&Path> = self
-            .runs
-            .values()
-            .filter(|run| run.is_busy() || !run.journal.pending.is_empty())
-            .map(|run| run.scope.root.as_path())
-            .collect();
-        let idle: Vec<PathBuf> = self
+    pub fn retain_roots(&mut self, is_wanted: impl Fn(&Path) -> bool) {
+        let is_under_way = |key| {
+            self.runs
+                .get(key)
+                .is_some_and(|run: &Run| run.is_busy() || !run.journal.pending.is_empty())
+        };
+        let idle = self
             .roots
-            .keys()
-            .filter(|root| !wanted(root) && !occupied.contains(root.as_path()))
-            .cloned()
-            .collect();
-        for root in idle {
+            .iter()
+            .filter(|(path, root)| !is_wanted(path) && !root.runs.values().any(is_under_way));
+        let idle: Vec<PathBuf> = idle.map(|(path, _)| path.clone()).collect();
+
+        for path in idle {
             self.backlog
-                .retain(|path| !path.starts_with(&root) || wanted(path));
-            self.roots
-                .remove(&root)
-                .into_iter()
-                .flat_map(|root| root.runs.into_values())
-                .for_each(|key| self.drop_run(key));
+                .retain(|file| !file.starts_with(&path) || is_wanted(file));
+            let Some(root) = self.roots.remove(&path) else {
+                continue;
+            };
+            for key in root.runs.into_values() {
+                self.drop_run(key);
+            }
         }
     }
 
@@ -272,32 +276,36 @@ impl Engine {
         let Some(run) = self.runs.get_mut(&key) else {
             return;
         };
-        let (status, before) = (
-            std::mem::take(&mut run.view.status),
-            std::mem::take(&mut run.reads),
-        );
+        let old_status = std::mem::take(&mut run.view.status);
+        let old_reads = std::mem::take(&mut run.reads);
         let exists = run.evaluate(&mut self.documents, &self.roots[&run.scope.root].project);
-        let moved_from_outside = !std::mem::take(&mut run.just_committed)
-            && run.view.status != status
-            && run.view.status_is_written;
-        if moved_from_outside || !exists {
+
+        // A status that somebody has typed, or pulled with git, must not set anything going.
+        let was_moved_from_outside =
+            !run.just_committed && run.view.status_is_written && run.view.status != old_status;
+        run.just_committed = false;
+        if !exists || (was_moved_from_outside && run.view.finished) {
+            run.cancel(&KeyPath::ROOT);
+        } else if was_moved_from_outside {
             run.armed = None;
         }
-        if (moved_from_outside && run.view.finished) || !exists {
-            run.running.values().for_each(|step| step.cancel.set());
-        }
-        for path in run.reads.difference(&before) {
+
+        for path in run.reads.difference(&old_reads) {
             self.documents.load(path).readers.insert(key);
-            self.outputs
-                .extend(path.parent().map(|folder| Output::Watch(folder.to_owned())));
+            if let Some(folder) = path.parent() {
+                self.outputs.push(Output::Watch(folder.to_owned()));
+            }
         }
-        for path in before.difference(&run.reads) {
+        for path in old_reads.difference(&run.reads) {
             self.documents.load(path).readers.remove(&key);
             self.documents.release(path);
         }
+
+        let is_announced =
+            matches!(self.outputs.last(), Some(Output::Changed(last)) if *last == key);
         if !exists && run.running.is_empty() {
             self.drop_run(key);
-        } else if !matches!(self.outputs.last(), Some(Output::Changed(last)) if *last == key) {
+        } else if !is_announced {
             self.outputs.push(Output::Changed(key));
         }
     }

@@ -1,8 +1,11 @@
 //! Confines a panic to one run or document, so that the daemon goes on serving the others.
 
-use super::{Engine, OWN_FAULT, Output, RunKey};
+use super::{Engine, Output, RunKey};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
+
+pub const OWN_FAULT: &str =
+    "socratic itself has a fault here. daemon.log in the state folder has the details.";
 
 /// A panic that has been caught.
 #[derive(Debug, thiserror::Error)]

@@ -1,207 +1,106 @@
-//! Starting the needs of armed runs, within the limits, and taking in what steps report.
+//! Runs each step on a thread of its own, and takes in what it reports.
 
+use super::panics::{OWN_FAULT, catch_panic};
 use super::run::Running;
-use super::{Engine, Output, RunKey, effects};
+use super::{Engine, Output, RunKey};
 use crate::agents;
 use crate::config::Caller;
+use crate::flow::effect::AnyEffect;
 use crate::flow::{Need, Record, Stop, Work};
+use crate::git::orphan_lock;
 use crate::job::{self, Cancel, Job, JobEvent};
-use crate::view::DiagnosticCode;
+use crate::journal::BUDGET;
+use crate::worktree;
 use serde_json::Value;
 use std::sync::{Arc, Mutex};
 
-/// Word from a running step.
+/// A report from a running step.
 pub struct StepEvent {
     run: RunKey,
     path: String,
     event: JobEvent,
 }
 
-fn is_agent(work: &Work) -> bool {
-    matches!(work, Work::Agent(_))
-}
-
-fn runs_commands(work: &Work) -> bool {
-    matches!(work, Work::Effect(effect) if effect.runs_commands())
-}
-
 fn perform(work: Work, job: &Job) -> Result<Value, Stop> {
     let waiting = || job.log("Waiting for a git command that the last daemon started.");
-    crate::git::orphan_lock::await_inherited(waiting, || job.cancel.is_set())?;
+    orphan_lock::await_inherited(waiting, || job.cancel.is_set())?;
 
-    if let Some(permit) = work.permit().filter(|_| job.worktree_name.is_some()) {
+    // A crash may have left the worktree in a trial, and the grants may have changed since.
+    if job.worktree_name.is_some()
+        && let Some(permit) = work.permit()
+    {
         let mut worktree = job.worktree()?;
         worktree.end_trial()?;
         worktree.grant(&job::commands::grants(job, permit))?;
     }
+
     match work {
         Work::Agent(agent) => agents::run(&agent, job),
-        Work::Effect(effect) => effects::run(&effect, job),
+        Work::Effect(effect) => effect.perform(job),
         Work::Known(value) => Ok(value),
     }
 }
 
+/// The body of a step's thread. It always reports an end, even after a panic.
+fn run_to_the_end(work: Work, job: &Job) {
+    let result = match catch_panic(|| perform(work, job)) {
+        Ok(Err(Stop::Failed(cause))) => Err(Stop::Failed(job.caller.redact(&cause))),
+        Ok(result) => result,
+        Err(_) => Err(Stop::Failed(OWN_FAULT.to_owned())),
+    };
+
+    tracing::info!(
+        succeeded = result.is_ok(),
+        cancelled = job.cancel.is_set(),
+        "ended"
+    );
+    (job.report)(JobEvent::Finished(result));
+}
+
 impl Engine {
-    /// Evaluates a run and starts what it needs, until it stands still.
-    pub(super) fn advance(&mut self, key: RunKey) {
-        loop {
-            self.evaluate(key);
-            self.to_evaluate.remove(&key);
-            if !self.schedule(key) {
-                break;
-            }
-        }
-    }
-
-    fn wake_waiting(&mut self) {
-        self.to_evaluate.extend(
-            self.runs
-                .iter()
-                .filter(|(_, run)| run.armed.is_some())
-                .map(|(key, _)| *key),
-        );
-    }
-
-    /// Returns whether the run has to be evaluated again.
-    fn schedule(&mut self, key: RunKey) -> bool {
+    pub(super) fn launch(&mut self, key: RunKey, need: Need, caller: &Arc<Caller>) {
+        let job = self.job_for(key, &need, caller);
         let Some(run) = self.runs.get_mut(&key) else {
-            return false;
+            return;
         };
-        for need in &run.needs {
-            let Some(step) = run.running.get(&need.path) else {
-                continue;
-            };
-            if let (Work::Agent(agent), Ok(mut messages)) = (&need.work, step.messages.lock()) {
-                messages.clone_from(&agent.messages);
-            }
-            // The user has approved another brief, so work on the old one ends.
-            if need.work.permit().map(|permit| permit.serial())
-                != step.need.work.permit().map(|permit| permit.serial())
-            {
-                step.cancel.set();
-            }
-        }
-        let Some(armed) = &mut run.armed else {
-            return false;
-        };
-        let at_gate = run
-            .view
-            .diagnostics
-            .iter()
-            .any(|item| matches!(item.code, DiagnosticCode::Gate | DiagnosticCode::Question));
-        let passed_unasked = std::mem::replace(&mut armed.gated, at_gate) && !at_gate;
-        let mut wanted = std::mem::take(&mut run.needs);
-        wanted.retain(|need| {
-            !run.running.contains_key(&need.path) && !run.journal.stops.contains_key(&need.path)
-        });
-        if passed_unasked || (wanted.is_empty() && run.running.is_empty()) {
-            run.armed = None;
-            return true;
-        }
-        let caller = armed.caller.clone();
-        let mut changed = false;
-        for need in wanted {
-            // A recorded value changes what the other needs were worked out from.
-            if let Work::Known(value) = &need.work {
-                let value = value.clone();
-                if self.is_first_try(key, &need) {
-                    self.finish(key, need, Ok(value));
-                }
-                return true;
-            }
-            match &caller {
-                Ok(caller) if !self.has_room(key, &need, caller) => continue,
-                Ok(caller) if self.is_first_try(key, &need) => self.launch(key, need, caller),
-                Ok(_) => {}
-                Err(fault) => self.finish(key, need, Err(Stop::Failed(fault.clone()))),
-            }
-            changed = true;
-        }
-        changed
-    }
 
-    /// Stops a need that comes back although it was met.
-    fn is_first_try(&mut self, key: RunKey, need: &Need) -> bool {
-        let Some(run) = self.runs.get_mut(&key) else {
-            return false;
-        };
-        let first = run.armed.as_mut().is_some_and(|armed| {
-            armed
-                .started
-                .insert((need.path.clone(), need.digest.clone()))
-        });
-        if !first {
-            let cause = "Its result was written, but the document does not show it. Look for a missing or repeated heading, then retry.";
+        // The step's result lifts this stop, so it shows only after a crash.
+        if need.work.effect().is_some_and(AnyEffect::is_unrepeatable) {
+            let cause = "It was interrupted, and may have happened already. Check, then retry.";
             run.note(Record::Stopped {
                 path: need.path.clone(),
                 stop: Stop::Failed(cause.to_owned()),
             });
         }
-        first
+
+        let span = tracing::info_span!(parent: &run.span, "step", path = need.path);
+        let work = need.work.clone();
+        run.log(&need.path, &need.label);
+        let step = Running {
+            need,
+            cancel: job.cancel.clone(),
+            messages: Arc::clone(&job.messages),
+        };
+        run.running.insert(job.path.clone(), step);
+
+        std::thread::spawn(move || span.in_scope(|| run_to_the_end(work, &job)));
     }
 
-    fn has_room(&self, key: RunKey, need: &Need, caller: &Caller) -> bool {
-        let limits = &caller.settings.limits;
-        let alike = self
-            .runs
-            .values()
-            .flat_map(|run| run.running.values())
-            .filter(|step| is_agent(&step.need.work) == is_agent(&need.work));
-        let room = match &need.work {
-            Work::Agent(_) => alike.count() < limits.parallel,
-            work if runs_commands(work) => {
-                alike.filter(|step| runs_commands(&step.need.work)).count()
-                    < limits.parallel_commands
-            }
-            _ => true,
-        };
-
+    fn job_for(&self, key: RunKey, need: &Need, caller: &Arc<Caller>) -> Job {
         let run = &self.runs[&key];
-        let is_worktree_taken = need.worktree_name.is_some()
-            && run
-                .running
-                .values()
-                .any(|step| step.need.worktree_name == need.worktree_name);
-        let in_checkout = self
-            .runs
-            .values()
-            .filter(|other| other.scope.top == run.scope.top);
-        let is_checkout_taken = need.changes_the_checkout()
-            && in_checkout
-                .flat_map(|other| other.running.values())
-                .any(|step| step.need.changes_the_checkout());
-        room && !is_worktree_taken && !is_checkout_taken
-    }
-
-    fn launch(&mut self, key: RunKey, need: Need, caller: &Arc<Caller>) {
-        let Some(run) = self.runs.get_mut(&key) else {
-            return;
+        let top = match &need.worktree_name {
+            Some(name) => worktree::tree_in(&run.folder.worktree(name)),
+            None => run.scope.top.clone(),
         };
-        if matches!(&need.work, Work::Effect(effect) if effect.is_unrepeatable()) {
-            let stop = Stop::Failed(
-                "It was interrupted, and may have happened already. Check, then retry.".to_owned(),
-            );
-            run.note(Record::Stopped {
-                path: need.path.clone(),
-                stop,
-            });
-        }
-        let (cancel, messages) = (
-            Cancel::default(),
-            Arc::new(Mutex::new(if let Work::Agent(agent) = &need.work {
-                agent.messages.clone()
-            } else {
-                Vec::new()
-            })),
-        );
-        let (report, path) = (Arc::clone(&self.report), need.path.clone());
-        let top = need
-            .worktree_name
-            .as_ref()
-            .map_or(run.scope.top.clone(), |worktree_name| {
-                crate::worktree::tree_in(&run.folder.worktree(worktree_name))
-            });
-        let job = Job {
+        let messages = need
+            .work
+            .agent()
+            .map(|agent| agent.messages.clone())
+            .unwrap_or_default();
+
+        let report = Arc::clone(&self.report);
+        let path = need.path.clone();
+        Job {
             path: need.path.clone(),
             digest: need.digest.clone(),
             caller: Arc::clone(caller),
@@ -211,12 +110,12 @@ impl Engine {
             observed: Mutex::default(),
             store: self.store.clone(),
             folder: run.folder.clone(),
-            cancel: cancel.clone(),
-            messages: Arc::clone(&messages),
+            cancel: Cancel::default(),
+            messages: Arc::new(Mutex::new(messages)),
             spent: Arc::clone(&run.spent),
             budget: run
                 .journal
-                .budget()
+                .value(&BUDGET)
                 .unwrap_or(caller.settings.limits.run_tokens),
             report: Box::new(move |event| {
                 report(StepEvent {
@@ -225,56 +124,35 @@ impl Engine {
                     event,
                 })
             }),
-        };
-        let work = need.work.clone();
-        run.log(&need.path, &need.label);
-        run.running.insert(
-            need.path.clone(),
-            Running {
-                need,
-                cancel,
-                messages,
-            },
-        );
-        std::thread::spawn(move || {
-            let result =
-                std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| perform(work, &job)));
-            let result = result.unwrap_or_else(|_| Err(Stop::Failed(super::OWN_FAULT.to_owned())));
-            (job.report)(JobEvent::Finished(result.map_err(|stop| {
-                if let Stop::Failed(cause) = stop {
-                    Stop::Failed(job.caller.redact(&cause))
-                } else {
-                    stop
-                }
-            })));
-        });
+        }
     }
 
     /// Takes in a step's report. A panic stops that step, which the user can then retry.
     pub fn on_step_event(&mut self, event: StepEvent) {
         let key = event.run;
         let path = event.path.clone();
-        if super::catch_panic(|| self.handle_step_event(event)).is_err()
+        if catch_panic(|| self.handle_step_event(event)).is_err()
             && let Some(run) = self.runs.get_mut(&key)
         {
-            let stop = Stop::Failed(super::OWN_FAULT.to_owned());
-            run.note(Record::Stopped { path, stop });
-            self.to_evaluate.insert(key);
-            self.wake_waiting();
+            run.note(Record::Stopped {
+                path,
+                stop: Stop::Failed(OWN_FAULT.to_owned()),
+            });
+            self.evaluate_after_a_step(key);
         }
     }
 
-    fn handle_step_event(
-        &mut self,
-        StepEvent {
+    fn handle_step_event(&mut self, event: StepEvent) {
+        let StepEvent {
             run: key,
             path,
             event,
-        }: StepEvent,
-    ) {
+        } = event;
         let Some(run) = self.runs.get_mut(&key) else {
             return;
         };
+
+        // A reply that cannot be sent is for a step that has ended, so nobody misses it.
         match event {
             JobEvent::Activity(text) => {
                 run.log(&path, &text);
@@ -288,69 +166,86 @@ impl Engine {
                 run.note(Record::Spent { path, usage });
                 self.outputs.push(Output::Changed(key));
             }
-            JobEvent::Transaction(commit, done) => drop(
-                done.send(
-                    self.commit(key, *commit)
-                        .map_err(|error| format!("{error:#}")),
-                ),
-            ),
+            JobEvent::Transaction(transaction, reply) => {
+                let written = self.commit(key, *transaction);
+                reply
+                    .send(written.map_err(|error| format!("{error:#}")))
+                    .ok();
+            }
             JobEvent::Touched(paths) => {
-                paths.iter().for_each(|path| self.reread(path));
+                for path in &paths {
+                    self.reread(path);
+                }
                 self.outputs.push(Output::Touched(paths));
             }
-            JobEvent::Editors(reply) => drop(reply.send(self.editors())),
-            JobEvent::Finished(result) => {
-                let Some(step) = run.running.remove(&path) else {
-                    return;
-                };
-                // A change to the checkout that has been made counts, even if the user has cancelled meanwhile.
-                if step.cancel.is_set() && !(step.need.changes_the_checkout() && result.is_ok()) {
-                    run.log(&path, "Cancelled.");
-                    run.armed
-                        .iter_mut()
-                        .for_each(|armed| armed.started.retain(|(started, _)| *started != path));
-                } else {
-                    self.finish(key, step.need, result);
-                }
-                self.to_evaluate.insert(key);
-                self.wake_waiting();
+            JobEvent::Editors(reply) => {
+                reply.send(self.editors()).ok();
             }
+            JobEvent::Finished(result) => self.on_step_end(key, &path, result),
         }
     }
 
-    fn finish(&mut self, key: RunKey, need: Need, result: Result<Value, Stop>) {
-        let (path, digest, was_agent) =
-            (need.path.clone(), need.digest.clone(), is_agent(&need.work));
-        let outcome =
-            result.and_then(|value| Ok(self.commit(key, need.finish(value, &super::now()))?));
+    fn on_step_end(&mut self, key: RunKey, path: &str, result: Result<Value, Stop>) {
         let Some(run) = self.runs.get_mut(&key) else {
             return;
         };
-        match outcome {
-            Ok(()) if was_agent => {
-                agents::forget(&run.folder, &path, &digest);
-                run.log(
-                    &path,
-                    &format!(
-                        "Done, with {}. The run has used {}.",
-                        run.journal.usage.get(&path).copied().unwrap_or_default(),
-                        run.spent()
-                    ),
-                );
+        let Some(step) = run.running.remove(path) else {
+            return;
+        };
+
+        let cancel_came_too_late = result.is_ok()
+            && step
+                .need
+                .work
+                .effect()
+                .is_some_and(AnyEffect::outlasts_a_cancel);
+        if step.cancel.is_set() && !cancel_came_too_late {
+            run.log(path, "Cancelled.");
+            if let Some(armed) = &mut run.armed {
+                armed.started.retain(|(started, _)| started != path);
             }
-            Ok(()) => {}
-            Err(stop) => {
-                run.log(&path, &format!("Stopped: {stop}"));
-                run.note(Record::Stopped { path, stop });
-            }
+        } else {
+            self.finish(key, step.need, result);
+        }
+
+        self.evaluate_after_a_step(key);
+    }
+
+    /// Any armed run may have been waiting for the room that a step of this one has left.
+    fn evaluate_after_a_step(&mut self, key: RunKey) {
+        let armed = self.runs.iter().filter(|(_, run)| run.armed.is_some());
+        self.to_evaluate.extend(armed.map(|(key, _)| *key));
+        self.to_evaluate.insert(key);
+    }
+
+    /// Journals a step's result together with what it writes, or else why it stopped.
+    pub(super) fn finish(&mut self, key: RunKey, need: Need, result: Result<Value, Stop>) {
+        let path = need.path.clone();
+        let digest = need.digest.clone();
+        let was_agent = need.work.agent().is_some();
+        let written =
+            result.and_then(|value| Ok(self.commit(key, need.finish(value, &super::now()))?));
+
+        let Some(run) = self.runs.get_mut(&key) else {
+            return;
+        };
+        if let Err(stop) = written {
+            run.log(&path, &format!("Stopped: {stop}"));
+            run.note(Record::Stopped { path, stop });
+        } else if was_agent {
+            agents::forget(&run.folder, &path, &digest);
+            let usage = run.journal.usage.get(&path).copied().unwrap_or_default();
+            run.log(
+                &path,
+                &format!("Done, with {usage}. The run has used {}.", run.spent()),
+            );
         }
     }
 
     /// Ends every step, for a daemon that has been told to stop.
     pub fn cancel_all(&mut self) {
         for run in self.runs.values_mut() {
-            run.armed = None;
-            run.running.values().for_each(|step| step.cancel.set());
+            run.cancel(&crate::flow::KeyPath::ROOT);
         }
     }
 }

@@ -1,70 +1,70 @@
-//! Keeps a verdict in step with the user's files, which are compared with the tree that it was reached on.
+//! Keeps a verdict in step with the user's files, which are compared with the tree that it was
+//! reached on.
 
+use super::run::Departures;
 use super::{Engine, RunKey};
 use crate::config::Env;
-use crate::view::Basis;
-use crate::worktree::departures;
+use crate::worktree;
 use std::time::Instant;
 
-/// What a look at the checkout has found.
+/// The result of [`Engine::comparison`], to be handed to [`Engine::note_comparison`].
 pub struct Compared {
     run: RunKey,
-    began: Instant,
-    pub(super) basis: Basis,
-    /// The files that differ, unless that cannot be told.
-    pub(super) changed: Option<Vec<String>>,
+    departures: Departures,
 }
 
 impl Engine {
-    /// The look that a run with a verdict needs. It runs git, and may be taken on another thread.
+    /// The comparison that a run with a verdict needs. It runs git, and can be made on another thread.
     pub fn comparison(
         &self,
         key: RunKey,
         env: &Env,
     ) -> Option<impl FnOnce() -> Compared + Send + use<>> {
         let run = self.runs.get(&key)?;
-        let (basis, env, scope, folder) = (
-            run.view.basis.clone()?,
-            env.clone(),
-            run.scope.clone(),
-            run.folder.clone(),
-        );
+        let basis = run.view.basis.clone()?;
+        let env = env.clone();
+        let scope = run.scope.clone();
+        let folder = run.folder.clone();
+        let span = run.span.clone();
+
         Some(move || {
-            let began = Instant::now();
-            let changed = departures(&env, &scope, &folder, &basis)
-                .inspect_err(|error| tracing::warn!("{error:#}"))
-                .ok();
+            let checked_at = Instant::now();
+            let files = span.in_scope(|| worktree::departures(&env, &scope, &folder, &basis));
+            if let Err(error) = &files {
+                tracing::warn!(parent: &span, "{error:#}");
+            }
             Compared {
                 run: key,
-                began,
-                basis,
-                changed,
+                departures: Departures {
+                    checked_at,
+                    basis,
+                    files: files.ok(),
+                },
             }
         })
     }
 
     pub fn note_comparison(&mut self, compared: Compared) {
-        let Some(run) = self.runs.get_mut(&compared.run) else {
+        let Compared {
+            run: key,
+            departures: new,
+        } = compared;
+        let Some(run) = self.runs.get_mut(&key) else {
             return;
         };
-        if run
-            .compared
-            .as_ref()
-            .is_some_and(|last| last.began > compared.began)
-        {
-            return;
+
+        match &run.departures {
+            // Comparisons on other threads can end in any order.
+            Some(last) if last.checked_at > new.checked_at => return,
+            Some(last) if last.basis == new.basis && last.files == new.files => {}
+            _ => {
+                self.to_evaluate.insert(key);
+            }
         }
-        if run
-            .compared
-            .as_ref()
-            .is_none_or(|last| (&last.basis, &last.changed) != (&compared.basis, &compared.changed))
-        {
-            self.to_evaluate.insert(compared.run);
-        }
-        run.compared = Some(compared);
+        run.departures = Some(new);
     }
 
-    /// Takes that look now, for a user who is about to read the verdict or act on it.
+    /// Compares at once, for a user who is about to read the verdict or act on it.
     pub fn compare_now(&mut self, key: RunKey, env: &Env) {
         if let Some(compare) = self.comparison(key, env) {
             self.note_comparison(compare());

@@ -1,36 +1,50 @@
 //! Taking a stopped run's work so far into the checkout, in whichever workflow it was done.
 
-use super::{Cx, Effect, Journal, MergeOutcome, Reveal, Transaction};
+use super::Cx;
+use super::effect::{ApplyWork, Undo};
+use super::worktree::MergeOutcome;
+use crate::journal::{COMMITTED, Key, KeyPath, Reveal, Transaction};
 use crate::text;
 use crate::view::{ActionKind, Diagnostic, DiagnosticCode, Offer};
 
-const APPLY: &str = "apply";
-const TAKE_BACK: &str = "take-back";
+// The user's two requests, each with its step below it.
+const APPLY: Key<bool> = Key::new("apply");
+const APPLY_STEP: Key<MergeOutcome> = Key::new("apply/files");
+const TAKE_BACK: Key<bool> = Key::new("take-back");
+const TAKE_BACK_STEP: Key<Vec<String>> = Key::new("take-back/files");
+
 /// The last result. It stands apart from the request, which is forgotten.
-const APPLIED: &str = "applied";
+const APPLIED: Key<MergeOutcome> = Key::new("applied");
 
-impl MergeOutcome {
-    /// What the user has to run, as a sentence.
-    pub fn advice(&self) -> Option<String> {
-        let commands: Vec<String> = self
-            .install
-            .iter()
-            .map(|command| format!("`{command}`"))
-            .collect();
-        (!commands.is_empty()).then(|| {
-            format!(
-                "Its dependencies have changed, so run {} in your checkout.",
-                commands.join(" and ")
-            )
-        })
+/// Forgets a request that has been met, and lets the run stand still again.
+fn answered(request: &Key<bool>) -> Transaction {
+    Transaction::default()
+        .forget(request)
+        .cancelling(&KeyPath::ROOT)
+}
+
+fn after_applying(outcome: MergeOutcome, _now: &str) -> Transaction {
+    let transaction = answered(&APPLY).fact(&APPLIED, &outcome);
+    if !outcome.overlaps.is_empty() {
+        return transaction;
     }
 
-    pub fn overlap(&self) -> String {
-        format!(
-            "Your edits overlap the run's in {}, so nothing was merged and your files are as you left them.",
-            text::headline(&self.overlaps.join(", "), 400)
-        )
-    }
+    let files = text::count(outcome.files.len(), "file");
+    let advice = outcome
+        .advice()
+        .map(|advice| format!(" {advice}"))
+        .unwrap_or_default();
+    transaction.notice(format!(
+        "Your files have the run's changes to {files}.{advice}"
+    ))
+}
+
+fn after_taking_back(files: Vec<String>, _now: &str) -> Transaction {
+    let notice = format!(
+        "Took back the changes to {}.",
+        text::count(files.len(), "file")
+    );
+    answered(&TAKE_BACK).forget(&APPLIED).notice(notice)
 }
 
 impl Cx<'_> {
@@ -39,92 +53,83 @@ impl Cx<'_> {
         self.may_apply = has;
     }
 
+    /// While either request stands, its step is the run's only need.
     pub(super) fn allow_applying(&mut self) {
-        // Nothing else starts meanwhile, and the run stands still again afterwards.
-        let done = |request: &str| Transaction::default().forget(request).cancelling("");
-        if self.request::<bool>(APPLY, "request to apply").is_some() {
+        if self.request(&APPLY, "request to apply").is_some() {
             self.needs.clear();
-            let effect = Effect::Apply {
-                committed: self.fact(Journal::COMMITTED),
+            let apply = ApplyWork {
+                committed: self.fact(&COMMITTED),
             };
             let _ = self.effect_then(
-                "apply/files",
+                &APPLY_STEP,
                 "Merging the work so far",
-                effect,
-                move |landed: MergeOutcome, _| {
-                    let notice = format!(
-                        "Your files have the run's changes to {}.",
-                        text::count(landed.files.len(), "file")
-                    );
-                    let notice = [Some(notice), landed.advice()]
-                        .into_iter()
-                        .flatten()
-                        .collect::<Vec<_>>()
-                        .join(" ");
-                    Transaction {
-                        notice: landed.overlaps.is_empty().then_some(notice),
-                        ..done(APPLY).fact(APPLIED, landed)
-                    }
-                },
+                apply,
+                after_applying,
             );
-        } else if self.request::<bool>(TAKE_BACK, "request to undo").is_some() {
+        } else if self.request(&TAKE_BACK, "request to undo").is_some() {
             self.needs.clear();
             let _ = self.effect_then(
-                "take-back/files",
+                &TAKE_BACK_STEP,
                 "Taking the changes back",
-                Effect::Undo,
-                move |files: Vec<String>, _| {
-                    done(TAKE_BACK).forget(APPLIED).notice(format!(
-                        "Took back the changes to {}.",
-                        text::count(files.len(), "file")
-                    ))
-                },
+                Undo,
+                after_taking_back,
             );
         } else if !self.is_busy() {
+            self.offer_to_take_back();
             self.offer_to_apply();
         }
     }
 
-    fn offer_to_apply(&mut self) {
-        let applied: Option<MergeOutcome> = self.fact(APPLIED);
-        let offers = |kind| self.view.offers.iter().any(|offer| offer.kind == kind);
-        let (offers_undo, offers_diff) = (offers(ActionKind::Undo), offers(ActionKind::Diff));
-        if applied
-            .as_ref()
-            .is_some_and(|landed| !landed.files.is_empty())
-            && !offers_undo
-            && !self.view.status_is_written
-        {
+    fn is_offered(&self, kind: ActionKind) -> bool {
+        self.view.offers.iter().any(|offer| offer.kind == kind)
+    }
+
+    fn offer_to_take_back(&mut self) {
+        let has_applied = self
+            .fact(&APPLIED)
+            .is_some_and(|outcome| !outcome.files.is_empty());
+        let has_own_undo = self.is_offered(ActionKind::Undo) || self.view.status_is_written;
+
+        if has_applied && !has_own_undo {
+            let title = "Undo implementation: take back what was applied";
             self.offer(Offer::fixed(
                 ActionKind::Undo,
-                "Undo implementation: take back what was applied",
-                Transaction::go().fact(TAKE_BACK, true),
+                title,
+                Transaction::go().fact(&TAKE_BACK, true),
             ));
         }
+    }
+
+    fn offer_to_apply(&mut self) {
         if !self.may_apply {
             return;
         }
 
-        let overlapped = applied.filter(|landed| {
-            !landed.overlaps.is_empty() && self.snapshot.journal.is_latest(APPLIED)
-        });
+        // An overlap is news only until the run does something else.
+        let is_latest = self.snapshot.journal.is_latest(&APPLIED);
+        let overlapped = self
+            .fact(&APPLIED)
+            .filter(|outcome| is_latest && !outcome.overlaps.is_empty());
+
+        let title = "Apply the work so far to your files";
         let apply = Offer::fixed(
             ActionKind::Merge,
-            "Apply the work so far to your files",
-            Transaction::go().fact(APPLY, true),
+            title,
+            Transaction::go().fact(&APPLY, true),
         );
         self.offer(apply.subject(if overlapped.is_some() { "again" } else { "" }));
-        if !offers_diff {
+        if !self.is_offered(ActionKind::Diff) {
             self.offer(Offer::fixed(
                 ActionKind::Diff,
                 "Show diff",
                 Transaction::revealing(Reveal::Diff),
             ));
         }
-        if let Some(landed) = overlapped {
+
+        if let Some(outcome) = overlapped {
             let message = format!(
                 "{} Take those edits back and apply again, or go on with the run.",
-                landed.overlap()
+                outcome.overlap()
             );
             self.show(Diagnostic::new(DiagnosticCode::Gate, self.home(), message));
         }

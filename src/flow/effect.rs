@@ -1,85 +1,214 @@
-//! Things that the daemon does itself. Their results are facts.
+//! Things that the daemon does itself. Each is a type that names the type of its result.
+//!
+//! A workflow may not touch the system, and the engine may not know a workflow. So every effect is
+//! declared here, and carried out in `engine::effects`. All but [`RunOnClose`] can be done twice.
 
-use super::{Branching, Cx, Flow, Forbidden, Need, Permit, Transaction, Work};
-use crate::proof::Claim;
-use crate::proof::shift::Shift;
+use super::agent::Role;
+use super::approval::Permit;
+use super::probe::Surface;
+use super::publish::{Filed, Issue, IssueLink, IssueRef, Publication, Remote};
+use super::worktree::{
+    Checkout, CommitRequest, Committable, Existing, Forbidden, MergeOutcome, Opened, Saved,
+    WorktreeDiff,
+};
+use crate::journal::Stop;
+use crate::proof::command_run::CommandRun;
+use crate::proof::{Claim, Proof};
 use crate::view::Basis;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::BTreeMap;
 
-#[derive(Clone, Debug)]
-pub enum Effect {
-    /// Gives a [`Preflight`].
-    Preflight,
-    /// Runs a command that the gate showed. Gives a [`CommandRun`].
-    Command {
-        permit: Permit,
-        command: String,
-        moment: CheckPhase,
-    },
-    /// Gives a [`crate::proof::Proof`] of each behaviour.
-    Prove(Permit, Box<ProofRequest>),
-    /// Gives what is [`Untested`].
-    FindUntested(Permit, Box<ProofRequest>),
-    /// Gives the run's [`Changes`].
-    Survey,
-    /// Gives the user's files that differ from a verdict's, or none while an editor has yet to save one of the run's.
-    Departures(Basis),
-    /// Holds while an editor has yet to save one of the run's files.
-    RequireSaved,
-    /// Drops all that has changed in the worktree since it was filled. Gives what it has [`super::WorktreeDiff`] then.
-    Reset,
-    /// Gives the run's diff as text, or the work tree's against `base`.
-    Diff {
-        base: Option<String>,
-    },
-    /// Gives the [`super::Checkout`] that worktrees would start from: `base`, or the user's current commit.
-    Checkout {
-        base: Option<String>,
-    },
-    /// Gives those of these pairs of a file and a name in which the commit lacks the file, or the file the name.
-    Missing {
-        commit: String,
-        names: Vec<(String, String)>,
-    },
-    /// Gives what a worktree has [`super::WorktreeDiff`] since it was filled, or since an earlier look.
-    Look {
-        since: Option<String>,
-        forbidden: Forbidden,
-    },
-    RemoveWorktree,
-    Branching(Permit, Branching),
+pub trait Effect: Into<AnyEffect> {
+    type Output: Serialize + DeserializeOwned + 'static;
+}
+
+/// The engine's side of an effect.
+pub trait Perform<E: Effect> {
+    fn perform(&self, effect: &E) -> Result<E::Output, Stop>;
+}
+
+/// Declares each effect as a struct, and as a variant of [`AnyEffect`].
+macro_rules! effects {
+    ($(
+        $(#[$about:meta])*
+        $name:ident $({ $($field:ident: $type:ty),* $(,)? })? -> $output:ty;
+    )*) => {
+        $(
+            effects!(@declare $(#[$about])* $name $({ $($field: $type),* })?);
+
+            impl Effect for $name {
+                type Output = $output;
+            }
+
+            impl From<$name> for AnyEffect {
+                fn from(effect: $name) -> Self {
+                    Self::$name(Box::new(effect))
+                }
+            }
+        )*
+
+        #[derive(Clone, Debug)]
+        pub enum AnyEffect {
+            $($name(Box<$name>)),*
+        }
+
+        impl AnyEffect {
+            /// Returns the result as the journal stores it.
+            pub fn perform<P>(&self, performer: &P) -> Result<Value, Stop>
+            where
+                $(P: Perform<$name>),*
+            {
+                let result = match self {
+                    $(Self::$name(effect) => serde_json::to_value(performer.perform(&**effect)?)),*
+                };
+                Ok(result.unwrap_or_default())
+            }
+        }
+    };
+    (@declare $(#[$about:meta])* $name:ident) => {
+        $(#[$about])*
+        #[derive(Clone, Debug)]
+        pub struct $name;
+    };
+    (@declare $(#[$about:meta])* $name:ident { $($field:ident: $type:ty),* }) => {
+        $(#[$about])*
+        #[derive(Clone, Debug)]
+        pub struct $name {
+            $(pub $field: $type),*
+        }
+    };
+}
+
+// An effect that has nothing to report gives `true`.
+effects! {
+    // The repository and the machine
+
+    CheckRepository -> Preflight;
+    /// Finds the commit that worktrees would start from: `base`, or the user's current one.
+    InspectCheckout { base: Option<String> } -> Checkout;
+    /// Gives the pairs of a file and a name of which the commit lacks the file, or the file the name.
+    FindMissing { commit: String, names: Vec<(String, String)> } -> Vec<(String, String)>;
     /// Gives those of these programs that are not on the PATH.
-    Uninstalled(Vec<String>),
+    FindUninstalled { programs: Vec<String> } -> Vec<String>;
     /// Fails unless an artifact with this surface could be driven.
-    Surface(super::Surface),
-    /// Gives the [`super::Remote`] on GitHub, if there is one, having checked the access to it.
-    Remote,
-    /// Gives these [`super::Issue`]s. An epic stands for its open sub-issues that nothing blocks.
-    Issues(Vec<super::IssueRef>),
-    /// In the repository that the gate named.
-    Publish(Permit, String, super::Publication),
-    /// Merges one of the worktree's trees into the checkout. Gives how it has [`super::MergeOutcome`].
-    Merge {
-        tree: String,
-    },
-    /// The same for all the run's work so far, which includes this range of commits.
-    Apply {
-        committed: Option<[String; 2]>,
-    },
+    CheckSurface { surface: Surface } -> bool;
+
+    // Commands and tests
+
+    /// Runs a command that the gate showed.
+    RunCommand { permit: Permit, command: String, phase: CheckPhase } -> CommandRun;
+    Prove { permit: Permit, request: ProofRequest } -> Vec<Proof>;
+    FindUntested { permit: Permit, request: ProofRequest } -> Untested;
+    /// Hands over to the user's `on_close` command. Gives what went wrong, if anything.
+    RunOnClose { handoff: String, file: String } -> Option<String>;
+
+    // The step's worktree
+
+    /// Makes it hold the checkout as it stands, and the work that is not merged there.
+    OpenOnCheckout { permit: Permit } -> Opened;
+    OpenOnCommit { permit: Permit, base: String, existing: Existing } -> Opened;
+    /// Gives what has changed in it since it was filled, or since one of its trees.
+    DiffWorktree { since: Option<String>, forbidden: Forbidden } -> WorktreeDiff;
+    /// Drops all that has changed in it since it was filled.
+    ResetWorktree -> WorktreeDiff;
+    RemoveWorktree -> bool;
+
+    // Commits and branches
+
+    MakeCommit { permit: Permit, request: CommitRequest } -> Saved;
+    /// Moves the changes of `commit` onto another base, uncommitted. Gives the files in conflict.
+    Rebase { permit: Permit, commit: String, onto: String } -> Vec<String>;
+    /// Moves a branch of the run's forward.
+    AdvanceBranch { permit: Permit, branch: String, to: String } -> bool;
+    /// Moves the user's branch to ours and drops ours, unless that touches their edits. Gives why not.
+    FastForward { permit: Permit, theirs: String, ours: String, to: String } -> Option<String>;
+    /// Moves the user's branch to a commit of the checkout's files, and merges the tree that hooks
+    /// have reformatted. Gives the commit's short name.
+    DeliverCommit { permit: Permit, to: Committable, commit: String, reformatted: Option<String> } -> String;
+    /// Fails if the `pre-push` hook refuses.
+    CheckPush { permit: Permit, branch: String, commit: String } -> bool;
+
+    // The run's changes, and the user's files
+
+    ListChanges -> Changes;
+    /// Gives the run's diff as text, or else the checkout's against `base`.
+    TakeDiff { base: Option<String> } -> String;
+    /// Gives the user's files that differ from a verdict's, or none while one of the run's is unsaved.
+    FindDepartures { basis: Basis } -> Vec<String>;
+    /// Holds the run while an editor has yet to save one of the run's files.
+    RequireSaved -> bool;
+    /// Merges one of the worktree's trees into the checkout.
+    MergeTree { tree: String } -> MergeOutcome;
+    /// Merges all the run's work so far into the checkout, with this range of commits.
+    ApplyWork { committed: Option<[String; 2]> } -> MergeOutcome;
     /// Takes back the run's changes, and drops the step's worktree. Gives the files.
-    Undo,
-    /// Gives what is [`super::Committable`] of the run's changes.
-    Committable {
-        include_edits: bool,
-    },
-    /// Hands over to the `on_close` command of the user's settings. Gives what went wrong, if anything.
-    OnClose {
-        handoff: String,
-        file: String,
-    },
+    Undo -> Vec<String>;
+    FindCommittable { include_edits: bool } -> Committable;
+
+    // GitHub
+
+    /// Gives the repository on GitHub, if there is one, having checked the access to it.
+    FindRemote -> Option<Remote>;
+    /// An epic stands for its open sub-issues that nothing blocks.
+    ReadIssues { issues: Vec<IssueRef> } -> Vec<Issue>;
+    /// `repository` is the one that the gate named.
+    Publish { permit: Permit, repository: String, publication: Publication } -> Filed;
+    LinkIssues { permit: Permit, repository: String, link: IssueLink } -> bool;
+}
+
+impl AnyEffect {
+    pub fn permit(&self) -> Option<&Permit> {
+        Some(match self {
+            Self::RunCommand(effect) => &effect.permit,
+            Self::Prove(effect) => &effect.permit,
+            Self::FindUntested(effect) => &effect.permit,
+            Self::OpenOnCheckout(effect) => &effect.permit,
+            Self::OpenOnCommit(effect) => &effect.permit,
+            Self::MakeCommit(effect) => &effect.permit,
+            Self::Rebase(effect) => &effect.permit,
+            Self::AdvanceBranch(effect) => &effect.permit,
+            Self::FastForward(effect) => &effect.permit,
+            Self::DeliverCommit(effect) => &effect.permit,
+            Self::CheckPush(effect) => &effect.permit,
+            Self::Publish(effect) => &effect.permit,
+            Self::LinkIssues(effect) => &effect.permit,
+            _ => return None,
+        })
+    }
+
+    /// Whether it runs the project's commands, of which only so many run at once.
+    pub fn runs_commands(&self) -> bool {
+        matches!(
+            self,
+            Self::RunCommand(_) | Self::Prove(_) | Self::FindUntested(_)
+        )
+    }
+
+    /// Whether it changes the user's checkout, which takes one change at a time.
+    pub fn changes_the_checkout(&self) -> bool {
+        matches!(
+            self,
+            Self::MergeTree(_)
+                | Self::ApplyWork(_)
+                | Self::Undo(_)
+                | Self::FastForward(_)
+                | Self::DeliverCommit(_)
+        )
+    }
+
+    /// Whether doing it twice could do harm. The intent is then journalled first.
+    pub fn is_unrepeatable(&self) -> bool {
+        matches!(self, Self::RunOnClose(_))
+    }
+
+    /// Whether the user can see what it has done, so that a cancel comes too late once it is over.
+    pub fn outlasts_a_cancel(&self) -> bool {
+        self.changes_the_checkout()
+            || self.is_unrepeatable()
+            || matches!(self, Self::Publish(_) | Self::LinkIssues(_))
+    }
 }
 
 /// When in the work a command runs.
@@ -88,8 +217,17 @@ pub enum CheckPhase {
     Setup,
     Build,
     Before(SecretOffer),
-    /// With how it ran before.
+    /// With how it ran before the change.
     After(Box<CommandRun>),
+}
+
+/// When the failure of a command leads to the offer of a secret file that its worktree lacks.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum SecretOffer {
+    /// If its output names the file, or a variable that the file sets.
+    IfNamed,
+    /// As for `IfNamed`, and otherwise the project's dotenv file is offered.
+    Always,
 }
 
 #[derive(Clone, Debug)]
@@ -104,53 +242,19 @@ pub struct ProofRequest {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Untested {
     pub unheld: Vec<UntestedHunk>,
-    /// How many hunks were taken back, and for how many there was no time.
+    /// How many hunks were taken back.
     pub tried: usize,
+    /// How many there was no time for.
     pub untried: usize,
 }
 
-/// A hunk that no test misses.
+/// A hunk without which every test still passes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct UntestedHunk {
     pub file: String,
-    /// From 0.
+    /// Counted from 0.
     pub line: usize,
     pub text: String,
-}
-
-/// When the failure of a command leads to the offer to grant a secret file that its worktree lacks.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum SecretOffer {
-    /// If its output names the file, or a variable that the file sets.
-    IfNamed,
-    /// That, and otherwise the project's dotenv file.
-    Always,
-}
-
-impl Effect {
-    pub fn permit(&self) -> Option<&Permit> {
-        match self {
-            Self::Command { permit, .. }
-            | Self::Prove(permit, _)
-            | Self::FindUntested(permit, _)
-            | Self::Branching(permit, _)
-            | Self::Publish(permit, ..) => Some(permit),
-            _ => None,
-        }
-    }
-
-    /// Whether it runs the project's commands, of which only so many run at once.
-    pub fn runs_commands(&self) -> bool {
-        matches!(
-            self,
-            Self::Command { .. } | Self::Prove(..) | Self::FindUntested(..)
-        )
-    }
-
-    /// Whether doing it twice could do harm. The intent is then journalled first.
-    pub fn is_unrepeatable(&self) -> bool {
-        matches!(self, Self::OnClose { .. })
-    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -163,96 +267,22 @@ pub struct Preflight {
 
 impl Preflight {
     /// What a gate must say about how this writer would run.
-    pub fn cautions(&self, writer: &super::Role) -> Option<String> {
-        let caution = match self.sandboxed {
-            false => {
-                "There is no working sandbox here. The commands above run with all your rights, and any other is asked first."
-            }
-            true if self.unfamiliar.contains(&writer.id()) => {
-                "The implementer is an outside agent with tools of its own. Its commands share its network, its login and its key."
-            }
-            true => return None,
+    pub fn cautions(&self, writer: &Role) -> Option<String> {
+        let caution = if !self.sandboxed {
+            "There is no working sandbox here. The commands above run with all your rights, and any \
+             other is asked first."
+        } else if self.unfamiliar.contains(&writer.id()) {
+            "The implementer is an outside agent with tools of its own. Its commands share its \
+             network, its login and its key."
+        } else {
+            return None;
         };
         Some(caution.to_owned())
     }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct CommandRun {
-    pub command: String,
-    /// None after a time-out or a signal.
-    pub exit: Option<i32>,
-    pub output: String,
-    /// The tests whose records say that they failed.
-    pub failures: Vec<String>,
-    /// It passed, or there are no tests to fail yet.
-    pub green: bool,
-    /// None if it gave no record of its tests.
-    #[serde(default)]
-    pub tests: Option<TestCount>,
-    /// Since the run before the change.
-    #[serde(default)]
-    pub shift: Shift,
-}
-
-impl CommandRun {
-    pub fn could_not_start(&self) -> bool {
-        !self.green
-            && self
-                .tests
-                .as_ref()
-                .map_or(self.failures.is_empty(), |tests| tests.ran == 0)
-    }
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct TestCount {
-    /// The name of the file that holds the records.
-    pub records: String,
-    /// How many tests passed or failed.
-    pub ran: usize,
-    /// The exit status, which is 0 if only recorded tests failed and the runner could be told so.
-    pub exit: Option<i32>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Changes {
     /// The files that the run has changed, each with a digest of what it left there.
     pub files: BTreeMap<String, String>,
-}
-
-impl Cx<'_> {
-    pub fn effect<T: DeserializeOwned + 'static>(
-        &mut self,
-        path: &str,
-        label: &str,
-        effect: Effect,
-    ) -> Flow<T> {
-        self.effect_then(path, label, effect, |_: T, _| Transaction::default())
-    }
-
-    /// An effect whose result writes something.
-    pub fn effect_then<T: DeserializeOwned>(
-        &mut self,
-        path: &str,
-        label: &str,
-        effect: Effect,
-        then: impl FnOnce(T, &str) -> Transaction + 'static,
-    ) -> Flow<T> {
-        if let Some(result) = self.fact(path) {
-            return Ok(result);
-        }
-        let finish = |value: &Value, now: &str| {
-            T::deserialize(value)
-                .map(|result| then(result, now))
-                .unwrap_or_default()
-        };
-        self.need(Need::new(
-            path,
-            label,
-            String::new(),
-            Work::Effect(effect),
-            Box::new(finish),
-        ))
-    }
 }

@@ -1,177 +1,167 @@
-//! Findings whose rulings are facts of the journal.
+//! Shows a finding, and lets the user accept, rebut or dismiss it.
+//!
+//! [`Cx::show_finding`] does this for every workflow, given a [`RulingStore`]. Most workflows keep
+//! their rulings in the journal, and [`Cx::raise`] makes that store for them.
 
-use super::{Cx, Reveal, Transaction};
-use crate::doc::patch::Patch;
+use super::Cx;
+use super::reply::{self, ReplyLine, ReplySyntax};
+use crate::journal::{Key, KeyPath, Transaction};
 use crate::text;
-use crate::view::finding::{Finding, Source};
+use crate::view::finding::{Finding, FindingSeverity, Ruling, Source};
 use crate::view::{ActionKind, Diagnostic, DiagnosticCode, Input, Offer, Place};
-use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
 const MOST_FINDINGS: usize = 2000;
-const REPLY: &str = "> reply to finding ";
 
-/// The line and the words of each reply in the main document, by the finding's number.
-pub(super) type Replies = BTreeMap<usize, (Place, String)>;
+/// How much of a finding the title of an offer shows.
+const TITLE_LENGTH: usize = 50;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Ruling {
-    Accepted,
-    Rebutted(String),
-    Dismissed,
+type RecordRuling = Box<dyn Fn(&Ruling, &Input) -> Transaction>;
+
+/// Where a workflow keeps the user's ruling on one finding, and their reply to it.
+pub struct RulingStore {
+    /// Tells the finding from one that takes its number later.
+    pub digest: String,
+    /// Names the finding in the titles of its offers.
+    pub title: String,
+    /// What the user has ruled so far.
+    pub ruling: Option<Ruling>,
+    /// Stores a new ruling.
+    pub record: RecordRuling,
+    pub reply: ReplyLine,
 }
 
-/// What the user can say of a finding. An accepted one can still be dismissed.
-pub fn finding_responses(accepted: bool) -> impl Iterator<Item = (ActionKind, &'static str)> {
-    let all = [
-        (ActionKind::AcceptFinding, "Accept"),
-        (ActionKind::RebutFinding, "Rebut"),
-        (ActionKind::DismissFinding, "Dismiss"),
-    ];
-    all.into_iter().skip(if accepted { 2 } else { 0 })
+impl RulingStore {
+    fn rule(&self, ruling: &Ruling, input: &Input, took_reply: bool) -> Transaction {
+        let recorded = (self.record)(ruling, input);
+        match self.reply.close(took_reply) {
+            Some(patch) => recorded.patch(&self.reply.file, patch),
+            None => recorded,
+        }
+    }
+
+    /// The reason comes with the action, or from the reply line. With neither, that line is opened.
+    fn rebut(&self, input: &Input) -> Transaction {
+        if !input.text.is_empty() {
+            return self.rule(&Ruling::Rebutted(input.text.clone()), input, false);
+        }
+        match self.reply.reason() {
+            Some(reason) => self.rule(&Ruling::Rebutted(reason.to_owned()), input, true),
+            None => self.reply.open(),
+        }
+    }
+}
+
+fn ruling_key(id: &str) -> Key<Ruling> {
+    KeyPath::new("ruling").key(id)
 }
 
 impl Cx<'_> {
-    /// What the user has said of a finding. It stays so.
-    pub fn ruling(&self, id: &str) -> Option<Ruling> {
-        self.fact(&format!("ruling/{id}"))
-    }
-
-    /// Whether a document's findings have run past the limit, which is then said on the first that is left out.
-    pub fn has_too_many_findings(&mut self, number: usize, entry: Place) -> bool {
-        if number > MOST_FINDINGS {
-            let message = format!(
-                "Only {MOST_FINDINGS} findings are shown. Move old reviews out of this file."
-            );
-            self.show(Diagnostic::new(DiagnosticCode::Unverified, entry, message));
+    /// Shows a finding until it is rebutted or dismissed, and offers to rule on it at its passages,
+    /// its entry and its reply. An accepted one is shown as minor, and can still be dismissed.
+    pub fn show_finding(&mut self, mut finding: Finding, store: RulingStore) {
+        let is_accepted = match &store.ruling {
+            Some(ruling) if ruling.rejects() => return,
+            Some(_) => true,
+            None => false,
+        };
+        if is_accepted {
+            finding.severity = FindingSeverity::Minor;
         }
-        number > MOST_FINDINGS
+
+        let diagnostics = finding.diagnostics();
+        let mut places: Vec<Place> = diagnostics
+            .iter()
+            .map(|shown| shown.place.clone())
+            .collect();
+        places.push(finding.entry);
+        places.extend(store.reply.place());
+        self.view.diagnostics.extend(diagnostics);
+
+        let number = finding.number;
+        let title = text::headline(&store.title, TITLE_LENGTH);
+        let store = Rc::new(store);
+        let offer = |kind, verb: &str, decide: fn(&RulingStore, &Input) -> Transaction| {
+            let shared = Rc::clone(&store);
+            let title = format!("{verb} finding {number}: {title}");
+            let mut offer = Offer::new(kind, title, move |input| Ok(decide(&shared, input)));
+            offer.digest.clone_from(&store.digest);
+            offer.places.clone_from(&places);
+            offer.subject(number)
+        };
+
+        if !is_accepted {
+            self.offer(offer(
+                ActionKind::AcceptFinding,
+                "Accept",
+                |store, input| store.rule(&Ruling::Accepted, input, false),
+            ));
+
+            let mut rebut = offer(ActionKind::RebutFinding, "Rebut", RulingStore::rebut);
+            if store.reply.needs_prompt() {
+                rebut = rebut.asks("Why is this finding wrong?", false);
+            }
+            self.offer(rebut);
+        }
+        self.offer(offer(
+            ActionKind::DismissFinding,
+            "Dismiss",
+            |store, input| store.rule(&Ruling::Dismissed, input, false),
+        ));
     }
 
-    /// Shows a finding until it is rebutted or dismissed, and offers to rule on it. `also` writes the ruling down.
+    /// Shows a finding whose ruling is kept in the journal under `id`, and whose reply is typed in
+    /// the main document. `write` gives what else a ruling writes, such as an entry in a thread.
     pub fn raise(
         &mut self,
         id: &str,
-        mut finding: Finding,
-        sources: &[Source],
-        also: impl Fn(&Ruling, &Input) -> Transaction + 'static,
+        finding: Finding,
+        write: impl Fn(&Ruling, &Input) -> Transaction + 'static,
     ) {
-        let accepted = match self.ruling(id) {
-            None => false,
-            Some(Ruling::Accepted) => true,
-            Some(_) => return,
+        let key = ruling_key(id);
+        let store = RulingStore {
+            digest: text::digest([id]),
+            title: finding.message.clone(),
+            ruling: self.fact(&key),
+            record: Box::new(move |ruling, input| write(ruling, input).fact(&key, ruling)),
+            reply: self.numbered_reply_line(finding.number),
         };
-        finding.minor |= accepted;
-        let (items, also) = (finding.items(sources), Rc::new(also));
-        // An editor that cannot ask for text gets a line to type on.
-        let (home, marker) = (self.home().file, format!("{REPLY}{}:", finding.number));
-        let reply = self.replies().get(&finding.number).cloned();
-        let line = Transaction::revealing(Reveal::Line {
-            file: home.clone(),
-            after: String::new(),
-            marker: marker.clone(),
-        })
-        .patch(
-            &home,
-            Patch::Append {
-                section: None,
-                body: format!("{marker} "),
-                key: marker.clone(),
-            },
-        )
-        .notice(format!(
-            "Type your reason after `{marker}`, then choose Rebut finding again."
-        ));
-        // A later review numbers its findings afresh, so a reply must not outlast its ruling.
-        let spent = reply.is_some().then(|| {
-            (
-                home,
-                Patch::Replace {
-                    new: marker.replace("reply", "replied"),
-                    old: marker,
-                },
-            )
+        self.show_finding(finding, store);
+    }
+
+    /// The user's ruling on a finding that was raised under this id.
+    pub fn ruling(&self, id: &str) -> Option<Ruling> {
+        self.fact(&ruling_key(id))
+    }
+
+    fn numbered_reply_line(&self, number: usize) -> ReplyLine {
+        let file = self.home().file;
+        let replies = self.replies.get_or_init(|| match self.doc(&file) {
+            Some(doc) => reply::numbered_replies(&doc),
+            None => reply::NumberedReplies::new(),
         });
-        let (reply_line, typed) = reply.unzip();
-        let typing = Rc::new((typed.filter(|typed| !typed.is_empty()), line, spent));
-        for (kind, verb) in finding_responses(accepted) {
-            let (path, also, typing) =
-                (format!("ruling/{id}"), Rc::clone(&also), Rc::clone(&typing));
-            let rule = move |input: &Input| {
-                let ruling = match kind {
-                    ActionKind::AcceptFinding => Ruling::Accepted,
-                    ActionKind::DismissFinding => Ruling::Dismissed,
-                    _ if input.text.is_empty() => match &*typing {
-                        (Some(reason), ..) => Ruling::Rebutted(reason.clone()),
-                        (None, line, _) => return Ok(line.clone()),
-                    },
-                    _ => Ruling::Rebutted(input.text.clone()),
-                };
-                let mut commit = also(&ruling, input).fact(&path, ruling);
-                commit.patches.extend(typing.2.clone());
-                Ok(commit)
-            };
-            let mut offer = Offer::new(
-                kind,
-                format!(
-                    "{verb} finding {}: {}",
-                    finding.number,
-                    text::headline(&finding.message, 50)
-                ),
-                rule,
-            )
-            .subject(finding.number)
-            .about([id]);
-            offer.places = items
-                .iter()
-                .map(|item| item.place.clone())
-                .chain([finding.entry.clone()])
-                .chain(reply_line.clone())
-                .collect();
-            self.offer(if kind == ActionKind::RebutFinding {
-                offer.asks("Why is this finding wrong?", false)
-            } else {
-                offer
-            });
+
+        ReplyLine {
+            typed: replies.get(&number).cloned(),
+            syntax: ReplySyntax::Numbered(number),
+            file,
         }
-        self.view.diagnostics.extend(items);
     }
 
-    fn replies(&self) -> &Replies {
-        self.replies.get_or_init(|| {
-            let file = self.home().file;
-            let Some(doc) = self.doc(&file) else {
-                return Replies::new();
-            };
-            let reply = |(at, _): (usize, &str)| {
-                let (first, rest) = doc.text()[at + REPLY.len()..].split_once(':')?;
-                let paragraph = rest.lines().enumerate().take_while(|(index, line)| {
-                    *index == 0 || !(line.trim().is_empty() || line.starts_with(REPLY))
-                });
-                let words = text::one_line(
-                    &paragraph
-                        .map(|(_, line)| line)
-                        .collect::<Vec<_>>()
-                        .join(" "),
-                );
-                Some((
-                    first.parse().ok()?,
-                    (
-                        Place::new(&file, doc.index().span(doc.text(), doc.index().line(at))),
-                        words,
-                    ),
-                ))
-            };
-            doc.text().match_indices(REPLY).filter_map(reply).collect()
-        })
+    /// Whether a document's findings have run past the limit. If so, that is said on `entry`.
+    pub fn has_too_many_findings(&mut self, number: usize, entry: Place) -> bool {
+        if number <= MOST_FINDINGS {
+            return false;
+        }
+
+        let message =
+            format!("Only {MOST_FINDINGS} findings are shown. Move old reviews out of this file.");
+        self.show(Diagnostic::new(DiagnosticCode::Unverified, entry, message));
+        true
     }
 
-    /// A file as a source of quotes, and its first line, on which an omission is shown.
-    pub fn source(&self, file: &str) -> Option<(Source, Place)> {
-        let doc = self.doc(file)?;
-        let first = Place::new(file, doc.index().span(doc.text(), 0));
-        Some((Source::whole(file, doc), first))
+    /// A whole file as a source of quotes, if it exists.
+    pub fn source(&self, file: &str) -> Option<Source> {
+        Some(Source::whole(file, self.doc(file)?))
     }
 }

@@ -1,19 +1,27 @@
-//! The implementer's loop, for a session and for a task alike: it works, the user can steer it, and the daemon checks.
+//! The implementer's loop, for a session and for a task alike: it works, the user can steer it, and
+//! the daemon checks.
 //!
 //! What follows a round is up to the workflow. A session asks the user where a task asks an advisor.
 
-use super::{
-    Changes, CommandRun, Cx, Effect, Expected, Flow, Forbidden, ImplementerReport, Permit, Step,
-    Transaction, Verified, WorktreeDiff, Writer,
-};
-use crate::proof::Fault;
+use super::agent::Writer;
+use super::approval::Permit;
+use super::effect::{Changes, DiffWorktree};
+use super::report::ImplementerReport;
+use super::step::Step;
+use super::verified::Verified;
+use super::verify::{self, Expected};
+use super::worktree::{Forbidden, WorktreeDiff};
+use super::{Cx, Flow};
+use crate::journal::{Key, KeyPath, ListKey, Transaction};
+use crate::proof::command_run::CommandRun;
+use crate::proof::{Fault, Observation};
 use crate::text;
 use crate::view::{ActionKind, Input, Offer};
 
 /// Words for the implementer that come after its first instructions.
 #[derive(Clone)]
 pub struct Message {
-    /// A conversation hears each id once.
+    /// A conversation gets each id once.
     pub id: String,
     pub text: String,
     /// The serial of its fact, or 0 if the workflow has said it before the round.
@@ -30,38 +38,39 @@ pub enum Destination {
 
 /// One round's work.
 pub struct Assignment {
-    pub path: String,
-    /// The path of the implementer's report.
-    pub report: String,
+    /// Where the round's facts stand.
+    pub path: KeyPath,
+    pub report: Key<ImplementerReport>,
     pub writer: Writer,
     /// The checks as they stood before any change.
     pub before: Vec<CommandRun>,
     pub messages: Vec<Message>,
     /// What the developer has asked for, which may say that tests are to go.
     pub plan: String,
-    /// Where the runs of tests stand that earlier work on the same behaviours has asked for.
-    pub earlier_proof: Option<&'static str>,
+    /// The runs of tests that earlier work on the same behaviours has asked for.
+    pub earlier_proof: Option<ListKey<Observation>>,
     pub destination: Destination,
     /// More is to come before the work is checked.
     pub is_a_piece: bool,
 }
 
-pub struct Done {
+/// Work that the implementer calls done, and in which the daemon has found no fault.
+pub struct FinishedWork {
     pub report: ImplementerReport,
     pub verified: Verified,
-    pub seen: WorktreeDiff,
+    pub diff: WorktreeDiff,
 }
 
 /// How a round has ended.
-pub enum Attempt {
-    /// It needs context, or is blocked.
+pub enum RoundEnd {
+    /// The implementer needs context, or is blocked.
     Stuck(ImplementerReport),
-    /// The user has said something that it has not read.
-    Unheard,
+    /// The user has said something that the implementer has not read.
+    UnreadMessage,
     PieceDone,
-    /// It says that it is done, and the daemon has seen otherwise.
+    /// The implementer says that it is done, and the daemon has seen otherwise.
     Faulty(Fault),
-    Done(Box<Done>),
+    Done(Box<FinishedWork>),
 }
 
 /// The workflow's part in the loop.
@@ -79,43 +88,19 @@ pub trait Supervisor {
         cx: &mut Cx,
         round: usize,
         assignment: &Assignment,
-        attempt: Attempt,
+        end: RoundEnd,
     ) -> Flow<Option<Self::Outcome>>;
 }
 
 impl Assignment {
-    fn permit(&self) -> &Permit {
-        &self.writer.permit
+    /// Where the checks of the finished round stand. Forgetting it has them run again.
+    pub fn checks_path(&self) -> KeyPath {
+        verify::checks_path(&self.path)
     }
 
-    fn fault(&self, verified: &Verified) -> Option<Fault> {
-        match &self.destination {
-            Destination::Checkout(reference) if verified.changes.files == reference.files => {
-                Some(Fault {
-                    summary: "No file has changed.".to_owned(),
-                    detail: "Make the change, or report BLOCKED and say why none is needed."
-                        .to_owned(),
-                })
-            }
-            _ => verified.fault(),
-        }
-    }
-
-    fn fault_in(&self, seen: &WorktreeDiff) -> Option<Fault> {
-        let summary = match (&seen.objection, &self.destination) {
-            (_, Destination::Commit(_)) if !seen.ignored.is_empty() => format!(
-                "git ignores {}, so it would not be merged. Move it or stop ignoring it; if nothing needs it, delete it.",
-                seen.ignored.join(", ")
-            ),
-            (Some(line), _) => {
-                format!("A conflict marker or a criterion's id must not stand in the code: {line}")
-            }
-            (None, _) => return None,
-        };
-        Some(Fault {
-            summary,
-            detail: String::new(),
-        })
+    /// Where the diff of the finished round stands.
+    pub fn diff_key(&self) -> Key<WorktreeDiff> {
+        self.path.key("diff")
     }
 
     pub fn forbidden(&self) -> Forbidden {
@@ -126,6 +111,41 @@ impl Assignment {
                 words: words.clone(),
             },
         }
+    }
+
+    fn permit(&self) -> &Permit {
+        &self.writer.permit
+    }
+
+    fn fault_in_checks(&self, verified: &Verified) -> Option<Fault> {
+        match &self.destination {
+            Destination::Checkout(before) if verified.changes.files == before.files => {
+                Some(Fault {
+                    summary: "No file has changed.".to_owned(),
+                    detail: "Make the change, or report BLOCKED and say why none is needed."
+                        .to_owned(),
+                })
+            }
+            _ => verified.fault(),
+        }
+    }
+
+    fn fault_in_diff(&self, diff: &WorktreeDiff) -> Option<Fault> {
+        let is_for_a_commit = matches!(self.destination, Destination::Commit(_));
+        let summary = if is_for_a_commit && !diff.ignored.is_empty() {
+            format!(
+                "git ignores {}, so it would not be merged. Move it or stop ignoring it; if nothing \
+                 needs it, delete it.",
+                diff.ignored.join(", ")
+            )
+        } else {
+            let line = diff.objection.as_ref()?;
+            format!("A conflict marker or a criterion's id must not stand in the code: {line}")
+        };
+        Some(Fault {
+            summary,
+            detail: String::new(),
+        })
     }
 }
 
@@ -140,97 +160,95 @@ impl Fault {
 }
 
 impl Transaction {
-    /// Passes the user's words to whoever hears the messages below `path`. They extend the approval.
-    pub fn saying(self, path: &str, words: &str) -> Self {
+    /// Passes the user's words to whoever reads these messages. They extend the approval.
+    pub fn saying(self, messages: &ListKey<String>, words: &str) -> Self {
         self.push(
-            path,
+            messages,
             format!("The developer says: {}", text::visible(words)),
         )
     }
 }
 
-/// Lets the user steer a running implementer. `tell` records their words.
-pub fn steering(title: impl Into<String>, tell: impl Fn(&Input) -> Transaction + 'static) -> Offer {
-    let say = move |input: &Input| match input.text.as_str() {
-        "" => Err("There is nothing to say. Give the text with `socratic say`.".to_owned()),
-        _ => Ok(tell(input).notice("The implementer will read this before its next move.")),
+/// Lets the user steer a running implementer. `record` writes their words down.
+pub fn steering(
+    title: impl Into<String>,
+    record: impl Fn(&Input) -> Transaction + 'static,
+) -> Offer {
+    let say = move |input: &Input| {
+        if input.text.is_empty() {
+            return Err("There is nothing to say. Give the text with `socratic say`.".to_owned());
+        }
+        Ok(record(input).notice("The implementer will read this before its next move."))
     };
     Offer::new(ActionKind::Say, title, say).asks("What should the implementer know?", false)
 }
 
 impl Cx<'_> {
-    /// The messages below a path, oldest first. Their ids start with `kind`.
-    pub fn messages(&self, path: &str, kind: &str) -> Vec<Message> {
-        let serials = self
-            .snapshot
-            .journal
-            .under(path)
-            .into_iter()
-            .map(|fact| fact.serial);
-        let texts = self
-            .facts_under::<String>(path)
-            .into_iter()
-            .zip(serials)
-            .enumerate();
-        texts
-            .map(|(index, (text, said_at))| Message {
-                id: format!("{kind}{index}"),
+    /// The messages of a list, oldest first. Their ids start with `id_prefix`.
+    pub fn messages(&self, key: &ListKey<String>, id_prefix: &str) -> Vec<Message> {
+        let facts = self.snapshot.journal.list(key);
+
+        let mut messages = Vec::new();
+        for (index, (text, fact)) in self.list(key).into_iter().zip(facts).enumerate() {
+            messages.push(Message {
+                id: format!("{id_prefix}{index}"),
                 text,
-                said_at,
-            })
-            .collect()
+                said_at: fact.serial,
+            });
+        }
+        messages
     }
 
-    /// Whether something was said that the implementer has not read, before the step `until` had its result.
-    pub fn has_unheard(
+    /// Whether the implementer has missed something that was said before the step `until` ended.
+    ///
+    /// Later words belong to a later round. Without that limit they would reopen one that is over.
+    pub fn has_unread_message(
         &self,
         assignment: &Assignment,
         report: &ImplementerReport,
-        until: &str,
+        until: &KeyPath,
     ) -> bool {
         let until = self
             .snapshot
             .journal
-            .facts
-            .get(&format!("{}/{until}", assignment.path))
+            .get(until)
             .map_or(u64::MAX, |fact| fact.serial);
-        assignment
+        let in_time = assignment
             .messages
             .iter()
-            .filter(|message| message.said_at < until)
-            .count()
-            > report.heard
+            .filter(|message| message.said_at < until);
+        in_time.count() > report.messages_read
     }
 
-    /// Runs rounds from `first` on, until the lead has its outcome. The lead bounds them.
-    pub fn implement<L: Supervisor>(
+    /// Runs rounds from `first` on, until the supervisor has its outcome. The supervisor bounds them.
+    pub fn implement<S: Supervisor>(
         &mut self,
-        supervisor: &mut L,
+        supervisor: &mut S,
         first: usize,
-    ) -> Flow<L::Outcome> {
+    ) -> Flow<S::Outcome> {
         let mut round = first;
         loop {
             let assignment = supervisor.assignment(self, round);
-            let attempt = self.attempt(&assignment, || supervisor.step())?;
-            if let Some(outcome) = supervisor.respond(self, round, &assignment, attempt)? {
+            let end = self.run_round(&assignment, || supervisor.step())?;
+            if let Some(outcome) = supervisor.respond(self, round, &assignment, end)? {
                 return Ok(outcome);
             }
             round += 1;
         }
     }
 
-    fn attempt(
+    fn run_round(
         &mut self,
         assignment: &Assignment,
         step: impl FnOnce() -> Step<ImplementerReport>,
-    ) -> Flow<Attempt> {
+    ) -> Flow<RoundEnd> {
         let Assignment {
             path,
             writer,
             before,
             ..
         } = assignment;
-        let report: ImplementerReport = self.agent(&assignment.report, || {
+        let report = self.agent(&assignment.report, || {
             let messages = assignment
                 .messages
                 .iter()
@@ -240,40 +258,45 @@ impl Cx<'_> {
                 .messages(messages.collect())
                 .writer(writer.clone())
         })?;
+
         if !report.claims_done() {
-            return Ok(Attempt::Stuck(report));
+            return Ok(RoundEnd::Stuck(report));
         } else if assignment.is_a_piece {
-            return Ok(Attempt::PieceDone);
-        } else if self.has_unheard(assignment, &report, "verify/changes") {
-            return Ok(Attempt::Unheard);
+            return Ok(RoundEnd::PieceDone);
+        } else if self.has_unread_message(assignment, &report, &verify::changes_key(path)) {
+            return Ok(RoundEnd::UnreadMessage);
         }
 
-        let proofs: Vec<&str> = assignment
+        let proofs: Vec<_> = assignment
             .earlier_proof
-            .into_iter()
-            .chain([&*writer.proof])
+            .iter()
+            .chain([&writer.proof])
             .collect();
-        let expected = Expected {
-            before,
-            claims: self.claims(&writer.behaviors, &proofs),
-            plan: &assignment.plan,
-        };
-        let verified = self.verify(path, assignment.permit(), expected)?;
-        if let Some(fault) = assignment.fault(&verified) {
-            return Ok(Attempt::Faulty(fault));
+        let claims = self.claims(&writer.behaviors, &proofs);
+        let verified = self.verify(
+            path,
+            assignment.permit(),
+            Expected {
+                before,
+                claims,
+                plan: &assignment.plan,
+            },
+        )?;
+        if let Some(fault) = assignment.fault_in_checks(&verified) {
+            return Ok(RoundEnd::Faulty(fault));
         }
 
-        let look = Effect::Look {
+        let take_diff = DiffWorktree {
             since: None,
             forbidden: assignment.forbidden(),
         };
-        let seen: WorktreeDiff = self.effect(&format!("{path}/diff"), "Taking the diff", look)?;
-        Ok(match assignment.fault_in(&seen) {
-            Some(fault) => Attempt::Faulty(fault),
-            None => Attempt::Done(Box::new(Done {
+        let diff = self.effect(&assignment.diff_key(), "Taking the diff", take_diff)?;
+        Ok(match assignment.fault_in_diff(&diff) {
+            Some(fault) => RoundEnd::Faulty(fault),
+            None => RoundEnd::Done(Box::new(FinishedWork {
                 report,
                 verified,
-                seen,
+                diff,
             })),
         })
     }

@@ -1,20 +1,28 @@
 //! The combinators that workflows are written in.
 //!
 //! A workflow is a plain function that is run again from the top over one [`Snapshot`]. Each call
-//! looks up its result; a missing one registers a [`Need`] or an offer and halts. Evaluating starts nothing.
+//! looks up its result by a [`Key`]. If there is none, it registers a [`Need`] or an offer, and
+//! halts. Evaluating starts nothing.
 
 mod abandon;
+mod agent;
 mod apply;
 mod approval;
 mod ask;
-mod effect;
+mod brief;
+mod commands;
+mod commit;
+pub mod effect;
 mod findings;
+mod gate;
 mod implement;
-mod journal;
+mod need;
 mod parallel;
 mod probe;
 mod progress;
 mod publish;
+pub mod quotation;
+mod reply;
 mod report;
 pub mod start;
 mod step;
@@ -22,30 +30,38 @@ mod verified;
 mod verify;
 mod worktree;
 
-pub use approval::{Brief, Commands, Grant, Permit};
-pub use ask::{Interview, Next, Question};
+pub use crate::journal::{
+    Grant, Journal, Key, KeyPath, ListKey, Record, Reveal, Stop, Transaction, Usage,
+};
+pub use crate::proof::command_run::{CommandRun, TestCount};
+pub use agent::{Agent, Check, Choice, Reads, Rejection, Role, Tier, Writer, schema_of};
+pub use approval::{ConfirmAction, Permit};
+pub use ask::{Interview, NextQuestion, Question};
+pub use brief::Brief;
+pub use commands::Commands;
 pub use effect::{
-    Changes, CheckPhase, CommandRun, Effect, Preflight, ProofRequest, SecretOffer, TestCount,
-    Untested, UntestedHunk,
+    Changes, CheckPhase, Preflight, ProofRequest, SecretOffer, Untested, UntestedHunk,
 };
-pub use findings::{Ruling, finding_responses};
-pub use implement::{Assignment, Attempt, Destination, Done, Message, Supervisor, steering};
-pub use journal::{Fact, Journal, Pending, Record, Reveal, Stop, Transaction, Usage};
-pub use parallel::{Outcome, cycle};
+pub use findings::RulingStore;
+pub use implement::{
+    Assignment, Destination, FinishedWork, Message, RoundEnd, Supervisor, steering,
+};
+pub use need::{Need, Work};
+pub use parallel::{GraphNode, NodeProgress, NodeState, QueueTurn, cycle};
 pub use probe::{Probe, Probed, Surface};
-pub use publish::{Filed, Issue, IssueRef, Publication, Remote};
+pub use publish::{Filed, Issue, IssueLink, IssueRef, Publication, Remote};
+pub use reply::{ReplyLine, ReplySyntax, TypedReply};
 pub use report::{ImplementerReport, Progress};
-pub use step::{
-    Agent, Check, Choice, Need, Reads, Rejection, Role, Step, Tier, Work, Writer, schema_of,
-};
+pub use step::{Step, StepResult};
 pub use verified::{Verified, name_tests};
 pub use verify::Expected;
 pub use worktree::{
-    Branching, Checked, Checkout, CommitRequest, Committable, Existing, Forbidden, MergeOutcome,
-    Opened, Saved, WorktreeDiff,
+    Checked, Checkout, CommitRequest, Committable, Existing, Forbidden, MergeOutcome, Opened,
+    Saved, WorktreeDiff,
 };
 
 use crate::doc::Doc;
+use crate::journal::Fact;
 use crate::view::{
     ActionKind, Basis, Diagnostic, DiagnosticCode, Mark, MarkKind, Offer, Place, View,
 };
@@ -54,15 +70,22 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-/// The fact that holds what a run was started with. A document that came from elsewhere has none.
-pub const REQUEST: &str = "request";
+/// Where a run's request stands. A document that came from elsewhere has none.
+pub fn request_key<T>() -> Key<T> {
+    Key::new("request")
+}
 
 /// Starts the name of a file in a worktree, which goes on with the worktree's own name.
 pub const IN_WORKTREE: &str = "worktree:";
 
-/// The function cannot go on until a need is met or the user decides.
-#[derive(Debug)]
-pub struct Halt;
+/// Why a workflow's function cannot go on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Halt {
+    /// It needs a step's result, or its turn. An armed run gets there by itself.
+    Waiting,
+    /// The user has to decide or mend something, and has been shown what.
+    Stopped,
+}
 
 pub type Flow<T> = Result<T, Halt>;
 
@@ -71,6 +94,8 @@ pub struct Workflow {
     pub name: &'static str,
     /// The folders that hold its documents.
     pub folders: &'static [&'static str],
+    /// The documents that a run has beside `NAME.md`: `plan` stands for `NAME-plan.md`.
+    pub companions: &'static [&'static str],
     pub roles: &'static [&'static Role],
     /// The commands and code actions that start it.
     pub starts: &'static [start::Start],
@@ -82,14 +107,29 @@ pub struct Workflow {
     pub run: fn(&mut Cx) -> Flow<()>,
 }
 
+impl Workflow {
+    /// The files that a run of this name could have.
+    pub fn documents(&self, name: &str) -> Vec<String> {
+        let mut files = Vec::new();
+        for folder in self.folders {
+            files.push(format!("{folder}/{name}.md"));
+            for companion in self.companions {
+                files.push(format!("{folder}/{name}-{companion}.md"));
+            }
+        }
+        files
+    }
+}
+
 /// The documents of a snapshot, with their pending patches applied.
 pub trait Files {
     fn get(&self, file: &str) -> Option<Rc<Doc>>;
+
     /// How the unsaved copies of a file in two editors differ, if they do.
     fn dispute(&self, file: &str) -> Option<String>;
 }
 
-/// What the repository says about itself. It describes, and never authorises.
+/// What the repository says about itself. None of it counts as an approval.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Project {
     /// `AGENTS.md` and its like, by file name.
@@ -113,17 +153,18 @@ pub struct RunState {
     pub parallel: Option<usize>,
     /// The label of each running step, by path.
     pub running: BTreeMap<String, String>,
-    /// What the user's files were last compared with, and those that differed, unless that cannot be told.
+    /// What the user's files were last compared with, and those that differed, if that can be told.
     pub compared: Option<(Basis, Option<Vec<String>>)>,
 }
 
+/// All that one evaluation can see.
 #[derive(Clone, Copy)]
 pub struct Snapshot<'s> {
     pub name: &'s str,
     pub files: &'s dyn Files,
     pub journal: &'s Journal,
     pub project: &'s Project,
-    pub live: &'s RunState,
+    pub state: &'s RunState,
 }
 
 pub struct Evaluation {
@@ -141,19 +182,30 @@ pub fn evaluate(workflow: &Workflow, snapshot: Snapshot) -> Evaluation {
         stale: Vec::new(),
         replies: OnceCell::new(),
         worktree_name: None,
-        label: String::new(),
+        label_prefix: String::new(),
         may_apply: false,
         unreadable: OnceCell::new(),
     };
     cx.view.finished = (workflow.run)(&mut cx).is_ok();
+
+    // Every workflow gets these without asking.
     cx.allow_abandoning();
     cx.allow_applying();
     cx.stop_at_an_unreadable_fact();
     cx.show_progress();
+
     Evaluation {
         view: cx.view,
         needs: cx.needs,
     }
+}
+
+/// A written result whose inputs have changed since.
+struct StaleResult {
+    place: Place,
+    path: KeyPath,
+    /// The digest of the inputs as they are now.
+    digest: String,
 }
 
 /// What a workflow function works with.
@@ -163,18 +215,18 @@ pub struct Cx<'s> {
     pub view: View,
     snapshot: Snapshot<'s>,
     needs: Vec<Need>,
-    /// Results whose inputs have changed: the place, the path and the digest of the new inputs.
-    stale: Vec<(Place, String, String)>,
-    replies: OnceCell<findings::Replies>,
+    stale: Vec<StaleResult>,
+    replies: OnceCell<reply::NumberedReplies>,
+    /// The worktree in which new needs run.
     worktree_name: Option<String>,
-    /// Starts the label of each step.
-    label: String,
+    label_prefix: String,
     may_apply: bool,
     /// The first fact that could not be decoded, and why.
     unreadable: OnceCell<String>,
 }
 
-impl<'s> Cx<'s> {
+// Documents
+impl Cx<'_> {
     pub fn doc(&self, file: &str) -> Option<Rc<Doc>> {
         self.snapshot.files.get(file)
     }
@@ -187,91 +239,61 @@ impl<'s> Cx<'s> {
 
     /// The run's main document. Its state shows on the title's line.
     pub fn main(&mut self, file: &str) -> Flow<Rc<Doc>> {
-        let doc = self.own(file).ok_or(Halt)?;
-        self.view.home = Place::new(
-            file,
-            doc.sections().next().map_or(0..0, |title| title.line()),
-        );
+        let doc = self.own(file).ok_or(Halt::Stopped)?;
+        let title = doc.sections().next().map_or(0..0, |title| title.line());
+        self.view.home = Place::new(file, title);
         Ok(doc)
     }
 
-    pub fn status(&mut self, status: &str) {
-        status.clone_into(&mut self.view.status);
-    }
-
-    /// Has the steps that `work` needs run in a worktree.
-    pub fn at<T>(&mut self, worktree_name: &str, work: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = self.worktree_name.replace(worktree_name.to_owned());
-        let result = work(self);
-        self.worktree_name = outer;
-        result
-    }
-
-    /// Starts the labels of the steps that `work` needs with `prefix`.
-    pub fn labelled<T>(&mut self, prefix: &str, work: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = std::mem::replace(&mut self.label, prefix.to_owned());
-        let result = work(self);
-        self.label = outer;
-        result
-    }
-
     /// The name by which a file of a worktree is read and marked.
-    pub fn in_worktree(&self, worktree_name: &str, file: &str) -> String {
+    pub fn worktree_file(&self, worktree_name: &str, file: &str) -> String {
         format!("{IN_WORKTREE}{worktree_name}/{file}")
     }
+}
 
-    /// The label of a step that is running at or below a path.
-    pub fn doing(&self, path: &str) -> Option<String> {
-        self.snapshot
-            .live
-            .running
-            .iter()
-            .find(|(other, _)| Journal::within(other, path))
-            .map(|(_, label)| label.clone())
+// Facts
+impl Cx<'_> {
+    pub fn has(&self, key: &KeyPath) -> bool {
+        self.snapshot.journal.get(key).is_some()
     }
 
-    pub fn has(&self, path: &str) -> bool {
-        self.snapshot.journal.facts.contains_key(path)
+    pub fn has_any_below(&self, path: &KeyPath) -> bool {
+        self.snapshot.journal.below(path).next().is_some()
     }
 
-    pub fn has_any_under(&self, path: &str) -> bool {
-        let prefix = format!("{path}/");
-        self.snapshot
-            .journal
-            .facts
-            .range(prefix.clone()..)
-            .next()
-            .is_some_and(|(first, _)| first.starts_with(&prefix))
+    pub fn fact<T: DeserializeOwned>(&self, key: &Key<T>) -> Option<T> {
+        self.decode(key, self.snapshot.journal.get(key)?)
     }
 
-    pub fn fact<T: DeserializeOwned>(&self, path: &str) -> Option<T> {
-        self.decode(path, self.snapshot.journal.facts.get(path)?)
-    }
-
-    /// The facts below a path, oldest first.
-    pub fn facts_under<T: DeserializeOwned>(&self, path: &str) -> Vec<T> {
-        self.snapshot
-            .journal
-            .under(path)
+    /// The facts of a list, oldest first.
+    pub fn list<T: DeserializeOwned>(&self, key: &ListKey<T>) -> Vec<T> {
+        let facts = self.snapshot.journal.list(key);
+        facts
             .into_iter()
-            .filter_map(|fact| self.decode(path, fact))
+            .filter_map(|fact| self.decode(key, fact))
             .collect()
     }
 
-    fn decode<T: DeserializeOwned>(&self, path: &str, fact: &Fact) -> Option<T> {
-        T::deserialize(&fact.value)
-            .inspect_err(|error| _ = self.unreadable.set(format!("`{path}` ({error})")))
-            .ok()
+    fn decode<T: DeserializeOwned>(&self, path: &KeyPath, fact: &Fact) -> Option<T> {
+        match T::deserialize(&fact.value) {
+            Ok(value) => Some(value),
+            Err(error) => {
+                self.unreadable
+                    .get_or_init(|| format!("`{path}` ({error})"));
+                None
+            }
+        }
     }
 
-    /// What the workflow made of such a fact is what it makes of a missing one, and would repeat a step that has run.
+    /// The workflow has taken such a fact for a missing one, and would repeat a step that has run.
     fn stop_at_an_unreadable_fact(&mut self) {
         let Some(fact) = self.unreadable.take() else {
             return;
         };
         let message = format!(
-            "This version of socratic cannot read the run's record of {}, so nothing is run. Go on with the version that \
-             wrote it, or start a new run. Its documents and your files are not affected.",
+            "This version of socratic cannot read the run's record of {}, so nothing is run. Go on \
+             with the version that wrote it, or start a new run. Its documents and your files are \
+             not affected.",
             crate::text::headline(&fact, 300)
         );
 
@@ -287,27 +309,62 @@ impl<'s> Cx<'s> {
             message,
         )];
     }
+}
 
-    /// The user's files that differ from those of a verdict. Asking has the engine keep looking.
-    pub fn departures_from(&mut self, basis: &Basis) -> Option<&'s [String]> {
-        self.view.basis = Some(basis.clone());
-        match &self.snapshot.live.compared {
-            Some((compared, changed)) if compared == basis => changed.as_deref(),
-            _ => Some(&[]),
-        }
+// Steps
+impl<'s> Cx<'s> {
+    /// Has the steps that `work` needs run in a worktree.
+    pub fn in_worktree<T>(&mut self, worktree_name: &str, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.worktree_name.replace(worktree_name.to_owned());
+        let result = work(self);
+        self.worktree_name = outer;
+        result
+    }
+
+    /// Starts the labels of the steps that `work` needs with `prefix`.
+    pub fn labelled<T>(&mut self, prefix: &str, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.label_prefix, prefix.to_owned());
+        let result = work(self);
+        self.label_prefix = outer;
+        result
+    }
+
+    /// The label of a step that is running at or below a path.
+    pub fn running_label(&self, path: &KeyPath) -> Option<&'s str> {
+        let mut running = self.snapshot.state.running.iter();
+        running
+            .find(|(step, _)| path.contains(step))
+            .map(|(_, label)| label.as_str())
     }
 
     /// Whether steps are running or about to.
     pub fn is_busy(&self) -> bool {
-        self.snapshot.live.armed || !self.snapshot.live.running.is_empty()
+        self.snapshot.state.armed || !self.snapshot.state.running.is_empty()
     }
 
+    /// The user's files that differ from those of a verdict. Asking has the engine keep looking.
+    pub fn departures_from(&mut self, basis: &Basis) -> Option<&'s [String]> {
+        self.view.basis = Some(basis.clone());
+        match &self.snapshot.state.compared {
+            Some((compared, changed)) if compared == basis => changed.as_deref(),
+            _ => Some(&[]),
+        }
+    }
+}
+
+// What the user sees
+impl Cx<'_> {
+    pub fn status(&mut self, status: &str) {
+        status.clone_into(&mut self.view.status);
+    }
+
+    /// Where the state of the run is shown.
     pub fn home(&self) -> Place {
         self.view.home.clone()
     }
 
-    pub fn show(&mut self, item: Diagnostic) {
-        self.view.diagnostics.push(item);
+    pub fn show(&mut self, diagnostic: Diagnostic) {
+        self.view.diagnostics.push(diagnostic);
     }
 
     pub fn offer(&mut self, offer: Offer) {
@@ -318,76 +375,15 @@ impl<'s> Cx<'s> {
         self.view.marks.push(Mark { place, kind });
     }
 
-    /// Shows why the run stands here, and halts.
-    pub fn stop<T>(
+    /// The value of finished work. While the work is halted, `show` adds what belongs beside it.
+    pub fn showing_until_done<T>(
         &mut self,
-        code: DiagnosticCode,
-        place: Place,
-        message: impl Into<String>,
+        work: Flow<T>,
+        show: impl FnOnce(&mut Self),
     ) -> Flow<T> {
-        self.show(Diagnostic::new(code, place, message));
-        Err(Halt)
-    }
-
-    /// Waits for one of the offers that have been made.
-    pub fn gate<T>(&mut self, place: Place, message: impl Into<String>) -> Flow<T> {
-        self.stop(DiagnosticCode::Gate, place, message)
-    }
-
-    /// Halts until the user has acknowledged a warning.
-    pub fn acknowledge(&mut self, path: &str, place: Place, warning: &str) -> Flow<()> {
-        if self.has(path) {
-            return Ok(());
+        if work.is_err() {
+            show(self);
         }
-        self.offer(
-            Offer::fixed(
-                ActionKind::Proceed,
-                "Proceed anyway",
-                Transaction::go().fact(path, true),
-            )
-            .subject(path)
-            .about([warning])
-            .lens(place.clone()),
-        );
-        self.gate(place, warning)
-    }
-
-    /// Lets a loop go round again only within its bound. The user can grant as many rounds more.
-    pub fn bounded(&mut self, path: &str, used: usize, bound: usize, what: &str) -> Flow<()> {
-        let allowed = self.fact(path).unwrap_or(bound);
-        if used < allowed {
-            return Ok(());
-        }
-        let more = Transaction::go().fact(path, used + bound);
-        self.offer(
-            Offer::fixed(
-                ActionKind::Resume,
-                format!("Resume, for up to {bound} more {what}"),
-                more,
-            )
-            .subject(path)
-            .about([used.to_string()]),
-        );
-        self.stop(
-            DiagnosticCode::Paused,
-            self.home(),
-            format!("Stopped after {used} {what}. Resume allows {bound} more."),
-        )
-    }
-
-    /// What the user has asked for under `path`. While nothing runs, they can take it back.
-    pub fn request<T: DeserializeOwned>(&mut self, path: &str, what: &str) -> Option<T> {
-        let request = self.fact(path)?;
-        if !self.is_busy() {
-            self.offer(
-                Offer::fixed(
-                    ActionKind::Keep,
-                    format!("Keep as is: drop the {what}"),
-                    Transaction::default().forget(path),
-                )
-                .subject(path),
-            );
-        }
-        Some(request)
+        work
     }
 }

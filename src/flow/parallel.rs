@@ -1,38 +1,65 @@
-//! Work side by side: all at once, and a task graph.
+//! Work side by side: all at once, a graph with a limit, and turns for what only one may do.
 
 use super::{Cx, Flow, Halt};
+use crate::journal::{Key, Transaction};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-/// Where a task of a graph stands.
+/// How far the journal says that a node of a graph has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    Done,
-    /// Given up. What depends on it is blocked, and the rest goes on.
-    Parked,
+pub enum NodeProgress {
+    NotBegun,
+    Begun,
+    Succeeded,
+    /// It was given up. What depends on it is blocked, and the rest goes on.
+    GivenUp,
+}
+
+pub struct GraphNode {
+    pub depends_on: Vec<usize>,
+    pub progress: NodeProgress,
+}
+
+/// Where a node stands after an evaluation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NodeState {
+    Succeeded,
+    GivenUp,
+    /// It depends on one that was given up, or on a cycle.
     Blocked,
-    Started,
-    Waiting,
+    WaitingForDependencies,
+    /// It is under way, or will be as soon as there is room.
+    Active(Halt),
 }
 
-impl Outcome {
+impl NodeState {
     pub fn is_final(self) -> bool {
-        !matches!(self, Self::Started | Self::Waiting)
+        matches!(self, Self::Succeeded | Self::GivenUp | Self::Blocked)
     }
 }
 
-/// Tasks in an order that puts dependencies first. Those that wait on a cycle are left out.
-fn order(dependencies: &[Vec<usize>]) -> Vec<usize> {
-    let mut unmet: Vec<usize> = dependencies.iter().map(Vec::len).collect();
+/// One branch's place in the queue for something that only one may do at a time.
+pub struct QueueTurn<'t> {
+    /// Holds the name of the branch whose turn it is.
+    pub queue: &'t Key<String>,
+    pub name: &'t str,
+}
+
+/// The nodes, with dependencies first. Those that wait on a cycle are left out.
+fn topological_order(dependencies: &[&[usize]]) -> Vec<usize> {
+    let mut unmet: Vec<usize> = dependencies.iter().map(|needed| needed.len()).collect();
     let mut dependants = vec![Vec::new(); dependencies.len()];
-    for (task, needed) in dependencies.iter().enumerate() {
-        needed
-            .iter()
-            .for_each(|&other| dependants[other].push(task));
+    for (node, needed) in dependencies.iter().enumerate() {
+        for &other in *needed {
+            dependants[other].push(node);
+        }
     }
-    let mut order: Vec<usize> = (0..unmet.len()).filter(|&task| unmet[task] == 0).collect();
+
+    let mut order: Vec<usize> = (0..unmet.len()).filter(|&node| unmet[node] == 0).collect();
     let mut next = 0;
-    while let Some(&task) = order.get(next) {
+    while let Some(&node) = order.get(next) {
         next += 1;
-        for &dependant in &dependants[task] {
+        for &dependant in &dependants[node] {
             unmet[dependant] -= 1;
             if unmet[dependant] == 0 {
                 order.push(dependant);
@@ -42,18 +69,21 @@ fn order(dependencies: &[Vec<usize>]) -> Vec<usize> {
     order
 }
 
-/// The tasks of one cycle, each depending on the next, if there is a cycle.
+/// The nodes of one cycle, each depending on the next, if there is a cycle.
 pub fn cycle(dependencies: &[Vec<usize>]) -> Option<Vec<usize>> {
-    let mut stuck = vec![true; dependencies.len()];
-    order(dependencies)
-        .into_iter()
-        .for_each(|task| stuck[task] = false);
-    let mut walk = vec![stuck.iter().position(|stuck| *stuck)?];
+    let dependencies: Vec<&[usize]> = dependencies.iter().map(Vec::as_slice).collect();
+    let mut is_stuck = vec![true; dependencies.len()];
+    for node in topological_order(&dependencies) {
+        is_stuck[node] = false;
+    }
+
+    // Every stuck node depends on another, so a walk among them comes round.
+    let mut walk = vec![is_stuck.iter().position(|stuck| *stuck)?];
     loop {
         let next = *dependencies[*walk.last()?]
             .iter()
-            .find(|&&task| stuck[task])?;
-        match walk.iter().position(|&task| task == next) {
+            .find(|&&node| is_stuck[node])?;
+        match walk.iter().position(|&node| node == next) {
             Some(start) => return Some(walk.split_off(start)),
             None => walk.push(next),
         }
@@ -71,33 +101,86 @@ impl Cx<'_> {
         results.into_iter().collect()
     }
 
-    /// How many tasks are worth having under way: enough to keep every agent busy while others are tested and merged.
-    pub fn most_under_way(&self) -> usize {
-        self.snapshot.live.parallel.unwrap_or(1).saturating_mul(2)
+    /// How many nodes keep every agent busy while others are tested and merged.
+    fn most_under_way(&self) -> usize {
+        self.snapshot.state.parallel.unwrap_or(1).saturating_mul(2)
     }
 
-    /// Evaluates each task as soon as its own dependencies are done. A task returns whether it succeeded.
+    /// Evaluates each open node whose dependencies have succeeded, with only so many under way.
+    ///
+    /// `advance` ends a node by recording that, so it always halts. The next evaluation sees the
+    /// node's new progress.
     pub fn graph(
         &mut self,
-        dependencies: &[Vec<usize>],
-        mut task: impl FnMut(&mut Self, usize) -> Flow<bool>,
-    ) -> Vec<Outcome> {
-        let mut outcomes = vec![Outcome::Blocked; dependencies.len()];
-        for index in order(dependencies) {
-            let needed = || dependencies[index].iter().map(|&other| outcomes[other]);
-            outcomes[index] =
-                if needed().any(|outcome| matches!(outcome, Outcome::Parked | Outcome::Blocked)) {
-                    Outcome::Blocked
-                } else if needed().any(|outcome| outcome != Outcome::Done) {
-                    Outcome::Waiting
-                } else {
-                    match task(self, index) {
-                        Ok(true) => Outcome::Done,
-                        Ok(false) => Outcome::Parked,
-                        Err(Halt) => Outcome::Started,
-                    }
-                };
+        nodes: &[GraphNode],
+        mut advance: impl FnMut(&mut Self, usize) -> Halt,
+    ) -> Vec<NodeState> {
+        let is_ready = |node: &&GraphNode| {
+            node.depends_on
+                .iter()
+                .all(|&other| nodes[other].progress == NodeProgress::Succeeded)
+        };
+        let under_way = nodes
+            .iter()
+            .filter(|node| node.progress == NodeProgress::Begun)
+            .filter(is_ready);
+        let mut room = self.most_under_way().saturating_sub(under_way.count());
+
+        let dependencies: Vec<&[usize]> = nodes.iter().map(|node| &node.depends_on[..]).collect();
+        let mut states = vec![NodeState::Blocked; nodes.len()];
+        for index in topological_order(&dependencies) {
+            let mut needed = dependencies[index].iter().map(|&other| states[other]);
+            let is_blocked = needed
+                .clone()
+                .any(|state| matches!(state, NodeState::GivenUp | NodeState::Blocked));
+            let is_waiting = needed.any(|state| state != NodeState::Succeeded);
+
+            states[index] = match nodes[index].progress {
+                _ if is_blocked => NodeState::Blocked,
+                _ if is_waiting => NodeState::WaitingForDependencies,
+                NodeProgress::Succeeded => NodeState::Succeeded,
+                NodeProgress::GivenUp => NodeState::GivenUp,
+                NodeProgress::Begun => NodeState::Active(advance(self, index)),
+                NodeProgress::NotBegun if room == 0 => NodeState::Active(Halt::Waiting),
+                NodeProgress::NotBegun => {
+                    room -= 1;
+                    NodeState::Active(advance(self, index))
+                }
+            };
         }
-        outcomes
+        states
+    }
+
+    /// Halts until it is this branch's turn, and gives `value` as it was at that moment.
+    ///
+    /// `step` names the taking of the turn, and `key` keeps the value. The turn lasts until a
+    /// transaction from [`Self::end_turn`] is written.
+    pub fn take_turn<T: Serialize + DeserializeOwned>(
+        &mut self,
+        turn: &QueueTurn,
+        step: &Key<bool>,
+        label: &str,
+        key: &Key<T>,
+        value: T,
+    ) -> Flow<T> {
+        if let Some(value) = self.fact(key) {
+            return Ok(value);
+        }
+
+        if !self.has(turn.queue) {
+            let claim = Transaction::default()
+                .fact(turn.queue, turn.name.to_owned())
+                .fact(key, value);
+            self.record(step, label, |_| claim)?;
+        }
+        Err(Halt::Waiting)
+    }
+
+    /// Lets the next branch have its turn, if it is this one's now.
+    pub fn end_turn(&self, turn: &QueueTurn) -> Transaction {
+        match self.fact(turn.queue) {
+            Some(holder) if holder == turn.name => Transaction::default().forget(turn.queue),
+            _ => Transaction::default(),
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! A step that drives a running artifact from outside, and whose every call is recorded.
 
-use super::Permit;
+use super::approval::Permit;
+use crate::journal::ListKey;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -15,7 +16,13 @@ pub enum Surface {
 
 impl Surface {
     pub fn name(self) -> &'static str {
-        ["cli", "library", "service", "web", "native"][self as usize]
+        match self {
+            Self::Cli => "cli",
+            Self::Library => "library",
+            Self::Service => "service",
+            Self::Web => "web",
+            Self::Native => "native",
+        }
     }
 }
 
@@ -29,8 +36,8 @@ pub struct Probe {
     pub subjects: Vec<String>,
     /// Files that the artifact, and so the evaluator, cannot read.
     pub hidden: Vec<String>,
-    /// The path below which the calls are recorded.
-    pub observations: String,
+    /// Where the calls are recorded.
+    pub observations: ListKey<Probed>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -61,26 +61,18 @@ pub struct Filed {
     pub url: String,
 }
 
-/// Each looks first whether it has happened already, so that a crash or a lost reply makes no duplicate.
+/// Something new on GitHub. The daemon looks first whether it exists already, so that a crash or a
+/// lost reply makes no duplicate.
 #[derive(Clone, Debug)]
 pub enum Publication {
-    /// Gives a [`Filed`]. The marker goes into a comment, by which an issue made after `since` is found again.
+    /// The marker goes into a comment, by which an issue made after `since` is found again.
     Issue {
         title: String,
         body: String,
         marker: String,
         since: String,
     },
-    /// `child` and `blocker` are ids, not numbers.
-    SubIssue {
-        parent: u64,
-        child: u64,
-    },
-    BlockedBy {
-        issue: u64,
-        blocker: u64,
-    },
-    /// Pushes the commit as the branch. Gives a [`Filed`].
+    /// Pushes the commit as the branch.
     PullRequest {
         title: String,
         body: String,
@@ -88,4 +80,11 @@ pub enum Publication {
         commit: String,
         base: String,
     },
+}
+
+/// GitHub wants the first issue's number, and the second one's id.
+#[derive(Clone, Debug)]
+pub enum IssueLink {
+    SubIssue { parent: u64, child: u64 },
+    BlockedBy { issue: u64, blocker: u64 },
 }

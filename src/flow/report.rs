@@ -1,7 +1,10 @@
 //! What a writer is told about its checks, and what it reports.
 
-use super::{Check, CommandRun, Permit, Step};
+use super::agent::Check;
+use super::approval::Permit;
+use super::step::Step;
 use crate::doc::render;
+use crate::proof::command_run::CommandRun;
 use crate::text;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -39,9 +42,9 @@ pub struct ImplementerReport {
     #[schemars(with = "String")]
     pub commit_message: String,
     /// How many of the step's messages the writer had read.
-    #[serde(default)]
+    #[serde(default, rename = "heard")]
     #[schemars(skip)]
-    pub heard: usize,
+    pub messages_read: usize,
 }
 
 fn or_empty<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
@@ -63,49 +66,51 @@ impl ImplementerReport {
     }
 
     fn check(&mut self, check: &Check) -> Result<(), String> {
-        self.heard = check.heard;
-        if self.status == Progress::DoneWithConcerns && self.concerns.is_empty() {
-            return Err("DONE_WITH_CONCERNS needs at least one entry in `concerns`.".to_owned());
-        }
-        match (
-            self.claims_done(),
-            self.built.trim().is_empty(),
-            self.question.trim().is_empty(),
-        ) {
-            (true, true, _) => Err("Say in `built` what now works.".to_owned()),
-            (false, _, true) => Err("Say in `question` what you need.".to_owned()),
-            _ => Ok(()),
-        }
+        self.messages_read = check.messages_read;
+
+        let objection = if self.status == Progress::DoneWithConcerns && self.concerns.is_empty() {
+            "DONE_WITH_CONCERNS needs at least one entry in `concerns`."
+        } else if self.claims_done() && self.built.trim().is_empty() {
+            "Say in `built` what now works."
+        } else if !self.claims_done() && self.question.trim().is_empty() {
+            "Say in `question` what you need."
+        } else {
+            return Ok(());
+        };
+        Err(objection.to_owned())
+    }
+}
+
+/// How a check stands before the writer has changed anything.
+fn describe_check(run: &CommandRun) -> String {
+    let command = &run.command;
+    if run.green {
+        format!("`{command}` passes now.")
+    } else if run.failures.is_empty() {
+        format!("`{command}` fails already, before any change of yours.")
+    } else {
+        let failures = run.failures.join(", ");
+        format!(
+            "`{command}` fails already on these, which are not yours to fix: {}",
+            text::clip(&failures, 2000)
+        )
     }
 }
 
 impl Step<ImplementerReport> {
     /// Tells a writer what it has to prove and how it will be checked.
     pub fn briefed(self, permit: &Permit, behaviors: &[String], before: &[CommandRun]) -> Self {
-        let standing = |ran: &CommandRun| match (ran.green, ran.failures.is_empty()) {
-            (true, _) => format!("`{}` passes now.", ran.command),
-            (false, true) => format!(
-                "`{}` fails already, before any change of yours.",
-                ran.command
-            ),
-            (false, false) => format!(
-                "`{}` fails already on these, which are not yours to fix: {}",
-                ran.command,
-                text::clip(&ran.failures.join(", "), 2000)
-            ),
-        };
-        let mut lines: Vec<String> = before.iter().map(standing).collect();
         let grants: Vec<String> = permit.grants().iter().map(ToString::to_string).collect();
-        lines.push(format!(
-            "Grants: {}.",
-            if grants.is_empty() {
-                "none".to_owned()
-            } else {
-                grants.join(", ")
-            }
-        ));
+        let grants = if grants.is_empty() {
+            "none".to_owned()
+        } else {
+            grants.join(", ")
+        };
+        let mut checks: Vec<String> = before.iter().map(describe_check).collect();
+        checks.push(format!("Grants: {grants}."));
+
         self.input("behaviors_to_prove", render::numbered(behaviors, 1))
-            .input("checks", lines.join("\n"))
+            .input("checks", checks.join("\n"))
             .check(ImplementerReport::check)
     }
 }

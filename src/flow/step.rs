@@ -1,270 +1,70 @@
 //! One agent step: its role, its inputs and its typed result.
 
-use super::{Cx, Effect, Flow, Halt, Permit, Probe, Transaction};
+use super::agent::{Agent, Check, Choice, Reads, Rejection, Role, Tier, Writer, schema_of};
+use super::need::{Finish, Work, finish_with, write_nothing};
+use super::probe::Probe;
+use super::{Cx, Flow, StaleResult};
+use crate::journal::{Key, Transaction};
 use crate::text;
-use crate::view::{ActionKind, DiagnosticCode, Offer, Place};
+use crate::view::{ActionKind, Offer, Place};
 use schemars::JsonSchema;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use std::marker::PhantomData;
 use std::sync::Arc;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Tier {
-    Fast,
-    Standard,
-    Judgment,
-}
-
-impl Tier {
-    /// As the settings name it.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Fast => "fast",
-            Self::Standard => "standard",
-            Self::Judgment => "judgment",
-        }
-    }
-}
-
-/// What a role may look at besides its inputs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reads {
-    Nothing,
-    /// The repository, through the read tools, and its instruction files.
-    Code,
-}
-
-#[derive(Debug)]
-pub struct Role {
-    pub workflow: &'static str,
-    pub name: &'static str,
-    pub tier: Tier,
-    pub reads: Reads,
-    pub prompt: &'static str,
-}
-
-impl Role {
-    /// As the settings name it.
-    pub fn id(&self) -> String {
-        format!("{}.{}", self.workflow, self.name)
-    }
-}
-
-/// Declares a role whose prompt is `prompts/<workflow>/<name>.md`.
-#[macro_export]
-macro_rules! role {
-    ($workflow:literal, $name:literal, $tier:ident, $reads:ident) => {
-        $crate::flow::Role {
-            workflow: $workflow,
-            name: $name,
-            tier: $crate::flow::Tier::$tier,
-            reads: $crate::flow::Reads::$reads,
-            prompt: include_str!(concat!(
-                env!("CARGO_MANIFEST_DIR"),
-                "/prompts/",
-                $workflow,
-                "/",
-                $name,
-                ".md"
-            )),
-        }
-    };
-}
-
-/// What a result is checked against before it is accepted.
-pub struct Check<'c> {
-    /// Reads a file of the repository.
-    pub read: &'c dyn Fn(&str) -> Option<String>,
-    /// The role has been asked once already, so doubts are to be recorded and not sent back.
-    pub asked_before: bool,
-    /// How many of the step's messages the role has read.
-    pub heard: usize,
-    /// What a probing role has observed so far.
-    pub observed: &'c [super::Probed],
-}
-
-/// Why a result is sent back to the model.
-#[derive(Debug, thiserror::Error)]
-pub enum Rejection {
-    /// It has the wrong shape, so the step's own check has not seen it.
-    #[error("The arguments do not fit the schema: {0}.")]
-    Schema(String),
-    /// The step's own check objects to what it says.
-    #[error("{0}")]
-    Content(String),
-}
-
+/// The input that [`Step::hint`] adds.
 const HINT: &str = "surroundings";
 
-type Checker = Arc<dyn Fn(Value, &Check) -> Result<Value, Rejection> + Send + Sync>;
-type Finish = Box<dyn FnOnce(&Value, &str) -> Transaction>;
+/// The digest of the repository's prompt overrides, once the user has accepted them.
+const ACCEPTED_PROMPTS: Key<String> = Key::new("prompts");
 
-/// What turns a role into a writer.
-#[derive(Clone)]
-pub struct Writer {
-    pub permit: Permit,
-    /// Steps that name the same conversation continue it.
-    pub conversation: String,
-    /// The behaviours that it has to prove, and the path below which each observation is recorded.
-    pub behaviors: Vec<String>,
-    pub proof: String,
-}
+/// A type that a role can hand in.
+pub trait StepResult: JsonSchema + DeserializeOwned + Serialize + 'static {}
 
-/// A field of a result that holds one of a few words.
-#[derive(Clone)]
-pub struct Choice {
-    /// Its name, after that of the list that it is in: `findings.severity`.
-    pub field: &'static str,
-    pub words: &'static [&'static str],
-    /// Whether any other word is sent back.
-    pub is_closed: bool,
-}
-
-/// A step as the agents run it. It sees nothing but what stands here.
-#[derive(Clone)]
-pub struct Agent {
-    pub role: &'static Role,
-    pub tier: Tier,
-    /// The role's own prompt, or the repository's override that the user has accepted.
-    pub prompt: String,
-    pub instructions: Vec<(String, String)>,
-    /// The most stable first, so that providers can cache them.
-    pub inputs: Vec<(&'static str, String)>,
-    /// Later words, each with an id. A conversation hears each once, also in mid-step.
-    pub messages: Vec<(String, String)>,
-    pub schema: fn() -> Value,
-    pub choices: Vec<Choice>,
-    pub check: Checker,
-    pub writer: Option<Writer>,
-    pub probe: Option<Probe>,
-}
-
-#[derive(Clone)]
-pub enum Work {
-    Agent(Box<Agent>),
-    Effect(Effect),
-    /// Nothing to wait for: the value is recorded as soon as the run is armed.
-    Known(Value),
-}
-
-impl Work {
-    pub fn permit(&self) -> Option<&Permit> {
-        match self {
-            Self::Agent(agent) => agent
-                .writer
-                .as_ref()
-                .map(|writer| &writer.permit)
-                .or(agent.probe.as_ref().map(|probe| &probe.permit)),
-            Self::Effect(effect) => effect.permit(),
-            Self::Known(_) => None,
-        }
-    }
-}
-
-/// A result that a workflow is waiting for.
-pub struct Need {
-    pub path: String,
-    /// What is being done, such as "Reading the code".
-    pub label: String,
-    pub digest: String,
-    pub work: Work,
-    /// The worktree that it runs in. Without one, it sees the checkout and can write nothing.
-    pub worktree_name: Option<String>,
-    finish: Finish,
-}
-
-impl Need {
-    pub(super) fn new(path: &str, label: &str, digest: String, work: Work, finish: Finish) -> Self {
-        Self {
-            path: path.to_owned(),
-            label: label.to_owned(),
-            digest,
-            work,
-            worktree_name: None,
-            finish,
-        }
-    }
-
-    /// Whether it changes the user's checkout, which takes one change at a time.
-    pub fn changes_the_checkout(&self) -> bool {
-        use super::Branching::{Deliver, FastForward};
-        let Work::Effect(effect) = &self.work else {
-            return false;
-        };
-        matches!(
-            effect,
-            Effect::Merge { .. }
-                | Effect::Apply { .. }
-                | Effect::Undo
-                | Effect::Branching(_, FastForward { .. } | Deliver { .. })
-        )
-    }
-
-    /// The result together with what it writes.
-    pub fn finish(self, value: Value, now: &str) -> Transaction {
-        let mut commit = (self.finish)(&value, now);
-        if !commit
-            .forget
-            .iter()
-            .any(|above| super::Journal::within(&self.path, above))
-        {
-            commit = commit.result(&self.path, value, self.digest);
-        }
-        commit
-    }
-}
+impl<T: JsonSchema + DeserializeOwned + Serialize + 'static> StepResult for T {}
 
 /// Builds an agent step whose result is a `T`.
 pub struct Step<T> {
     agent: Agent,
     label: String,
     finish: Finish,
-    result: std::marker::PhantomData<T>,
+    result: PhantomData<T>,
 }
 
-pub fn schema_of<T: JsonSchema>() -> Value {
-    let settings = schemars::generate::SchemaSettings::draft07().with(|settings| {
-        settings.inline_subschemas = true;
-        settings.meta_schema = None;
-    });
-    let mut schema = settings.into_generator().into_root_schema_for::<T>();
-    schema.remove("title");
-    schema.to_value()
-}
-
-impl<T: JsonSchema + DeserializeOwned + Serialize + 'static> Step<T> {
+impl<T: StepResult> Step<T> {
+    /// `label` tells the user what is being done, such as "Reading the code".
     pub fn new(role: &'static Role, label: impl Into<String>) -> Self {
-        let (prompt, instructions, inputs, messages) = Default::default();
-        let check = Arc::new(|value, _: &Check| Ok(value));
         let agent = Agent {
             role,
             tier: role.tier,
-            prompt,
-            instructions,
-            inputs,
-            messages,
+            prompt: role.prompt.to_owned(),
+            instructions: Vec::new(),
+            inputs: Vec::new(),
+            messages: Vec::new(),
             schema: schema_of::<T>,
             choices: Vec::new(),
-            check,
+            check: Arc::new(|value, _: &Check| Ok(value)),
             writer: None,
             probe: None,
         };
+
+        // Even with no check of its own, a result has to be a `T`.
         Self {
             agent,
             label: label.into(),
-            finish: Box::new(|_, _| Transaction::default()),
-            result: std::marker::PhantomData,
+            finish: write_nothing(),
+            result: PhantomData,
         }
         .check(|_, _| Ok(()))
     }
 
-    /// An empty input is left out.
+    /// Gives the role a text, between tags of this name. An empty one is left out.
     pub fn input(mut self, name: &'static str, text: impl Into<String>) -> Self {
-        self.agent
-            .inputs
-            .extend(Some((name, text.into())).filter(|(_, text)| !text.is_empty()));
+        let text = text.into();
+        if !text.is_empty() {
+            self.agent.inputs.push((name, text));
+        }
         self
     }
 
@@ -283,7 +83,7 @@ impl<T: JsonSchema + DeserializeOwned + Serialize + 'static> Step<T> {
         self
     }
 
-    /// The same for a field that is not worth another turn. The step's check has to place any other word.
+    /// Shows a field's words in the schema, and leaves any other word to the step's check.
     pub fn loose_choice(mut self, field: &'static str, words: &'static [&'static str]) -> Self {
         self.agent.choices.push(Choice {
             field,
@@ -333,195 +133,124 @@ impl<T: JsonSchema + DeserializeOwned + Serialize + 'static> Step<T> {
     }
 
     /// What the result writes, given the time. It is journalled together with the result.
-    pub fn writes(mut self, render: impl FnOnce(T, &str) -> Transaction + 'static) -> Self {
-        self.finish = Box::new(|value, now| {
-            T::deserialize(value)
-                .map(|result| render(result, now))
-                .unwrap_or_default()
-        });
+    pub fn writes(mut self, write: impl FnOnce(T, &str) -> Transaction + 'static) -> Self {
+        self.finish = finish_with(write);
         self
     }
 
     /// The step by itself, outside any run.
     pub fn into_agent(self) -> Agent {
-        Agent {
-            prompt: self.agent.role.prompt.to_owned(),
-            ..self.agent
-        }
+        self.agent
     }
 
+    /// Each input counts as one line, so that rewrapping a paragraph makes nothing stale.
     fn digest(&self) -> String {
-        // Rewrapping a paragraph changes no input.
-        text::digest(
-            self.agent
-                .inputs
-                .iter()
-                .filter(|(name, _)| *name != HINT)
-                .map(|(_, input)| text::one_line(input)),
-        )
+        let inputs = self.agent.inputs.iter().filter(|(name, _)| *name != HINT);
+        text::digest(inputs.map(|(_, input)| text::one_line(input)))
     }
 }
 
 impl Cx<'_> {
     /// A step whose result is a fact of the journal.
-    pub fn agent<T: JsonSchema + DeserializeOwned + Serialize + 'static>(
+    pub fn agent<T: StepResult>(
         &mut self,
-        path: &str,
+        key: &Key<T>,
         step: impl FnOnce() -> Step<T>,
     ) -> Flow<T> {
-        match self.fact(path) {
+        match self.fact(key) {
             Some(result) => Ok(result),
-            None => self.start(path, step()),
+            None => self.start(key, step()),
         }
     }
 
-    /// A step whose result is content: it is done when its section is `written`, by whomever.
-    pub fn fill<T: JsonSchema + DeserializeOwned + Serialize + 'static>(
+    /// A step whose result is content. It is done when its section is `written`, by whomever.
+    pub fn fill<T: StepResult>(
         &mut self,
-        path: &str,
+        key: &Key<T>,
         written: Option<Place>,
         step: impl FnOnce() -> Step<T>,
     ) -> Flow<()> {
         let Some(place) = written else {
-            return self.start(path, step());
+            return self.start(key, step());
         };
-        if let Some(fact) = self.snapshot.journal.facts.get(path) {
+
+        // What somebody else has written has no fact, and is never stale.
+        if let Some(fact) = self.snapshot.journal.get(key) {
             let digest = step().digest();
             if fact.digest != digest {
-                self.stale.push((place, path.to_owned(), digest));
+                self.stale.push(StaleResult {
+                    place,
+                    path: key.path(),
+                    digest,
+                });
             }
         }
         Ok(())
     }
 
-    /// Needs a step now. A result that was paid for with the same inputs is written again at no cost.
-    pub fn start<T: JsonSchema + DeserializeOwned + Serialize + 'static, U>(
-        &mut self,
-        path: &str,
-        step: Step<T>,
-    ) -> Flow<U> {
+    /// Needs a step now. A result that was paid for with the same inputs is written again for free.
+    pub fn start<T: StepResult, U>(&mut self, key: &Key<T>, step: Step<T>) -> Flow<U> {
         let digest = step.digest();
-        let work = match self
-            .snapshot
-            .journal
-            .facts
-            .get(path)
-            .filter(|fact| fact.digest == digest)
-        {
-            Some(fact) => Work::Known(fact.value.clone()),
-            None => Work::Agent(Box::new(self.equip(step.agent)?)),
+        let work = match self.snapshot.journal.get(key) {
+            Some(fact) if fact.digest == digest => Work::Known(fact.value.clone()),
+            _ => Work::Agent(Box::new(self.with_instructions(step.agent)?)),
         };
-        self.need(Need::new(path, &step.label, digest, work, step.finish))
+        self.need(key, &step.label, digest, work, step.finish)
     }
 
-    /// Commits something that follows from other facts, once.
-    pub fn record(
-        &mut self,
-        path: &str,
-        label: &str,
-        commit: impl FnOnce(&str) -> Transaction + 'static,
-    ) -> Flow<()> {
-        if self.has(path) {
-            return Ok(());
-        }
-        self.need(Need::new(
-            path,
-            label,
-            String::new(),
-            Work::Known(Value::Bool(true)),
-            Box::new(|_, now| commit(now)),
-        ))
-    }
+    /// Gives a step the repository's prompt and instructions. A writer gets the approved copies.
+    fn with_instructions(&mut self, mut agent: Agent) -> Flow<Agent> {
+        self.require_usable_project()?;
 
-    /// Fixes a value for good, as it is when the run first gets here armed.
-    pub fn pin<T: Serialize + DeserializeOwned>(
-        &mut self,
-        path: &str,
-        label: &str,
-        value: impl FnOnce(&mut Self) -> Flow<T>,
-    ) -> Flow<T> {
-        if let Some(pinned) = self.fact(path) {
-            return Ok(pinned);
-        }
-        let value = serde_json::to_value(value(self)?).unwrap_or_default();
-        self.need(Need::new(
-            path,
-            label,
-            String::new(),
-            Work::Known(value),
-            Box::new(|_, _| Transaction::default()),
-        ))
-    }
-
-    pub(super) fn need<T>(&mut self, need: Need) -> Flow<T> {
-        let mut label = need.label.clone();
-        if let Some(first) = label.get_mut(..1).filter(|_| !self.label.is_empty()) {
-            first.make_ascii_lowercase();
-        }
-        self.needs.push(Need {
-            worktree_name: self.worktree_name.clone(),
-            label: format!("{}{label}", self.label),
-            ..need
-        });
-        Err(Halt)
-    }
-
-    pub(super) fn usable_project(&mut self) -> Flow<()> {
-        self.project.fault.as_ref().map_or(Ok(()), |fault| {
-            self.stop(DiagnosticCode::Format, self.home(), fault)
-        })
-    }
-
-    /// Gives a step its prompt and the repository's instructions. A writer gets the approved copies.
-    fn equip(&mut self, mut agent: Agent) -> Flow<Agent> {
-        self.usable_project()?;
-        let id = agent.role.id();
+        let role = agent.role.id();
         let (instructions, prompt) = match &agent.writer {
-            Some(writer) => (
-                writer.permit.brief().instructions.clone(),
-                writer.permit.brief().prompts.get(&id).cloned(),
-            ),
+            Some(writer) => {
+                let brief = writer.permit.brief();
+                (
+                    brief.instructions.clone(),
+                    brief.prompts.get(&role).cloned(),
+                )
+            }
             None => (
                 self.project.instructions.clone(),
-                self.accepted_override(&id)?,
+                self.accepted_override(&role)?,
             ),
         };
-        agent.prompt = prompt.unwrap_or_else(|| agent.role.prompt.to_owned());
+
+        if let Some(prompt) = prompt {
+            agent.prompt = prompt;
+        }
         if agent.role.reads == Reads::Code {
             agent.instructions = instructions;
         }
         Ok(agent)
     }
 
+    /// The repository's prompt for a role. The user has to accept the overrides before one is used.
     fn accepted_override(&mut self, role: &str) -> Flow<Option<String>> {
         let prompts = &self.project.prompts;
         let Some((_, prompt)) = prompts.get(role) else {
             return Ok(None);
         };
+
         let digest = text::digest(prompts.values().flat_map(|(file, text)| [file, text]));
-        if self
-            .fact::<String>("prompts")
-            .is_some_and(|accepted| accepted == digest)
-        {
+        if self.fact(&ACCEPTED_PROMPTS).as_ref() == Some(&digest) {
             return Ok(Some(prompt.clone()));
         }
-        let accept = Transaction::go().fact("prompts", &digest);
-        self.offer(
-            Offer::fixed(
-                ActionKind::Proceed,
-                "Proceed anyway, with this repository's prompts",
-                accept,
-            )
-            .subject("prompts")
-            .about([digest]),
+
+        let accept = Transaction::go().fact(&ACCEPTED_PROMPTS, &digest);
+        let offer = Offer::fixed(
+            ActionKind::Proceed,
+            "Proceed anyway, with this repository's prompts",
+            accept,
         );
+        self.offer(offer.subject(ACCEPTED_PROMPTS.as_str()).about([digest]));
+
         let files: Vec<&str> = prompts.values().map(|(file, _)| file.as_str()).collect();
-        self.gate(
-            self.home(),
-            format!(
-                "This repository replaces built-in prompts with {}. Read them before you proceed.",
-                files.join(", ")
-            ),
-        )
+        let message = format!(
+            "This repository replaces built-in prompts with {}. Read them before you proceed.",
+            files.join(", ")
+        );
+        self.gate(self.home(), message)
     }
 }

@@ -1,7 +1,8 @@
 //! What the daemon saw of finished work, and how it says so.
 
-use super::{Changes, CommandRun};
+use super::effect::Changes;
 use crate::doc::render;
+use crate::proof::command_run::CommandRun;
 use crate::proof::drift::{self, Comparison};
 use crate::proof::shift::Lost;
 use crate::proof::{Fault, ObservedResult, Proof, Verdict};
@@ -37,25 +38,53 @@ pub fn name_tests(tests: &[String]) -> String {
     }
 }
 
+fn describe_run(run: &CommandRun) -> String {
+    match &run.tests {
+        _ if !run.green => format!("failed ({} named)", count(run.failures.len(), "failure")),
+        Some(tests) => format!("passed ({})", count(tests.ran, "test")),
+        None => "passed".to_owned(),
+    }
+}
+
+/// A behaviour with its verdict, and what each of its tests did without the change.
+fn render_proof(proof: &Proof, number: usize) -> String {
+    let behavior = render::inline(&proof.behavior);
+    let verdict = render::inline(&proof.verdict.describe());
+    let mut rendered = format!("**Behaviour {number}:** {behavior} ({verdict})");
+
+    for run in &proof.runs {
+        let test = render::code(&run.test.name);
+        let result = match run.seen {
+            ObservedResult::Passed => "passed",
+            ObservedResult::Failed => "failed",
+            ObservedResult::NotRun | ObservedResult::Unrelated(_) => "did not run",
+        };
+        let output = render::fence("text", &text::clip(run.output.trim(), 700));
+        rendered += &format!("\n\nWithout the change, {test} {result}:\n{output}");
+    }
+    rendered
+}
+
 impl Verified {
     /// The first command that stands worse after than before.
     pub fn worsened<'r>(
-        mut commands: impl Iterator<Item = (&'r CommandRun, &'r CommandRun)>,
+        commands: impl Iterator<Item = (&'r CommandRun, &'r CommandRun)>,
     ) -> Option<Fault> {
-        commands.find_map(|(before, after)| {
-            let Comparison::Worse(tests) = drift::compare(before, after) else {
-                return None;
-            };
-            let which = if tests.is_empty() {
-                String::new()
-            } else {
-                format!(": {}", name_tests(&tests))
-            };
-            Some(Fault {
-                summary: format!("`{}` has new failures{which}.", after.command),
-                detail: after.output.clone(),
-            })
-        })
+        for (before, after) in commands {
+            if let Comparison::Worse(tests) = drift::compare(before, after) {
+                let which = if tests.is_empty() {
+                    String::new()
+                } else {
+                    format!(": {}", name_tests(&tests))
+                };
+                let summary = format!("`{}` has new failures{which}.", after.command);
+                return Some(Fault {
+                    summary,
+                    detail: after.output.clone(),
+                });
+            }
+        }
+        None
     }
 
     pub fn fault(&self) -> Option<Fault> {
@@ -70,60 +99,59 @@ impl Verified {
 
     /// What the commands leave uncertain or show to be wrong, apart from the tests that were lost.
     pub fn doubts(&self) -> Vec<String> {
-        let unclear = self
-            .commands
-            .iter()
-            .filter(|(before, after)| drift::compare(before, after) == Comparison::Unclear);
-        let unclear = unclear.map(|(_, after)| {
-            format!(
-                "`{}` failed before and fails now, and no record says that it is for the same reasons.",
-                after.command
-            )
-        });
-        self.fault()
-            .map(|fault| fault.summary)
-            .into_iter()
-            .chain(self.cannot_tell.clone())
-            .chain(unclear)
-            .collect()
+        let mut doubts = Vec::new();
+        if let Some(fault) = self.fault() {
+            doubts.push(fault.summary);
+        }
+        doubts.extend(self.cannot_tell.clone());
+
+        for (before, after) in &self.commands {
+            if drift::compare(before, after) == Comparison::Unclear {
+                doubts.push(format!(
+                    "`{}` failed before and fails now, and no record says that it is for the same reasons.",
+                    after.command
+                ));
+            }
+        }
+        doubts
     }
 
     /// A sentence for the tests that are skipped now, and one for those that are gone.
     pub fn losses(&self) -> Vec<String> {
-        let sentence = |(is_skipped, what): (bool, &str)| {
-            let tests: Vec<String> = self
-                .lost
-                .iter()
-                .filter(|test| test.is_skipped == is_skipped)
-                .map(|test| test.id.clone())
-                .collect();
-            (!tests.is_empty()).then(|| {
-                format!(
+        let (skipped, gone): (Vec<&Lost>, Vec<&Lost>) =
+            self.lost.iter().partition(|test| test.is_skipped);
+
+        let mut sentences = Vec::new();
+        for (what, tests) in [("Skipped now", skipped), ("Gone or no longer run", gone)] {
+            let ids: Vec<String> = tests.iter().map(|test| test.id.clone()).collect();
+            if !ids.is_empty() {
+                sentences.push(format!(
                     "{what}, and the plan does not say so: {}.",
-                    name_tests(&tests)
-                )
-            })
-        };
-        [(true, "Skipped now"), (false, "Gone or no longer run")]
-            .into_iter()
-            .filter_map(sentence)
-            .collect()
+                    name_tests(&ids)
+                ));
+            }
+        }
+        sentences
     }
 
     /// All that was not shown, for work that has no list of behaviours to point at.
     pub fn shortfalls(&self) -> Vec<String> {
-        let unproved = self
+        let mut shortfalls = Vec::new();
+        for proof in self
             .proofs
             .iter()
-            .filter(|proof| proof.verdict != Verdict::Proved);
-        let unproved = unproved.map(|proof| {
-            format!(
+            .filter(|proof| proof.verdict != Verdict::Proved)
+        {
+            shortfalls.push(format!(
                 "Not proved, {}: {}",
                 proof.verdict.describe(),
                 proof.behavior
-            )
-        });
-        unproved.chain(self.losses()).chain(self.doubts()).collect()
+            ));
+        }
+
+        shortfalls.extend(self.losses());
+        shortfalls.extend(self.doubts());
+        shortfalls
     }
 
     /// What is worth knowing, and is not the work's doing.
@@ -144,66 +172,43 @@ impl Verified {
     }
 
     pub fn tests_summary(&self) -> &'static str {
-        let standings: Vec<Comparison> = self
-            .commands
-            .iter()
-            .map(|(before, after)| drift::compare(before, after))
-            .collect();
-        match () {
-            () if standings.is_empty() => "no test command was run",
-            () if self.fault().is_some() => "something new fails",
-            () if self.cannot_tell.is_some() => "cannot tell whether the tests pass",
-            () if standings
+        let comparisons = || {
+            self.commands
                 .iter()
-                .all(|standing| *standing == Comparison::Green) =>
-            {
-                "the tests pass"
-            }
-            () if standings.iter().all(|standing| {
-                matches!(standing, Comparison::Green | Comparison::KnownFailures)
-            }) =>
-            {
-                "only the known failures remain"
-            }
-            () => "the tests still fail",
+                .map(|(before, after)| drift::compare(before, after))
+        };
+
+        if self.commands.is_empty() {
+            "no test command was run"
+        } else if self.fault().is_some() {
+            "something new fails"
+        } else if self.cannot_tell.is_some() {
+            "cannot tell whether the tests pass"
+        } else if comparisons().all(|comparison| comparison == Comparison::Green) {
+            "the tests pass"
+        } else if comparisons()
+            .all(|comparison| matches!(comparison, Comparison::Green | Comparison::KnownFailures))
+        {
+            "only the known failures remain"
+        } else {
+            "the tests still fail"
         }
     }
 
-    /// The record for a document: every command, and what each behaviour's test did without the change.
+    /// The record for a document: every command, and then each behaviour.
     pub fn render(&self) -> String {
-        let outcome = |ran: &CommandRun| match (&ran.tests, ran.green) {
-            (Some(tests), true) => format!("passed ({})", count(tests.ran, "test")),
-            (None, true) => "passed".to_owned(),
-            (_, false) => format!("failed ({} named)", count(ran.failures.len(), "failure")),
-        };
-        let command = |(before, after): &(CommandRun, CommandRun)| {
-            format!(
-                "{} {} before and {} after.",
-                render::code(&after.command),
-                outcome(before),
-                outcome(after)
-            )
-        };
-        let mut parts: Vec<String> = self.commands.iter().map(command).collect();
+        let mut parts = Vec::new();
+        for (before, after) in &self.commands {
+            let command = render::code(&after.command);
+            parts.push(format!(
+                "{command} {} before and {} after.",
+                describe_run(before),
+                describe_run(after)
+            ));
+        }
 
         for (proof, number) in self.proofs.iter().zip(1..) {
-            let (behavior, verdict) = (
-                render::inline(&proof.behavior),
-                render::inline(&proof.verdict.describe()),
-            );
-            parts.push(format!("**Behaviour {number}:** {behavior} ({verdict})"));
-            for run in &proof.runs {
-                let seen = match run.seen {
-                    ObservedResult::Passed => "passed",
-                    ObservedResult::Failed => "failed",
-                    ObservedResult::NotRun | ObservedResult::Unrelated(_) => "did not run",
-                };
-                let output = render::fence("text", &text::clip(run.output.trim(), 700));
-                parts.push(format!(
-                    "Without the change, {} {seen}:\n{output}",
-                    render::code(&run.test.name)
-                ));
-            }
+            parts.push(render_proof(proof, number));
         }
         parts.join("\n\n")
     }

@@ -1,10 +1,13 @@
 //! The daemon's own check of a writer's work: the commands before and after, and the proof.
 
-use super::verified::name_tests;
-use super::{
-    CheckPhase, CommandRun, Cx, Effect, Flow, Grant, Journal, Permit, ProofRequest, SecretOffer,
-    Transaction, Verified,
+use super::approval::Permit;
+use super::effect::{
+    Changes, CheckPhase, ListChanges, ProofRequest, Prove, RunCommand, SecretOffer,
 };
+use super::verified::{Verified, name_tests};
+use super::{Cx, Flow, Halt};
+use crate::journal::{COMMITTED, Grant, Key, KeyPath, ListKey, Transaction};
+use crate::proof::command_run::CommandRun;
 use crate::proof::{Claim, Observation};
 use crate::text;
 use crate::view::{ActionKind, DiagnosticCode, Offer};
@@ -18,38 +21,55 @@ pub struct Expected<'e> {
     pub plan: &'e str,
 }
 
-fn again(path: &str, title: &str) -> Offer {
+/// A key that is named after a command, so that a changed command is run afresh.
+fn key_for<T>(path: &KeyPath, prefix: &str, command: &str) -> Key<T> {
+    path.key(format_args!("{prefix}{}", &text::digest([command])[..8]))
+}
+
+fn run_key(path: &KeyPath, command: &str) -> Key<CommandRun> {
+    key_for(path, "", command)
+}
+
+/// The fact by which the user has accepted that a command fails.
+fn known_failure_key(path: &KeyPath, run: &CommandRun) -> Key<bool> {
+    key_for(path, "known-", &run.command)
+}
+
+/// Where [`Cx::verify`] keeps its facts.
+pub(super) fn checks_path(path: &KeyPath) -> KeyPath {
+    path.join("verify")
+}
+
+/// Where [`Cx::verify`] has the changes that it found.
+pub(super) fn changes_key(path: &KeyPath) -> Key<Changes> {
+    checks_path(path).key("changes")
+}
+
+fn retry_offer(path: &KeyPath, title: &str) -> Offer {
     Offer::fixed(ActionKind::Retry, title, Transaction::go().forget(path)).subject(path)
 }
 
-fn step_of(path: &str, command: &str) -> String {
-    format!("{path}/{}", &text::digest([command])[..8])
+/// The run of the test command, which is the first of all the checks.
+fn suite<'r>(permit: &Permit, checks: &'r [CommandRun]) -> Option<&'r CommandRun> {
+    let test = permit.brief().commands.test.as_ref()?;
+    checks.first().filter(|run| run.command == *test)
 }
 
-/// The run of the test command, among those of all the checks.
-fn suite<'r>(
-    permit: &Permit,
-    checks: impl IntoIterator<Item = &'r CommandRun>,
-) -> Option<&'r CommandRun> {
-    checks
-        .into_iter()
-        .next()
-        .filter(|ran| permit.brief().commands.test.as_ref() == Some(&ran.command))
-}
-
-fn why_nothing_is_told(suite: Option<&CommandRun>) -> Option<String> {
+fn why_tests_tell_nothing(suite: Option<&CommandRun>) -> Option<String> {
     let Some(CommandRun { command, tests, .. }) = suite else {
         return Some(
             "Cannot tell whether it works, since there is no test command. Set `test` in socratic.toml.".to_owned(),
         );
     };
+
     match tests {
         Some(tests) if tests.ran > 0 => None,
         Some(_) => Some(format!(
             "Cannot tell whether it works, since `{command}` ran no test."
         )),
         None => Some(format!(
-            "Cannot tell which tests ran, since `{command}` gave no record of them. Have it write JUnit XML or TAP to a file, and name that as `report` in socratic.toml."
+            "Cannot tell which tests ran, since `{command}` gave no record of them. Have it write \
+             JUnit XML or TAP to a file, and name that as `report` in socratic.toml."
         )),
     }
 }
@@ -57,214 +77,217 @@ fn why_nothing_is_told(suite: Option<&CommandRun>) -> Option<String> {
 impl Cx<'_> {
     fn run_check(
         &mut self,
-        path: &str,
+        path: &KeyPath,
         permit: &Permit,
         command: &str,
         when: &str,
-        moment: CheckPhase,
+        phase: CheckPhase,
     ) -> Flow<CommandRun> {
-        let effect = Effect::Command {
+        let label = format!("Running `{}` {when}", text::headline(command, 60));
+        let run = RunCommand {
             permit: permit.clone(),
             command: command.to_owned(),
-            moment,
+            phase,
         };
-        self.effect(
-            &step_of(path, command),
-            &format!("Running `{}` {when}", text::headline(command, 60)),
-            effect,
-        )
+        self.effect(&run_key(path, command), &label, run)
     }
 
     /// Runs the approved commands one after another, as they stand before any change.
     pub fn first_checks(
         &mut self,
-        path: &str,
+        path: &KeyPath,
         permit: &Permit,
         secrets: SecretOffer,
     ) -> Flow<Vec<CommandRun>> {
-        let run = |command: &String| {
-            self.run_check(
+        let mut runs = Vec::new();
+        for command in permit.brief().commands.verifying() {
+            runs.push(self.run_check(
                 path,
                 permit,
                 command,
                 "before any change",
                 CheckPhase::Before(secrets),
-            )
-        };
-        permit.brief().commands.verifying().map(run).collect()
+            )?);
+        }
+        Ok(runs)
     }
 
-    /// Runs those commands again, and compares their tests.
+    /// Runs those commands again, and compares their tests. `when` goes into each step's label.
     pub fn run_checks(
         &mut self,
-        path: &str,
+        path: &KeyPath,
         permit: &Permit,
         when: &str,
         before: &[CommandRun],
     ) -> Flow<Vec<CommandRun>> {
-        let run = |ran: &CommandRun| {
-            self.run_check(
-                path,
-                permit,
-                &ran.command,
-                when,
-                CheckPhase::After(Box::new(ran.clone())),
-            )
-        };
-        before
+        let mut runs = Vec::new();
+        for earlier in before
             .iter()
-            .filter(|ran| permit.brief().commands.shows(&ran.command))
-            .map(run)
-            .collect()
+            .filter(|run| permit.brief().commands.shows(&run.command))
+        {
+            let phase = CheckPhase::After(Box::new(earlier.clone()));
+            runs.push(self.run_check(path, permit, &earlier.command, when, phase)?);
+        }
+        Ok(runs)
     }
 
-    pub fn set_up(&mut self, path: &str, permit: &Permit) -> Flow<()> {
+    /// Runs the setup command, if there is one, and stops if it fails.
+    pub fn set_up(&mut self, path: &KeyPath, permit: &Permit) -> Flow<()> {
         let Some(command) = &permit.brief().commands.setup else {
             return Ok(());
         };
-        let effect = Effect::Command {
+
+        let effect = RunCommand {
             permit: permit.clone(),
             command: command.clone(),
-            moment: CheckPhase::Setup,
+            phase: CheckPhase::Setup,
         };
-        let step = format!("{path}/setup-{}", &text::digest([command])[..8]);
-        let ran: CommandRun = self.effect(&step, "Running the setup command", effect)?;
-        if ran.exit == Some(0) {
+        let run = self.effect(
+            &key_for(path, "setup-", command),
+            "Running the setup command",
+            effect,
+        )?;
+        if run.exit == Some(0) {
             return Ok(());
         }
 
-        self.offer(again(path, "Retry the setup command"));
-        let output = text::clip(&ran.output, 800);
+        self.offer(retry_offer(path, "Retry the setup command"));
         let fault = format!(
-            "The setup command `{command}` failed. Mend the cause or the command, then retry.\n{output}"
+            "The setup command `{command}` failed. Mend the cause or the command, then retry.\n{}",
+            text::clip(&run.output, 800)
         );
         self.stop(DiagnosticCode::Failed, self.home(), fault)
     }
 
     /// Whether the test command below `path` has failed without running a test.
-    pub fn has_no_running_suite(&self, path: &str, permit: &Permit) -> bool {
-        let ran = permit
-            .brief()
-            .commands
-            .test
-            .as_ref()
-            .and_then(|command| self.fact::<CommandRun>(&step_of(path, command)));
-        ran.is_some_and(|ran| ran.could_not_start())
+    pub fn has_no_running_suite(&self, path: &KeyPath, permit: &Permit) -> bool {
+        let Some(command) = &permit.brief().commands.test else {
+            return false;
+        };
+        self.fact(&run_key(path, command))
+            .is_some_and(|run| run.could_not_start())
     }
 
-    /// Stops if no test could run, until the user retries or accepts that below `path`. Work that shares `path` stops once.
+    /// Stops if no test could run, until the user retries or accepts that.
+    ///
+    /// Branches that share `path` share one stop.
     pub fn require_running_suite(
         &mut self,
-        path: &str,
+        path: &KeyPath,
         permit: &Permit,
         before: &[CommandRun],
         retry: impl FnOnce(&Self) -> Transaction,
     ) -> Flow<()> {
-        let Some(ran) = suite(permit, before).filter(|ran| ran.could_not_start()) else {
+        let Some(run) = suite(permit, before).filter(|run| run.could_not_start()) else {
             return Ok(());
         };
-        let accepted = known(path, ran);
+        let accepted = known_failure_key(path, run);
         if self.has(&accepted) {
             return Ok(());
-        } else if self
+        }
+
+        let is_shown_already = self
             .view
             .offers
             .iter()
-            .any(|offer| offer.subject == accepted)
-        {
-            return Err(super::Halt);
+            .any(|offer| offer.subject == accepted.as_str());
+        if is_shown_already {
+            return Err(Halt::Stopped);
         }
 
         self.offer(Offer::fixed(ActionKind::Retry, "Retry the tests", retry(self)).subject(path));
-        self.offer(
-            Offer::fixed(
-                ActionKind::Proceed,
-                "Proceed anyway",
-                Transaction::go().fact(&accepted, true),
-            )
-            .subject(&accepted),
+        let proceed = Offer::fixed(
+            ActionKind::Proceed,
+            "Proceed anyway",
+            Transaction::go().fact(&accepted, true),
         );
+        self.offer(proceed.subject(accepted.as_str()));
+
         let fault = format!(
-            "`{}` fails before any change, and no test was seen to run, so nothing was built. Install what it lacks or mend the command, then retry. If its runner is one that socratic does not know, name its `report` in socratic.toml. Proceed only if the work is to mend this.\n{}",
-            ran.command,
-            text::clip(ran.output.trim(), 800)
+            "`{}` fails before any change, and no test was seen to run, so nothing was built. Install \
+             what it lacks or mend the command, then retry. If its runner is one that socratic does \
+             not know, name its `report` in socratic.toml. Proceed only if the work is to mend this.\n{}",
+            run.command,
+            text::clip(run.output.trim(), 800)
         );
         self.stop(DiagnosticCode::Failed, self.home(), fault)
     }
 
-    /// Runs the setup command, and the checks as they stand before any change. The user must accept a red suite.
-    /// `withheld` are the dotenv files that the worktree lacks.
+    /// Runs the setup command, and the checks as they stand before any change. The user must accept
+    /// a red suite. `withheld` are the dotenv files that the worktree lacks, which may be the cause.
     pub fn baseline(
         &mut self,
-        path: &str,
+        path: &KeyPath,
         permit: &Permit,
         withheld: &[String],
     ) -> Flow<Vec<CommandRun>> {
         self.set_up(path, permit)?;
         let before = self.first_checks(path, permit, SecretOffer::IfNamed)?;
-        let is_open = |grant: &Grant| !permit.grants().contains(grant) && !permit.refuses(grant);
-        let grants: Vec<Grant> = withheld
+
+        let is_undecided =
+            |grant: &Grant| !permit.grants().contains(grant) && !permit.refuses(grant);
+        let secrets: Vec<Grant> = withheld
             .iter()
             .cloned()
             .map(Grant::File)
-            .filter(is_open)
+            .filter(is_undecided)
             .collect();
+        let accepted = self.accept_baseline(path, permit, &before, secrets.first());
 
-        let accepted = self
-            .require_running_suite(path, permit, &before, |_| Transaction::go().forget(path))
-            .and_then(|()| {
-                before
-                    .iter()
-                    .filter(|ran| !ran.green)
-                    .try_for_each(|ran| self.accept_failures(path, ran, grants.first()))
-            });
-        for grant in grants.iter().filter(|_| accepted.is_err()) {
-            let allow = Transaction::go().forget(path).allow(grant);
-            self.offer(
-                Offer::fixed(
-                    ActionKind::Allow,
-                    format!("Allow and retry: {grant}, for this run"),
-                    allow,
-                )
-                .subject(grant),
-            );
-        }
-        accepted.map(|()| before)
+        self.showing_until_done(accepted, |cx| {
+            for grant in &secrets {
+                let title = format!("Allow and retry: {grant}, for this run");
+                let allow = Transaction::go().forget(path).allow(grant);
+                cx.offer(Offer::fixed(ActionKind::Allow, title, allow).subject(grant));
+            }
+        })?;
+        Ok(before)
     }
 
-    fn accept_failures(
+    fn accept_baseline(
         &mut self,
-        path: &str,
-        ran: &CommandRun,
-        lacking: Option<&Grant>,
+        path: &KeyPath,
+        permit: &Permit,
+        before: &[CommandRun],
+        secret: Option<&Grant>,
     ) -> Flow<()> {
-        let which = match &ran.failures[..] {
-            [] => text::clip(ran.output.trim(), 600).into_owned(),
-            tests => name_tests(tests),
-        };
-        let hint = lacking.map(|grant| {
+        self.require_running_suite(path, permit, before, |_| Transaction::go().forget(path))?;
+
+        let hint = secret.map(|grant| {
             format!(" If they need a secret that the worktree lacks, allow `{grant}`.")
         });
-        let warning = format!(
-            "`{}` fails before any change. Proceed to accept these as known failures, or mend them and retry.{}\n{which}",
-            ran.command,
-            hint.unwrap_or_default()
-        );
-        self.acknowledge(&known(path, ran), self.home(), &warning)
-            .inspect_err(|_| self.offer(again(path, "Retry the tests")))
+        for run in before.iter().filter(|run| !run.green) {
+            let which = match &run.failures[..] {
+                [] => text::clip(run.output.trim(), 600).into_owned(),
+                tests => name_tests(tests),
+            };
+            let warning = format!(
+                "`{}` fails before any change. Proceed to accept these as known failures, or mend \
+                 them and retry.{}\n{which}",
+                run.command,
+                hint.as_deref().unwrap_or_default()
+            );
+
+            let retry = retry_offer(path, "Retry the tests");
+            self.acknowledge(
+                &known_failure_key(path, run),
+                self.home(),
+                &warning,
+                [retry],
+            )?;
+        }
+        Ok(())
     }
 
-    /// Each behaviour with the runs of its test below these paths, and then those that the writer has added.
-    pub fn claims(&self, behaviors: &[String], paths: &[&str]) -> Vec<Claim> {
-        let observations: Vec<Observation> = paths
-            .iter()
-            .flat_map(|path| self.facts_under(path))
-            .collect();
+    /// Each behaviour with the runs of its test in these lists, and then those that the writer added.
+    pub fn claims(&self, behaviors: &[String], lists: &[&ListKey<Observation>]) -> Vec<Claim> {
+        let observations: Vec<Observation> =
+            lists.iter().flat_map(|list| self.list(list)).collect();
         Claim::all(behaviors, &observations)
     }
 
     /// What it takes to run the tests on other versions of the code.
-    pub fn proving(
+    pub fn proof_request(
         &self,
         permit: &Permit,
         claims: Vec<Claim>,
@@ -273,57 +296,46 @@ impl Cx<'_> {
         ProofRequest {
             claims,
             suite: suite(permit, after).cloned().unwrap_or_default(),
-            committed: self.fact(Journal::COMMITTED),
+            committed: self.fact(&COMMITTED),
         }
     }
 
     /// Runs the checks again, and proves each behaviour on the worktree as it stands.
     pub fn verify(
         &mut self,
-        path: &str,
+        path: &KeyPath,
         permit: &Permit,
-        Expected {
+        expected: Expected,
+    ) -> Flow<Verified> {
+        let Expected {
             before,
             claims,
             plan,
-        }: Expected,
-    ) -> Flow<Verified> {
-        let path = format!("{path}/verify");
-        let after = self.run_checks(&path, permit, "after the change", before)?;
-        let changes = self.effect(
-            &format!("{path}/changes"),
-            "Looking at what changed",
-            Effect::Survey,
-        )?;
+        } = expected;
+        let checks = checks_path(path);
+        let after = self.run_checks(&checks, permit, "after the change", before)?;
+        let changes = self.effect(&changes_key(path), "Looking at what changed", ListChanges)?;
 
-        let proving = Box::new(self.proving(permit, claims, &after));
-        let proofs = match proving.claims.is_empty() {
-            true => Vec::new(),
-            false => self.effect(
-                &format!("{path}/proof"),
-                "Proving each behaviour",
-                Effect::Prove(permit.clone(), proving),
-            )?,
+        let proofs = if claims.is_empty() {
+            Vec::new()
+        } else {
+            let prove = Prove {
+                permit: permit.clone(),
+                request: self.proof_request(permit, claims, &after),
+            };
+            self.effect(&checks.key("proof"), "Proving each behaviour", prove)?
         };
 
-        let lost = after
-            .iter()
-            .flat_map(|ran| &ran.shift.lost)
-            .filter(|test| !test.is_planned(plan))
-            .cloned()
-            .collect();
-        let cannot_tell = why_nothing_is_told(suite(permit, &after));
+        let lost = after.iter().flat_map(|run| &run.shift.lost);
         Ok(Verified {
-            commands: before.iter().cloned().zip(after).collect(),
             proofs,
             changes,
-            lost,
-            cannot_tell,
+            lost: lost
+                .filter(|test| !test.is_planned(plan))
+                .cloned()
+                .collect(),
+            cannot_tell: why_tests_tell_nothing(suite(permit, &after)),
+            commands: before.iter().cloned().zip(after).collect(),
         })
     }
-}
-
-/// The fact by which the user has accepted that a command fails.
-fn known(path: &str, ran: &CommandRun) -> String {
-    format!("{path}/known-{}", &text::digest([&ran.command])[..8])
 }

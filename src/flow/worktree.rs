@@ -1,11 +1,8 @@
-//! What workflows do with worktrees and commits, and what comes back.
+//! What workflows ask of worktrees and commits, and what comes back.
 
-use super::{Cx, Effect, Flow, ImplementerReport, Permit, Step, Transaction};
+use crate::text;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-
-/// How often the implementer is asked for another commit message.
-const REWORDINGS: usize = 2;
 
 /// What becomes of a worktree that this run has made under an earlier approval.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -15,35 +12,7 @@ pub enum Existing {
     Replace,
 }
 
-/// Work on worktrees and branches. Doing any of it twice ends as doing it once.
-#[derive(Clone, Debug)]
-pub enum Branching {
-    /// Makes the step's worktree hold the checkout as it stands, and the work that is not merged there. Gives [`Opened`].
-    OpenOnCheckout,
-    /// Makes the step's worktree hold a commit. Gives [`Opened`].
-    Open { base: String, existing: Existing },
-    /// Gives [`Saved`].
-    Save(CommitRequest),
-    /// Moves the changes of `commit` onto another base, uncommitted. Gives the files in conflict.
-    Rebase { commit: String, onto: String },
-    /// Moves a branch of ours forward.
-    Advance { branch: String, to: String },
-    /// Moves the user's branch to ours and drops ours, if git can without touching their edits. Gives why not.
-    FastForward {
-        theirs: String,
-        ours: String,
-        to: String,
-    },
-    /// Moves the user's branch to a commit of the checkout's files, and merges the tree that hooks have reformatted.
-    Deliver {
-        to: Committable,
-        commit: String,
-        reformatted: Option<String>,
-    },
-    /// Fails if the `pre-push` hook refuses.
-    CheckPush { branch: String, commit: String },
-}
-
+/// The commit that worktrees start from.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Checkout {
     pub commit: String,
@@ -118,10 +87,35 @@ impl WorktreeDiff {
 pub struct MergeOutcome {
     /// The files in which the user's edits overlap it. If there are any, nothing was merged.
     pub overlaps: Vec<String>,
-    /// All that the run has changed in the checkout, as [`super::Changes`] has it.
+    /// All that the run has changed in the checkout, each file with a digest of what it left there.
     pub files: BTreeMap<String, String>,
     /// The commands that give the checkout the dependencies which the run has changed.
     pub install: Vec<String>,
+}
+
+impl MergeOutcome {
+    /// What the user has to run, as a sentence.
+    pub fn advice(&self) -> Option<String> {
+        if self.install.is_empty() {
+            return None;
+        }
+        let commands: Vec<String> = self
+            .install
+            .iter()
+            .map(|command| format!("`{command}`"))
+            .collect();
+        Some(format!(
+            "Its dependencies have changed, so run {} in your checkout.",
+            commands.join(" and ")
+        ))
+    }
+
+    pub fn overlap(&self) -> String {
+        format!(
+            "Your edits overlap the run's in {}, so nothing was merged and your files are as you left them.",
+            text::headline(&self.overlaps.join(", "), 400)
+        )
+    }
 }
 
 /// What a commit of the run's changes to the checkout would be made of.
@@ -162,89 +156,4 @@ pub enum Saved {
         objection: String,
         checked: Checked,
     },
-}
-
-impl Cx<'_> {
-    pub fn branching<T: serde::de::DeserializeOwned + 'static>(
-        &mut self,
-        path: &str,
-        label: &str,
-        permit: &Permit,
-        operation: Branching,
-    ) -> Flow<T> {
-        self.effect(path, label, Effect::Branching(permit.clone(), operation))
-    }
-
-    pub fn remove_worktree(&mut self, path: &str, label: &str) -> Flow<()> {
-        self.effect::<bool>(path, label, Effect::RemoveWorktree)
-            .map(drop)
-    }
-
-    /// Commits in the worktree. While a hook refuses the message, `author` is asked for another, which `wanted` keeps.
-    pub fn commit(
-        &mut self,
-        path: &str,
-        permit: &Permit,
-        wanted: &mut CommitRequest,
-        author: Option<&dyn Fn() -> Step<ImplementerReport>>,
-    ) -> Flow<Saved> {
-        let mut saved =
-            self.branching(path, "Committing", permit, Branching::Save(wanted.clone()))?;
-
-        for number in 1..=REWORDINGS {
-            let (Saved::MessageRefused { objection, checked }, Some(author)) = (&saved, author)
-            else {
-                break;
-            };
-            let path = format!("{path}/reworded/{number}");
-            let request = format!(
-                "Your work is accepted, but not this commit message:\n\n{}\n\n{objection}\n\nChange no file. Submit again with a whole `commit_message` that the hook takes. It is used as it is.",
-                wanted.message.trim()
-            );
-            let report: ImplementerReport = self.agent(&path, || {
-                author()
-                    .label("Rewording the commit message")
-                    .messages(vec![(path.clone(), request)])
-                    .check(|report, _| {
-                        if report.commit_message.trim().is_empty() {
-                            Err("Give `commit_message`.".to_owned())
-                        } else {
-                            Ok(())
-                        }
-                    })
-            })?;
-
-            wanted.message = report.commit_message;
-            let again = CommitRequest {
-                checked: Some(checked.clone()),
-                ..wanted.clone()
-            };
-            saved = self.branching(
-                &format!("{path}/save"),
-                "Committing",
-                permit,
-                Branching::Save(again),
-            )?;
-        }
-        Ok(saved)
-    }
-
-    /// Opens the worktree on the checkout. `on_conflict` gets the files in which the user's edits overlap the work so far.
-    pub fn open_on_checkout(
-        &mut self,
-        path: &str,
-        permit: &Permit,
-        on_conflict: impl FnOnce(&[String]) -> Transaction + 'static,
-    ) -> Flow<Opened> {
-        let effect = Effect::Branching(permit.clone(), Branching::OpenOnCheckout);
-        self.effect_then(
-            path,
-            "Copying your files to a worktree",
-            effect,
-            |opened: Opened, _| match &opened.conflicts[..] {
-                [] => Transaction::default(),
-                files => on_conflict(files),
-            },
-        )
-    }
 }

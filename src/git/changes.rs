@@ -41,7 +41,7 @@ impl Stored for ChangeRecord {
 }
 
 /// How a merge into the checkout has ended.
-pub enum Landing {
+pub enum CheckoutMerge {
     /// It has changed these files.
     Merged(Vec<PathBuf>),
     /// It has changed nothing, since the user's edits overlap it in these files.
@@ -117,14 +117,14 @@ pub struct ChangeLog {
 impl ChangeLog {
     /// Opens the log for merging and undoing.
     pub fn open(scope: &Scope, run: &RunFolder) -> Result<Self> {
-        let mut log = Self::read(scope, run, Versions::lasting(run.changes()))?;
+        let mut log = Self::read(scope, run, Versions::durable(run.changes()))?;
         log.recover()?;
         Ok(log)
     }
 
     /// Opens the log for reading, which writes nothing that lasts.
     pub fn view(scope: &Scope, run: &RunFolder) -> Result<Self> {
-        let mut log = Self::read(scope, run, Versions::passing(run.changes())?)?;
+        let mut log = Self::read(scope, run, Versions::temporary(run.changes())?)?;
         let written = log.written_by_unfinished_merge()?;
         log.assume_merged(written);
         Ok(log)
@@ -200,7 +200,7 @@ impl ChangeLog {
         wanted: &[VersionChange],
         marks: MergeMarks,
         buffers: &dyn Buffers,
-    ) -> Result<Landing> {
+    ) -> Result<CheckoutMerge> {
         self.with_retries(|log| log.merge_once(wanted, &marks, buffers))
     }
 
@@ -209,10 +209,10 @@ impl ChangeLog {
         wanted: &[VersionChange],
         marks: &MergeMarks,
         buffers: &dyn Buffers,
-    ) -> Result<Landing> {
+    ) -> Result<CheckoutMerge> {
         let plan = MergePlan::new(&self.scope.top, &self.versions, wanted, &buffers.unsaved()?)?;
         if !plan.overlaps.is_empty() {
-            return Ok(Landing::Overlap(plan.overlaps));
+            return Ok(CheckoutMerge::Overlap(plan.overlaps));
         }
 
         let intent = ChangeRecord::Merging {
@@ -227,7 +227,7 @@ impl ChangeLog {
 
         let files = plan.changes.into_iter().map(|change| change.path).collect();
         self.record(ChangeRecord::Merged(marks.clone()))?;
-        Ok(Landing::Merged(files))
+        Ok(CheckoutMerge::Merged(files))
     }
 
     /// Whether a folder has the permissions of a new one. `undo` could not give any others back, so
@@ -238,11 +238,11 @@ impl ChangeLog {
     }
 
     /// Takes back the run's changes and keeps everybody else's.
-    pub fn undo(&mut self, buffers: &dyn Buffers) -> Result<Landing> {
+    pub fn undo(&mut self, buffers: &dyn Buffers) -> Result<CheckoutMerge> {
         self.with_retries(|log| log.undo_once(buffers))
     }
 
-    fn undo_once(&mut self, buffers: &dyn Buffers) -> Result<Landing> {
+    fn undo_once(&mut self, buffers: &dyn Buffers) -> Result<CheckoutMerge> {
         let changes = self.history.files.values().flatten();
         let backwards: Vec<_> = changes.rev().map(VersionChange::reversed).collect();
         let plan = MergePlan::new(
@@ -252,7 +252,7 @@ impl ChangeLog {
             &buffers.unsaved()?,
         )?;
         if !plan.overlaps.is_empty() {
-            return Ok(Landing::Overlap(plan.overlaps));
+            return Ok(CheckoutMerge::Overlap(plan.overlaps));
         }
 
         plan.write(|folder| self.history.has_made(folder) && !self.scope.holds_root(folder))?;
@@ -260,10 +260,13 @@ impl ChangeLog {
 
         let files = self.history.files.keys().cloned().collect();
         self.record(ChangeRecord::Cleared)?;
-        Ok(Landing::Merged(files))
+        Ok(CheckoutMerge::Merged(files))
     }
 
-    fn with_retries(&mut self, attempt: impl Fn(&mut Self) -> Result<Landing>) -> Result<Landing> {
+    fn with_retries(
+        &mut self,
+        attempt: impl Fn(&mut Self) -> Result<CheckoutMerge>,
+    ) -> Result<CheckoutMerge> {
         for _ in 1..MOST_ATTEMPTS {
             match attempt(self) {
                 Err(error) if error.is::<SavedMeanwhile>() => self.recover()?,

@@ -10,7 +10,7 @@ use std::io::{BufRead, Write};
 use std::path::{Path, PathBuf};
 
 /// Two trees or commits to compare.
-pub struct Comparison<'c> {
+pub struct TreeComparison<'c> {
     git: Git<'c>,
     before: String,
     after: String,
@@ -18,7 +18,7 @@ pub struct Comparison<'c> {
     _scratch: Option<tempfile::TempDir>,
 }
 
-impl<'c> Comparison<'c> {
+impl<'c> TreeComparison<'c> {
     pub fn new(git: Git<'c>, before: &str, after: &str) -> Self {
         Self {
             git,
@@ -230,7 +230,7 @@ pub fn between_commits(
 
 /// What the work tree has changed since it branched from `base`: committed, staged, unstaged and
 /// new.
-pub fn against(
+pub fn changes_since_branch_point(
     env: &Env,
     scope: &Scope,
     base: &str,

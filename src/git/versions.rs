@@ -88,7 +88,7 @@ pub struct Versions {
 
 impl Versions {
     /// The versions in `folder`. What is added lasts, through a power cut too.
-    pub fn lasting(folder: PathBuf) -> Self {
+    pub fn durable(folder: PathBuf) -> Self {
         Self {
             folder,
             scratch: None,
@@ -96,7 +96,7 @@ impl Versions {
     }
 
     /// The versions in `folder`. What is added is removed when this is dropped.
-    pub fn passing(folder: PathBuf) -> Result<Self> {
+    pub fn temporary(folder: PathBuf) -> Result<Self> {
         // The system's temporary folder may be held in memory, and versions can be large.
         let parent = folder
             .ancestors()

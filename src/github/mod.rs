@@ -4,7 +4,7 @@ pub mod address;
 mod api;
 
 use crate::config::Caller;
-use crate::flow::{Filed, Issue, IssueRef, Publication, Remote};
+use crate::flow::{Filed, Issue, IssueLink, IssueRef, Publication, Remote};
 use crate::git::Git;
 use crate::job::Cancel;
 use crate::store::Scope;
@@ -27,12 +27,12 @@ fn text(value: &Value) -> String {
     value.as_str().unwrap_or("").to_owned()
 }
 
-fn filed(value: &Value) -> Value {
-    json!(Filed {
+fn filed(value: &Value) -> Filed {
+    Filed {
         number: value["number"].as_u64().unwrap_or(0),
         id: value["id"].as_u64().unwrap_or(0),
-        url: text(&value["html_url"])
-    })
+        url: text(&value["html_url"]),
+    }
 }
 
 /// The host and `owner/name` that a remote leads to.
@@ -234,13 +234,19 @@ impl<'g> Github<'g> {
     }
 
     /// `approved` is the repository that the gate named.
-    pub fn publish(&self, approved: &str, publication: &Publication) -> Result<Value> {
+    fn require_target(&self, approved: &str) -> Result<()> {
         if self.target["full_name"] != approved {
             bail!(
                 "The remotes now lead to {}, and the approval was for {approved}. Change them back, then retry.",
                 text(&self.target["full_name"])
             );
         }
+
+        Ok(())
+    }
+
+    pub fn publish(&self, approved: &str, publication: &Publication) -> Result<Filed> {
+        self.require_target(approved)?;
 
         match publication {
             Publication::Issue {
@@ -249,15 +255,6 @@ impl<'g> Github<'g> {
                 marker,
                 since,
             } => self.file_issue(title, body, marker, since),
-            Publication::SubIssue { parent, child } => self.link(
-                &format!("issues/{parent}/sub_issues"),
-                "sub_issue_id",
-                *child,
-            ),
-            Publication::BlockedBy { issue, blocker } => {
-                let list = format!("issues/{issue}/dependencies/blocked_by");
-                self.link(&list, "issue_id", *blocker)
-            }
             Publication::PullRequest {
                 title,
                 body,
@@ -280,7 +277,7 @@ impl<'g> Github<'g> {
     }
 
     /// The marker tells an issue that an earlier try has filed, at some time after `since`.
-    fn file_issue(&self, title: &str, body: &str, marker: &str, since: &str) -> Result<Value> {
+    fn file_issue(&self, title: &str, body: &str, marker: &str, since: &str) -> Result<Filed> {
         // A day's slack covers a clock that is off.
         let since = since.parse::<jiff::Timestamp>()? - jiff::SignedDuration::from_hours(24);
         let query = format!("?state=all&since={since:.0}");
@@ -294,12 +291,23 @@ impl<'g> Github<'g> {
         Ok(filed(&created))
     }
 
-    /// Adds the issue with this id to a list of another's.
-    fn link(&self, list: &str, field: &str, id: u64) -> Result<Value> {
+    pub fn link(&self, approved: &str, link: &IssueLink) -> Result<()> {
+        self.require_target(approved)?;
+
+        let (list, field, id) = match *link {
+            IssueLink::SubIssue { parent, child } => {
+                (format!("issues/{parent}/sub_issues"), "sub_issue_id", child)
+            }
+            IssueLink::BlockedBy { issue, blocker } => (
+                format!("issues/{issue}/dependencies/blocked_by"),
+                "issue_id",
+                blocker,
+            ),
+        };
         let is_it = |other: &Value| other["id"] == id;
         self.api
-            .create(&self.path(list), "", &json!({field: id}), is_it)?;
-        Ok(json!(true))
+            .create(&self.path(&list), "", &json!({field: id}), is_it)?;
+        Ok(())
     }
 
     fn push(&self, commit: &str, branch: &str) -> Result<()> {

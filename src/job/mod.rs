@@ -7,7 +7,7 @@ pub use cancel::Cancel;
 
 use crate::config::Caller;
 use crate::doc::patch::Patch;
-use crate::flow::{Grant, Probed, Stop, Transaction, Usage};
+use crate::flow::{Grant, ListKey, Probed, Stop, Transaction, Usage};
 use crate::git::changes::Buffers;
 use crate::git::merge::Unsaved;
 use crate::sandbox::Profile;
@@ -16,6 +16,7 @@ use crate::worktree::pending::RunChanges;
 use crate::worktree::{Host, Worktree};
 use anyhow::{Context, Result};
 use crossbeam_channel::Sender;
+use serde::Serialize;
 use serde_json::Value;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -140,9 +141,9 @@ impl Job {
             .map_err(anyhow::Error::msg)
     }
 
-    /// Adds a fact below a path.
-    pub fn observe(&self, path: &str, value: Value) -> Result<()> {
-        self.commit(Transaction::default().push(path, value))
+    /// Adds a fact to a list of the journal.
+    pub fn observe<T: Serialize>(&self, list: &ListKey<T>, value: &T) -> Result<()> {
+        self.commit(Transaction::default().push(list, value))
     }
 
     /// Holds the step while one of these files has unsaved changes in an editor.

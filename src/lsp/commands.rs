@@ -3,7 +3,7 @@
 use super::actions::action;
 use super::client::Client;
 use super::progress::waiting_on;
-use super::protocol::{self, Action, Done, RunName, Start};
+use super::protocol::{self, Action, Done, RunName, StartParams};
 use super::{Server, starters};
 use crate::engine::{self, ClientId, Decision, Engine, Run, RunKey, catch_panic};
 use crate::store::{Scope, canonical};
@@ -55,9 +55,9 @@ impl Server {
         match (command, argument) {
             (protocol::ACT, argument) => self.act(id, from_value(argument)?),
             (protocol::START, Value::String(ticket)) => {
-                let start = Start {
+                let start = StartParams {
                     ticket,
-                    ..Start::default()
+                    ..StartParams::default()
                 };
                 self.start(id, start)
             }
@@ -71,13 +71,13 @@ impl Server {
         }
     }
 
-    fn start(&mut self, id: ClientId, start: Start) -> Result<Done> {
+    fn start(&mut self, id: ClientId, start: StartParams) -> Result<Done> {
         let root = self.clients[&id].root_for_new_run(start.uri.as_ref())?;
         let start = starters::resolve(&self.engine, &root, start)?;
         self.start_in(id, root, start)
     }
 
-    fn start_in(&mut self, id: ClientId, root: PathBuf, start: Start) -> Result<Done> {
+    fn start_in(&mut self, id: ClientId, root: PathBuf, start: StartParams) -> Result<Done> {
         let (client, engine) = self.client_and_engine(id);
         client.roots.insert(root.clone());
 

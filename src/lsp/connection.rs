@@ -57,7 +57,7 @@ impl Acceptor {
         let (received, incoming) = unbounded_channel();
         let (frames, to_write) = unbounded_channel();
         let reading = read_messages(reader, received).then(|()| future::pending::<()>());
-        let serving = Connection::open(id, self.events, frames).run(incoming);
+        let serving = ClientConnection::open(id, self.events, frames).run(incoming);
         let writing = write_frames(writer, to_write);
 
         tokio::select! {
@@ -98,7 +98,7 @@ async fn write_frames(mut writer: impl AsyncWrite + Unpin, mut frames: Unbounded
     }
 }
 
-struct Connection {
+struct ClientConnection {
     id: ClientId,
     server: ServerHandle,
     service: LspService<Handlers>,
@@ -115,7 +115,7 @@ struct Connection {
     requests_made: u64,
 }
 
-impl Connection {
+impl ClientConnection {
     fn open(id: ClientId, events: Sender<Event>, frames: UnboundedSender<Vec<u8>>) -> Self {
         let (sender, outbox) = Outbox::channel();
         let _ = events.send(Event::Connected(id, sender));
@@ -252,7 +252,7 @@ fn is_unserved(response: &Response) -> bool {
     matches!(code, Some(ErrorCode::MethodNotFound | NOT_INITIALIZED))
 }
 
-impl Drop for Connection {
+impl Drop for ClientConnection {
     fn drop(&mut self) {
         self.server.disconnect();
     }

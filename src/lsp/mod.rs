@@ -176,7 +176,7 @@ impl Server {
         if let Some(changed) = self.changed_paths.take_if(is_ready) {
             for path in &changed.paths {
                 self.engine
-                    .guard_document(path, |engine| engine.look_again(path));
+                    .guard_document(path, |engine| engine.on_path_change(path));
             }
             return;
         }
@@ -206,7 +206,7 @@ impl Server {
                 });
                 changed.paths.extend(paths);
             }
-            Event::Rescan => self.engine.look_everywhere(),
+            Event::Rescan => self.engine.reread_everything(),
             Event::Compared(key, compared) => self.on_compared(key, compared),
             Event::Surveyed(survey) => {
                 for root in &survey.roots {

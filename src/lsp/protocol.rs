@@ -218,7 +218,7 @@ pub struct Action {
 /// The argument of `socratic.start`, where it is not one string.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Start {
+pub struct StartParams {
     /// `socratic` if left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workflow: Option<String>,
@@ -237,7 +237,7 @@ pub struct Start {
     pub more: serde_json::Map<String, serde_json::Value>,
 }
 
-impl Start {
+impl StartParams {
     pub fn of(workflow: &Workflow, request: StartRequest) -> Self {
         Self {
             workflow: Some(workflow.name.to_owned()),

@@ -71,7 +71,7 @@ impl Server {
             if let Some(name) = name {
                 engine.find(root, name);
             } else {
-                engine.look_over(root);
+                engine.reread_root(root);
             }
         }
         if name.is_none() || roots.is_empty() {

@@ -63,9 +63,9 @@ impl Client {
         let mut actions = Vec::new();
         for (workflow, start) in starts(engine) {
             for offered in start.offered_at(&cursor) {
-                let argument = protocol::Start {
+                let argument = protocol::StartParams {
                     uri: Some(self.uri(path)),
-                    ..protocol::Start::of(workflow, offered.request)
+                    ..protocol::StartParams::of(workflow, offered.request)
                 };
                 let command = Command {
                     title: offered.title.to_owned(),
@@ -119,8 +119,8 @@ pub(super) fn describe(engine: &Engine) -> Value {
 pub(super) fn resolve(
     engine: &Engine,
     root: &Path,
-    argument: protocol::Start,
-) -> Result<protocol::Start> {
+    argument: protocol::StartParams,
+) -> Result<protocol::StartParams> {
     let Some(invocation) = &argument.invocation else {
         return Ok(argument);
     };
@@ -131,10 +131,10 @@ pub(super) fn resolve(
         .with_context(|| format!("There is no command `{}`.", invocation.command))?;
     let request = request(start, editor, invocation, &Scope::of(root))?;
 
-    Ok(protocol::Start {
+    Ok(protocol::StartParams {
         name: argument.name,
         uri: argument.uri,
-        ..protocol::Start::of(workflow, request)
+        ..protocol::StartParams::of(workflow, request)
     })
 }
 

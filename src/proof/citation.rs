@@ -1,6 +1,5 @@
 //! `path:line` claims, looked up in the repository.
 
-use crate::flow::Check;
 use crate::text::Span;
 
 const DOMAINS: [&str; 6] = ["com", "org", "net", "io", "local", "internal"];
@@ -45,41 +44,7 @@ fn is_file(path: &str) -> bool {
 }
 
 impl Citation<'_> {
-    pub fn holds(&self, check: &Check) -> bool {
-        (check.read)(self.path)
-            .is_some_and(|source| (1..=source.lines().count()).contains(&self.line))
+    pub fn holds(&self, read: &dyn Fn(&str) -> Option<String>) -> bool {
+        read(self.path).is_some_and(|source| (1..=source.lines().count()).contains(&self.line))
     }
-}
-
-/// Sends false citations back once. After that they are marked where they stand.
-pub fn check<'t>(
-    texts: impl IntoIterator<Item = &'t mut String>,
-    check: &Check,
-) -> Result<(), String> {
-    let mut missing = Vec::new();
-    for text in texts {
-        let spans: Vec<Span> = citations(text)
-            .into_iter()
-            .filter(|citation| !citation.holds(check))
-            .map(|citation| citation.span)
-            .collect();
-
-        for span in spans.into_iter().rev() {
-            missing.push(text[span.clone()].to_owned());
-
-            // The mark goes after the rest of a range, and after a closing backtick.
-            let rest = text[span.end..]
-                .trim_start_matches(|c: char| c.is_ascii_digit() || matches!(c, '-' | '`'));
-            let end = text.len() - rest.len();
-            text.insert_str(end, " (unverified)");
-        }
-    }
-
-    if missing.is_empty() || check.asked_before {
-        return Ok(());
-    }
-    Err(format!(
-        "These places do not exist: {}. Correct or remove them; paths start at the project folder.",
-        missing.join(", ")
-    ))
 }

@@ -1,6 +1,6 @@
 //! Work that departs from a plan, found without a model.
 
-use crate::flow::CommandRun;
+use super::command_run::CommandRun;
 
 const LOCK_FILES: &[&str] = &[
     "package-lock.json",

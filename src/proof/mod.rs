@@ -2,9 +2,9 @@
 //! to the code.
 
 pub mod citation;
+pub mod command_run;
 pub mod drift;
 pub mod hunks;
-pub mod quotation;
 pub mod record;
 pub mod reports;
 pub mod shift;

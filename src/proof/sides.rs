@@ -17,6 +17,16 @@ static TEST_FILE: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+static PLAIN_TEST: LazyLock<Regex> = LazyLock::new(|| {
+    let forms = [
+        r"(?:^|/)(?:tests?|__tests__|e2e)/",
+        r"(?:^|/)test_[^/]*$",
+        r"\.test\.[^/]*$",
+        r"(?:_test\.go|_test\.py|_spec\.rb|\.spec\.[jt]sx?)$",
+    ];
+    pattern(&forms.join("|"))
+});
+
 /// Manifests are here too, since they hold the test script and the tests' own dependencies.
 static SETTINGS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -42,6 +52,13 @@ pub fn is_for_tests(file: &str) -> bool {
         || TEST_FILE.is_match(name(file))
         || SETTINGS.is_match(name(file))
         || super::drift::is_lock_file(file)
+}
+
+/// Whether a program can safely be run without this file, since it is a test.
+///
+/// [`is_for_tests`] is too wide for that: it takes in manifests, `fixtures.py` and `api-spec.json`.
+pub fn is_plainly_a_test(file: &str) -> bool {
+    PLAIN_TEST.is_match(file)
 }
 
 /// Whether a file holds data, and the source of a test names it.

@@ -66,7 +66,7 @@ impl RunFolder {
     }
 
     /// Notes the document that this state belongs to. The state can be pruned once that is gone.
-    pub fn belongs_to(&self, document: &Path) {
+    pub fn set_origin(&self, document: &Path) {
         if self.origin().as_deref() != Some(document) {
             let _ = disk::replace(
                 &self.0.join(ORIGIN),

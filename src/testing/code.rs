@@ -228,7 +228,7 @@ impl<'c> ChangedCode<'c> {
     }
 
     /// Runs `work` while the worktree holds a variant.
-    pub fn trying<T>(&self, variant: &Variant, work: impl FnOnce() -> T) -> Result<T> {
+    pub fn with_changes<T>(&self, variant: &Variant, work: impl FnOnce() -> T) -> Result<T> {
         let mut changes = Vec::new();
         for (path, version) in variant {
             changes.push(VersionChange {
@@ -240,6 +240,6 @@ impl<'c> ChangedCode<'c> {
 
         self.job
             .worktree()?
-            .trying(&self.tree, &changes, &self.versions, work)
+            .with_changes(&self.tree, &changes, &self.versions, work)
     }
 }

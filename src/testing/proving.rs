@@ -301,7 +301,7 @@ impl Prover<'_> {
         candidates: &[Candidate],
         may_try_stub: bool,
     ) -> Result<(), Stop> {
-        let tested = self.code.trying(variant, || self.run(candidates))??;
+        let tested = self.code.with_changes(variant, || self.run(candidates))??;
         let command = super::test_command(self.permit);
 
         for candidate in candidates {

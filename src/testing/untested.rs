@@ -117,7 +117,7 @@ fn take_back_each_hunk(
             let variant = Variant::from([(change.path.clone(), version)]);
 
             found.tried += 1;
-            if !code.trying(&variant, || reference.is_change_noticed())?? {
+            if !code.with_changes(&variant, || reference.is_change_noticed())?? {
                 let text = job.hide_in_code(&new[hunk.span_in(&new)])?;
                 found.unheld.push(UntestedHunk {
                     file: file.clone(),

@@ -1,11 +1,124 @@
-//! The one model of a finding: a claim, and the words that it attacks.
+//! The one model of a finding: a claim, its severity, and the passages that it is about.
 
-use super::{Diagnostic, DiagnosticCode, Place};
+use super::{Diagnostic, DiagnosticCode, Place, Severity};
 use crate::doc::Doc;
 use crate::text::{self, Span};
+use serde::{Deserialize, Serialize};
 use std::rc::Rc;
 
-const MOST_MARKS: usize = 100;
+/// Each opening mark can cost a search of all the rest, and each quote a copy of the message.
+const MOST_OPENING_MARKS: usize = 100;
+
+/// What a reviewer has found, in any workflow.
+#[derive(Clone)]
+pub struct Finding {
+    /// How offers and commands refer to it.
+    pub number: usize,
+    pub severity: FindingSeverity,
+    pub message: String,
+    /// Where it is written down, such as its bullet in a review.
+    pub entry: Place,
+    /// Each gets one diagnostic.
+    pub passages: Vec<Passage>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FindingSeverity {
+    /// It is worth knowing, and holds nothing up.
+    Minor,
+    Major,
+}
+
+/// What the user has decided about a finding.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Ruling {
+    Accepted,
+    /// With the user's reason.
+    Rebutted(String),
+    Dismissed,
+}
+
+impl Ruling {
+    /// How documents spell it.
+    pub fn word(&self) -> &'static str {
+        match self {
+            Self::Accepted => "Accepted",
+            Self::Rebutted(_) => "Rebutted",
+            Self::Dismissed => "Dismissed",
+        }
+    }
+
+    /// Whether the user has turned the finding down, so that it is no longer shown.
+    pub fn rejects(&self) -> bool {
+        *self != Self::Accepted
+    }
+}
+
+/// One of the things that a finding points at.
+#[derive(Clone)]
+pub enum Passage {
+    Quote {
+        words: String,
+        evidence: Evidence,
+        scope: SearchScope,
+    },
+    /// There is nothing to quote, so the finding is shown at this place.
+    Omission(Place),
+    /// The finding names a file that does not exist.
+    MissingFile(String),
+}
+
+/// Where a finding's quotes are looked for.
+#[derive(Clone)]
+pub struct SearchScope {
+    /// The text under review, and then its background.
+    pub sources: Rc<[Source]>,
+    /// Where a finding is shown that has no words to stand on.
+    pub heading: Place,
+}
+
+impl SearchScope {
+    pub fn new(sources: impl IntoIterator<Item = Source>, heading: Place) -> Self {
+        Self {
+            sources: sources.into_iter().collect(),
+            heading,
+        }
+    }
+
+    /// The passage for a quote. An empty quote stands for an omission.
+    pub fn passage(&self, quote: &str, evidence: Evidence) -> Passage {
+        if quote.is_empty() {
+            return Passage::Omission(self.heading.clone());
+        }
+        Passage::Quote {
+            words: quote.to_owned(),
+            evidence,
+            scope: self.clone(),
+        }
+    }
+
+    /// A passage for each quote, or one omission if there is no quote.
+    pub fn passages(&self, quotes: &[String], evidence: Evidence) -> Vec<Passage> {
+        if quotes.is_empty() {
+            return vec![Passage::Omission(self.heading.clone())];
+        }
+        quotes
+            .iter()
+            .map(|quote| self.passage(quote, evidence))
+            .collect()
+    }
+
+    /// Words that were deleted from the text under review must not be found in its background.
+    fn sources_for(&self, evidence: Evidence) -> &[Source] {
+        match &*self.sources {
+            [under_review, ..] if evidence == Evidence::Present => {
+                std::slice::from_ref(under_review)
+            }
+            all => all,
+        }
+    }
+}
 
 /// A text in which a quote may stand.
 #[derive(Clone)]
@@ -14,7 +127,7 @@ pub struct Source {
     pub doc: Rc<Doc>,
     /// The part that is under review. A match there wins over one elsewhere.
     pub subject: Span,
-    /// Reviews repeat their quotes, so a match in one proves nothing. In order.
+    /// The reviews in the text, in order. They repeat their quotes, so a match in one proves nothing.
     pub skipped: Vec<Span>,
 }
 
@@ -28,31 +141,33 @@ impl Source {
         }
     }
 
+    pub fn first_line(&self) -> Place {
+        Place::new(&self.file, self.doc.index().span(self.doc.text(), 0))
+    }
+
+    fn skips(&self, offset: usize) -> bool {
+        let next = self
+            .skipped
+            .partition_point(|skipped| skipped.end <= offset);
+        self.skipped
+            .get(next)
+            .is_some_and(|skipped| skipped.contains(&offset))
+    }
+
     fn find(&self, quote: &str) -> Option<Place> {
-        let counts = |span: &Span| {
-            let next = self.skipped.get(
-                self.skipped
-                    .partition_point(|skipped| skipped.end <= span.start),
-            );
-            next.is_none_or(|skipped| !skipped.contains(&span.start))
-        };
-        let in_subject = self.doc.find_quote(quote, |span| {
-            self.subject.contains(&span.start) && counts(span)
-        });
-        Some(Place::new(
-            &self.file,
-            in_subject.or_else(|| self.doc.find_quote(quote, counts))?,
-        ))
+        let counts = |span: &Span| !self.skips(span.start);
+        let is_in_subject = |span: &Span| self.subject.contains(&span.start) && counts(span);
+
+        let span = self
+            .doc
+            .find_quote(quote, is_in_subject)
+            .or_else(|| self.doc.find_quote(quote, counts))?;
+        Some(Place::new(&self.file, span))
     }
 }
 
-/// Where a quote stands in the first source that has it.
-pub fn locate(quote: &str, sources: &[Source]) -> Option<Place> {
-    sources.iter().find_map(|source| source.find(quote))
-}
-
 /// What was known of a quote when its finding was made.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Evidence {
     /// It was not found, or nobody looked.
@@ -66,71 +181,70 @@ pub enum Evidence {
     Removed,
 }
 
-pub struct Finding<'f> {
-    pub number: usize,
-    pub message: String,
-    pub entry: Place,
-    pub quotes: &'f [String],
-    pub evidence: Evidence,
-    /// Where an omission, which has nothing to quote, is shown.
-    pub heading: Place,
-    pub minor: bool,
-}
+impl Finding {
+    /// One diagnostic for each passage.
+    pub fn diagnostics(&self) -> Vec<Diagnostic> {
+        self.passages
+            .iter()
+            .map(|passage| self.diagnostic(passage).numbered(self.number))
+            .collect()
+    }
 
-impl Finding<'_> {
-    /// One diagnostic for each quote.
-    pub fn items(&self, sources: &[Source]) -> Vec<Diagnostic> {
-        // Words that were deleted must not be taken for the same words somewhere else.
-        let sources = &sources[..if self.evidence == Evidence::Present {
-            sources.len().min(1)
-        } else {
-            sources.len()
-        }];
-        let found = |place: Place| {
-            let item = Diagnostic {
-                entry: Some(self.entry.clone()),
-                ..Diagnostic::new(DiagnosticCode::Finding, place, self.message.clone())
-            };
-            if self.minor { item.minor() } else { item }
-        };
-        let missing = |code: DiagnosticCode, verdict: &str, quote: &str| {
-            Diagnostic::new(
-                code,
-                self.entry.clone(),
-                format!(
-                    "{verdict}: “{}”. {}",
-                    text::headline(quote, 120),
-                    self.message
-                ),
-            )
-        };
-        let item = |quote: &String| match locate(quote, sources) {
-            Some(place) => found(place),
-            None if self.evidence == Evidence::Removed => found(self.heading.clone()),
-            None if self.evidence != Evidence::None
-                || sources.iter().any(|source| source.doc.lost_quote(quote)) =>
-            {
-                missing(
-                    DiagnosticCode::Stale,
-                    "The words that this is about are gone",
-                    quote,
-                )
+    fn diagnostic(&self, passage: &Passage) -> Diagnostic {
+        match passage {
+            Passage::Quote {
+                words,
+                evidence,
+                scope,
+            } => self.on_quote(words, *evidence, scope),
+            Passage::Omission(place) => self.at(place.clone()),
+            Passage::MissingFile(file) => {
+                let why = format!("Unverified, since there is no file {file}");
+                self.on_entry(DiagnosticCode::Unverified, &why)
             }
-            None => missing(
+        }
+    }
+
+    fn on_quote(&self, words: &str, evidence: Evidence, scope: &SearchScope) -> Diagnostic {
+        let sources = scope.sources_for(evidence);
+        if let Some(place) = sources.iter().find_map(|source| source.find(words)) {
+            return self.at(place);
+        }
+        if evidence == Evidence::Removed {
+            return self.at(scope.heading.clone());
+        }
+
+        let stood_there_once =
+            evidence != Evidence::None || sources.iter().any(|source| source.doc.lost_quote(words));
+        let (code, why) = if stood_there_once {
+            (
+                DiagnosticCode::Stale,
+                "The words that this is about are gone",
+            )
+        } else {
+            (
                 DiagnosticCode::Unverified,
                 "Unverified, since this quote was not found",
-                quote,
-            ),
+            )
         };
-        let items: Vec<Diagnostic> = if self.quotes.is_empty() {
-            vec![found(self.heading.clone())]
-        } else {
-            self.quotes.iter().map(item).collect()
+        self.on_entry(code, &format!("{why}: “{}”", text::headline(words, 120)))
+    }
+
+    fn at(&self, place: Place) -> Diagnostic {
+        let severity = match self.severity {
+            FindingSeverity::Minor => Severity::Information,
+            FindingSeverity::Major => Severity::Warning,
         };
-        items
-            .into_iter()
-            .map(|item| item.numbered(self.number))
-            .collect()
+        Diagnostic {
+            severity,
+            entry: Some(self.entry.clone()),
+            ..Diagnostic::new(DiagnosticCode::Finding, place, self.message.clone())
+        }
+    }
+
+    /// Shows the finding on its own entry, and says why it is not on a passage.
+    fn on_entry(&self, code: DiagnosticCode, why: &str) -> Diagnostic {
+        Diagnostic::new(code, self.entry.clone(), format!("{why}. {}", self.message))
     }
 }
 
@@ -138,22 +252,16 @@ impl Finding<'_> {
 pub fn quotes(text: &str) -> Vec<String> {
     let mut found = Vec::new();
     let mut rest = text;
-    // Each opening mark can cost a search of all the rest, and each quote a copy of the message.
-    for _ in 0..MOST_MARKS {
-        let Some((at, opener)) = rest
-            .char_indices()
-            .find(|(_, c)| matches!(c, '"' | '“' | '`'))
-        else {
+
+    for _ in 0..MOST_OPENING_MARKS {
+        let mut chars = rest.char_indices();
+        let Some((at, opener)) = chars.find(|(_, c)| matches!(c, '"' | '“' | '`')) else {
             break;
         };
         rest = &rest[at + opener.len_utf8()..];
+
         let closer = if opener == '“' { '”' } else { opener };
-        let mut in_code = false;
-        let outside_code = rest.find(|c: char| {
-            in_code ^= c == '`' && opener != '`';
-            c == closer && !in_code
-        });
-        let Some(end) = outside_code.or(rest.find(closer)) else {
+        let Some(end) = find_closer(rest, closer) else {
             continue;
         };
         if opener != '`' && end > 0 {
@@ -164,14 +272,23 @@ pub fn quotes(text: &str) -> Vec<String> {
     found
 }
 
+/// The first closing mark outside inline code, or else the first of all.
+fn find_closer(text: &str, closer: char) -> Option<usize> {
+    let mut in_code = false;
+    for (at, c) in text.char_indices() {
+        if c == closer && !in_code {
+            return Some(at);
+        }
+        if c == '`' {
+            in_code = !in_code;
+        }
+    }
+    text.find(closer)
+}
+
 /// A quote in marks from which [`quotes`] reads it back.
 pub fn quoted(quote: &str) -> String {
-    let quote = text::one_line(quote).replace(['“', '”'], "\"");
-    let quote = if quote.matches('`').count() % 2 == 1 {
-        quote.replace('`', "'")
-    } else {
-        quote
-    };
+    let quote = without_unpaired_backticks(text::one_line(quote).replace(['“', '”'], "\""));
     if quote.contains('"') {
         format!("“{quote}”")
     } else {
@@ -181,10 +298,14 @@ pub fn quoted(quote: &str) -> String {
 
 /// A claim that cannot be taken for a quote.
 pub fn unquoted(claim: &str) -> String {
-    let claim = claim.replace('"', "'").replace('“', "‘").replace('”', "’");
-    if claim.matches('`').count() % 2 == 1 {
-        claim.replace('`', "'")
+    without_unpaired_backticks(claim.replace('"', "'").replace('“', "‘").replace('”', "’"))
+}
+
+/// An unpaired backtick would open inline code that hides the quotation marks after it.
+fn without_unpaired_backticks(text: String) -> String {
+    if text.matches('`').count() % 2 == 1 {
+        text.replace('`', "'")
     } else {
-        claim
+        text
     }
 }

@@ -72,7 +72,6 @@ pub enum Severity {
     Information,
 }
 
-/// A diagnostic.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Diagnostic {
     pub code: DiagnosticCode,
@@ -169,6 +168,6 @@ pub struct View {
     pub reading: Vec<Place>,
     /// The newest review or revision at the pending gate.
     pub latest: Option<Place>,
-    /// That of the verdict which the run shows.
+    /// The files on which the verdict that the run shows was reached.
     pub basis: Option<Basis>,
 }

@@ -1,7 +1,7 @@
 //! A decision that the user can take, with its consequence.
 
 use super::Place;
-use crate::flow::Transaction;
+use crate::journal::Transaction;
 use crate::text;
 use serde::{Deserialize, Serialize};
 
@@ -108,7 +108,7 @@ pub struct Offer {
     /// Tells offers of one kind apart: a question's or option's number, a phase, a step.
     pub subject: String,
     pub title: String,
-    /// Of what the offer was made for. A decision that carries another is refused.
+    /// A digest of what the offer was made for. A decision that carries another is refused.
     pub digest: String,
     /// Where the cursor must be. With none, the offer stands anywhere in the run's files.
     pub places: Vec<Place>,
@@ -124,13 +124,12 @@ impl Offer {
         title: impl Into<String>,
         consequence: impl Fn(&Input) -> Result<Transaction, String> + 'static,
     ) -> Self {
-        let (subject, digest, places) = Default::default();
         Self {
             kind,
-            subject,
+            subject: String::new(),
             title: title.into(),
-            digest,
-            places,
+            digest: String::new(),
+            places: Vec::new(),
             lens: None,
             prompt: None,
             consequence: Box::new(consequence),
@@ -138,8 +137,8 @@ impl Offer {
     }
 
     /// An offer whose consequence is known already.
-    pub fn fixed(kind: ActionKind, title: impl Into<String>, commit: Transaction) -> Self {
-        Self::new(kind, title, move |_| Ok(commit.clone()))
+    pub fn fixed(kind: ActionKind, title: impl Into<String>, transaction: Transaction) -> Self {
+        Self::new(kind, title, move |_| Ok(transaction.clone()))
     }
 
     pub fn subject(self, subject: impl ToString) -> Self {
@@ -149,6 +148,7 @@ impl Offer {
         }
     }
 
+    /// Binds the offer to these texts. If one changes, a decision on the old offer is refused.
     pub fn about<S: AsRef<[u8]>>(self, parts: impl IntoIterator<Item = S>) -> Self {
         Self {
             digest: text::digest(parts),

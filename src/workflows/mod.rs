@@ -4,11 +4,14 @@ pub mod devforge;
 pub mod dialectic;
 pub mod dialogue;
 pub mod socratic;
+mod task_runner;
 pub mod tasks;
 
 use crate::doc::patch::Patch;
-use crate::flow::{Cx, Flow, REQUEST, Role, Transaction, Workflow};
+use crate::flow::{Cx, Flow, Role, Transaction, Workflow, request_key};
+use crate::text;
 use crate::view::DiagnosticCode;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub const ALL: &[&Workflow] = &[
@@ -25,66 +28,70 @@ pub fn roles() -> impl Iterator<Item = &'static Role> {
     ALL.iter().flat_map(|workflow| workflow.roles).copied()
 }
 
+/// Words that say nothing about a run's subject.
+const FILLER: &[&str] = &[
+    "a", "an", "the", "to", "of", "for", "in", "on", "and", "that", "be", "is", "it", "we",
+    "should", "todo", "fixme", "plan", "or", "more", "with", "when", "from", "as", "at", "by",
+    "if", "are", "can", "must", "this", "md",
+];
+
+/// How far down a document's title may stand.
+const TITLE_LINES: usize = 60;
+
 /// A name for a run, from the first telling words of its subject, or else from its workflow.
 pub fn suggest_name(subject: &str, workflow: &str) -> String {
-    const FILLER: &[&str] = &[
-        "a", "an", "the", "to", "of", "for", "in", "on", "and", "that", "be", "is", "it", "we",
-        "should", "todo", "fixme", "plan", "or", "more", "with", "when", "from", "as", "at", "by",
-        "if", "are", "can", "must", "this", "md",
-    ];
-    let slug = slug::slugify(crate::text::headline(
-        subject.trim().lines().next().unwrap_or(""),
-        200,
-    ));
-    let words: Vec<&str> = slug
-        .split('-')
-        .filter(|word| {
-            (1..=14).contains(&word.len()) && !FILLER.contains(word) && word.parse::<u64>().is_err()
-        })
-        .take(4)
-        .collect();
-    if words.is_empty() {
-        workflow.replace(socratic::WORKFLOW.name, "session")
-    } else {
+    let first_line = subject.trim().lines().next().unwrap_or("");
+    let slug = slug::slugify(text::headline(first_line, 200));
+    let is_telling = |word: &&str| {
+        (1..=14).contains(&word.len()) && !FILLER.contains(word) && word.parse::<u64>().is_err()
+    };
+    let words: Vec<&str> = slug.split('-').filter(is_telling).take(4).collect();
+
+    if !words.is_empty() {
         words.join("-")
+    } else if workflow == socratic::WORKFLOW.name {
+        "session".to_owned()
+    } else {
+        workflow.to_owned()
     }
 }
 
 pub fn check_name(name: &str) -> Result<(), String> {
-    let slug = !name.is_empty()
-        && name.len() <= 64
-        && name.split(['-', '_']).all(|word| {
-            !word.is_empty()
-                && word
-                    .chars()
-                    .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit())
-        });
-    if !slug {
+    let is_word = |word: &str| {
+        !word.is_empty()
+            && word
+                .chars()
+                .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit())
+    };
+    if name.len() > 64 || !name.split(['-', '_']).all(is_word) {
         return Err(format!(
             "`{name}` is not a usable name. Use up to 64 lower-case letters, digits and hyphens, such as `{}`.",
             suggest_name(name, "run")
         ));
     }
-    match name.strip_suffix("-plan") {
-        Some(stem) => Err(format!(
-            "A name cannot end in `-plan`, since `{name}.md` would be the plan of `{stem}`. Choose another."
-        )),
-        None => Ok(()),
+
+    for companion in ALL.iter().flat_map(|workflow| workflow.companions) {
+        if let Some(stem) = name.strip_suffix(&format!("-{companion}")) {
+            return Err(format!(
+                "A name cannot end in `-{companion}`, since `{name}.md` would be the {companion} of \
+                 `{stem}`. Choose another."
+            ));
+        }
     }
+    Ok(())
 }
 
-/// The title of a document, as the first line that starts with `# ` gives it. This does not parse the document.
+/// The label and the rest of a document's title, as in `# Run: name`. This parses no Markdown.
 pub fn title(text: &str) -> Option<(String, &str)> {
-    let line = text
+    let mut lines = text
         .trim_start_matches('\u{feff}')
         .lines()
-        .take(60)
-        .find_map(|line| {
-            line.trim_start()
-                .strip_prefix('#')
-                .filter(|rest| rest.starts_with(char::is_whitespace))
-        })?;
-    crate::doc::label::split(line)
+        .take(TITLE_LINES);
+    let title = lines.find_map(|line| {
+        let rest = line.trim_start().strip_prefix('#')?;
+        rest.starts_with(char::is_whitespace).then_some(rest)
+    })?;
+    crate::doc::label::split(title)
 }
 
 /// The run that a file is the main document of, if it is in `folder` and its title starts with `label`.
@@ -93,7 +100,8 @@ fn titled(file: &str, text: &str, folder: &str, label: &str) -> Option<String> {
         .strip_prefix(folder)?
         .strip_prefix('/')?
         .strip_suffix(".md")?;
-    (title(text)?.0 == label).then(|| stem.to_owned())
+    let (found, _) = title(text)?;
+    (found == label).then(|| stem.to_owned())
 }
 
 fn parse_request<T: DeserializeOwned>(request: &serde_json::Value) -> Result<T, String> {
@@ -101,29 +109,30 @@ fn parse_request<T: DeserializeOwned>(request: &serde_json::Value) -> Result<T, 
 }
 
 /// Starts a run with its request and its main document.
-fn opening(request: impl serde::Serialize, file: &str, text: String) -> Transaction {
-    let commit = Transaction::go()
-        .fact(REQUEST, request)
+fn opening<T: Serialize>(request: T, file: &str, text: String) -> Transaction {
+    let transaction = Transaction::go()
+        .fact(&request_key::<T>(), request)
         .patch(file, Patch::Create { text });
+
     // A folder that ignores itself needs no line in a file of the user's.
     match file
         .strip_prefix(".socratic/")
         .and_then(|inside| inside.split_once('/'))
     {
-        Some((folder, _)) => commit.patch(
-            &format!(".socratic/{folder}/.gitignore"),
-            Patch::Line {
+        Some((folder, _)) => {
+            let everything = Patch::Line {
                 line: "*".to_owned(),
-            },
-        ),
-        None => commit,
+            };
+            transaction.patch(&format!(".socratic/{folder}/.gitignore"), everything)
+        }
+        None => transaction,
     }
 }
 
 /// What a run was started with. A document that came from elsewhere has no request here, and is only read.
 fn request<T: DeserializeOwned>(cx: &mut Cx) -> Option<T> {
     cx.status("recorded");
-    cx.fact(REQUEST)
+    cx.fact(&request_key())
 }
 
 /// The text of a file that the user has named.
@@ -143,10 +152,10 @@ fn each_answered(
     mut wanted: impl Iterator<Item = usize>,
     is_answered: impl Fn(usize) -> bool,
 ) -> Result<(), String> {
-    let missing = wanted.find(|number| !is_answered(*number));
-    missing.map_or(Ok(()), |number| {
-        Err(format!(
+    match wanted.find(|number| !is_answered(*number)) {
+        Some(number) => Err(format!(
             "Number {number} has no answer. Every one needs one."
-        ))
-    })
+        )),
+        None => Ok(()),
+    }
 }

@@ -198,7 +198,7 @@ impl<'w> Worktree<'w> {
     }
 
     fn scratch_versions(&self) -> Result<Versions> {
-        Versions::passing(self.folder.join("versions"))
+        Versions::temporary(self.folder.join("versions"))
     }
 
     /// Merges work into the files after a filling, and notes the conflicts, which it returns.

@@ -5,7 +5,7 @@ use super::Worktree;
 use crate::config::Env;
 use crate::git::Git;
 use crate::git::changes::{ChangeLog, MergeMarks};
-use crate::git::compare::{self, Comparison};
+use crate::git::compare::{self, TreeComparison};
 use crate::git::versions::{VersionChange, Versions};
 use crate::platform;
 use crate::store::{RunFolder, Scope, disk};
@@ -147,7 +147,7 @@ impl<'r> RunChanges<'r> {
 
     /// Gives each part of the diff to `show`: the run's commits, what each task has made since, and
     /// the rest.
-    pub fn compare(&self, mut show: impl FnMut(Comparison) -> Result<()>) -> Result<()> {
+    pub fn compare(&self, mut show: impl FnMut(TreeComparison) -> Result<()>) -> Result<()> {
         let git = Git::new(self.env, &self.home.top);
         let log = ChangeLog::view(self.home, self.folder)?;
 
@@ -155,13 +155,13 @@ impl<'r> RunChanges<'r> {
         if let Some((from, to)) = self.unmerged_commits(&log)
             && git.commit_of(to).is_ok()
         {
-            show(Comparison::new(git, from, to))?;
+            show(TreeComparison::new(git, from, to))?;
         }
 
         for worktree in self.worktrees()? {
             if !worktree.is_on_the_checkout() {
                 let tree = worktree.current_tree()?;
-                show(Comparison::new(
+                show(TreeComparison::new(
                     worktree.trees().git,
                     worktree.merged_up_to(&log),
                     &tree,
@@ -171,7 +171,7 @@ impl<'r> RunChanges<'r> {
 
         let (changes, versions) = self.to_the_checkout(log)?;
         if !changes.is_empty() {
-            show(Comparison::of_changes(
+            show(TreeComparison::of_changes(
                 self.env, self.home, &versions, &changes,
             )?)?;
         }

@@ -16,7 +16,7 @@ const TREE_BEFORE_TRIAL: &str = "set-aside";
 impl Worktree<'_> {
     /// Runs `work` with these changes made, and then returns to `tree`. After a kill, the next step
     /// does that.
-    pub fn trying<T>(
+    pub fn with_changes<T>(
         &self,
         tree: &str,
         changes: &[VersionChange],

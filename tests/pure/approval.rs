@@ -1,9 +1,10 @@
 //! What an approval covers, and when there is a permit.
 
 use socratic::doc::Doc;
+use socratic::flow::effect::RunCommand;
 use socratic::flow::{
-    self, Brief, Commands, Cx, Effect, Evaluation, Files, Flow, Grant, Halt, Journal, Permit,
-    Project, Record, Reveal, RunState, Snapshot, Stop, Transaction, Workflow,
+    self, Brief, Commands, ConfirmAction, Cx, Evaluation, Files, Flow, Grant, Halt, Journal, Key,
+    Permit, Project, Record, Reveal, RunState, Snapshot, Stop, Transaction, Workflow,
 };
 use socratic::view::{ActionKind, DiagnosticCode, Input};
 use std::rc::Rc;
@@ -13,15 +14,20 @@ const PLAN: &str = "## Plan\nDo\u{200b} it.<!-- hidden -->\n\n## Commands and gr
 
 /// Has the plan approved, and then runs a command under the permit.
 fn approve_and_run(cx: &mut Cx) -> Flow<()> {
-    let doc = cx.own(FILE).ok_or(Halt)?;
-    cx.status(&format!("{} {}", cx.is_approved(), cx.approved_as()));
-
+    let doc = cx.own(FILE).ok_or(Halt::Stopped)?;
+    cx.status(&format!("{} {}", cx.is_approved(), cx.confirmed_as()));
     let commands = cx.commands(FILE, doc.section(Commands::SECTION))?;
     let brief = Brief::new(cx.project, commands)
         .with("Empty", String::new())
         .with("Plan", doc.section_prose("Plan"));
-    let ways = [("", "Confirm"), ("apart", "Confirm, apart")];
-    let noted = |_: &Input| Transaction::default().fact("noted", true);
+    let ways = [
+        ConfirmAction::usual("Confirm"),
+        ConfirmAction {
+            subject: "apart",
+            title: "Confirm, apart",
+        },
+    ];
+    let noted = |_: &Input| Transaction::default().fact(&Key::<bool>::new("noted"), true);
     let permit = cx.approve(
         brief,
         cx.home(),
@@ -30,15 +36,13 @@ fn approve_and_run(cx: &mut Cx) -> Flow<()> {
         |_| Ok("Read it.".to_owned()),
     )?;
 
-    cx.effect(
-        "run",
-        "Running",
-        Effect::Command {
-            permit,
-            command: String::new(),
-            moment: flow::CheckPhase::Setup,
-        },
-    )
+    let run = RunCommand {
+        permit,
+        command: String::new(),
+        phase: flow::CheckPhase::Setup,
+    };
+    cx.effect(&Key::new("run"), "Running", run)?;
+    Ok(())
 }
 
 #[derive(Default)]
@@ -91,14 +95,14 @@ impl Run {
         let workflow = Workflow {
             name: "w",
             folders: &[],
+            companions: &[],
             roles: &[],
             starts: &[],
             recognise: |_, _| None,
             begin: |_, _, _| Ok(Transaction::go()),
             run: approve_and_run,
         };
-
-        let live = &RunState::default();
+        let state = &RunState::default();
         flow::evaluate(
             &workflow,
             Snapshot {
@@ -106,7 +110,7 @@ impl Run {
                 files: self,
                 journal: &self.journal,
                 project: &self.project,
-                live,
+                state,
             },
         )
     }

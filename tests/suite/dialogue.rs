@@ -44,16 +44,17 @@ fn review(mut editor: Editor) -> (Editor, RunInfo) {
 
 /// The critic scores 3 and writes APPROVED, the dev gives way, and the second pass approves.
 fn contested() -> (World, Editor, RunInfo) {
+    contested_with(revision("never expire", "expire after a week"))
+}
+
+fn contested_with(revision: Reply) -> (World, Editor, RunInfo) {
     let world = World::with(&[(DESIGN, TEXT)]);
     world.model.rule(|asked| {
         (asked.role == "critic" && asked.input("thread").is_empty())
             .then(|| critique(asked, 3, objection("never expire")))
     });
     world.model.queue("dev", [answer(1, true)]);
-    world
-        .model
-        .queue("reviser", [revision("never expire", "expire after a week")]);
-
+    world.model.queue("reviser", [revision]);
     let (editor, run) = review(world.editor());
     (world, editor, run)
 }
@@ -132,6 +133,54 @@ fn an_edit_whose_passage_has_changed_is_not_applied() {
         TEXT.replace("never expire", "last a month")
     );
     assert_has(&world.read(THREAD), "its passage had changed");
+}
+
+#[test]
+fn an_edit_whose_passage_is_no_longer_unique_is_not_applied_to_a_guess() {
+    let (world, mut editor, _) = contested();
+    let stale = editor.action(ActionKind::Confirm, "");
+    editor.type_after(DESIGN, "# Design", "\n\nAccounts never expire.");
+    let typed = editor.text(DESIGN);
+
+    assert!(editor.execute("socratic.act", json!(stale)).is_err());
+    let run = editor.idle();
+    assert_says(&run, DiagnosticCode::Stale, "now stands more than once");
+    assert_eq!(run.actions(ActionKind::Apply).count(), 0);
+
+    assert_eq!(editor.take(ActionKind::Resume).status, "ship");
+    assert_eq!(editor.text(DESIGN), typed);
+    assert_has(&world.read(THREAD), "its passage stood more than once");
+}
+
+#[test]
+fn an_edit_comes_back_when_its_passage_is_unique_again() {
+    let (_world, mut editor, _) = contested();
+    editor.type_after(DESIGN, "# Design", "\n\nAccounts never expire.");
+    assert_eq!(editor.idle().actions(ActionKind::Confirm).count(), 0);
+
+    editor.retype(DESIGN, "Accounts never expire.", "Accounts stay.");
+    editor.take(ActionKind::Confirm);
+    assert_has(
+        &editor.text(DESIGN),
+        "Accounts stay.\n\nInvitations expire after a week.",
+    );
+}
+
+#[test]
+fn an_edit_does_not_land_in_the_new_text_of_another() {
+    let edit =
+        |old: &str, new: &str| json!({"change": 1, "document": DESIGN, "old": old, "new": new});
+    let edits = [
+        edit("never expire", "are swept daily"),
+        edit("daily", "weekly"),
+    ];
+    let (_world, mut editor, _) = contested_with(submit("reviser", json!({"edits": edits})));
+
+    editor.take(ActionKind::Confirm);
+    assert_eq!(
+        editor.text(DESIGN),
+        "# Design\n\nInvitations are swept daily.\n\nA job sends reminders weekly.\n"
+    );
 }
 
 #[test]

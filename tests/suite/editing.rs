@@ -205,7 +205,7 @@ fn a_reload_that_was_overtaken_by_the_next_write_is_not_taken_for_typing() {
         }),
     );
 
-    editor.heard.clear();
+    editor.received.clear();
     editor.sync();
     assert!(editor.was_told("socratic/filesChanged", "shipping.py"));
 }
@@ -258,7 +258,7 @@ fn hover_definition_symbols_lenses_and_hints() {
     assert!(editor.was_told("window/showMessage", "ship-plan.md. Choose an option"));
     assert_eq!(
         editor
-            .heard
+            .received
             .iter()
             .filter(|(method, _)| method == "window/showDocument")
             .count(),
@@ -466,7 +466,7 @@ fn a_client_gets_only_what_it_has_said_that_it_can_take() {
 
     editor.take(ActionKind::Log);
     let told = editor
-        .heard
+        .received
         .iter()
         .rev()
         .find_map(|(_, params)| params["message"].as_str()?.strip_prefix("Open "));

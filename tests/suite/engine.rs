@@ -3,7 +3,8 @@
 use crate::support::*;
 use socratic::doc::patch::Patch;
 use socratic::flow::{
-    Cx, Flow, Halt, Outcome, Reads, Role, Step, Tier, Transaction, Workflow, cycle,
+    Cx, Flow, GraphNode, Halt, Key, KeyPath, NodeProgress, NodeState, Reads, Role, Step, Tier,
+    Transaction, Workflow, cycle,
 };
 
 const WORKER: Role = Role {
@@ -20,34 +21,50 @@ struct Worked {
     well: bool,
 }
 
-fn work(cx: &mut Cx, task: String) -> Flow<bool> {
-    let step = || Step::new(&WORKER, &task).input("task", &task);
-    let worked: Worked = cx.agent(&task, step)?;
-    Ok(worked.well)
+fn key(group: &str, number: usize) -> Key<Worked> {
+    KeyPath::ROOT.join(group).key(number)
+}
+
+fn work(cx: &mut Cx, key: Key<Worked>) -> Flow<Worked> {
+    cx.agent(&key, || {
+        Step::new(&WORKER, key.as_str()).input("task", key.as_str())
+    })
 }
 
 /// Six at once, then a diamond (0 before 1 and 2, those before 3) beside a chain (4 before 5).
 fn toy(cx: &mut Cx) -> Flow<()> {
-    cx.own(FILE).ok_or(Halt)?;
-    cx.view.home = socratic::view::Place::new(FILE, 0..1);
-    cx.all(0..6, |cx, branch| work(cx, format!("fan/{branch}")))?;
+    cx.main(FILE)?;
+    cx.all(0..6, |cx, branch| work(cx, key("fan", branch)))?;
 
-    let outcomes = cx.graph(
-        &[vec![], vec![0], vec![0], vec![1, 2], vec![], vec![4]],
-        |cx, task| work(cx, format!("task/{task}")),
-    );
+    let dependencies = [vec![], vec![0], vec![0], vec![1, 2], vec![], vec![4]];
+    let node = |(task, depends_on)| {
+        let progress = match cx.fact(&key("task", task)) {
+            Some(Worked { well: true }) => NodeProgress::Succeeded,
+            Some(Worked { well: false }) => NodeProgress::GivenUp,
+            None => NodeProgress::NotBegun,
+        };
+        GraphNode {
+            depends_on,
+            progress,
+        }
+    };
+    let nodes: Vec<GraphNode> = dependencies.into_iter().enumerate().map(node).collect();
+    let states = cx.graph(&nodes, |cx, task| {
+        work(cx, key("task", task)).err().unwrap()
+    });
 
-    cx.view.status = format!("{outcomes:?}");
-    if outcomes.into_iter().all(Outcome::is_final) {
+    cx.view.status = format!("{states:?}");
+    if states.into_iter().all(NodeState::is_final) {
         Ok(())
     } else {
-        Err(Halt)
+        Err(Halt::Waiting)
     }
 }
 
 const TOY: Workflow = Workflow {
     name: "toy",
     folders: &[".socratic"],
+    companions: &[],
     roles: &[&WORKER],
     starts: &[],
     recognise: |file, _| (file == FILE).then(|| "toy".to_owned()),
@@ -122,14 +139,15 @@ fn a_task_waits_for_its_own_dependencies_only_and_a_parked_one_blocks_only_its_d
 
     let mut editor = begin(&world);
     until("the rest of the graph", || {
-        editor.state().status == "[Done, Started, Done, Waiting, Parked, Blocked]"
+        editor.state().status
+            == "[Succeeded, Active(Waiting), Succeeded, WaitingForDependencies, GivenUp, Blocked]"
     });
     assert_eq!(asked_for(&world, "task/3"), 0);
 
     drop(hold);
     assert_eq!(
         editor.idle().status,
-        "[Done, Done, Done, Done, Parked, Blocked]"
+        "[Succeeded, Succeeded, Succeeded, Succeeded, GivenUp, Blocked]"
     );
     assert_eq!(asked_for(&world, "task/5"), 0);
 }
@@ -193,7 +211,9 @@ fn a_fault_in_taking_a_result_stops_its_step_and_the_server_goes_on() {
         run: |cx| {
             cx.main(FILE)?;
             let step = || Step::new(&WORKER, "work").input("task", "work");
-            cx.agent::<Worked>("work", || step().writes(|_, _| panic!("a fault")))?;
+            cx.agent::<Worked>(&Key::new("work"), || {
+                step().writes(|_, _| panic!("a fault"))
+            })?;
             Ok(())
         },
         ..TOY

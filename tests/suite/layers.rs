@@ -18,7 +18,15 @@ struct Layer {
 }
 
 const PURE: Layer = Layer {
-    modules: &["text", "doc", "proof", "flow", "view", "workflows"],
+    modules: &[
+        "text",
+        "doc",
+        "proof",
+        "journal",
+        "flow",
+        "view",
+        "workflows",
+    ],
     forbidden: &[
         "std::fs",
         "std::process",
@@ -47,6 +55,7 @@ const EFFECTS: Layer = Layer {
         "crate::workflows::dialogue",
         "crate::workflows::dialectic",
         "crate::workflows::tasks",
+        "crate::workflows::task_runner",
         "crate::workflows::devforge",
     ],
 };

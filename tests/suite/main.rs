@@ -4,6 +4,7 @@ mod support;
 
 mod agents;
 mod building;
+mod cancelling;
 mod command_line;
 mod daemon;
 mod daemon_log;

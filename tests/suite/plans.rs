@@ -2,12 +2,12 @@
 
 use crate::support::*;
 use proptest::prelude::*;
-use socratic::workflows::tasks::dialects::{parse, ticked};
+use socratic::workflows::tasks::plan::{parse, ticked};
 
 /// Each task as `id`, with `*` if it is done and `<` before what it waits for.
 fn outline(source: &str) -> String {
     let plan = parse(source);
-    let describe = |task: &socratic::workflows::tasks::dialects::Listed| {
+    let describe = |task: &socratic::workflows::tasks::plan::ListedTask| {
         let needs: String = task
             .depends_on
             .iter()

@@ -35,6 +35,7 @@ const SUMMARISE: Start = Start {
 const SUMMARY: Workflow = Workflow {
     name: "summary",
     folders: &[".socratic"],
+    companions: &[],
     roles: &[],
     starts: &[SUMMARISE],
     recognise: |file, text| {

@@ -1,7 +1,7 @@
 //! One process of an outside agent: our requests to it, and its requests to us.
 
 use super::known::{KnownAgent, SERVER};
-use super::wire::{Incoming, connect_pipes};
+use super::wire::{AgentEvent, connect_pipes};
 use crate::agents::dispatcher::Dispatcher;
 use crate::agents::jsonrpc::{self, RpcMessage};
 use crate::config::models::Model;
@@ -59,7 +59,7 @@ pub struct AgentProcess<'s> {
     tree: Tree,
     began: Instant,
     to_agent: Sender<Vec<u8>>,
-    incoming: Receiver<Incoming>,
+    incoming: Receiver<AgentEvent>,
     requests: u64,
     pub calls: usize,
     /// What the agent has said since its last call.
@@ -75,7 +75,7 @@ impl<'s> AgentProcess<'s> {
         model: &'s Model,
         dispatcher: Dispatcher<'s>,
         mut command: Command,
-        (sender, incoming): (Sender<Incoming>, Receiver<Incoming>),
+        (sender, incoming): (Sender<AgentEvent>, Receiver<AgentEvent>),
         writes_itself: bool,
     ) -> Result<Self, Stop> {
         command
@@ -213,7 +213,7 @@ impl<'s> AgentProcess<'s> {
             let Ok(incoming) = self.incoming.recv_timeout(TICK) else {
                 continue;
             };
-            let is_sign_of_life = !matches!(incoming, Incoming::Stderr(_));
+            let is_sign_of_life = !matches!(incoming, AgentEvent::Stderr(_));
             if let Some(answer) = self.handle(incoming)? {
                 return Ok(answer);
             }
@@ -245,23 +245,23 @@ impl<'s> AgentProcess<'s> {
     }
 
     /// Returns the answer to our last request, if this is it.
-    fn handle(&mut self, incoming: Incoming) -> Result<Option<Value>, Stop> {
+    fn handle(&mut self, incoming: AgentEvent) -> Result<Option<Value>, Stop> {
         match incoming {
-            Incoming::Agent(RpcMessage::Success { id, result }) if id == self.requests => {
+            AgentEvent::Agent(RpcMessage::Success { id, result }) if id == self.requests => {
                 return Ok(Some(result));
             }
-            Incoming::Agent(RpcMessage::Failure { id, error }) if id == self.requests => {
+            AgentEvent::Agent(RpcMessage::Failure { id, error }) if id == self.requests => {
                 return Err(self.explain_error(&error));
             }
-            Incoming::Agent(message) => self.serve_agent(message)?,
-            Incoming::Tools(RpcMessage::Request(request), stream) => {
+            AgentEvent::Agent(message) => self.serve_agent(message)?,
+            AgentEvent::Tools(RpcMessage::Request(request), stream) => {
                 let _ = (&*stream).write_all(&self.serve_tools(&request)?);
             }
-            Incoming::Tools(..) => {}
-            Incoming::Stderr(line) => {
+            AgentEvent::Tools(..) => {}
+            AgentEvent::Stderr(line) => {
                 self.stderr = format!("{}{line}", tail(&self.stderr, KEPT_STDERR))
             }
-            Incoming::Exited => {
+            AgentEvent::Exited => {
                 self.read_late_stderr();
                 return Err(self.failure("has exited without a result", &self.how_to_try_it()));
             }
@@ -273,7 +273,7 @@ impl<'s> AgentProcess<'s> {
     fn read_late_stderr(&mut self) {
         for _ in 0..200 {
             match self.incoming.recv_timeout(TICK * 4) {
-                Ok(Incoming::Stderr(line)) => self.stderr += &line,
+                Ok(AgentEvent::Stderr(line)) => self.stderr += &line,
                 Ok(_) => {}
                 Err(_) => return,
             }

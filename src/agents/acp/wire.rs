@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// What reaches a step from its agent, by whichever pipe.
-pub enum Incoming {
+pub enum AgentEvent {
     /// From the agent, over ACP.
     Agent(RpcMessage),
     /// From its MCP client, with the way back.
@@ -26,7 +26,7 @@ pub enum Incoming {
 }
 
 /// Passes on all that a process prints, and returns the way to its standard input.
-pub fn connect_pipes(process: &mut Child, incoming: Sender<Incoming>) -> Sender<Vec<u8>> {
+pub fn connect_pipes(process: &mut Child, incoming: Sender<AgentEvent>) -> Sender<Vec<u8>> {
     let (to_agent, outgoing) = crossbeam_channel::unbounded::<Vec<u8>>();
     if let Some(mut input) = process.stdin.take() {
         spawn_thread(move || {
@@ -40,14 +40,15 @@ pub fn connect_pipes(process: &mut Child, incoming: Sender<Incoming>) -> Sender<
 
     if let Some(errors) = process.stderr.take() {
         let incoming = incoming.clone();
-        let as_text = |line: Vec<u8>| Incoming::Stderr(String::from_utf8_lossy(&line).into_owned());
+        let as_text =
+            |line: Vec<u8>| AgentEvent::Stderr(String::from_utf8_lossy(&line).into_owned());
         spawn_thread(move || forward(lines(errors).map(as_text), &incoming));
     }
 
     if let Some(output) = process.stdout.take() {
         spawn_thread(move || {
-            forward(messages(output).map(Incoming::Agent), &incoming);
-            let _ = incoming.send(Incoming::Exited);
+            forward(messages(output).map(AgentEvent::Agent), &incoming);
+            let _ = incoming.send(AgentEvent::Exited);
         });
     }
     to_agent
@@ -60,7 +61,7 @@ pub struct ToolSocket {
 }
 
 impl ToolSocket {
-    pub fn open(folder: &Path, incoming: Sender<Incoming>) -> Result<Self> {
+    pub fn open(folder: &Path, incoming: Sender<AgentEvent>) -> Result<Self> {
         let name = crate::text::digest([folder.as_os_str().as_encoded_bytes()]);
         let socket = Self {
             path: crate::platform::socket_path([folder.to_owned()], &name[..8])?,
@@ -84,8 +85,8 @@ impl ToolSocket {
     }
 }
 
-fn read_client(stream: &Arc<Stream>, incoming: &Sender<Incoming>) {
-    let with_way_back = |message| Incoming::Tools(message, Arc::clone(stream));
+fn read_client(stream: &Arc<Stream>, incoming: &Sender<AgentEvent>) {
+    let with_way_back = |message| AgentEvent::Tools(message, Arc::clone(stream));
     forward(messages(&**stream).map(with_way_back), incoming);
 }
 

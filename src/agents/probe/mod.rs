@@ -164,7 +164,7 @@ impl<'p> Prober<'p> {
             outcome: text::clip(&outcome, 1200).into_owned(),
             was_running: !matches!(self.service, Some(Err(_))),
         };
-        self.job.observe(&self.probe.observations, json!(probed))?;
+        self.job.observe(&self.probe.observations, &probed)?;
         if let Ok(mut observed) = self.job.observed.lock() {
             observed.push(probed);
         }

@@ -51,8 +51,7 @@ impl Prove {
             observed.observation.added_as = Some(self.behavior);
         }
 
-        let fact = serde_json::to_value(&observed.observation).unwrap_or_default();
-        job.observe(&writer.proof, fact)?;
+        job.observe(&writer.proof, &observed.observation)?;
         Ok(advice(&observed))
     }
 

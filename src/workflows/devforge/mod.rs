@@ -1,13 +1,9 @@
-//! DevForge: an interview, planning and building. Each ends in an artifact, and never starts the next by itself.
+//! DevForge: an interview, planning and building.
+//!
+//! Each ends in an artifact, and never starts the next by itself.
 
-mod build_context;
 mod building;
-mod contract;
-mod drafts;
-mod entry;
-mod evaluation;
 mod interview;
-mod negotiation;
 mod planning;
 mod roles;
 mod start;
@@ -18,6 +14,8 @@ use crate::flow::Workflow;
 pub const INTERVIEW: Workflow = Workflow {
     name: "interview",
     folders: &[interview::FOLDER],
+    companions: &[],
+    // The three stages share one list of roles, which is registered once.
     roles: roles::ALL,
     starts: start::INTERVIEW,
     recognise: |file, text| super::titled(file, text, interview::FOLDER, "interview"),
@@ -28,6 +26,7 @@ pub const INTERVIEW: Workflow = Workflow {
 pub const PLANNING: Workflow = Workflow {
     name: "planning",
     folders: &[planning::FOLDER],
+    companions: &[],
     roles: &[],
     starts: start::PLANNING,
     recognise: |file, text| super::titled(file, text, planning::FOLDER, "planning"),
@@ -38,6 +37,7 @@ pub const PLANNING: Workflow = Workflow {
 pub const BUILDING: Workflow = Workflow {
     name: "building",
     folders: &[building::FOLDER],
+    companions: &[],
     roles: &[],
     starts: start::BUILDING,
     recognise: |file, text| super::titled(file, text, building::FOLDER, "contract"),

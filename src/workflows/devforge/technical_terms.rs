@@ -1,4 +1,6 @@
-//! Specs and issues say what and why. This finds the files, functions, tables, libraries and endpoints that have got into one.
+//! Specs and issues say what and why.
+//!
+//! This finds the files, functions, tables, libraries and endpoints that have got into one.
 
 use crate::doc::Doc;
 use crate::flow::{Check, Cx};
@@ -7,8 +9,12 @@ use crate::view::{Diagnostic, DiagnosticCode, Place};
 use regex::Regex;
 use std::sync::LazyLock;
 
+/// How many terms an objection lists.
+const MOST_LISTED: usize = 20;
+
 static TECHNICAL: LazyLock<Regex> = LazyLock::new(|| {
     let forms = [
+        // A URL is matched only so that no part of it is taken for a term.
         r"https?://\S+",
         r"`[^`\n]+`",
         r"\b(?:GET|POST|PUT|PATCH|DELETE) /[\w/{}:.-]*[\w}]",
@@ -24,7 +30,7 @@ static TECHNICAL: LazyLock<Regex> = LazyLock::new(|| {
     crate::text::pattern(&forms.join("|"))
 });
 
-fn leaks(text: &str) -> impl Iterator<Item = Span> {
+fn find_terms(text: &str) -> impl Iterator<Item = Span> {
     TECHNICAL
         .find_iter(text)
         .filter(|found| !found.as_str().starts_with("http"))
@@ -32,43 +38,47 @@ fn leaks(text: &str) -> impl Iterator<Item = Span> {
 }
 
 pub fn strip(text: &str) -> String {
-    leaks(text)
-        .collect::<Vec<_>>()
-        .into_iter()
-        .rev()
-        .fold(text.to_owned(), |mut text, span| {
-            text.replace_range(span, "[technical detail removed]");
-            text
-        })
+    let mut stripped = String::new();
+    let mut copied = 0;
+    for term in find_terms(text) {
+        stripped += &text[copied..term.start];
+        stripped += "[technical detail removed]";
+        copied = term.end;
+    }
+    stripped + &text[copied..]
 }
 
 /// Sends a result that names technical things back once.
 pub fn object(text: &str, check: &Check) -> Result<(), String> {
-    let named: Vec<&str> = leaks(text).take(20).map(|span| &text[span]).collect();
-    if named.is_empty() || check.asked_before {
-        Ok(())
-    } else {
-        Err(format!(
-            "These say how, not what: {}. Describe what a user would observe instead, without code spans.",
-            named.join(", ")
-        ))
+    let terms: Vec<&str> = find_terms(text)
+        .take(MOST_LISTED)
+        .map(|span| &text[span])
+        .collect();
+    if terms.is_empty() || check.asked_before {
+        return Ok(());
     }
+
+    Err(format!(
+        "These say how, not what: {}. Describe what a user would observe instead, without code \
+         spans.",
+        terms.join(", ")
+    ))
 }
 
-/// Underlines each leak of a document, outside its Grounding.
-pub fn show(cx: &mut Cx, file: &str, doc: &Doc, task_outcome: &str) {
+/// Underlines each term of a document, outside its Grounding. `note` ends each message.
+pub fn show(cx: &mut Cx, file: &str, doc: &Doc, note: &str) {
     let grounding = doc
         .sections()
         .find(|section| section.key().starts_with("grounding"))
         .map_or(0..0, |section| section.span());
-    for span in leaks(doc.text()).filter(|span| !grounding.contains(&span.start)) {
+    let message =
+        format!("This names something technical. Say what a user would observe instead. {note}");
+
+    for term in find_terms(doc.text()).filter(|term| !grounding.contains(&term.start)) {
         cx.show(Diagnostic::new(
             DiagnosticCode::Finding,
-            Place::new(file, span),
-            format!(
-                "This names something technical. Say what a user would observe instead. {task_outcome}"
-            )
-            .trim_end(),
+            Place::new(file, term),
+            &message,
         ));
     }
 }

@@ -1,100 +1,125 @@
-//! Merges a phase's outputs for the report and for the next phase. Code does it, so no point can get lost.
+//! Merges a phase's outputs, for the report and for the next phase.
+//!
+//! Code does the merging and not a model, so that no point can get lost.
 
-use super::phases::{Audit, Hearing, Judgment, Point, Response};
-use super::{Mode, Request};
-use crate::doc::patch::Patch;
-use crate::doc::{Doc, render};
-use crate::flow::{Cx, Ruling, Transaction};
+use super::modes::Mode;
+use super::request::{DialecticRequest, PhaseSizes};
+use super::results::{
+    Audit, Judgment, NO_OPTION, OpeningPoint, PointVerdict, majority, rulings_on,
+};
+use crate::doc::render;
+use crate::flow::quotation::Quotation;
 use crate::text;
-use crate::view::Place;
-use crate::view::finding::{self, Evidence, Finding};
+use crate::view::finding::{self, Evidence};
+use std::collections::{BTreeMap, BTreeSet};
 
-pub fn numbered<'p>(points: impl Iterator<Item = (usize, &'p Point)>) -> String {
-    render::bullets(points.map(|(number, point)| {
-        let option = if point.option > 0 {
-            format!("Option {}, ", point.option)
-        } else {
-            String::new()
-        };
-        let unverified = if point.at.evidence == Evidence::None {
-            " (unverified)"
-        } else {
-            ""
-        };
-        let quote = if point.at.quote.is_empty() {
-            String::new()
-        } else {
-            let file = point.at.path.as_ref().map_or(String::new(), |file| {
-                format!(" from {}", render::code(file))
-            });
-            format!(
-                " Quote{file}{unverified}: {}",
-                finding::quoted(&point.at.quote)
-            )
-        };
-        format!(
-            "({number}) **{option}{}:** {} — {}{quote}",
-            point.rating, point.title, point.detail
-        )
-    }))
-}
+/// The report as it stands before any agent has run.
+pub fn header(name: &str, request: &DialecticRequest) -> String {
+    let mode = request.mode.method().name;
+    let PhaseSizes {
+        opening,
+        opposition,
+        judgment,
+    } = request.phase_sizes();
+    let lens = render::inline(if request.lens.is_empty() {
+        "none"
+    } else {
+        &request.lens
+    });
 
-pub fn points(points: &[Point]) -> String {
-    numbered((1..).zip(points))
-}
+    let mut subject = render::block(&request.ticket);
+    for file in request.files.iter().chain(request.selected_file()) {
+        subject += &format!("\n- {}", render::code(file));
+    }
 
-/// Each number's verdicts side by side.
-pub fn responses(by_agent: &[Vec<Response>]) -> String {
-    let mut all: Vec<&Response> = by_agent.iter().flatten().collect();
-    all.sort_by_key(|response| response.number);
-    render::bullets(
-        all.chunk_by(|a, b| a.number == b.number)
-            .map(|said| format!("On ({}): {}", said[0].number, verdicts(said))),
+    format!(
+        "# Dialectic: {name}\n\n\
+         Mode: {mode}. Agents: {opening}-{opposition}-{judgment}. Lens: {lens}.\n\n\
+         ## Subject\n{subject}\n"
     )
 }
 
-fn verdicts(said: &[&Response]) -> String {
-    let disagree = if said
+pub fn points(points: &[OpeningPoint]) -> String {
+    numbered_points((1..).zip(points))
+}
+
+pub fn numbered_points<'p>(points: impl Iterator<Item = (usize, &'p OpeningPoint)>) -> String {
+    render::bullets(points.map(|(number, point)| point_line(number, point)))
+}
+
+fn point_line(number: usize, point: &OpeningPoint) -> String {
+    let OpeningPoint {
+        rating,
+        title,
+        detail,
+        ..
+    } = point;
+    let option = match point.option {
+        NO_OPTION => String::new(),
+        option => format!("Option {option}, "),
+    };
+    format!(
+        "({number}) **{option}{rating}:** {title} — {detail}{}",
+        quote_suffix(&point.at)
+    )
+}
+
+fn quote_suffix(quotation: &Quotation) -> String {
+    if quotation.quote.is_empty() {
+        return String::new();
+    }
+
+    let mut label = "Quote".to_owned();
+    if let Some(file) = &quotation.path {
+        label += &format!(" from {}", render::code(file));
+    }
+    if quotation.evidence == Evidence::None {
+        label += " (unverified)";
+    }
+    format!(" {label}: {}", finding::quoted(&quotation.quote))
+}
+
+/// A line for each point, with all the responses to it.
+pub fn responses(responses: &[PointVerdict]) -> String {
+    let mut by_point: BTreeMap<usize, Vec<&PointVerdict>> = BTreeMap::new();
+    for response in responses {
+        by_point.entry(response.number).or_default().push(response);
+    }
+
+    render::bullets(
+        by_point
+            .iter()
+            .map(|(number, verdicts)| format!("On ({number}): {}", side_by_side(verdicts))),
+    )
+}
+
+fn side_by_side(verdicts: &[&PointVerdict]) -> String {
+    let each: Vec<String> = verdicts
         .iter()
-        .any(|response| response.verdict != said[0].verdict)
-    {
+        .map(|given| format!("**{}** {}", given.verdict, given.reason))
+        .collect();
+
+    let distinct: BTreeSet<&String> = verdicts.iter().map(|given| &given.verdict).collect();
+    let warning = if distinct.len() > 1 {
         "They differ. "
     } else {
         ""
     };
-    format!(
-        "{disagree}{}",
-        said.iter()
-            .map(|response| format!("**{}** {}", response.verdict, response.reason))
-            .collect::<Vec<_>>()
-            .join(" / ")
-    )
+    format!("{warning}{}", each.join(" / "))
 }
 
-fn rulings(judgments: &[Judgment], number: usize) -> Vec<&Response> {
-    judgments
-        .iter()
-        .filter_map(|judgment| {
-            judgment
-                .rulings
-                .iter()
-                .find(|ruling| ruling.number == number)
-        })
-        .collect()
+/// A point or, in a tradeoff, an option, with what the judges have ruled on it.
+struct JudgedItem<'j> {
+    number: usize,
+    title: String,
+    rulings: Vec<&'j PointVerdict>,
 }
 
-/// The verdict that most judges give, and on a tie the weightier.
-fn standing(words: &[&'static str], said: &[&Response]) -> Option<&'static str> {
-    words
-        .iter()
-        .rev()
-        .copied()
-        .filter(|_| !said.is_empty())
-        .max_by_key(|word| said.iter().filter(|ruling| ruling.verdict == *word).count())
-}
-
-pub fn summary(request: &Request, points: &[Point], judgments: &[Judgment]) -> String {
-    let words = request.mode.method().phases[2].words;
+fn judged_items<'j>(
+    request: &DialecticRequest,
+    points: &[OpeningPoint],
+    judgments: &'j [Judgment],
+) -> Vec<JudgedItem<'j>> {
     let titles: Vec<String> = match request.mode {
         Mode::Tradeoff => request
             .options
@@ -103,166 +128,92 @@ pub fn summary(request: &Request, points: &[Point], judgments: &[Judgment]) -> S
             .collect(),
         _ => points
             .iter()
-            .map(|point| point.title.trim_end_matches('.').to_owned())
+            .map(|point| point.bare_title().to_owned())
             .collect(),
     };
+
+    let item = |(title, number)| JudgedItem {
+        number,
+        title,
+        rulings: rulings_on(judgments, number),
+    };
+    titles.into_iter().zip(1..).map(item).collect()
+}
+
+/// What was judged, under the verdict that most judges gave it, and then their closing remarks.
+pub fn summary(
+    request: &DialecticRequest,
+    points: &[OpeningPoint],
+    judgments: &[Judgment],
+) -> String {
+    if points.is_empty() {
+        return "Nobody found anything to raise.".to_owned();
+    }
+    let words = request.mode.method().judgment.words;
+    let items = judged_items(request, points, judgments);
+
     let mut parts = Vec::new();
-    for word in words {
-        let under = titles
+    for &word in words {
+        let lines = items
             .iter()
-            .zip(1..)
-            .map(|(title, number)| (title, number, rulings(judgments, number)))
-            .filter(|(.., said)| standing(words, said) == Some(word));
+            .filter(|item| majority(words, &item.rulings) == Some(word))
+            .map(|item| {
+                format!(
+                    "({}) {}: {}",
+                    item.number,
+                    item.title,
+                    side_by_side(&item.rulings)
+                )
+            });
+        parts.push(format!("### {word}\n{}", render::bullets(lines)));
+    }
+
+    let duplicates: Vec<String> = items
+        .iter()
+        .filter_map(|item| duplicate_line(item, judgments))
+        .collect();
+    if !duplicates.is_empty() {
+        parts.push(format!("### Duplicates\n{}", render::bullets(duplicates)));
+    }
+
+    for remark in judgments.iter().flat_map(|judgment| &judgment.closing) {
         parts.push(format!(
-            "### {word}\n{}",
-            render::bullets(
-                under.map(|(title, number, said)| format!(
-                    "({number}) {title}: {}",
-                    verdicts(&said)
-                ))
-            )
+            "### {}\n{}",
+            remark.heading,
+            render::block(&remark.text)
         ));
     }
-    let original = |number| {
-        judgments
-            .iter()
-            .flat_map(|judgment| &judgment.duplicates)
-            .find(|duplicate| {
-                duplicate.number == number && !rulings(judgments, duplicate.of).is_empty()
-            })
-    };
-    let duplicates: Vec<String> = titles
-        .iter()
-        .zip(1..)
-        .filter(|(_, number)| rulings(judgments, *number).is_empty())
-        .filter_map(|(title, number)| {
-            Some(format!(
-                "({number}) {title}: the same as ({}).",
-                original(number)?.of
-            ))
-        })
-        .collect();
-    parts.extend(
-        (!duplicates.is_empty())
-            .then(|| format!("### Duplicates\n{}", render::bullets(duplicates))),
-    );
-    parts.extend(
-        judgments
-            .iter()
-            .flat_map(|judgment| &judgment.closing)
-            .map(|remark| format!("### {}\n{}", remark.heading, render::block(&remark.text))),
-    );
-    if points.is_empty() {
-        "Nobody found anything to raise.".to_owned()
-    } else {
-        parts.join("\n\n")
+    parts.join("\n\n")
+}
+
+/// The line for an item that has no ruling, because it is the same as one that has.
+fn duplicate_line(item: &JudgedItem, judgments: &[Judgment]) -> Option<String> {
+    if !item.rulings.is_empty() {
+        return None;
     }
+
+    let duplicate = judgments
+        .iter()
+        .flat_map(|judgment| &judgment.duplicates)
+        .find(|duplicate| {
+            duplicate.number == item.number && !rulings_on(judgments, duplicate.of).is_empty()
+        })?;
+    Some(format!(
+        "({}) {}: the same as ({}).",
+        item.number, item.title, duplicate.of
+    ))
 }
 
 pub fn audit(audit: &Audit) -> String {
-    let (errors, blind_spots) = (
-        render::bullets(&audit.errors),
-        render::bullets(&audit.blind_spots),
-    );
-    let (weakest, counter) = (
-        render::block(&audit.weakest_point),
-        render::block(&audit.counter_argument),
-    );
-    format!(
-        "**VERDICT: {}**\n\n### ERRORS\n{errors}\n\n### BLIND SPOTS\n{blind_spots}\n\n### WEAKEST POINT\n{weakest}\n\n### COUNTER-ARGUMENT\n{counter}",
-        audit.verdict
-    )
-}
-
-/// Underlines what the judges have upheld, on the words that it quotes.
-pub fn show(
-    cx: &mut Cx,
-    hearing: &Hearing,
-    report: &Doc,
-    points: &[Point],
-    responses: &[Vec<Response>],
-    judgments: &[Judgment],
-) {
-    let (words, home) = (hearing.request.mode.method().phases[2].words, cx.home());
-    let from = report
-        .text()
-        .find(&format!("<!-- {}/1 -->", hearing.path))
-        .unwrap_or(0);
-    for (point, number) in points
-        .iter()
-        .zip(1..)
-        .filter(|_| matches!(hearing.request.mode, Mode::Review | Mode::Premortem))
-    {
-        // A test that passes has refuted its finding, whatever a judge makes of it.
-        if hearing.request.test_first
-            && responses
-                .iter()
-                .flatten()
-                .any(|response| response.number == number && response.verdict == "REBUT")
-        {
-            continue;
-        }
-        let Some(verdict) =
-            standing(words, &rulings(judgments, number)).filter(|verdict| *verdict != words[2])
-        else {
-            continue;
-        };
-        let line = report.text()[from..]
-            .find(&format!("\n- ({number}) "))
-            .map(|at| {
-                report
-                    .index()
-                    .span(report.text(), report.index().line(from + at + 1))
-            });
-        let entry = line.map_or(home.clone(), |span| Place::new(&home.file, span));
-        let (sources, _): (Vec<_>, Vec<_>) = cx
-            .source(point.at.path.as_ref().unwrap_or(&home.file))
-            .into_iter()
-            .unzip();
-        // The report repeats every quote, so it can vouch only for one that was found in the focus.
-        let sources = if point.at.path.is_none() && point.at.evidence == Evidence::None {
-            Vec::new()
-        } else {
-            sources
-        };
-        let quotes = Vec::from_iter(Some(point.at.quote.clone()).filter(|quote| !quote.is_empty()));
-        let message = format!(
-            "{verdict} ({}): {}. {}",
-            point.rating,
-            point.title.trim_end_matches('.'),
-            point.detail
-        );
-        let finding = Finding {
-            number,
-            message,
-            heading: entry.clone(),
-            entry,
-            quotes: &quotes,
-            evidence: point.at.evidence,
-            minor: verdict != words[0],
-        };
-        let (file, title) = (home.file.clone(), point.title.clone());
-        cx.raise(
-            &format!("{}/{number}", hearing.path),
-            finding,
-            &sources,
-            move |ruling, _| {
-                let said = if let Ruling::Rebutted(reason) = ruling {
-                    format!("Rebutted: {reason}")
-                } else {
-                    format!("{ruling:?}.")
-                };
-                Transaction::default().patch(
-                    &file,
-                    Patch::fill(
-                        "Developer response",
-                        format!(
-                            "- {}",
-                            render::inline(&format!("({number}) {title}: {said}"))
-                        ),
-                    ),
-                )
-            },
-        );
-    }
+    let parts = [
+        format!("**VERDICT: {}**", audit.verdict),
+        format!("### ERRORS\n{}", render::bullets(&audit.errors)),
+        format!("### BLIND SPOTS\n{}", render::bullets(&audit.blind_spots)),
+        format!("### WEAKEST POINT\n{}", render::block(&audit.weakest_point)),
+        format!(
+            "### COUNTER-ARGUMENT\n{}",
+            render::block(&audit.counter_argument)
+        ),
+    ];
+    parts.join("\n\n")
 }

@@ -1,18 +1,27 @@
-//! `--test-first`: findings are put to a test instead of to a defender, in a worktree that is thrown away.
+//! `--test-first`: findings are put to a test instead of to a defender, in a worktree that is
+//! thrown away.
 
-use super::phases::{Hearing, Point, Response};
-use super::{modes, report};
+use super::hearing::Hearing;
+use super::keys::TestFirstKeys;
+use super::modes::{CONCEDE, CONTEXTUALIZE, REBUT};
+use super::results::{OpeningPoint, PointVerdict};
+use super::{report, roles};
+use crate::flow::effect::{InspectCheckout, OpenOnCommit};
 use crate::flow::{
-    Branching, Brief, Checkout, Cx, Effect, Existing, Flow, ImplementerReport, Opened, SecretOffer,
-    Step, Transaction, Writer,
+    Brief, Checkout, Commands, ConfirmAction, Cx, Existing, Flow, Permit, SecretOffer, Step,
+    Transaction, Writer,
 };
 use crate::proof::{Observation, ObservedResult};
 use crate::text;
 use crate::view::DiagnosticCode;
 
-pub fn run(cx: &mut Cx, hearing: &Hearing, points: &[Point]) -> Flow<Vec<Vec<Response>>> {
-    let path = format!("{}/tests", hearing.path);
-    let (proof, removed) = (format!("{path}/proof"), format!("{path}/removed"));
+// The parts of the brief.
+const SUBJECT: &str = "Subject";
+const FINDINGS: &str = "Findings";
+
+/// A response to each point, from what the daemon has seen its test do.
+pub fn run(cx: &mut Cx, hearing: &Hearing, points: &[OpeningPoint]) -> Flow<Vec<PointVerdict>> {
+    let keys = hearing.round.tests();
     let claims: Vec<String> = points
         .iter()
         .zip(1..)
@@ -23,99 +32,131 @@ pub fn run(cx: &mut Cx, hearing: &Hearing, points: &[Point]) -> Flow<Vec<Vec<Res
             )
         })
         .collect();
-    if !points.is_empty() && !cx.has(&removed) {
-        let commands = cx.usual_commands()?;
-        if commands.test.is_none() {
-            return cx.stop(
-                DiagnosticCode::Failed,
-                cx.home(),
-                "--test-first needs a test command. Set `test` in socratic.toml, then resume.",
-            );
-        }
-        let checkout: Checkout = cx.effect(
-            &format!("{path}/checkout"),
-            "Checking the repository",
-            Effect::Checkout { base: None },
-        )?;
-        let commands = commands.with_files(&checkout.included);
-        let uncommitted = if checkout.uncommitted {
-            " Your uncommitted changes will not be in it."
-        } else {
-            ""
-        };
-        let message = format!(
-            "Let an agent write and run a test for each finding, in a worktree that is thrown away.{uncommitted}\n{}",
-            commands.lines().join("\n")
-        );
-        let brief = Brief::new(cx.project, commands)
-            .with("Subject", hearing.material())
-            .with("Findings", report::points(points));
-        let permit = cx.approve(
-            brief,
-            cx.home(),
-            &[("", "Confirm, and write and run the tests")],
-            |_| Transaction::default(),
-            |_| Ok(message),
-        )?;
-        cx.at(&format!("{}-tests", cx.name), |cx| {
-            let open = Branching::Open {
-                base: checkout.commit.clone(),
-                existing: Existing::Replace,
-            };
-            cx.branching::<Opened>(&format!("{path}/open"), "Making a worktree", &permit, open)?;
-            cx.set_up(&format!("{path}/setup"), &permit)?;
-            if !cx.has(&format!("{path}/writer")) {
-                let baseline = format!("{path}/open/baseline");
-                let before = cx.first_checks(&baseline, &permit, SecretOffer::IfNamed)?;
-                let retry = Transaction::go()
-                    .forget(&format!("{path}/open"))
-                    .forget(&format!("{path}/setup"));
-                cx.require_running_suite(&baseline, &permit, &before, |_| retry)?;
-            }
-            cx.agent::<ImplementerReport>(&format!("{path}/writer"), || {
-                let writer = Writer {
-                    permit: permit.clone(),
-                    conversation: path.clone(),
-                    behaviors: claims.clone(),
-                    proof: proof.clone(),
-                };
-                Step::new(&modes::TEST_WRITER, "Testing the findings")
-                    .input("subject", permit.brief().part("Subject"))
-                    .input("findings", permit.brief().part("Findings"))
-                    .briefed(&permit, &claims, &[])
-                    .writer(writer)
-            })?;
-            cx.remove_worktree(&removed, "Removing the worktree")
+
+    if !points.is_empty() && !cx.has(&keys.removed()) {
+        let commands = commands_with_a_test(cx)?;
+        let inspect = InspectCheckout { base: None };
+        let checkout = cx.effect(&keys.checkout(), "Checking the repository", inspect)?;
+        let permit = approve(cx, hearing, points, commands, &checkout)?;
+
+        cx.in_worktree(&format!("{}-tests", cx.name), |cx| {
+            prepare_worktree(cx, &keys, &permit, &checkout)?;
+            write_tests(cx, &keys, &permit, &claims)?;
+            cx.remove_worktree(&keys.removed(), "Removing the worktree")
         })?;
     }
-    let observations: Vec<Observation> = cx.facts_under(&proof);
-    let response = |(claim, number): (&String, usize)| {
-        let (verdict, reason) = match observations.iter().rfind(|run| run.behavior == *claim) {
-            Some(run) if run.seen == ObservedResult::Failed => (
-                "CONCEDE",
-                format!(
-                    "The daemon saw `{}` fail: {}",
-                    run.test.name,
-                    text::headline(&run.output, 400)
-                ),
-            ),
-            Some(run) if run.seen == ObservedResult::Passed => (
-                "REBUT",
-                format!(
-                    "The daemon saw `{}` pass, which refutes this.",
-                    run.test.name
-                ),
-            ),
-            _ => (
-                "CONTEXTUALIZE",
-                "No test of this was seen to run.".to_owned(),
-            ),
-        };
-        Response {
-            number,
-            verdict: verdict.to_owned(),
-            reason,
-        }
+
+    let observations = cx.list(&keys.proof());
+    let responses = claims.iter().zip(1..).map(|(claim, number)| {
+        let last_run = observations.iter().rfind(|run| run.behavior == *claim);
+        response(number, last_run)
+    });
+    Ok(responses.collect())
+}
+
+fn commands_with_a_test(cx: &mut Cx) -> Flow<Commands> {
+    let commands = cx.usual_commands()?;
+    if commands.test.is_none() {
+        let fault = "--test-first needs a test command. Set `test` in socratic.toml, then resume.";
+        return cx.stop(DiagnosticCode::Failed, cx.home(), fault);
+    }
+    Ok(commands)
+}
+
+fn approve(
+    cx: &mut Cx,
+    hearing: &Hearing,
+    points: &[OpeningPoint],
+    commands: Commands,
+    checkout: &Checkout,
+) -> Flow<Permit> {
+    let commands = commands.with_files(&checkout.included);
+    let warning = if checkout.uncommitted {
+        " Your uncommitted changes will not be in it."
+    } else {
+        ""
     };
-    Ok(vec![claims.iter().zip(1..).map(response).collect()])
+    let message = format!(
+        "Let an agent write and run a test for each finding, in a worktree that is thrown \
+         away.{warning}\n{}",
+        commands.lines().join("\n")
+    );
+
+    let brief = Brief::new(cx.project, commands)
+        .with(SUBJECT, hearing.subject_text())
+        .with(FINDINGS, report::points(points));
+    let confirm = ConfirmAction::usual("Confirm, and write and run the tests");
+    cx.approve(
+        brief,
+        cx.home(),
+        &[confirm],
+        |_| Transaction::default(),
+        |_| Ok(message),
+    )
+}
+
+fn prepare_worktree(
+    cx: &mut Cx,
+    keys: &TestFirstKeys,
+    permit: &Permit,
+    checkout: &Checkout,
+) -> Flow<()> {
+    let open = OpenOnCommit {
+        permit: permit.clone(),
+        base: checkout.commit.clone(),
+        existing: Existing::Replace,
+    };
+    cx.effect(&keys.open(), "Making a worktree", open)?;
+    cx.set_up(&keys.setup(), permit)?;
+
+    // Once the tests are written, it is too late for a baseline.
+    if cx.has(&keys.writer()) {
+        return Ok(());
+    }
+    let before = cx.first_checks(&keys.baseline(), permit, SecretOffer::IfNamed)?;
+    cx.require_running_suite(&keys.baseline(), permit, &before, |_| {
+        Transaction::go().forget(&keys.open()).forget(&keys.setup())
+    })
+}
+
+fn write_tests(cx: &mut Cx, keys: &TestFirstKeys, permit: &Permit, claims: &[String]) -> Flow<()> {
+    cx.agent(&keys.writer(), || {
+        let writer = Writer {
+            permit: permit.clone(),
+            conversation: keys.conversation(),
+            behaviors: claims.to_vec(),
+            proof: keys.proof(),
+        };
+        Step::new(&roles::TEST_WRITER, "Testing the findings")
+            .input("subject", permit.brief().part(SUBJECT))
+            .input("findings", permit.brief().part(FINDINGS))
+            .briefed(permit, claims, &[])
+            .writer(writer)
+    })?;
+    Ok(())
+}
+
+fn response(number: usize, last_run: Option<&Observation>) -> PointVerdict {
+    let (verdict, reason) = match last_run {
+        Some(run) if run.seen == ObservedResult::Failed => {
+            let output = text::headline(&run.output, 400);
+            (
+                CONCEDE,
+                format!("The daemon saw `{}` fail: {output}", run.test.name),
+            )
+        }
+        Some(run) if run.seen == ObservedResult::Passed => (
+            REBUT,
+            format!(
+                "The daemon saw `{}` pass, which refutes this.",
+                run.test.name
+            ),
+        ),
+        _ => (CONTEXTUALIZE, "No test of this was seen to run.".to_owned()),
+    };
+    PointVerdict {
+        number,
+        verdict: verdict.to_owned(),
+        reason,
+    }
 }

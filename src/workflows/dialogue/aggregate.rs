@@ -1,186 +1,178 @@
 //! What no chunk's critic could see: the checks across chunks, and the aggregated gate.
 
-use super::chunks;
-use super::debate::{self, Debate, Point};
-use super::roles::{self, Aggregation};
+use super::chunks::NamedText;
+use super::debate::{Debate, DebateOutcome};
+use super::findings::DebatedFinding;
+use super::keys::AttemptKeys;
+use super::roles::{self, Aggregation, CrossChunkIssue};
+use super::{checks, files};
 use crate::doc::patch::Patch;
 use crate::doc::render;
 use crate::flow::{Cx, Flow, Step, Transaction};
-use crate::proof::quotation::Grounds;
-use crate::text::quote;
-use crate::view::finding;
+use crate::view::finding::{self, FindingSeverity};
 
-pub struct Aggregated {
-    pub file: String,
-    pub text: String,
-    pub points: Vec<Point>,
-    /// The chunks that need another review. The gate has passed if there are none.
-    pub again: Vec<String>,
-}
+pub fn run(cx: &mut Cx, attempt: AttemptKeys, debates: &[Debate]) -> Flow<DebateOutcome> {
+    let issues = cx.agent(&attempt.aggregation(), || step(debates))?.issues;
+    let failed_chunks = failed_chunks(debates, &issues);
 
-fn positions(debates: &[Debate], agreed: bool) -> String {
-    let line = |debate: &Debate, point: &Point| {
-        format!(
-            "{}: {} {}",
-            debate.unit.id,
-            point.problem,
-            point
-                .agreed
-                .as_ref()
-                .map_or(String::new(), |fix| format!("Agreed: {fix}"))
-        )
-    };
-    render::bullets(debates.iter().flat_map(|debate| {
-        debate
-            .points
-            .iter()
-            .filter(|point| point.agreed.is_some() == agreed)
-            .map(move |point| line(debate, point))
-    }))
-}
-
-pub fn run(cx: &mut Cx, attempt: &str, debates: &[Debate]) -> Flow<Aggregated> {
-    let (path, file) = (
-        format!("{attempt}/aggregator"),
-        chunks::file(cx.name, "aggregated-findings"),
-    );
-    let aggregation: Aggregation = cx.agent(&path, || {
-        let parts: Vec<(String, String)> = debates
-            .iter()
-            .flat_map(|debate| debate.unit.parts.clone())
-            .collect();
-        Step::new(&roles::AGGREGATOR, "Checking across the chunks")
-            .input(
-                "chunks",
-                debates
-                    .iter()
-                    .map(|debate| format!("[{}]\n{}", debate.unit.id, debate.unit.labelled()))
-                    .collect::<Vec<_>>()
-                    .join("\n\n"),
-            )
-            .input("agreed_changes", positions(debates, true))
-            .input("open_findings", positions(debates, false))
-            .check(move |aggregation: &mut Aggregation, check| {
-                let passages = aggregation
-                    .issues
-                    .iter_mut()
-                    .flat_map(|issue| &mut issue.passages);
-                Grounds::object(
-                    passages
-                        .filter_map(|passage| debate::verify(passage, &parts, check).err())
-                        .collect(),
-                    check,
-                )
-            })
-    })?;
-    let unsettled = || {
-        aggregation
-            .issues
-            .iter()
-            .filter(|issue| issue.resolution.is_empty())
-    };
-    let quotes = |debate: &Debate, words: &str| {
-        debate
-            .unit
-            .parts
-            .iter()
-            .any(|(_, text)| quote::contains(text, words))
-    };
-    let mut again: Vec<&Debate> = debates
-        .iter()
-        .filter(|debate| {
-            !debate.approved
-                || unsettled()
-                    .flat_map(|issue| &issue.passages)
-                    .any(|passage| quotes(debate, &passage.quote))
-        })
-        .collect();
-    if again.is_empty() && unsettled().count() > 0 {
-        again = debates.iter().collect();
-    }
-    let again: Vec<String> = again
-        .into_iter()
-        .map(|debate| debate.unit.id.clone())
-        .collect();
-    let rows: String = debates
-        .iter()
-        .map(|debate| {
-            format!(
-                "\n| {} | {}/5 | {} |",
-                debate.unit.id,
-                debate.score,
-                if debate.approved {
-                    "APPROVED"
-                } else {
-                    "OPEN HOLDS"
-                }
-            )
-        })
-        .collect();
-    let issues = aggregation.issues.iter().map(|issue| {
-        let quoted: Vec<String> = issue
-            .passages
-            .iter()
-            .map(|passage| finding::quoted(&passage.quote))
-            .collect();
-        format!(
-            "{} {} Resolution: {}",
-            issue.problem,
-            quoted.join(" and "),
-            if issue.resolution.is_empty() {
-                "none yet."
-            } else {
-                &issue.resolution
-            }
-        )
-    });
-    let gate = if again.is_empty() {
-        "APPROVED".to_owned()
-    } else {
-        format!(
-            "NEEDS_WORK\n\nChunks requiring re-review: {}",
-            again.join(", ")
-        )
-    };
-    let text = format!(
-        "| Chunk | Score | Status |\n|---|---|---|{rows}\n\n## Open Findings\n{}\n\n## Cross-Chunk Issues\n{}\n\n## Aggregated Gate\n{gate}",
-        positions(debates, false),
-        render::bullets(issues)
-    );
+    let file = files::aggregated_findings(cx.name);
+    let report = report(debates, &issues, &failed_chunks);
+    let title = format!("# Aggregated Findings: {}\n", cx.name);
+    let entry = Patch::entry(attempt.aggregation().as_str(), "Per-Chunk Status", &report);
     let written = Transaction::default()
-        .patch(
-            &file,
-            Patch::Create {
-                text: format!("# Aggregated Findings: {}\n", cx.name),
-            },
-        )
-        .patch(&file, Patch::entry(&path, "Per-Chunk Status", &text));
+        .patch(&file, Patch::Create { text: title })
+        .patch(&file, entry);
     cx.record(
-        &format!("{path}/written"),
+        &attempt.aggregation_written(),
         "Writing the aggregated findings",
         |_| written,
     )?;
     cx.own(&file);
-    let point = |(issue, number): (roles::CrossIssue, usize)| Point {
-        id: format!("{path}/{number}"),
-        label: "Across chunks".to_owned(),
-        problem: issue.problem,
-        agreed: Some(issue.resolution.clone()).filter(|resolution| !resolution.is_empty()),
-        fix: if issue.resolution.is_empty() {
-            "decide between them.".to_owned()
-        } else {
-            issue.resolution
-        },
-        passages: issue.passages,
-        entry: (file.clone(), path.clone()),
-        overruled: false,
-        minor: false,
-        across_chunks: true,
-    };
-    Ok(Aggregated {
-        points: aggregation.issues.into_iter().zip(1..).map(point).collect(),
-        text: format!("{text}\n\n## Agreed changes\n{}", positions(debates, true)),
+
+    let mut findings: Vec<DebatedFinding> = debates
+        .iter()
+        .flat_map(|debate| &debate.findings)
+        .cloned()
+        .collect();
+    for (number, issue) in (1..).zip(issues) {
+        findings.push(cross_chunk_finding(issue, number, attempt, &file));
+    }
+
+    Ok(DebateOutcome {
         file,
-        again,
+        summary: format!("{report}\n\n## Agreed changes\n{}", agreed_changes(debates)),
+        findings,
+        failed_chunks,
     })
+}
+
+fn step(debates: &[Debate]) -> Step<Aggregation> {
+    let units = || debates.iter().map(|debate| debate.unit);
+    let chunks: Vec<String> = units()
+        .map(|unit| format!("[{}]\n{}", unit.id, unit.labelled()))
+        .collect();
+    let parts: Vec<NamedText> = units().flat_map(|unit| unit.parts.clone()).collect();
+
+    Step::new(&roles::AGGREGATOR, "Checking across the chunks")
+        .input("chunks", chunks.join("\n\n"))
+        .input("agreed_changes", agreed_changes(debates))
+        .input("open_findings", open_findings(debates))
+        .check(move |aggregation: &mut Aggregation, check| {
+            let passages = aggregation
+                .issues
+                .iter_mut()
+                .flat_map(|issue| &mut issue.passages);
+            checks::check_passages(passages, &parts, check)
+        })
+}
+
+/// The chunks that were not approved, or that an unsettled issue quotes.
+fn failed_chunks(debates: &[Debate], issues: &[CrossChunkIssue]) -> Vec<String> {
+    let unsettled: Vec<&CrossChunkIssue> =
+        issues.iter().filter(|issue| !issue.is_settled()).collect();
+    let has_failed = |debate: &&Debate| {
+        let mut passages = unsettled.iter().flat_map(|issue| &issue.passages);
+        !debate.is_approved || passages.any(|passage| debate.unit.has_quote(&passage.quote))
+    };
+
+    let mut failed: Vec<&Debate> = debates.iter().filter(has_failed).collect();
+    if failed.is_empty() && !unsettled.is_empty() {
+        // An issue that cannot be placed must not let the gate pass.
+        failed = debates.iter().collect();
+    }
+    failed.iter().map(|debate| debate.unit.id.clone()).collect()
+}
+
+fn cross_chunk_finding(
+    issue: CrossChunkIssue,
+    number: usize,
+    attempt: AttemptKeys,
+    file: &str,
+) -> DebatedFinding {
+    let agreed = issue.is_settled().then_some(issue.resolution);
+
+    DebatedFinding {
+        id: attempt.cross_chunk_finding_id(number),
+        label: "Across chunks".to_owned(),
+        severity: FindingSeverity::Major,
+        problem: issue.problem,
+        fix: agreed
+            .as_deref()
+            .unwrap_or("decide between them.")
+            .to_owned(),
+        passages: issue.passages,
+        entry_file: file.to_owned(),
+        entry_id: attempt.aggregation().path(),
+        agreed,
+        is_overruled: false,
+        is_across_chunks: true,
+    }
+}
+
+fn report(debates: &[Debate], issues: &[CrossChunkIssue], failed_chunks: &[String]) -> String {
+    let mut table = "| Chunk | Score | Status |\n|---|---|---|".to_owned();
+    for debate in debates {
+        let status = if debate.is_approved {
+            "APPROVED"
+        } else {
+            "OPEN HOLDS"
+        };
+        table += &format!("\n| {} | {}/5 | {status} |", debate.unit.id, debate.score);
+    }
+
+    let gate = match failed_chunks {
+        [] => "APPROVED".to_owned(),
+        ids => format!(
+            "NEEDS_WORK\n\nChunks requiring re-review: {}",
+            ids.join(", ")
+        ),
+    };
+
+    format!(
+        "{table}\n\n## Open Findings\n{}\n\n## Cross-Chunk Issues\n{}\n\n\
+         ## Aggregated Gate\n{gate}",
+        open_findings(debates),
+        render::bullets(issues.iter().map(describe_issue))
+    )
+}
+
+fn describe_issue(issue: &CrossChunkIssue) -> String {
+    let quotes: Vec<String> = issue
+        .passages
+        .iter()
+        .map(|passage| finding::quoted(&passage.quote))
+        .collect();
+    let resolution = if issue.is_settled() {
+        &issue.resolution
+    } else {
+        "none yet."
+    };
+
+    format!(
+        "{} {} Resolution: {resolution}",
+        issue.problem,
+        quotes.join(" and ")
+    )
+}
+
+fn agreed_changes(debates: &[Debate]) -> String {
+    list_findings(debates, |finding| finding.agreed.is_some())
+}
+
+fn open_findings(debates: &[Debate]) -> String {
+    list_findings(debates, |finding| finding.agreed.is_none())
+}
+
+fn list_findings(debates: &[Debate], is_listed: fn(&DebatedFinding) -> bool) -> String {
+    let mut lines = Vec::new();
+    for debate in debates {
+        for finding in debate.findings.iter().filter(|finding| is_listed(finding)) {
+            let mut line = format!("{}: {} ", debate.unit.id, finding.problem);
+            if let Some(change) = &finding.agreed {
+                line += &format!("Agreed: {change}");
+            }
+            lines.push(line);
+        }
+    }
+    render::bullets(lines)
 }

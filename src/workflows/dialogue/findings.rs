@@ -1,117 +1,151 @@
-//! A review's points as diagnostics, and what the developer can do with them.
+//! A review's findings on the reviewed text, and what the developer can do with them.
 
-use super::debate::Point;
-use super::roles;
-use super::thread;
+use super::roles::{self, CitedPassage};
+use super::{files, keys, thread};
 use crate::doc::patch::Patch;
 use crate::doc::render;
-use crate::flow::{Cx, Ruling, Transaction};
+use crate::flow::{Cx, KeyPath, Transaction};
 use crate::text;
-use crate::view::finding::Finding;
-use crate::view::{ActionKind, Offer, Place};
+use crate::view::finding::{Finding, FindingSeverity, Ruling, SearchScope};
+use crate::view::{ActionKind, Input, Offer, Place};
 
-/// Underlines each open point on the reviewed text.
-pub fn show(cx: &mut Cx, thread: &str, points: &[Point]) {
-    for (point, number) in points.iter().zip(1..).filter(|(point, _)| !point.overruled) {
-        if cx
-            .ruling(&point.id)
-            .is_some_and(|ruling| ruling != Ruling::Accepted)
-        {
-            offer_amendment(cx, point, number);
+/// Where an amended prompt goes, if the project has no folder for prompts yet.
+const PROMPTS_FOLDER: &str = "socratic-prompts";
+
+/// A finding, and what the roles have made of it.
+#[derive(Clone)]
+pub struct DebatedFinding {
+    /// The user's ruling is kept under it.
+    pub id: String,
+    /// What kind of finding it is, such as the critic's dimension.
+    pub label: String,
+    pub severity: FindingSeverity,
+    pub problem: String,
+    pub fix: String,
+    pub passages: Vec<CitedPassage>,
+    /// The document that has its entry.
+    pub entry_file: String,
+    pub entry_id: KeyPath,
+    /// The change that the roles have agreed on.
+    pub agreed: Option<String>,
+    /// The arbitrator has decided against the critic.
+    pub is_overruled: bool,
+    pub is_across_chunks: bool,
+}
+
+impl DebatedFinding {
+    fn message(&self) -> String {
+        match &self.agreed {
+            Some(change) => format!("{}: {} Agreed: {change}", self.label, self.problem),
+            None => format!("{}: {} Fix: {}", self.label, self.problem, self.fix),
         }
-        if cx.has(&format!("applied/{}", point.id)) {
+    }
+
+    /// The heading of its entry, which is the line above the comment with the entry's id.
+    fn entry(&self, cx: &Cx) -> Option<Place> {
+        let doc = cx.doc(&self.entry_file)?;
+        let comment = doc.text().find(&format!("<!-- {} -->", self.entry_id))?;
+        let heading = doc.index().line(comment).saturating_sub(1);
+        Some(Place::new(
+            &self.entry_file,
+            doc.index().span(doc.text(), heading),
+        ))
+    }
+}
+
+/// Underlines each open finding on the reviewed text.
+pub fn show<'f>(cx: &mut Cx, findings: impl IntoIterator<Item = &'f DebatedFinding>) {
+    for (number, finding) in (1..).zip(findings) {
+        if finding.is_overruled {
             continue;
         }
-        let marked = cx.doc(&point.entry.0).and_then(|doc| {
-            Some(
-                doc.index().span(
-                    doc.text(),
-                    doc.index()
-                        .line(doc.text().find(&format!("<!-- {} -->", point.entry.1))?)
-                        .saturating_sub(1),
-                ),
-            )
-        });
-        let entry = marked.map_or(cx.home(), |span| Place::new(&point.entry.0, span));
-        for (index, passage) in point.passages.iter().enumerate() {
-            let (sources, heading): (Vec<_>, Vec<_>) =
-                cx.source(&passage.document).into_iter().unzip();
-            let quotes =
-                Vec::from_iter(Some(passage.quote.clone()).filter(|quote| !quote.is_empty()));
-            let (word, remedy) = point
-                .agreed
-                .as_ref()
-                .map_or(("Fix", &point.fix), |agreed| ("Agreed", agreed));
-            let message = format!("{}: {} {word}: {remedy}", point.label, point.problem);
-            let finding = Finding {
-                number,
-                message,
-                entry: entry.clone(),
-                quotes: &quotes,
-                evidence: passage.evidence,
-                heading: heading.into_iter().next().unwrap_or(entry.clone()),
-                minor: point.minor,
-            };
-            let (file, headline, offers) = (
-                thread.to_owned(),
-                text::headline(&point.problem, 100),
-                cx.view.offers.len(),
-            );
-            cx.raise(&point.id, finding, &sources, move |ruling, input| {
-                let words = match ruling {
-                    Ruling::Rebutted(reason) => format!("Rebutted: {headline} {reason}"),
-                    other => format!("{other:?}: {headline}"),
-                };
-                Transaction {
-                    arm: *ruling == Ruling::Accepted,
-                    ..Transaction::default()
-                }
-                .patch(
-                    &file,
-                    thread::from_developer(&input.now, &render::block(&words)),
-                )
-            });
-            // A point with several passages has one set of offers, which stands at each of them.
-            if index > 0 {
-                for repeated in cx.view.offers.split_off(offers) {
-                    cx.view
-                        .offers
-                        .iter_mut()
-                        .filter(|offer| {
-                            offer.kind == repeated.kind && offer.subject == repeated.subject
-                        })
-                        .for_each(|offer| offer.places.extend(repeated.places.clone()));
-                }
-            }
+
+        match cx.ruling(&finding.id) {
+            Some(ruling) if ruling.rejects() => offer_amendment(cx, number, finding, &ruling),
+            _ if finding.passages.is_empty() || cx.has(&keys::finding_applied(&finding.id)) => {}
+            _ => raise(cx, number, finding),
         }
     }
 }
 
+/// Where the quotes from a document are looked for. An omission is shown on its first line, or on
+/// the finding's entry if there is no such document.
+pub fn search_scope(cx: &Cx, document: Option<&str>, entry: &Place) -> SearchScope {
+    match document.and_then(|document| cx.source(document)) {
+        Some(source) => {
+            let heading = source.first_line();
+            SearchScope::new([source], heading)
+        }
+        None => SearchScope::new([], entry.clone()),
+    }
+}
+
+fn raise(cx: &mut Cx, number: usize, debated: &DebatedFinding) {
+    let entry = debated.entry(cx).unwrap_or_else(|| cx.home());
+    let passages = debated.passages.iter().map(|cited| {
+        search_scope(cx, Some(&cited.document), &entry).passage(&cited.quote, cited.evidence)
+    });
+    let finding = Finding {
+        number,
+        severity: debated.severity,
+        message: debated.message(),
+        passages: passages.collect(),
+        entry,
+    };
+
+    let file = files::thread(cx.name);
+    let headline = text::headline(&debated.problem, 100);
+    cx.raise(&debated.id, finding, move |ruling, input| {
+        write_ruling(&file, &headline, ruling, input)
+    });
+}
+
+/// Adds a ruling to the thread. Accepting a finding also sets the reviser going.
+fn write_ruling(file: &str, headline: &str, ruling: &Ruling, input: &Input) -> Transaction {
+    let mut words = format!("{}: {headline}", ruling.word());
+    if let Ruling::Rebutted(reason) = ruling {
+        words += &format!(" {reason}");
+    }
+
+    let written = Transaction::default().patch(file, thread::from_developer(&input.now, &words));
+    if *ruling == Ruling::Accepted {
+        written.arming()
+    } else {
+        written
+    }
+}
+
 /// The developer has overruled the critic, so the project's own prompt can say so from now on.
-fn offer_amendment(cx: &mut Cx, point: &Point, number: usize) {
-    let (path, headline) = (
-        format!("amended/{}", point.id),
-        text::headline(&point.problem, 160),
-    );
-    if cx.has(&path) {
+fn offer_amendment(cx: &mut Cx, number: usize, finding: &DebatedFinding, ruling: &Ruling) {
+    let amended = keys::prompt_amended(&finding.id);
+    if cx.has(&amended) {
         return;
     }
-    let why = if let Some(Ruling::Rebutted(reason)) = cx.ruling(&point.id) {
-        format!(" The reason: {reason}")
-    } else {
-        String::new()
-    };
-    let folder = cx
-        .project
-        .prompts_folder
-        .as_deref()
-        .unwrap_or("socratic-prompts");
-    let file = format!("{folder}/dialogue/critic.md");
-    let line = render::inline(&format!(
-        "In this project, do not raise points like this one, which the developer has overruled: {headline}{why}"
-    ));
-    let mut commit = Transaction::default()
-        .fact(&path, true)
+
+    let headline = text::headline(&finding.problem, 160);
+    let mut rule = format!(
+        "In this project, do not raise points like this one, which the developer has overruled: \
+         {headline}"
+    );
+    if let Ruling::Rebutted(reason) = ruling {
+        rule += &format!(" The reason: {reason}");
+    }
+
+    let title = format!(
+        "Amend the critic's prompt: do not raise “{}”",
+        text::headline(&headline, 50)
+    );
+    let amend = add_to_critic_prompt(cx, &rule).fact(&amended, true);
+    cx.offer(Offer::fixed(ActionKind::Fix, title, amend).subject(number));
+}
+
+/// Adds a rule to the project's prompt for the critic, which starts as a copy of the built-in one.
+fn add_to_critic_prompt(cx: &Cx, rule: &str) -> Transaction {
+    let folder = cx.project.prompts_folder.as_deref();
+    let file = format!("{}/dialogue/critic.md", folder.unwrap_or(PROMPTS_FOLDER));
+    let rule = render::inline(rule);
+
+    let added = Transaction::default()
         .patch(
             &file,
             Patch::Create {
@@ -122,28 +156,15 @@ fn offer_amendment(cx: &mut Cx, point: &Point, number: usize) {
             &file,
             Patch::Append {
                 section: None,
-                key: line.clone(),
-                body: line,
+                key: rule.clone(),
+                body: rule,
             },
-        );
-    if cx.project.prompts_folder.is_none() {
-        commit = commit.patch(
-            "socratic.toml",
-            Patch::Line {
-                line: format!("prompts = \"{folder}\""),
-            },
-        );
-    }
-    let title = format!(
-        "Amend the critic's prompt: do not raise “{}”",
-        text::headline(&headline, 50)
-    );
-    cx.offer(
-        Offer::fixed(
-            ActionKind::Fix,
-            title,
-            commit.notice(format!("Added to {file}.")),
         )
-        .subject(number),
-    );
+        .notice(format!("Added to {file}."));
+    if folder.is_some() {
+        return added;
+    }
+
+    let line = format!("prompts = \"{PROMPTS_FOLDER}\"");
+    added.patch("socratic.toml", Patch::Line { line })
 }

@@ -1,316 +1,257 @@
-//! The reviser proposes edits for what was agreed. The daemon applies those that the user approves.
+//! The gate at which the user approves the reviser's edits. Only then does the daemon apply them.
 
-use super::chunks::{DIFF, Unit};
-use super::debate::Point;
-use super::roles::{self, Edit, Revision};
+use super::chunks::ReviewUnit;
+use super::debate::DebateOutcome;
+use super::findings::DebatedFinding;
+use super::keys::{self, AttemptKeys, ProposalKeys};
+use super::reviser::{self, AgreedChanges, Unplaced};
+use super::roles::{ProposedEdit, ProposedRevision};
 use super::thread;
-use crate::doc::patch::{Patch, find_passage};
+use crate::doc::patch::Patch;
 use crate::doc::render;
-use crate::flow::{Check, Cx, Flow, Reveal, Ruling, Step, Transaction};
-use crate::text::{self, count, diff};
+use crate::flow::{Cx, Flow, Reveal, Transaction};
+use crate::text::{self, count};
+use crate::view::finding::{FindingSeverity, Ruling};
 use crate::view::{ActionKind, Diagnostic, DiagnosticCode, Offer, Place};
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
 
-/// Keeps edits that can be placed. Of two that overlap, one that settles an issue across chunks wins.
-fn check_edits(
-    revision: &mut Revision,
-    files: &BTreeMap<String, String>,
-    across: &BTreeMap<usize, bool>,
-    check: &Check,
-) -> Result<(), String> {
-    revision
-        .edits
-        .sort_by_key(|edit| !across.get(&edit.change).copied().unwrap_or(false));
-    let mut taken: Vec<(String, text::Span, bool)> = Vec::new();
-    for edit in std::mem::take(&mut revision.edits) {
-        let source = files.get(&edit.document).map_or("", String::as_str);
-        let span = source
-            .find(&edit.old)
-            .map_or(0..0, |at| at..at + edit.old.len());
-        let wins = across.get(&edit.change).copied();
-        let fault = match taken.iter().find(|(file, other, _)| {
-            *file == edit.document && other.start < span.end && span.start < other.end
-        }) {
-            _ if wins.is_none() => "it carries out no agreed change",
-            _ if edit.old.is_empty() || source.matches(&edit.old).count() != 1 => {
-                "its `old` does not stand exactly once in a reviewed file"
-            }
-            Some((.., true)) if wins == Some(false) => {
-                revision.not_applied.push(format!(
-                    "Change {}: a resolution across chunks has taken its passage.",
-                    edit.change
-                ));
-                continue;
-            }
-            Some(_) => "it overlaps another edit",
-            None => {
-                taken.push((edit.document.clone(), span, wins == Some(true)));
-                revision.edits.push(edit);
-                continue;
-            }
-        };
-        if !check.asked_before {
-            return Err(format!(
-                "The edit for change {} cannot be used: {fault}.",
-                edit.change
-            ));
-        }
-        revision
-            .not_applied
-            .push(format!("Change {}: {fault}.", edit.change));
-    }
-    Ok(())
-}
-
-fn difference<'e>(edits: impl Iterator<Item = (usize, &'e Edit)>) -> String {
-    edits
-        .map(|(number, edit)| {
-            format!(
-                "--- edit {number}: {}\n{}",
-                edit.document,
-                diff::hunks(&format!("{}\n", edit.old), &format!("{}\n", edit.new), 2)
-            )
-        })
-        .collect()
-}
-
-fn propose(
+pub fn run(
     cx: &mut Cx,
-    path: &str,
-    record: &str,
-    units: &[Unit],
-    changes: &[(usize, &Point)],
-) -> Flow<Revision> {
-    if let Some(revision) = cx.fact(path) {
-        return Ok(revision);
+    attempt: AttemptKeys,
+    units: &[ReviewUnit],
+    outcome: &DebateOutcome,
+) -> Flow<()> {
+    if cx.has(&attempt.revised()) {
+        return Ok(());
     }
-    let parts = || units.iter().flat_map(|unit| &unit.parts);
-    let in_diff = parts()
-        .filter(|(name, _)| name == DIFF)
-        .flat_map(|(_, diff)| diff.lines().filter_map(|line| line.strip_prefix("+++ b/")));
-    let concerned = in_diff.filter(|file| {
-        changes
-            .iter()
-            .flat_map(|(_, point)| &point.passages)
-            .any(|passage| passage.document == *file)
+
+    let findings = &outcome.findings;
+    let added_by_user = findings.iter().filter(|finding| {
+        finding.agreed.is_none() && cx.ruling(&finding.id) == Some(Ruling::Accepted)
     });
-    let names = parts().map(|(name, _)| name.as_str()).chain(concerned);
-    let files: BTreeMap<String, String> = names
-        .filter_map(|file| Some((file.to_owned(), cx.doc(file)?.text().replace("\r\n", "\n"))))
+    let proposal = attempt.proposal(added_by_user.map(|finding| finding.id.as_str()));
+
+    let changes: AgreedChanges = (1..)
+        .zip(findings)
+        .filter(|(_, finding)| is_to_be_mended(cx, finding))
         .collect();
-    let across: BTreeMap<usize, bool> = changes
-        .iter()
-        .map(|(number, point)| (*number, point.across_chunks))
-        .collect();
-    let listed = changes.iter().map(|(number, point)| {
-        let at: Vec<String> = point
-            .passages
-            .iter()
-            .map(|passage| format!("{} at “{}”", passage.document, passage.quote))
-            .collect();
-        format!(
-            "Change {number}{}, in {}\nProblem: {}\nProposed: {}\nAgreed: {}",
-            if point.across_chunks {
-                " (across chunks)"
-            } else {
-                ""
-            },
-            at.join(" and "),
-            point.problem,
-            point.fix,
-            point.agreed.as_deref().unwrap_or("as proposed")
-        )
-    });
-    let (id, record) = (path.to_owned(), record.to_owned());
-    let step = Step::new(&roles::REVISER, "Proposing the edits")
-        .input(
-            "files",
-            files
-                .iter()
-                .map(|(name, source)| format!("=== {name} ===\n{source}"))
-                .collect::<Vec<_>>()
-                .join("\n"),
-        )
-        .input("agreed_changes", listed.collect::<Vec<_>>().join("\n\n"))
-        .check(move |revision: &mut Revision, check| check_edits(revision, &files, &across, check))
-        .writes(move |revision, now| {
-            Transaction::default().patch(
-                &record,
-                thread::entry(
-                    &id,
-                    now,
-                    "Reviser",
-                    &format!(
-                        "**Proposed edits:**\n{}",
-                        render::fence("diff", &difference((1..).zip(&revision.edits)))
-                    ),
-                ),
-            )
-        });
-    cx.agent(path, || step)
+    if changes.is_empty() && !cx.has(proposal.revision()) {
+        return wait_on_minor_findings(cx, attempt, findings);
+    }
+
+    let revision = reviser::propose(cx, proposal.revision(), &outcome.file, units, &changes)?;
+    let edits = sort_edits(cx, &proposal, &revision, findings);
+    if edits.open.is_empty() || cx.has(&proposal.declined()) {
+        record(cx, attempt, &outcome.file, edits)
+    } else {
+        ask_to_apply(cx, &proposal, &edits.open)
+    }
 }
 
-pub fn run(cx: &mut Cx, attempt: &str, record: &str, units: &[Unit], points: &[Point]) -> Flow<()> {
-    let done = format!("{attempt}/revised");
-    // The user's word on a finding overrides the dev's.
-    let wanted = |cx: &Cx, point: &Point| {
-        cx.ruling(&point.id)
-            .map_or(point.agreed.is_some(), |ruling| ruling == Ruling::Accepted)
-            && !cx.has(&format!("applied/{}", point.id))
+/// The user's ruling on a finding overrides what the roles have agreed.
+fn is_to_be_mended(cx: &Cx, finding: &DebatedFinding) -> bool {
+    let is_wanted = match cx.ruling(&finding.id) {
+        Some(ruling) => ruling == Ruling::Accepted,
+        None => finding.agreed.is_some(),
     };
-    let added = points
-        .iter()
-        .filter(|point| point.agreed.is_none() && cx.ruling(&point.id) == Some(Ruling::Accepted));
-    let path = format!(
-        "{attempt}/reviser/{}",
-        &text::digest(added.map(|point| &point.id))[..6]
-    );
-    let changes: Vec<(usize, &Point)> = (1..)
-        .zip(points)
-        .filter(|(_, point)| wanted(cx, point))
-        .collect();
-    if cx.has(&done) || (changes.is_empty() && !cx.has(&path)) {
-        return undecided(cx, &done, points);
+    is_wanted && !cx.has(&keys::finding_applied(&finding.id))
+}
+
+/// The proposed edits, by what has become of them.
+struct SortedEdits<'r> {
+    open: Vec<OpenEdit<'r>>,
+    /// A line of the thread for each edit that has been applied.
+    applied: Vec<String>,
+    /// A line of the thread for each edit or change that will not be, with the reason.
+    not_applied: Vec<String>,
+}
+
+/// An edit that the user can apply now.
+struct OpenEdit<'r> {
+    number: usize,
+    edit: &'r ProposedEdit,
+    finding_id: &'r str,
+    place: Place,
+}
+
+impl OpenEdit<'_> {
+    fn apply(&self, transaction: Transaction, proposal: &ProposalKeys) -> Transaction {
+        let replace = Patch::Replace {
+            old: self.edit.old.clone(),
+            new: self.edit.new.clone(),
+        };
+        transaction
+            .fact(&proposal.edit_applied(self.number), true)
+            .fact(&keys::finding_applied(self.finding_id), true)
+            .patch(&self.edit.document, replace)
     }
-    let revision = propose(cx, &path, record, units, &changes)?;
-    let (mut open, mut updated, mut left) = (Vec::new(), Vec::new(), revision.not_applied.clone());
+}
+
+/// Holds each edit against its document as that stands now, since the user may have typed in it.
+fn sort_edits<'r>(
+    cx: &mut Cx,
+    proposal: &ProposalKeys,
+    revision: &'r ProposedRevision,
+    findings: &'r [DebatedFinding],
+) -> SortedEdits<'r> {
+    let mut sorted = SortedEdits {
+        open: Vec::new(),
+        applied: Vec::new(),
+        not_applied: revision.not_applied.clone(),
+    };
+
     for (number, edit) in (1..).zip(&revision.edits) {
-        let (mark, point) = (format!("{path}/applied/{number}"), &points[edit.change - 1]);
-        match cx
-            .doc(&edit.document)
-            .and_then(|doc| find_passage(doc.text(), &edit.old))
-        {
-            _ if cx.has(&mark) => updated.push(format!("{}: edit {number}", edit.document)),
-            _ if cx
-                .ruling(&point.id)
-                .is_some_and(|ruling| ruling != Ruling::Accepted) =>
-            {
-                left.push(format!(
-                    "Edit {number}: the developer has ruled its finding out."
-                ))
+        // The reviser's check has kept only edits that carry the number of a finding.
+        let finding_id = &findings[edit.change - 1].id;
+        if cx.has(&proposal.edit_applied(number)) {
+            sorted
+                .applied
+                .push(format!("{}: edit {number}", edit.document));
+            continue;
+        }
+        if cx.ruling(finding_id).is_some_and(|ruling| ruling.rejects()) {
+            let line = format!("Edit {number}: the developer has ruled its finding out.");
+            sorted.not_applied.push(line);
+            continue;
+        }
+
+        let span = match cx.doc(&edit.document) {
+            Some(doc) => reviser::place_edit(edit, doc.text()),
+            None => Err(Unplaced::Missing),
+        };
+        match span {
+            Ok(span) => {
+                let place = Place::new(&edit.document, span);
+                sorted.open.push(OpenEdit {
+                    number,
+                    edit,
+                    finding_id,
+                    place,
+                });
             }
-            None => {
-                cx.show(Diagnostic::new(
-                    DiagnosticCode::Stale,
-                    cx.home(),
-                    format!(
-                        "Edit {number} will not be applied: its passage in {} has changed since it was proposed.",
-                        edit.document
-                    ),
-                ));
-                left.push(format!("Edit {number}: its passage had changed."));
-            }
-            Some(span) => {
-                let apply = move |commit: Transaction| {
-                    commit
-                        .fact(&mark, true)
-                        .fact(&format!("applied/{}", point.id), true)
-                        .patch(
-                            &edit.document,
-                            Patch::Replace {
-                                old: edit.old.clone(),
-                                new: edit.new.clone(),
-                            },
-                        )
-                };
-                open.push((number, edit, Place::new(&edit.document, span), apply));
-            }
+            Err(why) => sorted
+                .not_applied
+                .push(show_unplaced(cx, number, edit, why)),
         }
     }
-    let declined = format!("{path}/declined");
-    if open.is_empty() || cx.has(&declined) {
-        left.extend(
-            open.iter()
-                .map(|(number, ..)| format!("Edit {number}: declined by the developer.")),
-        );
-        let (id, record) = (done.clone(), record.to_owned());
-        let body = format!(
-            "**Files updated:**\n{}\n\n**Not applied:**\n{}\n\n**Revision complete.**",
-            render::bullets(updated),
-            render::bullets(left)
-        );
-        return cx.record(&done, "Recording the revision", move |now| {
-            Transaction::default().patch(&record, thread::entry(&id, now, "Reviser", &body))
-        });
-    }
-    let shown = difference(open.iter().map(|(number, edit, ..)| (*number, *edit)));
-    cx.offer(
-        Offer::fixed(
-            ActionKind::Brief,
-            "Show diff of the proposed edits",
-            Transaction::revealing(Reveal::Text {
-                name: "edits.diff",
-                text: shown.clone(),
-            }),
-        )
-        .lens(cx.home()),
-    );
-    cx.offer(
-        Offer::fixed(
-            ActionKind::Keep,
-            "Keep as is: decline the edits that are left",
-            Transaction::go().fact(&declined, true),
-        )
-        .about([&shown]),
-    );
-    let all = open
-        .iter()
-        .fold(Transaction::go(), |commit, (.., apply)| apply(commit));
-    cx.offer(
-        Offer::fixed(
-            ActionKind::Confirm,
-            format!("Confirm, and apply {}", count(open.len(), "edit")),
-            all,
-        )
-        .about([&shown])
-        .lens(cx.home()),
-    );
-    for (number, edit, place, apply) in &open {
-        let offer = Offer::fixed(
-            ActionKind::Apply,
-            format!("Apply edit {number}: {}", text::headline(&edit.new, 60)),
-            apply(Transaction::go()),
-        );
-        cx.offer(
-            offer
-                .subject(number)
-                .about([&edit.old, &edit.new])
-                .at(place.clone())
-                .at(cx.home()),
-        );
-    }
-    cx.gate(
-        cx.home(),
-        format!(
-            "Apply {}? Nothing is changed until you do.\n{}",
-            count(open.len(), "proposed edit"),
-            text::clip(&shown, 1500)
+    sorted
+}
+
+/// Tells the user why an edit cannot be applied, and gives the line that says so in the thread.
+fn show_unplaced(cx: &mut Cx, number: usize, edit: &ProposedEdit, why: Unplaced) -> String {
+    let (now, in_thread) = match why {
+        Unplaced::Missing => ("has changed since it was proposed", "had changed"),
+        Unplaced::Repeated => (
+            "now stands more than once, so it is not clear which is meant",
+            "stood more than once",
         ),
-    )
+    };
+
+    let message = format!(
+        "Edit {number} will not be applied: its passage in {} {now}.",
+        edit.document
+    );
+    cx.show(Diagnostic::new(DiagnosticCode::Stale, cx.home(), message));
+    format!("Edit {number}: its passage {in_thread}.")
+}
+
+fn ask_to_apply(cx: &mut Cx, proposal: &ProposalKeys, open: &[OpenEdit]) -> Flow<()> {
+    let difference = reviser::difference(open.iter().map(|open| (open.number, open.edit)));
+
+    let reveal = Transaction::revealing(Reveal::Text {
+        name: "edits.diff",
+        text: difference.clone(),
+    });
+    let show = Offer::fixed(ActionKind::Brief, "Show diff of the proposed edits", reveal);
+    cx.offer(show.lens(cx.home()));
+
+    let title = "Keep as is: decline the edits that are left";
+    let decline = Transaction::go().fact(&proposal.declined(), true);
+    cx.offer(Offer::fixed(ActionKind::Keep, title, decline).about([&difference]));
+
+    let title = format!("Confirm, and apply {}", count(open.len(), "edit"));
+    let confirm = Offer::fixed(ActionKind::Confirm, title, apply_all(proposal, open));
+    cx.offer(confirm.about([&difference]).lens(cx.home()));
+
+    for open in open {
+        let title = format!(
+            "Apply edit {}: {}",
+            open.number,
+            text::headline(&open.edit.new, 60)
+        );
+        let apply = Offer::fixed(
+            ActionKind::Apply,
+            title,
+            open.apply(Transaction::go(), proposal),
+        )
+        .subject(open.number)
+        .about([&open.edit.old, &open.edit.new]);
+        cx.offer(apply.at(open.place.clone()).at(cx.home()));
+    }
+
+    let message = format!(
+        "Apply {}? Nothing is changed until you do.\n{}",
+        count(open.len(), "proposed edit"),
+        text::clip(&difference, 1500)
+    );
+    cx.gate(cx.home(), message)
+}
+
+/// A patch replaces the first copy of its passage, and one edit's new text may repeat another's
+/// passage. So the edits go from the end of a document, where such a copy comes second.
+fn apply_all(proposal: &ProposalKeys, open: &[OpenEdit]) -> Transaction {
+    let mut from_the_end: Vec<&OpenEdit> = open.iter().collect();
+    from_the_end.sort_by_key(|edit| Reverse(edit.place.span.start));
+
+    let mut transaction = Transaction::go();
+    for edit in from_the_end {
+        transaction = edit.apply(transaction, proposal);
+    }
+    transaction
+}
+
+/// Writes into the thread what was applied and what was not. Edits that are still open were declined.
+fn record(cx: &mut Cx, attempt: AttemptKeys, file: &str, mut edits: SortedEdits) -> Flow<()> {
+    for open in &edits.open {
+        edits
+            .not_applied
+            .push(format!("Edit {}: declined by the developer.", open.number));
+    }
+    let body = format!(
+        "**Files updated:**\n{}\n\n**Not applied:**\n{}\n\n**Revision complete.**",
+        render::bullets(edits.applied),
+        render::bullets(edits.not_applied)
+    );
+
+    let file = file.to_owned();
+    cx.record(&attempt.revised(), "Recording the revision", move |now| {
+        let entry = thread::entry(attempt.revised().as_str(), now, "Reviser", &body);
+        Transaction::default().patch(&file, entry)
+    })
 }
 
 /// With nothing agreed, findings that nobody has answered stay in view until the user is done with them.
-fn undecided(cx: &mut Cx, done: &str, points: &[Point]) -> Flow<()> {
-    let open = points
+fn wait_on_minor_findings(
+    cx: &mut Cx,
+    attempt: AttemptKeys,
+    findings: &[DebatedFinding],
+) -> Flow<()> {
+    let open = findings
         .iter()
-        .filter(|point| point.minor && cx.ruling(&point.id).is_none())
+        .filter(|finding| finding.severity == FindingSeverity::Minor)
+        .filter(|finding| cx.ruling(&finding.id).is_none())
         .count();
-    if open == 0 || cx.has(done) {
+    if open == 0 {
         return Ok(());
     }
-    cx.offer(
-        Offer::fixed(
-            ActionKind::Close,
-            "Close session, and leave the document as it is",
-            Transaction::go().fact(done, true),
-        )
-        .lens(cx.home()),
+
+    let title = "Close session, and leave the document as it is";
+    let close = Transaction::go().fact(&attempt.revised(), true);
+    cx.offer(Offer::fixed(ActionKind::Close, title, close).lens(cx.home()));
+
+    let message = format!(
+        "The document passed, with {}. Accept one to have an edit proposed, or close.",
+        count(open, "minor finding")
     );
-    cx.gate(
-        cx.home(),
-        format!(
-            "The document passed, with {}. Accept one to have an edit proposed, or close.",
-            count(open, "minor finding")
-        ),
-    )
+    cx.gate(cx.home(), message)
 }

@@ -42,11 +42,15 @@ const CHECKS: &[&str] = &[
     "Scope",
     "Conflicts",
 ];
-pub const CALLS: &[&str] = &["OVERRULE CRITIC", "UPHOLD CRITIC", "THIRD PATH"];
+
+pub const OVERRULE: &str = "OVERRULE CRITIC";
+pub const UPHOLD: &str = "UPHOLD CRITIC";
+const CALLS: &[&str] = &[OVERRULE, UPHOLD, "THIRD PATH"];
+
 const PASS_MARK: usize = 4;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Part {
+pub struct DesignSection {
     pub heading: String,
     /// Markdown, without headings.
     pub text: String,
@@ -55,11 +59,11 @@ pub struct Part {
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Design {
     pub title: String,
-    pub sections: Vec<Part>,
+    pub sections: Vec<DesignSection>,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
-pub struct Passage {
+pub struct CitedPassage {
     /// The file's path.
     pub document: String,
     /// Its exact words, as one short passage. Empty only for an omission.
@@ -71,17 +75,17 @@ pub struct Passage {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Objection {
+pub struct DocumentFinding {
     #[schemars(extend("enum" = DIMENSIONS))]
     pub dimension: String,
     #[serde(flatten)]
-    pub at: Passage,
+    pub at: CitedPassage,
     pub problem: String,
     pub fix: String,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Score {
+pub struct DocumentScore {
     pub document: String,
     /// From 1 to 5.
     pub score: usize,
@@ -89,17 +93,17 @@ pub struct Score {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Critique {
+pub struct ScoredReview {
     /// On a later pass: what the dev's replies have settled, and what not.
     #[serde(default)]
     pub remarks: String,
-    pub findings: Vec<Objection>,
+    pub findings: Vec<DocumentFinding>,
     /// One for each document.
-    pub scores: Vec<Score>,
+    pub scores: Vec<DocumentScore>,
 }
 
-impl Critique {
-    pub fn lowest(&self) -> usize {
+impl ScoredReview {
+    pub fn lowest_score(&self) -> usize {
         self.scores
             .iter()
             .map(|score| score.score)
@@ -109,12 +113,12 @@ impl Critique {
 
     /// The gate is computed. Nothing that the critic writes can pass it.
     pub fn approves(&self) -> bool {
-        self.lowest() >= PASS_MARK
+        self.lowest_score() >= PASS_MARK
     }
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Response {
+pub struct DevResponse {
     /// The finding's number.
     pub finding: usize,
     /// True if the document should change.
@@ -125,11 +129,11 @@ pub struct Response {
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Defence {
-    pub responses: Vec<Response>,
+    pub responses: Vec<DevResponse>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Resolution {
+pub struct ArbitratorCall {
     pub finding: usize,
     #[schemars(extend("enum" = CALLS))]
     pub call: String,
@@ -139,22 +143,28 @@ pub struct Resolution {
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Arbitration {
-    pub resolutions: Vec<Resolution>,
+    pub resolutions: Vec<ArbitratorCall>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct CrossIssue {
+pub struct CrossChunkIssue {
     pub problem: String,
     /// The passage in each chunk that is involved.
-    pub passages: Vec<Passage>,
+    pub passages: Vec<CitedPassage>,
     /// What the document should say. Empty if only its author can settle this.
     #[serde(default)]
     pub resolution: String,
 }
 
+impl CrossChunkIssue {
+    pub fn is_settled(&self) -> bool {
+        !self.resolution.is_empty()
+    }
+}
+
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Aggregation {
-    pub issues: Vec<CrossIssue>,
+    pub issues: Vec<CrossChunkIssue>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -168,7 +178,7 @@ pub struct GateCheck {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Gate {
+pub struct FinalGate {
     /// All seven.
     pub checks: Vec<GateCheck>,
     /// For each HOLD, what would lift it.
@@ -179,42 +189,44 @@ pub struct Gate {
     pub chunks: Vec<String>,
 }
 
-impl Gate {
-    pub fn check(&self) -> Result<(), String> {
-        CHECKS
-            .iter()
-            .find(|wanted| !self.checks.iter().any(|check| check.check == **wanted))
-            .map_or(Ok(()), |missing| {
-                Err(format!("The check `{missing}` is missing."))
-            })
+impl GateCheck {
+    fn holds(&self) -> bool {
+        self.verdict == "HOLD"
+    }
+}
+
+impl FinalGate {
+    pub fn require_every_check(&self) -> Result<(), String> {
+        for wanted in CHECKS {
+            if !self.checks.iter().any(|check| check.check == *wanted) {
+                return Err(format!("The check `{wanted}` is missing."));
+            }
+        }
+        Ok(())
     }
 
-    pub fn holds(&self) -> bool {
-        self.checks.iter().any(|check| check.verdict == "HOLD")
+    /// Whether the decision is HOLD. A chunk that failed the aggregated gate overrides the lead.
+    pub fn holds(&self, failed_chunks: &[String]) -> bool {
+        !failed_chunks.is_empty() || self.checks.iter().any(GateCheck::holds)
     }
 
     /// What stands in the way, given the chunks that have failed the aggregated gate.
-    pub fn reasons(&self, failed: &[String]) -> Vec<String> {
-        let holds = self
-            .checks
-            .iter()
-            .filter(|check| check.verdict == "HOLD" && self.blockers.is_empty())
-            .map(|check| check.line.clone());
-        self.blockers
-            .iter()
-            .cloned()
-            .chain(holds)
-            .chain(
-                failed
-                    .iter()
-                    .map(|chunk| format!("The chunk {chunk} needs another review.")),
-            )
-            .collect()
+    pub fn reasons(&self, failed_chunks: &[String]) -> Vec<String> {
+        let mut reasons = self.blockers.clone();
+        if reasons.is_empty() {
+            let holding = self.checks.iter().filter(|check| check.holds());
+            reasons.extend(holding.map(|check| check.line.clone()));
+        }
+
+        for chunk in failed_chunks {
+            reasons.push(format!("The chunk {chunk} needs another review."));
+        }
+        reasons
     }
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
-pub struct Edit {
+pub struct ProposedEdit {
     /// The number of the agreed change that this carries out.
     pub change: usize,
     pub document: String,
@@ -224,8 +236,8 @@ pub struct Edit {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Revision {
-    pub edits: Vec<Edit>,
+pub struct ProposedRevision {
+    pub edits: Vec<ProposedEdit>,
     /// Each agreed change that you could not make, and why.
     #[serde(default)]
     pub not_applied: Vec<String>,

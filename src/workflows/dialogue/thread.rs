@@ -1,123 +1,128 @@
 //! The entries of a thread. It is only ever appended to.
 
-use super::roles::{Arbitration, Critique, DIMENSIONS, Defence, Gate};
+use super::keys;
+use super::roles::{Arbitration, DIMENSIONS, Defence, DocumentFinding, FinalGate, ScoredReview};
 use crate::doc::patch::Patch;
-use crate::doc::{Doc, render};
-use crate::view::finding;
+use crate::doc::render;
+use crate::flow::{Cx, Transaction};
+use crate::view::{ActionKind, Input, Offer, finding};
 
+/// An entry under the time, to the minute, and the name of its speaker.
 pub fn entry(id: &str, now: &str, speaker: &str, body: &str) -> Patch {
+    let minute = now.get(.."YYYY-MM-DDThh:mm".len()).unwrap_or(now);
     Patch::entry(
         id,
-        &format!("{} — {speaker}", now[..now.len().min(16)].replace('T', " ")),
+        &format!("{} — {speaker}", minute.replace('T', " ")),
         body,
     )
 }
 
 pub fn from_developer(now: &str, words: &str) -> Patch {
-    entry(
-        &format!("developer {now}"),
-        now,
-        "Dev",
-        &format!("**From the developer:**\n{words}"),
-    )
+    let body = format!("**From the developer:**\n{}", render::block(words));
+    entry(&format!("developer {now}"), now, "Dev", &body)
 }
 
-/// The thread so far, with whatever the user has typed into it.
-pub fn earlier(thread: &Doc) -> String {
-    crate::text::clip(&thread.prose(0..thread.text().len()), 60_000).into_owned()
+/// Lets the user add an entry, which every later turn reads.
+pub fn offer_reply(cx: &mut Cx, file: &str) {
+    let file = file.to_owned();
+    let reply = move |input: &Input| {
+        if input.text.is_empty() {
+            return Err(
+                "Type your reply at the end of the thread, or give it with `socratic say`."
+                    .to_owned(),
+            );
+        }
+        let entry = from_developer(&input.now, &input.text);
+        Ok(Transaction::default()
+            .push(&keys::REPLIES, &input.text)
+            .patch(&file, entry))
+    };
+
+    let offer = Offer::new(ActionKind::Say, "Add your reply to the thread", reply);
+    cx.offer(offer.asks("Your reply", false));
 }
 
 /// `first` is the number of the pass's first finding.
-pub fn critic(critique: &Critique, first: usize) -> String {
-    let mut parts = vec![render::block(&critique.remarks)];
+pub fn critic(review: &ScoredReview, first: usize) -> String {
+    let mut parts = vec![render::block(&review.remarks)];
+
     for dimension in DIMENSIONS {
-        let bullets = critique
-            .findings
-            .iter()
-            .zip(first..)
-            .filter(|(found, _)| found.dimension == *dimension)
-            .map(|(found, number)| {
-                let quote = if found.at.quote.is_empty() {
-                    String::new()
-                } else {
-                    format!(" {}", finding::quoted(&found.at.quote))
-                };
-                format!(
-                    "- {}",
-                    render::inline(&format!(
-                        "({number}) {}{quote}: {} Fix: {}",
-                        render::code(&found.at.document),
-                        finding::unquoted(&found.problem),
-                        finding::unquoted(&found.fix)
-                    ))
-                )
-            });
-        parts.extend(
-            Some(bullets.collect::<Vec<_>>())
-                .filter(|bullets| !bullets.is_empty())
-                .map(|bullets| format!("**{dimension}**\n{}", bullets.join("\n"))),
-        );
-    }
-    parts.push(format!(
-        "**Scores:**\n{}",
-        render::bullets(
-            critique
-                .scores
-                .iter()
-                .map(|score| format!("{}: {}/5 — {}", score.document, score.score, score.reason))
-        )
-    ));
-    parts.push(format!(
-        "**Gate:** {}",
-        if critique.approves() {
-            "APPROVED"
-        } else {
-            "NEEDS_WORK"
+        let bullets: Vec<String> = (first..)
+            .zip(&review.findings)
+            .filter(|(_, found)| found.dimension == *dimension)
+            .map(|(number, found)| finding_bullet(number, found))
+            .collect();
+        if !bullets.is_empty() {
+            parts.push(format!("**{dimension}**\n{}", bullets.join("\n")));
         }
-    ));
+    }
+
+    let scores = review
+        .scores
+        .iter()
+        .map(|score| format!("{}: {}/5 — {}", score.document, score.score, score.reason));
+    parts.push(format!("**Scores:**\n{}", render::bullets(scores)));
+
+    let gate = if review.approves() {
+        "APPROVED"
+    } else {
+        "NEEDS_WORK"
+    };
+    parts.push(format!("**Gate:** {gate}"));
     parts.join("\n\n").trim_start().to_owned()
+}
+
+fn finding_bullet(number: usize, found: &DocumentFinding) -> String {
+    let mut place = render::code(&found.at.document);
+    if !found.at.quote.is_empty() {
+        place += &format!(" {}", finding::quoted(&found.at.quote));
+    }
+
+    let problem = finding::unquoted(&found.problem);
+    let fix = finding::unquoted(&found.fix);
+    format!(
+        "- {}",
+        render::inline(&format!("({number}) {place}: {problem} Fix: {fix}"))
+    )
 }
 
 pub fn dev(defence: &Defence) -> String {
     render::bullets(defence.responses.iter().map(|response| {
-        format!(
-            "({}) {}: {}",
-            response.finding,
-            if response.accept {
-                "Accepted"
-            } else {
-                "Disputed"
-            },
-            response.reply
-        )
+        let stance = if response.accept {
+            "Accepted"
+        } else {
+            "Disputed"
+        };
+        format!("({}) {stance}: {}", response.finding, response.reply)
     }))
 }
 
 pub fn arbitrator(arbitration: &Arbitration) -> String {
-    format!(
-        "**Planner Resolution:**\n{}",
-        render::bullets(
-            arbitration
-                .resolutions
-                .iter()
-                .map(|it| format!("Finding {}: {} — {}", it.finding, it.call, it.reason))
+    let calls = arbitration.resolutions.iter().map(|resolution| {
+        format!(
+            "Finding {}: {} — {}",
+            resolution.finding, resolution.call, resolution.reason
         )
-    )
+    });
+    format!("**Planner Resolution:**\n{}", render::bullets(calls))
 }
 
-pub fn lead(gate: &Gate, failed: &[String]) -> String {
-    let checks = render::bullets(
-        gate.checks
-            .iter()
-            .map(|check| format!("{}: {} — {}", check.check, check.verdict, check.line)),
-    );
-    let decision = if gate.holds() || !failed.is_empty() {
+pub fn lead(gate: &FinalGate, failed_chunks: &[String]) -> String {
+    let checks = gate
+        .checks
+        .iter()
+        .map(|check| format!("{}: {} — {}", check.check, check.verdict, check.line));
+
+    let decision = if gate.holds(failed_chunks) {
         format!(
             "HOLD\n\n**If HOLD:**\n{}",
-            render::bullets(gate.reasons(failed))
+            render::bullets(gate.reasons(failed_chunks))
         )
     } else {
         "SHIP".to_owned()
     };
-    format!("**Gate Checks:**\n{checks}\n\n**Decision:** {decision}")
+    format!(
+        "**Gate Checks:**\n{}\n\n**Decision:** {decision}",
+        render::bullets(checks)
+    )
 }

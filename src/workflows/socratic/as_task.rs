@@ -1,111 +1,103 @@
 //! Gate 2's other way: the plan as one task of the task runner, with its two reviews and its commit.
 
-use super::build;
-use super::plan;
-use super::report::Built;
+use super::built::Built;
 use super::session::Session;
-use crate::flow::{Checkout, Cx, Effect, Flow, Permit, Tier, Transaction};
-use crate::proof::drift;
+use super::{brief, keys, plan, report};
+use crate::flow::effect::InspectCheckout;
+use crate::flow::{Brief, ConfirmAction, Cx, Flow, Permit, Tier, Transaction};
+use crate::text;
 use crate::view::{Basis, DiagnosticCode};
-use crate::workflows::tasks::{Task, TaskOutcome, TaskRunner};
+use crate::workflows::task_runner::{Merged, Task, TaskOutcome, TaskRunner};
 
-pub const WAY: &str = "worktree";
-const PATH: &str = "build/apart";
-pub const PROOF: &str = "build/apart/plan/proof";
-const CHECKOUT: &str = "build/apart/checkout";
+pub const CONFIRM_ACTION: ConfirmAction = ConfirmAction {
+    subject: "worktree",
+    title: "Confirm plan, and build it as a task, with two reviews and a commit",
+};
 
-/// The commit that the work started from, if it was built apart.
-pub fn base(cx: &Cx) -> Option<String> {
-    cx.fact::<Checkout>(CHECKOUT)
-        .map(|checkout| checkout.commit)
-}
-
-/// What was committed from the worktree.
-pub fn diff(cx: &Cx) -> Option<String> {
-    let TaskOutcome::Merged(merged) = cx.fact(&format!("{PATH}/plan/fate"))? else {
-        return None;
-    };
-    cx.fact::<crate::flow::WorktreeDiff>(&merged.seen)
-        .map(|seen| seen.diff)
-}
-
-/// An amendment after it is built like any other session's.
+/// Builds the plan once. An amendment after that is built like any other session's.
 pub fn implement_if_chosen(cx: &mut Cx, session: &Session, permit: &Permit) -> Flow<()> {
-    let notes = format!("{PATH}/notes");
-    if cx.approved_as() != WAY || cx.has(&notes) {
+    if cx.confirmed_as() != CONFIRM_ACTION.subject || cx.has(&keys::TASK_NOTES_WRITTEN) {
         return Ok(());
     }
-    let checkout: Checkout = cx.effect(
-        CHECKOUT,
-        "Checking the repository",
-        Effect::Checkout { base: None },
-    )?;
-    let brief = permit.brief();
-    let behaviors = plan::behaviors(&session.plan);
+    let inspect = InspectCheckout { base: None };
+    let checkout = cx.effect(&keys::TASK_CHECKOUT, "Checking the repository", inspect)?;
+
+    let task = plan_as_task(cx, session, permit.brief());
+    let background = background(permit.brief());
+    let runner = TaskRunner::new(cx, &keys::TASK_RUNNER, permit, &checkout.commit, background);
+    let merged = match runner.run(cx, &[task])?.pop() {
+        Some(TaskOutcome::Merged(merged)) => merged,
+        outcome => {
+            let reason = outcome
+                .map(|outcome| outcome.describe())
+                .unwrap_or_default();
+            let message = format!("The work in the worktree was parked. {reason}");
+            return cx.stop(DiagnosticCode::Failed, cx.home(), message);
+        }
+    };
+
+    let mut built = built_from(cx, session, *merged, runner.tip(cx));
+    if let Some(why_not_delivered) = runner.deliver(cx, &checkout)? {
+        built.report.concerns.push(why_not_delivered);
+    }
+    report::write(
+        cx,
+        session,
+        &keys::TASK_NOTES_WRITTEN,
+        built,
+        Transaction::default(),
+    )
+}
+
+fn plan_as_task(cx: &Cx, session: &Session, approved: &Brief) -> Task {
+    let title = text::headline(approved.part(brief::TICKET), 60);
     let text = format!(
         "{}\n\n{}",
-        brief.part(plan::PLAN),
-        brief.part("Annotations")
+        approved.part(brief::PLAN),
+        approved.part(brief::ANNOTATIONS)
     );
-    let task = Task {
-        behaviors,
+    Task {
+        behaviors: plan::behaviors(&session.plan),
         tier: Tier::Standard,
         place: cx.home(),
-        ..Task::new(
-            "plan",
-            &crate::text::headline(brief.part("Ticket"), 60),
-            &text,
-        )
-    };
-    let background = ["Ticket", "Answers", "Codebase context", "Selected option"]
-        .map(|part| format!("## {part}\n{}", brief.part(part)))
-        .join("\n\n");
-    let runner = TaskRunner::new(cx, PATH, permit, &checkout.commit, background);
-    let Some(TaskOutcome::Merged(merged)) = runner.run(cx, std::slice::from_ref(&task))?.pop()
-    else {
-        return cx.stop(
-            DiagnosticCode::Failed,
-            cx.home(),
-            format!(
-                "The work in the worktree was parked. {}",
-                runner
-                    .task_outcome(cx, &task)
-                    .map(|task_outcome| task_outcome.describe())
-                    .unwrap_or_default()
-            ),
-        );
-    };
-    let left_behind = cx
-        .fact::<crate::flow::WorktreeDiff>(&merged.seen)
-        .map(|seen| seen.left_behind())
-        .unwrap_or_default();
-    let mut built = Built {
-        unplanned: Vec::new(),
-        report: merged.report,
-        verified: merged.verified,
-        left_behind,
-        advice: None,
-        basis: Some(Basis::Commit(runner.tip(cx))),
-        untested: None,
-    };
-    built.verified.changes.files = merged
-        .files
-        .iter()
-        .map(|file| (file.clone(), String::new()))
-        .collect();
-    let tests = built
-        .verified
+        ..Task::new(keys::TASK_ID, &title, &text)
+    }
+}
+
+fn background(approved: &Brief) -> String {
+    let parts = [brief::TICKET, brief::ANSWERS, brief::CONTEXT, brief::OPTION];
+    parts
+        .map(|title| format!("## {title}\n{}", approved.part(title)))
+        .join("\n\n")
+}
+
+fn built_from(cx: &Cx, session: &Session, merged: Merged, commit: String) -> Built {
+    let diff = cx.fact(&merged.diff_key()).unwrap_or_default();
+    let mut verified = merged.verified;
+
+    let tests = verified
         .proofs
         .iter()
-        .filter_map(|proof| Some(proof.test.as_ref()?.file.clone()));
-    built.unplanned = drift::unplanned(
+        .filter_map(|proof| proof.test.as_ref());
+    let unplanned = plan::unplanned(
+        &session.plan,
         &merged.files,
-        &plan::files(&session.plan)
-            .into_iter()
-            .map(|(file, _)| file)
-            .chain(tests)
-            .collect::<Vec<_>>(),
+        tests.map(|test| test.file.clone()),
     );
-    built.report.concerns.extend(runner.deliver(cx, &checkout)?);
-    build::finish(cx, session, &notes, built, Transaction::default())
+
+    // The commit is the verdict's basis, so the files need no digests.
+    verified.changes.files = merged
+        .files
+        .into_iter()
+        .map(|file| (file, String::new()))
+        .collect();
+    Built {
+        report: merged.report,
+        verified,
+        unplanned,
+        left_behind: diff.left_behind(),
+        advice: None,
+        basis: Some(Basis::Commit(commit)),
+        untested: None,
+    }
 }

@@ -1,287 +1,198 @@
-//! The last gate: drift, the critic on the diff, amendments, and the handoff.
+//! The last gate: the critic on the diff, amendments, and the handoff.
 
-use super::plan::{self, BEHAVIORS, FILES, PLAN};
-use super::report::{Built, HANDOFF};
-use super::review::Target;
-use super::session::{NOTES, Session, Status};
-use super::{build, committing, critique, verdict};
+use super::confirmation::tell_implementer;
+use super::critique::{self, Queued};
+use super::keys::{self, CommitOptions};
+use super::session::{HANDOFF, NOTES, Session, Status, WHAT_WAS_BUILT};
+use super::target::Target;
+use super::{committing, critic, undo, verdict, work};
 use crate::doc::patch::Patch;
-use crate::flow::{Cx, Effect, Flow, Halt, Transaction};
-use crate::proof::Verdict;
+use crate::doc::render;
+use crate::flow::effect::RunOnClose;
+use crate::flow::{Cx, Flow, Halt, Transaction};
 use crate::text::{self, count};
-use crate::view::{ActionKind, Basis, Diagnostic, DiagnosticCode, Input, Offer, Place};
-
-pub const CLOSE: &str = "close";
-
-pub fn handoff(session: &Session) -> String {
-    let section = |title: &&str| {
-        Some(format!(
-            "## {title}\n{}",
-            session.doc.section(title)?.prose()
-        ))
-    };
-    HANDOFF
-        .iter()
-        .filter_map(section)
-        .collect::<Vec<_>>()
-        .join("\n\n")
-}
+use crate::view::{ActionKind, Basis, Input, Offer, Place};
 
 pub fn show_handoff(cx: &mut Cx, session: &Session) {
-    cx.view.reading = HANDOFF
+    let sections = HANDOFF
         .iter()
-        .filter_map(|title| session.doc.section(title))
+        .filter_map(|title| session.doc.section(title));
+    cx.view.reading = sections
         .map(|section| Place::new(&session.file, section.span()))
         .collect();
 }
 
 pub fn close(cx: &mut Cx, session: &Session) -> Flow<()> {
-    if let Some(commit) = cx.request::<bool>(CLOSE, "request to close") {
-        let _ = finish(cx, session, commit);
+    if let Some(commits) = cx.request(&keys::CLOSE, "request to close") {
+        // If closing stops, the gate is shown beside the reason.
+        let _ = finish(cx, session, commits);
         if cx.is_busy() {
-            return Err(Halt);
+            return Err(Halt::Waiting);
         }
     }
+
     verdict::renew_if_asked(cx, session)?;
+    gate(cx, session)
+}
 
-    let gate = session.heading(NOTES);
+fn gate(cx: &mut Cx, session: &Session) -> Flow<()> {
+    let heading = session.heading(NOTES);
     let queued = critique::show(cx, session, Target::Diff);
-    let mut message = "Close the session, or run the critic on the diff first.".to_owned();
-    let built = cx.fact::<Built>(build::DONE);
-    let is_closing = cx.has(CLOSE);
-    let stale = built
+
+    let built = cx.fact(&keys::BUILT);
+    let staleness = built
         .as_ref()
-        .and_then(|built| verdict::staleness(cx, built, is_closing));
-    match &built {
-        Some(built) => message += &show_verdict(cx, session, built, stale.as_deref()),
-        None => {
-            message +=
-                "\nThe session file says that the work is done. It was not built or tested here."
-        }
-    }
+        .and_then(|built| verdict::staleness(cx, built));
+    let verdict = match &built {
+        Some(built) => verdict::show(cx, session, built, staleness.as_deref()),
+        None => "The session file says that the work is done. It was not built or tested here."
+            .to_owned(),
+    };
+    let message = format!("Close the session, or run the critic on the diff first.\n{verdict}");
     show_handoff(cx, session);
-    super::undo::offer(cx, &gate);
-    super::critic::offer(cx, session, Target::Diff, &gate);
-    let about = [text::digest([handoff(session)]), message.clone()];
-    let (file, was_stale) = (
-        session.file.clone(),
-        stale
-            .clone()
-            .filter(|stale| !session.prose(HANDOFF[0]).contains(stale)),
-    );
-    let close = move |input: &Input, commits: bool| {
-        let caveat = was_stale.iter().map(|stale| {
-            format!(
-                "- Not checked on the final files. {}",
-                crate::doc::render::inline(stale)
-            )
-        });
-        let noted = caveat.fold(verdict::drop_request(Transaction::go()), |commit, line| {
-            commit.patch(&file, Patch::fill(HANDOFF[0], line))
-        });
-        let wishes = committing::Wishes {
-            message: input.text.clone(),
-            include_edits: input.flags.include_edits,
-        };
-        Ok(noted
-            .forget(committing::COMMIT)
-            .forget("close/removed")
-            .lift(CLOSE)
-            .fact(CLOSE, commits)
-            .fact(committing::WISHES, wishes))
-    };
-    let and_commit = close.clone();
-    let plain = Offer::new(ActionKind::Close, "Close session", move |input| {
-        close(input, input.flags.commit)
-    });
-    cx.offer(plain.about(&about).lens(gate.clone()));
-    if build::has_begun(cx) {
-        let offer = Offer::new(
-            ActionKind::Close,
-            "Commit the work, and close the session",
-            move |input| and_commit(input, true),
-        );
-        cx.offer(offer.subject("commit").about(&about));
-    }
-    let reopen = committing::refusal(cx).into_iter().fold(
-        build::reopen(cx, session).forget(CLOSE),
-        |commit, refusal| {
-            commit.push(
-                build::SAID,
-                format!("Your work could not be committed. {refusal}"),
-            )
-        },
-    );
-    let (reopen, file, waiting) = (
-        critique::take(reopen, &queued),
-        session.file.clone(),
-        queued.len(),
-    );
-    let amend = move |input: &Input| {
-        let fixes = queued.iter().map(|finding| {
-            format!(
-                "Fix this finding: {}{}",
-                finding.text,
-                if finding.passage.is_empty() {
-                    String::new()
-                } else {
-                    format!(" (at: {})", finding.passage)
-                }
-            )
-        });
-        let words: Vec<String> = fixes
-            .chain(Some(input.text.clone()).filter(|text| !text.is_empty()))
-            .collect();
-        if words.is_empty() {
-            return Err("Say what should change, with `socratic revise` or the `socratic.answer` command, or accept a finding first.".to_owned());
-        }
-        Ok(words.iter().fold(reopen.clone(), |commit, words| {
-            build::tell(commit, &file, words, input)
-        }))
-    };
-    let title = if waiting == 0 {
-        "Request changes to the work".to_owned()
-    } else {
-        format!(
-            "Request changes: fix {}",
-            count(waiting, "accepted finding")
-        )
-    };
-    cx.offer(
-        Offer::new(ActionKind::Revise, title, amend)
-            .about(&about)
-            .asks("What should the implementer change?", waiting > 0),
-    );
+
+    undo::offer(cx, &heading);
+    critic::offer(cx, session, Target::Diff, &heading);
+
+    // A decision holds only for the handoff and the verdict that the user has seen.
+    let seen = [text::digest([session.handoff()]), message.clone()];
+    offer_to_close(cx, session, staleness.as_deref(), &seen, &heading);
+    cx.offer(amend_offer(cx, session, &queued).about(&seen));
     if built.is_some() {
-        verdict::offer(cx, &gate, stale.is_some());
+        verdict::offer(cx, &heading, staleness.is_some());
     }
-    cx.gate(gate, message)
+    cx.gate(heading, message)
 }
 
-/// Returns the verdict's lines of the gate's message.
-fn show_verdict(cx: &mut Cx, session: &Session, built: &Built, stale: Option<&str>) -> String {
-    let blemishes = built.blemishes();
-    let mut lines = vec![String::new()];
-    if let Some(stale) = stale {
-        let remedy = format!(
-            "{stale} Run the checks again, with `socratic verify {}`.",
-            session.name
+fn offer_to_close(
+    cx: &mut Cx,
+    session: &Session,
+    staleness: Option<&str>,
+    seen: &[String],
+    gate: &Place,
+) {
+    // The handoff must not pass a stale verdict on as a current one.
+    let mut caveat = Transaction::go();
+    if let Some(reason) = staleness
+        && !session.prose(WHAT_WAS_BUILT).contains(reason)
+    {
+        let line = format!(
+            "- Not checked on the final files. {}",
+            render::inline(reason)
         );
-        cx.show(Diagnostic::new(
-            DiagnosticCode::Stale,
-            session.heading(NOTES),
-            remedy,
-        ));
+        caveat = caveat.patch(&session.file, Patch::fill(WHAT_WAS_BUILT, line));
     }
 
-    lines.push(match (stale, blemishes.is_empty()) {
-        (Some(_), _) => format!(
-            "Not a clean success, since the verdict is stale. It was: {}",
-            built.summary()
-        ),
-        (None, false) => format!("Not a clean success: {}", built.summary()),
-        (None, true) => format!("Clean: {}", built.summary()),
-    });
-    lines.extend(blemishes.iter().map(|blemish| format!("- {blemish}")));
-    lines.extend(built.verified.notes());
-    lines.extend(
-        built
-            .untested
-            .iter()
-            .map(|untested| verdict::show_untested(cx, untested)),
-    );
-    lines.extend(built.advice.clone());
-
-    show_drift(cx, session, built);
-    lines.join("\n")
+    let close_offer = |title: &str, always_commits: bool| {
+        let caveat = caveat.clone();
+        let close = move |input: &Input| {
+            Ok(request_closing(
+                caveat.clone(),
+                input,
+                always_commits || input.flags.commit,
+            ))
+        };
+        Offer::new(ActionKind::Close, title, close).about(seen)
+    };
+    cx.offer(close_offer("Close session", false).lens(gate.clone()));
+    if work::has_begun(cx) {
+        cx.offer(close_offer("Commit the work, and close the session", true).subject("commit"));
+    }
 }
 
-fn finish(cx: &mut Cx, session: &Session, commit: bool) -> Flow<()> {
-    let handoff = handoff(session);
+/// Asks for the session to be closed, and drops what is left of an earlier attempt.
+fn request_closing(transaction: Transaction, input: &Input, commits: bool) -> Transaction {
+    let options = CommitOptions {
+        message: input.text.clone(),
+        include_edits: input.flags.include_edits,
+    };
+    transaction
+        .forget(&keys::VERIFY)
+        .forget(&keys::COMMIT)
+        .forget(&keys::WORKTREE_REMOVED)
+        .lift(&keys::CLOSE)
+        .fact(&keys::CLOSE, commits)
+        .fact(&keys::COMMIT_OPTIONS, options)
+}
+
+/// Sends the implementer the accepted findings, the user's words, and a hook's refusal to commit.
+fn amend_offer(cx: &Cx, session: &Session, queued: &[Queued]) -> Offer {
+    let mut reopen = work::reopen(cx, session).forget(&keys::CLOSE);
+    if let Some(refusal) = committing::refusal(cx) {
+        reopen = reopen.push(
+            &keys::MESSAGES,
+            format!("Your work could not be committed. {refusal}"),
+        );
+    }
+    let reopen = critique::take(reopen, queued);
+
+    let file = session.file.clone();
+    let fixes: Vec<String> = queued.iter().map(describe_fix).collect();
+    let amend = move |input: &Input| {
+        if fixes.is_empty() && input.text.is_empty() {
+            let refusal = "Say what should change, with `socratic revise` or the `socratic.answer` \
+                           command, or accept a finding first.";
+            return Err(refusal.to_owned());
+        }
+
+        let mut transaction = reopen.clone();
+        for words in fixes.iter().chain([&input.text]) {
+            transaction = tell_implementer(transaction, &file, words, input);
+        }
+        Ok(transaction)
+    };
+
+    let title = match queued.len() {
+        0 => "Request changes to the work".to_owned(),
+        accepted => format!(
+            "Request changes: fix {}",
+            count(accepted, "accepted finding")
+        ),
+    };
+    Offer::new(ActionKind::Revise, title, amend)
+        .asks("What should the implementer change?", !queued.is_empty())
+}
+
+fn describe_fix(finding: &Queued) -> String {
+    let mut request = format!("Fix this finding: {}", finding.text);
+    if !finding.passage.is_empty() {
+        request += &format!(" (at: {})", finding.passage);
+    }
+    request
+}
+
+/// Commits if that is wanted, removes the worktree, and hands over.
+fn finish(cx: &mut Cx, session: &Session, commits: bool) -> Flow<()> {
+    let handoff = session.handoff();
     let mut notice = "The session is closed.".to_owned();
-    if commit {
+    if commits {
         notice += &format!(" {}", committing::commit(cx, session, &handoff)?);
     }
-    if build::has_begun(cx)
-        || cx
-            .fact::<Built>(build::DONE)
-            .is_some_and(|built| matches!(built.basis, Some(Basis::Tree { .. })))
-    {
-        cx.at(build::WORKTREE, |cx| {
-            cx.remove_worktree("close/removed", "Removing the worktree")
+
+    if has_worktree(cx) {
+        cx.in_worktree(work::WORKTREE, |cx| {
+            cx.remove_worktree(&keys::WORKTREE_REMOVED, "Removing the worktree")
         })?;
     }
 
     let file = session.file.clone();
-    cx.effect_then(
-        "close/handoff",
-        "Handing over",
-        Effect::OnClose {
-            handoff,
-            file: file.clone(),
-        },
-        move |trouble: Option<String>, _| {
-            Transaction::default()
-                .forget(CLOSE)
-                .withdraw_approval()
-                .patch(&file, Status::Closed.patch())
-                .notice(format!("{notice} {}", trouble.unwrap_or_default()).trim_end())
-        },
-    )?;
-    Err(Halt)
+    let hand_over = RunOnClose {
+        handoff,
+        file: file.clone(),
+    };
+    let write = move |failure: Option<String>, _: &str| {
+        Transaction::default()
+            .forget(&keys::CLOSE)
+            .withdraw_approval()
+            .patch(&file, Status::Closed.patch())
+            .notice(format!("{notice} {}", failure.unwrap_or_default()).trim_end())
+    };
+    cx.effect_then(&keys::HANDED_OVER, "Handing over", hand_over, write)?;
+    Ok(())
 }
 
-fn show_drift(cx: &mut Cx, session: &Session, built: &Built) {
-    let heading = |title: &str| {
-        let section = session
-            .plan
-            .section(PLAN)
-            .map(|selected| selected.child(title).unwrap_or(selected));
-        section.map_or(session.heading(NOTES), |section| {
-            Place::new(&session.plan_file, section.line())
-        })
-    };
-    for proof in built
-        .verified
-        .proofs
-        .iter()
-        .filter(|proof| proof.verdict != Verdict::Proved)
-    {
-        let line = plan::line_of(&session.plan, &proof.behavior)
-            .map(|span| Place::new(&session.plan_file, span));
-        cx.show(Diagnostic::new(
-            DiagnosticCode::Drift,
-            line.unwrap_or_else(|| heading(BEHAVIORS)),
-            format!(
-                "Not proved, {}: {}",
-                proof.verdict.describe(),
-                proof.behavior
-            ),
-        ));
-    }
-    for file in &built.unplanned {
-        let item = Diagnostic::new(
-            DiagnosticCode::Drift,
-            heading(FILES),
-            format!("{file} was changed, and the plan does not name it."),
-        );
-        cx.show(Diagnostic {
-            entry: Some(Place::new(file, 0..0)),
-            ..item
-        });
-    }
-    for loss in built.verified.losses() {
-        cx.show(Diagnostic::new(
-            DiagnosticCode::Drift,
-            heading(BEHAVIORS),
-            loss,
-        ));
-    }
-    for run in built
-        .verified
-        .proved()
-        .filter_map(|proof| proof.runs.first())
-    {
-        build::show_test(cx, session, "✓ failed, then passed", run);
-    }
+/// A plan that was built as a task has one only if its checks have been run again.
+fn has_worktree(cx: &Cx) -> bool {
+    let basis = || cx.fact(&keys::BUILT)?.basis;
+    work::has_begun(cx) || matches!(basis(), Some(Basis::Tree { .. }))
 }

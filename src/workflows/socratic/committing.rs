@@ -1,29 +1,18 @@
 //! Closing with a commit: it is made and hooked in the worktree, and the user's branch is then moved to it.
 
-use super::build;
-use super::report::{Built, HANDOFF};
-use super::session::Session;
-use crate::flow::{
-    Branching, CommitRequest, Committable, Cx, Effect, Flow, Permit, Saved, Transaction, Verified,
-};
+use super::built::Built;
+use super::session::{Session, WHAT_WAS_BUILT};
+use super::{implementer, keys, work};
+use crate::flow::effect::{DeliverCommit, FindCommittable};
+use crate::flow::{CommandRun, CommitRequest, Cx, Flow, Permit, Saved, Transaction, Verified};
 use crate::text;
 use crate::view::DiagnosticCode;
-use serde::{Deserialize, Serialize};
 
-/// Holds the id of the commit, and below it the steps that lead there.
-pub const COMMIT: &str = "close/commit";
-pub const WISHES: &str = "close/commit/wishes";
-
-#[derive(Default, Serialize, Deserialize)]
-pub struct Wishes {
-    /// The user's own, or empty.
-    pub message: String,
-    pub include_edits: bool,
-}
+const LONGEST_SUBJECT: usize = 70;
 
 /// What a hook has said against the last attempt to commit.
 pub fn refusal(cx: &Cx) -> Option<String> {
-    match cx.fact(&format!("{COMMIT}/save"))? {
+    match cx.fact(&keys::COMMIT_SAVED)? {
         Saved::Refused(objection) => Some(objection),
         _ => None,
     }
@@ -31,96 +20,93 @@ pub fn refusal(cx: &Cx) -> Option<String> {
 
 /// Returns a sentence on what became of the changes.
 pub fn commit(cx: &mut Cx, session: &Session, handoff: &str) -> Flow<String> {
-    let committed = |id: String| format!("Committed as {id}.");
-    if let Some(id) = cx.fact(COMMIT) {
-        return Ok(committed(id));
-    } else if !build::has_begun(cx) && super::as_task::diff(cx).is_some() {
+    let committed = |name: String| format!("Committed as {name}.");
+    if let Some(name) = cx.fact(&keys::COMMIT) {
+        return Ok(committed(name));
+    }
+    if !work::has_begun(cx) && work::task_diff(cx).is_some() {
         return Ok("Its work was committed when it was merged.".to_owned());
     }
 
-    let wishes: Wishes = cx.fact(WISHES).unwrap_or_default();
-    let inspect = Effect::Committable {
-        include_edits: wishes.include_edits,
+    let options = cx.fact(&keys::COMMIT_OPTIONS).unwrap_or_default();
+    let find = FindCommittable {
+        include_edits: options.include_edits,
     };
-    let to: Committable = cx.effect(
-        &format!("{COMMIT}/files"),
-        "Checking what there is to commit",
-        inspect,
-    )?;
-    let (Some(permit), Some(built)) = (cx.standing_permit(), cx.fact::<Built>(build::DONE)) else {
-        return cx.stop(
-            DiagnosticCode::Failed,
-            cx.home(),
-            "The work was not built here. Commit by hand, then close without committing.",
-        );
+    let committable = cx.effect(&keys::COMMITTABLE, "Checking what there is to commit", find)?;
+
+    let (Some(permit), Some(built)) = (cx.last_permit(), cx.fact(&keys::BUILT)) else {
+        let message = "The work was not built here. Commit by hand, then close without committing.";
+        return cx.stop(DiagnosticCode::Failed, cx.home(), message);
     };
-    if to.files.is_empty() {
+    if committable.files.is_empty() {
         return Ok("You have committed its changes already.".to_owned());
     }
-    ask_about_branch(cx, &to)?;
+    ask_about_branch(cx, &committable.branch)?;
 
-    let summary = session.prose(HANDOFF[0]);
-    let subject = text::headline(
-        summary
-            .split("\n\n")
-            .flat_map(|paragraph| paragraph.split(". "))
-            .next()
-            .unwrap_or(&session.name)
-            .trim_end_matches('.'),
-        70,
-    );
-    let message = match wishes.message.as_str() {
-        "" => built.report.message(&subject, &body(handoff)),
-        own => own.to_owned(),
-    };
-    let wanted = CommitRequest {
-        parent: to.parent.clone(),
-        files: to.files.clone(),
-        message,
+    let is_users_message = !options.message.is_empty();
+    let request = CommitRequest {
+        parent: committable.parent.clone(),
+        files: committable.files.clone(),
+        message: if is_users_message {
+            options.message
+        } else {
+            built.report.message(&subject(session), &body(handoff))
+        },
         checked: None,
     };
 
-    cx.at(build::WORKTREE, |cx| {
-        let (commit, reformatted) = make(cx, &permit, &built, wanted, wishes.message.is_empty())?;
-        let deliver = Branching::Deliver {
-            to,
+    cx.in_worktree(work::WORKTREE, |cx| {
+        let (commit, reformatted) = make(cx, &permit, &built, request, is_users_message)?;
+        let deliver = DeliverCommit {
+            permit,
+            to: committable,
             commit,
             reformatted,
         };
-        cx.branching(COMMIT, "Moving your branch to the commit", &permit, deliver)
+        cx.effect(&keys::COMMIT, "Moving your branch to the commit", deliver)
             .map(committed)
     })
+}
+
+/// The first sentence on what was built.
+fn subject(session: &Session) -> String {
+    let summary = session.prose(WHAT_WAS_BUILT);
+    let mut sentences = summary
+        .split("\n\n")
+        .flat_map(|paragraph| paragraph.split(". "));
+    let first = sentences.next().unwrap_or(&session.name);
+    text::headline(first.trim_end_matches('.'), LONGEST_SUBJECT)
 }
 
 /// The handoff without its empty sections. Git would take a heading for a comment.
 fn body(handoff: &str) -> String {
     let sections = handoff.trim_start_matches("## ").split("\n\n## ");
-    sections
+    let filled: Vec<&str> = sections
         .filter(|section| !section.ends_with("\nNone."))
-        .collect::<Vec<_>>()
-        .join("\n\n")
+        .collect();
+    filled.join("\n\n")
 }
 
-fn ask_about_branch(cx: &mut Cx, to: &Committable) -> Flow<()> {
-    let Some(began_on) = cx
-        .fact::<String>(build::BRANCH)
-        .filter(|branch| *branch != to.branch)
-    else {
+fn ask_about_branch(cx: &mut Cx, current: &str) -> Flow<()> {
+    let Some(began_on) = cx.fact(&keys::BRANCH).filter(|branch| branch != current) else {
         return Ok(());
     };
-    let name = |branch: &str| {
-        if branch.is_empty() {
-            "a detached HEAD".to_owned()
-        } else {
-            branch.to_owned()
-        }
-    };
+
     let question = format!(
-        "The work began on {}, and you are now on {}. Proceed to commit there, or switch back and close again.",
-        name(&began_on),
-        name(&to.branch)
+        "The work began on {}, and you are now on {}. Proceed to commit there, or switch back and \
+         close again.",
+        describe_branch(&began_on),
+        describe_branch(current)
     );
-    cx.acknowledge(&format!("{COMMIT}/elsewhere"), cx.home(), &question)
+    cx.acknowledge(&keys::OTHER_BRANCH_ACCEPTED, cx.home(), &question, [])
+}
+
+fn describe_branch(branch: &str) -> &str {
+    if branch.is_empty() {
+        "a detached HEAD"
+    } else {
+        branch
+    }
 }
 
 /// Returns the commit, and the tree if a hook has reformatted it.
@@ -128,69 +114,76 @@ fn make(
     cx: &mut Cx,
     permit: &Permit,
     built: &Built,
-    mut wanted: CommitRequest,
-    may_reword: bool,
+    mut request: CommitRequest,
+    is_users_message: bool,
 ) -> Flow<(String, Option<String>)> {
-    cx.open_on_checkout(&format!("{COMMIT}/open"), permit, |_| {
-        Transaction::default()
-    })?;
-    let behaviors = || {
-        built
+    cx.open_on_checkout(&keys::COMMIT_OPENED, permit, |_| Transaction::default())?;
+
+    // The implementer may reword a message that a hook refuses, but not the user's.
+    let author = || {
+        let behaviors = built
             .verified
             .proofs
             .iter()
-            .map(|proof| proof.behavior.clone())
-            .collect()
+            .map(|proof| proof.behavior.clone());
+        implementer::step(permit).writer(implementer::writer(permit, behaviors.collect()))
     };
-    let author = || build::implementer(permit).writer(build::writer(permit, behaviors()));
+    let author = if is_users_message {
+        None
+    } else {
+        Some(&author as _)
+    };
 
-    let (objection, remedy) = match cx.commit(
-        &format!("{COMMIT}/save"),
-        permit,
-        &mut wanted,
-        may_reword.then_some(&author),
-    )? {
-        Saved::Made {
-            commit,
-            reformatted: None,
-        } => return Ok((commit, None)),
+    match cx.commit(&keys::COMMIT_SAVED, permit, &mut request, author)? {
         Saved::Made {
             commit,
             reformatted,
         } => {
-            let before: Vec<_> = built
-                .verified
-                .commands
-                .iter()
-                .map(|(_, ran)| ran.clone())
-                .collect();
-            let after = cx.run_checks(
-                &format!("{COMMIT}/checks"),
-                permit,
-                "on what the hook has reformatted",
-                &before,
-            )?;
-            let Some(fault) = Verified::worsened(before.iter().zip(&after)) else {
-                return Ok((commit, reformatted));
-            };
-            let objection = format!(
-                "A hook has changed the files, and after that {}\n{}",
-                fault.summary,
-                text::clip(&fault.detail, 1500)
-            );
-            (objection, "Request changes, or close without committing.")
+            if reformatted.is_some() {
+                check_reformatted(cx, permit, built)?;
+            }
+            Ok((commit, reformatted))
         }
-        Saved::Refused(objection) => (
-            objection,
-            "Request changes, and the implementer is shown this. Or mend it yourself, and close with `--commit --include-edits`.",
+        Saved::Refused(objection) => {
+            let remedy = "Request changes, and the implementer is shown this. Or mend it yourself, \
+                          and close with `--commit --include-edits`.";
+            stop_uncommitted(cx, remedy, &objection)
+        }
+        Saved::MessageRefused { objection, .. } => stop_uncommitted(
+            cx,
+            "Close again with a `--message` of your own.",
+            &objection,
         ),
-        Saved::MessageRefused { objection, .. } => {
-            (objection, "Close again with a `--message` of your own.")
-        }
+    }
+}
+
+/// The verdict is about the files before the hook changed them, so the checks run again.
+fn check_reformatted(cx: &mut Cx, permit: &Permit, built: &Built) -> Flow<()> {
+    let before: Vec<CommandRun> = built
+        .verified
+        .commands
+        .iter()
+        .map(|(_, last)| last.clone())
+        .collect();
+    let when = "on what the hook has reformatted";
+    let after = cx.run_checks(&keys::COMMIT_CHECKS, permit, when, &before)?;
+
+    let Some(fault) = Verified::worsened(before.iter().zip(&after)) else {
+        return Ok(());
     };
-    cx.stop(
-        DiagnosticCode::Failed,
-        cx.home(),
-        format!("Nothing was committed. {remedy} {objection}"),
+    let objection = format!(
+        "A hook has changed the files, and after that {}\n{}",
+        fault.summary,
+        text::clip(&fault.detail, 1500)
+    );
+    stop_uncommitted(
+        cx,
+        "Request changes, or close without committing.",
+        &objection,
     )
+}
+
+fn stop_uncommitted<T>(cx: &mut Cx, remedy: &str, objection: &str) -> Flow<T> {
+    let message = format!("Nothing was committed. {remedy} {objection}");
+    cx.stop(DiagnosticCode::Failed, cx.home(), message)
 }

@@ -1,235 +1,266 @@
-//! The critic at each gate: asking for it, checking its quotes, and writing its review. It never blocks.
+//! The critic at each gate: asking for it, checking its quotes, and writing its review. It never
+//! blocks.
 
-use super::closing;
-use super::critique::EVIDENCE;
-use super::plan::PLAN;
-use super::review::{self, Review, Target};
-use super::roles::{self, Critique, Objection};
+use super::keys::{self, CriticRun};
+use super::review::{self, ReviewBlock};
+use super::roles::{self, GateCritique};
 use super::session::{CONFIRMED, CONTEXT, Session, TICKET};
+use super::target::Target;
+use super::work;
 use crate::doc::questions::Topic;
 use crate::doc::render;
-use crate::flow::{Check, Cx, Effect, Flow, Step, Transaction};
-use crate::proof::quotation::Grounds;
+use crate::flow::effect::TakeDiff;
+use crate::flow::quotation::Grounds;
+use crate::flow::{Check, Cx, Flow, Step, Transaction};
 use crate::text;
 use crate::view::finding::Evidence;
 use crate::view::{ActionKind, Input, Offer, Place};
 use std::collections::BTreeMap;
 
+/// What the critic is asked to do at one gate.
+struct CriticAssignment {
+    prompt: &'static str,
+    /// The headings under which the review lists its findings.
+    sections: &'static [&'static str],
+    /// The heading of the review's closing paragraph.
+    closing: &'static str,
+}
+
+fn assignment(target: Target) -> CriticAssignment {
+    match target {
+        Target::Options => CriticAssignment {
+            prompt: include_str!("../../../prompts/socratic/critic.option-choice.md"),
+            sections: &[
+                "Load-bearing assumptions",
+                "Shared blind spots across the options",
+                "Missed options",
+            ],
+            closing: "Strongest alternative to the recommended option",
+        },
+        Target::Plan => CriticAssignment {
+            prompt: include_str!("../../../prompts/socratic/critic.plan.md"),
+            sections: &[
+                "Load-bearing assumptions",
+                "Untraceable scope",
+                "Missing changes",
+                "Silent assumptions the developer has not approved",
+            ],
+            closing: "Strongest alternative shape for the plan",
+        },
+        Target::Diff => CriticAssignment {
+            prompt: include_str!("../../../prompts/socratic/critic.diff.md"),
+            sections: &[
+                "Diff omits plan material",
+                "Diff contains material not in the plan",
+                "Tests verify the wrong thing",
+            ],
+            closing: "Strongest concern about the diff as a whole",
+        },
+    }
+}
+
+/// Offers to run the critic, unless it has been asked for already.
 pub fn offer(cx: &mut Cx, session: &Session, target: Target, gate: &Place) {
-    let path = format!("critic/{}", target.word());
-    if cx.has(&path) {
+    let request = CriticRun(target).request();
+    if cx.has(&request) {
         return;
     }
+
+    let title = format!("Run critic on the {}", target.noun());
+    let ask = move |input: &Input| Ok(Transaction::go().fact(&request, &input.flags.base));
     let reviews = session.plan.sections().filter(review::is_record).count();
-    let ask = move |input: &Input| Ok(Transaction::go().fact(&path, &input.flags.base));
+    let offer = Offer::new(ActionKind::Critic, title, ask);
     cx.offer(
-        Offer::new(
-            ActionKind::Critic,
-            format!("Run critic on the {}", target.noun()),
-            ask,
-        )
-        .about([target.word(), &reviews.to_string()])
-        .lens(gate.clone()),
+        offer
+            .about([target.word(), &reviews.to_string()])
+            .lens(gate.clone()),
     );
 }
 
-fn assignment(target: Target) -> &'static str {
-    match target {
-        Target::Options => include_str!("../../../prompts/socratic/critic.option-choice.md"),
-        Target::Plan => include_str!("../../../prompts/socratic/critic.plan.md"),
-        Target::Diff => include_str!("../../../prompts/socratic/critic.diff.md"),
-    }
-}
-
+/// `earlier` are the blocks that the plan file has for this gate.
 pub fn run_if_asked(
     cx: &mut Cx,
     session: &Session,
     target: Target,
-    earlier: &[Review],
+    earlier: &[ReviewBlock],
 ) -> Flow<()> {
-    let path = format!("critic/{}", target.word());
-    let Some(base) = cx.request::<Option<String>>(&path, "request for the critic") else {
+    let run = CriticRun(target);
+    let Some(base) = cx.request(&run.request(), "request for the critic") else {
         return Ok(());
     };
-    let diff: String = if target == Target::Diff {
-        cx.effect(
-            &format!("{path}/diff"),
-            "Taking the diff",
-            Effect::Diff {
-                base: base.clone().or(super::as_task::base(cx)),
-            },
-        )?
-    } else {
-        String::new()
-    };
-    let subject = target
+
+    let mut diff = String::new();
+    if target == Target::Diff {
+        let base = base.clone().or_else(|| work::task_base(cx));
+        diff = cx.effect(&run.diff(), "Taking the diff", TakeDiff { base })?;
+    }
+
+    let CriticAssignment {
+        prompt, sections, ..
+    } = assignment(target);
+    let plan_file = session.plan_file.clone();
+    let step = step_with_subject(session, target, &diff);
+    let grounds = grounds(session, diff);
+    let step = step
+        .input("already_flagged", already_flagged(earlier))
+        .input("assignment", prompt)
+        .loose_choice("findings.section", sections)
+        .check(move |critique, check| verify(critique, sections, &grounds, check))
+        .writes(move |critique, now| write(&critique, target, base.as_deref(), &plan_file, now));
+    cx.start(&run.review(), step)
+}
+
+/// The critic's step, with what is under review and all that has led to it.
+fn step_with_subject(session: &Session, target: Target, diff: &str) -> Step<GateCritique> {
+    let topics = [
+        Topic::Product,
+        Topic::Clarification,
+        Topic::Engineering,
+        Topic::Implementation,
+    ];
+    let step = Step::new(&roles::CRITIC, format!("Reviewing the {}", target.noun()))
+        .input("ticket", session.prose(TICKET))
+        .input("answers", session.transcript(&topics))
+        .input("codebase_context", session.prose(CONTEXT));
+
+    let sections: Vec<String> = target
         .subject()
         .iter()
         .map(|title| format!("## {title}\n{}", session.plan.section_prose(title)))
-        .collect::<Vec<_>>()
-        .join("\n\n");
-    let headlines = earlier
-        .iter()
-        .filter(|review| !review.is_revision)
-        .flat_map(|review| &review.points)
-        .map(|point| format!("- {}", text::headline(&point.claim, 100)));
-    let own = session
-        .plan
-        .sections()
-        .filter(|section| section.level() == 2 && !review::is_record(section));
-    let documents = vec![
-        own.map(|section| &session.plan.text()[section.span()])
-            .collect(),
-        session.doc.text().to_owned(),
-    ];
-    let grounds = Grounds {
-        documents,
-        diff: diff.clone(),
-    };
-    let (plan_file, asked) = (session.plan_file.clone(), path.clone());
-    let step = Step::new(&roles::CRITIC, format!("Reviewing the {}", target.noun()))
-        .input("ticket", session.prose(TICKET))
-        .input(
-            "answers",
-            session.transcript(&[
-                Topic::Product,
-                Topic::Clarification,
-                Topic::Engineering,
-                Topic::Implementation,
-            ]),
-        )
-        .input("codebase_context", session.prose(CONTEXT))
-        .input(
-            "chosen_option",
-            if target == Target::Options {
-                String::new()
-            } else {
-                super::options::chosen_option(session)
-            },
-        )
-        .input(
-            if target.subject() == [PLAN] {
-                "plan"
-            } else {
-                "options"
-            },
-            subject,
-        )
-        .input(
-            "confirmation_and_amendments",
-            if target == Target::Diff {
-                session.prose(CONFIRMED)
-            } else {
-                String::new()
-            },
-        )
-        .input(
-            "implementer_report",
-            if target == Target::Diff {
-                closing::handoff(session)
-            } else {
-                String::new()
-            },
-        )
+        .collect();
+    let subject = sections.join("\n\n");
+    if target == Target::Options {
+        return step.input("options", subject);
+    }
+
+    let step = step
+        .input("chosen_option", session.chosen_option())
+        .input("plan", subject);
+    if target == Target::Plan {
+        return step;
+    }
+
+    step.input("confirmation_and_amendments", session.prose(CONFIRMED))
+        .input("implementer_report", session.handoff())
         .input(
             "diff",
-            if target == Target::Diff && diff.is_empty() {
-                "The diff is empty.".to_owned()
+            if diff.is_empty() {
+                "The diff is empty."
             } else {
                 diff
             },
         )
-        .input("already_flagged", headlines.collect::<Vec<_>>().join("\n"))
-        .input("assignment", assignment(target))
-        .loose_choice("findings.section", target.sections().0)
-        .check(move |critique: &mut Critique, check| verify(critique, target, &grounds, check))
-        .writes(move |critique, now| {
-            let base = if target == Target::Diff {
-                format!(
-                    "base: {}\n",
-                    render::inline(base.as_deref().unwrap_or("working tree"))
-                )
-            } else {
-                String::new()
-            };
-            let evidence: BTreeMap<String, Evidence> = critique
-                .findings
-                .iter()
-                .map(|finding| (text::key(&finding.at.quote), finding.at.evidence))
-                .collect();
-            Transaction::default()
-                .forget(&asked)
-                .fact(
-                    &format!("{EVIDENCE}/{}", text::digest([format!("timestamp: {now}")])),
-                    evidence,
-                )
-                .patch(
-                    &plan_file,
-                    review::append(
-                        review::HEADING,
-                        target,
-                        now,
-                        &format!("{base}\n{}", render_review(&critique, target)),
-                    ),
-                )
-                .notice(format!(
-                    "The critic has {}.",
-                    text::count(critique.findings.len(), "finding")
-                ))
-        });
-    cx.start(&format!("{path}/review"), step)
 }
 
+fn already_flagged(earlier: &[ReviewBlock]) -> String {
+    let headlines: Vec<String> = earlier
+        .iter()
+        .filter(|review| !review.is_revision)
+        .flat_map(|review| &review.bullets)
+        .map(|bullet| format!("- {}", text::headline(&bullet.claim, 100)))
+        .collect();
+    headlines.join("\n")
+}
+
+/// What the critic may quote. Earlier reviews are left out, since they repeat their own quotes.
+fn grounds(session: &Session, diff: String) -> Grounds {
+    let plan = &session.plan;
+    let without_reviews = plan
+        .sections()
+        .filter(|section| section.level() == 2 && !review::is_record(section))
+        .map(|section| &plan.text()[section.span()])
+        .collect();
+
+    Grounds {
+        documents: vec![without_reviews, session.doc.text().to_owned()],
+        diff,
+    }
+}
+
+/// Puts each finding into one of the `sections`, and looks up its quote.
 fn verify(
-    critique: &mut Critique,
-    target: Target,
+    critique: &mut GateCritique,
+    sections: &[&str],
     grounds: &Grounds,
     check: &Check,
 ) -> Result<(), String> {
-    let (sections, _) = target.sections();
     let mut missing = Vec::new();
-    for Objection { section, at, .. } in &mut critique.findings {
-        let wanted = text::key(section);
-        let listed = sections
-            .iter()
-            .copied()
-            .find(|listed| !wanted.is_empty() && text::key(listed).contains(&wanted));
-        *section = listed
-            .or(text::nearest(section, sections.iter().copied()))
-            .unwrap_or_default()
-            .to_owned();
-        missing.extend(grounds.verify(at, check).err());
+    for finding in &mut critique.findings {
+        finding.section = closest_section(&finding.section, sections);
+        if let Err(why) = grounds.verify(&mut finding.at, check) {
+            missing.push(why);
+        }
     }
     Grounds::object(missing, check)
 }
 
-fn render_review(critique: &Critique, target: Target) -> String {
-    let (sections, closing) = target.sections();
+/// The heading that holds what the critic has written, or else the one that is most like it.
+fn closest_section(written: &str, sections: &[&str]) -> String {
+    let key = text::key(written);
+    let headings = || sections.iter().copied();
+
+    let holding = headings().find(|heading| !key.is_empty() && text::key(heading).contains(&key));
+    let closest = holding.or_else(|| text::nearest(written, headings()));
+    closest.unwrap_or_default().to_owned()
+}
+
+/// Appends the review to the plan file, keeps what was found of its quotes, and ends the request.
+fn write(
+    critique: &GateCritique,
+    target: Target,
+    base: Option<&str>,
+    plan_file: &str,
+    now: &str,
+) -> Transaction {
+    let mut body = String::new();
+    if target == Target::Diff {
+        body += &format!("base: {}\n", render::inline(base.unwrap_or("working tree")));
+    }
+    body += &format!("\n{}", markdown(critique, &assignment(target)));
+
+    let evidence: BTreeMap<String, Evidence> = critique
+        .findings
+        .iter()
+        .map(|finding| (text::key(&finding.at.quote), finding.at.evidence))
+        .collect();
+
+    Transaction::default()
+        .forget(&CriticRun(target).request())
+        .fact(&keys::evidence(&review::id(&review::marker(now))), evidence)
+        .patch(
+            plan_file,
+            review::append(review::HEADING, target, now, &body),
+        )
+        .notice(format!(
+            "The critic has {}.",
+            text::count(critique.findings.len(), "finding")
+        ))
+}
+
+fn markdown(critique: &GateCritique, assignment: &CriticAssignment) -> String {
     let mut parts = Vec::new();
-    for section in sections {
+    for section in assignment.sections {
         let bullets: Vec<String> = critique
             .findings
             .iter()
-            .filter(|finding| finding.section == *section)
-            .map(|finding| {
-                review::bullet(
-                    &finding.claim,
-                    &finding.at.quote,
-                    finding.at.path.as_deref(),
-                )
-            })
+            .filter(|found| found.section == *section)
+            .map(|found| review::bullet(&found.claim, &found.at.quote, found.at.path.as_deref()))
             .collect();
         if !bullets.is_empty() {
             parts.push(format!("### {section}\n{}", bullets.join("\n")));
         }
     }
-    parts.extend(
-        critique
-            .strongest
-            .iter()
-            .filter(|text| !text.trim().is_empty())
-            .map(|text| format!("### {closing}\n{}", render::block(text))),
-    );
+
+    if let Some(closing) = &critique.strongest
+        && !closing.trim().is_empty()
+    {
+        parts.push(format!(
+            "### {}\n{}",
+            assignment.closing,
+            render::block(closing)
+        ));
+    }
+
     if parts.is_empty() {
         "No falsification found.".to_owned()
     } else {

@@ -1,16 +1,16 @@
-//! The critic's findings, and what the developer does with them.
+//! The findings and open notes at a gate. They and the developer's rulings stand in the plan file.
 
-use super::review::{self, Point, Response, Review, Target};
+use super::review::{self, ReviewBlock, ReviewBullet};
 use super::session::{Session, Status};
-use crate::doc::patch::Patch;
-use crate::flow::{Cx, Reveal, Transaction, finding_responses};
-use crate::text;
-use crate::view::finding::{Evidence, Finding, Source};
-use crate::view::{ActionKind, Diagnostic, DiagnosticCode, Input, Offer, Place};
+use super::target::Target;
+use super::{critic, keys};
+use crate::flow::{Cx, ReplyLine, ReplySyntax, RulingStore, Transaction, TypedReply};
+use crate::text::{self, Span};
+use crate::view::Place;
+use crate::view::finding::{
+    Evidence, Finding, FindingSeverity, Passage, Ruling, SearchScope, Source,
+};
 use std::collections::BTreeMap;
-
-pub const EVIDENCE: &str = "evidence";
-const TAKEN: &str = "taken";
 
 /// An accepted finding or an open note, waiting for the next request for changes.
 #[derive(Clone)]
@@ -20,237 +20,225 @@ pub struct Queued {
     pub passage: String,
 }
 
-/// Notes that these have been sent.
-pub fn take(commit: Transaction, queued: &[Queued]) -> Transaction {
-    queued.iter().fold(commit, |commit, queued| {
-        commit.fact(&format!("{TAKEN}/{}", queued.key), true)
-    })
+/// Notes that what was queued has been sent.
+pub fn take(mut transaction: Transaction, queued: &[Queued]) -> Transaction {
+    for queued in queued {
+        transaction = transaction.fact(&keys::taken(&queued.key), true);
+    }
+    transaction
 }
 
-/// The reviews so far belong to a gate that has been passed.
-pub fn retire(commit: Transaction) -> Transaction {
-    commit.forget(EVIDENCE).forget("critic")
+/// Closes the reviews so far, since their gate has been passed.
+pub fn retire(transaction: Transaction) -> Transaction {
+    transaction.forget(&keys::EVIDENCE).forget(&keys::CRITIC)
 }
 
-fn sources(session: &Session, target: Target) -> [Source; 2] {
-    let spans = || {
-        target
-            .subject()
-            .iter()
-            .filter_map(|title| session.plan.section(title))
-            .map(|section| section.span())
-    };
-    let subject = spans().map(|span| span.start).min().unwrap_or(0)
-        ..spans().map(|span| span.end).max().unwrap_or(0);
-    let skipped = session
-        .plan
-        .sections()
-        .filter(review::is_record)
-        .map(|section| section.span())
-        .collect();
-    [
-        Source {
-            file: session.plan_file.clone(),
-            doc: session.plan.clone(),
-            subject,
-            skipped,
-        },
-        Source::whole(&session.file, session.doc.clone()),
-    ]
-}
-
-/// Shows the open findings of a gate, runs the critic if it was asked for, and returns what is queued.
+/// Shows the open findings of a gate, runs the critic if it was asked for, and gives what is queued.
 pub fn show(cx: &mut Cx, session: &Session, target: Target) -> Vec<Queued> {
     let mut reviews = review::parse(&session.plan);
     reviews.retain(|review| review.target == Some(target));
-    let _ = super::critic::run_if_asked(cx, session, target, &reviews);
-    let documents = sources(session, target);
-    let heading = session
-        .plan
-        .section(target.subject()[0])
-        .map_or(cx.home(), |section| {
-            Place::new(&session.plan_file, section.line())
-        });
-    let mut queued = Vec::new();
-    let mut number = 0;
-    'reviews: for review in &reviews {
-        let id = text::digest([review.marker]);
-        let evidence: Option<BTreeMap<String, Evidence>> = cx.fact(&format!("{EVIDENCE}/{id}"));
-        // Gate 2 can come back after it was passed. What was said before then stays closed.
-        if target == Target::Plan
-            && session.status > Status::Plan
-            && evidence.is_none()
-            && !review.is_revision
-        {
-            continue;
-        }
-        for (index, point) in review.points.iter().enumerate() {
-            number += 1;
-            if cx.has_too_many_findings(number, Place::new(&session.plan_file, point.span.clone()))
-            {
-                break 'reviews;
-            }
-            let key = format!("{id}-{index}");
-            let waits = point.response == Some(Response::Accepted)
-                || (review.is_revision && point.response.is_none());
-            if (point.response.is_some() && !waits) || (waits && cx.has(&format!("{TAKEN}/{key}")))
-            {
-                continue;
-            }
-            let mut message = format!(
-                "{}: {}",
-                if review.is_revision {
-                    "Your note is still open"
-                } else {
-                    point.section
-                },
-                point.claim
-            );
-            if waits {
-                queued.push(Queued {
-                    key,
-                    text: point.claim.clone(),
-                    passage: point.quotes.first().cloned().unwrap_or_default(),
-                });
-                message += "\nIt goes with your next request for changes.";
-            } else if !review.answer.is_empty() {
-                message += &format!(
-                    "\nYour response to this review: {}",
-                    text::headline(&review.answer, 300)
-                );
-            }
-            let known = point
-                .quotes
-                .first()
-                .and_then(|quote| evidence.as_ref()?.get(&text::key(quote)).copied());
-            let finding = Finding {
-                number,
-                message,
-                entry: Place::new(&session.plan_file, point.span.clone()),
-                quotes: &point.quotes,
-                evidence: if review.is_revision {
-                    Evidence::Present
-                } else {
-                    known.unwrap_or_default()
-                },
-                heading: heading.clone(),
-                minor: waits,
-            };
-            let items = place(cx, &finding, point, &documents);
-            offer_responses(cx, session, review, index, &finding, &items);
-            cx.view.diagnostics.extend(items);
-        }
-    }
     if let Some(latest) = reviews.last() {
         cx.view.latest = Some(Place::new(&session.plan_file, latest.span.clone()));
+    }
+
+    // The gate stays open while the critic works, so its halt is not passed on.
+    let _ = critic::run_if_asked(cx, session, target, &reviews);
+
+    let scope = search_scope(cx, session, target);
+    let mut queued = Vec::new();
+    let mut number = 0;
+    for block in &reviews {
+        let Some(review) = OpenReview::read(cx, session, block, &scope) else {
+            continue;
+        };
+        for (index, bullet) in block.bullets.iter().enumerate() {
+            number += 1;
+            if cx.has_too_many_findings(number, review.entry(bullet)) {
+                return queued;
+            }
+            if let Some(waiting) = review.show_bullet(cx, index, number) {
+                queued.push(waiting);
+            }
+        }
     }
     queued
 }
 
-fn place(cx: &Cx, finding: &Finding, point: &Point, documents: &[Source]) -> Vec<Diagnostic> {
-    let Some(path) = &point.path else {
-        return finding.items(documents);
+/// Quotes are looked for in the plan file, outside its reviews, and then in the session file.
+fn search_scope(cx: &Cx, session: &Session, target: Target) -> SearchScope {
+    let plan = &session.plan;
+    let spans = || {
+        target
+            .subject()
+            .iter()
+            .filter_map(|title| Some(plan.section(title)?.span()))
     };
-    match cx.doc(path) {
-        Some(doc) => finding.items(&[Source::whole(path, doc)]),
-        None if finding.evidence != Evidence::None => finding.items(&[]),
-        None => vec![
-            Diagnostic::new(
-                DiagnosticCode::Unverified,
-                finding.entry.clone(),
-                format!(
-                    "Unverified, since there is no file {path}. {}",
-                    finding.message
-                ),
-            )
-            .numbered(finding.number),
-        ],
-    }
+    let start = spans().map(|span| span.start).min().unwrap_or(0);
+    let end = spans().map(|span| span.end).max().unwrap_or(0);
+
+    let plan_source = Source {
+        file: session.plan_file.clone(),
+        doc: plan.clone(),
+        subject: start..end,
+        skipped: plan
+            .sections()
+            .filter(review::is_record)
+            .map(|block| block.span())
+            .collect(),
+    };
+    let session_source = Source::whole(&session.file, session.doc.clone());
+
+    let heading = match target
+        .subject()
+        .first()
+        .and_then(|title| plan.section(title))
+    {
+        Some(section) => Place::new(&session.plan_file, section.line()),
+        None => cx.home(),
+    };
+    SearchScope::new([plan_source, session_source], heading)
 }
 
-fn offer_responses(
-    cx: &mut Cx,
-    session: &Session,
-    review: &Review,
-    index: usize,
-    finding: &Finding,
-    items: &[Diagnostic],
-) {
-    let point = &review.points[index];
-    let mut places: Vec<Place> = items
-        .iter()
-        .map(|item| item.place.clone())
-        .chain([finding.entry.clone()])
-        .collect();
-    places.extend(
-        point
-            .reply
-            .iter()
-            .map(|reply| Place::new(&session.plan_file, reply.span.clone())),
-    );
-    let raw = |span: &text::Span| session.plan.text()[span.clone()].to_owned();
-    let reply = point
-        .reply
-        .as_ref()
-        .map(|reply| (reply.text.clone(), raw(&reply.span)));
-    let typed = reply.as_ref().is_some_and(|(text, _)| !text.is_empty());
-    let target = std::rc::Rc::new((
-        session.plan_file.clone(),
-        review.marker.to_owned(),
-        point.claim.clone(),
-        raw(&point.span),
-        reply,
-    ));
-    let digest = text::digest([review.marker, &point.claim]);
-    let headline = text::headline(&point.claim, 50);
-    for (kind, verb) in finding_responses(finding.minor) {
-        let response = match kind {
-            ActionKind::AcceptFinding => Response::Accepted,
-            ActionKind::RebutFinding => Response::Rebutted,
-            _ => Response::Dismissed,
+/// A block of the plan file whose bullets are shown, with what the journal knows about it.
+struct OpenReview<'r> {
+    session: &'r Session,
+    block: &'r ReviewBlock<'r>,
+    scope: &'r SearchScope,
+    id: String,
+    /// What was found of each quote when the review was written, by the quote's [`text::key`].
+    evidence: BTreeMap<String, Evidence>,
+}
+
+impl<'r> OpenReview<'r> {
+    /// Gives nothing for a review that has been retired.
+    fn read(
+        cx: &Cx,
+        session: &'r Session,
+        block: &'r ReviewBlock,
+        scope: &'r SearchScope,
+    ) -> Option<Self> {
+        let id = review::id(block.marker);
+        let evidence = cx.fact(&keys::evidence(&id));
+
+        // The plan's gate can come back after it was passed. What was said before then stays closed.
+        let gate_was_passed = block.target == Some(Target::Plan) && session.status > Status::Plan;
+        if gate_was_passed && evidence.is_none() && !block.is_revision {
+            return None;
+        }
+        Some(Self {
+            session,
+            block,
+            scope,
+            id,
+            evidence: evidence.unwrap_or_default(),
+        })
+    }
+
+    /// Shows a bullet as finding `number`, unless it has been dealt with. Gives it if it is queued.
+    fn show_bullet(&self, cx: &mut Cx, index: usize, number: usize) -> Option<Queued> {
+        let bullet = &self.block.bullets[index];
+        let key = format!("{}-{index}", self.id);
+        let is_queued = match self.ruling(bullet) {
+            None => false,
+            Some(Ruling::Accepted) if !cx.has(&keys::taken(&key)) => true,
+            Some(_) => return None,
         };
-        let target = target.clone();
-        let respond = move |input: &Input| {
-            let (file, marker, claim, entry, reply) = &*target;
-            let record = |words: &str| {
-                Transaction::default().patch(file, Review::respond(marker, index, response, words))
-            };
-            Ok(match reply {
-                _ if response != Response::Rebutted => record(&text::headline(claim, 80)),
-                _ if !input.text.is_empty() => record(&input.text),
-                Some((words, passage)) if !words.is_empty() => record(words).patch(
-                    file,
-                    Patch::Remove {
-                        passage: passage.clone(),
-                    },
-                ),
-                _ => Transaction::revealing(Reveal::Line {
-                    file: file.clone(),
-                    after: entry.clone(),
-                    marker: "> reply:".to_owned(),
-                })
-                .patch(
-                    file,
-                    Patch::After {
-                        anchor: entry.clone(),
-                        key: "> reply:".to_owned(),
-                        body: "> reply: ".to_owned(),
-                    },
-                )
-                .notice("Type your rebuttal after `> reply:`, then choose Rebut finding again."),
-            })
+
+        let finding = Finding {
+            number,
+            severity: FindingSeverity::Major,
+            message: self.message(bullet, is_queued),
+            entry: self.entry(bullet),
+            passages: self.passages(cx, bullet),
         };
-        let mut offer = Offer::new(
-            kind,
-            format!("{verb} finding {}: {headline}", finding.number),
-            respond,
-        )
-        .subject(finding.number);
-        (offer.digest, offer.places) = (digest.clone(), places.clone());
-        cx.offer(if kind == ActionKind::RebutFinding && !typed {
-            offer.asks("Why is this finding wrong?", false)
+        cx.show_finding(finding, self.ruling_store(bullet, index));
+
+        is_queued.then(|| Queued {
+            key,
+            text: bullet.claim.clone(),
+            passage: bullet.quotes.first().cloned().unwrap_or_default(),
+        })
+    }
+
+    /// An open note is the developer's own, so it counts as accepted until they say otherwise.
+    fn ruling(&self, bullet: &ReviewBullet) -> Option<Ruling> {
+        match &bullet.ruling {
+            None if self.block.is_revision => Some(Ruling::Accepted),
+            ruling => ruling.clone(),
+        }
+    }
+
+    fn entry(&self, bullet: &ReviewBullet) -> Place {
+        Place::new(&self.session.plan_file, bullet.span.clone())
+    }
+
+    fn message(&self, bullet: &ReviewBullet, is_queued: bool) -> String {
+        let label = if self.block.is_revision {
+            "Your note is still open"
         } else {
-            offer
-        });
+            bullet.section
+        };
+        let mut message = format!("{label}: {}", bullet.claim);
+
+        if is_queued {
+            message += "\nIt goes with your next request for changes.";
+        } else if !self.block.answer.is_empty() {
+            let answer = text::headline(&self.block.answer, 300);
+            message += &format!("\nYour response to this review: {answer}");
+        }
+        message
+    }
+
+    fn passages(&self, cx: &Cx, bullet: &ReviewBullet) -> Vec<Passage> {
+        let evidence = self.evidence_for(bullet);
+        let Some(path) = &bullet.path else {
+            return self.scope.passages(&bullet.quotes, evidence);
+        };
+
+        let source = cx.source(path);
+        if source.is_none() && evidence == Evidence::None {
+            return vec![Passage::MissingFile(path.clone())];
+        }
+        SearchScope::new(source, self.scope.heading.clone()).passages(&bullet.quotes, evidence)
+    }
+
+    fn evidence_for(&self, bullet: &ReviewBullet) -> Evidence {
+        // A note's quote was taken from the plan itself.
+        if self.block.is_revision {
+            return Evidence::Present;
+        }
+
+        let known = bullet
+            .quotes
+            .first()
+            .and_then(|quote| self.evidence.get(&text::key(quote)));
+        known.copied().unwrap_or_default()
+    }
+
+    fn ruling_store(&self, bullet: &ReviewBullet, index: usize) -> RulingStore {
+        let source = |span: &Span| self.session.plan.text()[span.clone()].to_owned();
+        let reply = ReplyLine {
+            file: self.session.plan_file.clone(),
+            syntax: ReplySyntax::BelowEntry(source(&bullet.span)),
+            typed: bullet.reply.as_ref().map(|aside| TypedReply {
+                span: aside.span.clone(),
+                source: source(&aside.span),
+                words: aside.text.clone(),
+            }),
+        };
+
+        let file = self.session.plan_file.clone();
+        let marker = self.block.marker.to_owned();
+        let claim = bullet.claim.clone();
+        RulingStore {
+            digest: text::digest([&marker, &claim]),
+            title: claim.clone(),
+            ruling: self.ruling(bullet),
+            reply,
+            record: Box::new(move |ruling, _| {
+                let line = review::record_ruling(&marker, index + 1, &claim, ruling);
+                Transaction::default().patch(&file, line)
+            }),
+        }
     }
 }

@@ -1,12 +1,20 @@
 //! The socratic-dev loop: ask, read, ask again, propose, plan, and only then build.
 
 mod as_task;
+mod brief;
 mod build;
+mod built;
 mod closing;
 mod committing;
+mod confirmation;
 mod critic;
 mod critique;
 mod discovery;
+mod implementer;
+mod keys;
+mod marks;
+mod merging;
+mod notes;
 mod options;
 mod plan;
 mod planning;
@@ -17,16 +25,22 @@ mod rewind;
 mod roles;
 mod session;
 mod start;
+mod target;
 mod undo;
 mod verdict;
+mod work;
 
-use crate::flow::{Cx, Effect, Flow, Preflight, Transaction, Workflow};
+use crate::doc::patch::Patch;
+use crate::flow::effect::CheckRepository;
+use crate::flow::{Cx, Flow, Transaction, Workflow};
+use crate::view::{ActionKind, Offer};
 use serde::{Deserialize, Serialize};
 use session::{Session, Status};
 
 pub const WORKFLOW: Workflow = Workflow {
     name: "socratic",
     folders: &[".socratic"],
+    companions: &["plan"],
     roles: roles::ALL,
     starts: start::STARTS,
     recognise,
@@ -34,10 +48,13 @@ pub const WORKFLOW: Workflow = Workflow {
     run,
 };
 
+/// In bytes.
+const LONGEST_TICKET: usize = 200_000;
+
 /// What starts a session.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Start {
+pub struct SessionRequest {
     pub ticket: String,
     /// The user has seen the pre-flight warnings already.
     pub acknowledged: bool,
@@ -45,57 +62,63 @@ pub struct Start {
 
 fn recognise(file: &str, text: &str) -> Option<String> {
     let stem = file.strip_prefix(".socratic/")?.strip_suffix(".md")?;
-    let has = |title| {
-        text.lines().any(|line| {
-            line.strip_prefix("## ")
-                .is_some_and(|rest| rest.trim() == title)
-        })
+    let (label, _) = super::title(text).unwrap_or_default();
+
+    let name = match label.as_str() {
+        "session" => stem,
+        "plan" => stem.strip_suffix("-plan")?,
+        _ if has_session_headings(text) => stem,
+        _ => return None,
     };
-    match super::title(text).unwrap_or_default().0.as_str() {
-        "session" => Some(stem.to_owned()),
-        "plan" => stem.strip_suffix("-plan").map(str::to_owned),
-        _ => [session::TICKET, session::STATUS, session::QUESTIONS]
-            .into_iter()
-            .all(has)
-            .then(|| stem.to_owned()),
-    }
+    Some(name.to_owned())
+}
+
+/// Tells a session whose title has been changed, without parsing the document.
+fn has_session_headings(text: &str) -> bool {
+    let has_heading = |title| {
+        let mut headings = text.lines().filter_map(|line| line.strip_prefix("## "));
+        headings.any(|heading| heading.trim() == title)
+    };
+    [session::TICKET, session::STATUS, session::QUESTIONS]
+        .into_iter()
+        .all(has_heading)
 }
 
 fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Transaction, String> {
-    const LONGEST_TICKET: usize = 200_000;
-    let start: Start = super::parse_request(request)?;
-    if start.ticket.trim().is_empty() {
+    let request: SessionRequest = super::parse_request(request)?;
+    if request.ticket.trim().is_empty() {
         return Err(
             "The ticket is empty. Say in a sentence or more what should change.".to_owned(),
         );
     }
-    if start.ticket.len() > LONGEST_TICKET {
-        return Err("The ticket is longer than 200 kB. Keep the long parts in files of the repository, and name them."
-            .to_owned());
+    if request.ticket.len() > LONGEST_TICKET {
+        let message = "The ticket is longer than 200 kB. Keep the long parts in files of the \
+                       repository, and name them.";
+        return Err(message.to_owned());
     }
-    Ok(super::opening(
-        (),
-        &session::file(name),
-        session::template(name, &start.ticket),
-    )
-    .patch(
-        ".gitignore",
-        crate::doc::patch::Patch::Line {
-            line: ".socratic/".to_owned(),
-        },
-    )
-    .fact("start/acknowledged", start.acknowledged))
+
+    let text = session::template(name, &request.ticket);
+    let ignore_folder = Patch::Line {
+        line: ".socratic/".to_owned(),
+    };
+    Ok(super::opening((), &session::file(name), text)
+        .patch(".gitignore", ignore_folder)
+        .fact(&keys::WARNINGS_SEEN, request.acknowledged))
 }
 
 fn run(cx: &mut Cx) -> Flow<()> {
     let session = Session::load(cx)?;
-    undo::if_asked(cx, &session)?;
+    undo::offer_during_work(cx, &session);
+    undo::run_if_asked(cx, &session)?;
     if session.status == Status::Closed {
         closing::show_handoff(cx, &session);
         return Ok(());
     }
-    rewind::offer(cx, &session);
-    if !build::is_done(cx, &session) {
+
+    rewind::offer_redo(cx, &session);
+    rewind::offer_abandon(cx, &session);
+
+    if !work::is_done(cx, &session) {
         preflight(cx, &session)?;
         discovery::product_questions(cx, &session)?;
         discovery::sufficiency(cx, &session)?;
@@ -111,28 +134,22 @@ fn run(cx: &mut Cx) -> Flow<()> {
 
 /// The skill does its own pre-flight, so only a session that was started here has one.
 fn preflight(cx: &mut Cx, session: &Session) -> Flow<()> {
-    let Some(acknowledged) = cx.fact::<bool>("start/acknowledged") else {
+    let Some(has_seen_warnings) = cx.fact(&keys::WARNINGS_SEEN) else {
         return Ok(());
     };
-    let found: Preflight = cx.effect(
-        "start/preflight",
-        "Checking the repository",
-        Effect::Preflight,
-    )?;
-    if acknowledged || found.warnings.is_empty() || session.status > Status::Questions {
+    let found = cx.effect(&keys::PREFLIGHT, "Checking the repository", CheckRepository)?;
+    if has_seen_warnings || found.warnings.is_empty() || session.status > Status::Questions {
         return Ok(());
     }
-    cx.acknowledge("start/proceed", cx.home(), &found.warnings.join("\n"))
-        .inspect_err(|_| {
-            let again = Transaction::go().forget("start/preflight");
-            cx.view.offers.insert(
-                0,
-                crate::view::Offer::fixed(
-                    crate::view::ActionKind::Retry,
-                    "Retry the checks",
-                    again,
-                )
-                .subject("start/preflight"),
-            );
-        })
+
+    let warnings = found.warnings.join("\n");
+    let accepted = cx.acknowledge(&keys::WARNINGS_ACCEPTED, cx.home(), &warnings, []);
+    cx.showing_until_done(accepted, |cx| {
+        // Mending the cause is the better way on, so it comes before Proceed.
+        let again = Transaction::go().forget(&keys::PREFLIGHT);
+        let retry = Offer::fixed(ActionKind::Retry, "Retry the checks", again);
+        cx.view
+            .offers
+            .insert(0, retry.subject(keys::PREFLIGHT.as_str()));
+    })
 }

@@ -1,21 +1,93 @@
 //! The full plan, and gate 2.
 
-use super::options::{chosen_option, informed, plan_heading, second_opinion};
-use super::plan::{self, BEHAVIORS, DEFERRED, PLAN};
-use super::review::Target;
+use super::options::{informed_step, second_opinion};
+use super::plan::{self, DEFERRED, PLAN};
+use super::revision::{self, Revised, Reviser};
 use super::roles::{self, Planned};
-use super::session::{CONFIRMED, CONTEXT, Session, Status, TICKET};
-use super::{build, critique, revision};
+use super::session::{Session, Status};
+use super::target::Target;
+use super::{as_task, brief, confirmation, critic, critique, keys, notes, work};
+use crate::doc::Doc;
 use crate::doc::patch::Patch;
-use crate::doc::questions::Topic;
-use crate::doc::{Doc, label};
-use crate::flow::{Brief, Check, Commands, Cx, Flow, Grant, Permit, Preflight, Step, Transaction};
-use crate::text::{self, count};
+use crate::flow::quotation::check_citations;
+use crate::flow::{
+    Check, Commands, ConfirmAction, Cx, Flow, Grant, Permit, Project, Step, Transaction,
+};
+use crate::text::count;
 use crate::view::{Diagnostic, DiagnosticCode, Input, Place};
 use crate::workflows::dialectic;
-use std::collections::BTreeMap;
 
-const CITED: &str = "plan/cited";
+pub fn confirm_plan(cx: &mut Cx, session: &Session) -> Flow<Permit> {
+    let project = cx.project;
+    let heading = session.filled_in_plan(PLAN);
+    cx.fill(&keys::PLAN, heading.clone(), || {
+        first_plan_step(project, session)
+    })?;
+    let heading = heading.unwrap_or_default();
+
+    let listed_commands = plan::part(&session.plan, Commands::SECTION);
+    let commands = cx.commands(&session.plan_file, listed_commands)?;
+    let brief = brief::of(session, project, commands.clone());
+
+    let mut actions = vec![ConfirmAction::usual(
+        "Confirm plan, and let the implementer write",
+    )];
+    if !work::has_begun(cx) {
+        actions.push(as_task::CONFIRM_ACTION);
+    }
+
+    let file = session.file.clone();
+    let on_confirm = move |input: &Input| {
+        let transaction = Transaction::default()
+            .patch(&file, confirmation::patch(input))
+            .patch(&file, Status::Implementation.patch());
+        confirmation::tell_implementer(critique::retire(transaction), &file, &input.text, input)
+    };
+    cx.approve(brief, heading.clone(), &actions, on_confirm, |cx| {
+        prepare_gate(cx, session, &commands, &heading)
+    })
+}
+
+fn planner_step(project: &Project, session: &Session, label: &str) -> Step<Planned> {
+    let step = informed_step(session, &roles::PLANNER, label)
+        .input("chosen_option", session.chosen_option())
+        .input("deferred", session.plan.section_prose(DEFERRED));
+
+    if let Some(command) = &project.commands.test {
+        step.hint(&format!("The repository's test command is: {command}"))
+    } else if let Some(command) = &project.usual_test {
+        step.hint(&format!(
+            "Going by its files and what is installed, the tests run with: {command}"
+        ))
+    } else {
+        step
+    }
+}
+
+fn first_plan_step(project: &Project, session: &Session) -> Step<Planned> {
+    let name = session.name.clone();
+    let file = session.file.clone();
+    let plan_file = session.plan_file.clone();
+    let configured = project.commands.clone();
+
+    let write = move |planned: Planned, _: &str| {
+        // The repository's own test command comes before the planner's.
+        let mut commands = planned_commands(&planned, &configured);
+        commands.test = configured.test.or(commands.test);
+
+        let sections = plan::render_plan(&planned, &commands);
+        let mut transaction = revision::remember(Transaction::default(), Target::Plan, &sections)
+            .fact(&keys::CITED, &planned.cited)
+            .patch(&plan_file, plan::create(&name));
+        for (title, body) in sections {
+            transaction = transaction.patch(&plan_file, Patch::fill(title, body));
+        }
+        transaction.patch(&file, Status::Plan.patch())
+    };
+    planner_step(project, session, "Writing the plan")
+        .check(check_plan)
+        .writes(write)
+}
 
 fn check_plan(planned: &mut Planned, check: &Check) -> Result<(), String> {
     if planned.plan.trim().is_empty() {
@@ -31,248 +103,172 @@ fn check_plan(planned: &mut Planned, check: &Check) -> Result<(), String> {
             Grant::FORMS
         ));
     }
-    if planned
-        .checks
-        .iter()
-        .chain([&planned.test_command])
-        .any(|command| command.trim().contains('\n'))
-    {
-        return Err(
-            "`test_command` and each of `checks` must be one line. Join commands with `&&`."
-                .to_owned(),
-        );
+
+    let mut commands = planned.checks.iter().chain([&planned.test_command]);
+    if commands.any(|command| command.trim().contains('\n')) {
+        let objection =
+            "`test_command` and each of `checks` must be one line. Join commands with `&&`.";
+        return Err(objection.to_owned());
     }
-    planned.cited = planned
-        .files
+
+    planned.cited.clear();
+    for file in &planned.files {
+        if let Some(text) = (check.read)(file) {
+            planned
+                .cited
+                .insert(file.clone(), Doc::new(text).digest().to_owned());
+        }
+    }
+    check_citations([&mut planned.plan, &mut planned.seams], check)
+}
+
+/// `base` with the planner's test command and grants, and with its checks if `base` has none.
+fn planned_commands(planned: &Planned, base: &Commands) -> Commands {
+    let mut commands = base.clone();
+    commands.grants = planned
+        .grants
         .iter()
-        .filter_map(|file| {
-            Some((
-                file.clone(),
-                Doc::new((check.read)(file)?).digest().to_owned(),
-            ))
-        })
+        .filter_map(|grant| Grant::parse(grant))
         .collect();
-    crate::proof::citation::check([&mut planned.plan, &mut planned.seams], check)
+
+    let test = planned.test_command.trim();
+    if !test.is_empty() {
+        commands.test = Some(test.to_owned());
+    }
+
+    if commands.checks.is_empty() {
+        let checks = planned.checks.iter().map(|check| check.trim().to_owned());
+        commands.checks = checks.filter(|check| !check.is_empty()).collect();
+    }
+    commands
 }
 
-/// `base` with the planner's test command, unless it is `fixed`, and the planner's grants.
-fn planned_commands(planned: &Planned, base: &Commands, fixed: bool) -> Commands {
-    let proposed = Some(planned.test_command.trim().to_owned())
-        .filter(|command| !command.is_empty() && (!fixed || base.test.is_none()));
-    let named = planned
-        .checks
-        .iter()
-        .map(|check| check.trim().to_owned())
-        .filter(|check| !check.is_empty());
-    Commands {
-        checks: if base.checks.is_empty() {
-            named.collect()
-        } else {
-            base.checks.clone()
-        },
-        test: proposed.or(base.test.clone()),
-        grants: planned
-            .grants
-            .iter()
-            .filter_map(|grant| Grant::parse(grant))
-            .collect(),
-        ..base.clone()
+struct PlanReviser {
+    /// The commands of the plan as it stands.
+    commands: Commands,
+}
+
+impl Reviser for PlanReviser {
+    type Result = Planned;
+    const TARGET: Target = Target::Plan;
+
+    fn step(&self, cx: &Cx, session: &Session) -> Step<Planned> {
+        planner_step(cx.project, session, "Revising the plan")
+    }
+
+    fn check(planned: &mut Planned, check: &Check) -> Result<(), String> {
+        check_plan(planned, check)
+    }
+
+    fn render(&self, planned: &Planned) -> Revised {
+        Revised {
+            sections: plan::render_plan(planned, &planned_commands(planned, &self.commands)),
+            replies: planned.note_replies.clone(),
+            transaction: Transaction::default().fact(&keys::CITED, &planned.cited),
+        }
     }
 }
 
-fn planner(cx: &Cx, session: &Session, label: &str) -> Step<Planned> {
-    let step = informed(session, &roles::PLANNER, label)
-        .input("chosen_option", chosen_option(session))
-        .input("deferred", session.plan.section_prose(DEFERRED));
-    match (&cx.project.commands.test, &cx.project.usual_test) {
-        (Some(command), _) => step.hint(&format!("The repository's test command is: {command}")),
-        (None, Some(command)) => step.hint(&format!(
-            "Going by its files and what is installed, the tests run with: {command}"
-        )),
-        (None, None) => step,
-    }
-}
-
-pub fn confirm_plan(cx: &mut Cx, session: &Session) -> Flow<Permit> {
-    let heading = plan_heading(session, PLAN);
-    let (file, plan_file, base) = (
-        session.file.clone(),
-        session.plan_file.clone(),
-        cx.project.commands.clone(),
-    );
-    let name = session.name.clone();
-    let first = planner(cx, session, "Writing the plan")
-        .check(check_plan)
-        .writes(move |planned, _| {
-            let body = plan::render_plan(&planned, &planned_commands(&planned, &base, true));
-            revision::remember(
-                Transaction::default(),
-                Target::Plan,
-                &[(PLAN, body.clone())],
-            )
-            .fact(CITED, &planned.cited)
-            .patch(
-                &plan_file,
-                Patch::Create {
-                    text: format!("# Plan: {name}\n"),
-                },
-            )
-            .patch(&plan_file, Patch::fill(PLAN, body))
-            .patch(&file, Status::Plan.patch())
-        });
-    cx.fill("plan", heading.clone(), || first)?;
-    let heading = heading.unwrap_or_default();
-    let commands = cx.commands(
-        &session.plan_file,
-        session
-            .plan
-            .section(PLAN)
-            .and_then(|selected| selected.child(Commands::SECTION)),
-    )?;
-    let brief = Brief::new(cx.project, commands.clone())
-        .with("Ticket", session.prose(TICKET))
-        .with(
-            "Answers",
-            session.transcript(&[Topic::Product, Topic::Clarification, Topic::Engineering]),
-        )
-        .with("Codebase context", session.prose(CONTEXT))
-        .with("Selected option", chosen_option(session))
-        .with(PLAN, session.plan.section_prose(PLAN))
-        .with("Annotations", build::annotations(session));
-    let file = session.file.clone();
-    let confirmed = move |input: &Input| {
-        let commit = Transaction::default()
-            .patch(&file, Patch::fill(CONFIRMED, build::confirmation(input)))
-            .patch(&file, Status::Implementation.patch());
-        build::tell(critique::retire(commit), &file, &input.text, input)
+/// Makes the offers that stand beside Confirm, and returns the gate's message.
+fn prepare_gate(
+    cx: &mut Cx,
+    session: &Session,
+    commands: &Commands,
+    heading: &Place,
+) -> Flow<String> {
+    let queued = critique::show(cx, session, Target::Plan);
+    let reviser = PlanReviser {
+        commands: commands.clone(),
     };
-    let ways = [
-        ("", "Confirm plan, and let the implementer write"),
-        (
-            super::as_task::WAY,
-            "Confirm plan, and build it as a task, with two reviews and a commit",
-        ),
-    ];
-    cx.approve(
-        brief,
-        heading.clone(),
-        &ways[..if build::has_begun(cx) { 1 } else { 2 }],
-        confirmed,
-        |cx| {
-            let queued = critique::show(cx, session, Target::Plan);
-            let (revising, current) = (planner(cx, session, "Revising the plan"), commands.clone());
-            revision::if_asked(
-                cx,
-                session,
-                Target::Plan,
-                &queued,
-                || revising,
-                check_plan,
-                move |planned| {
-                    let body =
-                        plan::render_plan(planned, &planned_commands(planned, &current, false));
-                    (
-                        vec![(PLAN, body)],
-                        planned.note_replies.clone(),
-                        Transaction::default().fact(CITED, &planned.cited),
-                    )
-                },
-            )?;
-            super::critic::offer(cx, session, Target::Plan, &heading);
-            dialectic::offer(
-                cx,
-                dialectic::Request {
-                    mode: dialectic::Mode::Premortem,
-                    passage: Some((session.plan_file.clone(), PLAN.to_owned())),
-                    ..second_opinion(session)
-                },
-            );
-            let waiting = revision::offer(cx, session, Target::Plan, &queued, &heading);
-            cx.view.reading = session
-                .plan
-                .section(PLAN)
-                .map(|section| Place::new(&session.plan_file, section.span()))
-                .into_iter()
-                .collect();
-            Ok(gate_message(cx, session, &commands) + &waiting)
-        },
-    )
+    revision::run_if_asked(cx, session, &queued, reviser)?;
+
+    critic::offer(cx, session, Target::Plan, heading);
+    let premortem = dialectic::DialecticRequest {
+        passage: Some((session.plan_file.clone(), PLAN.to_owned())),
+        ..second_opinion(session, dialectic::Mode::Premortem)
+    };
+    dialectic::offer(cx, premortem);
+    let unsent_notes = notes::offer(cx, session, Target::Plan, queued.len(), heading);
+
+    cx.view.reading = session.plan_sections(Target::Plan.subject());
+    let changed_files = show_changed_files(cx, session);
+    Ok(gate_message(cx, session, commands, &changed_files) + &unsent_notes)
 }
 
-fn gate_message(cx: &mut Cx, session: &Session, commands: &Commands) -> String {
-    let mut lines = vec![
-        "Confirm the plan to let the implementer edit files and run commands, in a copy of your project.".to_owned(),
-    ];
-    if session.status >= Status::Implementation && !build::has_begun(cx) {
-        lines.push(
-            "The session file calls this plan confirmed, but only a confirmation on this machine counts.".to_owned(),
-        );
+fn gate_message(
+    cx: &Cx,
+    session: &Session,
+    commands: &Commands,
+    changed_files: &[String],
+) -> String {
+    let mut message = "Confirm the plan to let the implementer edit files and run commands, in a \
+                       copy of your project."
+        .to_owned();
+    if session.status >= Status::Implementation && !work::has_begun(cx) {
+        message += "\nThe session file calls this plan confirmed, but only a confirmation on this \
+                    machine counts.";
     }
-    let selected = session.plan.section(PLAN);
-    if selected
-        .and_then(|selected| selected.child(BEHAVIORS))
-        .is_none_or(|list| {
-            !session.plan.lines(list.body()).any(|line| {
-                label::after_marker(line.text).is_some_and(|item| text::key(item) != "none")
-            })
-        })
-    {
-        lines.push(
-            "This plan has no testable behaviour, so no test will be seen to fail first."
-                .to_owned(),
-        );
+    if !plan::has_behaviors(&session.plan) {
+        message += "\nThis plan has no testable behaviour, so no test will be seen to fail first.";
     }
-    lines.extend(commands.lines());
-    let extras: Vec<&str> = cx
+    for line in commands.lines() {
+        message += &format!("\n{line}");
+    }
+
+    let instructions = cx
         .project
         .instructions
         .iter()
-        .map(|(file, _)| file)
-        .chain(cx.project.prompts.values().map(|(file, _)| file))
-        .map(String::as_str)
-        .collect();
-    if !extras.is_empty() {
-        lines.push(format!("The approval also covers {}.", extras.join(", ")));
+        .chain(cx.project.prompts.values());
+    let covered: Vec<&str> = instructions.map(|(file, _)| file.as_str()).collect();
+    if !covered.is_empty() {
+        message += &format!("\nThe approval also covers {}.", covered.join(", "));
     }
-    lines.extend(
-        cx.fact::<Preflight>("start/preflight")
-            .into_iter()
-            .flat_map(|found| found.cautions(&roles::IMPLEMENTER)),
-    );
-    let moved = show_moved_code(cx, session);
-    if !moved.is_empty() {
-        lines.push(format!(
-            "{} changed since the plan was written: {}.",
-            count(moved.len(), "file"),
-            moved.join(", ")
-        ));
+
+    if let Some(preflight) = cx.fact(&keys::PREFLIGHT)
+        && let Some(caution) = preflight.cautions(&roles::IMPLEMENTER)
+    {
+        message += &format!("\n{caution}");
     }
-    lines.join("\n")
+    if !changed_files.is_empty() {
+        message += &format!(
+            "\n{} changed since the plan was written: {}.",
+            count(changed_files.len(), "file"),
+            changed_files.join(", ")
+        );
+    }
+    message
 }
 
-/// The files that the plan names and that have changed under it.
-fn show_moved_code(cx: &mut Cx, session: &Session) -> Vec<String> {
-    let cited: BTreeMap<String, String> = cx
-        .fact(CITED)
-        .filter(|_| !build::has_begun(cx))
-        .unwrap_or_default();
+/// Marks the plan's files that have changed since it was written, and returns them.
+fn show_changed_files(cx: &mut Cx, session: &Session) -> Vec<String> {
+    // From then on, the work itself changes them.
+    if work::has_begun(cx) {
+        return Vec::new();
+    }
+    let cited = cx.fact(&keys::CITED).unwrap_or_default();
     if cited.is_empty() {
         return Vec::new();
     }
-    let mut moved = plan::files(&session.plan);
-    moved.retain(|(file, _)| {
-        cited
-            .get(file)
-            .is_some_and(|digest| cx.doc(file).is_none_or(|doc| doc.digest() != digest))
-    });
-    for (file, span) in &moved {
+
+    let mut changed = Vec::new();
+    for (file, span) in plan::files(&session.plan) {
+        let Some(digest) = cited.get(&file) else {
+            continue;
+        };
+        if cx.doc(&file).is_some_and(|doc| doc.digest() == digest) {
+            continue;
+        }
+
+        let message = format!(
+            "{file} has changed since the plan was written. Check that the plan still fits it."
+        );
         cx.show(Diagnostic::new(
             DiagnosticCode::Stale,
-            Place::new(&session.plan_file, span.clone()),
-            format!(
-                "{file} has changed since the plan was written. Check that the plan still fits it."
-            ),
+            session.in_plan(span),
+            message,
         ));
+        changed.push(file);
     }
-    moved.into_iter().map(|(file, _)| file).collect()
+    changed
 }

@@ -1,151 +1,104 @@
 //! What the daemon writes about finished work: the implementer's notes, and what it saw for itself.
 
-use super::session::NOTES;
+use super::built::Built;
+use super::keys;
+use super::session::{HANDOFF, NOTES, Session, Status};
 use crate::doc::patch::Patch;
 use crate::doc::render;
-use crate::flow::{ImplementerReport, Transaction, Untested, Verified};
+use crate::flow::{Cx, Flow, Key, Transaction, Verified};
 use crate::proof::{Proof, Verdict};
-use crate::text::count;
-use crate::view::Basis;
-use serde::{Deserialize, Serialize};
 
-pub const HANDOFF: [&str; 4] = [
-    "What was built",
-    "Decisions made",
-    "Technical debt introduced",
-    "Runbook changes needed",
-];
+/// Writes the notes and the handoff together with `transaction`, which takes the session to its
+/// last gate. What an earlier round wrote is replaced.
+pub fn write(
+    cx: &mut Cx,
+    session: &Session,
+    key: &Key<bool>,
+    built: Built,
+    transaction: Transaction,
+) -> Flow<()> {
+    let file = session.file.clone();
+    let mut earlier = cx
+        .fact(&keys::WRITTEN_NOTES)
+        .unwrap_or_default()
+        .into_iter();
 
-#[derive(Serialize, Deserialize)]
-pub struct Built {
-    pub report: ImplementerReport,
-    pub verified: Verified,
-    pub unplanned: Vec<String>,
-    /// A sentence for each change that has not left the worktree.
-    #[serde(default)]
-    pub left_behind: Vec<String>,
-    /// What the user has to run before the change works in their checkout.
-    pub advice: Option<String>,
-    #[serde(default)]
-    pub basis: Option<Basis>,
-    /// If the user has asked for it.
-    #[serde(default)]
-    pub untested: Option<Untested>,
+    cx.record(key, "Writing the implementation notes", move |_| {
+        let bodies = render_sections(&built);
+
+        let mut transaction = transaction.forget(&keys::VERIFY);
+        for (title, new) in std::iter::once(NOTES).chain(HANDOFF).zip(&bodies) {
+            let patch = match earlier.next() {
+                Some(old) => Patch::Rewrite {
+                    section: title.to_owned(),
+                    old,
+                    new: new.clone(),
+                },
+                None => Patch::fill(title, new),
+            };
+            transaction = transaction.patch(&file, patch);
+        }
+
+        transaction
+            .fact(&keys::WRITTEN_NOTES, bodies)
+            .fact(&keys::BUILT, built)
+            .patch(&file, Status::Done.patch())
+    })
 }
 
-impl Built {
-    /// Everything that keeps this from being a clean success.
-    pub fn blemishes(&self) -> Vec<String> {
-        let unproved = self
-            .verified
-            .proofs
-            .iter()
-            .zip(1..)
-            .filter(|(proof, _)| proof.verdict != Verdict::Proved);
-        let mut blemishes: Vec<String> = unproved
-            .map(|(proof, number)| format!("Behaviour {number}: {}.", proof.verdict.describe()))
-            .collect();
-        blemishes.extend(
-            self.unplanned
-                .iter()
-                .map(|file| format!("{file} was changed, and the plan does not name it.")),
-        );
-        blemishes.extend(self.left_behind.iter().cloned());
-        blemishes.extend(self.verified.losses());
-        blemishes.extend(self.verified.doubts());
-        blemishes.extend(
-            self.report
-                .concerns
-                .iter()
-                .map(|concern| format!("The implementer's concern: {concern}")),
-        );
-        blemishes
-    }
-
-    pub fn summary(&self) -> String {
-        let proofs = &self.verified.proofs;
-        let proved = self.verified.proved().count();
-        let proved = if proofs.is_empty() {
-            "no testable behaviour".to_owned()
-        } else {
-            format!(
-                "{proved} of {} seen to fail, then pass",
-                count(proofs.len(), "behaviour")
-            )
-        };
-        format!(
-            "{} changed; {}; {proved}.",
-            count(self.verified.changes.files.len(), "file"),
-            self.verified.tests_summary()
-        )
-    }
-}
-
-/// The body of `## Implementation notes` and of the handoff sections.
-pub fn render(built: &Built) -> Vec<String> {
-    let mut notes = vec![built.summary()];
-    let blemishes = built.blemishes();
-    if !blemishes.is_empty() {
-        notes.push(format!(
-            "**Not a clean success:**\n{}",
-            render::bullets(blemishes)
-        ));
-    }
-    notes.extend(built.advice.clone());
-    notes.push(built.verified.render());
+/// The bodies of [`NOTES`] and of the [`HANDOFF`] sections, in that order.
+fn render_sections(built: &Built) -> Vec<String> {
     let report = &built.report;
+    let what_was_built = format!(
+        "{}\n\nWhat was proved, and what was not:\n{}",
+        render::block(&report.built),
+        render_evidence(&built.verified)
+    );
+
     vec![
-        notes.join("\n\n").trim_end().to_owned(),
-        format!(
-            "{}\n\nWhat was proved, and what was not:\n{}",
-            render::block(&report.built),
-            what_was_proved(&built.verified)
-        ),
+        render_notes(built),
+        what_was_built,
         render::bullets(&report.decisions),
         render::bullets(&report.debt),
         render::bullets(&report.runbook),
     ]
 }
 
-fn what_was_proved(verified: &Verified) -> String {
-    let behavior = |proof: &Proof| match (&proof.verdict, &proof.test) {
-        (Verdict::Proved, Some(test)) => format!(
-            "Proved by `{}` in {}: {}",
-            test.name, test.file, proof.behavior
-        ),
-        (verdict, _) => format!("Not proved, {}: {}", verdict.describe(), proof.behavior),
-    };
-    let suite = format!("The checks: {}.", verified.tests_summary());
-    let all = verified.proofs.iter().map(behavior).chain([suite]);
-    render::bullets(
-        all.chain(verified.losses())
-            .chain(verified.doubts())
-            .chain(verified.notes()),
-    )
+fn render_notes(built: &Built) -> String {
+    let mut paragraphs = vec![built.summary()];
+
+    let problems = built.problems();
+    if !problems.is_empty() {
+        paragraphs.push(format!(
+            "**Not a clean success:**\n{}",
+            render::bullets(problems)
+        ));
+    }
+    if let Some(advice) = &built.advice {
+        paragraphs.push(advice.clone());
+    }
+    paragraphs.push(built.verified.render());
+
+    paragraphs.join("\n\n").trim_end().to_owned()
 }
 
-/// Writes the sections, over what an earlier round wrote.
-pub fn write(
-    commit: Transaction,
-    file: &str,
-    sections: &[String],
-    earlier: Option<Vec<String>>,
-) -> Transaction {
-    let titles = std::iter::once(NOTES).chain(HANDOFF);
-    titles
-        .zip(sections)
-        .enumerate()
-        .fold(commit, |commit, (index, (title, new))| {
-            match earlier.as_ref().and_then(|earlier| earlier.get(index)) {
-                Some(old) => commit.patch(
-                    file,
-                    Patch::Rewrite {
-                        section: title.to_owned(),
-                        old: old.clone(),
-                        new: new.clone(),
-                    },
-                ),
-                None => commit.patch(file, Patch::fill(title, new)),
-            }
-        })
+fn render_evidence(verified: &Verified) -> String {
+    let mut items: Vec<String> = verified.proofs.iter().map(describe_proof).collect();
+    items.push(format!("The checks: {}.", verified.tests_summary()));
+    items.extend(verified.losses());
+    items.extend(verified.doubts());
+    items.extend(verified.notes());
+    render::bullets(items)
+}
+
+pub fn describe_proof(proof: &Proof) -> String {
+    match (&proof.verdict, &proof.test) {
+        (Verdict::Proved, Some(test)) => {
+            format!(
+                "Proved by `{}` in {}: {}",
+                test.name, test.file, proof.behavior
+            )
+        }
+        (verdict, _) => format!("Not proved, {}: {}", verdict.describe(), proof.behavior),
+    }
 }

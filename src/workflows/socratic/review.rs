@@ -1,102 +1,40 @@
 //! The `## CRITIC_REVIEW` and `## Revision` blocks of a plan file.
 
-use super::plan::{DEFERRED, OPTIONS, PLAN, RECOMMENDATION};
+use super::target::Target;
 use crate::doc::patch::Patch;
 use crate::doc::{Doc, Section, label, render};
 use crate::text::{self, Span};
-use crate::view::finding;
+use crate::view::finding::{self, Ruling};
 
 pub const HEADING: &str = "CRITIC_REVIEW";
 pub const OPEN_NOTES: &str = "Open notes";
 const RESPONSE: &str = "Developer response";
 
-/// What is under review at a gate.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Target {
-    Options,
-    Plan,
-    Diff,
-}
-
-impl Target {
-    pub fn word(self) -> &'static str {
-        ["option-choice", "plan", "diff"][self as usize]
-    }
-
-    pub fn noun(self) -> &'static str {
-        ["options", "plan", "diff"][self as usize]
-    }
-
-    /// The sections of the plan file that it consists of, or is held against.
-    pub fn subject(self) -> &'static [&'static str] {
-        if self == Self::Options {
-            &[OPTIONS, RECOMMENDATION, DEFERRED]
-        } else {
-            &[PLAN]
-        }
-    }
-
-    /// The sections of a review, and the heading of its closing paragraph.
-    pub fn sections(self) -> (&'static [&'static str], &'static str) {
-        match self {
-            Self::Options => (
-                &[
-                    "Load-bearing assumptions",
-                    "Shared blind spots across the options",
-                    "Missed options",
-                ],
-                "Strongest alternative to the recommended option",
-            ),
-            Self::Plan => (
-                &[
-                    "Load-bearing assumptions",
-                    "Untraceable scope",
-                    "Missing changes",
-                    "Silent assumptions the developer has not approved",
-                ],
-                "Strongest alternative shape for the plan",
-            ),
-            Self::Diff => (
-                &[
-                    "Diff omits plan material",
-                    "Diff contains material not in the plan",
-                    "Tests verify the wrong thing",
-                ],
-                "Strongest concern about the diff as a whole",
-            ),
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Response {
-    Accepted,
-    Rebutted,
-    Dismissed,
-}
-
-/// One bullet of a review.
-pub struct Point<'d> {
-    pub section: &'d str,
-    pub span: Span,
-    /// The bullet without the quote that we add to its end.
-    pub claim: String,
-    pub quotes: Vec<String>,
-    pub path: Option<String>,
-    pub response: Option<Response>,
-    /// A `> reply:` beneath it that has not been submitted.
-    pub reply: Option<Aside>,
-}
-
-pub struct Review<'d> {
+/// A critic's review, or the record of a revision.
+pub struct ReviewBlock<'d> {
     pub target: Option<Target>,
     /// The line that tells this block from the others.
     pub marker: &'d str,
     pub is_revision: bool,
     pub span: Span,
-    pub points: Vec<Point<'d>>,
+    /// A review's findings, or a revision's open notes.
+    pub bullets: Vec<ReviewBullet<'d>>,
     /// What the developer answered to the review as a whole.
     pub answer: String,
+}
+
+pub struct ReviewBullet<'d> {
+    /// The heading that it stands under.
+    pub section: &'d str,
+    pub span: Span,
+    /// The bullet without the quote that we add to its end.
+    pub claim: String,
+    pub quotes: Vec<String>,
+    /// The file that it is about, if that is one of the repository's.
+    pub path: Option<String>,
+    pub ruling: Option<Ruling>,
+    /// A `> reply:` beneath it that has not been submitted.
+    pub reply: Option<Aside>,
 }
 
 /// A block quote that starts `> note:` or `> reply:`.
@@ -106,188 +44,227 @@ pub struct Aside {
     pub text: String,
 }
 
+/// The asides whose label is `kind`.
 pub fn asides(doc: &Doc, within: Span, kind: &str) -> Vec<Aside> {
     let mut asides: Vec<Aside> = Vec::new();
     if memchr::memchr(b'>', doc.text()[within.clone()].as_bytes()).is_none() {
         return asides;
     }
-    let mut open = false;
+
+    let mut is_in_aside = false;
     for line in doc.lines(within) {
         let Some(quoted) = line.text.trim_start().strip_prefix('>') else {
-            open = false;
+            is_in_aside = false;
             continue;
         };
-        match (label::value(quoted, kind), asides.last_mut()) {
-            (Some(text), _) => {
-                asides.push(Aside {
-                    span: line.span,
-                    text: text.to_owned(),
-                });
-                open = true;
-            }
-            (None, Some(aside)) if open => {
-                aside.span.end = line.span.end;
-                aside.text = text::one_line(&format!("{} {quoted}", aside.text));
-            }
-            _ => {}
+
+        if let Some(text) = label::value(quoted, kind) {
+            asides.push(Aside {
+                span: line.span,
+                text: text.to_owned(),
+            });
+            is_in_aside = true;
+        } else if is_in_aside && let Some(aside) = asides.last_mut() {
+            aside.span.end = line.span.end;
+            aside.text = text::one_line(&format!("{} {quoted}", aside.text));
         }
     }
     asides
 }
 
+/// Whether a section is a review or a revision, and so no part of the options or the plan.
 pub fn is_record(section: &Section) -> bool {
     section.level() == 2
         && (section.key().starts_with("criticreview") || section.key().starts_with("revision"))
 }
 
-pub fn parse(plan: &Doc) -> Vec<Review<'_>> {
+pub fn parse(plan: &Doc) -> Vec<ReviewBlock<'_>> {
     plan.sections()
         .filter(is_record)
-        .map(|section| Review::parse(plan, section))
+        .map(|section| ReviewBlock::parse(plan, section))
         .collect()
 }
 
-impl<'d> Review<'d> {
+impl<'d> ReviewBlock<'d> {
     fn parse(plan: &'d Doc, section: Section<'d>) -> Self {
-        let field = |name: &str| {
-            plan.lines(section.lead())
-                .find_map(|line| Some((line.text, label::value(line.text, name)?)))
-        };
-        let target = field("target")
-            .or(field("reviewtarget"))
-            .map(|(_, target)| text::key(target));
+        let lead = || plan.lines(section.lead()).map(|line| line.text);
+        let field = |name| lead().find_map(|line| label::value(line, name));
+        let timestamp_line = lead().find(|line| label::value(line, "timestamp").is_some());
+
         let mut review = Self {
-            target: [Target::Options, Target::Plan, Target::Diff]
-                .into_iter()
-                .find(|known| {
-                    target
-                        .as_ref()
-                        .is_some_and(|target| target.starts_with(&known.word()[..4]))
-                }),
-            marker: field("timestamp").map_or(&plan.text()[section.span()], |(line, _)| line),
+            target: field("target")
+                .or_else(|| field("reviewtarget"))
+                .and_then(parse_target),
+            marker: timestamp_line.unwrap_or(&plan.text()[section.span()]),
             is_revision: section.key().starts_with("revision"),
             span: section.span(),
-            points: Vec::new(),
+            bullets: Vec::new(),
             answer: String::new(),
         };
-        let (responses, lists): (Vec<Section>, Vec<Section>) = section
+
+        let (responses, parts): (Vec<Section>, Vec<Section>) = section
             .descendants()
             .partition(|part| part.key().starts_with("developerresponse"));
-        for list in lists.iter().filter(|list| {
-            if review.is_revision {
-                list.title() == OPEN_NOTES
-            } else {
-                !list.key().starts_with("strongest")
-            }
-        }) {
-            let first = review.points.len();
-            review.points.extend(
-                list.items()
-                    .into_iter()
-                    .map(|item| Point::parse(plan, list.title(), item.span)),
-            );
-            for reply in asides(plan, list.body(), "reply") {
-                if let Some(point) = review.points[first..]
-                    .iter_mut()
-                    .rfind(|point| point.span.start < reply.span.start)
-                {
-                    point.reply = Some(reply);
-                }
+        for part in parts {
+            if review.lists_bullets_in(&part) {
+                review.bullets.extend(parse_bullets(plan, part));
             }
         }
-        for line in responses
-            .iter()
-            .flat_map(|response| plan.lines(response.body()))
-        {
-            let label = label::split(line.text)
-                .map(|(label, _)| label)
-                .unwrap_or_default();
-            let said = [
-                (Response::Accepted, "acceptedpoint"),
-                (Response::Rebutted, "rebuttedpoint"),
-                (Response::Dismissed, "dismissedpoint"),
-            ];
-            match said.into_iter().find_map(|(response, start)| {
-                Some((response, label.strip_prefix(start)?.parse::<usize>().ok()?))
-            }) {
-                Some((response, number)) => review
-                    .points
-                    .get_mut(number.wrapping_sub(1))
-                    .into_iter()
-                    .for_each(|point| point.response = Some(response)),
-                None => review.answer = text::one_line(&format!("{} {}", review.answer, line.text)),
-            }
+        for line in responses.iter().flat_map(|part| plan.lines(part.body())) {
+            review.read_response(line.text);
         }
         review
     }
 
-    /// Records the developer's response to the point at `index`.
-    pub fn respond(marker: &str, index: usize, response: Response, words: &str) -> Patch {
-        let line = format!(
-            "- {response:?} (point {}): {}",
-            index + 1,
-            render::inline(words)
-        );
-        Patch::Respond {
-            marker: marker.to_owned(),
-            subsection: RESPONSE.to_owned(),
-            line,
+    /// A review's closing paragraph holds no findings, and a revision has only its open notes.
+    fn lists_bullets_in(&self, part: &Section) -> bool {
+        if self.is_revision {
+            part.title() == OPEN_NOTES
+        } else {
+            !part.key().starts_with("strongest")
+        }
+    }
+
+    /// A line of the developer's is a ruling on one bullet, or else part of their answer to all.
+    fn read_response(&mut self, line: &str) {
+        let Some((number, ruling)) = parse_ruling(line) else {
+            self.answer = text::one_line(&format!("{} {line}", self.answer));
+            return;
+        };
+
+        if let Some(index) = number.checked_sub(1)
+            && let Some(bullet) = self.bullets.get_mut(index)
+        {
+            bullet.ruling = Some(ruling);
         }
     }
 }
 
-impl<'d> Point<'d> {
-    fn parse(plan: &Doc, section: &'d str, span: Span) -> Self {
-        let mut claim = plan.words(span.clone());
-        let quotes = finding::quotes(&claim);
-        let mut path = None;
-        if let Some(at) = claim
-            .find(" — quote: ")
-            .or(claim.find(" — quote from `"))
-            .or(claim.rfind(" — in `"))
-        {
-            path = claim[at..]
-                .split_once(" `")
-                .filter(|(label, _)| label.ends_with(" from") || label.ends_with(" in"))
-                .and_then(|(_, rest)| rest.split('`').next())
-                .map(str::to_owned);
-            claim.truncate(at);
+/// People and the skill spell a target in several ways, so only its start counts.
+fn parse_target(written: &str) -> Option<Target> {
+    let written = text::key(written);
+    let starts = [
+        ("opti", Target::Options),
+        ("plan", Target::Plan),
+        ("diff", Target::Diff),
+    ];
+
+    let (_, target) = starts
+        .into_iter()
+        .find(|(start, _)| written.starts_with(start))?;
+    Some(target)
+}
+
+/// Reads a line that [`record_ruling`] writes: the bullet's number, and the ruling on it.
+fn parse_ruling(line: &str) -> Option<(usize, Ruling)> {
+    let (label, words) = label::split(line)?;
+    let (word, number) = label.split_once("point")?;
+
+    let ruling = match word {
+        "accepted" => Ruling::Accepted,
+        "rebutted" => Ruling::Rebutted(words.to_owned()),
+        "dismissed" => Ruling::Dismissed,
+        _ => return None,
+    };
+    Some((number.parse().ok()?, ruling))
+}
+
+/// Records the ruling on the bullet with this number and claim, in the block that has `marker`.
+pub fn record_ruling(marker: &str, number: usize, claim: &str, ruling: &Ruling) -> Patch {
+    let words = match ruling {
+        Ruling::Rebutted(reason) => render::inline(reason),
+        Ruling::Accepted | Ruling::Dismissed => render::inline(&text::headline(claim, 80)),
+    };
+
+    Patch::Respond {
+        marker: marker.to_owned(),
+        subsection: RESPONSE.to_owned(),
+        line: format!("- {} (point {number}): {words}", ruling.word()),
+    }
+}
+
+/// The bullets under one heading, each with the reply that stands beneath it.
+fn parse_bullets<'d>(plan: &'d Doc, part: Section<'d>) -> Vec<ReviewBullet<'d>> {
+    let mut bullets: Vec<ReviewBullet> = part
+        .items()
+        .into_iter()
+        .map(|item| ReviewBullet::parse(plan, part.title(), item.span))
+        .collect();
+
+    for reply in asides(plan, part.body(), "reply") {
+        let above = bullets
+            .iter_mut()
+            .rfind(|bullet| bullet.span.start < reply.span.start);
+        if let Some(bullet) = above {
+            bullet.reply = Some(reply);
         }
+    }
+    bullets
+}
+
+impl<'d> ReviewBullet<'d> {
+    fn parse(plan: &Doc, section: &'d str, span: Span) -> Self {
+        let words = plan.words(span.clone());
+        let (claim, path) = split_ending(&words);
+
         Self {
             section,
             span,
-            claim,
-            quotes,
-            path,
-            response: None,
+            claim: claim.to_owned(),
+            quotes: finding::quotes(&words),
+            path: path.map(str::to_owned),
+            ruling: None,
             reply: None,
         }
     }
 }
 
-/// A bullet that [`parse`] reads back.
-pub fn bullet(claim: &str, quote: &str, path: Option<&str>) -> String {
-    let path = path.map(|path| render::code(&path.replace('`', "")));
-    let ending = match (quote.trim().is_empty(), path) {
-        (true, None) => String::new(),
-        (true, Some(path)) => format!(" — in {path}"),
-        (false, None) => format!(" — quote: {}", finding::quoted(quote)),
-        (false, Some(path)) => format!(" — quote from {path}: {}", finding::quoted(quote)),
-    };
-    format!(
-        "- {}",
-        render::inline(&format!(
-            "{}{ending}",
-            finding::unquoted(claim)
-                .replace(" — quote", ", quote")
-                .replace(" — in `", ", in `")
-        ))
-    )
+/// Takes off the ending that [`bullet`] adds. Gives the claim, and the file that the ending names.
+fn split_ending(words: &str) -> (&str, Option<&str>) {
+    if let Some((claim, _)) = words.split_once(" — quote: ") {
+        return (claim, None);
+    }
+
+    match words
+        .split_once(" — quote from `")
+        .or_else(|| words.rsplit_once(" — in `"))
+    {
+        Some((claim, rest)) => (claim, rest.split('`').next()),
+        None => (words, None),
+    }
 }
 
-/// Appends a block to the plan file. Its timestamp tells it from every other.
+/// A bullet that [`parse`] reads back.
+pub fn bullet(claim: &str, quote: &str, path: Option<&str>) -> String {
+    // The claim must not seem to have an ending of its own.
+    let claim = finding::unquoted(claim)
+        .replace(" — quote", ", quote")
+        .replace(" — in `", ", in `");
+
+    let quote = (!quote.trim().is_empty()).then(|| finding::quoted(quote));
+    let path = path.map(|path| render::code(&path.replace('`', "")));
+    let words = match (quote, path) {
+        (None, None) => claim,
+        (None, Some(path)) => format!("{claim} — in {path}"),
+        (Some(quote), None) => format!("{claim} — quote: {quote}"),
+        (Some(quote), Some(path)) => format!("{claim} — quote from {path}: {quote}"),
+    };
+    format!("- {}", render::inline(&words))
+}
+
+/// The line that tells a block which is appended at this time from every other.
+pub fn marker(now: &str) -> String {
+    format!("timestamp: {now}")
+}
+
+/// What the journal knows the block with this marker by.
+pub fn id(marker: &str) -> String {
+    text::digest([marker])
+}
+
+/// Appends a block to the plan file.
 pub fn append(heading: &str, target: Target, now: &str, body: &str) -> Patch {
-    let key = format!("timestamp: {now}");
+    let key = marker(now);
     Patch::Append {
         section: None,
         body: format!("## {heading}\ntarget: {}\n{key}\n{body}", target.word()),

@@ -1,7 +1,7 @@
 //! The roles of the loop and their results. A field's comment is what the model reads about it.
 
 use crate::flow::Role;
-use crate::proof::quotation::Quotation;
+use crate::flow::quotation::Quotation;
 use crate::role;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -128,7 +128,7 @@ pub struct Planned {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Objection {
+pub struct GateFinding {
     pub section: String,
     /// What is wrong, and what it would cost.
     pub claim: String,
@@ -137,8 +137,8 @@ pub struct Objection {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Critique {
-    pub findings: Vec<Objection>,
+pub struct GateCritique {
+    pub findings: Vec<GateFinding>,
     /// The closing paragraph that the assignment describes, if you have one.
     #[serde(default)]
     #[schemars(with = "String")]

@@ -1,66 +1,76 @@
 //! Looking at the implementer's work, taking it, and taking it back.
 
+use super::rewind::{Rewind, SessionPhase};
 use super::session::{Session, Status};
-use super::{build, rewind};
-use crate::flow::{Cx, Effect, Flow, Halt, Reveal, Transaction};
+use super::{keys, work};
+use crate::flow::effect::Undo;
+use crate::flow::{Cx, Flow, Halt, Reveal, Transaction};
 use crate::text;
 use crate::view::{ActionKind, Offer, Place};
 
-const UNDO: &str = "undo";
-
-/// The Diff and Undo actions, once there can be changes.
+/// Offers Diff and Undo, once there can be changes.
 pub fn offer(cx: &mut Cx, gate: &Place) {
-    if build::has_begun(cx) {
-        cx.offer(
-            Offer::fixed(
-                ActionKind::Diff,
-                "Show diff",
-                Transaction::revealing(Reveal::Diff),
-            )
-            .lens(gate.clone()),
-        );
-        if !cx.is_busy() {
-            let undo = Transaction::go().forget(UNDO).fact(UNDO, true);
-            cx.offer(
-                Offer::fixed(ActionKind::Undo, "Undo implementation", undo)
-                    .about([build::round(cx).to_string()]),
-            );
+    let show_diff = |reveal| {
+        Offer::fixed(
+            ActionKind::Diff,
+            "Show diff",
+            Transaction::revealing(reveal),
+        )
+        .lens(gate.clone())
+    };
+
+    // What a task has built is committed, so it can only be looked at.
+    if !work::has_begun(cx) {
+        if let Some(text) = work::task_diff(cx) {
+            cx.offer(show_diff(Reveal::Text {
+                name: "changes.diff",
+                text,
+            }));
         }
-    } else if let Some(text) = super::as_task::diff(cx) {
-        let diff = Transaction::revealing(Reveal::Text {
-            name: "changes.diff",
-            text,
-        });
-        cx.offer(Offer::fixed(ActionKind::Diff, "Show diff", diff).lens(gate.clone()));
+        return;
+    }
+
+    cx.offer(show_diff(Reveal::Diff));
+    if !cx.is_busy() {
+        let request = Transaction::go()
+            .forget(&keys::UNDO)
+            .fact(&keys::UNDO, true);
+        let undo = Offer::fixed(ActionKind::Undo, "Undo implementation", request);
+        cx.offer(undo.about([work::current_round(cx).to_string()]));
     }
 }
 
-pub fn if_asked(cx: &mut Cx, session: &Session) -> Flow<()> {
-    if !cx.has(build::DONE) || session.status == Status::Closed {
+/// Makes the offers everywhere but at the last gate, which puts them on its own heading.
+pub fn offer_during_work(cx: &mut Cx, session: &Session) {
+    let is_built = cx.has(&keys::BUILT);
+    if !is_built || session.status == Status::Closed {
         offer(cx, &cx.home());
     }
-    cx.has_work_so_far(
-        (build::has_begun(cx) || super::as_task::base(cx).is_some()) && !cx.has(build::DONE),
-    );
-    if cx.request::<bool>(UNDO, "request to undo").is_none() {
+
+    let has_work = work::has_begun(cx) || work::task_base(cx).is_some();
+    cx.has_work_so_far(has_work && !is_built);
+}
+
+pub fn run_if_asked(cx: &mut Cx, session: &Session) -> Flow<()> {
+    if cx.request(&keys::UNDO, "request to undo").is_none() {
         return Ok(());
     }
 
-    let rewind = rewind::rewind(session, rewind::Phase::Implementation);
-    let undone = move |files: Vec<String>, now: &str| {
+    let rewind = Rewind::new(session, SessionPhase::Implementation);
+    let write = move |files: Vec<String>, now: &str| {
         let notice = match files.len() {
             0 => "The work is dropped. None of it had reached your files.".to_owned(),
             count => format!("Took back the changes to {}.", text::count(count, "file")),
         };
-        rewind(now).forget(UNDO).notice(notice)
+        rewind.transaction(now).forget(&keys::UNDO).notice(notice)
     };
-    cx.at(build::WORKTREE, |cx| {
+    cx.in_worktree(work::WORKTREE, |cx| {
         cx.effect_then(
-            "undo/files",
+            &keys::UNDONE_FILES,
             "Undoing the implementation",
-            Effect::Undo,
-            undone,
+            Undo,
+            write,
         )
     })?;
-    Err(Halt)
+    Err(Halt::Waiting)
 }

@@ -1,198 +1,217 @@
-//! The verdict at the last gate: whether it still holds, checking again, and the hunks that no test holds.
+//! The verdict at the last gate: what it says, whether it still holds, and checking again.
 
-use super::report::Built;
-use super::session::Session;
-use super::{as_task, build, plan};
+use super::built::Built;
+use super::session::{NOTES, Session};
+use super::{brief, implementer, keys, marks, plan, report, work};
+use crate::doc::Doc;
+use crate::flow::effect::{FindUntested, RequireSaved, ResetWorktree};
 use crate::flow::{
-    Cx, Effect, Expected, Flow, Halt, Transaction, Untested, WorktreeDiff, name_tests,
+    CommandRun, Cx, Expected, Flow, Halt, Permit, Transaction, Untested, Verified, name_tests,
 };
+use crate::proof::Claim;
 use crate::text::count;
-use crate::view::{ActionKind, Basis, Diagnostic, DiagnosticCode, Offer, Place};
+use crate::view::{ActionKind, Diagnostic, DiagnosticCode, Offer, Place};
 
-/// Holds whether the search for untested hunks is wanted too, and below it the steps.
-const VERIFY: &str = "verify";
-pub const UNTESTED: &str = "untested";
+/// Halts while the checks are running again. If they stop, the gate is shown beside the reason.
+pub fn renew_if_asked(cx: &mut Cx, session: &Session) -> Flow<()> {
+    let Some(finds_untested) = cx.request(&keys::VERIFY, "request to run the checks again") else {
+        return Ok(());
+    };
 
-/// Asks for the checks to run again.
-pub fn request(commit: Transaction, finds_untested: bool) -> Transaction {
-    drop_request(commit)
-        .forget(super::closing::CLOSE)
-        .fact(VERIFY, finds_untested)
-}
-
-pub fn drop_request(commit: Transaction) -> Transaction {
-    commit.forget(VERIFY)
-}
-
-pub fn basis(tree: String) -> Basis {
-    Basis::Tree {
-        worktree_name: build::WORKTREE.to_owned(),
-        tree,
+    let _ = cx.in_worktree(work::WORKTREE, |cx| renew(cx, session, finds_untested));
+    if cx.is_busy() {
+        Err(Halt::Waiting)
+    } else {
+        Ok(())
     }
 }
 
-/// Halts while the checks are running again.
-pub fn renew_if_asked(cx: &mut Cx, session: &Session) -> Flow<()> {
-    let Some(finds_untested) = cx.request::<bool>(VERIFY, "request to run the checks again") else {
-        return Ok(());
-    };
-    let _ = cx.at(build::WORKTREE, |cx| renew(cx, session, finds_untested));
-    if cx.is_busy() { Err(Halt) } else { Ok(()) }
-}
-
 fn renew(cx: &mut Cx, session: &Session, finds_untested: bool) -> Flow<()> {
-    let (permit, mut built) = cx
-        .standing_permit()
-        .zip(cx.fact::<Built>(build::DONE))
-        .ok_or(Halt)?;
-    cx.effect::<bool>(
-        "verify/saved",
+    let (Some(permit), Some(mut built)) = (cx.last_permit(), cx.fact(&keys::BUILT)) else {
+        return Err(Halt::Stopped);
+    };
+    cx.effect(
+        &keys::VERIFY_SAVED,
         "Looking for unsaved files",
-        Effect::RequireSaved,
+        RequireSaved,
     )?;
-    cx.open_on_checkout("verify/open", &permit, |_| Transaction::default())?;
-    cx.set_up(VERIFY, &permit)?;
+    cx.open_on_checkout(&keys::VERIFY_OPENED, &permit, |_| Transaction::default())?;
+    cx.set_up(&keys::VERIFY, &permit)?;
 
-    let before: Vec<_> = built
+    let claims = approved_claims(cx, &permit);
+    let before: Vec<CommandRun> = built
         .verified
         .commands
         .iter()
         .map(|(before, _)| before.clone())
         .collect();
-    let approved = crate::doc::Doc::new(format!(
-        "## {}\n{}",
-        plan::PLAN,
-        permit.brief().part(plan::PLAN)
-    ));
-    let claims = cx.claims(&plan::behaviors(&approved), &[as_task::PROOF, build::PROOF]);
     let expected = Expected {
         before: &before,
         claims: claims.clone(),
-        plan: &build::wishes(cx, &permit),
+        plan: &implementer::amended_plan(cx, &permit),
     };
-    let verified = cx.verify(VERIFY, &permit, expected)?;
+    let verified = cx.verify(&keys::VERIFY, &permit, expected)?;
 
-    let after: Vec<_> = verified
+    built.untested = if finds_untested && verified.cannot_tell.is_none() {
+        Some(find_untested(cx, &permit, claims, &verified)?)
+    } else {
+        None
+    };
+
+    // What the checks themselves have written is not the user's, and must not wait to be merged.
+    let reset = cx.effect(&keys::VERIFY_RESET, "Tidying the worktree", ResetWorktree)?;
+    built.basis = Some(work::basis(reset.tree));
+    built.verified = Verified {
+        changes: built.verified.changes,
+        ..verified
+    };
+    report::write(
+        cx,
+        session,
+        &keys::VERIFY_NOTES_WRITTEN,
+        built,
+        Transaction::default(),
+    )
+}
+
+/// The behaviours of the approved plan, whatever the plan file says now, with their tests.
+fn approved_claims(cx: &Cx, permit: &Permit) -> Vec<Claim> {
+    let approved = Doc::new(format!(
+        "## {}\n{}",
+        plan::PLAN,
+        permit.brief().part(brief::PLAN)
+    ));
+    cx.claims(
+        &plan::behaviors(&approved),
+        &[&keys::task().proof(), &keys::PROOF],
+    )
+}
+
+fn find_untested(
+    cx: &mut Cx,
+    permit: &Permit,
+    claims: Vec<Claim>,
+    verified: &Verified,
+) -> Flow<Untested> {
+    let after: Vec<CommandRun> = verified
         .commands
         .iter()
         .map(|(_, after)| after.clone())
         .collect();
-    let search = Effect::FindUntested(
-        permit.clone(),
-        Box::new(cx.proving(&permit, claims, &after)),
-    );
-    built.untested = match finds_untested && verified.cannot_tell.is_none() {
-        true => Some(cx.effect("verify/untested", "Taking each hunk back in turn", search)?),
-        false => None,
+    let search = FindUntested {
+        permit: permit.clone(),
+        request: cx.proof_request(permit, claims, &after),
     };
-
-    // What the checks themselves have written is not the user's, and must not wait to be merged.
-    let seen: WorktreeDiff = cx.effect("verify/reset", "Tidying the worktree", Effect::Reset)?;
-    built.basis = Some(basis(seen.tree));
-    built.verified = crate::flow::Verified {
-        changes: built.verified.changes,
-        ..verified
-    };
-    build::finish(cx, session, "verify/notes", built, Transaction::default())
+    cx.effect(
+        &keys::VERIFY_UNTESTED,
+        "Taking each hunk back in turn",
+        search,
+    )
 }
 
 /// Why the verdict no longer holds, if it does not.
-pub fn staleness(cx: &mut Cx, built: &Built, is_closing: bool) -> Option<String> {
-    Some(match cx.departures_from(built.basis.as_ref()?) {
-        Some([]) => return None,
-        Some(files) => format!(
+pub fn staleness(cx: &mut Cx, built: &Built) -> Option<String> {
+    match cx.departures_from(built.basis.as_ref()?) {
+        Some([]) => None,
+        Some(files) => Some(format!(
             "Your files have changed since the checks ran: {}.",
             name_tests(files)
-        ),
+        )),
         // Closing removes the worktree, and may have been cut short.
-        None if is_closing => return None,
-        None => "Your files could not be compared with those that were checked.".to_owned(),
-    })
+        None if cx.has(&keys::CLOSE) => None,
+        None => Some("Your files could not be compared with those that were checked.".to_owned()),
+    }
 }
 
+/// Offers to run the checks again, if there are any.
 pub fn offer(cx: &mut Cx, gate: &Place, is_stale: bool) {
-    if cx
-        .standing_permit()
-        .is_none_or(|permit| permit.brief().commands.verifying().next().is_none())
-    {
+    let has_checks = |permit: Permit| permit.brief().commands.verifying().next().is_some();
+    if !cx.last_permit().is_some_and(has_checks) {
         return;
     }
-    let again = Offer::fixed(
-        ActionKind::Verify,
-        "Run the checks again",
-        request(Transaction::go(), false),
-    );
+
+    let check = work::request_checks(Transaction::go(), false);
+    let check = Offer::fixed(ActionKind::Verify, "Run the checks again", check);
     cx.offer(if is_stale {
-        again.lens(gate.clone())
+        check.lens(gate.clone())
     } else {
-        again
+        check
     });
-    cx.offer(
-        Offer::fixed(
-            ActionKind::Verify,
-            "Find changes that no test holds",
-            request(Transaction::go(), true),
-        )
-        .subject(UNTESTED),
+
+    let search = work::request_checks(Transaction::go(), true);
+    let search = Offer::fixed(
+        ActionKind::Verify,
+        "Find changes that no test holds",
+        search,
     );
+    cx.offer(search.subject("untested"));
 }
 
-/// Underlines each hunk where it now stands, and returns a sentence on them all.
-pub fn show_untested(cx: &mut Cx, untested: &Untested) -> String {
-    for hunk in &untested.unheld {
-        let Some(doc) = cx.doc(&hunk.file) else {
-            continue;
-        };
-        let last = doc.index().line(doc.text().len());
-        let (line, words) = (
-            doc.index().span(doc.text(), hunk.line.min(last)),
-            hunk.text.trim(),
+/// Marks what the verdict has found, and returns its lines of the gate's message.
+pub fn show(cx: &mut Cx, session: &Session, built: &Built, staleness: Option<&str>) -> String {
+    if let Some(reason) = staleness {
+        let message = format!(
+            "{reason} Run the checks again, with `socratic verify {}`.",
+            session.name
         );
-        let nearest = doc
-            .text()
-            .match_indices(words)
-            .map(|(at, _)| at)
-            .min_by_key(|at| at.abs_diff(line.start));
-
-        let (span, message) = match nearest {
-            _ if words.is_empty() => (
-                line,
-                "No test fails if the lines that were removed here are put back.",
-            ),
-            Some(at) => (
-                at..at + words.len(),
-                "No test fails if this change is taken back.",
-            ),
-            None => continue,
-        };
         cx.show(Diagnostic::new(
-            DiagnosticCode::Drift,
-            Place::new(&hunk.file, span),
+            DiagnosticCode::Stale,
+            session.heading(NOTES),
             message,
         ));
     }
+    if let Some(untested) = &built.untested {
+        for hunk in &untested.unheld {
+            marks::show_untested_hunk(cx, hunk);
+        }
+    }
+    marks::show_drift(cx, session, built);
 
+    describe(built, staleness.is_some())
+}
+
+fn describe(built: &Built, is_stale: bool) -> String {
+    let problems = built.problems();
+    let standing = if is_stale {
+        "Not a clean success, since the verdict is stale. It was"
+    } else if problems.is_empty() {
+        "Clean"
+    } else {
+        "Not a clean success"
+    };
+
+    let mut lines = vec![format!("{standing}: {}", built.summary())];
+    lines.extend(problems.iter().map(|problem| format!("- {problem}")));
+    lines.extend(built.verified.notes());
+    if let Some(untested) = &built.untested {
+        lines.push(describe_untested(untested));
+    }
+    if let Some(advice) = &built.advice {
+        lines.push(advice.clone());
+    }
+    lines.join("\n")
+}
+
+fn describe_untested(untested: &Untested) -> String {
+    let tried = count(untested.tried, "hunk");
     let places: Vec<String> = untested
         .unheld
         .iter()
         .map(|hunk| format!("{}:{}", hunk.file, hunk.line + 1))
         .collect();
-    let mut sentence = match places.len() {
-        0 => format!(
-            "Of {} taken back in turn, a test missed each.",
-            count(untested.tried, "hunk")
-        ),
+
+    let mut sentences = match places.len() {
+        0 => format!("Of {tried} taken back in turn, a test missed each."),
         unheld => format!(
-            "No test holds {unheld} of {}: {}.",
-            count(untested.tried, "hunk"),
+            "No test holds {unheld} of {tried}: {}.",
             name_tests(&places)
         ),
     };
     if untested.untried > 0 {
-        sentence += &format!(
+        sentences += &format!(
             " There was no time for {} more (limits.command_seconds).",
             untested.untried
         );
     }
-    sentence
+    sentences
 }

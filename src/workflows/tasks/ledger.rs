@@ -1,136 +1,131 @@
-//! The ledger's picture of the graph, and its final report.
+//! Keeps the ledger's picture of the graph, and the plan's ticks, in step with the work.
 
-use super::runner::{Task, TaskOutcome};
+use super::keys;
+use super::plan;
+use super::reading::ParsedPlan;
 use crate::doc::patch::Patch;
-use crate::doc::render;
+use crate::doc::{Doc, render};
+use crate::flow::{Cx, Flow, Transaction};
 use crate::text;
+use crate::workflows::task_runner::{Task, TaskOutcome};
 
 pub const GRAPH: &str = "Graph";
-pub const REPORT: &str = "Plan Execution Complete";
 
-/// A Mermaid picture. Labels hold letters, digits and spaces only, so a title cannot break out of one.
-pub fn graph(tasks: &[Task], task_outcomes: &[Option<TaskOutcome>]) -> String {
-    let mut lines = vec!["graph TD".to_owned()];
-    for (index, task) in tasks.iter().enumerate() {
-        let label: String = format!("{} {}", task.id, text::headline(&task.title, 40))
-            .chars()
-            .filter(|c| c.is_alphanumeric() || " .,-".contains(*c))
-            .collect();
-        let state = match task_outcomes.get(index) {
-            Some(Some(task_outcome)) if task_outcome.has_changed_something() => " (done)",
-            Some(Some(TaskOutcome::Merged(_))) => " (no change)",
-            Some(Some(TaskOutcome::Parked(_))) => " (parked)",
-            _ => "",
-        };
-        lines.push(format!("  t{index}[\"{label}{state}\"]"));
-        lines.extend(
-            task.depends_on
-                .iter()
-                .map(|other| format!("  t{other} --> t{index}")),
+pub fn update(cx: &mut Cx, ledger: &Doc, tasks: &[Task]) -> Flow<()> {
+    let outcomes: Vec<Option<TaskOutcome>> = tasks
+        .iter()
+        .map(|task| cx.fact(&keys::TASKS.task(&task.id).outcome()))
+        .collect();
+
+    for (task, outcome) in tasks.iter().zip(&outcomes) {
+        if outcome
+            .as_ref()
+            .is_some_and(TaskOutcome::has_changed_something)
+        {
+            tick(cx, task)?;
+        }
+    }
+
+    if cx.is_busy() {
+        draw(cx, ledger, picture(tasks, &outcomes))?;
+    }
+    Ok(())
+}
+
+fn tick(cx: &mut Cx, task: &Task) -> Flow<()> {
+    let ticked = keys::ticked(&task.id);
+    let file = &task.place.file;
+    if cx.has(&ticked) {
+        return Ok(());
+    }
+    let Some(doc) = cx.doc(file) else {
+        return Ok(());
+    };
+
+    let mut transaction = Transaction::default();
+    let parsed = doc.read_once(ParsedPlan::of);
+    if let Some(listed) = parsed.list.tasks.iter().find(|listed| listed.id == task.id) {
+        let old = doc.text()[listed.span.clone()].to_owned();
+        transaction = transaction.patch(
+            file,
+            Patch::Replace {
+                new: plan::ticked(&old, true),
+                old,
+            },
         );
+    }
+    cx.record(&ticked, "Ticking the plan", |_| transaction)
+}
+
+fn draw(cx: &mut Cx, ledger: &Doc, picture: String) -> Flow<()> {
+    let drawn = keys::graph_drawn(&picture);
+    if cx.has(&drawn) {
+        return Ok(());
+    }
+
+    // A retried task brings an earlier picture back, so only the last one counts as drawn.
+    let mut transaction = Transaction::default()
+        .forget(&keys::GRAPHS)
+        .fact(&drawn, true);
+    let old = ledger
+        .section(GRAPH)
+        .map_or("", |section| &ledger.text()[section.body()]);
+    for patch in redraw(old, picture) {
+        transaction = transaction.patch(&cx.home().file, patch);
+    }
+    cx.record(&drawn, "Drawing the graph", |_| transaction)
+}
+
+/// A Mermaid graph. Labels hold no marks of its syntax, so a title cannot break out of one.
+fn picture(tasks: &[Task], outcomes: &[Option<TaskOutcome>]) -> String {
+    let mut lines = vec!["graph TD".to_owned()];
+
+    for (index, (task, outcome)) in tasks.iter().zip(outcomes).enumerate() {
+        let mut label = format!("{} {}", task.id, text::headline(&task.title, 40));
+        label.retain(|c| c.is_alphanumeric() || " .,-".contains(c));
+        let state = match outcome {
+            Some(outcome) if outcome.has_changed_something() => " (done)",
+            Some(TaskOutcome::Merged(_)) => " (no change)",
+            Some(TaskOutcome::Parked(_)) => " (parked)",
+            Some(TaskOutcome::Blocked) | None => "",
+        };
+
+        lines.push(format!("  t{index}[\"{label}{state}\"]"));
+        for other in &task.depends_on {
+            lines.push(format!("  t{other} --> t{index}"));
+        }
     }
     render::fence("mermaid", &lines.join("\n"))
 }
 
-/// Every patch is journalled, so where only some tasks' labels have changed, only their lines are replaced.
-pub fn redraw(old: String, new: String) -> Vec<Patch> {
-    let changed = || {
-        old.trim()
-            .lines()
-            .zip(new.lines())
-            .filter(|(old, new)| old != new)
-    };
-    let node = |line: &str| line.split_once('[').map(|(node, _)| node.to_owned());
-    let same_shape = old.trim().lines().count() == new.lines().count();
-    if same_shape && changed().all(|(old, new)| node(old).is_some() && node(old) == node(new)) {
-        return changed()
-            .map(|(old, new)| Patch::Replace {
-                old: old.to_owned(),
-                new: new.to_owned(),
-            })
-            .collect();
+fn is_same_node(old: &str, new: &str) -> bool {
+    match (old.split_once('['), new.split_once('[')) {
+        (Some((old, _)), Some((new, _))) => old == new,
+        _ => false,
+    }
+}
+
+/// Every patch is journalled. So where only labels have changed, only their lines are replaced.
+fn redraw(old: &str, new: String) -> Vec<Patch> {
+    let old_lines = old.trim().lines();
+    let changed: Vec<(&str, &str)> = old_lines
+        .clone()
+        .zip(new.lines())
+        .filter(|(old, new)| old != new)
+        .collect();
+
+    let only_labels_changed = old_lines.count() == new.lines().count()
+        && changed.iter().all(|(old, new)| is_same_node(old, new));
+    if only_labels_changed {
+        let replace = |(old, new): (&str, &str)| Patch::Replace {
+            old: old.to_owned(),
+            new: new.to_owned(),
+        };
+        return changed.into_iter().map(replace).collect();
     }
     vec![Patch::Rewrite {
         section: GRAPH.to_owned(),
-        old,
+        old: old.to_owned(),
         new,
     }]
-}
-
-/// One sentence on what the daemon saw of all the tasks.
-pub fn verdict(task_outcomes: &[TaskOutcome]) -> String {
-    let merged: Vec<_> = task_outcomes
-        .iter()
-        .filter_map(|task_outcome| {
-            if let TaskOutcome::Merged(it) = task_outcome {
-                Some(it)
-            } else {
-                None
-            }
-        })
-        .collect();
-    let is_clean = merged.len() == task_outcomes.len()
-        && merged
-            .iter()
-            .all(|it| it.blemishes().is_empty() && it.report.concerns.is_empty());
-
-    let proved: usize = merged.iter().map(|it| it.verified.proved().count()).sum();
-    let summary = match merged.iter().map(|it| it.verified.proofs.len()).sum() {
-        0 => "no testable behaviour".to_owned(),
-        all => format!(
-            "{proved} of {} seen to fail, then pass",
-            text::count(all, "behaviour")
-        ),
-    };
-    format!(
-        "{} {summary}.",
-        if is_clean {
-            "Clean:"
-        } else {
-            "Not a clean success:"
-        }
-    )
-}
-
-/// The report, up to the last of its concerns.
-pub fn report(
-    plan: &str,
-    run: &str,
-    tasks: &[Task],
-    task_outcomes: &[TaskOutcome],
-) -> (String, Vec<String>) {
-    let (mut commits, mut notes, mut concerns) = (Vec::new(), Vec::new(), Vec::new());
-    for (task, task_outcome) in tasks.iter().zip(task_outcomes) {
-        let about = |words: &String| format!("Task {}: {words}", task.id);
-        match task_outcome {
-            TaskOutcome::Merged(merged) => {
-                commits.extend(merged.commit.iter().map(|commit| format!("{} {}", &commit[..10], task.title)));
-                notes.extend(merged.notes.iter().map(about));
-                concerns.extend(merged.report.concerns.iter().map(about));
-                concerns.extend(merged.verified.notes().iter().map(about));
-            }
-            TaskOutcome::Parked(_) => concerns.push(about(&format!(
-                "its work so far is kept. `socratic diff {run}` shows it, `socratic apply {run}` puts it in your files, and `socratic resume {run} --task {}` takes it up again.",
-                task.id
-            ))),
-            TaskOutcome::Blocked => {}
-        }
-    }
-    let stages = render::bullets(tasks.iter().zip(task_outcomes).map(|(task, task_outcome)| {
-        format!(
-            "{} {}: {}",
-            task.id,
-            text::headline(&task.title, 80),
-            task_outcome.describe()
-        )
-    }));
-    (
-        format!(
-            "**Plan:** {}\n\n### Stages Executed\n{stages}\n\n### Commits\n{}\n\n### Quality Notes\n{}",
-            render::code(plan),
-            render::bullets(commits),
-            render::bullets(notes)
-        ),
-        concerns,
-    )
 }

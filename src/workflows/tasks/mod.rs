@@ -1,34 +1,34 @@
 //! Agent-driven development: a plan's tasks in parallel worktrees, with two reviews each.
 
-mod criteria;
-mod dependencies;
-pub mod dialects;
+mod keys;
 mod ledger;
-mod merge;
+pub mod plan;
 mod reading;
-mod review;
-mod roles;
-mod runner;
+mod report;
 mod start;
-mod work;
 
-pub use runner::{Task, TaskOutcome, TaskRunner};
-
+use super::task_runner::{Task, TaskRunner, roles};
 use crate::doc::patch::Patch;
 use crate::doc::{Doc, render};
-use crate::flow::{Brief, Checkout, Commands, Cx, Effect, Flow, Halt, Transaction, Workflow};
-use crate::text::{self, count};
+use crate::flow::effect::InspectCheckout;
+use crate::flow::{
+    Brief, Checkout, Commands, ConfirmAction, Cx, Flow, Halt, Key, Permit, Transaction, Workflow,
+};
+use crate::text::count;
 use crate::view::Place;
-use reading::{Reading, check_ids, read};
+use reading::OpenWork;
+use report::Ending;
 use serde::{Deserialize, Serialize};
 
 const FOLDER: &str = ".socratic/runs";
-const TASKS: &str = "task";
-const REPORT: &str = "task/end/report";
+
+/// An implementer and two reviewers.
+const AGENTS_PER_TASK: usize = 3;
 
 pub const WORKFLOW: Workflow = Workflow {
     name: "tasks",
     folders: &[FOLDER],
+    companions: &[],
     roles: roles::ALL,
     starts: start::STARTS,
     recognise: |file, text| super::titled(file, text, FOLDER, "run"),
@@ -41,260 +41,165 @@ struct Request {
     plan: String,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Ending {
-    body: String,
-    concerns: Vec<String>,
-    /// The ids of the parked tasks.
-    parked: Vec<String>,
-    /// How many tasks changed nothing.
-    #[serde(default)]
-    unchanged: usize,
-    #[serde(default)]
-    verdict: String,
+fn ledger_file(name: &str) -> String {
+    format!("{FOLDER}/{name}.md")
 }
 
 fn begin(name: &str, request: &serde_json::Value, _now: &str) -> Result<Transaction, String> {
     let request: Request = super::parse_request(request)?;
+    let plan = render::code(&request.plan);
     let ledger = format!(
-        "# Run: {name}\n\nPlan: {}\n\n## {}\n<!-- to be filled -->\n",
-        render::code(&request.plan),
+        "# Run: {name}\n\nPlan: {plan}\n\n## {}\n<!-- to be filled -->\n",
         ledger::GRAPH
     );
-    Ok(super::opening(
-        &request,
-        &format!("{FOLDER}/{name}.md"),
-        ledger,
-    ))
-}
-
-/// Keeps the picture and the plan's ticks in step with the work.
-fn keep_up(
-    cx: &mut Cx,
-    ledger: &Doc,
-    tasks: &[Task],
-    task_outcomes: &[Option<TaskOutcome>],
-) -> Flow<()> {
-    for (task, _) in tasks.iter().zip(task_outcomes).filter(|(_, task_outcome)| {
-        task_outcome
-            .as_ref()
-            .is_some_and(TaskOutcome::has_changed_something)
-    }) {
-        let (path, file) = (
-            format!("{TASKS}/{}/ticked", task.id),
-            task.place.file.clone(),
-        );
-        let Some(doc) = cx.doc(&file).filter(|_| !cx.has(&path)) else {
-            continue;
-        };
-        let old = doc
-            .read_once(Reading::of)
-            .plan
-            .tasks
-            .iter()
-            .find(|listed| listed.id == task.id)
-            .map(|listed| doc.text()[listed.span.clone()].to_owned());
-        cx.record(&path, "Ticking the plan", move |_| {
-            old.into_iter().fold(Transaction::default(), |commit, old| {
-                commit.patch(
-                    &file,
-                    Patch::Replace {
-                        new: dialects::ticked(&old, true),
-                        old,
-                    },
-                )
-            })
-        })?;
-    }
-    if !cx.is_busy() {
-        return Ok(());
-    }
-    let (new, old) = (
-        ledger::graph(tasks, task_outcomes),
-        ledger
-            .section(ledger::GRAPH)
-            .map(|section| ledger.text()[section.body()].to_owned())
-            .unwrap_or_default(),
-    );
-    let file = cx.home().file;
-    cx.record(
-        &format!("graph/{}", text::digest([&new])),
-        "Drawing the graph",
-        move |_| {
-            ledger::redraw(old, new)
-                .into_iter()
-                .fold(Transaction::default(), |commit, patch| {
-                    commit.patch(&file, patch)
-                })
-        },
-    )
+    Ok(super::opening(&request, &ledger_file(name), ledger))
 }
 
 fn run(cx: &mut Cx) -> Flow<()> {
-    let file = format!("{FOLDER}/{}.md", cx.name);
-    let ledger = cx.main(&file)?;
+    let ledger = cx.main(&ledger_file(cx.name))?;
     let Some(request) = super::request::<Request>(cx) else {
         return Ok(());
     };
-    if let Some(refusal) = cx.fact::<Option<String>>(&format!("{TASKS}/end/delivered")) {
-        let undelivered = refusal
-            .map(|reason| TaskRunner::undelivered(&format!("socratic/{}", cx.name), &reason));
-        return end(cx, &ledger, undelivered);
-    }
-    if cx.has("task/end/written") {
+
+    // A run that has ended no longer depends on its plan.
+    if let Some(refusal) = cx.fact(&keys::TASKS.delivered()) {
+        let branch = TaskRunner::branch_of(cx.name);
+        return end(
+            cx,
+            &ledger,
+            refusal.map(|reason| TaskRunner::undelivered(&branch, &reason)),
+        );
+    } else if cx.has(&keys::report_written()) {
         return end(cx, &ledger, None);
     }
+
     cx.status("approval-pending");
-    cx.has_work_so_far(cx.has("start"));
+    cx.has_work_so_far(cx.has(&keys::START));
     super::named_text(cx, &request.plan)?;
-    let plan = cx.own(&request.plan).ok_or(Halt)?;
-    let checkout: Checkout = cx.effect(
-        "checkout",
-        "Checking the repository",
-        Effect::Checkout { base: None },
-    )?;
-    let (tasks, background) = read(cx, &request.plan, &plan)?;
-    check_ids(cx, &tasks)?;
-    let shown = Transaction::default().patch(
-        &file,
-        Patch::fill(
-            Commands::SECTION,
-            cx.usual_commands()?.with_files(&checkout.included).render(),
-        ),
-    );
-    cx.record("commands", "Writing the ledger", |_| shown)?;
-    let commands = cx.commands(&file, ledger.section(Commands::SECTION))?;
-    let task_outcomes: Vec<Option<TaskOutcome>> = tasks
-        .iter()
-        .map(|task| cx.fact(&format!("{TASKS}/{}/fate", task.id)))
-        .collect();
-    keep_up(cx, &ledger, &tasks, &task_outcomes)?;
+    let plan = cx.own(&request.plan).ok_or(Halt::Stopped)?;
+    let checkout = inspect_checkout(cx, &keys::CHECKOUT)?;
+    let OpenWork { tasks, background } = reading::read(cx, &request.plan, &plan)?;
+    reading::check_ids(cx, &tasks)?;
+
+    let commands = commands(cx, &ledger, &checkout)?;
+    ledger::update(cx, &ledger, &tasks)?;
     if tasks.is_empty() {
         cx.status("nothing-to-do");
         return Ok(());
     }
-    let needs = |task: &Task| {
-        task.depends_on
-            .iter()
-            .map(|other| format!(", after {}", tasks[*other].id))
-            .collect::<String>()
-    };
-    let brief = tasks.iter().fold(
-        Brief::new(cx.project, commands.clone()).with("Plan", background),
-        |brief, task| {
-            brief.with(
-                &format!("Task {}{}", task.id, needs(task)),
-                task.text.clone(),
-            )
-        },
-    );
-    let uncommitted = if checkout.uncommitted {
+
+    let brief = Brief::new(cx.project, commands).with("Plan", background);
+    let permit = approve(cx, &ledger, brief, &tasks, &checkout)?;
+    let undelivered = build(cx, &permit, &request.plan, &tasks)?;
+    end(cx, &ledger, undelivered)
+}
+
+fn inspect_checkout(cx: &mut Cx, key: &Key<Checkout>) -> Flow<Checkout> {
+    cx.effect(
+        key,
+        "Checking the repository",
+        InspectCheckout { base: None },
+    )
+}
+
+/// Writes the usual commands into the ledger once, and reads them back as the user has left them.
+fn commands(cx: &mut Cx, ledger: &Doc, checkout: &Checkout) -> Flow<Commands> {
+    let file = cx.home().file;
+    let usual = cx.usual_commands()?.with_files(&checkout.included);
+    let write = Transaction::default().patch(&file, Patch::fill(Commands::SECTION, usual.render()));
+    cx.record(&keys::COMMANDS_WRITTEN, "Writing the ledger", |_| write)?;
+
+    cx.commands(&file, ledger.section(Commands::SECTION))
+}
+
+fn approve(
+    cx: &mut Cx,
+    ledger: &Doc,
+    mut brief: Brief,
+    tasks: &[Task],
+    checkout: &Checkout,
+) -> Flow<Permit> {
+    for task in tasks {
+        let mut title = format!("Task {}", task.id);
+        for &other in &task.depends_on {
+            title += &format!(", after {}", tasks[other].id);
+        }
+        brief = brief.with(&title, task.text.clone());
+    }
+
+    let caution = if checkout.uncommitted {
         " Your uncommitted changes will not be in them."
     } else {
         ""
     };
     let message = format!(
-        "Confirm to build {} in worktrees, with {} agents or more and no further question.{uncommitted}\n{}",
+        "Confirm to build {} in worktrees, with {} agents or more and no further question.{caution}\n{}",
         count(tasks.len(), "task"),
-        3 * tasks.len(),
-        commands.lines().join("\n")
+        AGENTS_PER_TASK * tasks.len(),
+        brief.commands.lines().join("\n")
     );
-    cx.view.reading = ledger
-        .section(ledger::GRAPH)
-        .map(|section| Place::new(&file, section.span()))
-        .into_iter()
-        .collect();
-    let permit = cx.approve(
+
+    if let Some(graph) = ledger.section(ledger::GRAPH) {
+        cx.view.reading = vec![Place::new(&cx.home().file, graph.span())];
+    }
+    let confirm = ConfirmAction::usual("Confirm plan, and build its tasks");
+    cx.approve(
         brief,
         cx.home(),
-        &[("", "Confirm plan, and build its tasks")],
+        &[confirm],
         |_| Transaction::default(),
         |_| Ok(message),
-    )?;
+    )
+}
+
+/// Builds the tasks and moves the user's branch. Says why, if that branch could not be moved.
+fn build(cx: &mut Cx, permit: &Permit, plan: &str, tasks: &[Task]) -> Flow<Option<String>> {
     cx.status("building");
     cx.view.reading.clear();
+
     // The user may have committed while the gate was open.
-    let checkout: Checkout = cx.effect(
-        "start",
-        "Checking the repository",
-        Effect::Checkout { base: None },
-    )?;
-    let runner = TaskRunner::new(
-        cx,
-        TASKS,
-        &permit,
-        &checkout.commit,
-        permit.brief().part("Plan").to_owned(),
-    );
-    let task_outcomes = runner.run(cx, &tasks)?;
-    cx.pin(REPORT, "Writing the report", |cx| {
-        let (body, concerns) = ledger::report(&request.plan, cx.name, &tasks, &task_outcomes);
-        Ok(Ending {
-            body,
-            concerns,
-            unchanged: task_outcomes
-                .iter()
-                .filter(|task_outcome| matches!(task_outcome, TaskOutcome::Merged(merged) if merged.commit.is_none()))
-                .count(),
-            verdict: ledger::verdict(&task_outcomes),
-            parked: tasks
-                .iter()
-                .zip(&task_outcomes)
-                .filter(|(_, task_outcome)| matches!(task_outcome, TaskOutcome::Parked(_)))
-                .map(|(task, _)| task.id.clone())
-                .collect(),
-        })
+    let checkout = inspect_checkout(cx, &keys::START)?;
+    let background = permit.brief().part("Plan").to_owned();
+    let runner = TaskRunner::new(cx, &keys::TASKS.0, permit, &checkout.commit, background);
+    let outcomes = runner.run(cx, tasks)?;
+
+    cx.pin(&keys::ending(), "Writing the report", |cx| {
+        Ok(Ending::new(plan, cx.name, tasks, &outcomes))
     })?;
-    let undelivered = runner.deliver(cx, &checkout)?;
-    end(cx, &ledger, undelivered)
+    runner.deliver(cx, &checkout)
 }
 
 fn end(cx: &mut Cx, ledger: &Doc, undelivered: Option<String>) -> Flow<()> {
-    let (file, mut ending) = (cx.home().file, cx.fact::<Ending>(REPORT).ok_or(Halt)?);
+    let file = cx.home().file;
+    let ending = cx.fact(&keys::ending()).ok_or(Halt::Waiting)?;
     cx.has_work_so_far(undelivered.is_some() || !ending.parked.is_empty());
-    let outcome = match (&undelivered, ending.parked.len()) {
-        (Some(_), _) => "The run has ended, and your branch was not moved.".to_owned(),
-        (None, 0) if ending.unchanged > 0 => format!(
-            "The run has ended, and {} changed nothing. Your branch has what was merged.",
-            count(ending.unchanged, "task")
-        ),
-        (None, 0) => "Every task is merged into your branch.".to_owned(),
-        (None, parked) => {
-            format!(
-                "The run has ended with {} parked. Your branch has what was merged.",
-                count(parked, "task")
-            )
-        }
-    };
-    let outcome = format!("{outcome} {}", ending.verdict)
-        .trim_end()
-        .to_owned();
-    ending.concerns.extend(undelivered);
-    let body = format!(
-        "{outcome}\n\n{}\n\n### Concerns\n{}",
-        ending.body,
-        render::bullets(&ending.concerns)
+
+    let body = ending.render(undelivered.as_ref());
+    let notice = format!(
+        "{} The report is in {file}.",
+        ending.summary(undelivered.is_none())
     );
-    let written = file.clone();
-    cx.record("task/end/written", "Writing the report", move |now| {
+    let ledger_file = file.clone();
+    cx.record(&keys::report_written(), "Writing the report", move |now| {
         Transaction::default()
-            .patch(&written, Patch::entry(now, ledger::REPORT, &body))
-            .notice(format!("{outcome} The report is in {written}."))
+            .patch(&ledger_file, Patch::entry(now, report::HEADING, &body))
+            .notice(notice)
     })?;
+
     cx.status(if ending.parked.is_empty() {
         "done"
     } else {
         "done-with-parked"
     });
-    cx.view.reading = ledger
+    if let Some(report) = ledger
         .sections()
-        .filter(|section| section.title() == ledger::REPORT)
+        .filter(|section| section.title() == report::HEADING)
         .last()
-        .map(|section| Place::new(&file, section.span()))
-        .into_iter()
-        .collect();
+    {
+        cx.view.reading = vec![Place::new(&file, report.span())];
+    }
     for id in &ending.parked {
-        cx.offer(TaskRunner::retry_at(cx, TASKS, id));
+        cx.offer(TaskRunner::retry_at(cx, &keys::TASKS.0, id));
     }
     Ok(())
 }

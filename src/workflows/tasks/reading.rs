@@ -1,169 +1,188 @@
 //! From a plan to the tasks that are left to do.
 
-use super::roles::{self, Split};
-use super::{TASKS, Task, dialects};
+use super::keys;
+use super::plan::{self, ListedTask, TaskList};
 use crate::doc::patch::Patch;
 use crate::doc::{Doc, render};
 use crate::flow::{Cx, Flow, Halt, Step, Transaction};
 use crate::text;
 use crate::view::{ActionKind, Diagnostic, DiagnosticCode, Offer, Place};
+use crate::workflows::task_runner::Task;
+use crate::workflows::task_runner::roles::{self, Piece, Split};
+use std::collections::BTreeSet;
 
+/// How many tasks a role may make of a plan that lists none.
 const MOST_SPLIT: usize = 40;
 
-/// A run is evaluated at every step, and its plan changes only when a task is ticked.
-pub struct Reading {
-    pub plan: dialects::Plan,
+/// What is kept with a plan's text, since a run is evaluated far more often than its plan changes.
+pub struct ParsedPlan {
+    pub list: TaskList,
+    /// One for each of the list's, without its ticks, so that ticking changes no brief.
     tasks: Vec<Task>,
     outline: String,
 }
 
-impl Reading {
+impl ParsedPlan {
     pub fn of(doc: &Doc) -> Self {
-        let plan = dialects::parse(doc.text());
-        let task = |listed: &dialects::Listed| {
-            let text = dialects::ticked(&doc.prose(listed.span.clone()), false);
-            Task::new(&listed.id, &listed.title, &text::visible(&text))
-        };
-        let headlines = plan
-            .tasks
-            .iter()
-            .map(|listed| format!("{} {}", listed.id, text::headline(&listed.title, 80)));
+        let list = plan::parse(doc.text());
+
+        let mut tasks = Vec::new();
+        let mut headlines = Vec::new();
+        for listed in &list.tasks {
+            let text = plan::ticked(&doc.prose(listed.span.clone()), false);
+            tasks.push(Task::new(&listed.id, &listed.title, &text::visible(&text)));
+            headlines.push(format!(
+                "{} {}",
+                listed.id,
+                text::headline(&listed.title, 80)
+            ));
+        }
         Self {
-            tasks: plan.tasks.iter().map(task).collect(),
+            list,
+            tasks,
             outline: render::bullets(headlines),
-            plan,
         }
     }
 }
 
-/// The tasks that are left, and the rest of the plan. A tick of our own making leaves both as they were.
-pub fn read(cx: &mut Cx, file: &str, doc: &Doc) -> Flow<(Vec<Task>, String)> {
-    let Reading {
-        plan,
+pub struct OpenWork {
+    pub tasks: Vec<Task>,
+    /// The rest of the plan.
+    pub background: String,
+}
+
+/// The tasks that were not ticked when the run reached them.
+pub fn read(cx: &mut Cx, file: &str, doc: &Doc) -> Flow<OpenWork> {
+    let ParsedPlan {
+        list,
         tasks,
         outline,
-    } = &*doc.read_once(Reading::of);
-    cx.view
-        .diagnostics
-        .extend(plan.faults.iter().map(|(span, fault)| {
-            Diagnostic::new(
-                DiagnosticCode::Format,
-                Place::new(file, span.clone()),
-                fault,
-            )
-        }));
-    if !plan.faults.is_empty() {
-        return Err(Halt);
+    } = &*doc.read_once(ParsedPlan::of);
+    for (span, fault) in &list.faults {
+        cx.show(Diagnostic::new(
+            DiagnosticCode::Format,
+            Place::new(file, span.clone()),
+            fault,
+        ));
     }
-    let Some(first) = plan.tasks.first() else {
+    if !list.faults.is_empty() {
+        return Err(Halt::Stopped);
+    }
+    let Some(first) = list.tasks.first() else {
         return split(cx, doc);
     };
-    let wanted: Vec<usize> = (0..plan.tasks.len())
-        .filter(|&at| {
-            !plan.tasks[at].done || cx.has(&format!("{TASKS}/{}/start", plan.tasks[at].id))
-        })
+
+    let is_ours =
+        |listed: &ListedTask| !listed.done || cx.has(&keys::TASKS.task(&listed.id).start());
+    let ours: Vec<usize> = (0..tasks.len())
+        .filter(|&index| is_ours(&list.tasks[index]))
         .collect();
-    // A task that waits for a ticked one inherits what that one waited for.
-    let needs = |at: usize| {
-        let (mut seen, mut stack) = (
-            std::collections::BTreeSet::new(),
-            plan.tasks[at].depends_on.clone(),
-        );
-        while let Some(other) = stack.pop() {
-            if seen.insert(other) && wanted.binary_search(&other).is_err() {
-                stack.extend(&plan.tasks[other].depends_on);
-            }
-        }
-        seen.iter()
-            .filter_map(|other| wanted.binary_search(other).ok())
-            .collect()
-    };
-    let task = |&at: &usize| Task {
-        depends_on: needs(at),
-        place: Place::new(file, plan.tasks[at].line.clone()),
-        ..tasks[at].clone()
-    };
-    Ok((
-        wanted.iter().map(task).collect(),
-        format!(
-            "{}\n\nAll the tasks of {file}:\n{}",
-            text::clip(&doc.prose(0..first.span.start), 12_000),
-            text::clip(outline, 6000)
-        ),
-    ))
+    let tasks = ours.iter().map(|&index| Task {
+        depends_on: dependencies_among(&ours, &list.tasks, index),
+        place: Place::new(file, list.tasks[index].line.clone()),
+        ..tasks[index].clone()
+    });
+
+    let introduction = doc.prose(0..first.span.start);
+    let background = format!(
+        "{}\n\nAll the tasks of {file}:\n{}",
+        text::clip(&introduction, 12_000),
+        text::clip(outline, 6000)
+    );
+    Ok(OpenWork {
+        tasks: tasks.collect(),
+        background,
+    })
 }
 
-/// A plan in no known dialect is split by a role. Its tasks go into the ledger, where the user can change them.
-fn split(cx: &mut Cx, plan: &Doc) -> Flow<(Vec<Task>, String)> {
-    let (ledger, prose) = (cx.home().file, plan.prose(0..plan.text().len()));
-    let written = cx
-        .doc(&ledger)
-        .filter(|doc| !doc.read_once(Reading::of).tasks.is_empty());
-    cx.fill("split", written.as_ref().map(|_| cx.home()), || {
-        let (ledger, step) = (
-            ledger.clone(),
-            Step::new(&roles::PLANNER, "Splitting the plan into tasks").input("task", &prose),
-        );
-        step.check(|split: &mut Split, _| split.check(MOST_SPLIT))
-            .writes(move |split, _| {
-                let stage = |(piece, number): (&roles::Piece, usize)| {
-                    let needs: Vec<String> = piece
-                        .depends_on
-                        .iter()
-                        .map(|other| format!("Stage {other}"))
-                        .collect();
-                    format!(
-                        "### Stage {number}: {}\n**Depends on:** {}\n\n{}",
-                        render::inline(&piece.title),
-                        if needs.is_empty() {
-                            "nothing".to_owned()
-                        } else {
-                            needs.join(", ")
-                        },
-                        render::block(&piece.description)
-                    )
-                };
-                Transaction::default().patch(
-                    &ledger,
-                    Patch::fill(
-                        "Tasks",
-                        split
-                            .tasks
-                            .iter()
-                            .zip(1..)
-                            .map(stage)
-                            .collect::<Vec<_>>()
-                            .join("\n\n"),
-                    ),
-                )
-            })
-    })?;
-    Ok((read(cx, &ledger, &*written.ok_or(Halt)?)?.0, prose))
+/// What a task waits for, as positions in `ours`. It inherits what a ticked dependency waited for.
+fn dependencies_among(ours: &[usize], all: &[ListedTask], task: usize) -> Vec<usize> {
+    let mut reached = BTreeSet::new();
+    let mut to_visit = all[task].depends_on.clone();
+    while let Some(other) = to_visit.pop() {
+        if reached.insert(other) && ours.binary_search(&other).is_err() {
+            to_visit.extend(&all[other].depends_on);
+        }
+    }
+
+    reached
+        .iter()
+        .filter_map(|other| ours.binary_search(other).ok())
+        .collect()
+}
+
+/// A role splits a plan that lists no tasks. They go into the ledger, where the user can change them.
+fn split(cx: &mut Cx, plan: &Doc) -> Flow<OpenWork> {
+    let file = cx.home().file;
+    let prose = plan.prose(0..plan.text().len());
+    let ledger = cx
+        .doc(&file)
+        .filter(|ledger| !ledger.read_once(ParsedPlan::of).tasks.is_empty());
+
+    let written = ledger.is_some().then(|| cx.home());
+    cx.fill(&keys::SPLIT, written, || splitting(file.clone(), &prose))?;
+
+    let ledger = ledger.ok_or(Halt::Waiting)?;
+    Ok(OpenWork {
+        tasks: read(cx, &file, &ledger)?.tasks,
+        background: prose,
+    })
+}
+
+fn splitting(ledger: String, plan: &str) -> Step<Split> {
+    Step::new(&roles::PLANNER, "Splitting the plan into tasks")
+        .input("task", plan)
+        .check(|split: &mut Split, _| split.check(MOST_SPLIT))
+        .writes(move |split, _| {
+            let stages: Vec<String> = split
+                .tasks
+                .iter()
+                .zip(1..)
+                .map(|(piece, number)| stage(piece, number))
+                .collect();
+            Transaction::default().patch(&ledger, Patch::fill("Tasks", stages.join("\n\n")))
+        })
+}
+
+fn stage(piece: &Piece, number: usize) -> String {
+    let earlier: Vec<String> = piece
+        .depends_on
+        .iter()
+        .map(|other| format!("Stage {other}"))
+        .collect();
+    let depends_on = if earlier.is_empty() {
+        "nothing".to_owned()
+    } else {
+        earlier.join(", ")
+    };
+
+    format!(
+        "### Stage {number}: {}\n**Depends on:** {depends_on}\n\n{}",
+        render::inline(&piece.title),
+        render::block(&piece.description)
+    )
 }
 
 /// What has been done is recorded under a task's id, so an id must not pass to another task.
 pub fn check_ids(cx: &mut Cx, tasks: &[Task]) -> Flow<()> {
     for task in tasks {
-        let path = format!("{TASKS}/{}/title", task.id);
-        let Some(title) = cx
-            .fact::<String>(&path)
-            .filter(|title| *title != task.title)
-        else {
+        let key = keys::TASKS.task(&task.id).title();
+        let Some(title) = cx.fact(&key).filter(|title| *title != task.title) else {
             continue;
         };
-        let same = Transaction::default().fact(&path, &task.title);
-        cx.offer(
-            Offer::fixed(
-                ActionKind::Keep,
-                "Keep as is: it is the same task, reworded",
-                same,
-            )
-            .about([&task.title])
-            .at(task.place.clone()),
+
+        let reworded = Transaction::default().fact(&key, &task.title);
+        let keep = Offer::fixed(
+            ActionKind::Keep,
+            "Keep as is: it is the same task, reworded",
+            reworded,
         );
+        cx.offer(keep.about([&task.title]).at(task.place.clone()));
+
+        let id = &task.id;
         let fault = format!(
-            "Task {} was started as “{title}”. Give that task its id back, and a new task a new one, such as {0}b.",
-            task.id
+            "Task {id} was started as “{title}”. Give that task its id back, and a new task a new \
+             one, such as {id}b."
         );
         return cx.stop(DiagnosticCode::Format, task.place.clone(), fault);
     }

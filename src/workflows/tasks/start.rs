@@ -1,6 +1,6 @@
 //! How a plan's tasks are started.
 
-use super::dialects;
+use super::plan;
 use crate::flow::start::{
     Arguments, Cursor, EditorCommand, EditorInput, Parameter, Start, StartAction, StartRequest,
     ValueKind, stem,
@@ -48,10 +48,7 @@ fn run_document(cursor: &Cursor) -> Option<StartRequest> {
     let file = cursor.file();
     let is_plan = name.to_lowercase().contains("plan")
         || file.contains("plans/")
-        || dialects::parse(cursor.text)
-            .tasks
-            .iter()
-            .any(|task| !task.done);
+        || plan::parse(cursor.text).tasks.iter().any(|task| !task.done);
 
     is_plan.then(|| StartRequest::about(format!("{name} run")).with("plan", file))
 }

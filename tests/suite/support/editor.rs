@@ -70,7 +70,7 @@ pub struct Editor {
     buffers: BTreeMap<Uri, (String, i32)>,
     diagnostics: BTreeMap<Uri, Vec<Diagnostic>>,
     /// Every other request and notification from the server.
-    pub heard: Vec<(String, Value)>,
+    pub received: Vec<(String, Value)>,
 }
 
 fn span(text: &str, range: Range) -> std::ops::Range<usize> {
@@ -104,7 +104,7 @@ impl Editor {
             requests: 0,
             buffers: BTreeMap::new(),
             diagnostics: BTreeMap::new(),
-            heard: Vec::new(),
+            received: Vec::new(),
         }
     }
 
@@ -215,7 +215,7 @@ impl Editor {
                 );
             }
             Message::Notification(Notification { method, params }) => {
-                self.heard.push((method, params))
+                self.received.push((method, params))
             }
             Message::Request(Request { id, method, params }) => {
                 let result = if method == "workspace/applyEdit" {
@@ -224,7 +224,7 @@ impl Editor {
                     Value::Null
                 };
                 (self.send)(Response::new_ok(id, result).into());
-                self.heard.push((method, params));
+                self.received.push((method, params));
             }
         }
         None
@@ -284,9 +284,9 @@ impl Editor {
     /// Returns when the server has dealt with all that was sent, and this client with all that came of it.
     pub fn sync(&mut self) {
         loop {
-            let before = self.heard.len();
+            let before = self.received.len();
             (0..2).for_each(|_| drop(self.request("sync", Value::Null)));
-            if !self.heard[before..]
+            if !self.received[before..]
                 .iter()
                 .any(|(method, _)| method == "workspace/applyEdit")
             {
@@ -469,12 +469,12 @@ impl Editor {
 
     pub fn idle_if_known(&mut self) -> Option<RunInfo> {
         loop {
-            let before = self.heard.len();
+            let before = self.received.len();
             if !self.state_if_known()?.running {
                 self.sync();
                 return self.state_if_known();
             }
-            self.wait(|editor| editor.heard.len() > before);
+            self.wait(|editor| editor.received.len() > before);
         }
     }
 
@@ -573,9 +573,9 @@ impl Editor {
     }
 
     pub fn was_told(&self, method: &str, part: &str) -> bool {
-        self.heard
+        self.received
             .iter()
-            .any(|(heard, params)| heard == method && params.to_string().contains(part))
+            .any(|(received, params)| received == method && params.to_string().contains(part))
     }
 }
 

@@ -1,0 +1,211 @@
+//! A run's private facts, and the records that change them.
+
+mod grant;
+mod key;
+mod transaction;
+mod usage;
+
+pub use grant::Grant;
+pub use key::{Key, KeyPath, ListKey};
+pub use transaction::{Reveal, Transaction};
+pub use usage::Usage;
+
+use crate::doc::patch::Patch;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::collections::BTreeMap;
+use std::fmt;
+
+/// The limit of tokens that the user has set for the run.
+pub const BUDGET: Key<u64> = Key::new("budget");
+
+/// The commit that the run's worktrees started from, and the last that it has merged.
+pub const COMMITTED: Key<[String; 2]> = Key::new("committed-range");
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fact {
+    pub value: Value,
+    /// A digest of the inputs that led to it.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub digest: String,
+    /// Rises with every fact of the run.
+    #[serde(skip)]
+    pub serial: u64,
+}
+
+/// Why a step ended without a result.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stop {
+    /// With the cause and the remedy.
+    Failed(String),
+    /// Nothing is wrong, but the user has to act or agree first.
+    Held(String),
+    Budget {
+        spent: u64,
+        allowance: u64,
+    },
+    Denied {
+        grant: Grant,
+        command: String,
+    },
+}
+
+impl fmt::Display for Stop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Failed(cause) | Self::Held(cause) => f.write_str(cause),
+            Self::Budget { spent, .. } => write!(f, "the budget is used up, at {spent} tokens."),
+            Self::Denied { grant, .. } => write!(f, "a grant is needed: {grant}."),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "a record is applied as soon as it is made or read"
+)]
+pub enum Record {
+    #[serde(rename = "commit")]
+    Transaction(Transaction),
+    Stopped {
+        path: String,
+        stop: Stop,
+    },
+    Spent {
+        path: String,
+        usage: Usage,
+    },
+    /// These patches have been seen in an unsaved buffer, while the file on disk had this digest.
+    Delivered {
+        ids: Vec<u64>,
+        disk: String,
+    },
+    /// These patches have been seen on disk.
+    Settled(Vec<u64>),
+}
+
+/// A patch that has not been seen on disk yet.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PendingPatch {
+    pub id: u64,
+    pub file: String,
+    pub patch: Patch,
+    /// The digest that the file on disk had when the patch reached a buffer, if it has.
+    pub delivered: Option<String>,
+}
+
+/// What a run's records add up to.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Journal {
+    pub facts: BTreeMap<String, Fact>,
+    pub stops: BTreeMap<String, Stop>,
+    pub usage: BTreeMap<String, Usage>,
+    pub pending: Vec<PendingPatch>,
+    serial: u64,
+}
+
+impl Journal {
+    pub fn apply(&mut self, record: Record) {
+        match record {
+            Record::Transaction(transaction) => self.apply_transaction(transaction),
+            Record::Stopped { path, stop } => {
+                self.stops.insert(path, stop);
+            }
+            Record::Spent { path, usage } => self.usage.entry(path).or_default().add(&usage),
+            Record::Delivered { ids, disk } => {
+                for pending in self
+                    .pending
+                    .iter_mut()
+                    .filter(|pending| ids.contains(&pending.id))
+                {
+                    pending.delivered = Some(disk.clone());
+                }
+            }
+            Record::Settled(ids) => self.pending.retain(|pending| !ids.contains(&pending.id)),
+        }
+    }
+
+    fn apply_transaction(&mut self, transaction: Transaction) {
+        for above in transaction
+            .forget
+            .iter()
+            .map(|path| KeyPath::from_text(path))
+        {
+            self.facts.retain(|path, _| !above.contains(path));
+            self.stops.retain(|path, _| !above.contains(path));
+        }
+        for above in transaction.lift.iter().map(|path| KeyPath::from_text(path)) {
+            self.stops.retain(|path, _| !above.contains(path));
+        }
+
+        for (mut path, fact) in transaction.facts {
+            self.serial += 1;
+            self.stops.remove(&path);
+            if path.ends_with('/') {
+                path += &self.serial.to_string();
+            }
+            self.facts.insert(
+                path,
+                Fact {
+                    serial: self.serial,
+                    ..fact
+                },
+            );
+        }
+
+        for (file, patch) in transaction.patches {
+            self.serial += 1;
+            self.pending.push(PendingPatch {
+                id: self.serial,
+                file,
+                patch,
+                delivered: None,
+            });
+        }
+    }
+
+    pub fn get(&self, path: &KeyPath) -> Option<&Fact> {
+        self.facts.get(path.as_str())
+    }
+
+    /// A fact's value, for the engine. A workflow asks its `Cx`, which stops at one that cannot be read.
+    pub fn value<T: DeserializeOwned>(&self, key: &Key<T>) -> Option<T> {
+        T::deserialize(&self.get(key)?.value).ok()
+    }
+
+    /// The facts below a path, in the order of their own paths.
+    pub fn below(&self, path: &KeyPath) -> impl Iterator<Item = &Fact> + use<'_> {
+        let prefix = format!("{path}/");
+        let from_there = self.facts.range(prefix.clone()..);
+        from_there
+            .take_while(move |(path, _)| path.starts_with(&prefix))
+            .map(|(_, fact)| fact)
+    }
+
+    /// The facts of a list, oldest first.
+    pub fn list(&self, path: &KeyPath) -> Vec<&Fact> {
+        let mut facts: Vec<&Fact> = self.below(path).collect();
+        facts.sort_by_key(|fact| fact.serial);
+        facts
+    }
+
+    /// Whether no fact has been added since this one.
+    pub fn is_latest(&self, path: &KeyPath) -> bool {
+        let Some(fact) = self.get(path) else {
+            return false;
+        };
+        self.facts.values().all(|other| other.serial <= fact.serial)
+    }
+
+    pub fn spent(&self) -> Usage {
+        let mut total = Usage::default();
+        for usage in self.usage.values() {
+            total.add(usage);
+        }
+        total
+    }
+}

@@ -1,0 +1,43 @@
+//! What the daemon saw of one run of a command that the gate showed.
+
+use super::shift::Shift;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct CommandRun {
+    pub command: String,
+    /// None after a time-out or a signal.
+    pub exit: Option<i32>,
+    pub output: String,
+    /// The tests whose records say that they failed.
+    pub failures: Vec<String>,
+    /// It passed, or there are no tests to fail yet.
+    pub green: bool,
+    /// None if it gave no record of its tests.
+    #[serde(default)]
+    pub tests: Option<TestCount>,
+    /// How its tests differ from those of the run before the change.
+    #[serde(default)]
+    pub shift: Shift,
+}
+
+impl CommandRun {
+    /// Whether it failed before any test could run.
+    pub fn could_not_start(&self) -> bool {
+        let ran_no_test = match &self.tests {
+            Some(tests) => tests.ran == 0,
+            None => self.failures.is_empty(),
+        };
+        !self.green && ran_no_test
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct TestCount {
+    /// The name of the file that holds the records.
+    pub records: String,
+    /// How many tests passed or failed.
+    pub ran: usize,
+    /// The exit status, which is 0 if only recorded tests failed and the runner could be told so.
+    pub exit: Option<i32>,
+}

@@ -1,0 +1,187 @@
+//! From a spec to issues: a planner and a critic, then drafts to edit, and filing on approval.
+
+mod debate;
+mod drafts;
+mod filing;
+mod keys;
+mod results;
+
+use crate::doc::patch::Patch;
+use crate::doc::{Doc, render};
+use crate::flow::effect::FindRemote;
+use crate::flow::{Cx, Flow, Halt, Transaction};
+use crate::view::{ActionKind, Offer, Place};
+use crate::workflows::{named_text, opening, parse_request, request};
+use drafts::{Draft, DraftText, EPIC};
+use filing::{FiledIssues, Filing};
+use serde::{Deserialize, Serialize};
+
+pub const FOLDER: &str = ".socratic/planning";
+const NEXT_STEP: &str = "Next step";
+
+#[derive(Serialize, Deserialize)]
+struct PlanningRequest {
+    ticket: String,
+    #[serde(default)]
+    spec: Option<String>,
+    /// Tells this run's issues from any other's.
+    #[serde(default)]
+    started: String,
+}
+
+/// What has become of the drafts.
+struct PlanningOutcome {
+    status: &'static str,
+    /// Tells the user where the issues are.
+    listing: String,
+    /// The issues that can be built first, as `socratic building` takes them.
+    first_phase: Vec<String>,
+}
+
+impl PlanningOutcome {
+    fn drafted(folder: &str, drafts: &[Draft]) -> Self {
+        let unblocked = drafts.iter().filter(|draft| draft.is_unblocked_issue());
+        Self {
+            status: "drafted",
+            listing: "There is no GitHub remote, so the issues stay as the files above.".to_owned(),
+            first_phase: unblocked
+                .map(|draft| drafts::file(folder, draft.number))
+                .collect(),
+        }
+    }
+
+    fn filed(drafts: &[Draft], filed: &FiledIssues) -> Self {
+        let mut lines = Vec::new();
+        let mut unblocked = Vec::new();
+        for (draft, issue) in drafts.iter().zip(filed.values()) {
+            lines.push(format!("#{} {}: {}", issue.number, draft.title, issue.url));
+            if draft.is_unblocked_issue() {
+                unblocked.push(issue.url.clone());
+            }
+        }
+
+        // An epic stands for its first phase.
+        let first_phase = match filed.get(&EPIC) {
+            Some(epic) => vec![epic.url.clone()],
+            None => unblocked,
+        };
+        Self {
+            status: "filed",
+            listing: render::bullets(lines),
+            first_phase,
+        }
+    }
+}
+
+fn main_file(name: &str) -> String {
+    format!("{FOLDER}/{name}.md")
+}
+
+pub fn begin(name: &str, request: &serde_json::Value, now: &str) -> Result<Transaction, String> {
+    let request = PlanningRequest {
+        started: now.to_owned(),
+        ..parse_request(request)?
+    };
+    let source = match &request.spec {
+        Some(spec) => render::code(spec),
+        None => render::block(&request.ticket),
+    };
+    if source.is_empty() {
+        return Err("Name a spec, or describe the feature.".to_owned());
+    }
+
+    let text = format!("# Planning: {name}\n\n## Source\n{source}\n");
+    Ok(opening(request, &main_file(name), text))
+}
+
+pub fn run(cx: &mut Cx) -> Flow<()> {
+    let doc = cx.main(&main_file(cx.name))?;
+    let Some(request) = request::<PlanningRequest>(cx) else {
+        return Ok(());
+    };
+    if let Some((status, first_phase)) = cx.fact(&keys::ENDED) {
+        cx.status(&status);
+        show_next_step(cx, &doc, &first_phase);
+        return Ok(());
+    }
+
+    cx.status("planning");
+    let remote = cx.effect(&keys::REMOTE, "Checking the access to GitHub", FindRemote)?;
+    let spec = cx.pin(&keys::SPEC, "Reading the spec", |cx| match &request.spec {
+        Some(file) => named_text(cx, file),
+        None => Ok(request.ticket.clone()),
+    })?;
+    let plan = debate::run(cx, &spec)?;
+
+    let folder = format!("{FOLDER}/{}", cx.name);
+    let texts = drafts::render(&plan.epic, &plan.contested);
+    write_drafts(cx, &folder, &texts)?;
+    let drafts = drafts::read(cx, &folder, &texts)?;
+
+    let Some(remote) = &remote else {
+        return finish(cx, PlanningOutcome::drafted(&folder, &drafts));
+    };
+    cx.status("filing-pending");
+    let permit = filing::approve(cx, remote, &folder, &drafts)?;
+    let filing = Filing {
+        permit: &permit,
+        remote,
+        started: &request.started,
+    };
+    let filed = filing.run(cx, &drafts)?;
+    finish(cx, PlanningOutcome::filed(&drafts, &filed))
+}
+
+fn write_drafts(cx: &mut Cx, folder: &str, texts: &[DraftText]) -> Flow<()> {
+    let mut written = Transaction::default();
+    let mut listed = Vec::new();
+    for draft in texts {
+        let file = drafts::file(folder, draft.number);
+        written = written.patch(
+            &file,
+            Patch::Create {
+                text: draft.text.clone(),
+            },
+        );
+        listed.push(render::code(&file));
+    }
+
+    let written = written.patch(
+        &cx.home().file,
+        Patch::fill("Drafts", render::bullets(listed)),
+    );
+    cx.record(&keys::DRAFTS_WRITTEN, "Writing the drafts", |_| written)
+}
+
+/// Records the outcome, and halts. The next evaluation finds that the run has ended.
+fn finish(cx: &mut Cx, outcome: PlanningOutcome) -> Flow<()> {
+    let PlanningOutcome {
+        status,
+        listing,
+        first_phase,
+    } = outcome;
+    let command = render::code(&format!("socratic building {}", first_phase.join(" ")));
+    let next_step = format!("{listing}\n\nWhen you have read and settled them: {command}");
+
+    let ended = Transaction::default()
+        .fact(&keys::ENDED, (status.to_owned(), first_phase))
+        .patch(&cx.home().file, Patch::fill(NEXT_STEP, next_step));
+    cx.record(&keys::NEXT_STEP_WRITTEN, "Ending the planning", |_| ended)?;
+    Err(Halt::Waiting)
+}
+
+fn show_next_step(cx: &mut Cx, doc: &Doc, first_phase: &[String]) {
+    if let Some(section) = doc.section(NEXT_STEP) {
+        cx.view
+            .reading
+            .push(Place::new(&main_file(cx.name), section.span()));
+    }
+
+    let build = Transaction::spawning(serde_json::json!({
+        "workflow": "building",
+        "ticket": format!("build {}", cx.name),
+        "issues": first_phase,
+    }));
+    let title = "Build the first phase of these issues";
+    cx.offer(Offer::fixed(ActionKind::Start, title, build));
+}

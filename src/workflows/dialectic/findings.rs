@@ -1,0 +1,100 @@
+//! Underlines the points that the judges have upheld, on the words that they quote.
+
+use super::hearing::Hearing;
+use super::keys::ReportPart;
+use super::modes::{CONSIDER, MITIGATE_NOW, MONITOR, MUST_FIX, REBUT};
+use super::results::{Judgment, OpeningPoint, PointVerdict, majority, rulings_on};
+use crate::doc::patch::Patch;
+use crate::doc::{Doc, render};
+use crate::flow::{Cx, Transaction};
+use crate::view::Place;
+use crate::view::finding::{Evidence, Finding, FindingSeverity, Ruling, SearchScope, Source};
+
+pub fn show(
+    cx: &mut Cx,
+    hearing: &Hearing,
+    report: &Doc,
+    points: &[OpeningPoint],
+    responses: &[PointVerdict],
+    judgments: &[Judgment],
+) {
+    let words = hearing.request.mode.method().judgment.words;
+    let marker = format!("<!-- {} -->", hearing.round.part(ReportPart::Points));
+    let list_start = report.text().find(&marker).unwrap_or(0);
+
+    for (point, number) in points.iter().zip(1..) {
+        // A test that passes has refuted its finding, whatever a judge makes of it.
+        let is_rebuttal =
+            |response: &PointVerdict| response.number == number && response.verdict == REBUT;
+        if hearing.request.test_first && responses.iter().any(is_rebuttal) {
+            continue;
+        }
+        let Some(verdict) = majority(words, &rulings_on(judgments, number)) else {
+            continue;
+        };
+        let Some(severity) = severity_of(verdict) else {
+            continue;
+        };
+
+        let entry = entry_of(cx, report, list_start, number);
+        let scope = SearchScope::new(source_of(cx, point), entry.clone());
+        let finding = Finding {
+            number,
+            severity,
+            message: format!(
+                "{verdict} ({}): {}. {}",
+                point.rating,
+                point.bare_title(),
+                point.detail
+            ),
+            entry,
+            passages: vec![scope.passage(&point.at.quote, point.at.evidence)],
+        };
+
+        let file = cx.home().file;
+        let name = format!("({number}) {}", point.title);
+        let id = hearing.round.finding_id(number);
+        cx.raise(&id, finding, move |ruling, _| {
+            write_ruling(&file, &name, ruling)
+        });
+    }
+}
+
+/// Only a review's and a premortem's judges have verdicts that make a point a finding.
+fn severity_of(verdict: &str) -> Option<FindingSeverity> {
+    match verdict {
+        MUST_FIX | MITIGATE_NOW => Some(FindingSeverity::Major),
+        CONSIDER | MONITOR => Some(FindingSeverity::Minor),
+        _ => None,
+    }
+}
+
+/// The point's line in the list that starts at `list_start`, or else the report's title.
+fn entry_of(cx: &Cx, report: &Doc, list_start: usize, number: usize) -> Place {
+    let Some(line_break) = report.text()[list_start..].find(&format!("\n- ({number}) ")) else {
+        return cx.home();
+    };
+
+    let line = report.index().line(list_start + line_break + 1);
+    Place::new(&cx.home().file, report.index().span(report.text(), line))
+}
+
+fn source_of(cx: &Cx, point: &OpeningPoint) -> Option<Source> {
+    match &point.at.path {
+        Some(file) => cx.source(file),
+        // The report repeats every quote, so it can vouch only for one that was found in the focus.
+        None if point.at.evidence == Evidence::None => None,
+        None => cx.source(&cx.home().file),
+    }
+}
+
+fn write_ruling(file: &str, point_name: &str, ruling: &Ruling) -> Transaction {
+    let line = match ruling {
+        Ruling::Rebutted(reason) => format!("{point_name}: {}: {reason}", ruling.word()),
+        _ => format!("{point_name}: {}.", ruling.word()),
+    };
+    Transaction::default().patch(
+        file,
+        Patch::fill("Developer response", render::bullets([line])),
+    )
+}

@@ -1,0 +1,100 @@
+//! Merging the implementer's checked work into the user's files.
+
+use super::built::Built;
+use super::keys::{self, BuildRound};
+use super::session::Session;
+use super::{plan, report, work};
+use crate::flow::effect::{FindDepartures, MergeTree};
+use crate::flow::{Changes, Cx, FinishedWork, Flow, MergeOutcome, Transaction};
+use crate::view::{ActionKind, Offer};
+
+/// Merges, and goes to the last gate. `reference` is the run's changes before this work.
+pub fn merge(
+    cx: &mut Cx,
+    session: &Session,
+    round: BuildRound,
+    reference: &Changes,
+    finished: FinishedWork,
+) -> Flow<()> {
+    let FinishedWork {
+        report,
+        mut verified,
+        diff,
+    } = finished;
+
+    // The implementer has finished, so it would not read any more.
+    cx.view.offers.retain(|offer| offer.kind != ActionKind::Say);
+
+    let merge = MergeTree {
+        tree: diff.tree.clone(),
+    };
+    let merged = cx.effect(&round.merge(), "Merging the change into your files", merge)?;
+    if !merged.overlaps.is_empty() {
+        return ask_about_overlap(cx, session, round, &merged);
+    }
+    verified.changes.files.clone_from(&merged.files);
+
+    let prepared = cx
+        .fact(&keys::PREPARED)
+        .unwrap_or_else(|| reference.files.keys().cloned().collect());
+    let changed = merged.files.keys().filter(|file| !prepared.contains(file));
+    let tests = cx.list(&keys::PROOF).into_iter().map(|run| run.test.file);
+    let unplanned = plan::unplanned(&session.plan, changed, tests);
+
+    let mut transaction = Transaction::default()
+        .fact(&keys::PREPARED, prepared)
+        .fact(&keys::REFERENCE, &verified.changes);
+
+    // What the user has changed meanwhile was not there when the checks ran.
+    let basis = work::basis(diff.tree.clone());
+    let compare = FindDepartures {
+        basis: basis.clone(),
+    };
+    let departures = cx.effect(&round.departures(), "Comparing your files", compare)?;
+    if !departures.is_empty() {
+        transaction = work::request_checks(transaction, false);
+    }
+
+    let built = Built {
+        report,
+        verified,
+        unplanned,
+        left_behind: diff.left_behind(),
+        advice: merged.advice(),
+        basis: Some(basis),
+        untested: None,
+    };
+    report::write(cx, session, &round.notes_written(), built, transaction)
+}
+
+fn ask_about_overlap(
+    cx: &mut Cx,
+    session: &Session,
+    round: BuildRound,
+    merged: &MergeOutcome,
+) -> Flow<()> {
+    let merge = round.merge();
+
+    let title = "Request changes: have the implementer merge your edits";
+    let revise = work::offer_with_advice(
+        session,
+        ActionKind::Revise,
+        title,
+        work::reopen(cx, session),
+    );
+    cx.offer(revise.subject(merge.as_str()).lens(cx.home()));
+
+    let retry = Offer::fixed(
+        ActionKind::Retry,
+        "Retry the merge",
+        Transaction::go().forget(&merge),
+    );
+    cx.offer(retry.subject(merge.as_str()));
+
+    let message = format!(
+        "The work is done. {} Request changes to have the implementer merge the two and test that, \
+         or take your edits back and retry.",
+        merged.overlap()
+    );
+    cx.gate(cx.home(), message)
+}

@@ -1,0 +1,178 @@
+//! Advances every task that is ready, and shows where each stands.
+
+use super::attempt::TaskAttempt;
+use super::context::label_prefix;
+use super::runner::{TaskRunner, attempt_number};
+use super::task::{Task, TaskOutcome};
+use crate::flow::{Cx, Flow, GraphNode, Halt, NodeProgress, NodeState, Transaction, steering};
+use crate::journal::COMMITTED;
+use crate::text;
+use crate::view::{ActionKind, MarkKind, Offer};
+
+impl TaskRunner<'_> {
+    /// Halts until every task has its outcome, and the worktrees of the merged ones are gone.
+    pub fn run(&self, cx: &mut Cx, tasks: &[Task]) -> Flow<Vec<TaskOutcome>> {
+        let outcomes: Vec<Option<TaskOutcome>> = tasks
+            .iter()
+            .map(|task| self.task_outcome(cx, task))
+            .collect();
+        let has_open_tasks = outcomes.iter().any(Option::is_none);
+        if has_open_tasks {
+            let messages = self.keys.messages();
+            cx.offer(steering(
+                "Say something to all implementers",
+                move |input| Transaction::default().saying(&messages, &input.text),
+            ));
+        }
+
+        let nodes: Vec<GraphNode> = tasks
+            .iter()
+            .zip(&outcomes)
+            .map(|(task, outcome)| self.node(cx, task, outcome.as_ref()))
+            .collect();
+        let states = cx.graph(&nodes, |cx, index| {
+            let task = &tasks[index];
+            let ended = cx.in_worktree(&self.worktree_name(task), |cx| {
+                self.advance(cx, task, tasks)
+            });
+            ended.err().unwrap_or(Halt::Waiting)
+        });
+        let merged = tasks
+            .iter()
+            .zip(&states)
+            .filter(|(_, state)| **state == NodeState::Succeeded);
+        let tidied = cx.all(merged, |cx, (task, _)| self.remove_worktree(cx, task));
+
+        for ((task, state), outcome) in tasks.iter().zip(&states).zip(&outcomes) {
+            self.show(cx, task, *state, outcome.as_ref());
+        }
+        if has_open_tasks {
+            self.free_an_abandoned_turn(cx, tasks, &states)?;
+        }
+
+        tidied?;
+        if states.contains(&NodeState::Active(Halt::Stopped)) {
+            return Err(Halt::Stopped);
+        } else if !states.iter().all(|state| state.is_final()) {
+            return Err(Halt::Waiting);
+        }
+        Ok(outcomes
+            .into_iter()
+            .map(|outcome| outcome.unwrap_or(TaskOutcome::Blocked))
+            .collect())
+    }
+
+    fn node(&self, cx: &Cx, task: &Task, outcome: Option<&TaskOutcome>) -> GraphNode {
+        let progress = match outcome {
+            Some(TaskOutcome::Merged(_)) => NodeProgress::Succeeded,
+            Some(_) => NodeProgress::GivenUp,
+            None if cx.has(&self.keys.task(&task.id).title()) => NodeProgress::Begun,
+            None => NodeProgress::NotBegun,
+        };
+        GraphNode {
+            depends_on: task.depends_on.clone(),
+            progress,
+        }
+    }
+
+    /// Works on a task, and records its outcome together with the new tip.
+    fn advance(&self, cx: &mut Cx, task: &Task, all: &[Task]) -> Flow<()> {
+        let outcome = TaskAttempt::run(cx, self, task, all)?;
+
+        let mut ending = self.ending(cx, &task.id, &outcome);
+        if let Some(commit) = outcome.merged().and_then(|merged| merged.commit.as_ref()) {
+            ending = ending
+                .fact(&self.keys.tip(), commit)
+                .fact(&COMMITTED, [self.base.clone(), commit.clone()]);
+        }
+        self.record_ending(
+            cx,
+            &task.id,
+            &format!("{}ending", label_prefix(task)),
+            ending,
+        )
+    }
+
+    fn record_ending(&self, cx: &mut Cx, id: &str, label: &str, ending: Transaction) -> Flow<()> {
+        let task = self.keys.task(id);
+        cx.record(
+            &task.attempt(attempt_number(cx, &task)).ended(),
+            label,
+            |_| ending,
+        )
+    }
+
+    fn remove_worktree(&self, cx: &mut Cx, task: &Task) -> Flow<()> {
+        let removed = self.keys.task(&task.id).worktree_removed();
+        if cx.has(&removed) {
+            return Ok(());
+        }
+
+        let label = format!("{}tidying up", label_prefix(task));
+        cx.in_worktree(&self.worktree_name(task), |cx| {
+            cx.remove_worktree(&removed, &label)
+        })
+    }
+
+    /// An edit of the plan can remove the task that is merging, or make it wait. It is then parked,
+    /// or no other task could ever merge.
+    fn free_an_abandoned_turn(
+        &self,
+        cx: &mut Cx,
+        tasks: &[Task],
+        states: &[NodeState],
+    ) -> Flow<()> {
+        let Some(holder) = cx.fact(&self.keys.merging()) else {
+            return Ok(());
+        };
+        let can_go_on = tasks.iter().zip(states).any(|(task, state)| {
+            task.id == holder
+                && !matches!(
+                    state,
+                    NodeState::WaitingForDependencies | NodeState::Blocked
+                )
+        });
+        if can_go_on {
+            return Ok(());
+        }
+
+        let parked =
+            TaskOutcome::Parked("the plan was changed while it was being merged.".to_owned());
+        let ending = self.ending(cx, &holder, &parked);
+        self.record_ending(cx, &holder, "Passing the turn to merge on", ending)
+    }
+
+    /// Marks the task's line with its state, and offers to cancel or retry it.
+    fn show(&self, cx: &mut Cx, task: &Task, state: NodeState, outcome: Option<&TaskOutcome>) {
+        let keys = self.keys.task(&task.id);
+        let description = match (outcome, state) {
+            (Some(outcome), _) if outcome.has_changed_something() => "merged".to_owned(),
+            (Some(outcome), _) => text::headline(&outcome.describe(), 80),
+            (None, NodeState::Blocked) => "waits for a parked task".to_owned(),
+            (None, NodeState::WaitingForDependencies) => "waits for its dependencies".to_owned(),
+            (None, _) => match cx.running_label(keys.path()) {
+                Some(label) => label.trim_start_matches(&label_prefix(task)).to_owned(),
+                None => "waits its turn".to_owned(),
+            },
+        };
+        cx.mark(
+            task.place.clone(),
+            MarkKind::Hint(format!("· {description}")),
+        );
+
+        let offer = match outcome {
+            Some(TaskOutcome::Parked(_)) => self.retry(cx, task),
+            Some(_) => return,
+            None => {
+                let parked = TaskOutcome::Parked("cancelled by the developer.".to_owned());
+                let cancel = self.ending(cx, &task.id, &parked).cancelling(keys.path());
+                Offer::fixed(
+                    ActionKind::Cancel,
+                    format!("Cancel task {}", task.id),
+                    cancel,
+                )
+            }
+        };
+        cx.offer(offer.subject(&task.id).at(task.place.clone()));
+    }
+}

@@ -1,0 +1,17 @@
+//! Runs a graph of tasks side by side, each in a worktree, and merges them one at a time.
+//!
+//! It is no workflow itself. The workflows that build more than one task call [`TaskRunner::run`].
+
+mod attempt;
+mod context;
+mod criteria;
+mod graph;
+pub mod keys;
+mod merge;
+mod review;
+pub mod roles;
+mod runner;
+mod task;
+
+pub use runner::TaskRunner;
+pub use task::{Merged, Task, TaskOutcome};

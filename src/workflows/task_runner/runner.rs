@@ -1,0 +1,126 @@
+//! What all the tasks of a run share: the permit, the branch, and the queue to merge.
+
+use super::keys::{RunnerKeys, TaskKeys};
+use super::task::{Task, TaskOutcome};
+use crate::flow::effect::FastForward;
+use crate::flow::{Checkout, Cx, Flow, KeyPath, Permit, QueueTurn, Transaction};
+use crate::view::{ActionKind, Offer};
+
+pub struct TaskRunner<'c> {
+    pub(super) keys: RunnerKeys,
+    run_name: String,
+    pub(super) permit: &'c Permit,
+    /// The commit that the first tasks start from.
+    pub(super) base: String,
+    /// What every agent is told about the whole.
+    pub(super) background: String,
+    /// Words that must not get into the code.
+    pub forbidden: Vec<String>,
+}
+
+pub(super) fn attempt_number(cx: &Cx, task: &TaskKeys) -> usize {
+    cx.fact(&task.attempt_number()).unwrap_or(0)
+}
+
+impl<'c> TaskRunner<'c> {
+    /// Its facts stand below `path`.
+    pub fn new(
+        cx: &Cx,
+        path: &KeyPath,
+        permit: &'c Permit,
+        base: &str,
+        background: String,
+    ) -> Self {
+        Self {
+            keys: RunnerKeys(path.clone()),
+            run_name: cx.name.to_owned(),
+            permit,
+            base: base.to_owned(),
+            background,
+            forbidden: Vec::new(),
+        }
+    }
+
+    /// The branch on which the tasks of a run are merged.
+    pub fn branch_of(run_name: &str) -> String {
+        format!("socratic/{run_name}")
+    }
+
+    pub fn branch(&self) -> String {
+        Self::branch_of(&self.run_name)
+    }
+
+    /// The last commit that was merged and tested.
+    pub fn tip(&self, cx: &Cx) -> String {
+        cx.fact(&self.keys.tip())
+            .unwrap_or_else(|| self.base.clone())
+    }
+
+    pub fn task_outcome(&self, cx: &Cx, task: &Task) -> Option<TaskOutcome> {
+        cx.fact(&self.keys.task(&task.id).outcome())
+    }
+
+    pub(super) fn worktree_name(&self, task: &Task) -> String {
+        format!("{}-{}", self.run_name, task.id.to_lowercase())
+    }
+
+    /// Ends a task, and its turn to merge.
+    pub(super) fn ending(&self, cx: &Cx, id: &str, outcome: &TaskOutcome) -> Transaction {
+        let turn = QueueTurn {
+            queue: &self.keys.merging(),
+            name: id,
+        };
+        cx.end_turn(&turn)
+            .fact(&self.keys.task(id).outcome(), outcome)
+    }
+
+    /// Takes a parked task up again in its worktree, with a fresh implementer.
+    pub fn retry(&self, cx: &Cx, task: &Task) -> Offer {
+        Self::retry_at(cx, &self.keys.0, &task.id)
+    }
+
+    /// The offer of [`Self::retry`], for the runner at `path` after it has ended.
+    pub fn retry_at(cx: &Cx, path: &KeyPath, id: &str) -> Offer {
+        let runner = RunnerKeys(path.clone());
+        let task = runner.task(id);
+        let attempt = attempt_number(cx, &task);
+
+        let again = Transaction::go()
+            .forget(&task.outcome())
+            .forget(&runner.end())
+            .fact(&task.attempt_number(), attempt + 1);
+        Offer::fixed(ActionKind::Retry, format!("Retry task {id}"), again)
+            .subject(id)
+            .about([attempt.to_string()])
+    }
+
+    /// Moves the user's branch to the tested tip. If git cannot do that safely, it says what to run.
+    pub fn deliver(&self, cx: &mut Cx, checkout: &Checkout) -> Flow<Option<String>> {
+        let tip = self.tip(cx);
+        if tip == self.base {
+            return Ok(None);
+        }
+
+        let fast_forward = FastForward {
+            permit: self.permit.clone(),
+            theirs: checkout.branch.clone(),
+            ours: self.branch(),
+            to: tip,
+        };
+        let refusal = cx.effect(
+            &self.keys.delivered(),
+            "Moving your branch forward",
+            fast_forward,
+        )?;
+        Ok(refusal.map(|reason| Self::undelivered(&self.branch(), &reason)))
+    }
+
+    /// What the user is told when their branch could not be moved.
+    pub fn undelivered(branch: &str, reason: &str) -> String {
+        format!(
+            "Your branch was not moved: {}. The tested work is on {branch}; run `git merge {branch}` \
+             when you are ready.",
+            reason.trim_end_matches('.')
+        )
+    }
+}
