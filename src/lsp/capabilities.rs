@@ -38,7 +38,7 @@ pub struct Abilities {
 }
 
 impl Abilities {
-    pub fn of(capabilities: ClientCapabilities) -> Self {
+    pub fn of(capabilities: ClientCapabilities, editor: Option<&str>) -> Self {
         let workspace = capabilities.workspace.unwrap_or_default();
         let window = capabilities.window.unwrap_or_default();
         let document = capabilities.text_document.unwrap_or_default();
@@ -55,7 +55,10 @@ impl Abilities {
             // Neovim declares only resource operations, which imply document changes.
             versioned_edits: edit.document_changes == Some(true)
                 || edit.resource_operations.is_some(),
-            show_document: window.show_document.is_some_and(|show| show.support),
+            // Helix 25.07 shows documents without declaring it.
+            show_document: window
+                .show_document
+                .map_or(editor == Some("helix"), |show| show.support),
             action_literals: action.code_action_literal_support.is_some(),
             nested_symbols: symbol.hierarchical_document_symbol_support == Some(true),
             markdown_hover: hover_formats.is_some_and(|all| all.contains(&MarkupKind::Markdown)),

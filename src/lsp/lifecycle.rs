@@ -29,14 +29,14 @@ impl Client {
         let general = params.capabilities.general.as_ref();
         let encodings = general.and_then(|general| general.position_encodings.as_deref());
         self.encoding = choose_encoding(encodings.unwrap_or_default());
-        self.can = Abilities::of(params.capabilities);
+        let editor = params.client_info.map(|info| info.name);
+        self.can = Abilities::of(params.capabilities, editor.as_deref());
 
         let options = params.initialization_options.unwrap_or_default();
         self.options = serde_json::from_value(options).unwrap_or_default();
         self.is_initialized = true;
 
         if !self.options.command_line {
-            let editor = params.client_info.map(|info| info.name);
             tracing::info!(editor, "editor connected");
         }
 
