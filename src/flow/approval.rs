@@ -100,6 +100,18 @@ impl Cx<'_> {
         })
     }
 
+    /// [`Self::approve`] for a gate that has one action, with this title, and no other offer.
+    pub fn approve_with(&mut self, brief: Brief, title: &str, message: String) -> Flow<Permit> {
+        let actions = [ConfirmAction::usual(title)];
+        self.approve(
+            brief,
+            self.home(),
+            &actions,
+            |_| Transaction::default(),
+            |_| Ok(message),
+        )
+    }
+
     /// A permit, if the user has approved exactly this brief on this machine. Otherwise a gate.
     ///
     /// `prepare_gate` makes the gate's other offers, and returns its message. `on_confirm` gives

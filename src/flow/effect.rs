@@ -13,7 +13,7 @@ use super::worktree::{
 };
 use crate::journal::Stop;
 use crate::proof::command_run::CommandRun;
-use crate::proof::{Claim, Proof};
+use crate::proof::{Claim, Proof, TestRef};
 use crate::view::Basis;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -237,6 +237,17 @@ pub struct ProofRequest {
     pub suite: CommandRun,
     /// The commits in which part of the work has reached the checkout.
     pub committed: Option<[String; 2]>,
+}
+
+impl ProofRequest {
+    /// The test of each behaviour that has one.
+    pub fn tests(&self) -> Vec<TestRef> {
+        self.claims
+            .iter()
+            .filter_map(Claim::test)
+            .cloned()
+            .collect()
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

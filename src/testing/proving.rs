@@ -108,12 +108,7 @@ impl Candidate<'_> {
 
 /// Judges each behaviour on the worktree as it stands. Documentation has none to prove.
 pub fn prove(job: &Job, permit: &Permit, request: &ProofRequest) -> Result<Vec<Proof>, Stop> {
-    let tests: Vec<TestRef> = request
-        .claims
-        .iter()
-        .filter_map(Claim::test)
-        .cloned()
-        .collect();
+    let tests = request.tests();
     let code = ChangedCode::read(job, permit, &tests, request.committed.as_ref())?;
     if code.is_documentation && tests.is_empty() {
         return Ok(Vec::new());

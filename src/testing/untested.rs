@@ -7,7 +7,7 @@ use crate::job::Job;
 use crate::proof::hunks::{self, Hunk};
 use crate::proof::record::TestRecord;
 use crate::proof::shift::Shift;
-use crate::proof::{Claim, TestRef, sides};
+use crate::proof::{TestRef, sides};
 use std::path::Path;
 use std::time::Instant;
 
@@ -63,12 +63,7 @@ impl Reference<'_> {
 }
 
 pub fn find(job: &Job, permit: &Permit, request: &ProofRequest) -> Result<Untested, Stop> {
-    let tests: Vec<TestRef> = request
-        .claims
-        .iter()
-        .filter_map(Claim::test)
-        .cloned()
-        .collect();
+    let tests = request.tests();
     let code = ChangedCode::read(job, permit, &tests, request.committed.as_ref())?;
 
     let mut reference = Reference {

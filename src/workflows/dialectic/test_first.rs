@@ -8,8 +8,7 @@ use super::results::{OpeningPoint, PointVerdict};
 use super::{report, roles};
 use crate::flow::effect::{InspectCheckout, OpenOnCommit};
 use crate::flow::{
-    Brief, Checkout, Commands, ConfirmAction, Cx, Existing, Flow, Permit, SecretOffer, Step,
-    Transaction, Writer,
+    Brief, Checkout, Commands, Cx, Existing, Flow, Permit, SecretOffer, Step, Transaction, Writer,
 };
 use crate::proof::{Observation, ObservedResult};
 use crate::text;
@@ -85,14 +84,7 @@ fn approve(
     let brief = Brief::new(cx.project, commands)
         .with(SUBJECT, hearing.subject_text())
         .with(FINDINGS, report::points(points));
-    let confirm = ConfirmAction::usual("Confirm, and write and run the tests");
-    cx.approve(
-        brief,
-        cx.home(),
-        &[confirm],
-        |_| Transaction::default(),
-        |_| Ok(message),
-    )
+    cx.approve_with(brief, "Confirm, and write and run the tests", message)
 }
 
 fn prepare_worktree(

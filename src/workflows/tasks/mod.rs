@@ -11,9 +11,7 @@ use super::task_runner::{Task, TaskRunner, roles};
 use crate::doc::patch::Patch;
 use crate::doc::{Doc, render};
 use crate::flow::effect::InspectCheckout;
-use crate::flow::{
-    Brief, Checkout, Commands, ConfirmAction, Cx, Flow, Halt, Key, Permit, Transaction, Workflow,
-};
+use crate::flow::{Brief, Checkout, Commands, Cx, Flow, Halt, Key, Permit, Transaction, Workflow};
 use crate::text::count;
 use crate::view::Place;
 use reading::OpenWork;
@@ -142,14 +140,7 @@ fn approve(
     if let Some(graph) = ledger.section(ledger::GRAPH) {
         cx.view.reading = vec![Place::new(&cx.home().file, graph.span())];
     }
-    let confirm = ConfirmAction::usual("Confirm plan, and build its tasks");
-    cx.approve(
-        brief,
-        cx.home(),
-        &[confirm],
-        |_| Transaction::default(),
-        |_| Ok(message),
-    )
+    cx.approve_with(brief, "Confirm plan, and build its tasks", message)
 }
 
 /// Builds the tasks and moves the user's branch. Says why, if that branch could not be moved.

@@ -3,7 +3,7 @@
 use super::context::BuildContext;
 use super::document;
 use crate::doc::Doc;
-use crate::flow::{Brief, Commands, ConfirmAction, Cx, Flow, Permit, Transaction};
+use crate::flow::{Brief, Commands, Cx, Flow, Permit};
 use crate::text;
 use crate::workflows::task_runner::TaskRunner;
 
@@ -51,14 +51,7 @@ pub fn approve(
         }
     }
 
-    let confirm = ConfirmAction::usual("Confirm, and build it");
-    cx.approve(
-        brief,
-        cx.home(),
-        &[confirm],
-        |_| Transaction::default(),
-        |_| Ok(message),
-    )
+    cx.approve_with(brief, "Confirm, and build it", message)
 }
 
 fn describe_outcome(context: &BuildContext, branch: &str) -> String {

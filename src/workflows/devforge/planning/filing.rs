@@ -3,10 +3,7 @@
 use super::drafts::{self, Draft, EPIC};
 use super::keys;
 use crate::flow::effect::{LinkIssues, Publish};
-use crate::flow::{
-    Brief, Commands, ConfirmAction, Cx, Filed, Flow, IssueLink, Permit, Publication, Remote,
-    Transaction,
-};
+use crate::flow::{Brief, Commands, Cx, Filed, Flow, IssueLink, Permit, Publication, Remote};
 use crate::text::{self, count};
 use std::collections::BTreeMap;
 
@@ -30,14 +27,7 @@ pub fn approve(cx: &mut Cx, remote: &Remote, folder: &str, drafts: &[Draft]) -> 
         count(drafts.len(), "issue"),
         remote.repository
     );
-    let confirm = ConfirmAction::usual("Confirm, and file the issues");
-    cx.approve(
-        brief,
-        cx.home(),
-        &[confirm],
-        |_| Transaction::default(),
-        |_| Ok(message),
-    )
+    cx.approve_with(brief, "Confirm, and file the issues", message)
 }
 
 pub struct Filing<'f> {
