@@ -64,8 +64,10 @@ impl Engine {
             return;
         };
 
-        // The step's result lifts this stop, so it shows only after a crash.
-        if need.work.effect().is_some_and(AnyEffect::is_unrepeatable) {
+        // The step's result lifts this stop, so it shows only after a crash. With no `on_close`
+        // command the one such effect does nothing, and can simply be done again.
+        let is_unrepeatable = need.work.effect().is_some_and(AnyEffect::is_unrepeatable);
+        if is_unrepeatable && caller.settings.on_close.is_some() {
             let cause = "It was interrupted, and may have happened already. Check, then retry.";
             run.note(Record::Stopped {
                 path: need.path.clone(),
